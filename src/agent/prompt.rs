@@ -1,0 +1,164 @@
+//! Fills in the prompts. What is small goes inline; what is large becomes a file outside the workspace,
+//! where the agent can read it and no snapshot can take it.
+
+use std::fs;
+use std::path::Path;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior, Value, context};
+
+use crate::model::{
+    CommandFailure, Context, OperationKind, PlanJob, ProjectPath, Result, ReviewJob, WorkJob,
+};
+
+const TEMPLATES: &[(&str, &str)] = &[
+    ("plan", include_str!("prompts/plan.md")),
+    ("work", include_str!("prompts/work.md")),
+    ("report", include_str!("prompts/report.md")),
+    ("diagnose", include_str!("prompts/diagnose.md")),
+    ("review", include_str!("prompts/review.md")),
+    ("parts", include_str!("prompts/parts.md")),
+];
+
+/// The most text that goes inline, so that prompts stay near their targets.
+const INLINE_FOR_PLANNER: usize = 700;
+const INLINE: usize = 6 << 10;
+
+pub struct Briefing<'a> {
+    pub context_dir: &'a Path,
+    pub task_file: &'a ProjectPath,
+}
+
+/// What the operation found while it prepared the workspace.
+#[derive(Default)]
+pub struct Situation {
+    /// Files that now hold conflict markers.
+    pub conflicts: Vec<String>,
+    pub failed_setup: Option<(CommandFailure, Vec<u8>)>,
+    /// The full log of the attempt's last failure, unless it was pruned.
+    pub failure_log: Option<Vec<u8>>,
+}
+
+/// A requirement file in the user's version.
+pub struct Requirement {
+    pub path: String,
+    pub content: Option<Vec<u8>>,
+    pub edited_by_agents: bool,
+}
+
+impl Briefing<'_> {
+    /// `backlog` is the text of the task file, where there is one.
+    pub fn plan(&self, job: &PlanJob, documents: &[String], backlog: Option<&str>) -> Result<String> {
+        const DOCUMENTS_NAMED: usize = 12;
+        let backlog = backlog
+            .map(|text| self.attach("backlog.json", text.as_bytes(), INLINE_FOR_PLANNER))
+            .transpose()?;
+        let to_plan = serde_json::to_vec(&job.to_plan).cannot("list the tasks")?;
+        let to_plan = self.attach("tasks-to-plan.json", &to_plan, INLINE_FOR_PLANNER)?;
+        let documents = &documents[..documents.len().min(DOCUMENTS_NAMED)];
+        self.render(
+            OperationKind::Plan,
+            context! { job => Serde(job), documents => Serde(documents), backlog, to_plan },
+        )
+    }
+
+    /// For a worker, a report or a diagnosis. `task` is the task as the task file has it.
+    pub fn attempt(
+        &self,
+        role: OperationKind,
+        job: &WorkJob,
+        task: &str,
+        situation: &Situation,
+    ) -> Result<String> {
+        let notes =
+            (!job.purpose.other.is_empty()).then(|| serde_json::to_vec(&job.purpose.other)).transpose();
+        let notes = notes.cannot("encode the backlog's notes")?;
+        let values = context! {
+            job => Serde(job),
+            task => self.attach("task.json", task.as_bytes(), INLINE)?,
+            notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
+            failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
+            failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
+            conflicts => Serde(&situation.conflicts),
+            withheld => job.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
+            failed_setup => self.failed_setup(situation)?,
+        };
+        self.render(role, values)
+    }
+
+    pub fn review(
+        &self,
+        job: &ReviewJob,
+        backlog: &str,
+        requirements: &[Requirement],
+        situation: &Situation,
+    ) -> Result<String> {
+        let mut shown = Vec::new();
+        for (index, Requirement { path, content, edited_by_agents }) in requirements.iter().enumerate() {
+            let name = format!("requirement-{}-{}", index + 1, path.rsplit('/').next().unwrap_or_default());
+            let content =
+                content.as_ref().map(|content| self.attach(&name, content, INLINE / requirements.len()));
+            shown.push(context! { path, edited_by_agents, content => content.transpose()? });
+        }
+        let leads = (!job.leads.is_empty()).then(|| serde_json::to_vec_pretty(&job.leads)).transpose();
+        let leads = leads.cannot("encode the workers' remarks")?;
+        let values = context! {
+            job => Serde(job),
+            requirements => shown,
+            backlog => self.attach("backlog.json", backlog.as_bytes(), INLINE / 2)?,
+            leads => leads.map(|leads| self.attach("leads.json", &leads, INLINE / 4)).transpose()?,
+            failed_setup => self.failed_setup(situation)?,
+        };
+        self.render(OperationKind::Review, values)
+    }
+
+    fn failed_setup(&self, situation: &Situation) -> Result<Option<Value>> {
+        let Some((failure, log)) = &situation.failed_setup else { return Ok(None) };
+        Ok(Some(
+            context! { what => failure.to_string(), excerpt => &failure.excerpt, log => self.file("setup.log", log)? },
+        ))
+    }
+
+    fn attach(&self, name: &str, content: &[u8], limit: usize) -> Result<Value> {
+        Ok(match std::str::from_utf8(content) {
+            Ok(text) if text.len() <= limit => {
+                context! { text, file => () }
+            }
+            _ => context! { file => self.file(name, content)? },
+        })
+    }
+
+    fn file(&self, name: &str, content: &[u8]) -> Result<String> {
+        let path = self.context_dir.join(name);
+        fs::write(&path, content).cannot_at("write", &path)?;
+        Ok(path.display().to_string())
+    }
+
+    fn render(&self, role: OperationKind, values: Value) -> Result<String> {
+        const ACTION: &str = "build the prompt";
+        let mut templates = Environment::new();
+        templates.set_syntax(
+            SyntaxConfig::builder().trim_blocks(true).keep_trailing_newline(true).build().cannot(ACTION)?,
+        );
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        templates.add_filter("fenced", fenced);
+        templates.add_global("task_file", self.task_file.as_ref());
+        for (name, source) in TEMPLATES {
+            templates.add_template(name, source).cannot(ACTION)?;
+        }
+        let prompt = templates
+            .get_template(&role.to_string())
+            .and_then(|template| template.render(values))
+            .cannot(ACTION)?;
+        // A check's output may hold NUL, which no argument can.
+        Ok(prompt.replace('\0', "\u{fffd}"))
+    }
+}
+
+/// A fence that the text cannot close.
+fn fenced(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end())
+}

@@ -1,0 +1,104 @@
+//! Follows an agent's stdout as it grows, holding only a bounded part of it.
+
+use bstr::ByteSlice;
+
+use super::adapter::{Adapter, Answer, Trouble};
+use super::reply::{last_object, looks_final};
+use crate::model::{AgentChoice, AgentKind, Ending, Problem, Usage};
+
+/// No reply is larger, and no event worth reading.
+const LARGEST: usize = 4 << 20;
+
+pub struct Transcript {
+    agent: AgentChoice,
+    /// A custom command may wrap any known CLI, so all of them listen.
+    adapters: Vec<Box<dyn Adapter>>,
+    line: Vec<u8>,
+    tail: Vec<u8>,
+}
+
+pub struct ProcessEnd<'a> {
+    pub ending: Ending,
+    /// Looper ended it, because it stayed after its answer.
+    pub lingered: bool,
+    pub stderr: &'a str,
+}
+
+impl Transcript {
+    pub fn new(agent: &AgentChoice) -> Self {
+        let adapters = match agent {
+            AgentChoice::BuiltIn(agent) => vec![super::adapter(agent.kind)],
+            AgentChoice::Command(_) => AgentKind::ALL.map(super::adapter).into(),
+        };
+        Self { agent: agent.clone(), adapters, line: Vec::new(), tail: Vec::new() }
+    }
+
+    /// Returns the latest activity in these bytes.
+    pub fn feed(&mut self, bytes: &[u8]) -> Option<String> {
+        self.tail.extend_from_slice(bytes);
+        if self.tail.len() > 2 * LARGEST {
+            self.tail.drain(..self.tail.len() - LARGEST);
+        }
+        let mut activity = None;
+        for piece in bytes.lines_with_terminator() {
+            if self.line.len() < LARGEST {
+                self.line.extend_from_slice(piece);
+            }
+            if piece.ends_with(b"\n") {
+                let line = std::mem::take(&mut self.line);
+                activity = self.read(&line).or(activity);
+            }
+        }
+        activity
+    }
+
+    fn read(&mut self, line: &[u8]) -> Option<String> {
+        if !line.trim_ascii_start().starts_with(b"{") {
+            return None;
+        }
+        self.adapters.iter_mut().filter_map(|adapter| adapter.read(line)).last()
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.adapters.iter().any(|adapter| adapter.answer().is_some())
+            || (!self.is_built_in() && looks_final(&self.tail.to_str_lossy()))
+    }
+
+    fn is_built_in(&self) -> bool {
+        matches!(self.agent, AgentChoice::BuiltIn(_))
+    }
+
+    pub fn conclude(mut self, end: &ProcessEnd) -> (Answer, Usage) {
+        let output = self.tail.to_str_lossy().into_owned();
+        // The last event may lack its line break, be indented, or stand in an array.
+        if self.adapters.iter().all(|adapter| adapter.answer().is_none())
+            && let Some((object, _)) = last_object(&output)
+        {
+            self.read(object.to_string().as_bytes());
+        }
+        if let Some((answer, usage)) =
+            self.adapters.iter().find_map(|adapter| Some((adapter.answer()?, adapter.usage())))
+        {
+            return (answer, usage);
+        }
+        let speaker = self.adapters.iter().find(|adapter| adapter.has_started());
+        let usage = speaker.map_or(Usage { calls: 1, ..Usage::default() }, |adapter| adapter.usage());
+        let name = self.agent.name();
+        let said = if end.stderr.is_empty() { String::new() } else { format!(": {}", end.stderr) };
+        let answer = match (self.is_built_in(), speaker) {
+            (false, _) if end.lingered || end.ending == Ending::SUCCESS => Ok(output),
+            (true, None) => Err(Trouble::Operator(Problem::new(
+                format!("{name} {} before it started to work{said}", end.ending),
+                if end.stderr.contains("root/sudo") {
+                    "Run Looper as an ordinary user.".to_owned()
+                } else {
+                    format!(
+                        "Make sure that `{name}` is up to date and runs by itself, then run `looper` again."
+                    )
+                },
+            ))),
+            _ => Err(Trouble::Failed(format!("it {}{said}", end.ending))),
+        };
+        (answer, usage)
+    }
+}

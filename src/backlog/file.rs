@@ -1,0 +1,115 @@
+//! The task file on disk. Looper replaces only the very bytes that it last read.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use super::edit;
+use super::fields::Source;
+use super::parse::{Document, parse};
+use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState};
+use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
+
+const BYTE_ORDER_MARK: &str = "\u{feff}";
+
+pub struct TaskFile {
+    path: PathBuf,
+    name: String,
+    allow_unknown_fields: bool,
+    /// `Ok(None)` for a file that is not there.
+    seen: Result<Option<Vec<u8>>>,
+}
+
+impl TaskFile {
+    pub fn open(root: &Path, name: &ProjectPath, allow_unknown_fields: bool) -> Self {
+        let path = root.join(name.as_ref());
+        Self { seen: read(&path), path, name: name.to_string(), allow_unknown_fields }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Reads the file again, and says whether it is different.
+    pub fn refresh(&mut self) -> bool {
+        let now = read(&self.path);
+        std::mem::replace(&mut self.seen, now) != self.seen
+    }
+
+    pub fn document(&self) -> Result<Option<Document>> {
+        let Some(text) = self.text()? else { return Ok(None) };
+        parse(Source { name: &self.name, text: &text, allow_unknown_fields: self.allow_unknown_fields })
+            .map(Some)
+    }
+
+    pub fn state(&self) -> TaskFileState {
+        match self.document() {
+            Ok(Some(document)) => TaskFileState::Valid(document.backlog),
+            Ok(None) => TaskFileState::Missing,
+            Err(problem) => TaskFileState::Invalid(problem),
+        }
+    }
+
+    fn text(&self) -> Result<Option<String>> {
+        let Some(bytes) = self.seen.as_ref().map_err(Problem::clone)? else { return Ok(None) };
+        match encoding_rs::UTF_8.decode(bytes) {
+            (text, _, false) => Ok(Some(text.into_owned())),
+            (text, _, true) => {
+                let line =
+                    text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+                Err(Problem::new(
+                    format!("{}:{line}: the text is not UTF-8", self.name),
+                    "Save the file as UTF-8.",
+                ))
+            }
+        }
+    }
+
+    /// Does nothing if the file has changed since it was read. Either way, it is read again afterwards.
+    pub fn apply(&mut self, edit: &TaskFileEdit) -> Result<()> {
+        let old = self.seen.clone()?;
+        let new = match (edit, self.text()?) {
+            (TaskFileEdit::Create { purpose, tasks }, None) => Some(edit::render(purpose, tasks)),
+            (TaskFileEdit::Update { changed, added }, Some(text)) => {
+                let marked = old.as_ref().is_some_and(|old| old.starts_with(BYTE_ORDER_MARK.as_bytes()));
+                edit::update(&text, changed, added)
+                    .map(|text| if marked { BYTE_ORDER_MARK.to_owned() + &text } else { text })
+            }
+            _ => None,
+        };
+        if let Some(new) = new {
+            self.write(old.as_deref(), &new).cannot_at("write", &self.path)?;
+        }
+        // Asking for the same edit again would never end.
+        if !self.refresh() {
+            return Err(Problem::of_machine(format!(
+                "cannot update {}: it stays as it was",
+                self.path.display()
+            )));
+        }
+        Ok(())
+    }
+
+    fn write(&self, old: Option<&[u8]>, new: &str) -> io::Result<()> {
+        // A task file that is a link stays one.
+        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let temporary = target.with_file_name(format!("{TEMPORARY_PREFIX}tasks"));
+        let _ = fs::remove_file(&temporary);
+        let mut file = File::create_new(&temporary)?;
+        if let Ok(existing) = target.metadata() {
+            file.set_permissions(existing.permissions())?;
+        }
+        file.write_all(new.as_bytes())?;
+        file.sync_all()?;
+        let is_unchanged = |path: &Path| fs::read(path).ok().as_deref() == old;
+        let expected = if old.is_some() { Expected::File(&is_unchanged) } else { Expected::Absent };
+        replace_if(&temporary, &target, &expected).map(drop)
+    }
+}
+
+fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).cannot_at("read", path),
+    }
+}

@@ -1,0 +1,14 @@
+//! Task files and requirement files.
+
+mod edit;
+mod fields;
+mod file;
+mod parse;
+mod requirements;
+#[cfg(test)]
+mod tests;
+
+pub use edit::{render, task_json};
+pub use file::TaskFile;
+pub use parse::check_tasks;
+pub use requirements::{no_requirements, requirement_files};

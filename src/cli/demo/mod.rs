@@ -1,0 +1,65 @@
+//! `looper demo`: the real controller on a sample project, with a script in the agent's place.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use super::{output, run};
+use crate::config::{self, Layers};
+use crate::git::Repository;
+use crate::model::{Context, Problem, ProjectPath, Result};
+
+const FILES: &[(&str, &str)] = &[
+    ("PROJECT.md", include_str!("project/PROJECT.md")),
+    ("looper.toml", include_str!("project/looper.toml")),
+    ("scripted-agent.sh", include_str!("project/scripted-agent.sh")),
+    ("check.sh", include_str!("project/check.sh")),
+];
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A new or empty folder for the sample project [default: a new temporary one]
+    dir: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let temporary = |prefix| tempfile::TempDir::with_prefix(prefix).cannot("create a temporary folder");
+    let root = match &arguments.dir {
+        Some(given) => empty_folder(given)?,
+        None => temporary("looper-demo-")?.keep(),
+    };
+    for (name, content) in FILES {
+        fs::write(root.join(name), content).cannot_at("write into", &root)?;
+    }
+    let repository = Repository::create_sample(&root, "Describe the converter")?;
+
+    let workspaces = temporary("looper-demo-runtime-")?;
+    let mut settings = config::resolve(&Layers::of_project_alone(&root)?, &root)?;
+    (settings.base_dir, settings.policy.once) = (workspaces.path().to_owned(), true);
+    output::note(format_args!(
+        "Demo in {}\n\
+         The agent is scripted: scripted-agent.sh gives fixed answers, one of them wrong on purpose.\n\
+         No model, account or network is used. Everything else is the real Looper.\n",
+        root.display()
+    ));
+    let code = run::control(repository, ProjectPath::default_task_file(), settings)?;
+    if code == ExitCode::SUCCESS {
+        output::result(format_args!(
+            "\nThe whole run is plain git data. Try:\n\n  \
+             cd {}\n  \
+             git log --oneline refs/looper/journal\n  \
+             git log --first-parent --notes=looper --stat HEAD..refs/looper/accepted\n  \
+             git log --oneline --graph --glob=refs/looper/attempts",
+            shell_words::quote(&root.to_string_lossy())
+        ));
+    }
+    Ok(code)
+}
+
+fn empty_folder(path: &Path) -> Result<PathBuf> {
+    fs::create_dir_all(path).cannot_at("create", path)?;
+    if fs::read_dir(path).cannot_at("read", path)?.next().is_some() {
+        return Err(Problem::new(format!("{} is not empty", path.display()), "Name a new folder, or none."));
+    }
+    path.canonicalize().cannot_at("read", path)
+}

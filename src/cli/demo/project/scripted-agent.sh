@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# A SCRIPTED stand-in for a coding agent: every answer is written out below. It speaks the same protocol
+# as any --agent-cmd: the prompt on stdin, files in the current directory, a JSON reply on stdout.
+# shellcheck disable=SC2016
+set -eu
+
+plan() {
+    cat <<'JSON'
+{"goal": "A temperature converter in Bash", "source_files": ["PROJECT.md"], "verify": "bash check.sh syntax",
+ "tasks": [
+  {"id": "T001", "title": "Convert Celsius to Fahrenheit", "priority": 1},
+  {"id": "T002", "title": "Convert Fahrenheit to Celsius", "priority": 1},
+  {"id": "T003", "title": "Add the convert command", "priority": 2, "depends_on": ["T001", "T002"]}],
+ "scopes": [
+  {"task_id": "T001", "writes": ["lib/fahrenheit.sh"], "verify": "bash check.sh fahrenheit"},
+  {"task_id": "T002", "writes": ["lib/celsius.sh"], "verify": "bash check.sh celsius"},
+  {"task_id": "T003", "writes": ["convert.sh"], "verify": "bash check.sh command"}]}
+JSON
+}
+
+finished() {
+    echo "{\"status\": \"done\", \"summary\": \"(scripted) $1\"}"
+}
+
+work() {
+    mkdir -p lib
+    case $LOOPER_TASK_ID in
+    T001)
+        echo 'to_fahrenheit() { echo $(($1 * 9 / 5 + 32)); }' >lib/fahrenheit.sh
+        finished 'Added to_fahrenheit.'
+        ;;
+    T002)
+        if grep -q 'FAILED' "$LOOPER_PROMPT_FILE"; then
+            echo 'to_celsius() { echo $((($1 - 32) * 5 / 9)); }' >lib/celsius.sh
+            finished 'The formula lacked the offset of 32.'
+        else
+            # Wrong on purpose, and sure of itself.
+            echo 'to_celsius() { echo $(($1 * 5 / 9)); }' >lib/celsius.sh
+            finished 'Added to_celsius. All tests pass!'
+        fi
+        ;;
+    T003)
+        cat >convert.sh <<'BASH'
+. "$(dirname "$0")/lib/fahrenheit.sh"
+. "$(dirname "$0")/lib/celsius.sh"
+case $2 in
+C) echo "$(to_fahrenheit "$1") F" ;;
+F) echo "$(to_celsius "$1") C" ;;
+esac
+BASH
+        finished 'Added convert.sh on top of both functions.'
+        ;;
+    esac
+}
+
+review() {
+    if [ "$(bash convert.sh -40 C)" = '-40 F' ]; then
+        echo '{"complete": true, "summary": "(scripted) Ran convert.sh: -40 C is -40 F."}'
+    else
+        echo '{"complete": false, "summary": "(scripted) convert.sh gets -40 C wrong."}'
+    fi
+}
+
+# Long enough to watch.
+sleep 1
+case $LOOPER_ROLE in
+plan) plan ;;
+work) work ;;
+review) review ;;
+*) echo '{"verdict": "blocked", "cause": "The script has no answer for this."}' ;;
+esac

@@ -1,0 +1,40 @@
+//! Results go to stdout and everything else to stderr. A reader that has gone away, as `head` does, is no
+//! error and must not end a run.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use console::style;
+use serde::Serialize;
+
+use crate::model::{Context, Problem, Result, text};
+
+pub fn result(line: impl Display) {
+    let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+pub fn note(line: impl Display) {
+    let _ = writeln!(std::io::stderr(), "{line}");
+}
+
+pub fn json(value: &impl Serialize) -> Result<()> {
+    serde_json::to_string_pretty(value).map(result).cannot("encode the report")
+}
+
+pub fn error(problem: &Problem) {
+    note(format_args!("{} {}", style("error:").for_stderr().red().bold(), text::printable(&problem.cause)));
+    note(indent(&problem.remedy, 2));
+}
+
+/// Foreign text as a block that cannot steer the terminal.
+pub fn indent(block: &str, spaces: usize) -> String {
+    let lines: Vec<_> = block
+        .lines()
+        .map(|line| format!("{:spaces$}{}", "", text::one_line(&line.replace('\t', "    "))))
+        .collect();
+    lines.join("\n")
+}
+
+pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}

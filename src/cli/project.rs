@@ -1,0 +1,69 @@
+//! Finds the project and its task file from the current directory.
+
+use std::path::{Path, PathBuf};
+
+use crate::git::Repository;
+use crate::model::{Context, Problem, ProjectPath, Result, State, text};
+use crate::store;
+
+const COMMANDS: [&str; 5] = ["run", "status", "ls", "events", "demo"];
+
+pub struct Project {
+    pub root: PathBuf,
+    /// Absent until the first run creates one.
+    pub repository: Option<Repository>,
+}
+
+impl Project {
+    pub fn here() -> Result<Self> {
+        let directory = std::env::current_dir().cannot("find the current directory")?;
+        let repository = Repository::discover(&directory)?;
+        Ok(Self {
+            root: repository.as_ref().map_or(directory, |repository| repository.root.clone()),
+            repository,
+        })
+    }
+
+    /// Empty where Looper has never run.
+    pub fn state(&self) -> Result<State> {
+        Ok(self.repository.as_ref().map(store::read_state).transpose()?.flatten().unwrap_or_default())
+    }
+
+    /// With no file named: the one of an unfinished run, else `to-do.json`, else the last run's.
+    pub fn usual_task_file(&self, state: &State) -> ProjectPath {
+        let default = ProjectPath::default_task_file();
+        let exists = |path: &ProjectPath| self.root.join(path.as_ref()).exists();
+        let last = state
+            .run
+            .as_ref()
+            .filter(|run| !run.is_complete() || (exists(&run.task_file) && !exists(&default)));
+        last.map_or(default, |run| run.task_file.clone())
+    }
+
+    /// Only `to-do.json` may be missing, so that a slip of the finger never starts a planner.
+    pub fn named_task_file(&self, given: &Path) -> Result<ProjectPath> {
+        let missing = || {
+            let remedy = match text::nearest(&given.to_string_lossy(), COMMANDS)
+                .filter(|_| given.extension().is_none())
+            {
+                Some(command) => {
+                    format!("Did you mean `looper {command}`? `looper --help` lists the commands.")
+                }
+                None => "Check the name, or run plain `looper` to have to-do.json planned.".to_owned(),
+            };
+            Problem::new(format!("{} is neither a command nor a task file", given.display()), remedy)
+        };
+        let absolute = std::path::absolute(given).map_err(|_| missing())?;
+        let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
+        let path = folder.join(absolute.file_name().ok_or_else(missing)?);
+        let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).and_then(ProjectPath::parse);
+        match inside {
+            Some(name) if path.is_file() || name == ProjectPath::default_task_file() => Ok(name),
+            None if path.is_file() => Err(Problem::new(
+                format!("the task file {} is outside the project {}", given.display(), self.root.display()),
+                "Move it into the project, under a name that is valid UTF-8.",
+            )),
+            _ => Err(missing()),
+        }
+    }
+}

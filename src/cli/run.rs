@@ -1,0 +1,112 @@
+//! `looper run`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::progress::Display;
+use super::project::Project;
+use super::{dry_run, output, summary};
+use crate::backlog::{self, TaskFile};
+use crate::config::{self, Flags, Layers};
+use crate::controller;
+use crate::git::Repository;
+use crate::model::{Problem, ProjectPath, Result, Settings};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The backlog; planned from the requirements if it is to-do.json and missing [default: to-do.json]
+    task_file: Option<PathBuf>,
+    /// Exit when nothing is left to do, instead of waiting for changes
+    #[arg(long)]
+    once: bool,
+    /// Set an unfinished run aside and start a new one
+    #[arg(long)]
+    new_run: bool,
+    /// Print the settings and what would run, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Publish with no check
+    #[arg(long)]
+    no_verify: bool,
+}
+
+impl Arguments {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            task_file: self.task_file.or(other.task_file),
+            once: self.once || other.once,
+            new_run: self.new_run || other.new_run,
+            dry_run: self.dry_run || other.dry_run,
+            no_verify: self.no_verify || other.no_verify,
+        }
+    }
+}
+
+pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
+    let project = Project::here()?;
+    let layers = Layers::load(&project.root, flags)?;
+    let mut settings = config::resolve(&layers, &project.root)?;
+    let policy = &mut settings.policy;
+    (policy.once, policy.new_run, policy.no_verify) =
+        (arguments.once, arguments.new_run, arguments.no_verify);
+
+    let mut state = project.state()?;
+    if arguments.new_run {
+        state.run = None;
+    }
+    let name = match &arguments.task_file {
+        Some(given) => project.named_task_file(given)?,
+        None => project.usual_task_file(&state),
+    };
+    let backlog = TaskFile::open(&project.root, &name, settings.allow_unknown_fields)
+        .document()?
+        .map(|file| file.backlog);
+    let has_task_file =
+        backlog.as_ref().is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty());
+    let is_under_way = state.run.as_ref().is_some_and(crate::model::Run::has_unfinished_work);
+    if !has_task_file && !is_under_way && backlog::requirement_files(&project.root).is_empty() {
+        return Err(backlog::no_requirements(&format!("in {}", project.root.display())));
+    }
+    if project.repository.is_none() && !settings.git_init {
+        return Err(Problem::new(
+            format!("{} is not in a git repository, and git_init is off", project.root.display()),
+            "Run `git init` there, or turn git_init on.",
+        ));
+    }
+
+    let described = controller::masker()?.text(&format!("Settings:\n{layers}"));
+    if arguments.dry_run {
+        output::result(described);
+        return dry_run::print(&project, &name, backlog.as_ref(), &state, &settings)
+            .map(|()| ExitCode::SUCCESS);
+    }
+    if settings.verbose {
+        output::note(described);
+    }
+    config::require_agents(&layers, &settings)?;
+    let repository = match project.repository {
+        Some(repository) => repository,
+        None => {
+            if !settings.quiet {
+                output::note(format_args!("Creating a git repository in {}", project.root.display()));
+            }
+            Repository::init(&project.root)?
+        }
+    };
+    control(repository, name, settings)
+}
+
+/// Runs the controller with its progress on stderr, and prints how it ended.
+pub fn control(mut repository: Repository, task_file: ProjectPath, settings: Settings) -> Result<ExitCode> {
+    repository.timeout = settings.git_timeout;
+    repository.require_supported()?;
+    let mut display = Display::new(&settings);
+    let ended = controller::run(repository, task_file, settings, &mut display);
+    drop(display);
+    let (exit, state) = ended?;
+    if let Some(problem) = &exit.error {
+        output::error(problem);
+    }
+    output::result(summary::closing(&state, Some(&exit)));
+    Ok(exit.reason.exit_code().into())
+}

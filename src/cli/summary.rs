@@ -1,0 +1,122 @@
+//! A status report as text: what finished, what needs you, and what to type next.
+
+use console::{Style, measure_text_width, pad_str, style};
+
+use super::output::indent;
+use crate::model::{AttentionKind, Exit, ExitReason, State, Status, TaskFileState, TaskId, text};
+use crate::report::{RunState, StatusReport};
+
+/// Beyond this many tasks, the summary leaves the rest to `looper ls`.
+const TASKS_SHOWN: usize = 30;
+
+/// At an exit, or with no `exit` when the run has become idle.
+pub fn closing(state: &State, exit: Option<&Exit>) -> String {
+    let mut report = StatusReport::new(state, None, &TaskFileState::Missing);
+    // The error has just been printed.
+    let error = exit.and_then(|exit| exit.error.as_ref());
+    report.attention.retain(|item| error.is_none_or(|error| error.cause != item.message));
+    if exit.is_none() && report.state == RunState::Stopped {
+        report.state = RunState::Waiting;
+    }
+    let next = match exit.map(|exit| exit.reason) {
+        None => "Looper goes on by itself when you change something. Ctrl-C leaves.".to_owned(),
+        Some(ExitReason::Error) => "Next: fix the error above, then run `looper` to go on.".to_owned(),
+        Some(_) => next_step(&report),
+    };
+    format!("\n{}\n\n{next}", describe(&report))
+}
+
+pub fn next_step(report: &StatusReport) -> String {
+    match report.state {
+        RunState::Complete if report.statistics.integrations == 0 => "Nothing needed changing.".into(),
+        RunState::Complete => {
+            "Next: `git status` shows the work as unstaged changes, for you to review and commit.".into()
+        }
+        _ if report.observation.controller.is_some() => {
+            "Next: `looper events` shows what has happened so far.".into()
+        }
+        _ if report.attention.iter().any(|item| item.kind != AttentionKind::Error) => {
+            "Next: deal with what needs you, then run `looper`.".into()
+        }
+        _ if report.run.is_none() => "Next: `looper` starts a run.".into(),
+        _ => "Next: `looper` goes on from here.".into(),
+    }
+}
+
+pub fn describe(report: &StatusReport) -> String {
+    let look = match report.state {
+        RunState::Running | RunState::Complete => Style::new().green(),
+        RunState::Waiting => Style::new().yellow(),
+        RunState::Blocked => Style::new().red(),
+        RunState::Stopped => Style::new(),
+    };
+    let done = report.tasks.iter().filter(|task| task.status == Status::Done).count();
+    let progress = match report.tasks.len() {
+        0 => "no tasks yet".to_owned(),
+        all => format!("{done} of {} done", text::count(all, "task")),
+    };
+    let mut lines = vec![format!("{}: {progress}", look.bold().apply_to(report.state))];
+    lines.extend(task_lines(report));
+    if !report.attention.is_empty() {
+        lines.push(format!("\n{}", style("Needs you:").bold()));
+        for item in &report.attention {
+            lines.push(indent(&item.message, 2));
+            lines.push(indent(&item.action, 4));
+        }
+    }
+    if !report.withheld.is_empty() {
+        lines.push(format!("\nWithheld from git, agents and checks: {}", text::list(&report.withheld)));
+    }
+    lines.extend(totals(report));
+    lines.join("\n")
+}
+
+fn task_lines(report: &StatusReport) -> Vec<String> {
+    let mut tasks: Vec<_> = report.tasks.iter().collect();
+    if tasks.len() > TASKS_SHOWN {
+        tasks.sort_by_key(|task| {
+            [Status::Blocked, Status::Doing, Status::Todo, Status::Done].map(|status| status != task.status)
+        });
+    }
+    let hidden = tasks.split_off(tasks.len().min(TASKS_SHOWN)).len();
+    let width = id_width(tasks.iter().map(|task| &task.id));
+    let rows = tasks.iter().map(|task| {
+        let waiting = if task.waiting_for.is_empty() {
+            String::new()
+        } else {
+            format!(" (after {})", text::list(&task.waiting_for))
+        };
+        format!("  {}{}", row(&task.id, width, task.status, &task.title), style(waiting).dim())
+    });
+    rows.chain((hidden > 0).then(|| format!("  and {hidden} more; `looper ls` lists them all"))).collect()
+}
+
+pub fn id_width<'a>(ids: impl Iterator<Item = &'a TaskId>) -> usize {
+    const WIDEST: usize = 24;
+    ids.map(|id| measure_text_width(&id.to_string())).max().unwrap_or(0).min(WIDEST)
+}
+
+pub fn row(id: &TaskId, id_width: usize, status: Status, title: &str) -> String {
+    let look = match status {
+        Status::Todo => Style::new(),
+        Status::Doing => Style::new().cyan(),
+        Status::Blocked => Style::new().red(),
+        Status::Done => Style::new().green(),
+    };
+    let id = id.to_string();
+    let id = pad_str(&id, id_width, console::Alignment::Left, None);
+    format!("{}  {id}  {}", look.apply_to(format!("{status:<7}")), text::headline(title))
+}
+
+fn totals(report: &StatusReport) -> Option<String> {
+    let (statistics, usage) = (&report.statistics, report.statistics.usage);
+    let count = |number: u64, noun| text::count(usize::try_from(number).unwrap_or(usize::MAX), noun);
+    let mut parts = vec![
+        count(usage.calls, "agent call"),
+        count(statistics.repairs, "repair"),
+        count(statistics.checks, "check run"),
+    ];
+    parts.extend(usage.tokens.map(|tokens| format!("{} tokens", indicatif::HumanCount(tokens.total()))));
+    parts.extend(usage.reported_cost_usd.map(|cost| format!("${cost:.2} as the agents report it")));
+    (usage.calls > 0).then(|| format!("\n{}", parts.join(", ")))
+}

@@ -1,0 +1,94 @@
+//! Every setting, once. Flags, variables, file keys and `--verbose` all come from this table.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Takes a value, with this name in `--help`.
+    Value(&'static str),
+    Switch,
+    /// Commas, a repeated flag or a TOML array.
+    List,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub default: Option<&'static str>,
+    /// Variables besides `LOOPER_<NAME>`.
+    pub other_variables: &'static [&'static str],
+    pub help: &'static str,
+}
+
+impl Definition {
+    const fn new(name: &'static str, kind: Kind, help: &'static str) -> Self {
+        Self { name, kind, default: None, other_variables: &[], help }
+    }
+
+    const fn default(self, default: &'static str) -> Self {
+        Self { default: Some(default), ..self }
+    }
+
+    const fn or(self, other_variables: &'static [&'static str]) -> Self {
+        Self { other_variables, ..self }
+    }
+
+    pub fn flag(&self) -> String {
+        self.name.replace('_', "-")
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = String> {
+        let others = self.other_variables.iter().map(|name| (*name).to_owned());
+        std::iter::once(format!("LOOPER_{}", self.name.to_uppercase())).chain(others)
+    }
+}
+
+const fn value(name: &'static str, shape: &'static str, help: &'static str) -> Definition {
+    Definition::new(name, Kind::Value(shape), help)
+}
+
+const fn switch(name: &'static str, default: &'static str, help: &'static str) -> Definition {
+    Definition::new(name, Kind::Switch, help).default(default)
+}
+
+#[rustfmt::skip]
+pub const DEFINITIONS: &[Definition] = &[
+    value("agent", "NAME", "Workers' agent: codex or claude; by default the first installed"),
+    value("review_agent", "NAME", "Agent that plans, diagnoses and reviews; by default the workers'"),
+    value("agent_cmd", "COMMAND", "Any command as the workers' agent"),
+    value("review_agent_cmd", "COMMAND", "Any command as the review agent"),
+    value("model", "MODEL", "Model of the workers' agent"),
+    value("effort", "LEVEL", "Reasoning effort, such as low or high"),
+    switch("smart", "off", "Use Codex's stronger preset"),
+    value("setup", "COMMAND", "Prepares a workspace; by default the planner's").or(&["LOOPER_SETUP_COMMAND"]),
+    value("verify", "COMMAND", "The project's check; by default the planner's").or(&["LOOPER_VERIFY_COMMAND"]),
+    Definition::new("cache", Kind::List, "Ignored paths that a workspace keeps; by default the planner's"),
+    switch("login_shell", "on", "Run setup and checks in a Bash login shell"),
+    value("jobs", "N", "Workers at once; auto is the number of cores, from 2 to 4").default("auto"),
+    value("check_jobs", "N", "Checks at once").default("1"),
+    value("max_repairs", "N", "Repairs of one attempt before its task is blocked").default("6"),
+    value("max_iterations", "N", "Tasks to dispatch in this start; 0 for no limit").default("0").or(&["MAX_ITERATIONS"]),
+    value("check_timeout", "TIME", "Limit of one setup or check; 0 for none").default("1h"),
+    value("git_timeout", "TIME", "Limit of one git command; 0 for none").default("600s").or(&["LOOPER_GIT_TIMEOUT_SECONDS"]),
+    value("exit_grace", "TIME", "How long an agent may stay after its final answer").default("10s"),
+    value("checkpoint", "TIME", "How often a running worker's files are saved; 0 for never").default("60s").or(&["LOOPER_CHECKPOINT_SECONDS"]),
+    value("poll", "TIME", "How often a waiting run looks at the working directory").default("30s").or(&["LOOPER_POLL_SECONDS"]),
+    value("rate_limit_max", "N", "Calls for one failure of the model's provider").default("12"),
+    value("rate_limit_delay", "TIME", "First delay after such a failure; it doubles up to 15m").default("60s"),
+    switch("git_init", "on", "Create a repository where there is none"),
+    value("base_dir", "DIR", "Parent of the runtime directories; by default $XDG_CACHE_HOME/looper"),
+    switch("allow_unknown_fields", "off", "Accept unknown fields in the task file, and show them to workers"),
+    switch("quiet", "off", "Print only errors and the summary"),
+    switch("verbose", "off", "Print the settings at the start, and every event"),
+];
+
+/// Variables that belong to one agent and have no flag.
+pub const AGENT_VARIABLES: &[&str] = &[
+    "CODEX_BIN",
+    "CODEX_MODEL",
+    "CODEX_REASONING_EFFORT",
+    "CODEX_SMART_MODEL",
+    "CODEX_SMART_REASONING_EFFORT",
+    "CODEX_YOLO",
+    "CLAUDE_BIN",
+    "CLAUDE_MODEL",
+];

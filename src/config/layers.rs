@@ -1,0 +1,169 @@
+//! Collects each setting's value as text, with where it came from.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::definitions::{AGENT_VARIABLES, DEFINITIONS, Kind};
+use crate::model::{Context, Problem, Result, text};
+
+const PROJECT_FILE: &str = "looper.toml";
+
+/// The settings that were given on the command line, by name.
+pub type Flags = BTreeMap<&'static str, String>;
+
+/// From the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Default,
+    UserFile,
+    ProjectFile,
+    Environment,
+    Flag,
+}
+
+#[derive(Clone, Debug)]
+pub struct Given {
+    pub text: String,
+    pub rank: Rank,
+    /// The flag, variable or file.
+    pub origin: String,
+}
+
+#[derive(Debug, Default)]
+pub struct Layers(BTreeMap<&'static str, Given>);
+
+impl Layers {
+    pub fn load(project: &Path, flags: &Flags) -> Result<Self> {
+        let mut layers = Self::defaults();
+        if let Some(folder) = xdg_dir("XDG_CONFIG_HOME", ".config") {
+            layers.add_file(&folder.join("looper/config.toml"), Rank::UserFile)?;
+        }
+        layers.add_file(&project.join(PROJECT_FILE), Rank::ProjectFile)?;
+        for definition in DEFINITIONS {
+            if let Some((variable, text)) =
+                definition.variables().find_map(|name| Some((name.clone(), variable(&name)?)))
+            {
+                layers.set(definition.name, text, Rank::Environment, variable);
+            }
+            if let Some(text) = flags.get(definition.name) {
+                layers.set(definition.name, text.clone(), Rank::Flag, format!("--{}", definition.flag()));
+            }
+        }
+        for name in AGENT_VARIABLES {
+            if let Some(text) = variable(name) {
+                layers.set(name, text, Rank::Environment, (*name).to_owned());
+            }
+        }
+        Ok(layers)
+    }
+
+    /// Only the project's own file, so that no setting of the user's can bring in a real agent.
+    pub fn of_project_alone(project: &Path) -> Result<Self> {
+        let mut layers = Self::defaults();
+        layers.add_file(&project.join(PROJECT_FILE), Rank::ProjectFile)?;
+        Ok(layers)
+    }
+
+    fn defaults() -> Self {
+        let mut layers = Self::default();
+        for definition in DEFINITIONS {
+            if let Some(default) = definition.default {
+                layers.set(definition.name, default.into(), Rank::Default, "default".into());
+            }
+        }
+        layers
+    }
+
+    fn set(&mut self, name: &'static str, text: String, rank: Rank, origin: String) {
+        self.0.insert(name, Given { text, rank, origin });
+    }
+
+    fn add_file(&mut self, path: &Path, rank: Rank) -> Result<()> {
+        let bytes = match std::fs::read(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(());
+            }
+            read => read.cannot_at("read", path)?,
+        };
+        let origin = path.display().to_string();
+        let table: toml::Table =
+            encoding_rs::UTF_8.decode(&bytes).0.parse().map_err(|error: toml::de::Error| {
+                Problem::new(format!("{origin}: {}", error.to_string().trim_end()), "Correct that line.")
+            })?;
+        for (key, value) in table {
+            let Some(definition) = DEFINITIONS.iter().find(|definition| definition.name == key) else {
+                let remedy = match text::nearest(&key, DEFINITIONS.iter().map(|definition| definition.name)) {
+                    Some(name) => format!("Did you mean \"{name}\"?"),
+                    None => "`looper --help` lists the settings.".to_owned(),
+                };
+                return Err(Problem::new(format!("{origin}: unknown setting {key:?}"), remedy));
+            };
+            let text = as_text(&value, definition.kind).ok_or_else(|| {
+                let shape = if definition.kind == Kind::List { "a list of paths" } else { "one value" };
+                Problem::new(
+                    format!("{origin}: {key} cannot be this {}", value.type_str()),
+                    format!("Give it {shape}."),
+                )
+            })?;
+            self.set(definition.name, text, rank, origin.clone());
+        }
+        Ok(())
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Given> {
+        self.0.get(name)
+    }
+
+    /// Reads a setting with `parse`, which says what it expected when it fails.
+    pub(super) fn read<T>(
+        &self,
+        name: &str,
+        parse: impl Fn(&str) -> Result<T, &'static str>,
+    ) -> Result<Option<T>> {
+        let Some(Given { text, origin, .. }) = self.get(name) else { return Ok(None) };
+        parse(text.trim()).map(Some).map_err(|expected| {
+            Problem::new(format!("{name} cannot be {text:?} (from {origin})"), format!("Give {expected}."))
+        })
+    }
+}
+
+/// One line for each setting, with its origin.
+impl fmt::Display for Layers {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let given_variables = AGENT_VARIABLES.iter().copied().filter(|name| self.get(name).is_some());
+        for name in DEFINITIONS.iter().map(|definition| definition.name).chain(given_variables) {
+            match self.get(name) {
+                Some(given) => {
+                    writeln!(f, "  {name:<21} {} ({})", text::one_line(&given.text), given.origin)?
+                }
+                None => writeln!(f, "  {name:<21} not set")?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn as_text(value: &toml::Value, kind: Kind) -> Option<String> {
+    match value {
+        toml::Value::String(text) => Some(text.clone()),
+        toml::Value::Integer(number) => Some(number.to_string()),
+        toml::Value::Float(number) => Some(number.to_string()),
+        toml::Value::Boolean(switch) => Some(switch.to_string()),
+        toml::Value::Array(items) if kind == Kind::List => {
+            Some(items.iter().map(toml::Value::as_str).collect::<Option<Vec<_>>>()?.join(","))
+        }
+        _ => None,
+    }
+}
+
+/// An empty variable counts as unset.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|text| !text.is_empty())
+}
+
+pub(super) fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    given.or_else(|| Some(std::env::home_dir()?.join(under_home)))
+}

@@ -1,0 +1,113 @@
+//! Turns the layers' text into typed settings.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::agents::choose_agents;
+use super::layers::{Layers, Rank, xdg_dir};
+use crate::model::{AgentChoice, Context, Policy, Problem, ProjectPath, Result, Settings};
+
+type Parsed<T> = Result<T, &'static str>;
+
+pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
+    let on = |name| layers.read(name, switch).map(Option::unwrap_or_default);
+    let time = |name| layers.read(name, duration).map(Option::unwrap_or_default);
+    let limit = |name| time(name).map(|limit| Some(limit).filter(|limit| !limit.is_zero()));
+    let number = |name| layers.read(name, number).map(Option::unwrap_or_default);
+    let command = |name| layers.get(name).map(|given| given.text.clone());
+    let (worker, reviewer) = choose_agents(layers)?;
+    Ok(Settings {
+        policy: Policy {
+            jobs: layers.read("jobs", jobs)?.unwrap_or(1),
+            check_jobs: layers.read("check_jobs", at_least_one)?.unwrap_or(1),
+            max_repairs: number("max_repairs")?,
+            max_iterations: Some(number("max_iterations")?).filter(|limit| *limit > 0),
+            rate_limit_max: number("rate_limit_max")?,
+            rate_limit_delay: time("rate_limit_delay")?,
+            setup: command("setup"),
+            verify: command("verify"),
+            cache: layers.read("cache", paths)?,
+            ..Policy::default()
+        },
+        worker,
+        reviewer,
+        login_shell: on("login_shell")?,
+        check_timeout: limit("check_timeout")?,
+        git_timeout: limit("git_timeout")?,
+        exit_grace: time("exit_grace")?,
+        checkpoint: limit("checkpoint")?,
+        poll: time("poll")?,
+        git_init: on("git_init")?,
+        base_dir: base_dir(layers, project)?,
+        allow_unknown_fields: on("allow_unknown_fields")?,
+        quiet: on("quiet")?,
+        verbose: on("verbose")?,
+    })
+}
+
+/// Refuses to start when no agent was chosen and none is installed.
+pub fn require_agents(layers: &Layers, settings: &Settings) -> Result<()> {
+    let chosen = ["agent", "CODEX_BIN", "CLAUDE_BIN"].iter().any(|name| layers.get(name).is_some());
+    match &settings.worker {
+        AgentChoice::BuiltIn(agent) if !chosen && which::which(&agent.program).is_err() => Err(Problem::new(
+            "no coding agent is installed: neither `codex` nor `claude` is on PATH",
+            "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`) and log in, or name \
+             any command with --agent-cmd. `looper demo` needs none.",
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn base_dir(layers: &Layers, project: &Path) -> Result<PathBuf> {
+    let Some(given) = layers.get("base_dir") else {
+        return xdg_dir("XDG_CACHE_HOME", ".cache").map(|cache| cache.join("looper")).ok_or_else(|| {
+            Problem::new(
+                "there is no home directory for Looper's workspaces",
+                "Set HOME, or pass --base-dir.",
+            )
+        });
+    };
+    let path = match (given.text.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ if given.rank == Rank::ProjectFile => project.join(&given.text),
+        _ => PathBuf::from(&given.text),
+    };
+    std::path::absolute(&path).cannot_at("use base_dir", &path)
+}
+
+pub(super) fn switch(text: &str) -> Parsed<bool> {
+    match text.to_lowercase().as_str() {
+        "1" | "on" | "true" | "yes" => Ok(true),
+        "0" | "off" | "false" | "no" => Ok(false),
+        _ => Err("on or off (1 or 0, true or false)"),
+    }
+}
+
+fn number(text: &str) -> Parsed<u32> {
+    text.parse().map_err(|_| "a whole number")
+}
+
+fn at_least_one(text: &str) -> Parsed<usize> {
+    text.parse().ok().filter(|number| *number > 0).ok_or("a whole number from 1 up")
+}
+
+fn jobs(text: &str) -> Parsed<usize> {
+    if text == "auto" {
+        // Workers mostly wait for their model, so even one core carries two.
+        return Ok(std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 4));
+    }
+    at_least_one(text).map_err(|_| "auto, or a whole number from 1 up")
+}
+
+fn duration(text: &str) -> Parsed<Duration> {
+    let parsed = match text.parse::<f64>() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => text.parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok()),
+    };
+    parsed.ok_or("a time such as 90s, 5m or 2h")
+}
+
+fn paths(text: &str) -> Parsed<Vec<ProjectPath>> {
+    let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
+    items.map(ProjectPath::parse).collect::<Option<_>>().ok_or("paths inside the project, such as target")
+}

@@ -1,0 +1,180 @@
+//! Step, commit, act, wait.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use tokio::time::{Interval, MissedTickBehavior};
+
+use super::Progress;
+use super::signals::Interrupts;
+use super::watch::Watch;
+use super::workers::{Message, Workers};
+use crate::backlog::TaskFile;
+use crate::engine::{Effect, Engine, Input};
+use crate::model::{Detail, Exit, ExitReason, ProjectPath, Result, State, TaskFileState};
+use crate::store::Journal;
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(400);
+/// An editor may empty or remove a file for a moment while it saves.
+const SAVE_PATIENCE: Duration = Duration::from_millis(150);
+
+pub struct EventLoop<'a> {
+    engine: Engine,
+    journal: Journal,
+    task_file: TaskFile,
+    workers: Workers,
+    progress: &'a mut dyn Progress,
+    interrupts: Interrupts,
+    interrupted: bool,
+    ticker: Interval,
+    task_file_watch: Watch,
+    checkout_watch: Watch,
+    last_look: Instant,
+    inputs: Vec<Input>,
+}
+
+impl<'a> EventLoop<'a> {
+    pub fn new(
+        engine: Engine,
+        journal: Journal,
+        task_file: TaskFile,
+        workers: Workers,
+        progress: &'a mut dyn Progress,
+    ) -> Result<Self> {
+        let mut ticker = tokio::time::interval(WATCH_INTERVAL);
+        ticker.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        Ok(Self {
+            engine,
+            journal,
+            task_file,
+            workers,
+            progress,
+            interrupts: Interrupts::listen()?,
+            interrupted: false,
+            ticker,
+            task_file_watch: Watch::default(),
+            checkout_watch: Watch::default(),
+            last_look: Instant::now(),
+            inputs: Vec::new(),
+        })
+    }
+
+    pub async fn run(mut self, start: Input) -> Result<(Exit, State)> {
+        self.inputs.push(start);
+        let exit = loop {
+            match self.step() {
+                Ok(Some(exit)) => break exit,
+                Ok(None) => {}
+                Err(problem) => {
+                    self.workers.cancel_all_and_wait().await;
+                    return Err(problem);
+                }
+            }
+            if let Some(exit) = self.gather().await {
+                break exit;
+            }
+        };
+        Ok((exit, self.journal.state().clone()))
+    }
+
+    fn step(&mut self) -> Result<Option<Exit>> {
+        // Files are fingerprinted before they are read, so that no later edit goes unnoticed.
+        self.watch();
+        // No decision, least of all to publish, is made on a stale task file.
+        if self.task_file.refresh() {
+            let state = self.task_file_state();
+            self.inputs.push(Input::TaskFile(state));
+        }
+        let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
+        let events = self.journal.append(step.entries)?;
+        events.iter().for_each(|event| self.progress.event(event));
+        let state = self.journal.state();
+        if events.last().is_some_and(|event| matches!(event.detail, Detail::Waiting { .. }))
+            && state.session.as_ref().is_some_and(|session| session.idle)
+        {
+            self.progress.idle(state);
+        }
+        for effect in step.effects {
+            match effect {
+                Effect::Start(operation) => {
+                    self.progress.started(&operation.label);
+                    self.workers.start(*operation);
+                }
+                Effect::Cancel(operation) => self.workers.cancel(&operation),
+                Effect::EditTaskFile(edit) => {
+                    let answer =
+                        self.task_file.apply(&edit).map(|()| Input::TaskFile(self.task_file_state()));
+                    self.inputs.push(answer.unwrap_or_else(Input::Fault));
+                }
+                Effect::Exit(exit) => return Ok(Some(exit)),
+            }
+        }
+        // Merging packs only saves space, and the user's `git gc` may have done it already.
+        let _ = self.workers.roll_up_packs();
+        Ok(None)
+    }
+
+    fn task_file_state(&mut self) -> TaskFileState {
+        let state = self.task_file.state();
+        if matches!(state, TaskFileState::Valid(_)) {
+            return state;
+        }
+        std::thread::sleep(SAVE_PATIENCE);
+        self.task_file.refresh();
+        self.task_file.state()
+    }
+
+    /// Waits for at least one input. Returns an exit only for a second Ctrl-C.
+    async fn gather(&mut self) -> Option<Exit> {
+        while self.inputs.is_empty() {
+            tokio::select! {
+                biased;
+                () = self.interrupts.next() => {
+                    // The guardians clean up by themselves.
+                    if std::mem::replace(&mut self.interrupted, true) {
+                        return Some(Exit::because(ExitReason::Cancelled));
+                    }
+                    self.progress.interrupted();
+                    self.inputs.push(Input::Interrupt);
+                }
+                _ = self.ticker.tick() => self.watch(),
+                Some(message) = self.workers.next() => self.receive(message),
+            }
+        }
+        // Whatever else is waiting shares this step's flush.
+        while let Some(message) = self.workers.next_waiting() {
+            self.receive(message);
+        }
+        None
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Activity(operation, words) => self.progress.activity(&operation, &words),
+            Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
+            Message::Finished(finished) => {
+                self.progress.ended(&finished.operation);
+                self.inputs.push(Input::Finished(finished));
+            }
+        }
+    }
+
+    fn watch(&mut self) {
+        let repository = &self.workers.machine.scratch.repository;
+        let sources = self.engine.run().into_iter().flat_map(|run| &run.purpose.source_files);
+        let sources =
+            sources.filter_map(|path| Some(repository.root.join(ProjectPath::parse(path)?.as_ref())));
+        let held = self.engine.is_held();
+        let git_state =
+            held.then(|| [repository.git_dir.clone(), repository.root.clone()]).into_iter().flatten();
+        let poll_is_due = held && self.last_look.elapsed() > self.workers.machine.settings.poll;
+        if self.checkout_watch.changed(sources.chain(git_state)) || poll_is_due {
+            self.last_look = Instant::now();
+            self.inputs.push(Input::Look);
+        }
+        let is_due = self.engine.wake_at().is_some_and(|at| at <= Timestamp::now());
+        if self.task_file_watch.changed([self.task_file.path().to_owned()]) || is_due {
+            self.inputs.push(Input::Tick);
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Runs each operation on a thread of its own, and pins what it produces before the engine hears of it.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::engine::Finished;
+use crate::model::{
+    Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Problem, Result, Signal, text,
+};
+use crate::operation::{Machine, Performed, perform};
+use crate::store::Pins;
+
+pub enum Message {
+    Activity(OperationId, String),
+    Checkpoint(OperationId, Code),
+    Finished(Box<Finished>),
+}
+
+pub struct Workers {
+    pub machine: Arc<Machine>,
+    pins: Pins,
+    running: HashMap<OperationId, Arc<AtomicBool>>,
+    sender: UnboundedSender<Message>,
+    messages: UnboundedReceiver<Message>,
+}
+
+impl Workers {
+    pub fn new(machine: Arc<Machine>, pins: Pins) -> Self {
+        let (sender, messages) = unbounded_channel();
+        Self { machine, pins, running: HashMap::new(), sender, messages }
+    }
+
+    pub fn start(&mut self, operation: Operation) {
+        let cancelled = self.running.entry(operation.label.id.clone()).or_default().clone();
+        let (machine, pins, sender) = (self.machine.clone(), self.pins.clone(), self.sender.clone());
+        std::thread::spawn(move || {
+            let label = &operation.label;
+            let signal = |signal| {
+                let message = match signal {
+                    Signal::Keep { commit, known } => return pins.keep(label, &commit, &known),
+                    Signal::Activity(words) => Message::Activity(label.id.clone(), words),
+                    Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
+                };
+                let _ = sender.send(message);
+                Ok(())
+            };
+            // The engine waits for every operation, so even a bug has to report back.
+            let work =
+                AssertUnwindSafe(|| record(&pins, label, perform(&operation, &machine, &cancelled, &signal)));
+            let (conclusion, evidence) = catch_unwind(work).unwrap_or_else(|_| {
+                let problem = Problem::new("Looper hit a bug of its own", "Please report the message above.");
+                (Conclusion::of(Outcome::Fault(problem)), None)
+            });
+            sender.send(Message::Finished(Box::new(Finished {
+                operation: label.id.clone(),
+                conclusion,
+                evidence,
+            })))
+        });
+    }
+
+    pub fn cancel(&self, operation: &OperationId) {
+        if let Some(cancelled) = self.running.get(operation) {
+            cancelled.store(true, Ordering::Relaxed);
+        }
+    }
+
+    /// For when the engine can no longer be asked.
+    pub async fn cancel_all_and_wait(&mut self) {
+        self.running.keys().for_each(|operation| self.cancel(operation));
+        while !self.running.is_empty() {
+            self.next().await;
+        }
+    }
+
+    pub async fn next(&mut self) -> Option<Message> {
+        let message = self.messages.recv().await;
+        self.note(message)
+    }
+
+    pub fn next_waiting(&mut self) -> Option<Message> {
+        let message = self.messages.try_recv().ok();
+        self.note(message)
+    }
+
+    fn note(&mut self, message: Option<Message>) -> Option<Message> {
+        if let Some(Message::Finished(finished)) = &message {
+            self.running.remove(&finished.operation);
+        }
+        message
+    }
+
+    pub fn roll_up_packs(&self) -> Result<()> {
+        self.pins.packs.roll_up(&self.pins.scratch)
+    }
+}
+
+fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, Option<Evidence>) {
+    let Performed { mut conclusion, evidence: files } = performed;
+    if files.is_empty() {
+        return (conclusion, None);
+    }
+    let names: Vec<_> =
+        files.iter().map(|(name, _)| name.to_string()).filter(|name| !name.contains('/')).collect();
+    let is_result =
+        !matches!(conclusion.outcome, Outcome::Fault(_) | Outcome::Interrupted | Outcome::Transient(_));
+    // A result is worth more than its logs. If the repository cannot be written, the journal will say so.
+    let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion)).ok();
+    if let (Outcome::Fault(problem), Some(evidence)) = (&mut conclusion.outcome, &evidence) {
+        problem.remedy += &format!(
+            "\nRecorded: {}. Read one with `git show {}:NAME`.",
+            text::list(names),
+            evidence.reference
+        );
+    }
+    (conclusion, evidence)
+}

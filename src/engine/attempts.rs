@@ -1,0 +1,159 @@
+//! What follows from a worker's result: the queue, a repair, a diagnosis, or a blocked task.
+
+use super::turn::{Origin, Turn};
+use crate::model::{
+    Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, OperationId, OperationKind,
+    Outcome, Setback, Stage, Status, TaskId, WorkReply, WorkStatus, text,
+};
+
+/// Failures of one step in a row that count as a repeat, even though its output keeps changing.
+const STREAK_TO_DIAGNOSE: u32 = 3;
+/// Workers' remarks that are kept for the reviewer.
+const MAX_LEADS: usize = 50;
+
+impl Turn<'_> {
+    pub fn checkpoint(&mut self, operation: &OperationId, code: Code) {
+        let Some(label) = self.core.state.operations.get(operation).map(|running| running.label.clone())
+        else {
+            return;
+        };
+        let commit = code.head.clone();
+        self.keep_code(&label, code);
+        self.emit(
+            label.task.as_ref(),
+            format!("saved files as {}", commit.short()),
+            Detail::Checkpoint { commit },
+        );
+    }
+
+    pub fn keep_code(&mut self, label: &Label, code: Code) {
+        self.announce_withheld(label.task.as_ref(), &code.withheld);
+        if let Some(attempt) = self.attempt_of(label) {
+            attempt.code = Some(code);
+        }
+    }
+
+    pub fn work_outcome(&mut self, role: OperationKind, id: &TaskId, outcome: Outcome, origin: Origin) {
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        match outcome {
+            Outcome::Worked(reply) => self.take_reply(id, reply, origin),
+            Outcome::Failed(failure) => {
+                let recoverable =
+                    role == OperationKind::Work && matches!(failure, Failure::InvalidReply { .. });
+                if recoverable {
+                    let evidence = origin.evidence.clone();
+                    attempt.stage = Stage::Report(Box::new(Setback {
+                        failure: failure.clone(),
+                        evidence,
+                        streak: 1,
+                        advice: None,
+                    }));
+                }
+                self.emit(
+                    Some(id),
+                    failure.to_string(),
+                    Detail::Rejected { failure: failure.clone(), trace: origin.trace },
+                );
+                if !recoverable {
+                    self.fail(id, failure, origin.evidence);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn take_reply(&mut self, id: &TaskId, reply: WorkReply, origin: Origin) {
+        let WorkReply { status, summary, blockers, unblock_when, follow_ups } = reply;
+        let leads = &mut self.run.finish.leads;
+        for lead in follow_ups {
+            if leads.len() < MAX_LEADS && !leads.contains(&lead) {
+                leads.push(lead);
+            }
+        }
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        attempt.summary.clone_from(&summary);
+        let edited = attempt.code.as_ref().is_some_and(|code| code.edited);
+        if status == WorkStatus::Done && edited {
+            attempt.stage = Stage::Queued;
+        }
+        let claim = if status == WorkStatus::Done { "asks for its checks" } else { "gave up" };
+        let said = if summary.is_empty() { String::new() } else { format!(": {}", text::headline(&summary)) };
+        let detail = Detail::WorkFinished { status, summary: summary.clone(), trace: origin.trace };
+        self.emit(Some(id), format!("the worker {claim}{said}"), detail);
+
+        let reason = match status {
+            WorkStatus::Done if edited => return,
+            WorkStatus::Done => return self.fail(id, Failure::NoChange, origin.evidence),
+            WorkStatus::Blocked => BlockReason::Worker,
+            WorkStatus::CannotSatisfy => BlockReason::CannotSatisfy,
+        };
+        let blockers = if blockers.is_empty() { vec![summary] } else { blockers };
+        self.block(id, reason, Obstacle { blockers, unblock_when });
+    }
+
+    /// Counts a failure against the task. A step is diagnosed once for as long as it keeps failing.
+    pub fn fail(&mut self, id: &TaskId, failure: Failure, evidence: Option<Evidence>) {
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        let earlier = attempt.setback.take().filter(|earlier| earlier.failure.same_step(&failure));
+        let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
+        let repeated =
+            streak >= STREAK_TO_DIAGNOSE || earlier.as_ref().is_some_and(|e| e.failure.repeats(&failure));
+        let advice = earlier.and_then(|earlier| earlier.advice);
+        let diagnose = failure == Failure::NoChange || (repeated && advice.is_none());
+        attempt.setback = Some(Setback { failure: failure.clone(), evidence, streak, advice });
+        if diagnose {
+            attempt.stage = Stage::Diagnose;
+            let why = if failure == Failure::NoChange { "nothing changed" } else { "the failure repeats" };
+            self.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });
+        } else {
+            self.repair(id);
+        }
+    }
+
+    /// Sends the attempt back to a worker with its setback, or blocks the task if that was done too often.
+    pub fn repair(&mut self, id: &TaskId) {
+        let limit = self.core.policy.max_repairs;
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        let Some(Setback { failure, evidence, .. }) = attempt.setback.clone() else {
+            attempt.stage = Stage::Work;
+            return;
+        };
+        if attempt.repairs >= limit {
+            let mut blockers =
+                vec![format!("{failure}, after {}", text::count(attempt.repairs as usize, "repair"))];
+            if let Some((evidence, log)) = evidence.zip(failure.log()) {
+                blockers.push(format!("log: git show {}:{log}", evidence.reference));
+            }
+            if let Some(code) = attempt.code.as_ref().filter(|code| code.edited) {
+                blockers.push(format!("code: git diff {} {}", code.base.short(), code.head.short()));
+            }
+            return self.block(
+                id,
+                BlockReason::RepairLimit,
+                Obstacle { blockers, unblock_when: String::new() },
+            );
+        }
+        attempt.repairs += 1;
+        attempt.stage = Stage::Work;
+        let message = format!("sent back for repair {} of {limit}", attempt.repairs);
+        let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
+        self.run.totals.repairs = self.run.totals.repairs.saturating_add(1);
+        self.emit(Some(id), message, detail);
+    }
+
+    pub fn block(&mut self, id: &TaskId, reason: BlockReason, mut obstacle: Obstacle) {
+        let Some(task) = self.run.task_mut(id) else { return };
+        obstacle.blockers.retain(|blocker| !blocker.trim().is_empty());
+        if obstacle.blockers.is_empty() {
+            obstacle.blockers.push("the agent gave no reason".into());
+        }
+        task.status = Status::Blocked;
+        task.block = Some(Block { reason, obstacle: obstacle.clone() });
+        if let Some(attempt) = &mut task.attempt {
+            attempt.stage = Stage::Work;
+        }
+        let Obstacle { blockers, unblock_when } = obstacle;
+        let message = format!("blocked: {}", text::headline(&blockers[0]));
+        self.emit(Some(id), message, Detail::Blocked { reason, blockers, unblock_when });
+    }
+}

@@ -1,0 +1,198 @@
+//! Keeps the user's working directory and the run's line in step: their edits in, checked work out.
+
+use super::Opening;
+use super::turn::Turn;
+use crate::model::{
+    AttentionKind, CommitId, ContractHash, Detail, Integration, Job, Observation, ObserveJob, OperationKind,
+    Outcome, ProjectPath, Publication, PublishJob, PublishMode, QueueEntry, QueueState, Receipt, Status,
+    Verdict, text,
+};
+
+impl Turn<'_> {
+    /// Returns whether the line is known to be current, so that work may be built on it.
+    pub fn follow_checkout(&mut self) -> bool {
+        if self.core.is_running(OperationKind::Observe) {
+            return false;
+        }
+        if self.core.is_running(OperationKind::Publish) {
+            return !self.core.needs_look && !self.core.resuming;
+        }
+        let checkout = self.run.checkouts.get(&self.core.place.checkout).cloned();
+        if std::mem::take(&mut self.core.needs_look) {
+            let branch = self.run.branch.clone();
+            let job = match self.run.publication.clone() {
+                Some(Publication { from, to, .. }) => {
+                    Job::Publish(PublishJob { from, to, branch, mode: PublishMode::Resume })
+                }
+                None => {
+                    let (line, obstructed) = (self.run.line(), self.core.obstructed.clone());
+                    Job::Observe(ObserveJob::Follow { line, branch, checkout, obstructed })
+                }
+            };
+            self.launch(None, job);
+            return false;
+        }
+        if self.core.checkout_hold.is_some() {
+            return false;
+        }
+        if checkout.is_some_and(|checkout| checkout.published != self.run.accepted) {
+            self.publish(self.run.accepted.clone(), Vec::new(), PublishMode::Around);
+        }
+        true
+    }
+
+    /// Publishes the entries at the front of the queue that have passed.
+    pub fn publish_passed(&mut self) {
+        if self.run.publication.is_some() {
+            return;
+        }
+        let results: Vec<_> = self.run.queue.iter().map_while(|entry| self.result_of(entry)).collect();
+        let (Some(first), Some((_, last))) = (self.run.queue.first(), results.last()) else { return };
+        let mode = if first.displaced { PublishMode::Around } else { PublishMode::Exact };
+        self.publish(last.checked_commit.clone(), results, mode);
+    }
+
+    fn result_of(&self, entry: &QueueEntry) -> Option<(ContractHash, Receipt)> {
+        let QueueState::Passed { candidate, pass, evidence, .. } = &entry.state else { return None };
+        let task = self.run.tasks.get(&entry.task)?;
+        let attempt = task.attempt.as_ref()?;
+        let receipt = Receipt {
+            run: self.run.id.clone(),
+            task: entry.task.clone(),
+            attempt: attempt.id.clone(),
+            verdict: if pass.checks.is_empty() { Verdict::Unchecked } else { Verdict::Passed },
+            base: candidate.base.clone(),
+            checked_commit: candidate.commit.clone(),
+            tree: candidate.tree.clone(),
+            covers: vec![entry.task.clone()],
+            setup: pass.setup.clone(),
+            checks: pass.checks.clone(),
+            cache: pass.cache,
+            agent: attempt.agent.clone(),
+            repairs: attempt.repairs,
+            usage: attempt.usage,
+            evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
+        };
+        Some((task.contract_hash.clone(), receipt))
+    }
+
+    fn publish(&mut self, to: CommitId, results: Vec<(ContractHash, Receipt)>, mode: PublishMode) {
+        let checkout = self.core.place.checkout.clone();
+        let Some(from) = self.run.checkouts.get(&checkout).map(|known| known.published.clone()) else {
+            return;
+        };
+        let tasks: Vec<_> = results.iter().map(|(_, receipt)| receipt.task.clone()).collect();
+        let job = PublishJob { from: from.clone(), to: to.clone(), branch: self.run.branch.clone(), mode };
+        self.run.publication = Some(Publication { checkout, from, to: to.clone(), results });
+        self.launch(None, Job::Publish(job));
+        let what = if tasks.is_empty() { "the accepted work".to_owned() } else { text::list(&tasks) };
+        self.emit(
+            None,
+            format!("Publishing {what} as {}", to.short()),
+            Detail::Publishing { commit: to, tasks },
+        );
+    }
+
+    pub fn checkout_outcome(&mut self, kind: OperationKind, outcome: Outcome) {
+        match outcome {
+            Outcome::Observed(observation) => self.observed(observation),
+            Outcome::Published(commit) => self.published(commit),
+            Outcome::Outdated => {
+                self.defer_publication();
+                self.core.needs_look = true;
+            }
+            Outcome::Held(attention) => {
+                if kind == OperationKind::Publish && !self.core.resuming {
+                    let target = self.defer_publication();
+                    self.core.obstructed = target.filter(|_| attention.kind == AttentionKind::PathInTheWay);
+                }
+                self.core.checkout_hold = Some(attention);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn observed(&mut self, observation: Observation) {
+        let Observation { line, checkout, edited, withheld, .. } = observation;
+        (self.core.checkout_hold, self.core.obstructed) = (None, None);
+        if self.core.opening == Opening::AfterLook {
+            (self.core.opening, self.core.needs_look) = (Opening::Now, true);
+            return;
+        }
+        self.run.checkouts.insert(self.core.place.checkout.clone(), checkout);
+        if line.tip != self.run.accepted {
+            self.run.accepted = line.tip.clone();
+            let sources: Vec<_> =
+                self.run.purpose.source_files.iter().filter_map(|path| ProjectPath::parse(path)).collect();
+            let requirements_changed =
+                sources.iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
+            // A complete run is not reopened by the user's further work on the code.
+            if requirements_changed || !self.run.is_complete() {
+                self.restart_finish_for_user();
+            }
+            self.emit(
+                None,
+                format!("Took in your edits to {}", text::list(&edited)),
+                Detail::OutsideEdits { commit: line.tip },
+            );
+        }
+        self.announce_withheld(None, &withheld);
+    }
+
+    fn defer_publication(&mut self) -> Option<CommitId> {
+        let commit = self.run.publication.take()?.to;
+        if !std::mem::take(&mut self.core.resuming) {
+            self.run.queue.iter_mut().for_each(|entry| entry.displaced = true);
+        }
+        let message = "Publication put off: the working directory needs another look";
+        self.emit(None, message.into(), Detail::PublicationDeferred { commit: commit.clone() });
+        Some(commit)
+    }
+
+    fn published(&mut self, held: CommitId) {
+        let Some(Publication { checkout, to, results, .. }) = self.run.publication.take() else { return };
+        let displaced = self.run.queue.first().is_some_and(|entry| entry.displaced);
+        self.core.needs_look |= std::mem::take(&mut self.core.resuming) || displaced || held != to;
+        self.core.checkout_hold = None;
+        if let Some(checkout) = self.run.checkouts.get_mut(&checkout) {
+            checkout.published = held;
+        }
+        if results.is_empty() {
+            return self.emit(
+                None,
+                "The working directory is up to date".into(),
+                Detail::CheckoutUpdated { commit: to },
+            );
+        }
+        for (contract_hash, receipt) in results {
+            self.integrate(contract_hash, receipt);
+        }
+    }
+
+    fn integrate(&mut self, contract_hash: ContractHash, receipt: Receipt) {
+        let (id, attempt, commit) =
+            (receipt.task.clone(), receipt.attempt.clone(), receipt.checked_commit.clone());
+        let unchecked = receipt.verdict == Verdict::Unchecked;
+        self.run.accepted = commit.clone();
+        self.run.last_passed = (!unchecked).then(|| self.setup_on(commit.clone()));
+        self.run.totals.integrations = self.run.totals.integrations.saturating_add(1);
+        self.restart_finish();
+        let Some(task) = self.run.task_mut(&id) else { return };
+        task.integrations.push(Integration {
+            commit: commit.clone(),
+            time: self.core.now,
+            contract_hash,
+            receipt,
+        });
+        // The user may have rewritten the task while its files were being written.
+        let message = if task.is_proven() {
+            (task.status, task.attempt) = (Status::Done, None);
+            let title = text::headline(&task.spec.contract.title);
+            self.halt(&id);
+            format!("done{}: {title}", if unchecked { ", unchecked" } else { "" })
+        } else {
+            "published for its earlier wording, and still open".to_owned()
+        };
+        self.emit(Some(&id), message, Detail::Integrated { attempt, commit });
+    }
+}

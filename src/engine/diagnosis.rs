@@ -1,0 +1,119 @@
+//! What a diagnosis may and may not bring about. It can send work to the checks, never past them.
+
+use std::sync::Arc;
+
+use super::planning::command;
+use super::turn::{Origin, Turn};
+use crate::model::{
+    BlockReason, CommandSource, Detail, Diagnosis, DiagnosisVerdict, Failure, Obstacle, Outcome, QueueState,
+    Stage, TaskId, text,
+};
+
+const MAX_COMMAND_FIXES: u32 = 2;
+
+impl Turn<'_> {
+    pub fn diagnosis_outcome(&mut self, id: &TaskId, outcome: Outcome, origin: Origin) {
+        let Some(setback) = self.attempt_mut(id).and_then(|attempt| attempt.setback.as_mut()) else {
+            return self.repair(id);
+        };
+        match outcome {
+            Outcome::Diagnosed(diagnosis) => {
+                setback.advice = Some(format!("{}\n{}", diagnosis.cause, diagnosis.advice).trim().to_owned());
+                let failure = setback.failure.clone();
+                let (verdict, cause) = (diagnosis.verdict, diagnosis.cause.clone());
+                let message = format!("diagnosis: {}", text::headline(&cause));
+                self.emit(Some(id), message, Detail::Diagnosed { verdict, cause, trace: origin.trace });
+                self.take_diagnosis(id, diagnosis, &failure);
+            }
+            Outcome::Failed(failure) => {
+                setback.advice = Some(String::new());
+                self.emit(
+                    Some(id),
+                    format!("no diagnosis: {failure}"),
+                    Detail::Rejected { failure, trace: origin.trace },
+                );
+                self.repair(id);
+            }
+            _ => {}
+        }
+    }
+
+    fn take_diagnosis(&mut self, id: &TaskId, diagnosis: Diagnosis, failure: &Failure) {
+        match (diagnosis.verdict, failure) {
+            (DiagnosisVerdict::Blocked, _) => {
+                let blockers = vec![diagnosis.cause, failure.to_string()];
+                self.block(
+                    id,
+                    BlockReason::Diagnosis,
+                    Obstacle { blockers, unblock_when: diagnosis.unblock_when },
+                );
+            }
+            (DiagnosisVerdict::AlreadyDone | DiagnosisVerdict::Approve, Failure::NoChange) => {
+                let Some(attempt) = self.attempt_mut(id) else { return };
+                attempt.stage = Stage::Queued;
+                attempt.summary = format!("No change was needed. {}", diagnosis.cause);
+            }
+            (DiagnosisVerdict::FixCommands, Failure::Command(failed)) => {
+                self.fix_commands(id, &diagnosis, &failed.source)
+            }
+            _ => self.repair(id),
+        }
+    }
+
+    /// Replaces only commands that the planner chose, and never with nothing.
+    fn fix_commands(&mut self, id: &TaskId, diagnosis: &Diagnosis, failed: &CommandSource) {
+        let toolchain = self.toolchain();
+        let old_check = match failed {
+            CommandSource::Setup => None,
+            CommandSource::Project => toolchain.commands.verify.filter(|_| !toolchain.user_verify),
+            CommandSource::Task(_) => {
+                self.run.tasks.get(id).and_then(|task| task.scope.as_ref()?.verify.clone())
+            }
+        };
+        let setup = command(&diagnosis.setup)
+            .filter(|new| !toolchain.user_setup && Some(new) != toolchain.commands.setup.as_ref());
+        let verify =
+            command(&diagnosis.verify).filter(|new| old_check.as_ref().is_some_and(|old| old != new));
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        if attempt.command_fixes >= MAX_COMMAND_FIXES || (setup.is_none() && verify.is_none()) {
+            return self.repair(id);
+        }
+        attempt.command_fixes += 1;
+        (attempt.stage, attempt.setback) = (Stage::Queued, None);
+
+        if setup.is_some() {
+            self.run.commands.setup.clone_from(&setup);
+        }
+        if let Some((old, new)) = old_check.zip(verify.as_ref()) {
+            self.replace_check(&old, new);
+        }
+        for entry in &mut self.run.queue {
+            if matches!(entry.state, QueueState::Failed { .. }) {
+                entry.state = QueueState::Waiting;
+            }
+        }
+        let fixed = [("setup", &setup), ("check", &verify)].into_iter();
+        let fixed: Vec<_> = fixed
+            .filter_map(|(name, new)| Some(format!("{name} is now `{}`", text::headline(new.as_ref()?))))
+            .collect();
+        self.emit(
+            Some(id),
+            format!("the planner's {}", fixed.join(", and its ")),
+            Detail::CommandsFixed { setup, verify },
+        );
+    }
+
+    /// A wrong command is wrong for every task that has it.
+    fn replace_check(&mut self, old: &str, new: &str) {
+        if self.run.commands.verify.as_deref() == Some(old) {
+            self.run.commands.verify = Some(new.to_owned());
+        }
+        for task in self.run.tasks.values_mut() {
+            if task.scope.as_ref().is_some_and(|scope| scope.verify.as_deref() == Some(old))
+                && let Some(scope) = &mut Arc::make_mut(task).scope
+            {
+                scope.verify = Some(new.to_owned());
+            }
+        }
+    }
+}

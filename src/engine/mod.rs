@@ -1,0 +1,184 @@
+//! Every decision of a run, as a pure function: from the state, an input and the time come the next state,
+//! events and effects.
+//!
+//! A step first applies its input, then [`Turn::advance`] starts whatever the new state allows. Nothing is
+//! started in answer to a particular input, so recovery is the ordinary step on stored state.
+
+mod attempts;
+mod checkout;
+mod core;
+mod diagnosis;
+mod finish;
+mod planning;
+mod queue;
+mod schedule;
+mod session;
+#[cfg(test)]
+mod simulation;
+mod sources;
+mod turn;
+
+use jiff::Timestamp;
+
+use self::core::Core;
+use self::turn::Turn;
+use crate::model::{
+    CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Operation, OperationId, Outcome, Policy,
+    Problem, ProjectPath, Run, SessionId, State, TaskFileEdit, TaskFileState,
+};
+pub use schedule::{in_dispatch_order, needs_plan};
+
+pub struct Engine {
+    core: Core,
+    run: Option<Run>,
+}
+
+/// Where a controller starts.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub session: SessionId,
+    pub checkout: CheckoutId,
+    pub task_file: ProjectPath,
+    pub branch: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The first input. `recovered` holds outcomes that were pinned just before a crash.
+    Start {
+        task_file: TaskFileState,
+        recovered: Vec<Finished>,
+    },
+    /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
+    TaskFile(TaskFileState),
+    /// Something in the working directory may have changed.
+    Look,
+    Checkpoint(OperationId, Code),
+    Finished(Box<Finished>),
+    /// The time named by [`Engine::wake_at`] has come.
+    Tick,
+    Interrupt,
+    /// An effect could not be carried out.
+    Fault(Problem),
+}
+
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub operation: OperationId,
+    pub conclusion: Conclusion,
+    pub evidence: Option<Evidence>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Start(Box<Operation>),
+    Cancel(OperationId),
+    EditTaskFile(TaskFileEdit),
+    Exit(Exit),
+}
+
+/// The entries must be in the journal before any of the effects begins.
+#[derive(Debug, Default)]
+pub struct Step {
+    pub entries: Vec<Entry>,
+    pub effects: Vec<Effect>,
+}
+
+impl Engine {
+    pub fn new(mut state: State, policy: Policy, place: Place) -> Self {
+        Self { run: state.run.take(), core: Core::new(state, policy, place) }
+    }
+
+    /// Applies inputs that arrived together, and then decides once.
+    pub fn step(&mut self, inputs: impl IntoIterator<Item = Input>, now: Timestamp) -> Step {
+        self.core.now = now;
+        for input in inputs {
+            self.apply(input);
+        }
+        self.advance();
+        std::mem::take(&mut self.core.step)
+    }
+
+    pub fn run(&self) -> Option<&Run> {
+        self.run.as_ref()
+    }
+
+    /// Whether the working directory is in a state that Looper is waiting out.
+    pub fn is_held(&self) -> bool {
+        self.core.checkout_hold.is_some()
+    }
+
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.run.as_ref()?.retries.provider_retry_at.filter(|at| *at > self.core.now)
+    }
+
+    fn apply(&mut self, input: Input) {
+        match input {
+            Input::Start { task_file, recovered } => self.start(task_file, recovered),
+            Input::TaskFile(found) => self.read_task_file(found),
+            Input::Look => self.core.needs_look = true,
+            Input::Checkpoint(operation, code) => self.with_turn(|turn| turn.checkpoint(&operation, code)),
+            Input::Finished(finished) => self.finish(*finished),
+            Input::Tick => {}
+            Input::Interrupt => self.core.interrupt(),
+            Input::Fault(problem) => {
+                self.core.editing_task_file = EditProgress::Failed;
+                self.core.stop(Exit::failed(problem));
+            }
+        }
+    }
+
+    fn finish(&mut self, finished: Finished) {
+        let Some(running) = self.core.state.operations.remove(&finished.operation) else { return };
+        if self.run.as_ref().is_some_and(|run| run.id == running.label.run) {
+            return self.with_turn(|turn| turn.finish(running, finished));
+        }
+        match finished.conclusion.outcome {
+            Outcome::Observed(observation) => self.open_run(running.label.run, observation),
+            Outcome::Held(attention) => self.core.checkout_hold = Some(attention),
+            Outcome::Fault(problem) => self.core.stop(Exit::failed(problem)),
+            _ => {}
+        }
+    }
+
+    fn advance(&mut self) {
+        if self.core.has_exited() {
+            return;
+        }
+        if self.core.opening == Opening::Now {
+            self.begin_opening();
+        } else {
+            self.with_turn(|turn| turn.advance());
+        }
+        self.settle();
+    }
+
+    fn with_turn(&mut self, act: impl FnOnce(&mut Turn)) {
+        if let Some(run) = &mut self.run {
+            act(&mut Turn { run, core: &mut self.core });
+        }
+    }
+}
+
+/// Whether a new run is to take the current one's place.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Opening {
+    No,
+    /// Once a look has shown that the finished run's work is still there.
+    AfterLook,
+    Now,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum EditProgress {
+    Idle,
+    Requested,
+    Failed,
+}
+
+impl Core {
+    fn interrupt(&mut self) {
+        self.stop(Exit::because(ExitReason::Cancelled));
+        self.step.effects.extend(self.state.operations.keys().cloned().map(Effect::Cancel));
+    }
+}

@@ -1,0 +1,186 @@
+//! The merge queue. Each entry is built on the ones ahead of it, and is good only while they stay there.
+
+use super::turn::{Origin, Turn};
+use crate::model::{
+    CheckJob, CommitId, Detail, Job, MergeJob, Outcome, Pass, PassedSetup, QueueEntry, QueueState, Stage,
+    Status, Task, TaskId, text,
+};
+
+impl Turn<'_> {
+    pub fn advance_queue(&mut self) {
+        self.admit();
+        self.invalidate();
+        self.blame();
+        self.build();
+        self.publish_passed();
+    }
+
+    fn admit(&mut self) {
+        let is_queued = |task: &Task| {
+            task.status == Status::Doing
+                && task.attempt.as_ref().is_some_and(|attempt| attempt.stage == Stage::Queued)
+                && self.may_proceed(task)
+        };
+        let queued: Vec<_> =
+            self.run.tasks().filter(|task| is_queued(task)).map(|t| t.spec.id.clone()).collect();
+        for entry in self.run.queue.extract_if(.., |entry| !queued.contains(&entry.task)) {
+            self.core.abandon(|label| label.task.as_ref() == Some(&entry.task) && !label.kind.is_worker());
+        }
+        for task in queued {
+            if !self.run.queue.iter().any(|entry| entry.task == task) {
+                self.run.queue.push(QueueEntry { task, state: QueueState::Waiting, displaced: false });
+            }
+        }
+    }
+
+    /// Resets entries whose base or commands are no longer the ones in force.
+    fn invalidate(&mut self) {
+        let mut tip = Some(self.run.accepted.clone());
+        for index in 0..self.run.queue.len() {
+            let QueueEntry { task, state, .. } = self.run.queue[index].clone();
+            let reset = match &state {
+                _ if state.base().is_some_and(|base| Some(base) != tip.as_ref()) => Some(QueueState::Waiting),
+                QueueState::Checking { candidate, commands }
+                | QueueState::Passed { candidate, commands, .. }
+                    if *commands != self.commands_hash(&task) =>
+                {
+                    Some(QueueState::Merged { candidate: candidate.clone() })
+                }
+                _ => None,
+            };
+            if let Some(reset) = reset {
+                self.core.abandon(|label| label.task.as_ref() == Some(&task));
+                self.run.queue[index].state = reset;
+            }
+            // Those behind a failed entry are built without it.
+            let state = &self.run.queue[index].state;
+            if !matches!(state, QueueState::Failed { .. }) {
+                tip = state.candidate().map(|candidate| candidate.commit.clone());
+            }
+        }
+    }
+
+    /// A failure is the task's own once nothing unpublished is under it.
+    fn blame(&mut self) {
+        while let Some(QueueEntry { task, state: QueueState::Failed { failure, evidence, .. }, .. }) =
+            self.run.queue.first().cloned()
+        {
+            self.run.queue.remove(0);
+            self.fail(&task, failure, evidence);
+        }
+    }
+
+    fn build(&mut self) {
+        let mut tip = self.run.accepted.clone();
+        let mut unchecked = 0;
+        for index in 0..self.run.queue.len() {
+            let QueueEntry { task, state, .. } = self.run.queue[index].clone();
+            match &state {
+                QueueState::Failed { .. } => continue,
+                // One spare candidate keeps the slots busy; more would only be rebuilt after a failure.
+                QueueState::Waiting if unchecked <= self.core.policy.check_jobs => {
+                    return self.merge(index, tip);
+                }
+                QueueState::Waiting | QueueState::Merging { .. } => return,
+                QueueState::Merged { candidate } => {
+                    let (candidate, commands) = (candidate.clone(), self.commands_hash(&task));
+                    if self.core.policy.no_verify {
+                        let (pass, evidence) = (Pass::default(), None);
+                        self.run.queue[index].state =
+                            QueueState::Passed { candidate, commands, pass, evidence };
+                    } else if self.core.has_check_slot() {
+                        let commit = candidate.commit.clone();
+                        self.run.queue[index].state = QueueState::Checking { candidate, commands };
+                        self.check(&task, commit);
+                    }
+                    unchecked += 1;
+                }
+                QueueState::Checking { .. } => unchecked += 1,
+                QueueState::Passed { .. } => {}
+            }
+            if let Some(candidate) = state.candidate() {
+                tip = candidate.commit.clone();
+            }
+        }
+    }
+
+    fn merge(&mut self, index: usize, onto: CommitId) {
+        let id = self.run.queue[index].task.clone();
+        let Some(task) = self.run.tasks.get(&id).cloned() else { return };
+        let Some((attempt, code)) =
+            task.attempt.as_ref().and_then(|attempt| Some((attempt, attempt.code.clone()?)))
+        else {
+            self.run.queue.remove(index);
+            return self.repair(&id);
+        };
+        self.run.queue[index].state = QueueState::Merging { base: onto.clone() };
+        let job = MergeJob {
+            onto,
+            code,
+            title: task.spec.contract.title.clone(),
+            summary: attempt.summary.clone(),
+        };
+        self.launch(Some(&id), Job::Merge(job));
+    }
+
+    fn check(&mut self, id: &TaskId, commit: CommitId) {
+        let Some(task) = self.run.tasks.get(id).cloned() else { return };
+        let job = CheckJob {
+            commit: commit.clone(),
+            toolchain: self.toolchain(),
+            checks: self.checks_for([task.as_ref()]),
+            cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
+        };
+        let operation = self.launch(Some(id), Job::Check(job));
+        self.emit(
+            Some(id),
+            format!("checking {}", commit.short()),
+            Detail::CheckStarted { operation, commit },
+        );
+    }
+
+    fn commands_hash(&self, id: &TaskId) -> String {
+        let checks = self.checks_for(self.run.tasks.get(id).map(AsRef::as_ref));
+        let checks: Vec<_> = checks.into_iter().map(|check| check.command).collect();
+        text::digest(serde_json::json!([self.toolchain().commands.setup, checks]).to_string().as_bytes())
+    }
+
+    pub fn setup_on(&self, commit: CommitId) -> PassedSetup {
+        PassedSetup {
+            commit,
+            setup: self.toolchain().commands.setup.map(|setup| text::digest(setup.as_bytes())),
+        }
+    }
+
+    pub fn queue_outcome(&mut self, id: &TaskId, outcome: Outcome, origin: Origin) {
+        let Origin { trace, evidence } = origin;
+        let Some(entry) = self.run.queue.iter_mut().find(|entry| entry.task == *id) else { return };
+        let was_check = matches!(entry.state, QueueState::Checking { .. });
+        let (state, message, detail) = match (entry.state.clone(), outcome) {
+            (QueueState::Merging { base }, Outcome::Merged(candidate)) => {
+                let message = format!("merged onto {} as {}", base.short(), candidate.commit.short());
+                let detail = Detail::Candidate { base, commit: candidate.commit.clone() };
+                (QueueState::Merged { candidate }, message, detail)
+            }
+            (QueueState::Merging { base }, Outcome::Failed(failure)) => {
+                let (message, detail) = (failure.to_string(), Detail::Conflict { failure: failure.clone() });
+                (QueueState::Failed { base, failure, evidence }, message, detail)
+            }
+            (QueueState::Checking { candidate, commands }, Outcome::Passed(pass)) => {
+                let message =
+                    format!("{} passed in {:.1}s", text::count(pass.checks.len(), "check"), trace.seconds);
+                let detail = Detail::CheckPassed { cache: pass.cache, trace };
+                (QueueState::Passed { candidate, commands, pass, evidence }, message, detail)
+            }
+            (QueueState::Checking { candidate, .. }, Outcome::Failed(failure)) => {
+                let (message, detail) =
+                    (failure.to_string(), Detail::CheckFailed { failure: failure.clone(), trace });
+                (QueueState::Failed { base: candidate.base, failure, evidence }, message, detail)
+            }
+            _ => return,
+        };
+        entry.state = state;
+        self.run.totals.checks = self.run.totals.checks.saturating_add(was_check.into());
+        self.emit(Some(id), message, detail);
+    }
+}

@@ -1,0 +1,216 @@
+//! How a session begins, which run it works on, and when it waits or ends.
+
+use super::core::next;
+use super::{EditProgress, Effect, Engine, Finished, Opening, sources};
+use crate::model::{
+    Attention, AttentionKind, Detail, Exit, ExitReason, Job, Observation, ObserveJob, Problem, QueueState,
+    Run, RunId, Session, TaskFileState, text,
+};
+
+const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
+
+impl Engine {
+    pub(super) fn start(&mut self, task_file: TaskFileState, recovered: Vec<Finished>) {
+        let id = self.core.place.session.clone();
+        let fresh = Session { id: id.clone(), exit: None, idle: false, holds: Vec::new() };
+        let crashed = self.core.state.session.replace(fresh).is_some_and(|last| last.exit.is_none());
+        let version = env!("CARGO_PKG_VERSION").to_owned();
+        let message =
+            format!("Looper {version} started{}", if crashed { " after an unclean exit" } else { "" });
+        self.emit(message, Detail::Session { session: id, version });
+
+        for finished in recovered {
+            self.finish(finished);
+        }
+        self.core.state.operations.clear();
+        self.forget_lost_operations();
+        self.choose_run(&task_file);
+        if self.core.task_file_hold.is_none() {
+            self.read_task_file(task_file);
+        }
+        if self.core.task_file_hold.as_ref().is_some_and(|hold| hold.kind == AttentionKind::OtherBacklog) {
+            self.core.stop(Exit::because(ExitReason::NoRunnableTasks));
+        }
+    }
+
+    fn forget_lost_operations(&mut self) {
+        let Some(run) = &mut self.run else { return };
+        for entry in &mut run.queue {
+            entry.state = match std::mem::replace(&mut entry.state, QueueState::Waiting) {
+                QueueState::Checking { candidate, .. } => QueueState::Merged { candidate },
+                // The commands may be different now, so an unconfirmed failure is tried again.
+                QueueState::Merging { .. } | QueueState::Failed { .. } => QueueState::Waiting,
+                kept => kept,
+            };
+        }
+        run.publication.take_if(|publication| publication.checkout != self.core.place.checkout);
+        self.core.resuming = run.publication.is_some();
+    }
+
+    fn choose_run(&mut self, task_file: &TaskFileState) {
+        let place = &self.core.place;
+        self.core.opening = match &self.run {
+            None => Opening::Now,
+            Some(_) if self.core.policy.new_run => Opening::Now,
+            Some(run) if run.has_unfinished_work() => {
+                if run.task_file != place.task_file {
+                    self.core.task_file_hold = Some(Attention::new(
+                        AttentionKind::OtherBacklog,
+                        format!(
+                            "the run of {} is unfinished, so {} cannot start",
+                            run.task_file, place.task_file
+                        ),
+                        format!("Run `looper` to finish it, or {NEW_RUN}, naming the other file."),
+                    ));
+                }
+                Opening::No
+            }
+            Some(run) if run.task_file != place.task_file || run.branch != place.branch => Opening::Now,
+            Some(run) if run.task_file_text.is_some() && *task_file == TaskFileState::Missing => {
+                Opening::AfterLook
+            }
+            Some(_) => Opening::No,
+        };
+    }
+
+    pub(super) fn read_task_file(&mut self, found: TaskFileState) {
+        if self.core.editing_task_file == EditProgress::Requested {
+            self.core.editing_task_file = EditProgress::Idle;
+        }
+        let current = self.run.as_ref().filter(|_| self.core.opening == Opening::No);
+        if current.is_some_and(|run| run.task_file != self.core.place.task_file) {
+            return;
+        }
+        self.core.task_file_hold = None;
+        match (found, current) {
+            (TaskFileState::Invalid(problem), _) => {
+                self.core.task_file_hold = Some(Attention::about(AttentionKind::InvalidTaskFile, &problem));
+            }
+            (TaskFileState::Missing, Some(run)) if run.task_file_text.is_some() => {
+                self.core.task_file_hold = Some(other_backlog(run, "is gone"));
+            }
+            (TaskFileState::Missing, _) => self.core.next_backlog = None,
+            (TaskFileState::Valid(backlog), None) => self.core.next_backlog = Some(backlog),
+            (TaskFileState::Valid(backlog), Some(run)) if sources::replaces(&backlog, run) => {
+                if run.has_unfinished_work() {
+                    self.core.task_file_hold = Some(other_backlog(run, "holds another backlog"));
+                } else {
+                    self.core.abandon(|_| true);
+                    self.core.opening = Opening::Now;
+                    self.core.needs_look = true;
+                    self.core.next_backlog = Some(backlog);
+                }
+            }
+            (TaskFileState::Valid(backlog), Some(_)) => self.with_turn(|turn| turn.merge_backlog(backlog)),
+        }
+    }
+
+    pub(super) fn begin_opening(&mut self) {
+        let core = &mut self.core;
+        if core.needs_look && core.stopping.is_none() && core.state.operations.is_empty() {
+            core.needs_look = false;
+            let id = core.place.session.run(next(&mut core.state.serials.runs));
+            let previous = self.run.as_ref().map(|run| run.accepted.clone());
+            core.launch(id, None, Job::Observe(ObserveJob::Open { previous }));
+        }
+    }
+
+    pub(super) fn open_run(&mut self, id: RunId, observation: Observation) {
+        let base = observation.line.base.clone();
+        let (task_file, branch) = (self.core.place.task_file.clone(), observation.branch.clone());
+        let message = format!("Run {id} starts on {}", branch.as_deref().unwrap_or("a detached HEAD"));
+        self.run = Some(Run::new(id.clone(), self.core.now, task_file, branch, base.clone()));
+        self.core.opening = Opening::No;
+        self.core.resuming = false;
+        self.emit(message, Detail::RunStarted { run: id, base });
+        let backlog = self.core.next_backlog.take();
+        self.with_turn(|turn| {
+            turn.observed(observation);
+            if let Some(backlog) = backlog {
+                turn.merge_backlog(backlog);
+            }
+        });
+    }
+
+    /// Says what the run waits for, and ends the session when nothing more will happen in it.
+    pub(super) fn settle(&mut self) {
+        let core = &self.core;
+        let holds: Vec<_> =
+            [&core.task_file_hold, &core.checkout_hold].into_iter().flatten().cloned().collect();
+        let busy = !core.state.operations.is_empty()
+            || core.editing_task_file == EditProgress::Requested
+            || (core.stopping.is_none() && holds.is_empty() && self.wake_at().is_some());
+        let exit = if busy { None } else { self.reason_to_exit(&holds) };
+        let Some(session) = &mut self.core.state.session else { return };
+        let holds_changed = session.holds != holds;
+        session.holds = holds;
+
+        if let Some(exit) = exit {
+            session.exit = Some(exit.clone());
+            return self.shut_down(exit);
+        }
+        if holds_changed && session.holds.is_empty() && busy {
+            self.emit("Going on".into(), Detail::Continuing {});
+        } else if holds_changed || !(busy || session.idle) {
+            session.idle = !busy;
+            let attention = self.core.state_with(self.run.as_ref()).attention();
+            let message = match attention.len() {
+                0 => "Nothing to do until the task file or a requirement changes".to_owned(),
+                items => format!("Waiting for you on {}", text::count(items, "item")),
+            };
+            self.emit(message, Detail::Waiting { attention });
+        }
+    }
+
+    fn reason_to_exit(&mut self, holds: &[Attention]) -> Option<Exit> {
+        if let Some(exit) = &self.core.stopping {
+            return Some(exit.clone());
+        }
+        let once = self.core.policy.once;
+        if let Some(hold) = holds.first() {
+            return once.then(|| match hold.kind {
+                AttentionKind::InvalidTaskFile => Exit::failed(Problem::new(&hold.message, &hold.action)),
+                _ => Exit::because(ExitReason::NoRunnableTasks),
+            });
+        }
+        let mut exit = None;
+        self.with_turn(|turn| exit = turn.dead_end());
+        let complete = self.run.as_ref().is_some_and(Run::is_complete);
+        let reason = if complete { ExitReason::Complete } else { ExitReason::NoRunnableTasks };
+        exit.or(once.then(|| Exit::because(reason)))
+    }
+
+    fn shut_down(&mut self, exit: Exit) {
+        let message = match exit.reason {
+            ExitReason::Complete => "Stopped: the run is complete",
+            ExitReason::Cancelled => "Stopped: interrupted",
+            ExitReason::Error => "Stopped on an error",
+            ExitReason::NoRunnableTasks => "Stopped: what is left needs you",
+            ExitReason::DispatchLimit => "Stopped: max_iterations reached",
+        };
+        let detail = Detail::Shutdown {
+            session: self.core.place.session.clone(),
+            reason: exit.reason,
+            exit_code: exit.reason.exit_code(),
+            error: exit.error.as_ref().map(|problem| problem.cause.clone()),
+        };
+        self.emit(message.into(), detail);
+        self.core.step.effects.push(Effect::Exit(exit));
+    }
+
+    fn emit(&mut self, message: String, detail: Detail) {
+        self.core.emit(self.run.as_ref(), None, message, detail);
+    }
+}
+
+fn other_backlog(run: &Run, what_happened: &str) -> Attention {
+    let Run { id, task_file, .. } = run;
+    let path = shell_words::quote(task_file.as_ref());
+    Attention::new(
+        AttentionKind::OtherBacklog,
+        format!("{task_file} {what_happened}, and run {id} still uses it"),
+        format!(
+            "Bring it back with `git show refs/looper/journal:runs/{id}/task-file > {path}`, or {NEW_RUN}."
+        ),
+    )
+}

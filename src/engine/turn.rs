@@ -1,0 +1,224 @@
+//! One step's access to the current run, and the order in which decisions are made.
+
+use std::time::Duration;
+
+use super::core::Core;
+use super::{Finished, Opening};
+use crate::model::{
+    Attempt, CheckCommand, CommandSource, Commands, Detail, Evidence, Exit, Job, Label, OperationId,
+    OperationKind, Outcome, Problem, Rejections, Run, Running, Task, TaskId, Toolchain, Trace, Withheld,
+    text,
+};
+
+/// Answers in a row that a planner or reviewer may get wrong before the run stops.
+const MAX_REJECTIONS: u32 = 3;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
+
+pub struct Turn<'a> {
+    pub run: &'a mut Run,
+    pub core: &'a mut Core,
+}
+
+/// Where an outcome came from.
+pub struct Origin {
+    pub trace: Trace,
+    pub evidence: Option<Evidence>,
+}
+
+impl Turn<'_> {
+    pub fn advance(&mut self) {
+        if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
+            self.advance_queue();
+            if self.run.retries.provider_retry_at.is_none_or(|at| at <= self.core.now) {
+                self.plan();
+                self.dispatch();
+                self.advance_finish();
+            }
+        }
+        if self.core.task_file_hold.is_none() && self.core.opening == Opening::No {
+            self.update_task_file();
+        }
+    }
+
+    fn may_go_on(&self) -> bool {
+        self.core.stopping.is_none() && self.core.task_file_hold.is_none()
+    }
+
+    pub fn finish(&mut self, running: Running, finished: Finished) {
+        let Finished { operation, conclusion, evidence } = finished;
+        let label = running.label;
+        let trace = Trace {
+            operation: Some(operation),
+            seconds: conclusion.seconds,
+            usage: conclusion.usage,
+            evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
+        };
+        self.run.totals.usage += conclusion.usage;
+        if let Some(attempt) = self.attempt_of(&label) {
+            attempt.usage += conclusion.usage;
+            if let (OperationKind::Work, Some(agent)) = (label.kind, conclusion.agent) {
+                attempt.agent = agent;
+            }
+        }
+        if let Some(code) = conclusion.code {
+            self.keep_code(&label, code);
+        }
+        if running.abandoned {
+            return self.interrupted(&label, "is no longer needed", trace);
+        }
+        match conclusion.outcome {
+            Outcome::Interrupted => self.interrupted(&label, "was interrupted", trace),
+            Outcome::Transient(message) => self.back_off(&label, &message, trace),
+            Outcome::Fault(problem) => self.fault(&label, problem, trace),
+            outcome => {
+                if conclusion.usage.calls > 0 {
+                    self.run.retries.provider_failures = 0;
+                }
+                self.take_outcome(&label, outcome, Origin { trace, evidence });
+            }
+        }
+    }
+
+    fn take_outcome(&mut self, label: &Label, outcome: Outcome, origin: Origin) {
+        use OperationKind::*;
+        match (label.kind, &label.task) {
+            (Observe | Publish, _) => self.checkout_outcome(label.kind, outcome),
+            (Plan, _) => self.plan_outcome(outcome, origin),
+            (Work | Report, Some(task)) => self.work_outcome(label.kind, task, outcome, origin),
+            (Diagnose, Some(task)) => self.diagnosis_outcome(task, outcome, origin),
+            (Merge | Check, Some(task)) => self.queue_outcome(task, outcome, origin),
+            (Check, None) => self.final_check_outcome(outcome, origin),
+            (Review, _) => self.review_outcome(outcome, origin),
+            (Work | Report | Diagnose | Merge, None) => {}
+        }
+    }
+
+    fn interrupted(&mut self, label: &Label, why: &str, trace: Trace) {
+        if !label.kind.is_bookkeeping() {
+            self.emit(label.task.as_ref(), format!("{} {why}", label.kind), Detail::Interrupted { trace });
+        }
+    }
+
+    fn fault(&mut self, label: &Label, problem: Problem, trace: Trace) {
+        let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
+        self.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
+        self.core.stop(Exit::failed(problem));
+    }
+
+    fn back_off(&mut self, label: &Label, message: &str, trace: Trace) {
+        let (now, policy, retries) = (self.core.now, &self.core.policy, &mut self.run.retries);
+        // Calls that fail side by side are one failure.
+        let retry_at = match retries.provider_retry_at.filter(|at| *at > now) {
+            Some(at) => at,
+            None => {
+                let factor = 2u32.saturating_pow(retries.provider_failures);
+                let delay = policy.rate_limit_delay.saturating_mul(factor);
+                retries.provider_failures = retries.provider_failures.saturating_add(1);
+                now.checked_add(delay.min(LONGEST_BACKOFF.max(policy.rate_limit_delay))).unwrap_or(now)
+            }
+        };
+        if retries.provider_failures >= policy.rate_limit_max {
+            let calls = text::count(retries.provider_failures as usize, "call");
+            (retries.provider_failures, retries.provider_retry_at) = (0, None);
+            let problem = Problem::new(
+                format!("the model's provider failed {calls} in a row: {message}"),
+                "Run `looper` again when the provider is back; the work so far is kept.",
+            );
+            return self.fault(label, problem, trace);
+        }
+        retries.provider_retry_at = Some(retry_at);
+        let wait = retry_at.duration_since(now).as_secs();
+        let message = format!("provider failed, trying again in {wait}s: {}", text::headline(message));
+        self.emit(label.task.as_ref(), message, Detail::Backoff { retry_at, trace });
+    }
+
+    /// Counts an unusable answer of the planner or the reviewer, and stops the run after too many.
+    pub fn reject(&mut self, role: OperationKind, failure: crate::model::Failure, origin: Origin) {
+        let retries = &mut self.run.retries;
+        let rejections = if role == OperationKind::Plan { &mut retries.plan } else { &mut retries.review };
+        *rejections =
+            Rejections { count: rejections.count.saturating_add(1), reason: Some(failure.to_string()) };
+        if rejections.count >= MAX_REJECTIONS {
+            // A person who starts Looper again gets a new allowance.
+            rejections.count = 0;
+            let log = origin.evidence.as_ref().zip(failure.log());
+            let look = log
+                .map(|(evidence, log)| format!("`git show {}:{log}` shows its output. ", evidence.reference));
+            self.core.stop(Exit::failed(Problem::new(
+                format!("no usable {role} after {MAX_REJECTIONS} calls; the last: {failure}"),
+                format!(
+                    "{}Run `looper` to try again, or choose another --review-agent.",
+                    look.unwrap_or_default()
+                ),
+            )));
+        }
+        self.emit(
+            None,
+            format!("The {role} was discarded: {failure}"),
+            Detail::Rejected { failure, trace: origin.trace },
+        );
+    }
+
+    pub fn announce_withheld(&mut self, task: Option<&TaskId>, files: &[Withheld]) {
+        let files: Vec<_> =
+            files.iter().filter(|file| self.run.withheld.insert((*file).clone())).cloned().collect();
+        if !files.is_empty() {
+            self.emit(task, format!("Withheld from git: {}", text::list(&files)), Detail::Withheld { files });
+        }
+    }
+
+    pub fn emit(&mut self, task: Option<&TaskId>, message: String, detail: Detail) {
+        self.core.emit(Some(self.run), task, message, detail);
+    }
+
+    pub fn launch(&mut self, task: Option<&TaskId>, job: Job) -> OperationId {
+        let owner =
+            task.and_then(|id| Some((id.clone(), self.run.tasks.get(id)?.attempt.as_ref()?.id.clone())));
+        self.core.launch(self.run.id.clone(), owner, job)
+    }
+
+    pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {
+        self.run.task_mut(task)?.attempt.as_mut()
+    }
+
+    /// The attempt that an operation belongs to, unless the task has moved on to another.
+    pub fn attempt_of(&mut self, label: &Label) -> Option<&mut Attempt> {
+        self.attempt_mut(label.task.as_ref()?).filter(|attempt| Some(&attempt.id) == label.attempt.as_ref())
+    }
+
+    /// The user's commands where they gave any, otherwise the planner's.
+    pub fn toolchain(&self) -> Toolchain {
+        let (user, planner) = (&self.core.policy, &self.run.commands);
+        let pick = |user: &Option<String>, planner: &Option<String>| {
+            user.as_ref().or(planner.as_ref()).filter(|command| !command.trim().is_empty()).cloned()
+        };
+        Toolchain {
+            commands: Commands {
+                setup: pick(&user.setup, &planner.setup),
+                verify: pick(&user.verify, &planner.verify),
+                cache: user.cache.as_ref().unwrap_or(&planner.cache).clone(),
+            },
+            user_setup: user.setup.is_some(),
+            user_verify: user.verify.is_some(),
+            cache_epoch: self.run.cache_epoch,
+        }
+    }
+
+    /// The project's check, then each task's own, with no command twice.
+    pub fn checks_for<'t>(&self, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
+        if self.core.policy.no_verify {
+            return Vec::new();
+        }
+        let project = self.toolchain().commands.verify.map(|command| (CommandSource::Project, command));
+        let own = tasks.into_iter().filter_map(|task| {
+            Some((CommandSource::Task(task.spec.id.clone()), task.scope.as_ref()?.verify.clone()?))
+        });
+        let mut seen = std::collections::HashSet::new();
+        project
+            .into_iter()
+            .chain(own)
+            .filter(|(_, command)| seen.insert(command.clone()))
+            .map(|(source, command)| CheckCommand { source, command })
+            .collect()
+    }
+}

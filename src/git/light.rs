@@ -1,0 +1,61 @@
+//! The `.git` that agents and checks see: a repository of its own that borrows the user's objects. A linked
+//! worktree would leak an agent's branches, stash and configuration into the user's repository.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use super::WorkTree;
+use super::scratch::borrow_objects;
+use crate::model::{CommitId, Context, Result};
+
+const BRANCH: &str = "refs/heads/work";
+
+impl WorkTree<'_> {
+    /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
+    pub fn create_light_repository(&self, head: &CommitId) -> Result<()> {
+        let repository = &self.scratch.repository;
+        let identity =
+            repository.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).optional_line()?;
+        let git_dir = self.directory.join(".git");
+        self.write_git_dir(&git_dir, head, &identity.unwrap_or_default()).cannot_at("create", &git_dir)
+    }
+
+    fn write_git_dir(&self, git_dir: &Path, head: &CommitId, identity: &str) -> io::Result<()> {
+        let repository = &self.scratch.repository;
+        borrow_objects(&git_dir.join("objects"), repository)?;
+        for folder in ["refs/heads", "refs/tags", "info", "hooks"] {
+            fs::create_dir_all(git_dir.join(folder))?;
+        }
+        fs::write(git_dir.join("HEAD"), format!("ref: {BRANCH}\n"))?;
+        fs::write(git_dir.join(BRANCH), format!("{head}\n"))?;
+        fs::write(git_dir.join("config"), config(repository.hash, identity))?;
+        for inherited in ["shallow", "info/exclude"] {
+            if repository.common_dir.join(inherited).exists() {
+                fs::copy(repository.common_dir.join(inherited), git_dir.join(inherited))?;
+            }
+        }
+        // Git trusts an entry only if the file is older than the index, so the copy keeps its time.
+        fs::copy(&self.index, git_dir.join("index"))?;
+        File::options()
+            .write(true)
+            .open(git_dir.join("index"))?
+            .set_modified(self.index.metadata()?.modified()?)
+    }
+}
+
+fn config(hash: gix::hash::Kind, identity: &str) -> String {
+    let format = if hash == gix::hash::Kind::Sha256 {
+        "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
+    } else {
+        "\trepositoryformatversion = 0\n"
+    };
+    let mut config = format!(
+        "[core]\n\tbare = false\n\tfilemode = true\n{format}[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n\
+         [user]\n\tname = Looper\n\temail = looper@localhost\n"
+    );
+    for (key, value) in identity.lines().filter_map(|line| line.strip_prefix("user.")?.split_once(' ')) {
+        config += &format!("\t{key} = \"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""));
+    }
+    config
+}

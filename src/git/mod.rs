@@ -1,0 +1,21 @@
+//! The only place that calls gix or spawns git.
+//!
+//! gix reads objects and builds them in memory. The git program reads and moves refs, touches working
+//! directories, and puts objects into the repository as synced packs. gix's own write path has no fsync,
+//! does not know reftable, and loses objects to a concurrent `git gc --prune=now`.
+
+mod command;
+mod light;
+mod objects;
+mod pack;
+mod refs;
+mod repository;
+mod scratch;
+mod work_tree;
+
+pub use objects::{Change, Entry, EntryKind, Objects, TreeEdit};
+pub use pack::Packs;
+pub use refs::RefName;
+pub use repository::Repository;
+pub use scratch::Scratch;
+pub use work_tree::WorkTree;

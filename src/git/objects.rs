@@ -1,0 +1,246 @@
+//! Reads and builds commits, trees and blobs with gix.
+
+use std::path::Path;
+
+use bstr::{BStr, BString, ByteSlice};
+use gix::ObjectId;
+use gix::diff::tree::recorder;
+pub use gix::objs::tree::EntryKind;
+use gix::objs::{FindExt, Kind, Write, tree};
+use gix::odb::memory::Proxy;
+use gix::odb::store::init::{Options, Slots};
+use jiff::Timestamp;
+
+use crate::model::{CommitId, Context, Line, Problem, ProjectPath, Result, TreeId};
+
+/// Open one for each piece of work: it has room for only so many packs that appear later.
+pub struct Objects {
+    database: Proxy<gix::odb::Handle>,
+    hash: gix::hash::Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: EntryKind,
+    id: ObjectId,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub tree: TreeId,
+    pub parents: Vec<CommitId>,
+    pub message: String,
+}
+
+/// One file that differs between two trees.
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub path: BString,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+/// Sets a path of a tree, or removes it.
+pub type TreeEdit = (BString, Option<Entry>);
+
+impl Objects {
+    pub(super) fn buffered(directory: &Path, hash: gix::hash::Kind) -> Result<Self> {
+        let options = Options {
+            slots: Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 512 },
+            ..Options::default()
+        };
+        let handle = gix::odb::at_opts(directory, hash, None, options).cannot_at("open", directory)?;
+        Ok(Self { database: Proxy::new(handle, hash), hash })
+    }
+
+    /// Writes loose, unsynced objects, which is good enough for the scratch directory alone.
+    pub(super) fn unbuffered(directory: &Path, hash: gix::hash::Kind) -> Result<Self> {
+        let Self { database, hash } = Self::buffered(directory, hash)?;
+        Ok(Self { database: database.with_write_passthrough(), hash })
+    }
+
+    pub(super) fn take_buffered(&mut self) -> Vec<(Kind, Vec<u8>)> {
+        self.database
+            .take_object_memory()
+            .map(|mut memory| memory.drain().map(|(_, object)| object).collect())
+            .unwrap_or_default()
+    }
+
+    pub fn commit(&self, id: &CommitId) -> Result<Commit> {
+        let mut buffer = Vec::new();
+        let commit =
+            self.database.find_commit(&parse(id)?, &mut buffer).cannot(&format!("read commit {id}"))?;
+        Ok(Commit {
+            tree: name(commit.tree())?,
+            parents: commit.parents().map(name).collect::<Result<_>>()?,
+            message: commit.message.to_string(),
+        })
+    }
+
+    pub fn tree_of(&self, id: &CommitId) -> Result<TreeId> {
+        Ok(self.commit(id)?.tree)
+    }
+
+    /// The commits after a line's base, newest first, each with its first parent's tree.
+    pub fn first_parents(&self, line: &Line) -> Result<Vec<(Commit, TreeId)>> {
+        let (mut id, mut commits) = (line.tip.clone(), Vec::new());
+        while id != line.base {
+            let commit = self.commit(&id)?;
+            let Some(parent) = commit.parents.first() else { break };
+            id = parent.clone();
+            commits.push((commit, self.tree_of(&id)?));
+        }
+        Ok(commits)
+    }
+
+    pub fn entry(&self, tree: &TreeId, path: impl AsRef<[u8]>) -> Result<Option<Entry>> {
+        let mut found = Entry { kind: EntryKind::Tree, id: parse(tree)? };
+        for part in path.as_ref().split_str("/") {
+            match self.children(found)?.into_iter().find(|(name, _)| name == part) {
+                Some((_, child)) => found = child,
+                None => return Ok(None),
+            }
+        }
+        Ok(Some(found))
+    }
+
+    /// Empty for anything but a tree.
+    pub fn children(&self, parent: Entry) -> Result<Vec<(BString, Entry)>> {
+        if parent.kind != EntryKind::Tree {
+            return Ok(Vec::new());
+        }
+        let entries = self.tree(parent.id)?.entries.into_iter();
+        Ok(entries.map(|entry| (entry.filename, Entry { kind: entry.mode.kind(), id: entry.oid })).collect())
+    }
+
+    pub fn blob(&self, entry: Entry) -> Result<Vec<u8>> {
+        let mut buffer = Vec::new();
+        Ok(self
+            .database
+            .find_blob(&entry.id, &mut buffer)
+            .cannot(&format!("read blob {}", entry.id))?
+            .data
+            .to_vec())
+    }
+
+    /// Absent unless `path` is a regular file.
+    pub fn file(&self, tree: &TreeId, path: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
+        self.entry(tree, path)?.filter(Entry::is_file).map(|entry| self.blob(entry)).transpose()
+    }
+
+    /// Like [`Objects::file`], but follows a link to another file of the tree.
+    pub fn resolve_file(&self, tree: &TreeId, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
+        let Some(link) = self.entry(tree, path.as_ref())?.filter(|entry| entry.kind == EntryKind::Link)
+        else {
+            return self.file(tree, path.as_ref());
+        };
+        let target = Path::new(path.as_ref()).with_file_name(self.blob(link)?.to_os_str_lossy());
+        let target = gix::path::normalize(target.into(), Path::new(""));
+        target.map_or(Ok(None), |target| self.file(tree, target.as_os_str().as_encoded_bytes()))
+    }
+
+    fn tree(&self, id: ObjectId) -> Result<gix::objs::Tree> {
+        if id.is_empty_tree() {
+            return Ok(gix::objs::Tree::empty());
+        }
+        Ok(self.database.find_tree(&id, &mut Vec::new()).cannot(&format!("read tree {id}"))?.into())
+    }
+
+    /// The files that differ, by path.
+    pub fn diff(&self, old: &TreeId, new: &TreeId) -> Result<Vec<Change>> {
+        const ACTION: &str = "compare two trees";
+        let (mut old_buffer, mut new_buffer) = (Vec::new(), Vec::new());
+        let old = self.database.find_tree_iter(&parse(old)?, &mut old_buffer).cannot(ACTION)?;
+        let new = self.database.find_tree_iter(&parse(new)?, &mut new_buffer).cannot(ACTION)?;
+        let mut recorder = gix::diff::tree::Recorder::default();
+        gix::diff::tree(old, new, gix::diff::tree::State::default(), &self.database, &mut recorder)
+            .cannot(ACTION)?;
+        let file = |mode: tree::EntryMode, id| mode.is_no_tree().then(|| Entry { kind: mode.kind(), id });
+        let changes = recorder.records.into_iter().map(|record| match record {
+            recorder::Change::Addition { entry_mode, oid, path, .. } => {
+                Change { path, old: None, new: file(entry_mode, oid) }
+            }
+            recorder::Change::Deletion { entry_mode, oid, path, .. } => {
+                Change { path, old: file(entry_mode, oid), new: None }
+            }
+            recorder::Change::Modification { previous_entry_mode, previous_oid, entry_mode, oid, path } => {
+                Change { path, old: file(previous_entry_mode, previous_oid), new: file(entry_mode, oid) }
+            }
+        });
+        let mut changes: Vec<_> = changes.filter(|change| change.old != change.new).collect();
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+
+    pub fn write_file(&self, content: &[u8]) -> Result<Entry> {
+        Ok(Entry {
+            kind: EntryKind::Blob,
+            id: self.database.write_buf(Kind::Blob, content).cannot("write a blob")?,
+        })
+    }
+
+    /// Rewrites only the trees on the way to the edited paths. No `base` means an empty one.
+    pub fn write_tree(
+        &self,
+        base: Option<&TreeId>,
+        edits: impl IntoIterator<Item = TreeEdit>,
+    ) -> Result<TreeId> {
+        const ACTION: &str = "write a tree";
+        let root = base.map_or_else(|| Ok(gix::objs::Tree::empty()), |base| self.tree(parse(base)?))?;
+        let mut editor = tree::Editor::new(root, &self.database, self.hash);
+        for (path, entry) in edits {
+            let parts = path.split_str("/").map(BStr::new);
+            match entry {
+                Some(Entry { kind, id }) => editor.upsert(parts, kind, id),
+                None => editor.remove(parts),
+            }
+            .cannot(ACTION)?;
+        }
+        name(editor.write(|tree| self.database.write(tree)).cannot(ACTION)?)
+    }
+
+    pub fn write_commit(
+        &self,
+        tree: &TreeId,
+        parents: &[&CommitId],
+        message: &str,
+        time: Timestamp,
+    ) -> Result<CommitId> {
+        let signature = gix::actor::Signature {
+            name: "Looper".into(),
+            email: "looper@localhost".into(),
+            time: gix::date::Time::new(time.as_second(), 0),
+        };
+        let commit = gix::objs::Commit {
+            tree: parse(tree)?,
+            parents: parents.iter().map(parse).collect::<Result<_>>()?,
+            author: signature.clone(),
+            committer: signature,
+            encoding: None,
+            message: format!("{}\n", message.trim_end()).into(),
+            extra_headers: Vec::new(),
+        };
+        name(self.database.write(&commit).cannot("write a commit")?)
+    }
+}
+
+impl Commit {
+    /// Whether this commit of a line is a task's work, as opposed to the user's edits.
+    pub fn is_task(&self) -> bool {
+        self.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
+    }
+}
+
+impl Entry {
+    pub fn is_file(&self) -> bool {
+        matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+    }
+}
+
+fn parse(id: &impl AsRef<str>) -> Result<ObjectId> {
+    ObjectId::from_hex(id.as_ref().as_bytes()).cannot("read an object id")
+}
+
+fn name<T: TryFrom<String, Error = String>>(id: ObjectId) -> Result<T> {
+    T::try_from(id.to_string()).map_err(Problem::of_machine)
+}

@@ -1,0 +1,161 @@
+//! The user's repository: where it is, and what state its checkout is in.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bstr::{BString, ByteSlice};
+
+use super::Objects;
+use super::command::Git;
+use crate::model::{CheckoutId, CommitId, Context, Problem, Result};
+
+const OLDEST_GIT: (u32, u32) = (2, 39);
+
+#[derive(Clone, Debug)]
+pub struct Repository {
+    /// The top of the working directory.
+    pub root: PathBuf,
+    pub git_dir: PathBuf,
+    /// Shared by all linked worktrees.
+    pub common_dir: PathBuf,
+    pub timeout: Option<Duration>,
+    pub(super) hash: gix::hash::Kind,
+}
+
+impl Repository {
+    /// The repository that `directory` is in, if any.
+    pub fn discover(directory: &Path) -> Result<Option<Self>> {
+        let output = Git::at(directory, None)
+            .args(["rev-parse", "--path-format=absolute", "--show-object-format"])
+            .args(["--show-toplevel", "--git-dir", "--git-common-dir"])
+            .run_accepting(&[0, 128])?;
+        let said = output.stderr.trim().to_str_lossy();
+        if said.contains("not a git repository (or any") {
+            return Ok(None);
+        }
+        let lines: Vec<_> = output.stdout.lines().collect();
+        let &[hash, root, git_dir, common_dir] = lines.as_slice() else {
+            require_recent_git(directory)?;
+            return Err(Problem::new(
+                format!("git cannot use {} as a working directory: {said}", directory.display()),
+                "Run Looper inside a checkout in which `git status` works.",
+            ));
+        };
+        let path = |bytes: &[u8]| bytes.to_path_lossy().into_owned();
+        let hash = if hash == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
+        Ok(Some(Self {
+            root: path(root),
+            git_dir: path(git_dir),
+            common_dir: path(common_dir),
+            timeout: None,
+            hash,
+        }))
+    }
+
+    pub fn init(directory: &Path) -> Result<Self> {
+        Git::at(directory, None).args(["init", "--quiet"]).run()?;
+        Self::discover(directory)?.ok_or_else(|| {
+            Problem::of_machine(format!("git init left no repository in {}", directory.display()))
+        })
+    }
+
+    /// A new repository with the directory's files as its first commit. Never for a user's project.
+    pub fn create_sample(directory: &Path, message: &str) -> Result<Self> {
+        let repository = Self::init(directory)?;
+        repository.git().args(["add", "--all", "--force"]).run()?;
+        let git = repository.git().config("user.name=Looper demo").config("user.email=looper@localhost");
+        git.args(["commit", "--quiet", "--no-gpg-sign", "--message", message]).run()?;
+        Ok(repository)
+    }
+
+    /// Refuses what a run could only get wrong.
+    pub fn require_supported(&self) -> Result<()> {
+        require_recent_git(&self.root)?;
+        // The last value is Looper's own override, so the user's is the one before it.
+        let values = self.git().args(["config", "--type=bool", "--get-all", "core.sparseCheckout"]).line()?;
+        if values.lines().rev().nth(1) == Some("true") {
+            return Err(Problem::new(
+                "this is a sparse checkout, so its absent files would count as deleted",
+                "Run `git sparse-checkout disable`, or run Looper in a full checkout.",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn git(&self) -> Git {
+        self.git_in(&self.root)
+    }
+
+    pub(super) fn git_in(&self, work_tree: &Path) -> Git {
+        Git::at(work_tree, self.timeout).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", work_tree)
+    }
+
+    pub(super) fn objects_dir(&self) -> PathBuf {
+        self.common_dir.join("objects")
+    }
+
+    /// What is written through it stays in memory until [`super::Packs::store`].
+    pub fn objects(&self) -> Result<Objects> {
+        Objects::buffered(&self.objects_dir(), self.hash)
+    }
+
+    /// Survives a move of the checkout, and differs for a fresh clone at the same path.
+    pub fn checkout_id(&self) -> Result<CheckoutId> {
+        let found = std::fs::metadata(&self.git_dir).cannot_at("read", &self.git_dir)?;
+        Ok(CheckoutId::from_fingerprint(format!("{} {:?}", found.ino(), found.created().ok()).as_bytes()))
+    }
+
+    /// Absent before the first commit.
+    pub fn head(&self) -> Result<Option<CommitId>> {
+        let id = self.git().args(["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).optional_line()?;
+        id.map(CommitId::try_from).transpose().cannot("read HEAD")
+    }
+
+    /// Absent on a detached `HEAD`.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).optional_line()?;
+        Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
+    }
+
+    /// The git command that the user is in the middle of.
+    pub fn unfinished_command(&self) -> Option<&'static str> {
+        [
+            ("MERGE_HEAD", "merge"),
+            ("rebase-merge", "rebase"),
+            ("rebase-apply", "rebase"),
+            ("CHERRY_PICK_HEAD", "cherry-pick"),
+            ("REVERT_HEAD", "revert"),
+            ("BISECT_LOG", "bisect"),
+        ]
+        .into_iter()
+        .find_map(|(marker, command)| self.git_dir.join(marker).exists().then_some(command))
+    }
+
+    pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
+        let id = self.git().args(["merge-base", a.as_ref(), b.as_ref()]).optional_line()?;
+        id.map(CommitId::try_from).transpose().cannot("find a merge base")
+    }
+
+    /// The paths in the user's index.
+    pub fn tracked_files(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z"]).fields()
+    }
+
+    /// The paths that the user tracks although an ignore rule matches them.
+    pub fn tracked_ignored_files(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).fields()
+    }
+}
+
+fn require_recent_git(directory: &Path) -> Result<()> {
+    let version = Git::at(directory, None).args(["version"]).line()?;
+    let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse().ok());
+    match numbers.next().zip(numbers.next()) {
+        Some(found) if found < OLDEST_GIT => Err(Problem::new(
+            format!("{version} is too old"),
+            format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1),
+        )),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,82 @@
+//! A disposable object directory over the user's repository. Snapshots and merges write here, and only
+//! what is worth keeping is then imported.
+
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use jiff::Timestamp;
+
+use super::command::{Git, split_fields};
+use super::{Objects, Repository};
+use crate::model::{CommitId, Context, Problem, Result, TreeId};
+
+#[derive(Clone, Debug)]
+pub struct Scratch {
+    pub repository: Repository,
+    pub(super) directory: PathBuf,
+}
+
+pub struct Merge {
+    /// Holds conflict markers if there are conflicts.
+    pub tree: TreeId,
+    pub conflicts: Option<Vec<BString>>,
+}
+
+impl Scratch {
+    pub fn create(repository: Repository, directory: PathBuf) -> Result<Self> {
+        borrow_objects(&directory, &repository).cannot_at("create", &directory)?;
+        Ok(Self { repository, directory })
+    }
+
+    pub(super) fn git(&self) -> Git {
+        self.git_in(&self.repository.root)
+    }
+
+    pub(super) fn git_in(&self, work_tree: &Path) -> Git {
+        self.repository
+            .git_in(work_tree)
+            .config("core.fsync=none")
+            .env("GIT_OBJECT_DIRECTORY", &self.directory)
+    }
+
+    pub fn objects(&self) -> Result<Objects> {
+        Objects::unbuffered(&self.directory, self.repository.hash)
+    }
+
+    /// Merges by content: history is ignored, and `base` is the only common ground.
+    pub fn merge(&self, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
+        if base == ours || ours == theirs {
+            return Ok(Merge { tree: theirs.clone(), conflicts: None });
+        }
+        if base == theirs {
+            return Ok(Merge { tree: ours.clone(), conflicts: None });
+        }
+        // Git 2.39 cannot be told the merge base, so it gets a history that has no other.
+        let objects = self.objects()?;
+        let commit =
+            |tree, parents: &[&CommitId]| objects.write_commit(tree, parents, "merge", Timestamp::UNIX_EPOCH);
+        let base = commit(base, &[])?;
+        let output = self
+            .git()
+            .args(["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"])
+            .args([commit(ours, &[&base])?.as_ref(), commit(theirs, &[&base])?.as_ref()])
+            .run_accepting(&[0, 1])?;
+        let mut fields = split_fields(&output.stdout).into_iter();
+        let tree = fields.next().and_then(|id| TreeId::try_from(id.to_string()).ok()).ok_or_else(|| {
+            Problem::of_machine(format!("git merge-tree failed: {}", output.stderr.trim().as_bstr()))
+        })?;
+        Ok(Merge { tree, conflicts: (!output.status.success()).then(|| fields.collect()) })
+    }
+}
+
+/// Makes `directory` an object directory that also sees the repository's objects.
+pub(super) fn borrow_objects(directory: &Path, repository: &Repository) -> std::io::Result<()> {
+    fs::create_dir_all(directory.join("info"))?;
+    fs::create_dir_all(directory.join("pack"))?;
+    fs::write(
+        directory.join("info/alternates"),
+        [repository.objects_dir().as_os_str().as_bytes(), b"\n"].concat(),
+    )
+}

@@ -1,0 +1,108 @@
+//! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
+//! nothing that an agent does there can hide an edit, and the user's index is left alone.
+
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+
+use super::Scratch;
+use super::command::Git;
+use crate::model::{Context, ProjectPath, Result, TreeId};
+
+pub struct WorkTree<'a> {
+    pub scratch: &'a Scratch,
+    pub directory: PathBuf,
+    pub index: PathBuf,
+}
+
+impl<'a> WorkTree<'a> {
+    /// The caller must be the only user of `index`.
+    pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
+        // Left by a git that was killed.
+        let _ = std::fs::remove_file(index.with_added_extension("lock"));
+        Self { scratch, directory: directory.to_owned(), index }
+    }
+
+    fn git(&self) -> Git {
+        let git = self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index);
+        // The user's settings describe the file system of their checkout, not that of a workspace.
+        if self.directory == self.scratch.repository.root {
+            git
+        } else {
+            git.config("core.fileMode=true").config("core.symlinks=true")
+        }
+    }
+
+    /// Sets the index to `tree` and leaves the files. Entries that stay the same need no second reading.
+    pub fn load(&self, tree: &TreeId) -> Result<()> {
+        self.git().args(["read-tree", "--reset", tree.as_ref()]).run().map(drop)
+    }
+
+    /// Sets the index and the files that it knows to `tree`.
+    pub fn check_out(&self, tree: &TreeId) -> Result<()> {
+        self.git().args(["read-tree", "--reset", "-u", tree.as_ref()]).run().map(drop)
+    }
+
+    /// Writes these files of the index, through the repository's filters.
+    pub fn write_files(&self, paths: &[BString]) -> Result<()> {
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input_paths(paths).run().map(drop)
+    }
+
+    /// Removes every file that the index does not have, except ignored ones under `keep`.
+    pub fn clean(&self, keep: &[ProjectPath]) -> Result<()> {
+        if !keep.is_empty() {
+            self.git().args(["clean", "-ffdq"]).run()?;
+        }
+        let exceptions = keep.iter().map(|path| format!("--exclude=/{path}"));
+        self.git().args(["clean", "-ffdqx"]).args(exceptions).run().map(drop)
+    }
+
+    /// Files that are neither in the index nor ignored. A nested repository is one path that ends in `/`.
+    pub fn untracked(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()
+    }
+
+    /// How the files differ from the index, without storing any of them: `R` removed, `C` changed, `?` new.
+    pub fn differences(&self) -> Result<Vec<(char, BString)>> {
+        let git = self.git().args([
+            "ls-files",
+            "-z",
+            "-t",
+            "--deleted",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+        ]);
+        let tagged = git
+            .fields()?
+            .into_iter()
+            .filter_map(|line| Some((char::from(*line.first()?), line.get(2..)?.into())));
+        let mut differences: Vec<(char, BString)> = tagged.collect();
+        differences.dedup_by(|later, earlier| later.1 == earlier.1);
+        Ok(differences)
+    }
+
+    /// The index's entries that match, each with its object id.
+    pub fn list_staged(&self, patterns: &[&str]) -> Result<Vec<u8>> {
+        self.git().args(["ls-files", "-z", "--stage", "--"]).args(patterns).run()
+    }
+
+    pub fn add_tracked(&self) -> Result<()> {
+        self.git().args(["add", "--update"]).run().map(drop)
+    }
+
+    pub fn add(&self, paths: &[BString]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.git()
+            .args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .input_paths(paths)
+            .run()
+            .map(drop)
+    }
+
+    pub fn write_tree(&self) -> Result<TreeId> {
+        TreeId::try_from(self.git().args(["write-tree"]).line()?).cannot("write a tree")
+    }
+}

@@ -1,0 +1,20 @@
+//! Looper runs coding agents unattended and publishes only the exact tree that passed the checks.
+//!
+//! The library exists for its two binaries. `docs/architecture.md` is the map of the folders.
+
+mod agent;
+mod backlog;
+mod cli;
+mod config;
+mod controller;
+mod engine;
+mod git;
+mod model;
+mod operation;
+mod process;
+mod report;
+mod runtime;
+mod store;
+mod workspace;
+
+pub use cli::main;

@@ -1,0 +1,219 @@
+//! One try at a task's contract: its code, and what has gone wrong with it so far.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{AttemptId, CommitId, Usage, text};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub stage: Stage,
+    pub code: Option<Code>,
+    pub repairs: u32,
+    /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
+    pub command_fixes: u32,
+    pub setback: Option<Setback>,
+    /// What the worker last said it did.
+    pub summary: String,
+    pub agent: String,
+    pub usage: Usage,
+}
+
+/// What the attempt needs next.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Work,
+    /// The worker's reply was unusable, for this reason.
+    Report(Box<Setback>),
+    Diagnose,
+    Queued,
+}
+
+impl Attempt {
+    pub fn new(id: AttemptId) -> Self {
+        Self {
+            id,
+            stage: Stage::Work,
+            code: None,
+            repairs: 0,
+            command_fixes: 0,
+            setback: None,
+            summary: String::new(),
+            agent: String::new(),
+            usage: Usage::default(),
+        }
+    }
+}
+
+/// The attempt's change is the difference between `base`, a commit of the run's line, and `head`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    pub base: CommitId,
+    pub head: CommitId,
+    /// False while the files hold nothing but the base and what setup did to it.
+    pub edited: bool,
+    /// Looper put conflict markers into these files at some point.
+    pub conflicted: bool,
+    /// Files that the worker left and the snapshot did not take.
+    pub withheld: Vec<Withheld>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Withheld {
+    pub path: String,
+    pub reason: WithheldReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WithheldReason {
+    Secret,
+    Huge,
+    NestedRepository,
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let reason = match self.reason {
+            WithheldReason::Secret => "looks like a secret",
+            WithheldReason::Huge => "too large",
+            WithheldReason::NestedRepository => "a nested git repository",
+        };
+        write!(f, "{} ({reason})", self.path)
+    }
+}
+
+/// The latest failure of an attempt, as the next agent will hear of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Setback {
+    pub failure: Failure,
+    pub evidence: Option<Evidence>,
+    /// How many failures in a row, this one included, came from the same step.
+    pub streak: u32,
+    /// What a diagnosis advised about this step.
+    pub advice: Option<String>,
+}
+
+/// An operation's prompt and logs. They may be pruned; nothing needs them to continue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub reference: String,
+    pub commit: CommitId,
+}
+
+/// Something that counts against the task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Failure {
+    Command(CommandFailure),
+    Conflict { paths: Vec<String> },
+    NoChange,
+    InvalidReply { problem: String },
+    AgentFailed { message: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandFailure {
+    pub source: CommandSource,
+    pub command: String,
+    pub ending: Ending,
+    /// Tracked or unignored files that the command changed.
+    pub changed: Vec<String>,
+    pub excerpt: String,
+    /// The name of the full log in the evidence.
+    pub log: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandSource {
+    Setup,
+    Project,
+    Task(super::TaskId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Exited(i32),
+    Signalled(i32),
+    TimedOut,
+}
+
+impl Ending {
+    pub const SUCCESS: Self = Self::Exited(0);
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Exited(code) => write!(f, "exited with {code}"),
+            Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
+            Self::TimedOut => write!(f, "ran past check_timeout"),
+        }
+    }
+}
+
+impl Failure {
+    /// Whether both came from the same command, or are the same kind of failure.
+    pub fn same_step(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Command(a), Self::Command(b)) => a.command == b.command,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+
+    /// Whether nothing has changed, apart from words with digits: timings, ids and temporary names.
+    pub fn repeats(&self, other: &Self) -> bool {
+        fn gist(output: &str) -> impl Iterator<Item = &str> {
+            output.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+        }
+        match (self, other) {
+            (Self::Command(a), Self::Command(b)) => {
+                (&a.command, a.ending, &a.changed) == (&b.command, b.ending, &b.changed)
+                    && gist(&a.excerpt).eq(gist(&b.excerpt))
+            }
+            _ => self == other,
+        }
+    }
+
+    /// The file in the evidence that says most about this failure.
+    pub fn log(&self) -> Option<&str> {
+        match self {
+            Self::Command(failure) => Some(&failure.log),
+            Self::InvalidReply { .. } | Self::NoChange => Some(AGENT_STDOUT),
+            Self::AgentFailed { .. } => Some(AGENT_STDERR),
+            Self::Conflict { .. } => None,
+        }
+    }
+}
+
+pub const AGENT_STDOUT: &str = "stdout.log";
+pub const AGENT_STDERR: &str = "stderr.log";
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Command(failure) => failure.fmt(f),
+            Self::Conflict { paths } => write!(f, "merge conflict in {}", text::list(paths)),
+            Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
+            Self::InvalidReply { problem } => write!(f, "invalid reply: {}", text::headline(problem)),
+            Self::AgentFailed { message } => write!(f, "the agent failed: {}", text::headline(message)),
+        }
+    }
+}
+
+impl fmt::Display for CommandFailure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let step = if self.source == CommandSource::Setup { "setup" } else { "check" };
+        write!(f, "{step} `{}` ", text::headline(&self.command))?;
+        match (self.ending, self.changed.is_empty()) {
+            (ending, true) => write!(f, "{ending}"),
+            (Ending::SUCCESS, false) => write!(f, "changed {}", text::list(&self.changed)),
+            (ending, false) => write!(f, "{ending} and changed {}", text::list(&self.changed)),
+        }
+    }
+}

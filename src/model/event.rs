@@ -1,0 +1,188 @@
+//! The journal's entries. Events explain the state to people and scripts; they are never replayed.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AttemptId, Attention, BlockReason, Cache, Commands, CommitId, DiagnosisVerdict, ExitReason, Failure,
+    OperationId, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub id: u64,
+    pub time: Timestamp,
+    pub task: Option<TaskId>,
+    pub message: String,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+/// An event with the state that follows it: one commit of the journal.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub event: Event,
+    pub state: State,
+}
+
+/// What an operation cost, and where its prompt and logs are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trace {
+    pub operation: Option<OperationId>,
+    pub seconds: f64,
+    pub usage: Usage,
+    pub evidence: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "kebab-case")]
+pub enum Detail {
+    Session {
+        session: SessionId,
+        version: String,
+    },
+    Shutdown {
+        session: SessionId,
+        reason: ExitReason,
+        exit_code: u8,
+        error: Option<String>,
+    },
+    RunStarted {
+        run: RunId,
+        base: CommitId,
+    },
+    OutsideEdits {
+        commit: CommitId,
+    },
+    Withheld {
+        files: Vec<Withheld>,
+    },
+    Backlog {
+        added: Vec<TaskId>,
+        changed: Vec<TaskId>,
+        removed: Vec<TaskId>,
+    },
+    TaskStatus {
+        status: Status,
+    },
+    PlanStarted {
+        operation: OperationId,
+        tasks: Vec<TaskId>,
+    },
+    Planned {
+        tasks: Vec<TaskId>,
+        commands: Commands,
+        trace: Trace,
+    },
+    WorkStarted {
+        operation: OperationId,
+        attempt: AttemptId,
+        repairs: u32,
+    },
+    Checkpoint {
+        commit: CommitId,
+    },
+    WorkFinished {
+        status: WorkStatus,
+        summary: String,
+        trace: Trace,
+    },
+    ReportStarted {
+        operation: OperationId,
+    },
+    Candidate {
+        base: CommitId,
+        commit: CommitId,
+    },
+    CheckStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    CheckPassed {
+        cache: Cache,
+        trace: Trace,
+    },
+    CheckFailed {
+        failure: Failure,
+        trace: Trace,
+    },
+    Conflict {
+        failure: Failure,
+    },
+    /// An agent's answer could not be used.
+    Rejected {
+        failure: Failure,
+        trace: Trace,
+    },
+    Repair {
+        attempt: AttemptId,
+        repair: u32,
+        failure: Failure,
+    },
+    Stalled {
+        failure: Failure,
+    },
+    DiagnoseStarted {
+        operation: OperationId,
+    },
+    Diagnosed {
+        verdict: DiagnosisVerdict,
+        cause: String,
+        trace: Trace,
+    },
+    CommandsFixed {
+        setup: Option<String>,
+        verify: Option<String>,
+    },
+    Blocked {
+        reason: BlockReason,
+        blockers: Vec<String>,
+        unblock_when: String,
+    },
+    Publishing {
+        commit: CommitId,
+        tasks: Vec<TaskId>,
+    },
+    PublicationDeferred {
+        commit: CommitId,
+    },
+    Integrated {
+        attempt: AttemptId,
+        commit: CommitId,
+    },
+    CheckoutUpdated {
+        commit: CommitId,
+    },
+    ReviewStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    Reviewed {
+        complete: bool,
+        summary: String,
+        findings: usize,
+        trace: Trace,
+    },
+    TaskAdded {
+        title: String,
+    },
+    Complete {
+        commit: CommitId,
+    },
+    /// An operation ended without a result, through no fault of its task.
+    Interrupted {
+        trace: Trace,
+    },
+    Backoff {
+        retry_at: Timestamp,
+        trace: Trace,
+    },
+    Fault {
+        error: String,
+        trace: Trace,
+    },
+    Waiting {
+        attention: Vec<Attention>,
+    },
+    Continuing {},
+}

@@ -1,0 +1,211 @@
+//! What an operation is asked to do. A job names commits and holds no absolute path, so it could run on
+//! any machine that has those commits.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Checkout, Code, CommandSource, Commands, CommitId, Finding, Label, Obstacle, ProjectPath, Purpose,
+    Setback, TaskId, TaskSpec,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    pub label: Label,
+    /// Frozen in every snapshot.
+    pub task_file: ProjectPath,
+    pub job: Job,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    Observe(ObserveJob),
+    Plan(PlanJob),
+    Work(WorkJob),
+    Report(WorkJob),
+    Diagnose(WorkJob),
+    Merge(MergeJob),
+    Check(CheckJob),
+    Publish(PublishJob),
+    Review(ReviewJob),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationKind {
+    Observe,
+    Plan,
+    Work,
+    Report,
+    Diagnose,
+    Merge,
+    Check,
+    Publish,
+    Review,
+}
+
+impl Job {
+    pub fn kind(&self) -> OperationKind {
+        match self {
+            Self::Observe(_) => OperationKind::Observe,
+            Self::Plan(_) => OperationKind::Plan,
+            Self::Work(_) => OperationKind::Work,
+            Self::Report(_) => OperationKind::Report,
+            Self::Diagnose(_) => OperationKind::Diagnose,
+            Self::Merge(_) => OperationKind::Merge,
+            Self::Check(_) => OperationKind::Check,
+            Self::Publish(_) => OperationKind::Publish,
+            Self::Review(_) => OperationKind::Review,
+        }
+    }
+}
+
+impl OperationKind {
+    /// Whether it takes one of the `jobs` slots.
+    pub fn is_worker(self) -> bool {
+        matches!(self, Self::Work | Self::Report | Self::Diagnose)
+    }
+
+    /// Whether it only runs git, and so is quick, free and safe to repeat.
+    pub fn is_bookkeeping(self) -> bool {
+        matches!(self, Self::Observe | Self::Merge | Self::Publish)
+    }
+}
+
+/// For an agent's operation this is also its `LOOPER_ROLE`.
+impl fmt::Display for OperationKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(match self {
+            Self::Observe => "observe",
+            Self::Plan => "plan",
+            Self::Work => "work",
+            Self::Report => "report",
+            Self::Diagnose => "diagnose",
+            Self::Merge => "merge",
+            Self::Check => "check",
+            Self::Publish => "publish",
+            Self::Review => "review",
+        })
+    }
+}
+
+/// Look at the user's working directory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ObserveJob {
+    /// Start a line on `HEAD`, joined to the previous run's line so that `accepted` only moves forward.
+    Open { previous: Option<CommitId> },
+    Follow {
+        line: Line,
+        branch: Option<String>,
+        checkout: Option<Checkout>,
+        /// A commit whose publication found a path in its way, to see whether that has cleared.
+        obstructed: Option<CommitId>,
+    },
+}
+
+/// A run's accepted commits, from the first to the latest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Line {
+    pub base: CommitId,
+    pub tip: CommitId,
+}
+
+/// The commands in force, and which of them the user gave.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Toolchain {
+    pub commands: Commands,
+    pub user_setup: bool,
+    pub user_verify: bool,
+    pub cache_epoch: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckCommand {
+    pub source: CommandSource,
+    pub command: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanJob {
+    pub commit: CommitId,
+    /// Absent when the planner is to write the backlog.
+    pub backlog: Option<Brief>,
+    pub to_plan: Vec<TaskId>,
+    pub toolchain: Toolchain,
+    pub rejection: Option<String>,
+}
+
+/// The whole backlog, for agents that judge all of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Brief {
+    pub purpose: Purpose,
+    pub tasks: Vec<TaskSpec>,
+}
+
+/// One attempt as it stands, for a worker, a report or a diagnosis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkJob {
+    /// The accepted tip. Earlier code is merged onto it.
+    pub onto: CommitId,
+    /// Whether setup has passed on `onto`. If so, a failure there is the machine's.
+    pub onto_passed: bool,
+    pub code: Option<Code>,
+    pub purpose: Purpose,
+    pub task: TaskSpec,
+    pub writes: Vec<String>,
+    pub toolchain: Toolchain,
+    pub checks: Vec<CheckCommand>,
+    pub setback: Option<Setback>,
+    pub summary: String,
+    /// Why the task was blocked before the operator reopened it.
+    pub earlier_block: Option<Obstacle>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MergeJob {
+    pub onto: CommitId,
+    pub code: Code,
+    pub title: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckJob {
+    pub commit: CommitId,
+    pub toolchain: Toolchain,
+    pub checks: Vec<CheckCommand>,
+    pub cold: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublishJob {
+    pub from: CommitId,
+    pub to: CommitId,
+    pub branch: Option<String>,
+    pub mode: PublishMode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PublishMode {
+    /// Write nothing if the user has edited anything.
+    Exact,
+    /// Write around edits to other files. Without this, a file that changes all the time, such as a log,
+    /// would send a candidate back to its checks for ever.
+    Around,
+    /// Finish what a crash cut short. If no file was written yet, write none.
+    Resume,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReviewJob {
+    pub line: Line,
+    pub backlog: Brief,
+    pub toolchain: Toolchain,
+    pub checks: Vec<CheckCommand>,
+    pub leads: Vec<Finding>,
+    pub rejection: Option<String>,
+}

@@ -1,0 +1,76 @@
+//! What an operation sends back.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Attention, Candidate, Checkout, Code, CommitId, Diagnosis, Failure, Pass, Plan, Problem, Review, Usage,
+    Withheld, WorkReply,
+};
+
+/// Sent while an operation runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Signal {
+    /// A few words on what is happening. Never journalled.
+    Activity(String),
+    /// A new commit that must be in the repository before anything refers to it. The repository already
+    /// has the `known` ones.
+    Keep {
+        commit: CommitId,
+        known: Vec<CommitId>,
+    },
+    Checkpoint(Code),
+}
+
+/// The last word of an operation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub outcome: Outcome,
+    /// A worker's files, whatever the outcome.
+    pub code: Option<Code>,
+    pub agent: Option<String>,
+    pub usage: Usage,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Observed(Observation),
+    Planned(Plan),
+    Worked(WorkReply),
+    Diagnosed(Diagnosis),
+    Merged(Candidate),
+    Passed(Pass),
+    /// The working directory now holds this commit: the one asked for, or, where the user changed a file
+    /// halfway through, one that has the old version of that file.
+    Published(CommitId),
+    /// The user has edited the working directory, and nothing was written.
+    Outdated,
+    Reviewed(Review),
+    /// The working directory is in a state where Looper would have to guess.
+    Held(Attention),
+    Failed(Failure),
+    /// The model's provider is busy or unreachable.
+    Transient(String),
+    /// Something outside the task is broken, and trying again would not help.
+    Fault(Problem),
+    Interrupted,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    /// The line with the user's edits in it.
+    pub line: super::Line,
+    pub branch: Option<String>,
+    pub checkout: Checkout,
+    /// The paths that those edits changed.
+    pub edited: Vec<String>,
+    pub withheld: Vec<Withheld>,
+}
+
+impl Conclusion {
+    pub fn of(outcome: Outcome) -> Self {
+        Self { outcome, code: None, agent: None, usage: Usage::default(), seconds: 0.0 }
+    }
+}

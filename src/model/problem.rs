@@ -1,0 +1,120 @@
+//! The one shape of an error: its cause and the way out. It is plain data, so a failure inside an
+//! operation travels through the engine and the journal to the person unchanged.
+
+use std::fmt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T, E = Problem> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Problem {
+    pub cause: String,
+    pub remedy: String,
+}
+
+impl Problem {
+    pub fn new(cause: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { cause: cause.into(), remedy: remedy.into() }
+    }
+
+    /// A failure of the machine or the repository, where no more specific advice is known.
+    pub fn of_machine(cause: impl Into<String>) -> Self {
+        Self::new(cause, "Fix that and run `looper` again; recorded work is kept.")
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.cause)
+    }
+}
+
+/// Turns a library's error into a [`Problem`] that says what Looper was doing.
+pub trait Context<T> {
+    fn cannot(self, action: &str) -> Result<T>;
+    fn cannot_at(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+    fn cannot(self, action: &str) -> Result<T> {
+        self.map_err(|error| Problem::of_machine(format!("cannot {action}: {error}")))
+    }
+
+    fn cannot_at(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|error| Problem::of_machine(format!("cannot {action} {}: {error}", path.display())))
+    }
+}
+
+/// Why a controller ended.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ExitReason {
+    Complete,
+    Cancelled,
+    Error,
+    NoRunnableTasks,
+    DispatchLimit,
+}
+
+impl ExitReason {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Complete => 0,
+            Self::Error => 1,
+            Self::NoRunnableTasks | Self::DispatchLimit => 2,
+            Self::Cancelled => 130,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exit {
+    pub reason: ExitReason,
+    pub error: Option<Problem>,
+}
+
+impl Exit {
+    pub fn because(reason: ExitReason) -> Self {
+        Self { reason, error: None }
+    }
+
+    pub fn failed(problem: Problem) -> Self {
+        Self { reason: ExitReason::Error, error: Some(problem) }
+    }
+}
+
+/// Something that only the operator can settle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attention {
+    pub kind: AttentionKind,
+    pub message: String,
+    pub action: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AttentionKind {
+    BlockedTask,
+    OperatorTask,
+    InvalidTaskFile,
+    OtherBacklog,
+    BranchSwitched,
+    GitOperation,
+    WorkVanished,
+    EditConflict,
+    PathInTheWay,
+    Review,
+    Error,
+}
+
+impl Attention {
+    pub fn new(kind: AttentionKind, message: impl Into<String>, action: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), action: action.into() }
+    }
+
+    pub fn about(kind: AttentionKind, problem: &Problem) -> Self {
+        Self::new(kind, &problem.cause, &problem.remedy)
+    }
+}

@@ -1,0 +1,176 @@
+//! What looks like a secret: files that must stay out of git, and text that is masked before it is stored.
+
+use regex::bytes::{NoExpand, Regex};
+use serde_json::Value;
+
+use super::{Context, Result};
+
+const MASK: &[u8] = b"[masked]";
+
+/// Credentials that announce themselves.
+const TOKEN_SHAPES: &[&str] = &[
+    r"\bsk-[A-Za-z0-9_-]{20,}",
+    r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
+    r"\bgh[pousr]_[A-Za-z0-9]{30,}",
+    r"\bgithub_pat_[A-Za-z0-9_]{30,}",
+    r"\bglpat-[A-Za-z0-9_-]{20,}",
+    r"\bxox[abeprs]-[A-Za-z0-9-]{10,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"\bAIza[A-Za-z0-9_-]{35}",
+    r"\b(?:npm|hf)_[A-Za-z0-9]{30,}",
+    r"\bpypi-[A-Za-z0-9_-]{50,}",
+    r"\beyJ[A-Za-z0-9_-]{10,}\.eyJ[A-Za-z0-9_-]{10,}\.[A-Za-z0-9_-]{10,}",
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z])+(?:-----END [A-Z ]*PRIVATE KEY-----)?",
+];
+
+#[derive(Clone, Debug)]
+pub struct Masker {
+    pattern: Regex,
+}
+
+impl Masker {
+    pub fn new(environment: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
+        let mut values = Vec::new();
+        for (name, value) in environment {
+            let secret = if is_secret_name(&name) { Some(value.trim()) } else { url_password(&value) };
+            if let Some(secret) = secret.filter(|secret| is_distinctive(secret)) {
+                // Agents print JSON, where quotes, backslashes and line breaks are escaped.
+                let quoted = Value::from(secret).to_string();
+                values.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+            }
+        }
+        // Longest first, so that a secret which starts with another one is masked whole.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        // After an escaped line break, as in `\nsk-…`, there is no word boundary.
+        let shapes = TOKEN_SHAPES.iter().map(|shape| match shape.strip_prefix(r"\b") {
+            Some(rest) => format!(r"(?-u:(?:\b|\\[nrt]){rest})"),
+            None => format!("(?-u:{shape})"),
+        });
+        let alternatives: Vec<_> = values.iter().map(|value| regex::escape(value)).chain(shapes).collect();
+        Ok(Self { pattern: Regex::new(&alternatives.join("|")).cannot("prepare the masking of secrets")? })
+    }
+
+    pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        self.pattern.replace_all(bytes, NoExpand(MASK)).into_owned()
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
+    }
+
+    pub fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.json(field)),
+            _ => {}
+        }
+    }
+}
+
+fn is_secret_name(name: &str) -> bool {
+    const ENDINGS: [&str; 6] = ["KEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE"];
+    const WORDS: [&str; 7] = ["PASS", "PAT", "AUTH", "CREDENTIAL", "CREDENTIALS", "SECRETS", "COOKIE"];
+    const NOT_THE_SECRET: [&str; 6] = ["_FILE", "_PATH", "_DIR", "_SOCK", "_NAME", "_TYPE"];
+    let name = name.to_uppercase();
+    name.split('_').any(|word| WORDS.contains(&word) || ENDINGS.iter().any(|ending| word.ends_with(ending)))
+        && !NOT_THE_SECRET.iter().any(|ending| name.ends_with(ending))
+        && !name.starts_with("GIT_CONFIG_KEY_")
+}
+
+fn url_password(value: &str) -> Option<&str> {
+    let authority = value.split_once("://")?.1.split('/').next()?;
+    Some(authority.rsplit_once('@')?.0.split_once(':')?.1)
+}
+
+/// Masking `true` or `postgres` wherever it appears would garble plans and logs and hide nothing.
+fn is_distinctive(value: &str) -> bool {
+    value.len() > 10 || (value.len() >= 7 && !value.bytes().all(|b| b.is_ascii_lowercase()))
+}
+
+/// Judges by name alone. `path` is relative to the project and uses `/`.
+pub fn is_secret_file(path: &str) -> bool {
+    const NAMES: &[&str] = &[
+        ".env",
+        ".envrc",
+        ".netrc",
+        "_netrc",
+        ".pgpass",
+        ".pypirc",
+        ".htpasswd",
+        ".git-credentials",
+        ".dev.vars",
+        "credentials",
+        "id_rsa",
+        "id_dsa",
+        "id_ecdsa",
+        "id_ed25519",
+        "kubeconfig",
+    ];
+    const EXTENSIONS: &[&str] =
+        &["env", "pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
+    const DATA_STEMS: &[&str] =
+        &["credentials", "secrets", "client_secret", "service-account", "service_account"];
+    const DATA_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "ini", "txt", "csv"];
+    const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg"];
+    const TEMPLATES: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
+
+    let path = path.to_lowercase();
+    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    if name.split(['.', '-', '_']).skip(1).any(|part| TEMPLATES.contains(&part)) || name == "example.env" {
+        return false;
+    }
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+    NAMES.contains(&name)
+        || name.starts_with(".env.")
+        || EXTENSIONS.contains(&extension)
+        || (DATA_EXTENSIONS.contains(&extension)
+            && DATA_STEMS.iter().any(|known| stem.trim_start_matches('.').starts_with(known)))
+        || folders.split('/').any(|folder| FOLDERS.contains(&folder))
+}
+
+/// Judges by content, for the start of a file with an innocent name.
+pub fn starts_like_a_secret(path: &str, start: &[u8]) -> bool {
+    let start = String::from_utf8_lossy(start);
+    let first_line = start.trim_start().lines().next().unwrap_or_default();
+    (first_line.starts_with("-----BEGIN ") && first_line.contains("PRIVATE KEY"))
+        || (path.ends_with(".npmrc")
+            && start.lines().any(|line| line.contains("_auth") && !line.contains("${")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn secret_files_are_told_from_templates_and_code() {
+        for path in [".env", "api/.env.local", "tls/server.KEY", "credentials.json", ".ssh/config", "id_rsa"]
+        {
+            assert!(is_secret_file(path), "{path}");
+        }
+        for path in [".env.example", "id_rsa.pub", "src/secrets.rs", "credentials.py", "env", "keys.md"] {
+            assert!(!is_secret_file(path), "{path}");
+        }
+        assert!(starts_like_a_secret("deploy", b"-----BEGIN OPENSSH PRIVATE KEY-----\nabc"));
+        assert!(starts_like_a_secret(".npmrc", b"//host/:_authToken=abc"));
+        assert!(!starts_like_a_secret(".npmrc", b"//host/:_authToken=${TOKEN}"));
+    }
+
+    #[test]
+    fn values_and_token_shapes_are_masked_and_plain_words_are_not() {
+        let environment = [
+            ("MY_API_KEY", "a\"quoted-value"),
+            ("DATABASE_URL", "postgres://me:hunter2!x@db/app"),
+            ("POSTGRES_PASSWORD", "postgres"),
+            ("SSH_AUTH_SOCK", "/run/agent.sock"),
+        ];
+        let masker = Masker::new(environment.map(|(name, value)| (name.into(), value.into()))).unwrap();
+        let token = format!("ghp_{}", "a".repeat(36));
+        assert_eq!(
+            masker.text(&format!(r#"a"quoted-value a\"quoted-value hunter2!x {token} x\n{token}"#)),
+            "[masked] [masked] [masked] [masked] x[masked]"
+        );
+        let harmless = "postgres /run/agent.sock task-with-a-rather-long-hyphenated-name";
+        assert_eq!(masker.text(harmless), harmless);
+    }
+}

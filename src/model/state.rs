@@ -1,0 +1,117 @@
+//! Everything that the journal's tip holds: the only authority on a run.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    AttemptId, Attention, AttentionKind, Exit, FinishStage, OperationId, OperationKind, ProjectPath, Run,
+    RunId, SessionId, Status, Task, TaskId,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct State {
+    pub last_event: u64,
+    pub serials: Serials,
+    /// The latest start of a controller.
+    pub session: Option<Session>,
+    /// Operations that were started and have not reported back.
+    pub operations: BTreeMap<OperationId, Running>,
+    /// The current run. Stored in a folder of its own.
+    #[serde(skip)]
+    pub run: Option<Run>,
+}
+
+/// How many of each have been named so far.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Serials {
+    pub runs: u64,
+    pub attempts: u64,
+    pub operations: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    /// Absent while it runs, and after a crash.
+    pub exit: Option<Exit>,
+    /// It has nothing to do until the user changes something.
+    pub idle: bool,
+    /// What keeps the whole run from going on.
+    pub holds: Vec<Attention>,
+}
+
+/// Whose an operation is. That is enough to name its refs and its processes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    pub id: OperationId,
+    pub kind: OperationKind,
+    pub run: RunId,
+    pub task: Option<TaskId>,
+    pub attempt: Option<AttemptId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Running {
+    pub label: Label,
+    /// Its outcome no longer matters. It keeps its slot until it ends, and its usage still counts.
+    pub abandoned: bool,
+}
+
+impl State {
+    /// Everything that waits for the operator, what stops the whole run first.
+    pub fn attention(&self) -> Vec<Attention> {
+        let mut items = Vec::new();
+        if let Some(session) = &self.session {
+            let error = session.exit.as_ref().and_then(|exit| exit.error.as_ref());
+            items.extend(session.holds.iter().cloned());
+            items.extend(
+                error
+                    .filter(|error| !session.holds.iter().any(|hold| hold.message == error.cause))
+                    .map(|error| Attention::about(AttentionKind::Error, error)),
+            );
+        }
+        if let Some(run) = &self.run {
+            items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, &run.task_file)));
+            if let FinishStage::Disputed { attention } = &run.finish.stage {
+                items.push(attention.clone());
+            }
+        }
+        items
+    }
+}
+
+fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
+    if !task.is_unfinished() || task.is_open() {
+        return None;
+    }
+    let (id, title) = (&task.spec.id, &task.spec.contract.title);
+    let obstacle = task.desired_spec().obstacle;
+    let reasons = if obstacle.blockers.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", obstacle.blockers.join("; "))
+    };
+    let condition = if obstacle.unblock_when.is_empty() {
+        String::new()
+    } else {
+        format!("Needed: {}\n", obstacle.unblock_when)
+    };
+    Some(if task.is_for_operator() {
+        Attention::new(
+            AttentionKind::OperatorTask,
+            format!("{id} ({title}) is left to you{reasons}"),
+            format!(
+                "{condition}Set it to \"done\" in {task_file} once it is, or remove its looper: tag and set it to \"todo\"."
+            ),
+        )
+    } else {
+        Attention::new(
+            AttentionKind::BlockedTask,
+            format!("{id} ({title}) is {}{reasons}", Status::Blocked),
+            format!(
+                "{condition}Set it to \"todo\" in {task_file} to go on from its saved work, or rewrite it to start afresh."
+            ),
+        )
+    })
+}

@@ -1,0 +1,133 @@
+//! What Looper knows about one task of a run.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Attempt, CommitId, ContractHash, DEFERRED_TAG, OPERATOR_TAG, Obstacle, PROJECT_DONE_TAG, Receipt, Scope,
+    Status, TaskSpec,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    /// The task as the task file last showed it. The user's edits are what differs from this.
+    pub spec: TaskSpec,
+    pub contract_hash: ContractHash,
+    pub listing: Listing,
+    pub status: Status,
+    /// The latest reason for being blocked. It outlasts the status, for the next worker to read.
+    pub block: Option<Block>,
+    /// Absent until the planner has seen this contract.
+    pub scope: Option<Scope>,
+    pub attempt: Option<Attempt>,
+    pub integrations: Vec<Integration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Listing {
+    /// Made by Looper and not yet in the task file.
+    Unwritten,
+    Listed,
+    /// Deleted from the task file. The record stays, so putting the task back does not buy it again.
+    Removed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Block {
+    pub reason: BlockReason,
+    pub obstacle: Obstacle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BlockReason {
+    Operator,
+    Worker,
+    CannotSatisfy,
+    Diagnosis,
+    RepairLimit,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Integration {
+    pub commit: CommitId,
+    pub time: jiff::Timestamp,
+    pub contract_hash: ContractHash,
+    pub receipt: Receipt,
+}
+
+impl Task {
+    pub fn new(spec: TaskSpec, listing: Listing) -> Self {
+        Self {
+            contract_hash: spec.contract.hash(),
+            listing,
+            status: spec.status,
+            block: (spec.status == Status::Blocked).then(|| Block::by_operator(&spec)),
+            scope: None,
+            attempt: None,
+            integrations: Vec::new(),
+            spec,
+        }
+    }
+
+    /// Whether the run has to finish this task.
+    pub fn is_required(&self) -> bool {
+        self.listing != Listing::Removed && !self.spec.has_tag(PROJECT_DONE_TAG)
+    }
+
+    pub fn is_unfinished(&self) -> bool {
+        self.is_required() && self.status != Status::Done
+    }
+
+    pub fn is_for_operator(&self) -> bool {
+        self.spec.has_tag(OPERATOR_TAG) || self.spec.has_tag(DEFERRED_TAG)
+    }
+
+    /// Whether agents should work on this task, now or once its dependencies are integrated.
+    pub fn is_open(&self) -> bool {
+        self.is_required() && !self.is_for_operator() && matches!(self.status, Status::Todo | Status::Doing)
+    }
+
+    /// Whether the latest published work was for the contract as it stands.
+    pub fn is_proven(&self) -> bool {
+        self.integrations.last().is_some_and(|last| last.contract_hash == self.contract_hash)
+    }
+
+    /// The task as the task file should show it. Blockers that the user wrote are never taken out.
+    pub fn desired_spec(&self) -> TaskSpec {
+        TaskSpec { status: self.status, obstacle: self.desired_obstacle(), ..self.spec.clone() }
+    }
+
+    pub fn differs_from_file(&self) -> bool {
+        self.status != self.spec.status || self.desired_obstacle() != self.spec.obstacle
+    }
+
+    fn desired_obstacle(&self) -> Obstacle {
+        let mut shown = self.spec.obstacle.clone();
+        let Some(Block { obstacle: ours, .. }) =
+            self.block.as_ref().filter(|b| b.reason != BlockReason::Operator)
+        else {
+            return shown;
+        };
+        if self.status == Status::Blocked && self.spec.status == Status::Blocked {
+            return shown;
+        }
+        shown.blockers.retain(|blocker| !ours.blockers.contains(blocker));
+        if shown.unblock_when == ours.unblock_when {
+            shown.unblock_when.clear();
+        }
+        if self.status == Status::Blocked {
+            shown.blockers.extend(ours.blockers.iter().cloned());
+            if shown.unblock_when.is_empty() {
+                shown.unblock_when.clone_from(&ours.unblock_when);
+            }
+        }
+        shown
+    }
+}
+
+impl Block {
+    pub fn by_operator(spec: &TaskSpec) -> Self {
+        Self { reason: BlockReason::Operator, obstacle: spec.obstacle.clone() }
+    }
+}

@@ -1,0 +1,218 @@
+//! One call of an agent, in any role.
+
+use std::fs::File;
+use std::io::Read;
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::child::not_launched;
+use super::shell::INSTALL_BASH;
+use super::{Ended, Flow, Site, evidence};
+use crate::agent::{self, Briefing, Call, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble};
+use crate::model::{
+    AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Ending, Failure, OperationKind, Outcome, Problem,
+    Result,
+};
+use crate::process::Launch;
+use crate::workspace::Workspace;
+
+const PROMPT_FILE: &str = "prompt.txt";
+const SCHEMA_FILE: &str = "schema.json";
+/// Sizes that prompts aim for. They are recorded, not enforced.
+const PLANNER_PROMPT_TARGET: usize = 4 << 10;
+const PROMPT_TARGET: usize = 16 << 10;
+/// Bash's codes for a program that it could not find or could not start.
+const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(126)];
+
+/// Stored as `invocation.json`.
+#[derive(Serialize)]
+struct Record<'a> {
+    agent: &'a str,
+    role: OperationKind,
+    argv: Vec<String>,
+    script: Option<&'a str>,
+    requested_model: Option<&'a str>,
+    requested_effort: Option<&'a str>,
+    transport: Transport,
+    prompt_bytes: usize,
+    prompt_target_bytes: usize,
+    argument_bytes: usize,
+    environment_bytes: usize,
+}
+
+/// An agent's stdout file, read as it grows.
+struct Follower {
+    file: File,
+    transcript: Transcript,
+    last_output: Instant,
+}
+
+impl Follower {
+    /// Reads at most `chunks`, so that a flood of output cannot keep the caller from its other duties.
+    fn catch_up(&mut self, chunks: usize) -> Option<String> {
+        let (mut buffer, mut activity) = (vec![0; 64 << 10], None);
+        for _ in 0..chunks {
+            let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
+            self.last_output = Instant::now();
+            activity = self.transcript.feed(&buffer[..count]).or(activity);
+        }
+        activity
+    }
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn brief(&self, write: impl FnOnce(&Briefing) -> Result<String>) -> Result<String> {
+        write(&Briefing { context_dir: &self.context_dir(), task_file: self.task_file })
+    }
+
+    fn agent_for_role(&self) -> &'a AgentChoice {
+        let settings = &self.machine.settings;
+        if matches!(self.label.kind, OperationKind::Work | OperationKind::Report) {
+            &settings.worker
+        } else {
+            &settings.reviewer
+        }
+    }
+
+    /// `meanwhile` is called many times a second while the agent runs.
+    pub(super) fn call_agent<R: Reply>(
+        &mut self,
+        workspace: &Workspace,
+        prompt: &str,
+        mut meanwhile: impl FnMut(&Self),
+    ) -> Flow<R> {
+        let agent = self.agent_for_role();
+        let (launch, through_shell) = self.prepare_call(workspace, agent, prompt, &agent::schema::<R>())?;
+        let stdout = self.evidence_dir().join(AGENT_STDOUT);
+        let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
+        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+
+        self.activity(format!("{} is running", launch_name(agent)));
+        let (grace, mut looked_at, mut lingered) = (self.machine.settings.exit_grace, None, false);
+        let ending = self.supervise(workspace, &launch, || {
+            if let Some(activity) = follower.catch_up(256) {
+                self.activity(activity);
+            }
+            meanwhile(self);
+            // Silence alone means nothing: a model can think for many minutes.
+            if follower.last_output.elapsed() > grace
+                && looked_at.replace(follower.last_output) != Some(follower.last_output)
+            {
+                lingered |= follower.transcript.has_answered();
+            }
+            lingered
+        })?;
+        let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
+        let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
+
+        follower.catch_up(usize::MAX);
+        let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
+        if through_shell && SHELL_LAUNCH_FAILURES.contains(&ending) && stderr.contains("agent.sh: line ") {
+            let reason = stderr.rsplit("agent.sh: ").next().unwrap_or_default();
+            return Err(Problem::new(
+                format!("cannot launch the agent command: {reason}"),
+                how_to_install(agent),
+            )
+            .into());
+        }
+        let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
+        self.agent = Some(agent.name().to_owned());
+        self.usage += usage;
+        self.reply_from(answer)
+    }
+
+    fn reply_from<R: Reply>(&self, answer: agent::Answer) -> Flow<R> {
+        let outcome = match answer.map(|text| agent::parse_reply(&text, &self.machine.masker)) {
+            // An answer that came just before the interruption is paid for, and as good as any.
+            Ok(Ok(reply)) => return Ok(reply),
+            _ if self.is_cancelled() => Outcome::Interrupted,
+            Ok(Err(problem)) => Outcome::Failed(Failure::InvalidReply { problem }),
+            Err(Trouble::Failed(message)) => Outcome::Failed(Failure::AgentFailed { message }),
+            Err(Trouble::Transient(message)) => Outcome::Transient(message),
+            Err(Trouble::Operator(problem)) => Outcome::Fault(problem),
+        };
+        Err(Ended::from(outcome))
+    }
+
+    /// Also says whether Bash stands between Looper and the agent.
+    fn prepare_call(
+        &self,
+        workspace: &Workspace,
+        agent: &AgentChoice,
+        prompt: &str,
+        schema: &str,
+    ) -> Result<(Launch, bool)> {
+        let (role, folder) = (self.label.kind, self.evidence_dir());
+        let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
+        self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
+        self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
+        let context_dir = &self.context_dir();
+        let call =
+            Call { role, prompt, prompt_file: &prompt_file, schema, schema_file: &schema_file, context_dir };
+        let Invocation { program, arguments, environment, script, transport } =
+            agent::invocation(agent, &call)?;
+
+        let mut launch = Launch {
+            program,
+            arguments,
+            stdin: Some(prompt_file.clone().into()),
+            stderr: Some(folder.join(AGENT_STDERR).into()),
+            ..self.launch(workspace, &role.to_string(), &folder.join(AGENT_STDOUT))
+        };
+        launch.set("LOOPER_PROMPT_FILE", prompt_file);
+        launch.set("LOOPER_SCHEMA_FILE", schema_file);
+        environment.into_iter().for_each(|(name, value)| launch.set(name, value));
+        if let Some(script) = &script {
+            self.through_bash(&mut launch, "agent", script, false)?;
+        }
+
+        let built_in = if let AgentChoice::BuiltIn(agent) = agent { Some(agent) } else { None };
+        let shown = |word: &std::ffi::OsString| {
+            if word == prompt { "{prompt}".into() } else { word.to_string_lossy().into_owned() }
+        };
+        let record = Record {
+            agent: agent.name(),
+            role,
+            argv: [&launch.program].into_iter().chain(&launch.arguments).map(shown).collect(),
+            script: script.as_deref(),
+            requested_model: built_in.and_then(|agent| agent.model.as_deref()),
+            requested_effort: built_in.and_then(|agent| agent.effort.as_deref()),
+            transport,
+            prompt_bytes: prompt.len(),
+            prompt_target_bytes: if role == OperationKind::Plan {
+                PLANNER_PROMPT_TARGET
+            } else {
+                PROMPT_TARGET
+            },
+            argument_bytes: launch.argument_bytes(),
+            environment_bytes: launch.environment_bytes(),
+        };
+        self.write_evidence(
+            "invocation.json",
+            &serde_json::to_vec_pretty(&record).cannot("record the invocation")?,
+        )?;
+        Ok((launch, script.is_some()))
+    }
+}
+
+fn launch_name(agent: &AgentChoice) -> &'static str {
+    if matches!(agent, AgentChoice::Command(_)) { "the agent" } else { agent.name() }
+}
+
+fn how_to_install(agent: &AgentChoice) -> String {
+    match agent {
+        AgentChoice::BuiltIn(_) => {
+            format!(
+                "Install {}, or give its path in {}_BIN. Then run `looper` again.",
+                agent.name(),
+                agent.name().to_uppercase()
+            )
+        }
+        AgentChoice::Command(_) => {
+            "Correct the agent command, which runs in a copy of the project: name a program on \
+                                    PATH, or give its absolute path. Then run `looper` again."
+                .to_owned()
+        }
+    }
+}

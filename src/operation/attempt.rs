@@ -1,0 +1,162 @@
+//! The three calls that look at one attempt: work, report and diagnose.
+
+use std::time::Instant;
+
+use jiff::Timestamp;
+
+use super::{Flow, Site};
+use crate::agent::Situation;
+use crate::backlog::task_json;
+use crate::model::{
+    Code, CommitId, Failure, Outcome, Problem, Result, Setback, Signal, Status, TaskSpec, TreeId, WorkJob,
+    text,
+};
+use crate::runtime::Pool;
+use crate::workspace::{Caching, Workspace};
+
+/// Saves a worker's files as commits, each the child of the one before.
+struct Recorder<'a> {
+    job: &'a WorkJob,
+    base_tree: TreeId,
+    /// The files of a first call as setup left them. Leaving them so is not doing any work.
+    untouched: Option<TreeId>,
+    conflicted: bool,
+    latest: Option<(Code, TreeId)>,
+}
+
+impl Recorder<'_> {
+    /// Returns whether anything was new.
+    fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
+        let snapshot = workspace.snapshot(&self.base_tree, site.task_file)?;
+        let (base, tree) = (self.job.onto.clone(), snapshot.tree);
+        let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
+        let head = match (previous, &self.latest) {
+            (_, Some((code, saved))) if *saved == tree => code.head.clone(),
+            (None, _) if tree == self.base_tree => base.clone(),
+            _ => {
+                let mut parents: Vec<CommitId> = previous.map(|code| code.head.clone()).into_iter().collect();
+                if previous.is_none_or(|code| code.base != base) {
+                    parents.push(base.clone());
+                }
+                let message = format!(
+                    "Work on {}: {}",
+                    self.job.task.id,
+                    text::headline(&self.job.task.contract.title)
+                );
+                let objects = site.machine.scratch.objects()?;
+                let message = site.machine.masker.text(&message);
+                let head = objects.write_commit(
+                    &tree,
+                    &parents.iter().collect::<Vec<_>>(),
+                    &message,
+                    Timestamp::now(),
+                )?;
+                site.keep(&head, parents)?;
+                head
+            }
+        };
+        let is_new = head != base && previous.is_none_or(|code| code.head != head);
+        let edited = tree != self.base_tree && Some(&tree) != self.untouched.as_ref();
+        self.latest = Some((
+            Code { base, head, edited, conflicted: self.conflicted, withheld: snapshot.withheld },
+            tree,
+        ));
+        Ok(is_new)
+    }
+
+    fn code(&self) -> Option<Code> {
+        self.latest.as_ref().map(|(code, _)| code.clone())
+    }
+}
+
+impl<'a> Site<'a> {
+    pub(super) fn work(&mut self, job: &WorkJob) -> Flow<Outcome> {
+        let (workspace, mut situation) = self.resume(job, Pool::Work, Caching::Reuse(&job.toolchain))?;
+        let base_tree = self.tree_of(&job.onto)?;
+        let is_first = job.code.as_ref().is_none_or(|code| !code.edited);
+        situation.failed_setup = self.set_up_for_agent(&workspace, &job.toolchain)?;
+        if let Some((failure, _)) = situation.failed_setup.as_ref().filter(|_| is_first && job.onto_passed) {
+            return Err(Problem::new(
+                format!("{failure} on files where it passed before, so the task is not to blame:\n{}", failure.excerpt),
+                "Fix what setup needs on this machine, such as the network or disk space, and run `looper` again.",
+            )
+            .into());
+        }
+        let untouched = (is_first && job.toolchain.commands.setup.is_some())
+            .then(|| workspace.snapshot(&base_tree, self.task_file).map(|snapshot| snapshot.tree))
+            .transpose()?;
+        let conflicted =
+            !situation.conflicts.is_empty() || job.code.as_ref().is_some_and(|code| code.conflicted);
+        let mut recorder = Recorder { job, base_tree, untouched, conflicted, latest: None };
+
+        let prompt = self.prompt(job, &situation)?;
+        let mut last_save = Instant::now();
+        let reply = self.call_agent(&workspace, &prompt, |site| {
+            if site.machine.settings.checkpoint.is_some_and(|every| last_save.elapsed() > every) {
+                // A checkpoint that fails is made up for by the next one, or by the final snapshot.
+                if let (Ok(true), Some(code)) = (recorder.save(site, &workspace), recorder.code()) {
+                    let _ = (site.signal)(Signal::Checkpoint(code));
+                }
+                last_save = Instant::now();
+            }
+        });
+        self.activity("saving its files");
+        recorder.save(self, &workspace)?;
+        self.code = recorder.code();
+        reply.map(Outcome::Worked)
+    }
+
+    pub(super) fn report(&mut self, job: &WorkJob) -> Flow<Outcome> {
+        let (workspace, situation) = self.resume(job, Pool::Throwaway, Caching::Never)?;
+        let base_tree = self.tree_of(&job.onto)?;
+        let before = workspace.snapshot(&base_tree, self.task_file)?.tree;
+        let prompt = self.prompt(job, &situation)?;
+        let reply = self.call_agent(&workspace, &prompt, |_| {})?;
+        // The reply would describe files that are not the attempt's.
+        if workspace.snapshot(&base_tree, self.task_file)?.tree != before {
+            return Err(Failure::InvalidReply {
+                problem: "the report call edited files, which were discarded".into(),
+            }
+            .into());
+        }
+        Ok(Outcome::Worked(reply))
+    }
+
+    pub(super) fn diagnose(&mut self, job: &WorkJob) -> Flow<Outcome> {
+        let (workspace, mut situation) = self.resume(job, Pool::Throwaway, Caching::Never)?;
+        situation.failed_setup = self.set_up_for_agent(&workspace, &job.toolchain)?;
+        let prompt = self.prompt(job, &situation)?;
+        self.call_agent(&workspace, &prompt, |_| {}).map(Outcome::Diagnosed)
+    }
+
+    /// A workspace on the accepted tip, with the attempt's changes merged in and uncommitted.
+    fn resume(&self, job: &WorkJob, pool: Pool, caching: Caching) -> Result<(Workspace<'a>, Situation)> {
+        let mut situation = Situation {
+            failure_log: job.setback.as_ref().and_then(|s| self.log_of(s)),
+            ..Situation::default()
+        };
+        let mut files = self.tree_of(&job.onto)?;
+        if let Some(code) = job.code.as_ref().filter(|code| code.edited) {
+            let merge =
+                self.machine.scratch.merge(&self.tree_of(&code.base)?, &files, &self.tree_of(&code.head)?)?;
+            situation.conflicts = merge.conflicts.iter().flatten().map(ToString::to_string).collect();
+            files = merge.tree;
+        }
+        Ok((self.workspace(pool, &job.onto, &files, caching)?, situation))
+    }
+
+    /// Evidence may have been pruned, and then the excerpt has to do.
+    fn log_of(&self, setback: &Setback) -> Option<Vec<u8>> {
+        let objects = self.machine.scratch.objects().ok()?;
+        objects
+            .file(&objects.tree_of(&setback.evidence.as_ref()?.commit).ok()?, setback.failure.log()?)
+            .ok()?
+    }
+
+    fn prompt(&self, job: &WorkJob, situation: &Situation) -> Result<String> {
+        let task = TaskSpec { status: Status::Doing, ..job.task.clone() };
+        self.brief(|briefing| {
+            briefing.attempt(self.label.kind, job, &format!("{:#}", task_json(&task)), situation)
+        })
+    }
+}

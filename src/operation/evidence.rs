@@ -1,0 +1,127 @@
+//! Prepares an operation's files for storage: masked, and capped with a visible mark.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use bstr::{BString, ByteSlice};
+use regex::Regex;
+
+use crate::model::secrets::{Masker, is_secret_file, starts_like_a_secret};
+use crate::model::{Failure, Outcome, Problem};
+
+/// Of a longer file, the start and the end are kept.
+const LARGEST_FILE: u64 = 8 << 20;
+const ALL_ARTIFACTS: usize = 16 << 20;
+const MOST_FILES: usize = 1000;
+const EXCERPT_BYTES: usize = 3 << 10;
+
+pub fn collect(directory: &Path, masker: &Masker) -> Vec<(BString, Vec<u8>)> {
+    let (mut files, mut left_out, mut artifact_bytes) = (Vec::new(), Vec::new(), 0);
+    // Breadth first, so that artifacts cannot crowd out the logs.
+    let mut folders = std::collections::VecDeque::from([directory.to_owned()]);
+    while let Some(folder) = folders.pop_front() {
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            let name = BString::from(
+                masker.bytes(path.strip_prefix(directory).unwrap_or(&path).as_os_str().as_bytes()),
+            );
+            match entry.file_type() {
+                // `git fsck` has rules for such names.
+                _ if entry.file_name().as_bytes().to_ascii_lowercase().starts_with(b".git") => {
+                    left_out.push(name)
+                }
+                Ok(kind) if kind.is_dir() => folders.push_back(path),
+                Ok(kind) if kind.is_file() && !name.starts_with(b"artifacts/") => {
+                    files.push((name, read_masked(&path, masker)))
+                }
+                Ok(kind)
+                    if kind.is_file()
+                        && artifact_bytes < ALL_ARTIFACTS
+                        && files.len() < MOST_FILES
+                        && !is_secret(&path) =>
+                {
+                    let content = read_masked(&path, masker);
+                    artifact_bytes += content.len();
+                    files.push((name, content));
+                }
+                _ => left_out.push(name),
+            }
+        }
+    }
+    if !left_out.is_empty() {
+        left_out.truncate(MOST_FILES);
+        files.push(("artifacts-left-out.txt".into(), bstr::join("\n", left_out)));
+    }
+    files
+}
+
+fn is_secret(path: &Path) -> bool {
+    let (name, mut start) = (path.file_name().unwrap_or_default().to_string_lossy(), Vec::new());
+    let _ = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start));
+    is_secret_file(&name) || starts_like_a_secret(&name, &start)
+}
+
+pub fn read_masked(path: &Path, masker: &Masker) -> Vec<u8> {
+    masker.bytes(&read_capped(path).unwrap_or_else(|error| format!("[unreadable: {error}]\n").into_bytes()))
+}
+
+fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let (mut start, mut end) = (Vec::new(), Vec::new());
+    if length <= LARGEST_FILE {
+        file.take(LARGEST_FILE).read_to_end(&mut start)?;
+        return Ok(start);
+    }
+    let half = LARGEST_FILE / 2;
+    file.by_ref().take(half).read_to_end(&mut start)?;
+    file.seek(SeekFrom::Start(length - half))?;
+    file.take(half).read_to_end(&mut end)?;
+    // Cut between words: half a secret would escape the masking.
+    let start = &start[..start.rfind_byteset(b" \n").unwrap_or(start.len())];
+    let end = &end[end.find_byteset(b" \n").unwrap_or(0)..];
+    let mark = format!("\n[… {} bytes left out by Looper …]\n", length - (start.len() + end.len()) as u64);
+    Ok([start, mark.as_bytes(), end].concat())
+}
+
+/// The part of a log that most likely explains a failure: the first lines that name one, and the end.
+pub fn excerpt(log: &Path, masker: &Masker) -> String {
+    static TELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(error|fail(ed|ure)?|panicked|assert\w*|exception|not ok)\b").ok()
+    });
+    let content = read_masked(log, masker);
+    let text = console::strip_ansi_codes(&content.to_str_lossy()).trim().to_owned();
+    if text.len() <= EXCERPT_BYTES {
+        return text;
+    }
+    let (earlier, end) = text.split_at(text.ceil_char_boundary(text.len() - EXCERPT_BYTES * 2 / 3));
+    let first_sign =
+        TELLING.as_ref().and_then(|pattern| pattern.find(earlier)).map_or(0, |found| found.start());
+    let line_start = earlier[..first_sign].rfind('\n').map_or(0, |at| at + 1);
+    let from = &earlier[line_start.max(earlier.floor_char_boundary(first_sign.saturating_sub(200)))..];
+    format!("{}\n[…]\n{end}", &from[..from.floor_char_boundary(EXCERPT_BYTES / 3)])
+}
+
+/// Makes paths into a workspace relative to the project.
+pub fn without_paths_under(text: &str, runtime: &Path) -> String {
+    let workspace = format!(r"{}/[a-z]+-\d+/files/[^/\n]+/", regex::escape(&runtime.to_string_lossy()));
+    Regex::new(&workspace)
+        .map_or_else(|_| text.to_owned(), |pattern| pattern.replace_all(text, "").into_owned())
+}
+
+/// Replies and logs are masked where they are read. This covers the messages that come from elsewhere.
+pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
+    match outcome {
+        Outcome::Transient(message) => Outcome::Transient(masker.text(&message)),
+        Outcome::Fault(Problem { cause, remedy }) => {
+            Outcome::Fault(Problem::new(masker.text(&cause), remedy))
+        }
+        Outcome::Failed(Failure::AgentFailed { message }) => {
+            Outcome::Failed(Failure::AgentFailed { message: masker.text(&message) })
+        }
+        other => other,
+    }
+}

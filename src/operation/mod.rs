@@ -1,0 +1,191 @@
+//! Carries out one job, from its setup to its cleanup, and says how it went. An operation decides nothing
+//! and never touches the journal.
+
+mod agent_call;
+mod attempt;
+mod check;
+mod checkout;
+mod child;
+mod evidence;
+mod merge;
+mod plan;
+mod review;
+mod shell;
+
+use std::fs::DirBuilder;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use bstr::BString;
+
+use crate::git::Scratch;
+use crate::model::secrets::Masker;
+use crate::model::{
+    CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome, Problem,
+    ProjectPath, Result, Settings, Signal, TreeId, Usage,
+};
+use crate::process::remove_tree;
+use crate::runtime::{Pool, RuntimeDir};
+use crate::workspace::{Caching, Workspace};
+
+/// What is particular to the machine that operations run on.
+pub struct Machine {
+    pub scratch: Scratch,
+    pub runtime: RuntimeDir,
+    pub settings: Settings,
+    pub masker: Masker,
+    pub guardian: PathBuf,
+    pub checkout: CheckoutId,
+}
+
+impl Machine {
+    /// An operation's `LOOPER_RESOURCE_PREFIX`. A copy of the repository has the same operation ids, so
+    /// the checkout is part of it.
+    pub fn resource_prefix(&self, label: &Label) -> String {
+        format!("looper-{}-{}", &self.checkout.as_ref()[..6], label.id)
+    }
+}
+
+pub struct Performed {
+    pub conclusion: Conclusion,
+    /// Prompts and logs by name, masked and capped.
+    pub evidence: Vec<(BString, Vec<u8>)>,
+}
+
+/// Blocks until the job is done or `cancelled` is set. `signal` returns once it has dealt with its message.
+pub fn perform(
+    operation: &Operation,
+    machine: &Machine,
+    cancelled: &AtomicBool,
+    signal: &dyn Fn(Signal) -> Result<()>,
+) -> Performed {
+    let started = Instant::now();
+    let mut site = Site {
+        machine,
+        label: &operation.label,
+        task_file: &operation.task_file,
+        directory: machine.runtime.operation(&operation.label.id),
+        cancelled,
+        signal,
+        agent: None,
+        usage: Usage::default(),
+        code: None,
+    };
+    let outcome = site.run(&operation.job).unwrap_or_else(|Ended(outcome)| *outcome);
+    let outcome = evidence::masked(outcome, &machine.masker);
+    let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
+    let _ = remove_tree(&site.directory);
+    let Site { agent, usage, code, .. } = site;
+    Performed {
+        conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started) },
+        evidence,
+    }
+}
+
+/// One running operation's folder and what it has gathered so far.
+struct Site<'a> {
+    machine: &'a Machine,
+    label: &'a Label,
+    task_file: &'a ProjectPath,
+    directory: PathBuf,
+    cancelled: &'a AtomicBool,
+    signal: &'a dyn Fn(Signal) -> Result<()>,
+    agent: Option<String>,
+    usage: Usage,
+    code: Option<Code>,
+}
+
+/// An outcome that cuts the operation short, so that `?` can carry it out.
+struct Ended(Box<Outcome>);
+
+type Flow<T> = Result<T, Ended>;
+
+impl From<Outcome> for Ended {
+    fn from(outcome: Outcome) -> Self {
+        Self(Box::new(outcome))
+    }
+}
+
+impl From<Problem> for Ended {
+    fn from(problem: Problem) -> Self {
+        Outcome::Fault(problem).into()
+    }
+}
+
+impl From<Failure> for Ended {
+    fn from(failure: Failure) -> Self {
+        Outcome::Failed(failure).into()
+    }
+}
+
+impl<'a> Site<'a> {
+    fn run(&mut self, job: &Job) -> Flow<Outcome> {
+        // Without its parents: if the runtime directory was deleted, the scratch objects went with it.
+        let _ = DirBuilder::new().mode(0o700).create(self.machine.runtime.operations());
+        DirBuilder::new().mode(0o700).create(&self.directory).cannot_at("create", &self.directory)?;
+        if !self.label.kind.is_bookkeeping() {
+            for folder in [self.artifact_dir(), self.context_dir()] {
+                std::fs::create_dir_all(&folder).cannot_at("create", &folder)?;
+            }
+        }
+        match job {
+            Job::Observe(job) => self.observe(job),
+            Job::Plan(job) => self.plan(job),
+            Job::Work(job) => self.work(job),
+            Job::Report(job) => self.report(job),
+            Job::Diagnose(job) => self.diagnose(job),
+            Job::Merge(job) => self.merge(job),
+            Job::Check(job) => self.check(job),
+            Job::Publish(job) => self.publish(job),
+            Job::Review(job) => self.review(job),
+        }
+    }
+
+    fn evidence_dir(&self) -> PathBuf {
+        self.directory.join("evidence")
+    }
+
+    fn artifact_dir(&self) -> PathBuf {
+        self.evidence_dir().join("artifacts")
+    }
+
+    fn context_dir(&self) -> PathBuf {
+        self.evidence_dir().join("context")
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    fn activity(&self, words: impl Into<String>) {
+        let _ = (self.signal)(Signal::Activity(words.into()));
+    }
+
+    fn keep(&self, commit: &CommitId, known: Vec<CommitId>) -> Result<()> {
+        if known.contains(commit) {
+            return Ok(());
+        }
+        (self.signal)(Signal::Keep { commit: commit.clone(), known })
+    }
+
+    fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.machine.scratch.objects()?.tree_of(commit)
+    }
+
+    fn workspace(
+        &self,
+        pool: Pool,
+        head: &CommitId,
+        files: &TreeId,
+        caching: Caching,
+    ) -> Result<Workspace<'a>> {
+        self.activity("preparing a workspace");
+        Workspace::prepare(&self.machine.scratch, self.machine.runtime.claim(pool)?, head, files, caching)
+    }
+}
+
+fn seconds_since(started: Instant) -> f64 {
+    (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0
+}

@@ -1,0 +1,131 @@
+//! Runs setup and checks. Bash sources each from a private file, so its text is in nobody's `ps`, has no
+//! size limit, and can end with `return`.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::Instant;
+
+use super::child::not_launched;
+use super::{Flow, Site, evidence, seconds_since};
+use crate::model::{
+    CommandFailure, CommandResult, CommandSource, Context, Ending, Outcome, Result, Toolchain,
+};
+use crate::process::Launch;
+use crate::workspace::Workspace;
+
+/// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back.
+const WRAPPER: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
+cd -- "$LOOPER_WORKSPACE" || exit
+unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
+. "$LOOPER_SCRIPT""#;
+
+pub const SETUP_LOG: &str = "setup.log";
+pub const INSTALL_BASH: &str = "Install Bash, and put it on PATH.";
+
+/// A command that ran to its end, well or badly.
+pub struct Ran {
+    pub source: CommandSource,
+    pub command: String,
+    pub ending: Ending,
+    pub seconds: f64,
+    pub log: String,
+}
+
+impl Site<'_> {
+    /// Turns `launch` into one that has Bash source `script`.
+    pub(super) fn through_bash(
+        &self,
+        launch: &mut Launch,
+        name: &str,
+        script: &str,
+        login: bool,
+    ) -> Result<()> {
+        let path = self.directory.join(format!("{name}.sh"));
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+        file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
+        launch.program = "bash".into();
+        launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), WRAPPER.into()];
+        launch.set("LOOPER_SCRIPT", path);
+        launch.set("LOOPER_LOGIN", if login { "1" } else { "" });
+        launch.set("LOOPER_CALLER_PATH", std::env::var_os("PATH").unwrap_or_default());
+        launch.set("LOOPER_WORKSPACE", launch.directory.clone());
+        Ok(())
+    }
+
+    pub(super) fn run_setup(&self, workspace: &Workspace, toolchain: &Toolchain) -> Flow<Option<Ran>> {
+        let Some(setup) = &toolchain.commands.setup else { return Ok(None) };
+        self.activity("running setup");
+        self.run_command(workspace, CommandSource::Setup, setup, SETUP_LOG).map(Some)
+    }
+
+    pub(super) fn run_command(
+        &self,
+        workspace: &Workspace,
+        source: CommandSource,
+        command: &str,
+        log: &str,
+    ) -> Flow<Ran> {
+        let settings = &self.machine.settings;
+        let is_setup = source == CommandSource::Setup;
+        let mut launch =
+            self.launch(workspace, if is_setup { "setup" } else { "check" }, &self.evidence_dir().join(log));
+        if !is_setup {
+            launch.set("CI", "1");
+        }
+        let name = log.trim_end_matches(".log");
+        self.through_bash(&mut launch, name, command, settings.login_shell)?;
+        self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
+
+        let (started, mut timed_out) = (Instant::now(), false);
+        let ending = self.supervise(workspace, &launch, || {
+            timed_out = settings.check_timeout.is_some_and(|limit| started.elapsed() > limit);
+            timed_out
+        })?;
+        let ending = ending.map_err(|failure| not_launched(&launch, &failure, INSTALL_BASH))?;
+        // A command that was told to stop may well exit with 0.
+        if self.is_cancelled() {
+            return Err(Outcome::Interrupted.into());
+        }
+        let ending = if timed_out { Ending::TimedOut } else { ending };
+        let command = self.machine.masker.text(command);
+        Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
+    }
+
+    pub(super) fn failure_of(&self, ran: Ran, changed: Vec<String>) -> CommandFailure {
+        let excerpt = evidence::excerpt(&self.evidence_dir().join(&ran.log), &self.machine.masker);
+        // Workspaces differ from call to call, and their paths mean nothing to the next reader.
+        let excerpt = evidence::without_paths_under(&excerpt, &self.machine.runtime.path);
+        CommandFailure {
+            source: ran.source,
+            command: ran.command,
+            ending: ran.ending,
+            changed,
+            excerpt,
+            log: ran.log,
+        }
+    }
+
+    pub(super) fn write_evidence(&self, name: &str, content: &[u8]) -> Result<()> {
+        let path = self.evidence_dir().join(name);
+        std::fs::write(&path, content).cannot_at("write", &path)
+    }
+
+    /// Runs setup before an agent, which is shown the failure if there is one.
+    pub(super) fn set_up_for_agent(
+        &self,
+        workspace: &Workspace,
+        toolchain: &Toolchain,
+    ) -> Flow<Option<(CommandFailure, Vec<u8>)>> {
+        let failed = self.run_setup(workspace, toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS);
+        let log = || evidence::read_masked(&self.evidence_dir().join(SETUP_LOG), &self.machine.masker);
+        Ok(failed.map(|ran| (self.failure_of(ran, Vec::new()), log())))
+    }
+}
+
+impl Ran {
+    pub fn into_result(self) -> CommandResult {
+        let exit_code = if let Ending::Exited(code) = self.ending { code } else { -1 };
+        CommandResult { command: self.command, exit_code, seconds: self.seconds }
+    }
+}

@@ -1,0 +1,169 @@
+//! The guardian: a copy of this program that starts one child and stays until all its descendants are
+//! gone. Its stdin is a pipe from the controller, and the end of that pipe is the order to stop.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::sys::signal::{Signal, kill};
+use nix::sys::wait::{WaitStatus, wait};
+use nix::unistd::{Pid, setsid};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::{Launch, LaunchFailure, MARKER_VARIABLE, Report, tree};
+use crate::model::Ending;
+
+pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
+
+/// SIGINT comes first because Claude Code still reports its usage after it.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+const TERMINATE_GRACE: Duration = Duration::from_millis(1500);
+/// A process that survives this much SIGKILL is in the kernel or belongs to another user.
+const KILL_PATIENCE: Duration = Duration::from_secs(10);
+const RECHECK: Duration = Duration::from_millis(20);
+
+enum News {
+    ChildEnded(Ending),
+    Stop,
+}
+
+pub fn guard() -> io::Result<()> {
+    // Out of the terminal's reach: Ctrl-C goes to the controller alone, and a password prompt fails at once.
+    let _ = setsid();
+    #[cfg(target_os = "linux")]
+    nix::sys::prctl::set_child_subreaper(true)?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let launch: Launch = serde_json::from_str(&line)?;
+
+    let (sender, news) = mpsc::channel();
+    let (on_signal, on_hangup) = (sender.clone(), sender.clone());
+    thread::spawn(move || signals.forever().next().map(|_| on_signal.send(News::Stop)));
+    thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        on_hangup.send(News::Stop)
+    });
+
+    let report = supervise(&launch, sender, &news).map_or_else(Report::NotLaunched, Report::Ended);
+    writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)
+}
+
+fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Result<Ending, LaunchFailure> {
+    let other = |error: io::Error| LaunchFailure::Other(error.to_string());
+    let temporary = PrivateTemp::create().map_err(other)?;
+    let child =
+        command(launch, &temporary.0).map_err(other)?.spawn().map_err(|error| match error.kind() {
+            ErrorKind::NotFound if Path::new(&launch.directory).is_dir() => LaunchFailure::MissingProgram,
+            ErrorKind::ArgumentListTooLong => LaunchFailure::TooLarge,
+            _ => other(error),
+        })?;
+    let child = Pid::from_raw(child.id().cast_signed());
+    thread::spawn(move || reap(child, &sender));
+
+    let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
+    let signal_all = |signal| {
+        let family = tree::family(marker);
+        for &pid in &family {
+            let _ = kill(pid, signal);
+        }
+        !family.is_empty()
+    };
+    let mut ending = match news.recv() {
+        Ok(News::ChildEnded(ending)) => Some(ending),
+        _ => {
+            signal_all(Some(Signal::SIGINT));
+            await_child(news, INTERRUPT_GRACE)
+        }
+    };
+    if signal_all(Some(Signal::SIGTERM)) {
+        // Each round of SIGKILL also catches what was forked during the one before.
+        for (signal, patience) in [(None, TERMINATE_GRACE), (Some(Signal::SIGKILL), KILL_PATIENCE)] {
+            let started = Instant::now();
+            while signal_all(signal) && started.elapsed() < patience {
+                thread::sleep(RECHECK);
+            }
+        }
+    }
+    ending = ending.or_else(|| await_child(news, INTERRUPT_GRACE));
+    Ok(ending.unwrap_or(Ending::Signalled(Signal::SIGKILL as i32)))
+}
+
+fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {
+    let append = |path| File::options().create(true).append(true).open(path);
+    let stdout = append(&launch.stdout)?;
+    let mut command = Command::new(&launch.program);
+    command
+        .args(&launch.arguments)
+        .env_clear()
+        .envs(launch.environment.iter().cloned())
+        .env("TMPDIR", temporary)
+        // For a login shell to put back, should its profile set another.
+        .env("LOOPER_TMPDIR", temporary)
+        .current_dir(&launch.directory)
+        // Its own group, so that a script's `kill 0` does not reach the guardian.
+        .process_group(0)
+        .stdin(launch.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from))
+        .stderr(launch.stderr.as_ref().map_or_else(|| stdout.try_clone(), append)?)
+        .stdout(stdout);
+    Ok(command)
+}
+
+/// Collects the child, and the orphans that a subreaper inherits.
+fn reap(child: Pid, sender: &Sender<News>) {
+    loop {
+        let ending = match wait() {
+            Ok(WaitStatus::Exited(pid, code)) if pid == child => Ending::Exited(code),
+            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => Ending::Signalled(signal as i32),
+            Err(Errno::ECHILD) => {
+                let _ = sender.send(News::Stop);
+                return;
+            }
+            _ => continue,
+        };
+        let _ = sender.send(News::ChildEnded(ending));
+    }
+}
+
+fn await_child(news: &Receiver<News>, patience: Duration) -> Option<Ending> {
+    let started = Instant::now();
+    loop {
+        match news.recv_timeout(patience.saturating_sub(started.elapsed())) {
+            Ok(News::ChildEnded(ending)) => return Some(ending),
+            Ok(News::Stop) => {}
+            Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return None,
+        }
+    }
+}
+
+/// The child's `TMPDIR`. The guardian owns it, so it goes even when the controller is killed.
+struct PrivateTemp(PathBuf);
+
+impl PrivateTemp {
+    fn create() -> io::Result<Self> {
+        // A socket's whole path must fit in about a hundred bytes.
+        const LONGEST_PARENT: usize = 32;
+        let parent = Some(std::env::temp_dir())
+            .filter(|dir| dir.is_absolute() && dir.as_os_str().len() <= LONGEST_PARENT && dir.is_dir())
+            .unwrap_or_else(|| "/tmp".into());
+        let owner_only = fs::Permissions::from_mode(0o700);
+        Ok(Self(
+            tempfile::Builder::new().prefix("looper-").permissions(owner_only).tempdir_in(parent)?.keep(),
+        ))
+    }
+}
+
+impl Drop for PrivateTemp {
+    fn drop(&mut self) {
+        let _ = super::remove_tree(&self.0);
+    }
+}

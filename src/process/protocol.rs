@@ -1,0 +1,54 @@
+//! The two lines of JSON between a controller and a guardian. The launch travels by pipe, so a command
+//! that is too large fails in the guardian, which can say so.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Ending;
+
+/// Paths are `OsString`s, which serialise whatever their encoding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Launch {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<(OsString, OsString)>,
+    pub directory: OsString,
+    pub stdin: Option<OsString>,
+    pub stdout: OsString,
+    /// Absent to share the file of `stdout`.
+    pub stderr: Option<OsString>,
+}
+
+/// Sent once the child and all its descendants are gone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Report {
+    Ended(Ending),
+    NotLaunched(LaunchFailure),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum LaunchFailure {
+    MissingProgram,
+    TooLarge,
+    Other(String),
+}
+
+impl Launch {
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.environment.retain(|(own, _)| own != name);
+        self.environment.push((name.into(), value.into()));
+    }
+
+    pub fn argument_bytes(&self) -> usize {
+        self.arguments.iter().map(|argument| argument.len() + 1).sum()
+    }
+
+    pub fn environment_bytes(&self) -> usize {
+        self.environment.iter().map(|(name, value)| name.len() + value.len() + 2).sum()
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&OsString> {
+        self.environment.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,80 @@
+//! The controller's end of a guardian.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::Duration;
+
+use super::{GUARDIAN_ARGUMENT, Launch, MARKER_VARIABLE, Report, sweep};
+use crate::model::{Context, Problem, Result};
+
+/// A path that stays this very program even after an upgrade has replaced its file.
+pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        return Ok("/proc/self/exe".into());
+    }
+    let copy = runtime.join("guardian");
+    super::remove_tree(&copy)?;
+    std::fs::copy(std::env::current_exe()?, &copy)?;
+    Ok(copy)
+}
+
+/// Dropping it stops the child.
+pub struct Supervised {
+    lifeline: Option<ChildStdin>,
+    report: Receiver<Option<Report>>,
+    marker: Option<OsString>,
+}
+
+impl Supervised {
+    /// The guardian inherits `lock`, and so holds it until the last descendant is gone.
+    pub fn start(guardian: &Path, launch: &Launch, lock: &File) -> Result<Self> {
+        const ACTION: &str = "start a guardian process";
+        let mut child = Command::new(guardian)
+            .arg0("looper")
+            .arg(GUARDIAN_ARGUMENT)
+            .env_clear()
+            .envs(std::env::var_os("TMPDIR").map(|path| ("TMPDIR", path)))
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(lock.try_clone().cannot(ACTION)?)
+            .spawn()
+            .cannot(ACTION)?;
+        let (mut lifeline, output) = (child.stdin.take(), child.stdout.take());
+        let (sender, report) = mpsc::channel();
+        std::thread::spawn(move || {
+            let line = output.and_then(|output| BufReader::new(output).lines().next()?.ok());
+            let _ = child.wait();
+            sender.send(line.and_then(|line| serde_json::from_str(&line).ok()))
+        });
+        let line = serde_json::to_string(launch).cannot(ACTION)? + "\n";
+        if let Some(lifeline) = &mut lifeline {
+            lifeline.write_all(line.as_bytes()).cannot(ACTION)?;
+        }
+        Ok(Self { lifeline, report, marker: launch.variable(MARKER_VARIABLE).cloned() })
+    }
+
+    pub fn stop(&mut self) {
+        self.lifeline = None;
+    }
+
+    /// Returns the report once nothing of the child is left, or nothing if `patience` runs out first.
+    pub fn wait(&self, patience: Duration) -> Result<Option<Report>> {
+        match self.report.recv_timeout(patience) {
+            Ok(Some(report)) => Ok(Some(report)),
+            Err(RecvTimeoutError::Timeout) => Ok(None),
+            Ok(None) | Err(RecvTimeoutError::Disconnected) => {
+                sweep(self.marker.as_slice());
+                Err(Problem::new(
+                    "a guardian process was killed",
+                    "Run `looper` again; the work so far is kept.",
+                ))
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Finds the processes that belong to an operation, and no others.
+
+use std::ffi::{OsStr, OsString};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use super::MARKER_VARIABLE;
+
+/// The living descendants of this process. Agents run their tools under `setsid`, so a process group
+/// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.
+pub fn family(marker: Option<&OsStr>) -> Vec<Pid> {
+    let markers: Vec<_> = marker.filter(|_| !cfg!(target_os = "linux")).map(assignment).into_iter().collect();
+    let Some(system) = processes(!markers.is_empty()) else { return Vec::new() };
+    let own = sysinfo::Pid::from_u32(std::process::id());
+    let is_descendant = |process: &Process| {
+        std::iter::successors(process.parent(), |&pid| system.process(pid)?.parent())
+            .take(system.processes().len())
+            .any(|ancestor| ancestor == own)
+    };
+    living(&system, |process| is_descendant(process) || is_marked(process, &markers))
+}
+
+/// Kills what is left of operations whose guardians are gone.
+pub fn sweep(markers: &[OsString]) {
+    const PATIENCE: Duration = Duration::from_secs(5);
+    let markers: Vec<_> = markers.iter().map(|marker| assignment(marker)).collect();
+    let started = Instant::now();
+    while !markers.is_empty() && started.elapsed() < PATIENCE {
+        let Some(system) = processes(true) else { return };
+        let escaped = living(&system, |process| is_marked(process, &markers));
+        if escaped.is_empty() {
+            return;
+        }
+        for pid in escaped {
+            let _ = kill(pid, Signal::SIGKILL);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+}
+
+fn assignment(marker: &OsStr) -> OsString {
+    [OsStr::new(MARKER_VARIABLE), marker].join(OsStr::new("="))
+}
+
+fn is_marked(process: &Process, markers: &[OsString]) -> bool {
+    process.environ().iter().any(|variable| markers.contains(variable))
+}
+
+fn processes(with_environment: bool) -> Option<System> {
+    let environment = if with_environment { UpdateKind::Always } else { UpdateKind::Never };
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(environment);
+    let mut system = System::new().ok()?;
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    Some(system)
+}
+
+fn living(system: &System, wanted: impl Fn(&Process) -> bool) -> Vec<Pid> {
+    let others = system.processes().values().filter(|process| process.pid().as_u32() != std::process::id());
+    others
+        .filter(|process| process.status() != ProcessStatus::Zombie && wanted(process))
+        .map(|process| Pid::from_raw(process.pid().as_u32().cast_signed()))
+        .collect()
+}

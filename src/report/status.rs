@@ -1,0 +1,191 @@
+//! Where a run stands. The JSON form is a public contract: fields are added, never changed.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::{
+    Attention, AttentionKind, ExitReason, Listing, OperationKind, Run, RunId, State, Status, TaskFileState,
+    TaskId, TaskSpec, Usage, Withheld,
+};
+use crate::runtime::Holder;
+
+const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+pub struct StatusReport {
+    schema_version: u32,
+    pub state: RunState,
+    pub run: Option<RunId>,
+    pub goal: Option<String>,
+    pub tasks: Vec<TaskLine>,
+    pub attention: Vec<Attention>,
+    pub withheld: Vec<Withheld>,
+    pub observation: Observation,
+    timing: Timing,
+    pub statistics: Statistics,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RunState {
+    Running,
+    Waiting,
+    Blocked,
+    Complete,
+    Stopped,
+}
+
+#[derive(Serialize)]
+pub struct TaskLine {
+    pub id: TaskId,
+    pub title: String,
+    pub status: Status,
+    /// Unfinished tasks that this one depends on.
+    pub waiting_for: Vec<TaskId>,
+}
+
+#[derive(Serialize)]
+pub struct Observation {
+    schema_version: u32,
+    /// Who holds the lock.
+    pub controller: Option<Holder>,
+    /// What that controller is running.
+    pub operations: Vec<OperationLine>,
+    last_event_id: u64,
+    /// Why the last controller ended. Null while it runs, and after a crash.
+    last_exit: Option<ExitReason>,
+}
+
+#[derive(Serialize)]
+pub struct OperationLine {
+    pub kind: OperationKind,
+    pub task: Option<TaskId>,
+}
+
+#[derive(Serialize)]
+struct Timing {
+    schema_version: u32,
+    recorded_since: Option<Timestamp>,
+}
+
+#[derive(Serialize)]
+pub struct Statistics {
+    schema_version: u32,
+    pub integrations: u64,
+    pub repairs: u64,
+    pub checks: u64,
+    pub usage: Usage,
+}
+
+impl StatusReport {
+    /// Edits to the task file that no controller has read yet are shown too.
+    pub fn new(state: &State, controller: Option<Holder>, task_file: &TaskFileState) -> Self {
+        let run = state.run.as_ref();
+        let mut tasks = run.map(task_lines).unwrap_or_default();
+        let mut attention = state.attention();
+        let mut goal = run.map(|run| run.purpose.goal.clone());
+        let mut has_unread_edits = false;
+        match task_file {
+            TaskFileState::Valid(backlog) if controller.is_none() => {
+                let known =
+                    |spec: &TaskSpec| run?.tasks.get(&spec.id).filter(|task| task.listing == Listing::Listed);
+                let unread = |spec: &&TaskSpec| {
+                    known(spec).is_none_or(|task| task.spec != **spec && task.desired_spec() != **spec)
+                };
+                for spec in backlog.tasks.iter().filter(unread) {
+                    has_unread_edits = true;
+                    if known(spec).is_none() {
+                        tasks.retain(|line| line.id != spec.id);
+                        tasks.push(TaskLine::new(spec, spec.status, Vec::new()));
+                    }
+                }
+                goal = Some(backlog.purpose.goal.clone());
+                attention.retain(|item| item.kind != AttentionKind::InvalidTaskFile);
+            }
+            TaskFileState::Invalid(problem) => {
+                attention.retain(|item| item.kind != AttentionKind::InvalidTaskFile);
+                attention.insert(0, Attention::about(AttentionKind::InvalidTaskFile, problem));
+            }
+            _ => {}
+        }
+        let totals = run.map(|run| run.totals.clone()).unwrap_or_default();
+        let operations = state
+            .operations
+            .values()
+            .filter(|running| controller.is_some() && !running.label.kind.is_bookkeeping());
+        Self {
+            schema_version: SCHEMA_VERSION,
+            state: if has_unread_edits { RunState::Stopped } else { run_state(state, controller.is_some()) },
+            run: run.map(|run| run.id.clone()),
+            goal: goal.filter(|goal| !goal.is_empty()),
+            tasks,
+            attention,
+            withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
+            observation: Observation {
+                schema_version: SCHEMA_VERSION,
+                operations: operations
+                    .map(|running| OperationLine {
+                        kind: running.label.kind,
+                        task: running.label.task.clone(),
+                    })
+                    .collect(),
+                controller,
+                last_event_id: state.last_event,
+                last_exit: state.session.as_ref().and_then(|session| Some(session.exit.as_ref()?.reason)),
+            },
+            timing: Timing { schema_version: SCHEMA_VERSION, recorded_since: run.map(|run| run.started) },
+            statistics: Statistics {
+                schema_version: SCHEMA_VERSION,
+                integrations: totals.integrations,
+                repairs: totals.repairs,
+                checks: totals.checks,
+                usage: totals.usage,
+            },
+        }
+    }
+}
+
+impl TaskLine {
+    fn new(spec: &TaskSpec, status: Status, waiting_for: Vec<TaskId>) -> Self {
+        Self { id: spec.id.clone(), title: spec.contract.title.clone(), status, waiting_for }
+    }
+}
+
+fn task_lines(run: &Run) -> Vec<TaskLine> {
+    let is_unfinished = |id: &&TaskId| run.tasks.get(id).is_some_and(|task| task.is_unfinished());
+    let lines = run.listed_tasks().into_iter().map(|task| {
+        let waiting_for = task.spec.depends_on.iter().filter(|id| task.is_unfinished() && is_unfinished(id));
+        TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
+    });
+    lines.collect()
+}
+
+fn run_state(state: &State, live: bool) -> RunState {
+    let Some(session) = &state.session else {
+        return if live { RunState::Running } else { RunState::Stopped };
+    };
+    let gave_up = session.exit.as_ref().is_some_and(|exit| exit.reason == ExitReason::NoRunnableTasks);
+    let complete = state.run.as_ref().is_some_and(Run::is_complete);
+    match (live, session.holds.is_empty()) {
+        (true, false) => RunState::Waiting,
+        (true, true) if !session.idle => RunState::Running,
+        (_, true) if complete => RunState::Complete,
+        (true, true) => RunState::Blocked,
+        (false, _) if gave_up => RunState::Blocked,
+        (false, _) => RunState::Stopped,
+    }
+}
+
+impl fmt::Display for RunState {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Running => "Running",
+            Self::Waiting => "Waiting",
+            Self::Blocked => "Blocked",
+            Self::Complete => "Complete",
+            Self::Stopped => "Stopped",
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! The runtime directory: workspaces, scratch objects and the logs of running operations.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use crate::model::{CheckoutId, Context, OperationId, Problem, Result};
+use crate::process::remove_tree;
+
+#[derive(Clone, Debug)]
+pub struct RuntimeDir {
+    pub path: PathBuf,
+}
+
+/// Workspaces never move between pools, so no check sees what an agent left, and no worker what a
+/// reviewer left.
+#[derive(Clone, Copy, Debug)]
+pub enum Pool {
+    Work,
+    Check,
+    Throwaway,
+}
+
+/// The sole right to one workspace's folder, for as long as anyone holds `lock` open.
+pub struct Slot {
+    pub path: PathBuf,
+    pub lock: File,
+}
+
+impl RuntimeDir {
+    pub fn locate(base_dir: &Path, project: &Path, checkout: &CheckoutId) -> Result<Self> {
+        let existing = base_dir.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
+        if existing.is_some_and(|existing| existing.starts_with(project)) {
+            return Err(Problem::new(
+                format!(
+                    "base_dir {} is inside the project, so workspaces would become part of it",
+                    base_dir.display()
+                ),
+                "Pass --base-dir with a folder outside the project.",
+            ));
+        }
+        let name = project.file_name().unwrap_or_default().to_string_lossy();
+        let plain: String =
+            name.chars().filter(|c| c.is_ascii_alphanumeric() || *c == '-').take(24).collect();
+        Ok(Self { path: base_dir.join(format!("{plain}-{checkout}").trim_start_matches('-')) })
+    }
+
+    /// Only for the lock holder. Workspaces stay, for their caches; an earlier session's other files go.
+    pub fn prepare(self) -> Result<Self> {
+        DirBuilder::new().recursive(true).mode(0o700).create(&self.path).map_err(|error| {
+            Problem::new(
+                format!("cannot create the runtime directory {}: {error}", self.path.display()),
+                "Pass --base-dir with a folder that you can write to.",
+            )
+        })?;
+        remove_tree(&self.objects()).cannot_at("clear", &self.objects())?;
+        // A child of the last session may still be dying in there.
+        let _ = remove_tree(&self.operations());
+        // Children report their directory without links, and it should be the path that they were given.
+        Ok(Self { path: self.path.canonicalize().cannot_at("read", &self.path)? })
+    }
+
+    pub fn objects(&self) -> PathBuf {
+        self.path.join("objects")
+    }
+
+    pub fn checkout_index(&self) -> PathBuf {
+        self.path.join("checkout.index")
+    }
+
+    pub fn operations(&self) -> PathBuf {
+        self.path.join("operations")
+    }
+
+    pub fn operation(&self, id: &OperationId) -> PathBuf {
+        self.operations().join(id.as_ref())
+    }
+
+    /// The first free workspace of a pool. One whose guardian is still at work is not free.
+    pub fn claim(&self, pool: Pool) -> Result<Slot> {
+        let name = match pool {
+            Pool::Work => "work",
+            Pool::Check => "check",
+            Pool::Throwaway => "throwaway",
+        };
+        let mut number = 0;
+        loop {
+            number += 1;
+            let path = self.path.join(format!("{name}-{number}"));
+            fs::create_dir_all(&path).cannot_at("create", &path)?;
+            let lock = File::create(path.join("lock")).cannot_at("lock", &path)?;
+            match lock.try_lock() {
+                Ok(()) => return Ok(Slot { path, lock }),
+                Err(TryLockError::WouldBlock) => {}
+                Err(TryLockError::Error(error)) => return Err(error).cannot_at("lock", &path),
+            }
+        }
+    }
+}

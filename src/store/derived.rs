@@ -1,0 +1,71 @@
+//! The refs that follow from the journal: a run's line, `accepted`, and the receipts as notes.
+
+use super::layout;
+use crate::git::{Objects, RefName, Repository};
+use crate::model::{CommitId, Integration, Result, Run, text};
+
+#[derive(Default)]
+pub struct Updates {
+    refs: Vec<(RefName, CommitId)>,
+    new_notes: bool,
+    first_notes: bool,
+}
+
+fn notes_ref() -> RefName {
+    RefName::looper("notes")
+}
+
+impl Updates {
+    /// What has to move, given that the refs agree with `old`. Notes are written through `objects`.
+    pub fn prepare(repository: &Repository, objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Self> {
+        let old = old.filter(|old| old.id == new.id);
+        if old.is_some_and(|old| old.accepted == new.accepted) {
+            return Ok(Self::default());
+        }
+        let line = [RefName::looper(format_args!("runs/{}", new.id)), RefName::looper("accepted")];
+        let mut refs: Vec<_> = line.into_iter().map(|name| (name, new.accepted.clone())).collect();
+        let integrations: Vec<_> =
+            layout::changed_tasks(old, new).flat_map(|task| &task.integrations).collect();
+        let notes = write_notes(repository, objects, &integrations)?;
+        let new_notes = notes.is_some();
+        refs.extend(notes.map(|commit| (notes_ref(), commit)));
+        let had_notes = old.is_some_and(|old| old.totals.integrations > 0);
+        Ok(Self { refs, new_notes, first_notes: !had_notes && !integrations.is_empty() })
+    }
+
+    pub fn has_objects(&self) -> bool {
+        self.new_notes
+    }
+
+    pub fn apply(&self, repository: &Repository) -> Result<()> {
+        repository.set_refs(&self.refs)?;
+        // A symbolic ref without a target is an error to `git fsck`.
+        if self.first_notes {
+            repository.expose_notes(&notes_ref())?;
+        }
+        Ok(())
+    }
+}
+
+fn write_notes(
+    repository: &Repository,
+    objects: &Objects,
+    integrations: &[&Integration],
+) -> Result<Option<CommitId>> {
+    let Some(time) = integrations.iter().map(|integration| integration.time).max() else { return Ok(None) };
+    let parent = repository.read_ref(&notes_ref())?;
+    let base = parent.as_ref().map(|parent| objects.tree_of(parent)).transpose()?;
+    let mut edits = Vec::new();
+    for Integration { commit, receipt, .. } in integrations {
+        let (fan_out, rest) = commit.as_ref().split_at(2);
+        edits.push((format!("{fan_out}/{rest}").into(), Some(layout::write_json(objects, receipt)?)));
+        // `git notes` stores few notes without the fan-out, and would show both copies.
+        edits.push((commit.as_ref().into(), None));
+    }
+    let tree = objects.write_tree(base.as_ref(), edits)?;
+    if Some(&tree) == base.as_ref() {
+        return Ok(None);
+    }
+    let message = format!("Receipts for {}", text::list(integrations.iter().map(|done| &done.receipt.task)));
+    objects.write_commit(&tree, parent.as_ref().as_slice(), &message, time).map(Some)
+}

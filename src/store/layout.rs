@@ -1,0 +1,121 @@
+//! The state as files in a tree. Writing touches only the files that changed.
+
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Entry, Objects, TreeEdit};
+use crate::model::{Context, Problem, Result, Run, RunId, State, Task, TaskId, TreeId, text};
+
+const FORMAT: u32 = 1;
+pub const EVENT_FILE: &str = "event.json";
+
+#[derive(Serialize, Deserialize)]
+struct StateFile<S> {
+    run: Option<RunId>,
+    #[serde(flatten)]
+    state: S,
+}
+
+pub fn read(objects: &Objects, tree: &TreeId) -> Result<State> {
+    require_format(objects, tree)?;
+    let StateFile { run, state } = read_json::<StateFile<State>>(objects, tree, "state.json")?;
+    Ok(State { run: run.map(|id| read_run(objects, tree, &id)).transpose()?, ..state })
+}
+
+pub fn require_format(objects: &Objects, tree: &TreeId) -> Result<()> {
+    let format: u32 = read_json(objects, tree, "format")?;
+    if format > FORMAT {
+        return Err(Problem::new(
+            format!(
+                "this repository's journal has format {format}, and this Looper knows only format {FORMAT}"
+            ),
+            "Upgrade Looper. The journal was not changed.",
+        ));
+    }
+    Ok(())
+}
+
+fn read_run(objects: &Objects, tree: &TreeId, id: &RunId) -> Result<Run> {
+    let mut run: Run = read_json(objects, tree, &format!("runs/{id}/run.json"))?;
+    let text = objects.file(tree, format!("runs/{id}/task-file"))?;
+    run.task_file_text = text.map(|text| String::from_utf8_lossy(&text).into());
+    let Some(tasks) = objects.entry(tree, format!("runs/{id}/tasks"))? else { return Ok(run) };
+    for (_, shard) in objects.children(tasks)? {
+        for (name, file) in objects.children(shard)? {
+            let task: Task = decode(&objects.blob(file)?, &name.to_string())?;
+            run.tasks.insert(task.spec.id.clone(), Arc::new(task));
+        }
+    }
+    Ok(run)
+}
+
+pub fn read_json<T: DeserializeOwned>(objects: &Objects, tree: &TreeId, path: &str) -> Result<T> {
+    decode(&objects.file(tree, path)?.ok_or_else(|| damaged(path, "is missing"))?, path)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8], path: &str) -> Result<T> {
+    serde_json::from_slice(bytes).map_err(|error| damaged(path, &format!("cannot be read: {error}")))
+}
+
+fn damaged(path: &str, how: &str) -> Problem {
+    Problem::new(
+        format!("the journal is damaged: its {path} {how}"),
+        "Find the last good commit with `git log refs/looper/journal`, and go back to it with \
+         `git update-ref refs/looper/journal COMMIT`.",
+    )
+}
+
+/// The edits that turn `tree`, which holds `old`, into one that holds `new`.
+pub fn edits(objects: &Objects, tree: Option<&TreeId>, old: &State, new: &State) -> Result<Vec<TreeEdit>> {
+    let run = new.run.as_ref().map(|run| run.id.clone());
+    let mut edits =
+        vec![("state.json".into(), Some(write_json(objects, &StateFile { run: run.clone(), state: new })?))];
+    if tree.is_none() {
+        edits.push(("format".into(), Some(write_json(objects, &FORMAT)?)));
+    }
+    let same_run = old.run.as_ref().filter(|old| Some(&old.id) == run.as_ref());
+    if let (Some(tree), Some(finished), None) = (tree, &old.run, same_run) {
+        let folder = format!("runs/{}", finished.id);
+        edits.push((format!("finished/{}", finished.id).into(), objects.entry(tree, &folder)?));
+        edits.push((folder.into(), None));
+    }
+    if let Some(run) = &new.run {
+        let in_folder = |(path, entry)| (format!("runs/{}/{path}", run.id).into(), entry);
+        edits.extend(run_edits(objects, same_run, run)?.into_iter().map(in_folder));
+    }
+    Ok(edits)
+}
+
+fn run_edits(objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Vec<(String, Option<Entry>)>> {
+    let mut edits = vec![("run.json".to_owned(), Some(write_json(objects, new)?))];
+    if let Some(text) = &new.task_file_text
+        && old.is_none_or(|old| old.task_file_text != new.task_file_text)
+    {
+        edits.push(("task-file".into(), Some(objects.write_file(text.as_bytes())?)));
+    }
+    for task in changed_tasks(old, new) {
+        edits.push((task_path(&task.spec.id), Some(write_json(objects, task)?)));
+    }
+    let dropped = old.into_iter().flat_map(|old| old.tasks.keys()).filter(|id| !new.tasks.contains_key(id));
+    edits.extend(dropped.map(|id| (task_path(id), None)));
+    Ok(edits)
+}
+
+pub fn changed_tasks<'a>(old: Option<&'a Run>, new: &'a Run) -> impl Iterator<Item = &'a Task> {
+    let is_same =
+        move |id, task| old.and_then(|old| old.tasks.get(id)).is_some_and(|before| Arc::ptr_eq(before, task));
+    new.tasks.iter().filter(move |(id, task)| !is_same(*id, *task)).map(|(_, task)| task.as_ref())
+}
+
+/// Sixteen shards keep the tree that an event rewrites small, however many tasks there are.
+fn task_path(id: &TaskId) -> String {
+    format!("tasks/{}/{}.json", &text::digest(id.0.as_bytes())[..1], id.encoded())
+}
+
+pub fn write_json(objects: &Objects, value: &impl Serialize) -> Result<Entry> {
+    let mut bytes = serde_json::to_vec_pretty(value).cannot("encode the state")?;
+    bytes.push(b'\n');
+    objects.write_file(&bytes)
+}

@@ -1,0 +1,14 @@
+//! Everything under `refs/looper/`.
+//!
+//! Several refs cannot move in one step, so the order is always: objects, the ref that pins them, the
+//! journal, then the refs derived from the journal. The journal is the commit point.
+
+mod derived;
+mod journal;
+mod layout;
+mod pins;
+mod reading;
+
+pub use journal::Journal;
+pub use pins::Pins;
+pub use reading::{read_events, read_state};

@@ -1,0 +1,74 @@
+//! Keeps what operations produce: code under `attempts/`, the user's edits under `snapshots/`, prompts and
+//! logs under `evidence/`. Every operation has refs of its own, so they never collide or move back.
+
+use std::sync::Arc;
+
+use bstr::BString;
+use jiff::Timestamp;
+
+use crate::git::{Packs, RefName, Scratch};
+use crate::model::{CommitId, Conclusion, Evidence, Label, Result};
+
+const CONCLUSION_FILE: &str = "conclusion.json";
+
+#[derive(Clone)]
+pub struct Pins {
+    pub scratch: Scratch,
+    pub packs: Arc<Packs>,
+}
+
+impl Pins {
+    /// Brings a commit from the scratch directory into the repository for good.
+    pub fn keep(&self, label: &Label, commit: &CommitId, known: &[CommitId]) -> Result<()> {
+        let Label { id, kind, run, .. } = label;
+        let name = match label.task.as_ref().zip(label.attempt.as_ref()) {
+            Some((task, attempt)) => {
+                RefName::looper(format_args!("attempts/{run}/{}/{attempt}/{id}-{kind}", task.encoded()))
+            }
+            None => RefName::looper(format_args!("snapshots/{run}/{id}-{kind}")),
+        };
+        let _kept = self.packs.import(&self.scratch, commit, known)?;
+        self.scratch.repository.set_refs(&[(name, commit.clone())])
+    }
+
+    /// `files` must be masked already. With a `conclusion`, the result survives a crash before the journal.
+    pub fn store_evidence(
+        &self,
+        label: &Label,
+        files: Vec<(BString, Vec<u8>)>,
+        conclusion: Option<&Conclusion>,
+    ) -> Result<Evidence> {
+        let objects = self.scratch.repository.objects()?;
+        let mut edits = Vec::new();
+        for (path, content) in files {
+            edits.push((path, Some(objects.write_file(&content)?)));
+        }
+        if let Some(conclusion) = conclusion {
+            edits.push((CONCLUSION_FILE.into(), Some(super::layout::write_json(&objects, conclusion)?)));
+        }
+        let task =
+            label.task.as_ref().map(|task| format!(" for {task}\n\nLooper-Task: {task}")).unwrap_or_default();
+        let message = format!("Evidence of {} {}{task}", label.kind, label.id);
+        let commit =
+            objects.write_commit(&objects.write_tree(None, edits)?, &[], &message, Timestamp::now())?;
+        let name = evidence_ref(label);
+        let _kept = self.packs.store(objects)?;
+        self.scratch.repository.set_refs(&[(name.clone(), commit.clone())])?;
+        Ok(Evidence { reference: name.to_string(), commit })
+    }
+
+    /// The result of an operation that ended just before a crash. Without one, the operation runs again.
+    pub fn recover(&self, label: &Label) -> Option<(Conclusion, Evidence)> {
+        let (repository, name) = (&self.scratch.repository, evidence_ref(label));
+        let commit = repository.read_ref(&name).ok()??;
+        let objects = repository.objects().ok()?;
+        let conclusion =
+            super::layout::read_json(&objects, &objects.tree_of(&commit).ok()?, CONCLUSION_FILE).ok()?;
+        Some((conclusion, Evidence { reference: name.to_string(), commit }))
+    }
+}
+
+fn evidence_ref(label: &Label) -> RefName {
+    let task = label.task.as_ref().map(|task| format!("-{}", task.encoded())).unwrap_or_default();
+    RefName::looper(format_args!("evidence/{}/{}-{}{task}", label.run, label.id, label.kind))
+}

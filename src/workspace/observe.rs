@@ -1,0 +1,192 @@
+//! Brings the user's edits into a run's line. They are merged by content, never by ancestry: the user's
+//! commit of Looper's files shares no history with Looper's commit of them.
+
+use std::collections::HashMap;
+
+use bstr::BString;
+use jiff::Timestamp;
+
+use super::UserCheckout;
+use super::checkout::OR_NEW_RUN;
+use super::survey::Survey;
+use crate::git::{Change, Entry, Objects};
+use crate::model::{Attention, AttentionKind, Checkout, CommitId, Line, Observation, Result, text};
+
+pub enum Observed {
+    /// `known` lists commits that the repository has; the line's tip may be a new one.
+    Current {
+        observation: Box<Observation>,
+        known: Vec<CommitId>,
+    },
+    Held(Attention),
+}
+
+impl UserCheckout<'_> {
+    /// Starts a line on `HEAD`, with the uncommitted changes as its first commit.
+    pub fn open_line(&self, previous: Option<&CommitId>) -> Result<Observed> {
+        if let Some(attention) = self.unfinished_git_command() {
+            return Ok(Observed::Held(attention));
+        }
+        let objects = self.work_tree.scratch.objects()?;
+        let head = self.repository().head()?;
+        let base = match &head {
+            Some(head) if previous.is_none_or(|previous| previous == head) => head.clone(),
+            _ => {
+                let tree = head
+                    .as_ref()
+                    .map_or_else(|| objects.write_tree(None, []), |head| objects.tree_of(head))?;
+                let start = match &head {
+                    Some(head) => head.clone(),
+                    None => objects.write_commit(
+                        &tree,
+                        &[],
+                        "Start from an empty repository",
+                        Timestamp::now(),
+                    )?,
+                };
+                let join = |previous| {
+                    objects.write_commit(&tree, &[&start, previous], "Start a new run", Timestamp::now())
+                };
+                previous.map(join).transpose()?.unwrap_or_else(|| start.clone())
+            }
+        };
+        let known = head.iter().chain(previous).cloned().collect();
+        let line = Line { base: base.clone(), tip: base.clone() };
+        self.take_in_edits(line, self.repository().branch()?, Checkout { published: base, head }, known, None)
+    }
+
+    pub fn follow_line(
+        &self,
+        line: &Line,
+        branch: Option<&str>,
+        record: Option<&Checkout>,
+        obstructed: Option<&CommitId>,
+    ) -> Result<Observed> {
+        if let Some(attention) = self.ambiguity(branch)? {
+            return Ok(Observed::Held(attention));
+        }
+        let record = match record {
+            Some(record) => record.clone(),
+            // A checkout that the run has not seen holds what its `HEAD` shares with the line.
+            None => {
+                let shared =
+                    self.repository().head()?.map(|head| self.repository().merge_base(&head, &line.tip));
+                let shared = shared.transpose()?.flatten();
+                Checkout { published: shared.clone().unwrap_or_else(|| line.base.clone()), head: shared }
+            }
+        };
+        let known = vec![line.tip.clone(), record.published.clone()];
+        self.take_in_edits(line.clone(), branch.map(str::to_owned), record, known, obstructed)
+    }
+
+    fn take_in_edits(
+        &self,
+        mut line: Line,
+        branch: Option<String>,
+        mut checkout: Checkout,
+        mut known: Vec<CommitId>,
+        obstructed: Option<&CommitId>,
+    ) -> Result<Observed> {
+        let scratch = self.work_tree.scratch;
+        let objects = scratch.objects()?;
+        let (published, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
+        let snapshot = self.snapshot(&published)?;
+        let edits = objects.diff(&published, &snapshot.tree)?;
+        let mut edited = Vec::new();
+
+        if snapshot.tree == accepted {
+            checkout.published = line.tip.clone();
+        } else if !edits.is_empty() {
+            if let Some(attention) = vanished_work(&objects, &line, &edits)? {
+                return Ok(Observed::Held(attention));
+            }
+            let merge = scratch.merge(&published, &accepted, &snapshot.tree)?;
+            if let Some(paths) = merge.conflicts {
+                return Ok(Observed::Held(edit_conflict(&paths)));
+            }
+            edited =
+                objects.diff(&accepted, &merge.tree)?.iter().map(|change| change.path.to_string()).collect();
+            let head = self.repository().head()?;
+            let moved_head =
+                head.clone().filter(|head| Some(head) != checkout.head.as_ref() && *head != line.tip);
+            known.extend(moved_head.clone());
+            // A checkout that is behind needs a commit of its own files, to publish from.
+            let own_files = (merge.tree != snapshot.tree)
+                .then(|| {
+                    objects.write_commit(
+                        &snapshot.tree,
+                        &[&checkout.published],
+                        "Files of a checkout",
+                        Timestamp::now(),
+                    )
+                })
+                .transpose()?;
+            let parents: Vec<_> = [&line.tip].into_iter().chain(&moved_head).chain(&own_files).collect();
+            line.tip = objects.write_commit(&merge.tree, &parents, "Outside edits", Timestamp::now())?;
+            checkout = Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head };
+        }
+        if let (Some(target), true) = (obstructed, edits.is_empty()) {
+            let survey = Survey::new(self, &published, &objects.tree_of(target)?)?;
+            if let Some(attention) = survey.obstruction(survey.targets.iter()) {
+                return Ok(Observed::Held(attention));
+            }
+        }
+        let observation = Observation { line, branch, checkout, edited, withheld: snapshot.withheld };
+        Ok(Observed::Current { observation: Box::new(observation), known })
+    }
+}
+
+fn edit_conflict(paths: &[BString]) -> Attention {
+    Attention::new(
+        AttentionKind::EditConflict,
+        format!("your edits conflict with accepted work in {}", text::list(paths)),
+        format!(
+            "Set your version aside and take the accepted one with `git restore --source=refs/looper/accepted -- FILE`, \
+             {OR_NEW_RUN}."
+        ),
+    )
+}
+
+/// Finds a task whose files are back as they were before it, as after `git stash` or `git reset --hard`.
+/// Those leave new files alone, so new files count only for a task that changed nothing else.
+fn vanished_work(objects: &Objects, line: &Line, edits: &[Change]) -> Result<Option<Attention>> {
+    let edits: HashMap<_, _> = edits.iter().map(|edit| (&edit.path, edit)).collect();
+    let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
+    let mut lost = Vec::new();
+    for (title, changes) in history(objects, line)? {
+        for change in changes.iter().filter(|change| edits.contains_key(&change.path)) {
+            earlier.entry(change.path.clone()).or_default().push(change.old);
+        }
+        let is_undone = |change: &Change| {
+            let versions = earlier.get(&change.path).zip(edits.get(&change.path));
+            versions
+                .is_some_and(|(versions, edit)| versions.contains(&edit.new) && !versions.contains(&edit.old))
+        };
+        let only_added = changes.iter().all(|change| change.old.is_none());
+        let mut telling = changes.iter().filter(|change| only_added || change.old.is_some()).peekable();
+        if telling.peek().is_some() && telling.all(is_undone) {
+            lost.extend(title);
+        }
+    }
+    Ok((!lost.is_empty()).then(|| {
+        Attention::new(
+            AttentionKind::WorkVanished,
+            format!("published work is gone from the working directory: {}", text::list(&lost)),
+            format!(
+                "Bring it back with `git stash pop` or `git restore --overlay --source=refs/looper/accepted -- .`, \
+                 {OR_NEW_RUN}."
+            ),
+        )
+    }))
+}
+
+/// The line's commits, oldest first, each with its task's title if it has one.
+fn history(objects: &Objects, line: &Line) -> Result<Vec<(Option<String>, Vec<Change>)>> {
+    let mut history = Vec::new();
+    for (commit, parent_tree) in objects.first_parents(line)? {
+        let title = commit.is_task().then(|| commit.message.lines().next().unwrap_or_default().to_owned());
+        history.push((title, objects.diff(&parent_tree, &commit.tree)?));
+    }
+    history.reverse();
+    Ok(history)
+}
