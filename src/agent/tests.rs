@@ -1,1 +1,250 @@
+//! The adapters against output recorded from the real CLIs, and the reading of replies.
 
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::*;
+use crate::model::secrets::Masker;
+use crate::model::{
+    BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Tokens, Usage, WorkReply, WorkStatus,
+};
+
+#[derive(Debug, PartialEq)]
+enum Expected {
+    Done,
+    InvalidReply,
+    Transient,
+    Operator(&'static str),
+    Failed,
+}
+use Expected::*;
+
+const CLAUDE: &[(&str, i32, Expected)] = &[
+    ("success", 0, Done),
+    ("plan", 0, Done),
+    ("resume", 0, Done),
+    ("retry-then-success", 0, Done),
+    ("usage-warning", 0, Done),
+    ("two-results", 0, Done),
+    ("subagent", 0, Done),
+    ("background-task", 143, Done),
+    ("no-structured-output", 0, InvalidReply),
+    ("off-schema", 1, InvalidReply),
+    ("http-429", 1, Transient),
+    ("http-500", 1, Transient),
+    ("http-529", 1, Transient),
+    ("stream-cut", 1, Transient),
+    ("unreachable", 1, Transient),
+    ("http-401", 1, Operator("Log in")),
+    ("not-logged-in", 1, Operator("Log in")),
+    ("unknown-model", 1, Operator("--model")),
+    ("no-credit", 1, Operator("credit")),
+    ("usage-limit", 1, Operator("reset")),
+    ("usage-limit-weekly", 1, Operator("reset")),
+    ("bad-schema", 1, Operator("up to date")),
+    ("root-refusal", 1, Operator("ordinary user")),
+    ("context-too-long", 1, Failed),
+    ("resume-missing", 1, Failed),
+    ("sigint", 0, Failed),
+    ("sigterm", 143, Failed),
+];
+
+const CODEX: &[(&str, i32, Expected)] = &[
+    ("success", 0, Done),
+    ("apply-patch", 0, Done),
+    ("plan", 0, Done),
+    ("workspace-write", 0, Done),
+    ("resume", 0, Done),
+    ("retry-then-success", 0, Done),
+    ("off-schema", 0, InvalidReply),
+    ("http-429", 1, Transient),
+    ("http-500", 1, Transient),
+    ("http-503", 1, Transient),
+    ("stream-cut", 1, Transient),
+    ("unreachable-bounded", 1, Transient),
+    ("fail-after-tool", 1, Transient),
+    ("http-401", 1, Operator("Log in")),
+    ("not-logged-in", 1, Operator("Log in")),
+    ("unknown-model", 1, Operator("--model")),
+    ("no-credit", 1, Operator("credit")),
+    ("usage-limit", 1, Operator("reset")),
+    ("usage-limit-weekly", 1, Operator("reset")),
+    ("bad-schema", 1, Operator("schema")),
+    ("resume-missing", 1, Operator("up to date")),
+    ("context-too-long", 1, Failed),
+    ("sigint", 1, Failed),
+    ("sigterm", 1, Failed),
+    ("unreachable", 1, Failed),
+];
+
+fn built_in(kind: AgentKind) -> AgentChoice {
+    AgentChoice::BuiltIn(BuiltInAgent {
+        kind,
+        program: kind.name().into(),
+        model: None,
+        effort: None,
+        sandboxed: false,
+    })
+}
+
+fn recording(kind: AgentKind, file: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind.name());
+    std::fs::read_to_string(folder.join(file)).unwrap_or_default()
+}
+
+/// In small pieces, as a pipe would deliver it.
+fn listen(agent: &AgentChoice, stdout: &str) -> Transcript {
+    let mut transcript = Transcript::new(agent);
+    for piece in stdout.as_bytes().chunks(97) {
+        transcript.feed(piece);
+    }
+    transcript
+}
+
+fn replay(agent: &AgentChoice, kind: AgentKind, case: &str, code: i32) -> (Answer, Usage) {
+    let stderr = &recording(kind, &format!("{case}.stderr"));
+    listen(agent, &recording(kind, &format!("{case}.jsonl"))).conclude(&ProcessEnd {
+        ending: Ending::Exited(code),
+        lingered: false,
+        stderr,
+    })
+}
+
+fn parse<R: Reply>(text: &str) -> Result<R, String> {
+    parse_reply(text, &Masker::new([]).unwrap())
+}
+
+#[test]
+fn every_recorded_call_is_read_as_what_it_was() {
+    for (kind, cases) in [(AgentKind::Claude, CLAUDE), (AgentKind::Codex, CODEX)] {
+        let folder =
+            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind.name());
+        let recorded = folder
+            .read_dir()
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().extension().unwrap() == "jsonl");
+        assert_eq!(recorded.count(), cases.len(), "a recording of {kind:?} has no case");
+        for (case, code, expected) in cases {
+            let answer = replay(&built_in(kind), kind, case, *code).0;
+            let matches = match (&answer, expected) {
+                (Ok(text), Done) => {
+                    parse::<WorkReply>(text).is_ok_and(|reply| reply.summary == "Wrote hello.txt")
+                }
+                (Ok(text), InvalidReply) => parse::<WorkReply>(text).is_err(),
+                (Err(Trouble::Operator(problem)), Operator(hint)) => problem.remedy.contains(hint),
+                (Err(Trouble::Transient(_)), Transient) | (Err(Trouble::Failed(_)), Failed) => true,
+                _ => false,
+            };
+            assert!(matches, "{kind:?} {case}: expected {expected:?}, got {answer:?}");
+        }
+    }
+}
+
+#[test]
+fn usage_counts_each_token_once() {
+    // Each recorded model reply billed the same.
+    let replies =
+        |n: u64| Some(Tokens { input: 100 * n, cache_read: 1000 * n, cache_write: 200 * n, output: 50 * n });
+    let usage = |kind, case| replay(&built_in(kind), kind, case, 0).1;
+    assert_eq!(
+        usage(AgentKind::Codex, "success"),
+        Usage { calls: 1, tokens: replies(2), reported_cost_usd: None }
+    );
+    assert_eq!(
+        usage(AgentKind::Claude, "success"),
+        Usage { calls: 1, tokens: replies(2), reported_cost_usd: Some(0.0026) }
+    );
+    assert_eq!(usage(AgentKind::Claude, "two-results").tokens, replies(4));
+    assert_eq!(usage(AgentKind::Claude, "sigint").tokens, replies(1));
+    assert_eq!(usage(AgentKind::Codex, "sigint").tokens, None);
+}
+
+#[test]
+fn a_custom_command_that_wraps_a_known_cli_is_unwrapped() {
+    let command = AgentChoice::Command("wrapper".into());
+    for kind in AgentKind::ALL {
+        assert_eq!(replay(&command, kind, "success", 0), replay(&built_in(kind), kind, "success", 0));
+        assert!(matches!(replay(&command, kind, "http-429", 1).0, Err(Trouble::Transient(_))));
+    }
+    let result: Value =
+        serde_json::from_str(recording(AgentKind::Claude, "success.jsonl").lines().last().unwrap()).unwrap();
+    for stdout in [result.to_string(), format!("{result:#}\n"), format!("[{{\"type\":\"system\"}},{result}]")]
+    {
+        let end = ProcessEnd { ending: Ending::SUCCESS, lingered: false, stderr: "" };
+        assert_eq!(
+            listen(&command, &stdout).conclude(&end),
+            replay(&command, AgentKind::Claude, "success", 0)
+        );
+    }
+}
+
+#[test]
+fn only_a_final_answer_counts_as_having_answered() {
+    let has_answered = |kind, case| listen(&built_in(kind), &recording(kind, case)).has_answered();
+    assert!(has_answered(AgentKind::Claude, "background-task.jsonl"));
+    assert!(!has_answered(AgentKind::Claude, "sigterm.jsonl"));
+    assert!(!has_answered(AgentKind::Codex, "unreachable.jsonl"));
+    let command = AgentChoice::Command("agent".into());
+    assert!(listen(&command, "```json\n{\"status\": \"done\"}\n```\n").has_answered());
+    assert!(!listen(&command, "I will end with {\"status\": \"done\"} later\n").has_answered());
+    assert!(!listen(&command, "{\"status\": \"compiling\"}\n").has_answered());
+}
+
+#[test]
+fn the_reply_is_the_last_whole_object() {
+    let status = |text| parse::<WorkReply>(text).map(|reply| reply.status);
+    assert_eq!(
+        status(r#"{"status":"blocked"} no { wait } ```{"status":"done","summary":null}``` bye"#),
+        Ok(WorkStatus::Done)
+    );
+    assert_eq!(
+        status(r#"{"summary":"a } b","follow_ups":[{"title":"x"}],"status":"done"}"#),
+        Ok(WorkStatus::Done)
+    );
+    assert!(status("All done!").unwrap_err().contains("no JSON"));
+    assert!(status(r#"{"status":"finished"}"#).unwrap_err().starts_with("status: unknown variant"));
+    assert!(parse::<Plan>(r#"{"tasks":[{"id":"T1"},{"id":"#).is_err(), "a part of a cut-off reply passed");
+    assert!(parse::<Review>(r#"{"complete":"yes"}"#).is_err());
+    assert!(parse::<Review>(r#"{"findings":[{"details":"untitled"}]}"#).is_err());
+}
+
+#[test]
+fn schemas_follow_the_strict_rules() {
+    fn check(schema: &Value) {
+        for keyword in ["$schema", "$ref", "allOf", "anyOf", "oneOf", "not", "if", "default"] {
+            assert!(schema.get(keyword).is_none(), "{keyword} in {schema}");
+        }
+        assert!(schema.get("type").is_some(), "{schema}");
+        if let Some(properties) = schema.get("properties").and_then(Value::as_object) {
+            assert_eq!(schema["required"], properties.keys().cloned().collect::<Value>());
+            assert_eq!(schema["additionalProperties"], false);
+            properties.values().for_each(check);
+        }
+        schema.get("items").into_iter().for_each(check);
+    }
+    for schema in [schema::<Plan>(), schema::<WorkReply>(), schema::<Diagnosis>(), schema::<Review>()] {
+        check(&serde_json::from_str(&schema).unwrap());
+    }
+}
+
+#[test]
+fn a_placeholder_is_one_argument_and_never_shell_text() {
+    let path = Path::new("/a b/prompt.txt");
+    let call = Call {
+        role: OperationKind::Work,
+        prompt: "$(boom) 'x'",
+        prompt_file: path,
+        schema: "",
+        schema_file: path,
+        context_dir: path,
+    };
+    let of = |command: &str| invocation(&AgentChoice::Command(command.into()), &call).unwrap();
+    let direct = of(r#"agent --say 'a; b' "{prompt}" {prompt_file} x{prompt}"#);
+    assert_eq!(direct.arguments, ["--say", "a; b", "$(boom) 'x'", "/a b/prompt.txt", "x{prompt}"]);
+    assert_eq!((direct.script, direct.transport), (None, Transport::Argument));
+    assert_eq!(
+        of("A=1 agent {prompt_file}|tee 'a {prompt} b'").script.unwrap(),
+        r#"A=1 agent "$LOOPER_PROMPT_FILE"|tee 'a {prompt} b'"#
+    );
+}

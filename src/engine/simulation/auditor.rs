@@ -1,0 +1,167 @@
+//! The promises, checked against what really happened in the world.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use super::user::User;
+use super::world::{Content, USER_FILE, World};
+use crate::model::*;
+
+#[derive(Default)]
+pub struct Auditor {
+    policy: Policy,
+    pub verbose: bool,
+    pub event_types: BTreeSet<String>,
+    planned: HashSet<(TaskId, ContractHash)>,
+    integrated: HashSet<(TaskId, ContractHash)>,
+    repairs: HashMap<AttemptId, u32>,
+    /// Attempts whose worker has finished, with no reason since to call another.
+    paid: HashSet<AttemptId>,
+    marked_done_by_user: HashSet<TaskId>,
+}
+
+impl Auditor {
+    pub fn new(policy: Policy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
+    pub fn recorded(&mut self, before: &State, entry: &Entry, world: &World) {
+        let Entry { event, state } = entry;
+        if self.verbose {
+            println!("{:>4} {}", event.id, event.message);
+        }
+        assert_eq!(event.id, before.last_event + 1);
+        self.event_types.insert(serde_json::to_value(event).unwrap()["type"].as_str().unwrap().to_owned());
+        let Some(run) = &state.run else { return };
+        let task = event.task.as_ref().and_then(|id| run.tasks.get(id));
+        let attempt = task.and_then(|task| task.attempt.as_ref());
+        match (&event.detail, task, attempt) {
+            (Detail::Planned { tasks, .. }, ..) if run.task_file_text.is_some() => {
+                self.planned.extend(tasks.iter().map(|id| (id.clone(), run.tasks[id].contract_hash.clone())));
+            }
+            (Detail::WorkFinished { .. }, _, Some(attempt)) => {
+                self.paid.insert(attempt.id.clone());
+            }
+            (Detail::Repair { .. }, _, Some(attempt)) => self.repaired(attempt, world),
+            (Detail::TaskStatus { status }, Some(task), _) => {
+                self.marked_done_by_user.extend((*status == Status::Done).then(|| task.spec.id.clone()));
+                self.paid.retain(|paid| attempt.is_none_or(|attempt| attempt.id != *paid));
+            }
+            (Detail::Integrated { commit, .. }, Some(task), _) => {
+                let integration = task.integrations.last().unwrap();
+                let key = (task.spec.id.clone(), integration.contract_hash.clone());
+                assert!(self.integrated.insert(key), "{} is published twice", task.spec.id);
+                assert!(world.passed.contains(commit), "{} is done without a passed check", task.spec.id);
+                let own = |files: &super::world::Files| files.contains_key(&task.spec.id.0);
+                assert!(
+                    own(&world.checkout) || !own(world.files(commit)),
+                    "{} is done before its files",
+                    task.spec.id
+                );
+            }
+            (Detail::Complete { commit }, ..) => {
+                assert!(!run.has_unfinished_work() && world.approved.contains(commit), "complete too early");
+                let proven = run.tasks().any(|task| task.is_required() && task.is_proven());
+                assert!(!proven || world.passed_cold.contains(commit), "complete without a cold check");
+            }
+            _ => {}
+        }
+    }
+
+    fn repaired(&mut self, attempt: &Attempt, world: &World) {
+        self.paid.remove(&attempt.id);
+        assert!(attempt.repairs <= self.policy.max_repairs);
+        let charged = self.repairs.entry(attempt.id.clone()).or_default();
+        *charged += 1;
+        let own = world.own_failures.get(&attempt.id).copied().unwrap_or(0);
+        assert!(*charged <= own, "{} pays for a failure that is not its own", attempt.id);
+    }
+
+    pub fn started(&self, operation: &Operation, others: &[&Operation], journal: &State, world: &World) {
+        let label = &operation.label;
+        let alike = |is_alike: fn(OperationKind) -> bool| {
+            others.iter().filter(|other| is_alike(other.label.kind)).count()
+        };
+        assert!(!label.kind.is_worker() || alike(OperationKind::is_worker) < self.policy.jobs);
+        assert!(
+            label.kind != OperationKind::Check
+                || alike(|kind| kind == OperationKind::Check) < self.policy.check_jobs
+        );
+        assert!(
+            label.kind.is_bookkeeping() || journal.operations.contains_key(&label.id),
+            "started before journalled"
+        );
+        let touches_checkout = |kind| matches!(kind, OperationKind::Observe | OperationKind::Publish);
+        assert!(!touches_checkout(label.kind) || alike(touches_checkout) == 0);
+        let Some(run) = &journal.run else { return };
+        match &operation.job {
+            Job::Plan(job) => {
+                for id in &job.to_plan {
+                    assert!(
+                        !self.planned.contains(&(id.clone(), run.tasks[id].contract_hash.clone())),
+                        "{id} is planned twice"
+                    );
+                }
+            }
+            Job::Work(job) => self.worker_started(label, job, run),
+            Job::Publish(job) => {
+                let publication = run.publication.as_ref().expect("a publication starts without its intent");
+                assert_eq!(publication.to, job.to);
+                let mut tip = &run.accepted;
+                for (contract, receipt) in &publication.results {
+                    assert!(
+                        receipt.base == *tip && world.passed.contains(&receipt.checked_commit),
+                        "unchecked tree"
+                    );
+                    let task = &run.tasks[&receipt.task];
+                    let is_wanted =
+                        task.contract_hash == *contract && task.is_open() && run.dependencies_met(task);
+                    assert!(
+                        is_wanted || job.mode == PublishMode::Resume,
+                        "an old result of {} is published",
+                        receipt.task
+                    );
+                    tip = &receipt.checked_commit;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn worker_started(&self, label: &Label, job: &WorkJob, run: &Run) {
+        let (id, task) = (&job.task.id, &run.tasks[&job.task.id]);
+        assert!(!self.paid.contains(label.attempt.as_ref().unwrap()), "{id} is paid for twice");
+        assert!(!self.integrated.contains(&(id.clone(), task.contract_hash.clone())), "{id} is bought again");
+        assert!(run.dependencies_met(task), "{id} starts before its dependencies");
+        if task.attempt.as_ref().unwrap().code.is_none() {
+            let is_rival = |other: &&Task| {
+                other.spec.id != *id
+                    && other.is_open()
+                    && other.status == Status::Doing
+                    && other.attempt.is_some()
+                    && other.spec.depends_on.is_empty()
+                    && task.spec.depends_on.is_empty()
+            };
+            let overlaps = |other: &Task| {
+                other.scope.as_ref().zip(task.scope.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
+            };
+            assert!(!run.tasks().filter(is_rival).any(overlaps), "{id} does not wait for its turn");
+        }
+    }
+
+    pub fn settled(&self, state: &State, world: &World, user: &User) {
+        let run = state.run.as_ref().unwrap();
+        assert_eq!(
+            world.checkout.get(USER_FILE),
+            (world.user_edits > 0).then_some(&Content::UserEdit(world.user_edits))
+        );
+        assert_eq!(world.files(&run.accepted), &world.checkout);
+        assert!(run.is_complete() || !state.attention().is_empty(), "the run stops without saying why");
+        for spec in &user.backlog.as_ref().unwrap().tasks {
+            let task = &run.tasks[&spec.id];
+            assert_eq!(spec.status, task.status, "the task file is behind for {}", spec.id);
+            assert!(!task.is_open() || !run.dependencies_met(task), "{} is held up for no reason", spec.id);
+            let earned = task.is_proven() || self.marked_done_by_user.contains(&spec.id);
+            assert!(task.status != Status::Done || earned, "{} is done for no reason", spec.id);
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Drives the engine through random backlogs, failures, edits and restarts, with no git, process or clock.
+//!
+//! `LOOPER_SIMULATION_SEEDS=5000` runs more seeds, and `LOOPER_SIMULATION_SEED=17` prints one's events.
+
+mod auditor;
+mod user;
+mod world;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use fastrand::Rng;
+use jiff::{SignedDuration, Timestamp};
+
+use self::auditor::Auditor;
+use self::user::User;
+use self::world::World;
+use super::{Effect, Engine, Finished, Input, Place};
+use crate::model::{
+    CheckoutId, Exit, ExitReason, Operation, OperationId, Outcome, Policy, ProjectPath, Run, SessionId, State,
+};
+
+const SEEDS: u64 = 300;
+const STORMY_STEPS: usize = 150;
+const STEPS_TO_SETTLE: usize = 5000;
+
+struct Simulation {
+    rng: Rng,
+    now: Timestamp,
+    policy: Policy,
+    engine: Engine,
+    journal: State,
+    /// Each with whether it was told to stop.
+    running: BTreeMap<OperationId, (Operation, bool)>,
+    inputs: Vec<Input>,
+    exit: Option<Exit>,
+    world: World,
+    user: User,
+    auditor: Auditor,
+}
+
+impl Simulation {
+    fn new(seed: u64) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let policy = Policy {
+            jobs: rng.usize(1..=4),
+            check_jobs: rng.usize(1..=3),
+            max_repairs: rng.u32(0..=4),
+            rate_limit_max: 4,
+            rate_limit_delay: Duration::from_secs(60),
+            once: rng.bool(),
+            ..Policy::default()
+        };
+        let mut simulation = Self {
+            engine: Engine::new(State::default(), policy.clone(), place(&mut rng)),
+            user: User::new(rng.fork()),
+            world: World::new(rng.fork()),
+            auditor: Auditor::new(policy.clone()),
+            now: Timestamp::UNIX_EPOCH,
+            journal: State::default(),
+            running: BTreeMap::new(),
+            inputs: Vec::new(),
+            exit: None,
+            policy,
+            rng,
+        };
+        simulation.restart();
+        simulation
+    }
+
+    /// Everything but the journal, the repository and the user's files is lost.
+    fn restart(&mut self) {
+        let mut recovered = Vec::new();
+        for (operation, _) in std::mem::take(&mut self.running).into_values() {
+            if operation.label.kind.is_bookkeeping() {
+                self.world.cut_short(&operation);
+            } else if self.rng.u8(..4) == 0 {
+                recovered.push(self.perform(&operation));
+            }
+        }
+        recovered.retain(|finished| {
+            !matches!(finished.conclusion.outcome, Outcome::Fault(_) | Outcome::Transient(_))
+        });
+        self.engine = Engine::new(through_json(&self.journal), self.policy.clone(), place(&mut self.rng));
+        self.inputs = vec![Input::Start { task_file: self.user.task_file(), recovered }];
+        self.exit = None;
+        self.step();
+    }
+
+    fn perform(&mut self, operation: &Operation) -> Finished {
+        let conclusion = self.world.perform(operation);
+        Finished { operation: operation.label.id.clone(), conclusion, evidence: None }
+    }
+
+    fn step(&mut self) {
+        let step = self.engine.step(std::mem::take(&mut self.inputs), self.now);
+        for entry in step.entries {
+            self.auditor.recorded(&self.journal, &entry, &self.world);
+            self.journal = entry.state;
+        }
+        for effect in step.effects {
+            match effect {
+                Effect::Start(operation) => {
+                    let others: Vec<_> = self.running.values().map(|(other, _)| other).collect();
+                    self.auditor.started(&operation, &others, &self.journal, &self.world);
+                    self.running.insert(operation.label.id.clone(), (*operation, false));
+                }
+                Effect::Cancel(id) => {
+                    if let Some((_, cancelled)) = self.running.get_mut(&id) {
+                        *cancelled = true;
+                    }
+                }
+                Effect::EditTaskFile(edit) => {
+                    self.user.apply(edit);
+                    self.inputs.push(Input::TaskFile(self.user.task_file()));
+                }
+                Effect::Exit(exit) => {
+                    assert!(self.running.is_empty(), "an operation outlives the controller");
+                    self.exit = Some(exit);
+                }
+            }
+        }
+    }
+
+    /// Lets one random operation end, or the next timer fire.
+    fn make_progress(&mut self) {
+        let chosen = self.rng.choice(self.running.keys()).cloned();
+        if let Some((operation, cancelled)) = chosen.and_then(|id| self.running.remove(&id)) {
+            let mut finished = self.perform(&operation);
+            // A cancelled operation may have finished all the same.
+            if cancelled && !operation.label.kind.is_bookkeeping() && self.rng.bool() {
+                finished.conclusion.outcome = Outcome::Interrupted;
+            }
+            self.now += SignedDuration::from_secs(self.rng.i64(0..20));
+            self.inputs.push(Input::Finished(Box::new(finished)));
+        } else if let Some(at) = self.engine.wake_at() {
+            self.now = at;
+            self.inputs.push(Input::Tick);
+        }
+    }
+
+    fn stormy_step(&mut self) {
+        if self.exit.is_some() {
+            return self.restart();
+        }
+        match self.rng.u8(..100) {
+            0..4 => return self.restart(),
+            4..6 => self.inputs.push(Input::Interrupt),
+            6..12 => {
+                self.user.edit_task_file();
+                self.inputs.push(Input::TaskFile(self.user.task_file()));
+            }
+            12..15 => self.world.edit_checkout(),
+            // Sometimes two results arrive together.
+            15..30 => (0..2).for_each(|_| self.make_progress()),
+            _ => self.make_progress(),
+        }
+        self.step();
+    }
+
+    fn settle(&mut self) {
+        self.world.calm = true;
+        self.restart();
+        for _ in 0..STEPS_TO_SETTLE {
+            match &self.exit {
+                Some(exit) if exit.reason == ExitReason::Error => self.restart(),
+                Some(_) => return,
+                None => {
+                    self.make_progress();
+                    if self.inputs.is_empty() {
+                        return self.assert_idle();
+                    }
+                    self.step();
+                }
+            }
+        }
+        panic!("the run does not settle");
+    }
+
+    fn assert_idle(&mut self) {
+        assert!(!self.policy.once, "a run with --once hangs");
+        let step = self.engine.step([Input::Tick], self.now + SignedDuration::from_hours(24));
+        assert!(step.entries.is_empty() && step.effects.is_empty(), "an idle run does something: {step:?}");
+    }
+}
+
+fn place(rng: &mut Rng) -> Place {
+    Place {
+        session: SessionId::from_random(rng.u32(..)),
+        checkout: CheckoutId::from_fingerprint(b"simulated"),
+        task_file: ProjectPath::default_task_file(),
+        branch: None,
+    }
+}
+
+/// The state as a new process would read it.
+fn through_json(state: &State) -> State {
+    fn copy<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
+        serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
+    }
+    let run = state.run.as_ref().map(|run| Run {
+        tasks: run.tasks.iter().map(|(id, task)| (id.clone(), Arc::new(copy(task.as_ref())))).collect(),
+        task_file_text: run.task_file_text.clone(),
+        ..copy(run)
+    });
+    State { run, ..copy(state) }
+}
+
+#[test]
+fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
+    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().unwrap());
+    let only = number("LOOPER_SIMULATION_SEED");
+    let seeds = only.map_or(0..number("LOOPER_SIMULATION_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
+    let mut seen = BTreeSet::new();
+    for seed in seeds {
+        let outcome = std::panic::catch_unwind(|| {
+            let mut simulation = Simulation::new(seed);
+            simulation.auditor.verbose = only.is_some();
+            for _ in 0..simulation.rng.usize(..STORMY_STEPS) {
+                simulation.stormy_step();
+            }
+            simulation.settle();
+            simulation.auditor.settled(&simulation.journal, &simulation.world, &simulation.user);
+            simulation.auditor.event_types
+        });
+        seen.extend(outcome.unwrap_or_else(|_| panic!("seed {seed} broke a promise")));
+    }
+    // A simulation that never gets there proves nothing about these.
+    for kind in [
+        "complete",
+        "blocked",
+        "repair",
+        "conflict",
+        "diagnosed",
+        "commands-fixed",
+        "report-started",
+        "backoff",
+        "fault",
+        "interrupted",
+        "outside-edits",
+        "publication-deferred",
+        "task-added",
+        "task-status",
+    ] {
+        assert!(only.is_some() || seen.contains(kind), "no seed led to a {kind} event");
+    }
+}

@@ -1,0 +1,90 @@
+//! The task file, and a user who edits it at any moment.
+
+use fastrand::Rng;
+
+use crate::model::{Backlog, Contract, Status, TaskFileEdit, TaskFileState, TaskId, TaskSpec};
+
+pub struct User {
+    rng: Rng,
+    pub backlog: Option<Backlog>,
+    /// An editor buffer that was opened earlier.
+    stale: Vec<(TaskId, Status)>,
+}
+
+impl User {
+    /// Half of the users leave it to the planner to write the file.
+    pub fn new(mut rng: Rng) -> Self {
+        let backlog = rng.bool().then(|| Backlog { tasks: random_tasks(&mut rng), ..Backlog::default() });
+        Self { rng, backlog, stale: Vec::new() }
+    }
+
+    pub fn task_file(&self) -> TaskFileState {
+        self.backlog.clone().map_or(TaskFileState::Missing, TaskFileState::Valid)
+    }
+
+    pub fn apply(&mut self, edit: TaskFileEdit) {
+        match (edit, &mut self.backlog) {
+            (TaskFileEdit::Create { purpose, tasks }, None) => {
+                self.backlog = Some(Backlog { purpose, tasks, ..Backlog::default() });
+            }
+            (TaskFileEdit::Update { changed, added }, Some(backlog)) => {
+                for new in changed {
+                    let task = backlog.tasks.iter_mut().find(|task| task.id == new.id).unwrap();
+                    (task.status, task.obstacle) = (new.status, new.obstacle);
+                }
+                backlog.tasks.extend(added);
+                assert_eq!(crate::model::graph::find_flaw(&backlog.tasks), None);
+            }
+            (edit, _) => panic!("{edit:?} does not fit the file"),
+        }
+    }
+
+    pub fn edit_task_file(&mut self) {
+        let rng = &mut self.rng;
+        let Some(Backlog { tasks, .. }) = &mut self.backlog else {
+            self.backlog = Some(Backlog { tasks: random_tasks(rng), ..Backlog::default() });
+            return;
+        };
+        let index = rng.usize(..tasks.len());
+        match rng.u8(..8) {
+            0 | 1 => tasks[index].contract.details += " and more",
+            2 => tasks[index].status = Status::ALL[rng.usize(..4)],
+            3 => tasks
+                .iter_mut()
+                .filter(|task| task.status == Status::Blocked)
+                .for_each(|task| task.status = Status::Todo),
+            4 => {
+                let id = TaskId(format!("U{}", rng.u32(..)));
+                tasks.push(task(id, vec![tasks[index].id.clone()], rng));
+            }
+            // The first task stays, or the file would count as another backlog.
+            5 if index > 0 => {
+                let gone = tasks.remove(index).id;
+                tasks.iter_mut().for_each(|task| task.depends_on.retain(|id| *id != gone));
+            }
+            6 if index > 0 => {
+                let earlier = tasks[rng.usize(..index)].id.clone();
+                tasks[index].depends_on.push(earlier);
+            }
+            _ => {
+                let now = tasks.iter().map(|task| (task.id.clone(), task.status)).collect();
+                for (id, status) in std::mem::replace(&mut self.stale, now) {
+                    tasks.iter_mut().filter(|task| task.id == id).for_each(|task| task.status = status);
+                }
+            }
+        }
+    }
+}
+
+/// Each task depends only on earlier ones.
+pub fn random_tasks(rng: &mut Rng) -> Vec<TaskSpec> {
+    let id = |number| TaskId(format!("T{number}"));
+    (0..rng.usize(1..=9))
+        .map(|number| task(id(number), (0..number).filter(|_| rng.u8(..5) == 0).map(id).collect(), rng))
+        .collect()
+}
+
+fn task(id: TaskId, depends_on: Vec<TaskId>, rng: &mut Rng) -> TaskSpec {
+    let contract = Contract { title: format!("Build {id}"), ..Contract::default() };
+    TaskSpec { id, contract, depends_on, priority: rng.u8(1..=5), ..TaskSpec::default() }
+}
