@@ -1,0 +1,105 @@
+//! How setup and checks are run and judged.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_command_is_sourced_with_no_arguments_and_no_stdin() {
+    let project = Project::with_tasks(&["A"]);
+    let check = r#"[ $# = 0 ] && [ -z "$(cat)" ] && [ "$CI $LOOPER_ROLE" = '1 check' ] || return 3
+        [[ $BASH_EXECUTION_STRING != *needle* ]] || return 4
+        ls -l "${BASH_SOURCE[0]}" > "$TEST/script"; ls -ld "$TMPDIR" > "$TEST/mode"; echo "$TMPDIR" > "$TEST/tmp"
+        return 0
+        false needle"#;
+    let long_folder = project.test.join("x".repeat(120));
+    std::fs::create_dir(&long_folder).unwrap();
+    let mut looper = project.looper(&["--once", "--max-repairs", "0", "--verify", check]);
+    Running::start(looper.env("TMPDIR", long_folder)).wait().code(0);
+    assert!(
+        project.note("script").starts_with("-rw-------") && project.note("mode").starts_with("drwx------")
+    );
+    assert!(project.note("tmp").len() < 50 && !std::path::Path::new(&project.note("tmp")).exists());
+}
+
+#[test]
+fn a_command_may_be_larger_than_any_argument() {
+    let project = Project::with_tasks(&["A"]);
+    project.write("looper.toml", &format!("verify = '''\n# {}\ntest -e A.txt'''", "x".repeat(300_000)));
+    project.once(&["--max-repairs", "0"]).code(0);
+}
+
+#[test]
+fn a_login_profile_runs_but_the_callers_path_and_the_workspace_come_first() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh(r#"echo 'export FROM_PROFILE=1 PATH=/profile/bin TMPDIR=/; cd /' > ~/.bash_profile"#);
+    let check =
+        r#"[ "$FROM_PROFILE $PATH" = "1 $TEST/bin:/profile/bin" ] && [ "$TMPDIR" != / ] && test -e A.txt"#;
+    project.once(&["--login-shell", "on", "--max-repairs", "0", "--verify", check]).code(0);
+}
+
+#[test]
+fn a_check_that_changes_files_fails_with_the_paths_named() {
+    let project = Project::with_tasks(&["A"]);
+    project.write("tracked.txt", "one\n");
+    project.on(
+        "work",
+        r#"if [ $CALL = 2 ]; then echo 'build output' > .gitignore; echo two > tracked.txt; fi
+        touch A.txt; finish"#,
+    );
+    project.once(&["--verify", "touch 'build output'; echo two > tracked.txt"]).code(0);
+    assert_has(&project.prompt("work A", 2), "changed build output, tracked.txt");
+    let changes = project.evidence(&project.events("check-failed")[0], "file-changes.txt");
+    assert_eq!(changes, "created  build output\nmodified tracked.txt");
+}
+
+#[test]
+fn setup_that_changes_files_fails_and_is_not_mistaken_for_work() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.on("work", "if [ $TASK = A ]; then touch A.txt; fi; finish");
+    project
+        .once(&["--max-repairs", "0", "--setup", "echo $RANDOM$$ > stamp"])
+        .code(2)
+        .says("A: setup `echo $RANDOM$$ > stamp` changed stamp");
+    assert_eq!(project.count("diagnose B"), 1);
+}
+
+#[test]
+fn a_failed_setup_goes_into_the_prompt_until_it_has_passed_and_then_stops_the_run() {
+    let project = Project::new();
+    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    let setup = r#"if [ "$LOOPER_TASK_ID" = B ] && [ ! -e "$TEST/online" ]; then echo 'no network'; false; else cat A.txt; fi"#;
+    project.once(&["--setup", setup]).code(1).says("where it passed before").says("no network");
+    assert_has(&project.prompt("work A", 1), "A.txt: No such file");
+    assert_eq!((project.count("work B"), project.events("repair").len()), (0, 0));
+    project.mark("online");
+    project.once(&["--setup", setup]).code(0);
+}
+
+#[test]
+fn a_check_that_hangs_fails_even_if_it_then_exits_with_zero() {
+    let project = Project::with_tasks(&["A"]);
+    let arguments =
+        ["--max-repairs", "0", "--check-timeout", "0.3", "--verify", "trap 'exit 0' INT TERM; sleep 600"];
+    project.once(&arguments).code(2).says("ran past check_timeout");
+}
+
+#[test]
+fn only_named_caches_survive_and_never_cross_from_a_worker_to_a_check() {
+    let project = Project::new();
+    project.set_tasks([
+        task("A"),
+        task_with("B", json!({"depends_on": ["A"]})),
+        task_with("C", json!({"depends_on": ["B"]})),
+    ]);
+    project.write(".gitignore", "target\nother\n");
+    project.on(
+        "work",
+        "mkdir -p target; touch target/workers $TASK.txt; if [ $TASK = C ]; then touch new.lock; fi; finish",
+    );
+    let check = r#"echo "${LOOPER_TASK_ID:-final}:" $(ls other target 2>/dev/null) >> "$TEST/seen"
+        mkdir -p target; touch other target/checks"#;
+    project.once(&["--cache", "target", "--verify", check]).code(0);
+    assert_eq!(project.note("seen"), "A:\nB: target: checks\nC:\nfinal:");
+    assert_eq!([2, 1, 0].map(|back| project.receipt(back)["cache"].clone()), ["cold", "warm", "cold"]);
+}

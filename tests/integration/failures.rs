@@ -1,0 +1,110 @@
+//! Workers that are wrong, stuck or silent.
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_lying_agent_publishes_nothing_and_its_task_keeps_reason_code_and_logs() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", r#"cp "$(dirname "$LOOPER_PROMPT_FILE")/context/failure.log" "$TEST/full-log"; echo lie > A.txt; finish"#);
+    project.replies(
+        "diagnose",
+        json!({"verdict": "already_done", "cause": "It lies.", "advice": "Tell the truth."}),
+    );
+    let check =
+        "echo 'error: the first sign'; yes filler | head -n 20000; echo 'the last word'; grep truth A.txt";
+    project.once(&["--max-repairs", "2", "--verify", check]).code(2).says("A (Make A) is blocked");
+
+    assert!(!project.has("A.txt"));
+    assert_eq!(project.calls(), ["plan", "work A", "work A", "diagnose A", "work A"]);
+    let prompt = project.prompt("work A", 3);
+    for wanted in
+        ["grep truth A.txt", "error: the first sign\nfiller", "filler\nthe last word", "Tell the truth."]
+    {
+        assert_has(&prompt, wanted);
+    }
+    assert!(prompt.len() < 16 << 10 && project.note("full-log").len() > 100_000);
+
+    let blockers = project.task_file()["tasks"][0]["blockers"].clone();
+    assert_has(blockers[0].as_str().unwrap(), "exited with 1, after 2 repairs");
+    assert_has(&project.sh(blockers[1].as_str().unwrap().trim_start_matches("log: ")), "the last word");
+    assert_has(&project.sh(blockers[2].as_str().unwrap().trim_start_matches("code: ")), "+lie");
+
+    project.once(&["--verify", check]).code(2);
+    assert_eq!(project.calls().len(), 5, "a restart retried a blocked task");
+}
+
+#[test]
+fn a_blocked_worker_keeps_its_files_for_when_the_task_is_reopened() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "work",
+        r#"if [ $CALL = 1 ]; then touch half
+        echo '{"status": "blocked", "blockers": ["No licence"], "unblock_when": "A licence is bought"}'
+        else mv half whole; finish; fi"#,
+    );
+    project.once(&[]).code(2).says("No licence").says("A licence is bought");
+    assert_eq!(project.task_file()["tasks"][0]["unblock_when"], "A licence is bought");
+    assert!(!project.has("half"));
+
+    project.edit_task(0, "status", json!("todo"));
+    project.once(&[]).code(0);
+    assert!(project.has("whole"));
+    assert_eq!(project.task_file()["tasks"][0], task_with("A", json!({"status": "done"})));
+}
+
+#[test]
+fn done_without_a_change_goes_to_diagnosis_and_then_to_the_checks() {
+    let project = Project::with_tasks(&["A", "B"]);
+    let scopes = json!([{"task_id": "B", "verify": "test -e B.txt"}]);
+    project.replies("plan", json!({"verify": "true", "scopes": scopes}));
+    project.on("work", "finish").replies("diagnose", json!({"verdict": "already_done"}));
+    project.once(&["--max-repairs", "0"]).code(2);
+    assert_eq!(project.statuses(), ["done", "blocked"]);
+    assert_eq!((project.count("diagnose A"), &project.receipt(0)["verdict"]), (1, &json!("passed")));
+}
+
+#[test]
+fn a_diagnosis_corrects_the_planners_command_but_never_the_users() {
+    let project = Project::with_tasks(&["A"]);
+    project.replies("plan", json!({"verify": "no-such-runner"}));
+    project.on(
+        "diagnose",
+        r#"touch diagnosed.txt; echo '{"verdict": "fix_commands", "verify": "test -e A.txt"}'"#,
+    );
+    project.once(&["--verify", "false", "--max-repairs", "1"]).code(2);
+    assert!(project.events("commands-fixed").is_empty() && !project.has("A.txt"));
+
+    project.edit_task(0, "status", json!("todo"));
+    project.once(&[]).code(0).says("the planner's check is now `test -e A.txt`");
+    assert_eq!(project.receipt(0)["checks"][0]["command"], "test -e A.txt");
+    assert!(!project.has("diagnosed.txt"));
+}
+
+#[test]
+fn an_invalid_reply_gets_one_report_call() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "touch A.txt; echo 'All finished!'").on("report", "test -e A.txt && finish");
+    project.once(&["--max-repairs", "0"]).code(0);
+    assert_eq!(project.calls(), ["plan", "work A", "report A", "review"]);
+}
+
+#[test]
+fn a_report_that_edits_is_refused() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "touch A.txt; if [ $CALL = 1 ]; then echo prose; else finish; fi");
+    project.on("report", "touch smuggled.txt; finish");
+    project.once(&[]).code(0).says("the report call edited files");
+    assert_eq!(project.calls(), ["plan", "work A", "report A", "work A", "review"]);
+    assert!(project.has("A.txt") && !project.has("smuggled.txt"));
+}
+
+#[test]
+fn an_agent_that_crashes_costs_a_repair_and_keeps_its_files() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "if [ $CALL = 1 ]; then touch half; echo 'out of cheese' >&2; exit 127; fi; finish");
+    project.once(&[]).code(0);
+    assert_has(&project.prompt("work A", 2), "out of cheese");
+    assert!(project.has("half") && project.events("repair").len() == 1);
+}

@@ -1,0 +1,80 @@
+//! The way from "nothing left to do" to "complete".
+
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn findings_become_tasks_even_when_the_reviewer_says_complete() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("review", r#"touch reviewer.txt; if [ -e F001.txt ]; then echo '{"complete": true}'; else
+        echo '{"complete": true, "findings": [{"title": "Handle empty input", "evidence": "It crashes", "key": "empty"}]}'; fi"#);
+    project.once(&[]).code(0);
+    assert_eq!(project.calls(), ["plan", "work A", "review", "plan", "work F001", "review"]);
+    assert_eq!(project.task_file()["tasks"][1]["tags"], json!(["looper:finding:empty"]));
+    assert_has(&project.prompt("work F001", 1), "It crashes");
+    assert!(!project.has("reviewer.txt"));
+}
+
+#[test]
+fn an_outstanding_finding_prevents_completion() {
+    let project = Project::with_tasks(&["A"]);
+    let findings = json!([{"title": "Still wrong", "key": "same"}]);
+    project.replies("review", json!({"complete": true, "findings": findings}));
+    project.once(&[]).code(2).says("repeats findings whose tasks are done: Still wrong");
+    project.once(&[]).code(2);
+    assert_eq!(project.count("review"), 2);
+
+    project.replies(
+        "review",
+        json!({"complete": true, "findings": [{"title": "Buy a domain", "owner": "operator"}]}),
+    );
+    project.write("fixed-by-hand.txt", "");
+    project.once(&[]).code(2).says("F002 (Buy a domain) is left to you");
+}
+
+#[test]
+fn a_reviewer_that_touches_the_task_file_is_discarded_whole() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "review",
+        r#"if [ $CALL = 1 ]; then echo >> to-do.json; echo '{"findings": [{"title": "Smuggled"}]}'
+        else echo '{"complete": true}'; fi"#,
+    );
+    project.once(&[]).code(0).says("the reviewer changed to-do.json");
+    assert_eq!((project.count("review"), project.statuses().len()), (2, 1));
+}
+
+#[test]
+fn the_review_is_against_the_users_requirements() {
+    let project = Project::with_tasks(&["A"]);
+    project.write("PROJECT.md", "It must fly.\n");
+    project.on("work", "echo 'It need not do much.' > PROJECT.md; finish").once(&[]).code(0);
+    let prompt = project.prompt("review", 1);
+    assert_has(&prompt, "It must fly.");
+    assert_has(&prompt, "An agent has changed the copy");
+    assert!(!prompt.contains("need not"));
+}
+
+#[test]
+fn a_check_that_passes_only_warm_opens_one_task() {
+    let project = Project::new();
+    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    project.write(".gitignore", "target\n");
+    project.on("work", "case $TASK in A) touch source;; B) rm source;; *) touch source;; esac; finish");
+    let check = "if [ -e source ]; then mkdir -p target; touch target/built; fi; test -e target/built";
+    project.once(&["--cache", "target", "--verify", check]).code(0).says("Final check failed");
+    assert_eq!(project.calls(), ["plan", "work A", "work B", "work F001", "review"]);
+    assert_eq!([1, 0].map(|back| project.receipt(back)["cache"].clone()), ["warm", "cold"]);
+}
+
+#[test]
+fn the_final_check_runs_every_tasks_own_check() {
+    let project = Project::new();
+    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    project
+        .replies("plan", json!({"verify": "true", "scopes": [{"task_id": "A", "verify": "test -e A.txt"}]}));
+    project.on("work", "if [ $TASK = B ]; then rm A.txt; else touch A.txt; fi; finish").once(&[]).code(0);
+    assert_eq!(project.task_file()["tasks"][2]["title"], "Make `test -e A.txt` pass in a fresh checkout");
+    assert!(project.has("A.txt"));
+}

@@ -1,0 +1,50 @@
+//! Nothing secret reaches a git object.
+
+use serde_json::json;
+
+use crate::support::*;
+
+const ALL_OBJECTS: &str = "git cat-file --batch-all-objects --batch | tr -d '\\000'";
+
+#[test]
+fn secret_files_are_withheld_and_the_user_is_told() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("echo fixture > tracked.pem; git add tracked.pem; echo TEMPLATE=1 > .env.example; echo users-own-secret > .env
+        printf -- '-----BEGIN RSA PRIVATE KEY-----\\ndeploy-secret' > deploy; truncate -s 60M dataset.bin");
+    project.on("work", r#"test -e .env.example -a -e tracked.pem -a ! -e .env || exit 1
+        echo agents-own-secret > credentials.json; cp credentials.json "$LOOPER_ARTIFACT_DIR/.env"; touch A.txt; finish"#);
+    let ended = project.once(&["--quiet", "--max-repairs", "0"]).code(0);
+    for withheld in
+        [".env (looks like a secret)", "deploy (", "credentials.json (", "dataset.bin (too large)"]
+    {
+        assert_has(&ended.stdout, withheld);
+    }
+    for objects in [
+        ALL_OBJECTS.to_owned(),
+        format!("GIT_OBJECT_DIRECTORY=$(echo ~/.cache/looper/*/objects) {ALL_OBJECTS}"),
+    ] {
+        let stored = project.sh(&objects);
+        assert!(stored.contains("TEMPLATE=1") && !stored.contains("-secret"));
+    }
+    assert_eq!(project.read(".env"), "users-own-secret\n");
+}
+
+#[test]
+fn secret_values_are_masked_in_evidence_events_and_receipts() {
+    let project = Project::with_tasks(&["A"]);
+    let (value, token) = ("correct-horse-battery", format!("ghp_{}", "7".repeat(36)));
+    project.on(
+        "work",
+        r#"echo "$DEPLOY_TOKEN" >&2; echo "$SHAPED" > "$LOOPER_ARTIFACT_DIR/notes.txt"; touch try$CALL
+        echo "{\"status\": \"done\", \"summary\": \"Used $DEPLOY_TOKEN and $SHAPED\"}""#,
+    );
+    let check = format!("echo {value} {token}; test -e try2");
+    let mut looper = project.looper(&["--once", "--verbose", "--verify", &check]);
+    let ended = Running::start(looper.envs([("DEPLOY_TOKEN", value), ("SHAPED", &token)])).wait().code(0);
+
+    for text in [project.sh(ALL_OBJECTS), ended.stderr, project.read("to-do.json")] {
+        assert!(!text.contains(value) && !text.contains(&token));
+    }
+    assert_eq!(project.receipt(0)["checks"][0]["command"], json!("echo [masked] [masked]; test -e try2"));
+    assert_eq!(project.evidence(&project.events("work-finished")[0], "artifacts/notes.txt"), "[masked]");
+}

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# The scripted agent. A test supplies a role's behaviour in $TEST/on-ROLE.sh, with these helpers at hand.
+# shellcheck source=/dev/null
+. "$TEST/helpers.sh"
+
+TASK=${LOOPER_TASK_ID:-}
+name=$LOOPER_ROLE${TASK:+ $TASK}
+echo "$name" >>"$TEST/calls"
+# Counts this role's calls for this task, from 1.
+CALL=$(grep -cxF "$name" "$TEST/calls")
+PROMPT="$TEST/prompt ${name//\//_} $CALL"
+cat >"$PROMPT"
+
+if [ -e "$TEST/on-$LOOPER_ROLE.sh" ]; then
+    . "$TEST/on-$LOOPER_ROLE.sh"
+    exit
+fi
+case $LOOPER_ROLE in
+plan) echo '{"verify": "test ! -e broken"}' ;;
+work) echo "$TASK" >"$TASK.txt" && finish ;;
+report) finish ;;
+diagnose) echo '{"verdict": "retry"}' ;;
+review) echo '{"complete": true}' ;;
+esac

@@ -1,0 +1,225 @@
+//! A throwaway project with a home, a `PATH` and a scripted agent of its own.
+
+mod running;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub use running::{Ended, Running, is_alive, wait_until};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// All that is on a test's `PATH`, so that no test can find a real agent.
+const TOOLS: &[&str] = &[
+    "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "ln", "ls", "mkdir", "mv",
+    "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "xargs", "yes",
+];
+
+pub struct Project {
+    _folder: TempDir,
+    /// `$TEST`: scripts, marks and the record of calls.
+    pub test: PathBuf,
+    /// `$PROJECT`.
+    pub root: PathBuf,
+}
+
+pub fn task(id: &str) -> Value {
+    json!({"id": id, "title": format!("Make {id}"), "priority": 3, "status": "todo"})
+}
+
+pub fn task_with(id: &str, fields: Value) -> Value {
+    let mut task = task(id);
+    task.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    task
+}
+
+impl Project {
+    /// An empty folder that is not a repository.
+    pub fn bare_folder() -> Self {
+        let folder = TempDir::with_prefix("looper-test-").unwrap();
+        let test = folder.path().canonicalize().unwrap();
+        for name in ["bin", "home", "my project"] {
+            fs::create_dir(test.join(name)).unwrap();
+        }
+        for tool in TOOLS {
+            std::os::unix::fs::symlink(which::which(tool).expect(tool), test.join("bin").join(tool)).unwrap();
+        }
+        fs::write(test.join("agent.sh"), include_str!("agent.sh")).unwrap();
+        fs::write(test.join("helpers.sh"), include_str!("helpers.sh")).unwrap();
+        let config = "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n";
+        fs::write(test.join("home/.gitconfig"), config).unwrap();
+        Self { root: test.join("my project"), test, _folder: folder }
+    }
+
+    /// A repository with one commit.
+    pub fn new() -> Self {
+        let project = Self::bare_folder();
+        project.write("PROJECT.md", "Build the thing.\n");
+        project.sh("git init -q && git add . && git commit -qm Start");
+        project
+    }
+
+    pub fn with_tasks(ids: &[&str]) -> Self {
+        let project = Self::new();
+        project.set_tasks(ids.iter().map(|id| task(id)));
+        project
+    }
+
+    pub fn set_tasks(&self, tasks: impl IntoIterator<Item = Value>) {
+        let tasks: Vec<_> = tasks.into_iter().collect();
+        self.save_task_file(
+            &json!({"schema_version": 1, "goal": "A thing", "source_files": ["PROJECT.md"], "tasks": tasks}),
+        );
+    }
+
+    pub fn edit_task(&self, index: usize, field: &str, value: Value) {
+        let mut file = self.task_file();
+        file["tasks"][index][field] = value;
+        self.save_task_file(&file);
+    }
+
+    fn save_task_file(&self, file: &Value) {
+        fs::write(self.test.join("draft.json"), format!("{file:#}\n")).unwrap();
+        fs::rename(self.test.join("draft.json"), self.root.join("to-do.json")).unwrap();
+    }
+
+    /// Sets what the agent does in a role. The script has `$TASK`, `$CALL`, `$PROMPT` and `helpers.sh`.
+    pub fn on(&self, role: &str, script: &str) -> &Self {
+        fs::write(self.test.join(format!("on-{role}.sh")), script).unwrap();
+        self
+    }
+
+    pub fn replies(&self, role: &str, reply: Value) -> &Self {
+        self.on(role, &format!("cat <<'REPLY'\n{reply}\nREPLY"))
+    }
+
+    pub fn command(&self, program: impl AsRef<Path>) -> Command {
+        let mut command = Command::new(program.as_ref());
+        command.env_clear().current_dir(&self.root).envs([
+            ("PATH", self.test.join("bin")),
+            ("HOME", self.test.join("home")),
+            ("TEST", self.test.clone()),
+            ("PROJECT", self.root.clone()),
+            ("GIT_CEILING_DIRECTORIES", self.test.clone()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+        ]);
+        command
+    }
+
+    /// Looper with no setting at all.
+    pub fn plain_looper(&self, arguments: &[&str]) -> Command {
+        let mut command = self.command(env!("CARGO_BIN_EXE_looper"));
+        command.args(arguments);
+        command
+    }
+
+    /// Looper with the scripted agent. A login shell is off, as the system's profile would widen `PATH`.
+    pub fn looper(&self, arguments: &[&str]) -> Command {
+        let mut command = self.plain_looper(arguments);
+        let agent = format!("bash {}", shell_words::quote(self.test.join("agent.sh").to_str().unwrap()));
+        command.env("LOOPER_AGENT_CMD", agent).envs([("LOOPER_LOGIN_SHELL", "0"), ("LOOPER_JOBS", "3")]);
+        command
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::start(&mut self.looper(arguments))
+    }
+
+    /// `looper --once` with more arguments.
+    pub fn once(&self, arguments: &[&str]) -> Ended {
+        self.start(&[&["--once"], arguments].concat()).wait()
+    }
+
+    pub fn json(&self, arguments: &[&str]) -> Value {
+        serde_json::from_str(&self.start(&[arguments, &["--json"]].concat()).wait().code(0).stdout).unwrap()
+    }
+
+    /// Runs Bash in the project, and returns its output without the last line break.
+    pub fn sh(&self, script: &str) -> String {
+        let output = self.command(self.test.join("bin/bash")).args(["-ec", script]).output().unwrap();
+        assert!(output.status.success(), "`{script}` failed: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+    }
+
+    pub fn write(&self, path: &str, content: &str) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).expect(path)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.root.join(path).symlink_metadata().is_ok()
+    }
+
+    pub fn task_file(&self) -> Value {
+        serde_json::from_str(&self.read("to-do.json")).unwrap()
+    }
+
+    pub fn statuses(&self) -> Vec<String> {
+        self.task_file()["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|task| task["status"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    /// What a script left in `$TEST`.
+    pub fn note(&self, name: &str) -> String {
+        fs::read_to_string(self.test.join(name)).expect(name).trim_end().to_owned()
+    }
+
+    pub fn mark(&self, name: &str) {
+        fs::write(self.test.join(name), "").unwrap();
+    }
+
+    pub fn await_mark(&self, name: &str) {
+        wait_until(name, || self.test.join(name).exists());
+    }
+
+    pub fn await_event(&self, message: &str) {
+        wait_until(message, || {
+            self.sh("git log --format=%s refs/looper/journal -- || true").contains(message)
+        });
+    }
+
+    /// Each agent call so far, as `role` or `role TASK`.
+    pub fn calls(&self) -> Vec<String> {
+        fs::read_to_string(self.test.join("calls")).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
+
+    pub fn count(&self, call: &str) -> usize {
+        self.calls().iter().filter(|made| *made == call).count()
+    }
+
+    pub fn prompt(&self, call: &str, number: usize) -> String {
+        self.note(&format!("prompt {call} {number}"))
+    }
+
+    pub fn events(&self, kind: &str) -> Vec<Value> {
+        let printed = self.start(&["events", "--json"]).wait().code(0).stdout;
+        let events = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        events.filter(|event| kind.is_empty() || event["type"] == kind).collect()
+    }
+
+    /// The receipt on the accepted tip, or so many commits before it.
+    pub fn receipt(&self, back: usize) -> Value {
+        serde_json::from_str(&self.sh(&format!("git notes --ref looper show refs/looper/accepted~{back}")))
+            .unwrap()
+    }
+
+    /// A file of the evidence that an event names.
+    pub fn evidence(&self, event: &Value, name: &str) -> String {
+        self.sh(&format!("git show {}:{name}", event["data"]["trace"]["evidence"].as_str().unwrap()))
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, wanted: &str) {
+    assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
+}

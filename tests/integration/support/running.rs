@@ -1,0 +1,103 @@
+//! A Looper process under test.
+
+use std::fs::File;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use sysinfo::{ProcessStatus, ProcessesToUpdate, System};
+use tempfile::NamedTempFile;
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Running {
+    child: Child,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
+}
+
+pub struct Ended {
+    code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Running {
+    pub fn start(command: &mut Command) -> Self {
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new().unwrap());
+        let file = |output: &NamedTempFile| File::options().append(true).open(output).unwrap();
+        let child = command
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(file(&stdout))
+            .stderr(file(&stderr))
+            .spawn()
+            .unwrap();
+        Self { child, stdout, stderr }
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// To the whole group, as a terminal sends Ctrl-C.
+    pub fn end_with(self, signal: Signal) -> Ended {
+        killpg(Pid::from_raw(self.pid().cast_signed()), signal).unwrap();
+        self.wait()
+    }
+
+    pub fn wait(mut self) -> Ended {
+        wait_until("Looper to exit", || self.child.try_wait().unwrap().is_some());
+        Ended {
+            code: self.child.wait().unwrap().code(),
+            stdout: read(&self.stdout),
+            stderr: read(&self.stderr),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+        if std::thread::panicking() {
+            eprintln!("Looper printed:\n{}", read(&self.stderr));
+        }
+    }
+}
+
+fn read(output: &NamedTempFile) -> String {
+    String::from_utf8_lossy(&std::fs::read(output).unwrap()).into_owned()
+}
+
+impl Ended {
+    #[track_caller]
+    pub fn code(self, wanted: i32) -> Self {
+        assert_eq!(self.code, Some(wanted), "\n{}{}", self.stderr, self.stdout);
+        self
+    }
+
+    /// On either stream.
+    #[track_caller]
+    pub fn says(self, wanted: &str) -> Self {
+        super::assert_has(&format!("{}{}", self.stderr, self.stdout), wanted);
+        self
+    }
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !condition() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(15));
+    }
+}
+
+pub fn is_alive(pid: &str) -> bool {
+    let (pid, mut system) = (pid.parse().unwrap(), System::new().unwrap());
+    system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
+    system.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)
+}
