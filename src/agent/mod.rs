@@ -12,7 +12,7 @@ mod transcript;
 
 pub use adapter::{Answer, Call, Invocation, Transport, Trouble};
 pub use prompt::{Briefing, Requirement, Situation};
-pub use reply::{Reply, parse_reply, schema};
+pub use reply::{Reply, ends_in_reply, parse_reply, schema};
 pub use transcript::{ProcessEnd, Transcript};
 
 use self::adapter::Adapter;

@@ -4,23 +4,54 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
 use serde::de::DeserializeOwned;
-use serde_json::{Deserializer, Value};
+use serde_json::{Deserializer, Value, json};
 
-use crate::model::secrets::Masker;
+use crate::model::secrets::{MASK, Masker};
 use crate::model::{Diagnosis, Plan, Review, WorkReply};
 
 pub trait Reply: DeserializeOwned + JsonSchema {
+    /// Fields may be left out, but an object with none of these is some other JSON, such as an error.
+    const TELLING_FIELDS: &[&str];
+
     /// What its type cannot say.
     fn validate(&self) -> Result<(), String> {
         Ok(())
     }
 }
 
-impl Reply for Plan {}
-impl Reply for WorkReply {}
-impl Reply for Diagnosis {}
+impl Reply for Plan {
+    const TELLING_FIELDS: &[&str] = &["goal", "source_files", "tasks", "setup", "verify", "cache", "scopes"];
+
+    fn validate(&self) -> Result<(), String> {
+        runnable([&self.setup, &self.verify].into_iter().chain(self.scopes.iter().map(|scope| &scope.verify)))
+    }
+}
+
+impl Reply for WorkReply {
+    const TELLING_FIELDS: &[&str] = &["status"];
+}
+
+impl Reply for Diagnosis {
+    const TELLING_FIELDS: &[&str] = &["verdict"];
+
+    fn validate(&self) -> Result<(), String> {
+        runnable([&self.setup, &self.verify])
+    }
+}
+
+/// A command in which something was masked would no longer do what its author meant.
+fn runnable<'a>(commands: impl IntoIterator<Item = &'a String>) -> Result<(), String> {
+    match commands.into_iter().find(|command| command.contains(MASK)) {
+        Some(command) => {
+            Err(format!("a command holds a secret's value, so name its variable instead: {command}"))
+        }
+        None => Ok(()),
+    }
+}
 
 impl Reply for Review {
+    const TELLING_FIELDS: &[&str] = &["complete", "findings"];
+
     fn validate(&self) -> Result<(), String> {
         match self.findings.iter().position(|finding| finding.title.trim().is_empty()) {
             Some(index) => Err(format!("findings[{index}] has no title")),
@@ -32,6 +63,12 @@ impl Reply for Review {
 /// Masks secrets too, so that none reaches the journal or the task file by way of a reply.
 pub fn parse_reply<R: Reply>(text: &str, masker: &Masker) -> Result<R, String> {
     let (mut object, _) = last_object(text).ok_or("the output holds no JSON object")?;
+    if object != json!({}) && R::TELLING_FIELDS.iter().all(|field| object.get(field).is_none()) {
+        return Err(format!(
+            "the last JSON object lacks the reply's fields ({})",
+            R::TELLING_FIELDS.join(", ")
+        ));
+    }
     drop_nulls(&mut object);
     masker.json(&mut object);
     let reply: R = serde_path_to_error::deserialize(object).map_err(|error| error.to_string())?;
@@ -70,13 +107,10 @@ pub fn last_object(text: &str) -> Option<(Value, &str)> {
     last
 }
 
-/// Whether the output ends in something shaped like a reply.
-pub fn looks_final(text: &str) -> bool {
-    last_object(text).is_some_and(|(object, after)| {
-        after.trim().trim_matches('`').is_empty()
-            && (serde_json::from_value::<WorkReply>(object.clone()).is_ok()
-                || ["verdict", "complete", "scopes", "tasks"].iter().any(|field| object.get(field).is_some()))
-    })
+pub fn ends_in_reply<R: Reply>(text: &str, masker: &Masker) -> bool {
+    let is_last =
+        |(object, after): (Value, &str)| object != json!({}) && after.trim().trim_matches('`').is_empty();
+    last_object(text).is_some_and(is_last) && parse_reply::<R>(text, masker).is_ok()
 }
 
 /// One schema for both CLIs: no `$schema`, which Claude refuses, and OpenAI's strict rules, under which

@@ -179,16 +179,24 @@ fn a_custom_command_that_wraps_a_known_cli_is_unwrapped() {
     }
 }
 
+fn is_workers_reply(text: &str) -> bool {
+    ends_in_reply::<WorkReply>(text, &Masker::new([]).unwrap())
+}
+
 #[test]
 fn only_a_final_answer_counts_as_having_answered() {
-    let has_answered = |kind, case| listen(&built_in(kind), &recording(kind, case)).has_answered();
+    let has_answered =
+        |kind, case| listen(&built_in(kind), &recording(kind, case)).has_answered(is_workers_reply);
     assert!(has_answered(AgentKind::Claude, "background-task.jsonl"));
     assert!(!has_answered(AgentKind::Claude, "sigterm.jsonl"));
     assert!(!has_answered(AgentKind::Codex, "unreachable.jsonl"));
     let command = AgentChoice::Command("agent".into());
-    assert!(listen(&command, "```json\n{\"status\": \"done\"}\n```\n").has_answered());
-    assert!(!listen(&command, "I will end with {\"status\": \"done\"} later\n").has_answered());
-    assert!(!listen(&command, "{\"status\": \"compiling\"}\n").has_answered());
+    assert!(listen(&command, "```json\n{\"status\": \"done\"}\n```\n").has_answered(is_workers_reply));
+    assert!(!listen(&command, "{\"tasks\": []}\n").has_answered(is_workers_reply));
+    assert!(
+        !listen(&command, "I will end with {\"status\": \"done\"} later\n").has_answered(is_workers_reply)
+    );
+    assert!(!listen(&command, "{\"status\": \"compiling\"}\n").has_answered(is_workers_reply));
 }
 
 #[test]
@@ -205,6 +213,10 @@ fn the_reply_is_the_last_whole_object() {
     assert!(status("All done!").unwrap_err().contains("no JSON"));
     assert!(status(r#"{"status":"finished"}"#).unwrap_err().starts_with("status: unknown variant"));
     assert!(parse::<Plan>(r#"{"tasks":[{"id":"T1"},{"id":"#).is_err(), "a part of a cut-off reply passed");
+    assert!(
+        parse::<Plan>(r#"{"error":"overloaded"}"#).is_err() && parse::<Review>(r#"{"error":1}"#).is_err()
+    );
+    assert!(parse::<Plan>(&format!(r#"{{"verify":"test ghp_{}"}}"#, "a".repeat(36))).is_err());
     assert!(parse::<Review>(r#"{"complete":"yes"}"#).is_err());
     assert!(parse::<Review>(r#"{"findings":[{"details":"untitled"}]}"#).is_err());
 }

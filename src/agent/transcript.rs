@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::adapter::{Adapter, Answer, Trouble};
-use super::reply::{last_object, looks_final};
+use super::reply::last_object;
 use crate::model::{AgentChoice, AgentKind, Ending, Problem, Usage};
 
 /// No reply is larger, and no event worth reading.
@@ -59,9 +59,10 @@ impl Transcript {
         self.adapters.iter_mut().filter_map(|adapter| adapter.read(line)).last()
     }
 
-    pub fn has_answered(&self) -> bool {
+    /// A custom command has no final event, so `ends_in_reply` judges its output.
+    pub fn has_answered(&self, ends_in_reply: impl Fn(&str) -> bool) -> bool {
         self.adapters.iter().any(|adapter| adapter.answer().is_some())
-            || (!self.is_built_in() && looks_final(&self.tail.to_str_lossy()))
+            || (!self.is_built_in() && ends_in_reply(&self.tail.to_str_lossy()))
     }
 
     fn is_built_in(&self) -> bool {

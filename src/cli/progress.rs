@@ -15,6 +15,8 @@ const FAILURE_LINES: usize = 6;
 pub struct Display {
     quiet: bool,
     verbose: bool,
+    /// Operations that are running.
+    busy: usize,
     area: MultiProgress,
     spinners: HashMap<OperationId, ProgressBar>,
 }
@@ -23,7 +25,7 @@ impl Display {
     pub fn new(settings: &Settings) -> Self {
         let target = if settings.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let area = MultiProgress::with_draw_target(target);
-        Self { quiet: settings.quiet, verbose: settings.verbose, area, spinners: HashMap::new() }
+        Self { quiet: settings.quiet, verbose: settings.verbose, busy: 0, area, spinners: HashMap::new() }
     }
 }
 
@@ -53,6 +55,7 @@ impl Progress for Display {
     }
 
     fn started(&mut self, label: &Label) {
+        self.busy += 1;
         if label.kind.is_bookkeeping() || self.area.is_hidden() {
             return;
         }
@@ -74,6 +77,7 @@ impl Progress for Display {
     }
 
     fn ended(&mut self, operation: &OperationId) {
+        self.busy -= 1;
         if let Some(spinner) = self.spinners.remove(operation) {
             spinner.finish_and_clear();
             self.area.remove(&spinner);
@@ -85,9 +89,11 @@ impl Progress for Display {
     }
 
     fn interrupted(&mut self) {
-        if !self.quiet {
+        if !self.quiet && self.busy > 0 {
             self.area.suspend(|| {
-                output::note("Stopping the agents and saving their work. Ctrl-C again leaves at once.")
+                output::note(
+                    "Stopping, and saving the agents' files. A second Ctrl-C leaves at once, without them.",
+                )
             });
         }
     }

@@ -100,6 +100,11 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
 pub fn control(mut repository: Repository, task_file: ProjectPath, settings: Settings) -> Result<ExitCode> {
     repository.timeout = settings.git_timeout;
     repository.require_supported()?;
+    if !settings.quiet && repository.root.join(".gitmodules").exists() {
+        output::note(
+            "Submodules start empty in workspaces. If the checks need them, have --setup fetch them.",
+        );
+    }
     let mut display = Display::new(&settings);
     let ended = controller::run(repository, task_file, settings, &mut display);
     drop(display);

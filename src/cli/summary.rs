@@ -53,6 +53,9 @@ pub fn describe(report: &StatusReport) -> String {
     let done = report.tasks.iter().filter(|task| task.status == Status::Done).count();
     let progress = match report.tasks.len() {
         0 => "no tasks yet".to_owned(),
+        all if all == done && report.state == RunState::Blocked => {
+            "every task is done, but the run is not complete".to_owned()
+        }
         all => format!("{done} of {} done", text::count(all, "task")),
     };
     let mut lines = vec![format!("{}: {progress}", look.bold().apply_to(report.state))];
@@ -64,8 +67,15 @@ pub fn describe(report: &StatusReport) -> String {
             lines.push(indent(&item.action, 4));
         }
     }
-    if !report.withheld.is_empty() {
-        lines.push(format!("\nWithheld from git, agents and checks: {}", text::list(&report.withheld)));
+    let withheld = (!report.withheld.is_empty()).then(|| {
+        format!(
+            "Withheld from git, agents and checks: {}. A file that you `git add` is taken.",
+            text::list(&report.withheld)
+        )
+    });
+    let notices: Vec<_> = report.notices.iter().chain(&withheld).map(|notice| indent(notice, 2)).collect();
+    if !notices.is_empty() {
+        lines.push(format!("\n{}\n{}", style("Worth knowing:").bold(), notices.join("\n")));
     }
     lines.extend(totals(report));
     lines.join("\n")

@@ -83,7 +83,8 @@ impl<'a> EventLoop<'a> {
         // No decision, least of all to publish, is made on a stale task file.
         if self.task_file.refresh() {
             let state = self.task_file_state();
-            self.inputs.push(Input::TaskFile(state));
+            // A `git stash` or a switch of branch changes it too, and then more than this file has changed.
+            self.inputs.extend([Input::TaskFile(state), Input::Look]);
         }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
         let events = self.journal.append(step.entries)?;

@@ -3,7 +3,7 @@
 use super::turn::{Origin, Turn};
 use crate::model::{
     Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, OperationId, OperationKind,
-    Outcome, Setback, Stage, Status, TaskId, WorkReply, WorkStatus, text,
+    Outcome, Setback, Stage, Status, TaskId, WithheldReason, WorkReply, WorkStatus, text,
 };
 
 /// Failures of one step in a row that count as a repeat, even though its output keeps changing.
@@ -73,17 +73,30 @@ impl Turn<'_> {
         let Some(attempt) = self.attempt_mut(id) else { return };
         attempt.summary.clone_from(&summary);
         let edited = attempt.code.as_ref().is_some_and(|code| code.edited);
-        if status == WorkStatus::Done && edited {
+        // A secret is withheld for its own sake. Anything else would be missing from the work.
+        let lost = attempt
+            .code
+            .iter()
+            .flat_map(|code| &code.withheld)
+            .filter(|file| file.reason != WithheldReason::Secret);
+        let failure = match text::list(lost) {
+            problem if !problem.is_empty() => Some(Failure::Unstorable { problem }),
+            _ => (!edited).then_some(Failure::NoChange),
+        };
+        if status == WorkStatus::Done && failure.is_none() {
             attempt.stage = Stage::Queued;
         }
-        let claim = if status == WorkStatus::Done { "asks for its checks" } else { "gave up" };
+        let claim = if status == WorkStatus::Done { "asks for its checks" } else { "cannot go on" };
         let said = if summary.is_empty() { String::new() } else { format!(": {}", text::headline(&summary)) };
         let detail = Detail::WorkFinished { status, summary: summary.clone(), trace: origin.trace };
         self.emit(Some(id), format!("the worker {claim}{said}"), detail);
 
         let reason = match status {
-            WorkStatus::Done if edited => return,
-            WorkStatus::Done => return self.fail(id, Failure::NoChange, origin.evidence),
+            WorkStatus::Done => {
+                return failure
+                    .into_iter()
+                    .for_each(|failure| self.fail(id, failure, origin.evidence.clone()));
+            }
             WorkStatus::Blocked => BlockReason::Worker,
             WorkStatus::CannotSatisfy => BlockReason::CannotSatisfy,
         };
@@ -93,6 +106,10 @@ impl Turn<'_> {
 
     /// Counts a failure against the task. A step is diagnosed once for as long as it keeps failing.
     pub fn fail(&mut self, id: &TaskId, failure: Failure, evidence: Option<Evidence>) {
+        if let Failure::Conflict { paths, users_edit: Some(commit) } = &failure {
+            let (paths, commit) = (text::list(paths), commit.short());
+            self.notice(format!("{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."));
+        }
         let Some(attempt) = self.attempt_mut(id) else { return };
         let earlier = attempt.setback.take().filter(|earlier| earlier.failure.same_step(&failure));
         let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
@@ -135,7 +152,13 @@ impl Turn<'_> {
         }
         attempt.repairs += 1;
         attempt.stage = Stage::Work;
-        let message = format!("sent back for repair {} of {limit}", attempt.repairs);
+        // The other failures have had an event of their own.
+        let why = if matches!(failure, Failure::Unstorable { .. }) {
+            format!(": {failure}")
+        } else {
+            String::new()
+        };
+        let message = format!("sent back for repair {} of {limit}{why}", attempt.repairs);
         let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
         self.run.totals.repairs = self.run.totals.repairs.saturating_add(1);
         self.emit(Some(id), message, detail);

@@ -3,10 +3,15 @@
 use super::Opening;
 use super::turn::Turn;
 use crate::model::{
-    AttentionKind, CommitId, ContractHash, Detail, Integration, Job, Observation, ObserveJob, OperationKind,
-    Outcome, ProjectPath, Publication, PublishJob, PublishMode, QueueEntry, QueueState, Receipt, Status,
-    Verdict, text,
+    AttentionKind, CommitId, ContractHash, Detail, FinishStage, Integration, Job, Line, Observation,
+    ObserveJob, OperationKind, Outcome, ProjectPath, Publication, PublishJob, PublishMode, QueueEntry,
+    QueueState, Receipt, Status, Verdict, text,
 };
+
+/// A file that is different at this many looks in a row is restless.
+const LOOKS_TO_BE_RESTLESS: u32 = 3;
+/// After this many returns to its checks, a candidate is published around the user's edits.
+const MAX_DISPLACEMENTS: u32 = 5;
 
 impl Turn<'_> {
     /// Returns whether the line is known to be current, so that work may be built on it.
@@ -21,9 +26,7 @@ impl Turn<'_> {
         if std::mem::take(&mut self.core.needs_look) {
             let branch = self.run.branch.clone();
             let job = match self.run.publication.clone() {
-                Some(Publication { from, to, .. }) => {
-                    Job::Publish(PublishJob { from, to, branch, mode: PublishMode::Resume })
-                }
+                Some(publication) => self.publish_job(&publication, PublishMode::Resume),
                 None => {
                     let (line, obstructed) = (self.run.line(), self.core.obstructed.clone());
                     Job::Observe(ObserveJob::Follow { line, branch, checkout, obstructed })
@@ -48,7 +51,8 @@ impl Turn<'_> {
         }
         let results: Vec<_> = self.run.queue.iter().map_while(|entry| self.result_of(entry)).collect();
         let (Some(first), Some((_, last))) = (self.run.queue.first(), results.last()) else { return };
-        let mode = if first.displaced { PublishMode::Around } else { PublishMode::Exact };
+        let mode =
+            if first.displaced >= MAX_DISPLACEMENTS { PublishMode::Around } else { PublishMode::Exact };
         self.publish(last.checked_commit.clone(), results, mode);
     }
 
@@ -82,15 +86,26 @@ impl Turn<'_> {
             return;
         };
         let tasks: Vec<_> = results.iter().map(|(_, receipt)| receipt.task.clone()).collect();
-        let job = PublishJob { from: from.clone(), to: to.clone(), branch: self.run.branch.clone(), mode };
-        self.run.publication = Some(Publication { checkout, from, to: to.clone(), results });
-        self.launch(None, Job::Publish(job));
+        let publication = Publication { checkout, from, to: to.clone(), results };
+        self.launch(None, self.publish_job(&publication, mode));
+        self.run.publication = Some(publication);
         let what = if tasks.is_empty() { "the accepted work".to_owned() } else { text::list(&tasks) };
         self.emit(
             None,
             format!("Publishing {what} as {}", to.short()),
             Detail::Publishing { commit: to, tasks },
         );
+    }
+
+    fn publish_job(&self, publication: &Publication, mode: PublishMode) -> Job {
+        let restless = self.core.edit_streaks.iter().filter(|(_, looks)| **looks >= LOOKS_TO_BE_RESTLESS);
+        Job::Publish(PublishJob {
+            from: Line { base: self.run.base.clone(), tip: publication.from.clone() },
+            to: publication.to.clone(),
+            branch: self.run.branch.clone(),
+            mode,
+            restless: restless.map(|(path, _)| path.clone()).collect(),
+        })
     }
 
     pub fn checkout_outcome(&mut self, kind: OperationKind, outcome: Outcome) {
@@ -126,10 +141,17 @@ impl Turn<'_> {
                 self.run.purpose.source_files.iter().filter_map(|path| ProjectPath::parse(path)).collect();
             let requirements_changed =
                 sources.iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
-            // A complete run is not reopened by the user's further work on the code.
-            if requirements_changed || !self.run.is_complete() {
-                self.restart_finish_for_user();
+            // A complete run is not reopened by the user's further work on the code. And since something
+            // may be changing files all the time, only an answer to a question renews the allowance of rounds.
+            match self.run.finish.stage {
+                _ if requirements_changed => self.restart_finish_for_user(),
+                FinishStage::Disputed { .. } => self.restart_finish_for_user(),
+                FinishStage::Unreviewed => self.restart_finish(),
+                FinishStage::Complete { .. } => {}
             }
+            let streak =
+                |path: &String| (path.clone(), self.core.edit_streaks.get(path).map_or(1, |looks| looks + 1));
+            self.core.edit_streaks = edited.iter().map(streak).collect();
             self.emit(
                 None,
                 format!("Took in your edits to {}", text::list(&edited)),
@@ -142,7 +164,7 @@ impl Turn<'_> {
     fn defer_publication(&mut self) -> Option<CommitId> {
         let commit = self.run.publication.take()?.to;
         if !std::mem::take(&mut self.core.resuming) {
-            self.run.queue.iter_mut().for_each(|entry| entry.displaced = true);
+            self.run.queue.iter_mut().for_each(|entry| entry.displaced = entry.displaced.saturating_add(1));
         }
         let message = "Publication put off: the working directory needs another look";
         self.emit(None, message.into(), Detail::PublicationDeferred { commit: commit.clone() });
@@ -151,8 +173,7 @@ impl Turn<'_> {
 
     fn published(&mut self, held: CommitId) {
         let Some(Publication { checkout, to, results, .. }) = self.run.publication.take() else { return };
-        let displaced = self.run.queue.first().is_some_and(|entry| entry.displaced);
-        self.core.needs_look |= std::mem::take(&mut self.core.resuming) || displaced || held != to;
+        self.core.needs_look |= std::mem::take(&mut self.core.resuming) || held != to;
         self.core.checkout_hold = None;
         if let Some(checkout) = self.run.checkouts.get_mut(&checkout) {
             checkout.published = held;
@@ -167,6 +188,8 @@ impl Turn<'_> {
         for (contract_hash, receipt) in results {
             self.integrate(contract_hash, receipt);
         }
+        // The final check is to see whatever the publication wrote around.
+        self.core.needs_look |= !self.run.has_unfinished_work();
     }
 
     fn integrate(&mut self, contract_hash: ContractHash, receipt: Receipt) {

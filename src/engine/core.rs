@@ -1,6 +1,8 @@
 //! The part of the engine that exists with or without a run: counters, running operations, and what is
 //! known only for the length of one session.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use super::{EditProgress, Effect, Opening, Place, Step};
@@ -22,6 +24,8 @@ pub struct Core {
     pub needs_look: bool,
     pub checkout_hold: Option<Attention>,
     pub obstructed: Option<CommitId>,
+    /// For each file in the user's latest edits, how many of them in a row have changed it.
+    pub edit_streaks: BTreeMap<String, u32>,
     /// The stored publication may have written files already.
     pub resuming: bool,
     pub task_file_hold: Option<Attention>,
@@ -44,6 +48,7 @@ impl Core {
             needs_look: true,
             checkout_hold: None,
             obstructed: None,
+            edit_streaks: BTreeMap::new(),
             resuming: false,
             task_file_hold: None,
             editing_task_file: EditProgress::Idle,

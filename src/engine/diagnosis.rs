@@ -96,11 +96,9 @@ impl Turn<'_> {
         let fixed: Vec<_> = fixed
             .filter_map(|(name, new)| Some(format!("{name} is now `{}`", text::headline(new.as_ref()?))))
             .collect();
-        self.emit(
-            Some(id),
-            format!("the planner's {}", fixed.join(", and its ")),
-            Detail::CommandsFixed { setup, verify },
-        );
+        let message = format!("the planner's {}", fixed.join(", and its "));
+        self.notice(format!("After a diagnosis of {id}, {message}."));
+        self.emit(Some(id), message, Detail::CommandsFixed { setup, verify });
     }
 
     /// A wrong command is wrong for every task that has it.

@@ -16,7 +16,7 @@ const MAX_ROUNDS: u32 = 8;
 impl Turn<'_> {
     /// What a running final check or review looks at is out of date now.
     pub fn restart_finish(&mut self) {
-        self.run.finish.stage = FinishStage::Unchecked;
+        (self.run.finish.stage, self.run.finish.checked_with) = (FinishStage::Unreviewed, None);
         self.core.abandon(|label| {
             label.task.is_none() && matches!(label.kind, OperationKind::Check | OperationKind::Review)
         });
@@ -37,19 +37,35 @@ impl Turn<'_> {
         let commit = self.run.accepted.clone();
         let checks = self.checks_for(self.run.tasks().filter(|task| task.is_required() && task.is_proven()));
         match self.run.finish.stage {
-            FinishStage::Unchecked if !checks.is_empty() => {
+            _ if !checks.is_empty() && self.needs_final_check() => {
                 let message = format!("Final check: {} without caches", text::count(checks.len(), "command"));
                 let job =
                     CheckJob { commit: commit.clone(), toolchain: self.toolchain(), checks, cold: true };
                 let operation = self.launch(None, Job::Check(job));
                 self.emit(None, message, Detail::CheckStarted { operation, commit });
             }
-            FinishStage::Unchecked | FinishStage::Checked => {
+            FinishStage::Unreviewed => {
                 let operation = self.launch(None, Job::Review(self.review_job(checks)));
                 self.emit(None, "Final review started".into(), Detail::ReviewStarted { operation, commit });
             }
             FinishStage::Disputed { .. } | FinishStage::Complete { .. } => {}
         }
+    }
+
+    /// A check that the user newly names is run even on a complete run. That costs no agent call.
+    fn needs_final_check(&self) -> bool {
+        let names_a_check = self.core.policy.verify.is_some();
+        self.run
+            .finish
+            .checked_with
+            .as_ref()
+            .is_none_or(|hash| names_a_check && *hash != self.users_commands_hash())
+    }
+
+    fn users_commands_hash(&self) -> String {
+        text::digest(
+            serde_json::json!([self.core.policy.setup, self.core.policy.verify]).to_string().as_bytes(),
+        )
     }
 
     fn review_job(&self, checks: Vec<CheckCommand>) -> ReviewJob {
@@ -65,10 +81,10 @@ impl Turn<'_> {
 
     pub fn final_check_outcome(&mut self, outcome: Outcome, origin: Origin) {
         let trace = origin.trace;
+        self.run.finish.checked_with = Some(self.users_commands_hash());
         self.run.totals.checks = self.run.totals.checks.saturating_add(1);
         match outcome {
             Outcome::Passed(pass) => {
-                self.run.finish.stage = FinishStage::Checked;
                 self.emit(
                     None,
                     "Final check passed".into(),
@@ -132,7 +148,7 @@ impl Turn<'_> {
         let detail = Detail::Reviewed {
             complete,
             summary: summary.clone(),
-            findings: findings.len(),
+            findings: findings.clone(),
             trace: origin.trace,
         };
         self.emit(None, message, detail);
@@ -156,11 +172,13 @@ impl Turn<'_> {
         }
     }
 
+    /// Every task is done by now, so a finding that only names one in `existing_task_id` is still new work.
     fn is_known(&self, finding: &Finding) -> bool {
         let tag = format!("{FINDING_TAG_PREFIX}{}", finding.key);
-        self.run.tasks().filter(|task| task.is_required()).any(|task| {
-            task.spec.id.0 == finding.existing_task_id || (!finding.key.is_empty() && task.spec.has_tag(&tag))
-        })
+        self.run
+            .tasks()
+            .filter(|task| task.is_required())
+            .any(|task| !finding.key.is_empty() && task.spec.has_tag(&tag))
     }
 
     fn open_findings(&mut self, findings: &[&Finding]) {
@@ -199,7 +217,7 @@ impl Turn<'_> {
 
     fn dispute(&mut self, message: String) {
         let action = format!(
-            "Add a task for it to {}, fix it by hand, or make the requirements clearer. Any of these brings a new review.",
+            "Add a task for it to {}, make the requirements clearer, or fix it by hand and start `looper` again. Each brings a new review.",
             self.run.task_file
         );
         self.run.finish.stage =

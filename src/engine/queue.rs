@@ -28,7 +28,7 @@ impl Turn<'_> {
         }
         for task in queued {
             if !self.run.queue.iter().any(|entry| entry.task == task) {
-                self.run.queue.push(QueueEntry { task, state: QueueState::Waiting, displaced: false });
+                self.run.queue.push(QueueEntry { task, state: QueueState::Waiting, displaced: 0 });
             }
         }
     }

@@ -93,7 +93,10 @@ impl Engine {
             (TaskFileState::Valid(backlog), None) => self.core.next_backlog = Some(backlog),
             (TaskFileState::Valid(backlog), Some(run)) if sources::replaces(&backlog, run) => {
                 if run.has_unfinished_work() {
-                    self.core.task_file_hold = Some(other_backlog(run, "holds another backlog"));
+                    self.core.task_file_hold = Some(other_backlog(
+                        run,
+                        if backlog.tasks.is_empty() { "has no task left" } else { "holds another backlog" },
+                    ));
                 } else {
                     self.core.abandon(|_| true);
                     self.core.opening = Opening::Now;

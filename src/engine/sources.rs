@@ -19,8 +19,10 @@ pub fn replaces(backlog: &Backlog, run: &Run) -> bool {
         .tasks
         .iter()
         .any(|spec| known(spec).is_some_and(|task| task.spec.contract.title == spec.contract.title));
-    // Rewriting every task of an unfinished backlog, often its only one, is still an edit.
-    let rewrites = run.has_unfinished_work()
+    // Rewriting every task, often the only one, is still an edit: of an unfinished backlog, or of one that
+    // still says "done" where a new one would not.
+    let rewrites = (run.has_unfinished_work()
+        || backlog.tasks.iter().any(|spec| spec.status == Status::Done))
         && backlog.purpose.goal == run.purpose.goal
         && backlog.tasks.len() == listed
         && backlog.tasks.iter().all(|spec| known(spec).is_some());

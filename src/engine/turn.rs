@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::core::Core;
 use super::{Finished, Opening};
 use crate::model::{
-    Attempt, CheckCommand, CommandSource, Commands, Detail, Evidence, Exit, Job, Label, OperationId,
+    Attempt, CheckCommand, CommandSource, Commands, Detail, Evidence, Exit, Failure, Job, Label, OperationId,
     OperationKind, Outcome, Problem, Rejections, Run, Running, Task, TaskId, Toolchain, Trace, Withheld,
     text,
 };
@@ -35,9 +35,21 @@ impl Turn<'_> {
                 self.advance_finish();
             }
         }
-        if self.core.task_file_hold.is_none() && self.core.opening == Opening::No {
+        if self.may_edit_task_file() {
             self.update_task_file();
         }
+    }
+
+    /// After `git stash` or on another branch, the file on disk is not the run's, and an edit would be
+    /// in the user's way. So a pending look comes first.
+    fn may_edit_task_file(&self) -> bool {
+        let core = &self.core;
+        let look_is_pending =
+            core.is_running(OperationKind::Observe) || (core.needs_look && core.stopping.is_none());
+        core.task_file_hold.is_none()
+            && core.checkout_hold.is_none()
+            && core.opening == Opening::No
+            && !look_is_pending
     }
 
     fn may_go_on(&self) -> bool {
@@ -133,7 +145,7 @@ impl Turn<'_> {
     }
 
     /// Counts an unusable answer of the planner or the reviewer, and stops the run after too many.
-    pub fn reject(&mut self, role: OperationKind, failure: crate::model::Failure, origin: Origin) {
+    pub fn reject(&mut self, role: OperationKind, failure: Failure, origin: Origin) {
         let retries = &mut self.run.retries;
         let rejections = if role == OperationKind::Plan { &mut retries.plan } else { &mut retries.review };
         *rejections =
@@ -147,7 +159,7 @@ impl Turn<'_> {
             self.core.stop(Exit::failed(Problem::new(
                 format!("no usable {role} after {MAX_REJECTIONS} calls; the last: {failure}"),
                 format!(
-                    "{}Run `looper` to try again, or choose another --review-agent.",
+                    "{}Run `looper` to try again, perhaps with another agent for this role (--review-agent, --review-agent-cmd).",
                     look.unwrap_or_default()
                 ),
             )));
@@ -164,6 +176,12 @@ impl Turn<'_> {
             files.iter().filter(|file| self.run.withheld.insert((*file).clone())).cloned().collect();
         if !files.is_empty() {
             self.emit(task, format!("Withheld from git: {}", text::list(&files)), Detail::Withheld { files });
+        }
+    }
+
+    pub fn notice(&mut self, notice: String) {
+        if !self.run.notices.contains(&notice) {
+            self.run.notices.push(notice);
         }
     }
 

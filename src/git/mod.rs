@@ -13,7 +13,7 @@ mod repository;
 mod scratch;
 mod work_tree;
 
-pub use objects::{Change, Entry, EntryKind, Objects, TreeEdit};
+pub use objects::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
 pub use pack::Packs;
 pub use refs::RefName;
 pub use repository::Repository;

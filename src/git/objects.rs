@@ -11,7 +11,7 @@ use gix::odb::memory::Proxy;
 use gix::odb::store::init::{Options, Slots};
 use jiff::Timestamp;
 
-use crate::model::{CommitId, Context, Line, Problem, ProjectPath, Result, TreeId};
+use crate::model::{CommitId, Context, Problem, ProjectPath, Result, TreeId};
 
 /// Open one for each piece of work: it has room for only so many packs that appear later.
 pub struct Objects {
@@ -27,6 +27,7 @@ pub struct Entry {
 
 #[derive(Clone, Debug)]
 pub struct Commit {
+    pub id: CommitId,
     pub tree: TreeId,
     pub parents: Vec<CommitId>,
     pub message: String,
@@ -71,6 +72,7 @@ impl Objects {
         let commit =
             self.database.find_commit(&parse(id)?, &mut buffer).cannot(&format!("read commit {id}"))?;
         Ok(Commit {
+            id: id.clone(),
             tree: name(commit.tree())?,
             parents: commit.parents().map(name).collect::<Result<_>>()?,
             message: commit.message.to_string(),
@@ -79,18 +81,6 @@ impl Objects {
 
     pub fn tree_of(&self, id: &CommitId) -> Result<TreeId> {
         Ok(self.commit(id)?.tree)
-    }
-
-    /// The commits after a line's base, newest first, each with its first parent's tree.
-    pub fn first_parents(&self, line: &Line) -> Result<Vec<(Commit, TreeId)>> {
-        let (mut id, mut commits) = (line.tip.clone(), Vec::new());
-        while id != line.base {
-            let commit = self.commit(&id)?;
-            let Some(parent) = commit.parents.first() else { break };
-            id = parent.clone();
-            commits.push((commit, self.tree_of(&id)?));
-        }
-        Ok(commits)
     }
 
     pub fn entry(&self, tree: &TreeId, path: impl AsRef<[u8]>) -> Result<Option<Entry>> {
@@ -221,13 +211,6 @@ impl Objects {
             extra_headers: Vec::new(),
         };
         name(self.database.write(&commit).cannot("write a commit")?)
-    }
-}
-
-impl Commit {
-    /// Whether this commit of a line is a task's work, as opposed to the user's edits.
-    pub fn is_task(&self) -> bool {
-        self.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
     }
 }
 

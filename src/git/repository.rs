@@ -7,10 +7,12 @@ use std::time::Duration;
 use bstr::{BString, ByteSlice};
 
 use super::Objects;
-use super::command::Git;
+use super::command::{Git, split_fields};
 use crate::model::{CheckoutId, CommitId, Context, Problem, Result};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
+pub(super) const TRACKED_IGNORED: [&str; 5] =
+    ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];
 
 #[derive(Clone, Debug)]
 pub struct Repository {
@@ -144,7 +146,17 @@ impl Repository {
 
     /// The paths that the user tracks although an ignore rule matches them.
     pub fn tracked_ignored_files(&self) -> Result<Vec<BString>> {
-        self.git().args(["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]).fields()
+        self.git().args(TRACKED_IGNORED).fields()
+    }
+
+    /// Those of `paths` that the `.gitignore` files in `rules` would hide.
+    pub fn ignored_under(&self, rules: &Path, paths: &[BString]) -> Result<Vec<BString>> {
+        // The prefix keeps a name that starts with a colon from being read as a pattern.
+        let paths: Vec<BString> = paths.iter().map(|path| [b"./", path.as_slice()].concat().into()).collect();
+        let git =
+            self.git_in(rules).args(["check-ignore", "--no-index", "-z", "--stdin"]).input_paths(&paths);
+        let ignored = split_fields(&git.run_accepting(&[0, 1])?.stdout);
+        Ok(ignored.iter().map(|path| path.strip_prefix(b"./").unwrap_or(path).into()).collect())
     }
 }
 

@@ -45,6 +45,16 @@ impl Scratch {
         Objects::unbuffered(&self.directory, self.repository.hash)
     }
 
+    pub fn temporary_folder(&self) -> Result<tempfile::TempDir> {
+        tempfile::tempdir_in(&self.directory).cannot_at("write into", &self.directory)
+    }
+
+    /// Tells a broken machine, such as a full disk, from files that git cannot store.
+    pub fn is_writable(&self) -> bool {
+        self.temporary_folder()
+            .is_ok_and(|folder| fs::write(folder.path().join("probe"), vec![1; 1 << 20]).is_ok())
+    }
+
     /// Merges by content: history is ignored, and `base` is the only common ground.
     pub fn merge(&self, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
         if base == ours || ours == theirs {

@@ -7,6 +7,7 @@ use bstr::BString;
 
 use super::Scratch;
 use super::command::Git;
+use super::repository::TRACKED_IGNORED;
 use crate::model::{Context, ProjectPath, Result, TreeId};
 
 pub struct WorkTree<'a> {
@@ -62,6 +63,20 @@ impl<'a> WorkTree<'a> {
         self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()
     }
 
+    /// Files of the index that are changed or gone.
+    pub fn modified(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z", "--modified"]).fields()
+    }
+
+    pub fn tracked_ignored(&self) -> Result<Vec<BString>> {
+        self.git().args(TRACKED_IGNORED).fields()
+    }
+
+    /// Takes paths out of the index and leaves their files.
+    pub fn forget(&self, paths: &[BString]) -> Result<()> {
+        self.update_index(&["--force-remove"], paths)
+    }
+
     /// How the files differ from the index, without storing any of them: `R` removed, `C` changed, `?` new.
     pub fn differences(&self) -> Result<Vec<(char, BString)>> {
         let git = self.git().args([
@@ -92,11 +107,17 @@ impl<'a> WorkTree<'a> {
     }
 
     pub fn add(&self, paths: &[BString]) -> Result<()> {
+        self.update_index(&["--add", "--remove", "--replace"], paths)
+    }
+
+    fn update_index(&self, options: &[&str], paths: &[BString]) -> Result<()> {
         if paths.is_empty() {
             return Ok(());
         }
         self.git()
-            .args(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"])
+            .args(["update-index"])
+            .args(options)
+            .args(["-z", "--stdin"])
             .input_paths(paths)
             .run()
             .map(drop)

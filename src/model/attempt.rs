@@ -73,6 +73,7 @@ pub enum WithheldReason {
     Secret,
     Huge,
     NestedRepository,
+    Unignored,
 }
 
 impl fmt::Display for Withheld {
@@ -81,6 +82,7 @@ impl fmt::Display for Withheld {
             WithheldReason::Secret => "looks like a secret",
             WithheldReason::Huge => "too large",
             WithheldReason::NestedRepository => "a nested git repository",
+            WithheldReason::Unignored => "you ignored it, and an agent changed .gitignore",
         };
         write!(f, "{} ({reason})", self.path)
     }
@@ -109,10 +111,22 @@ pub struct Evidence {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Failure {
     Command(CommandFailure),
-    Conflict { paths: Vec<String> },
+    Conflict {
+        paths: Vec<String>,
+        /// The commit that holds the user's side, if the conflict is with an edit of theirs.
+        users_edit: Option<CommitId>,
+    },
+    /// The worker left something that git cannot hold.
+    Unstorable {
+        problem: String,
+    },
     NoChange,
-    InvalidReply { problem: String },
-    AgentFailed { message: String },
+    InvalidReply {
+        problem: String,
+    },
+    AgentFailed {
+        message: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -183,14 +197,16 @@ impl Failure {
     /// The file in the evidence that says most about this failure.
     pub fn log(&self) -> Option<&str> {
         match self {
+            Self::Command(failure) if failure.ending == Ending::SUCCESS => Some(FILE_CHANGES),
             Self::Command(failure) => Some(&failure.log),
             Self::InvalidReply { .. } | Self::NoChange => Some(AGENT_STDOUT),
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
-            Self::Conflict { .. } => None,
+            Self::Conflict { .. } | Self::Unstorable { .. } => None,
         }
     }
 }
 
+pub const FILE_CHANGES: &str = "file-changes.txt";
 pub const AGENT_STDOUT: &str = "stdout.log";
 pub const AGENT_STDERR: &str = "stderr.log";
 
@@ -198,7 +214,13 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Command(failure) => failure.fmt(f),
-            Self::Conflict { paths } => write!(f, "merge conflict in {}", text::list(paths)),
+            Self::Conflict { paths, users_edit } => {
+                let whose = if users_edit.is_some() { ", with an edit that the user made" } else { "" };
+                write!(f, "merge conflict in {}{whose}", text::list(paths))
+            }
+            Self::Unstorable { problem } => {
+                write!(f, "the result cannot be stored: {}", text::headline(problem))
+            }
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
             Self::InvalidReply { problem } => write!(f, "invalid reply: {}", text::headline(problem)),
             Self::AgentFailed { message } => write!(f, "the agent failed: {}", text::headline(message)),
@@ -212,7 +234,9 @@ impl fmt::Display for CommandFailure {
         write!(f, "{step} `{}` ", text::headline(&self.command))?;
         match (self.ending, self.changed.is_empty()) {
             (ending, true) => write!(f, "{ending}"),
-            (Ending::SUCCESS, false) => write!(f, "changed {}", text::list(&self.changed)),
+            (Ending::SUCCESS, false) => {
+                write!(f, "changed {}, which git does not ignore", text::list(&self.changed))
+            }
             (ending, false) => write!(f, "{ending} and changed {}", text::list(&self.changed)),
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AttemptId, Attention, BlockReason, Cache, Commands, CommitId, DiagnosisVerdict, ExitReason, Failure,
-    OperationId, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
+    Finding, OperationId, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -160,7 +160,7 @@ pub enum Detail {
     Reviewed {
         complete: bool,
         summary: String,
-        findings: usize,
+        findings: Vec<Finding>,
         trace: Trace,
     },
     TaskAdded {

@@ -182,19 +182,22 @@ pub struct CheckJob {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PublishJob {
-    pub from: CommitId,
+    /// Ends in what the working directory last held.
+    pub from: Line,
     pub to: CommitId,
     pub branch: Option<String>,
     pub mode: PublishMode,
+    /// Files that were different at every look, such as a log. Waiting for them to hold still would send
+    /// each candidate back to its checks for ever.
+    pub restless: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PublishMode {
-    /// Write nothing if the user has edited anything.
+    /// Write nothing if the user has edited any file but a restless one.
     Exact,
-    /// Write around edits to other files. Without this, a file that changes all the time, such as a log,
-    /// would send a candidate back to its checks for ever.
+    /// Write around edits to other files.
     Around,
     /// Finish what a crash cut short. If no file was written yet, write none.
     Resume,

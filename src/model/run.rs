@@ -39,6 +39,8 @@ pub struct Run {
     pub retries: Retries,
     /// Files that the user has already been told about.
     pub withheld: BTreeSet<Withheld>,
+    /// Things that needed no answer, but that the user should not miss.
+    pub notices: Vec<String>,
     pub totals: Totals,
     /// The task file as the user last changed it; absent until there is one. Stored as a file of its own.
     #[serde(skip)]
@@ -73,8 +75,8 @@ pub struct Commands {
 pub struct QueueEntry {
     pub task: TaskId,
     pub state: QueueState,
-    /// The user's edits have already cost this entry a second check.
-    pub displaced: bool,
+    /// How often the user's edits have sent this entry back to its checks.
+    pub displaced: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -146,6 +148,8 @@ pub struct Publication {
 /// The way to completion. A change to the backlog, the requirements or the accepted work starts it anew.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finish {
+    /// Set once the final check has run: a hash of the user's own commands at that time.
+    pub checked_with: Option<String>,
     pub stage: FinishStage,
     /// Final checks and reviews that added work since the user last changed anything.
     pub rounds: u32,
@@ -157,8 +161,7 @@ pub struct Finish {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum FinishStage {
     #[default]
-    Unchecked,
-    Checked,
+    Unreviewed,
     /// Not complete, and more agent calls would not change that.
     Disputed {
         attention: Attention,
@@ -218,6 +221,7 @@ impl Run {
             finish: Finish::default(),
             retries: Retries::default(),
             withheld: BTreeSet::new(),
+            notices: Vec::new(),
             totals: Totals::default(),
             task_file_text: None,
             tasks: BTreeMap::new(),

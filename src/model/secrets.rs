@@ -1,11 +1,13 @@
 //! What looks like a secret: files that must stay out of git, and text that is masked before it is stored.
 
+use std::sync::LazyLock;
+
 use regex::bytes::{NoExpand, Regex};
 use serde_json::Value;
 
 use super::{Context, Result};
 
-const MASK: &[u8] = b"[masked]";
+pub const MASK: &str = "[masked]";
 
 /// Credentials that announce themselves.
 const TOKEN_SHAPES: &[&str] = &[
@@ -51,7 +53,7 @@ impl Masker {
     }
 
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        self.pattern.replace_all(bytes, NoExpand(MASK)).into_owned()
+        self.pattern.replace_all(bytes, NoExpand(MASK.as_bytes())).into_owned()
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -88,54 +90,46 @@ fn is_distinctive(value: &str) -> bool {
     value.len() > 10 || (value.len() >= 7 && !value.bytes().all(|b| b.is_ascii_lowercase()))
 }
 
+/// Matched against a lower-case path from the project's root.
+const SECRET_FILES: &[&str] = &[
+    r"(^|/)\.env([._~-][^/]*|rc)?$",
+    r"(^|/)([._]netrc|\.pgpass|\.pypirc|\.htpasswd|\.git-credentials|\.dev\.vars|credentials|kubeconfig)$",
+    r"(^|/)id_(rsa|dsa|ecdsa|ed25519)(_[^/.]*)?$",
+    r"\.(env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)$",
+    r"(^|[/._-])(credentials|secrets?|service[_-]?account|(api|private|access|auth)[_-]?(keys?|token))([._-][^/]*)?\.(json|ya?ml|toml|ini|txt|csv)$",
+    r"(^|/)\.?(token|password)\.(json|txt)$",
+    r"(^|/)(\.ssh|\.aws|\.gnupg|\.kube|\.secrets)/",
+    r"(^|/)(secrets/[^/.]+|\.docker/config\.json)$",
+];
+const TEMPLATE_FILES: &str = r"(^|[/._-])(example|sample|template|dist|defaults|schema|pub)([._-][^/]*)?$";
+
+/// A key file, a key inside JSON as Google hands them out, and npm's login.
+const SECRET_CONTENT: &[&str] = &[
+    r"(?m)^-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----\r?$",
+    r#""private_key"\s*:\s*"-----BEGIN "#,
+    r"(?m)^//\S+:_(authToken|auth|password)\s*=\s*[^\s$]",
+];
+
 /// Judges by name alone. `path` is relative to the project and uses `/`.
 pub fn is_secret_file(path: &str) -> bool {
-    const NAMES: &[&str] = &[
-        ".env",
-        ".envrc",
-        ".netrc",
-        "_netrc",
-        ".pgpass",
-        ".pypirc",
-        ".htpasswd",
-        ".git-credentials",
-        ".dev.vars",
-        "credentials",
-        "id_rsa",
-        "id_dsa",
-        "id_ecdsa",
-        "id_ed25519",
-        "kubeconfig",
-    ];
-    const EXTENSIONS: &[&str] =
-        &["env", "pem", "key", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "tfstate"];
-    const DATA_STEMS: &[&str] =
-        &["credentials", "secrets", "client_secret", "service-account", "service_account"];
-    const DATA_EXTENSIONS: &[&str] = &["json", "yaml", "yml", "toml", "ini", "txt", "csv"];
-    const FOLDERS: &[&str] = &[".ssh", ".aws", ".gnupg"];
-    const TEMPLATES: &[&str] = &["example", "sample", "template", "dist", "defaults", "pub"];
-
+    static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(SECRET_FILES));
+    static TEMPLATE: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(&[TEMPLATE_FILES]));
     let path = path.to_lowercase();
-    let (folders, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    if name.split(['.', '-', '_']).skip(1).any(|part| TEMPLATES.contains(&part)) || name == "example.env" {
-        return false;
-    }
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    NAMES.contains(&name)
-        || name.starts_with(".env.")
-        || EXTENSIONS.contains(&extension)
-        || (DATA_EXTENSIONS.contains(&extension)
-            && DATA_STEMS.iter().any(|known| stem.trim_start_matches('.').starts_with(known)))
-        || folders.split('/').any(|folder| FOLDERS.contains(&folder))
+    matches(&SECRET, path.as_bytes()) && !matches(&TEMPLATE, path.as_bytes())
 }
 
 /// Judges by content, for the start of a file with an innocent name.
-pub fn starts_like_a_secret(path: &str, start: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(start);
-    let first_line = start.trim_start().lines().next().unwrap_or_default();
-    (first_line.starts_with("-----BEGIN ") && first_line.contains("PRIVATE KEY"))
-        || (path.ends_with(".npmrc")
-            && start.lines().any(|line| line.contains("_auth") && !line.contains("${")))
+pub fn starts_like_a_secret(start: &[u8]) -> bool {
+    static CONTENT: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(SECRET_CONTENT));
+    matches(&CONTENT, start)
+}
+
+fn any_of(patterns: &[&str]) -> Option<Regex> {
+    Regex::new(&patterns.iter().map(|pattern| format!("(?:{pattern})")).collect::<Vec<_>>().join("|")).ok()
+}
+
+fn matches(pattern: &Option<Regex>, text: &[u8]) -> bool {
+    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
 }
 
 #[cfg(test)]
@@ -144,16 +138,21 @@ mod tests {
 
     #[test]
     fn secret_files_are_told_from_templates_and_code() {
-        for path in [".env", "api/.env.local", "tls/server.KEY", "credentials.json", ".ssh/config", "id_rsa"]
-        {
+        let secret = ".env api/.env.local .env-prod .env~ tls/server.KEY credentials.json .ssh/config id_rsa token.json \
+                      api_key.txt prod.tfvars .kube/config .docker/config.json secrets/db_password client_secret_1.json";
+        for path in secret.split(' ') {
             assert!(is_secret_file(path), "{path}");
         }
-        for path in [".env.example", "id_rsa.pub", "src/secrets.rs", "credentials.py", "env", "keys.md"] {
+        let harmless = ".env.example example.env secrets.sample.yml id_rsa.pub src/secrets.rs credentials.py env keys.md \
+                        tokens.json secrets/mod.rs secretary.json .environment.ts";
+        for path in harmless.split(' ') {
             assert!(!is_secret_file(path), "{path}");
         }
-        assert!(starts_like_a_secret("deploy", b"-----BEGIN OPENSSH PRIVATE KEY-----\nabc"));
-        assert!(starts_like_a_secret(".npmrc", b"//host/:_authToken=abc"));
-        assert!(!starts_like_a_secret(".npmrc", b"//host/:_authToken=${TOKEN}"));
+        assert!(starts_like_a_secret(b"Bag Attributes\n-----BEGIN OPENSSH PRIVATE KEY-----\nabc"));
+        assert!(starts_like_a_secret(br#"{"type": "service_account", "private_key": "-----BEGIN PRIVATE"#));
+        assert!(starts_like_a_secret(b"//host/:_authToken=abc"));
+        assert!(!starts_like_a_secret(b"//host/:_authToken=${TOKEN}"));
+        assert!(!starts_like_a_secret(b"if line == '-----BEGIN PRIVATE KEY-----':"));
     }
 
     #[test]

@@ -110,7 +110,7 @@ fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
             AttentionKind::BlockedTask,
             format!("{id} ({title}) is {}{reasons}", Status::Blocked),
             format!(
-                "{condition}Set it to \"todo\" in {task_file} to go on from its saved work, or rewrite it to start afresh."
+                "{condition}Set it to \"todo\" in {task_file} to try again with whatever work was saved, or rewrite it to start afresh."
             ),
         )
     })

@@ -99,7 +99,9 @@ impl<'a> Site<'a> {
             if follower.last_output.elapsed() > grace
                 && looked_at.replace(follower.last_output) != Some(follower.last_output)
             {
-                lingered |= follower.transcript.has_answered();
+                lingered |= follower
+                    .transcript
+                    .has_answered(|text| agent::ends_in_reply::<R>(text, &self.machine.masker));
             }
             lingered
         })?;
@@ -108,8 +110,7 @@ impl<'a> Site<'a> {
 
         follower.catch_up(usize::MAX);
         let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
-        if through_shell && SHELL_LAUNCH_FAILURES.contains(&ending) && stderr.contains("agent.sh: line ") {
-            let reason = stderr.rsplit("agent.sh: ").next().unwrap_or_default();
+        if let Some(reason) = indirect_launch_failure(&launch, ending, &stderr) {
             return Err(Problem::new(
                 format!("cannot launch the agent command: {reason}"),
                 how_to_install(agent),
@@ -193,6 +194,23 @@ impl<'a> Site<'a> {
             &serde_json::to_vec_pretty(&record).cannot("record the invocation")?,
         )?;
         Ok((launch, script.is_some()))
+    }
+}
+
+/// Bash, or a launcher such as `env`, ran but could not start the program that the command names.
+fn indirect_launch_failure<'e>(launch: &Launch, ending: Ending, stderr: &'e str) -> Option<&'e str> {
+    if !SHELL_LAUNCH_FAILURES.contains(&ending) || stderr.lines().count() != 1 {
+        return None;
+    }
+    let script = launch.variable("LOOPER_SCRIPT").map(|script| format!("{}: ", script.display()));
+    let names_an_argument =
+        || launch.arguments.iter().any(|word| stderr.contains(&*word.to_string_lossy()) && word.len() > 2);
+    match script {
+        Some(script) => stderr.strip_prefix(&script),
+        None => (stderr.ends_with("No such file or directory")
+            && !stderr.contains(": line ")
+            && names_an_argument())
+        .then_some(stderr),
     }
 }
 

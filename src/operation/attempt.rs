@@ -101,9 +101,16 @@ impl<'a> Site<'a> {
             }
         });
         self.activity("saving its files");
-        recorder.save(self, &workspace)?;
+        let saved = recorder.save(self, &workspace);
         self.code = recorder.code();
-        reply.map(Outcome::Worked)
+        match saved {
+            Ok(_) => reply.map(Outcome::Worked),
+            // Calling this a fault would pay for the same call at every start, and hold up every other task.
+            Err(problem) if self.machine.scratch.is_writable() && !self.is_cancelled() => {
+                Err(Failure::Unstorable { problem: self.machine.masker.text(&problem.cause) }.into())
+            }
+            Err(problem) => Err(problem.into()),
+        }
     }
 
     pub(super) fn report(&mut self, job: &WorkJob) -> Flow<Outcome> {

@@ -30,7 +30,7 @@ impl Site<'_> {
         Ok(match self.user_checkout().publish(job, &self.directory)? {
             Published::Whole => Outcome::Published(job.to.clone()),
             Published::Except(commit) => {
-                self.keep(&commit, vec![job.from.clone(), job.to.clone()])?;
+                self.keep(&commit, vec![job.from.tip.clone(), job.to.clone()])?;
                 Outcome::Published(commit)
             }
             Published::Outdated => Outcome::Outdated,

@@ -9,8 +9,9 @@ use std::sync::LazyLock;
 use bstr::{BString, ByteSlice};
 use regex::Regex;
 
-use crate::model::secrets::{Masker, is_secret_file, starts_like_a_secret};
+use crate::model::secrets::Masker;
 use crate::model::{Failure, Outcome, Problem};
+use crate::workspace::looks_like_a_secret;
 
 /// Of a longer file, the start and the end are kept.
 const LARGEST_FILE: u64 = 8 << 20;
@@ -41,7 +42,7 @@ pub fn collect(directory: &Path, masker: &Masker) -> Vec<(BString, Vec<u8>)> {
                     if kind.is_file()
                         && artifact_bytes < ALL_ARTIFACTS
                         && files.len() < MOST_FILES
-                        && !is_secret(&path) =>
+                        && !looks_like_a_secret(&name.to_str_lossy(), &path) =>
                 {
                     let content = read_masked(&path, masker);
                     artifact_bytes += content.len();
@@ -56,12 +57,6 @@ pub fn collect(directory: &Path, masker: &Masker) -> Vec<(BString, Vec<u8>)> {
         files.push(("artifacts-left-out.txt".into(), bstr::join("\n", left_out)));
     }
     files
-}
-
-fn is_secret(path: &Path) -> bool {
-    let (name, mut start) = (path.file_name().unwrap_or_default().to_string_lossy(), Vec::new());
-    let _ = File::open(path).and_then(|file| file.take(1024).read_to_end(&mut start));
-    is_secret_file(&name) || starts_like_a_secret(&name, &start)
 }
 
 pub fn read_masked(path: &Path, masker: &Masker) -> Vec<u8> {

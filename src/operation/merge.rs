@@ -1,12 +1,13 @@
 //! Makes the commit that will be checked and, if it passes, published.
 
-use bstr::ByteSlice;
+use bstr::BString;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 
 use super::{Flow, Site};
 use crate::git::Objects;
-use crate::model::{Candidate, Context, Failure, MergeJob, Outcome, Result, TreeId, text};
+use crate::model::{Candidate, Context, Failure, Line, MergeJob, Outcome, Result, TreeId, text};
+use crate::workspace::History;
 
 impl Site<'_> {
     pub(super) fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
@@ -14,14 +15,19 @@ impl Site<'_> {
         let (base, onto) = (objects.tree_of(&job.code.base)?, objects.tree_of(&job.onto)?);
         let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&job.code.head)?)?;
         let conflicts = match merge.conflicts {
-            Some(paths) => Some(paths.iter().map(ToString::to_string).collect()),
             None if job.code.conflicted => {
                 Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
             }
-            None => None,
+            found => found,
         };
         if let Some(paths) = conflicts {
-            return Err(Failure::Conflict { paths }.into());
+            let since = Line { base: job.code.base.clone(), tip: job.onto.clone() };
+            let users_edit = History::of(&objects, &since)?.users_edit_of(&paths)?;
+            return Err(Failure::Conflict {
+                paths: paths.iter().map(ToString::to_string).collect(),
+                users_edit,
+            }
+            .into());
         }
         let commit =
             objects.write_commit(&merge.tree, &[&job.onto], &self.commit_message(job), Timestamp::now())?;
@@ -47,7 +53,7 @@ impl Site<'_> {
 }
 
 /// Files in which a worker left Looper's conflict markers. A check may well pass with them.
-fn unresolved(objects: &Objects, onto: &TreeId, merged: &TreeId) -> Result<Vec<String>> {
+fn unresolved(objects: &Objects, onto: &TreeId, merged: &TreeId) -> Result<Vec<BString>> {
     const ACTION: &str = "look for conflict markers";
     // Git labels both with a commit id: the markers, and a file that it moved out of a folder's way.
     let marker = Regex::new(r"(?m)^(<{7,}|>{7,}) [0-9a-f]{40}").cannot(ACTION)?;
@@ -62,7 +68,7 @@ fn unresolved(objects: &Objects, onto: &TreeId, merged: &TreeId) -> Result<Vec<S
         let has_new_markers: Result<_> =
             count(change.new).and_then(|new| Ok(new > 0 && new > count(change.old)?));
         if has_new_markers? || (change.old.is_none() && moved_aside.is_match(&change.path)) {
-            paths.push(change.path.to_str_lossy().into_owned());
+            paths.push(change.path);
         }
     }
     Ok(paths)

@@ -74,7 +74,15 @@ pub fn perform(
         code: None,
     };
     let outcome = site.run(&operation.job).unwrap_or_else(|Ended(outcome)| *outcome);
-    let outcome = evidence::masked(outcome, &machine.masker);
+    let outcome = match outcome {
+        Outcome::Fault(_) | Outcome::Failed(_) if !machine.runtime.objects().exists() => {
+            Outcome::Fault(Problem::new(
+                format!("the runtime directory {} was deleted", machine.runtime.path.display()),
+                "Run `looper` again; it goes on from what is recorded in git.",
+            ))
+        }
+        outcome => evidence::masked(outcome, &machine.masker),
+    };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
     let _ = remove_tree(&site.directory);
     let Site { agent, usage, code, .. } = site;

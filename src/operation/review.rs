@@ -8,7 +8,7 @@ use crate::backlog;
 use crate::model::{Context, Failure, Line, Outcome, ProjectPath, Result, ReviewJob, TreeId};
 use crate::process::remove_tree;
 use crate::runtime::Pool;
-use crate::workspace::{Caching, Workspace};
+use crate::workspace::{Caching, History, Workspace};
 
 impl Site<'_> {
     pub(super) fn review(&mut self, job: &ReviewJob) -> Flow<Outcome> {
@@ -52,27 +52,14 @@ impl Site<'_> {
             .cannot_at("write", &path)
     }
 
-    /// Each file as of the user's last edit of it, or as the run found it.
     fn requirements(&self, line: &Line, source_files: &[String]) -> Result<Vec<Requirement>> {
         let objects = self.machine.scratch.objects()?;
-        let mut outside_edits = objects.first_parents(line)?;
-        outside_edits.retain(|(commit, _)| !commit.is_task());
-        let (start, tip) = (objects.tree_of(&line.base)?, objects.tree_of(&line.tip)?);
-        let users_version = |path: &ProjectPath| {
-            for (commit, before) in &outside_edits {
-                let content = objects.resolve_file(&commit.tree, path)?;
-                if content != objects.resolve_file(before, path)? {
-                    return Ok(content);
-                }
-            }
-            objects.resolve_file(&start, path)
-        };
-
+        let (history, tip) = (History::of(&objects, line)?, objects.tree_of(&line.tip)?);
         let named = !source_files.is_empty();
         let mut requirements = Vec::new();
         for source in if named { source_files.to_vec() } else { self.default_requirements(&tip)? } {
             let path = ProjectPath::parse(&source);
-            let content = path.as_ref().map(users_version).transpose()?.flatten();
+            let content = path.as_ref().map(|path| history.users_version(path)).transpose()?.flatten();
             let current = path.map(|path| objects.resolve_file(&tip, &path)).transpose()?.flatten();
             if named || content.is_some() {
                 requirements.push(Requirement {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::{
-    Attention, AttentionKind, ExitReason, Listing, OperationKind, Run, RunId, State, Status, TaskFileState,
-    TaskId, TaskSpec, Usage, Withheld,
+    Attention, AttentionKind, ExitReason, Listing, OperationKind, Run, RunId, State, Status, Task,
+    TaskFileState, TaskId, TaskSpec, Usage, Verdict, Withheld, text,
 };
 use crate::runtime::Holder;
 
@@ -22,6 +22,7 @@ pub struct StatusReport {
     pub tasks: Vec<TaskLine>,
     pub attention: Vec<Attention>,
     pub withheld: Vec<Withheld>,
+    pub notices: Vec<String>,
     pub observation: Observation,
     timing: Timing,
     pub statistics: Statistics,
@@ -123,6 +124,7 @@ impl StatusReport {
             tasks,
             attention,
             withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
+            notices: run.map(notices).unwrap_or_default(),
             observation: Observation {
                 schema_version: SCHEMA_VERSION,
                 operations: operations
@@ -160,6 +162,15 @@ fn task_lines(run: &Run) -> Vec<TaskLine> {
         TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
     });
     lines.collect()
+}
+
+fn notices(run: &Run) -> Vec<String> {
+    let is_unchecked = |task: &&Task| {
+        task.integrations.last().is_some_and(|last| last.receipt.verdict == Verdict::Unchecked)
+    };
+    let unchecked = text::list(run.listed_tasks().into_iter().filter(is_unchecked).map(|task| &task.spec.id));
+    let unchecked = (!unchecked.is_empty()).then(|| format!("Published with no check: {unchecked}."));
+    run.notices.iter().cloned().chain(unchecked).collect()
 }
 
 fn run_state(state: &State, live: bool) -> RunState {

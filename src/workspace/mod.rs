@@ -1,13 +1,17 @@
 //! Files on disk: pooled workspaces for agents and checks, and the user's own checkout.
 
 mod checkout;
+mod history;
 mod observe;
 mod pooled;
 mod publish;
+mod screening;
 mod snapshot;
 mod survey;
 
 pub use checkout::UserCheckout;
+pub use history::History;
 pub use observe::Observed;
 pub use pooled::{Caching, Workspace};
 pub use publish::Published;
+pub use snapshot::looks_like_a_secret;

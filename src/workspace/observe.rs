@@ -1,15 +1,12 @@
 //! Brings the user's edits into a run's line. They are merged by content, never by ancestry: the user's
 //! commit of Looper's files shares no history with Looper's commit of them.
 
-use std::collections::HashMap;
-
 use bstr::BString;
 use jiff::Timestamp;
 
-use super::UserCheckout;
 use super::checkout::OR_NEW_RUN;
 use super::survey::Survey;
-use crate::git::{Change, Entry, Objects};
+use super::{History, UserCheckout};
 use crate::model::{Attention, AttentionKind, Checkout, CommitId, Line, Observation, Result, text};
 
 pub enum Observed {
@@ -90,14 +87,14 @@ impl UserCheckout<'_> {
         let scratch = self.work_tree.scratch;
         let objects = scratch.objects()?;
         let (published, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
-        let snapshot = self.snapshot(&published)?;
+        let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
         let edits = objects.diff(&published, &snapshot.tree)?;
         let mut edited = Vec::new();
 
         if snapshot.tree == accepted {
             checkout.published = line.tip.clone();
         } else if !edits.is_empty() {
-            if let Some(attention) = vanished_work(&objects, &line, &edits)? {
+            if let Some(attention) = History::of(&objects, &line)?.vanished_work(&edits)? {
                 return Ok(Observed::Held(attention));
             }
             let merge = scratch.merge(&published, &accepted, &snapshot.tree)?;
@@ -145,48 +142,4 @@ fn edit_conflict(paths: &[BString]) -> Attention {
              {OR_NEW_RUN}."
         ),
     )
-}
-
-/// Finds a task whose files are back as they were before it, as after `git stash` or `git reset --hard`.
-/// Those leave new files alone, so new files count only for a task that changed nothing else.
-fn vanished_work(objects: &Objects, line: &Line, edits: &[Change]) -> Result<Option<Attention>> {
-    let edits: HashMap<_, _> = edits.iter().map(|edit| (&edit.path, edit)).collect();
-    let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
-    let mut lost = Vec::new();
-    for (title, changes) in history(objects, line)? {
-        for change in changes.iter().filter(|change| edits.contains_key(&change.path)) {
-            earlier.entry(change.path.clone()).or_default().push(change.old);
-        }
-        let is_undone = |change: &Change| {
-            let versions = earlier.get(&change.path).zip(edits.get(&change.path));
-            versions
-                .is_some_and(|(versions, edit)| versions.contains(&edit.new) && !versions.contains(&edit.old))
-        };
-        let only_added = changes.iter().all(|change| change.old.is_none());
-        let mut telling = changes.iter().filter(|change| only_added || change.old.is_some()).peekable();
-        if telling.peek().is_some() && telling.all(is_undone) {
-            lost.extend(title);
-        }
-    }
-    Ok((!lost.is_empty()).then(|| {
-        Attention::new(
-            AttentionKind::WorkVanished,
-            format!("published work is gone from the working directory: {}", text::list(&lost)),
-            format!(
-                "Bring it back with `git stash pop` or `git restore --overlay --source=refs/looper/accepted -- .`, \
-                 {OR_NEW_RUN}."
-            ),
-        )
-    }))
-}
-
-/// The line's commits, oldest first, each with its task's title if it has one.
-fn history(objects: &Objects, line: &Line) -> Result<Vec<(Option<String>, Vec<Change>)>> {
-    let mut history = Vec::new();
-    for (commit, parent_tree) in objects.first_parents(line)? {
-        let title = commit.is_task().then(|| commit.message.lines().next().unwrap_or_default().to_owned());
-        history.push((title, objects.diff(&parent_tree, &commit.tree)?));
-    }
-    history.reverse();
-    Ok(history)
 }

@@ -1,6 +1,8 @@
 //! A private workspace, reset between uses.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use bstr::BString;
@@ -99,11 +101,31 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn snapshot(&self, base: &TreeId, task_file: &ProjectPath) -> Result<Snapshot> {
-        snapshot::take(&self.work_tree, base, task_file, |_| Ok(()))
+        let take = || snapshot::take(&self.work_tree, base, task_file, &());
+        take().or_else(|problem| make_storable(self.path()).map_or(Err(problem), |()| take()))
     }
 
     /// Tracked or unignored files that differ from `head`: `R` removed, `C` changed, `?` new.
     pub fn differences(&self) -> Result<Vec<(char, BString)>> {
         self.work_tree.differences()
     }
+}
+
+/// Makes every file readable, and removes pipes and sockets. Git could store none of that anyway.
+fn make_storable(root: &Path) -> io::Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        let found = path.symlink_metadata()?;
+        let allow =
+            |bits| fs::set_permissions(&path, Permissions::from_mode(found.permissions().mode() | bits));
+        if found.is_dir() {
+            allow(0o700)?;
+            pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+        } else if found.is_file() {
+            allow(0o400)?;
+        } else if !found.is_symlink() {
+            fs::remove_file(&path)?;
+        }
+    }
+    Ok(())
 }

@@ -39,11 +39,13 @@ impl UserCheckout<'_> {
             return Ok(Published::Held(attention));
         }
         let objects = self.work_tree.scratch.objects()?;
-        let (from, to) = (objects.tree_of(&job.from)?, objects.tree_of(&job.to)?);
+        let (from, to) = (objects.tree_of(&job.from.tip)?, objects.tree_of(&job.to)?);
         // Stamps come before the snapshot: a file whose stamp still matches later is the one that was read.
         let survey = Survey::new(self, &from, &to)?;
-        let edits = objects.diff(&from, &self.snapshot(&from)?.tree)?;
-        if job.mode == PublishMode::Exact && !edits.is_empty() {
+        let edits = objects.diff(&from, &self.snapshot(&job.from)?.tree)?;
+        if job.mode == PublishMode::Exact
+            && edits.iter().any(|edit| !job.restless.contains(&edit.path.to_string()))
+        {
             return Ok(Published::Outdated);
         }
         let staged = self.stage(&to, &survey, staging)?;

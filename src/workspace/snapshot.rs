@@ -14,6 +14,7 @@ use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
 use crate::runtime::TEMPORARY_PREFIX;
 
 const LARGEST_NEW_FILE: u64 = 50 << 20;
+const MOST_WITHHELD_NAMED: usize = 100;
 
 pub struct Snapshot {
     pub tree: TreeId,
@@ -27,16 +28,32 @@ pub struct NewFiles {
     pub doubtful: Vec<(BString, WithheldReason)>,
 }
 
-/// `choose` has the last word on new files. The task file stays as `base` has it.
+/// Further rules for a snapshot of the user's directory. A workspace needs none.
+pub trait Screen {
+    /// Files of the base to treat as new.
+    fn no_longer_tracked(&self) -> Result<Vec<BString>> {
+        Ok(Vec::new())
+    }
+
+    /// Has the last word on new files.
+    fn choose(&self, _new: &mut NewFiles) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Screen for () {}
+
+/// The task file stays as `base` has it.
 pub fn take(
     work_tree: &WorkTree,
     base: &TreeId,
     task_file: &ProjectPath,
-    choose: impl Fn(&mut NewFiles) -> Result<()>,
+    screen: &impl Screen,
 ) -> Result<Snapshot> {
     let once = || {
         // Starting from the base each time forgets build output that has since been ignored.
         work_tree.load(base)?;
+        work_tree.forget(&screen.no_longer_tracked()?)?;
         work_tree.add_tracked()?;
         let mut new = NewFiles::default();
         for path in work_tree.untracked()? {
@@ -48,7 +65,7 @@ pub fn take(
                 None => new.safe.push(path),
             }
         }
-        choose(&mut new)?;
+        screen.choose(&mut new)?;
         work_tree.add(&new.safe)?;
         Ok((work_tree.write_tree()?, new.doubtful))
     };
@@ -60,8 +77,11 @@ pub fn take(
     if objects.entry(&tree, task_file.as_ref())? != frozen {
         tree = objects.write_tree(Some(&tree), [(task_file.as_ref().into(), frozen)])?;
     }
-    let withheld =
-        doubtful.into_iter().map(|(path, reason)| Withheld { path: path.to_string(), reason }).collect();
+    let withheld = doubtful
+        .into_iter()
+        .take(MOST_WITHHELD_NAMED)
+        .map(|(path, reason)| Withheld { path: path.to_string(), reason })
+        .collect();
     Ok(Snapshot { tree, withheld })
 }
 
@@ -69,19 +89,24 @@ fn is_temporary(path: &BStr) -> bool {
     path.rsplit_str("/").next().is_some_and(|name| name.starts_with_str(TEMPORARY_PREFIX))
 }
 
-fn doubt(root: &Path, path: &BStr) -> Option<WithheldReason> {
+pub fn doubt(root: &Path, path: &BStr) -> Option<WithheldReason> {
     if path.ends_with(b"/") {
         return Some(WithheldReason::NestedRepository);
     }
-    let (name, file) = (path.to_str_lossy(), on_disk(root, path));
+    let file = on_disk(root, path);
     // A link stores only the name of its target.
     let found = file.symlink_metadata().ok().filter(|found| found.is_file())?;
     if found.len() > LARGEST_NEW_FILE {
         return Some(WithheldReason::Huge);
     }
+    looks_like_a_secret(&path.to_str_lossy(), &file).then_some(WithheldReason::Secret)
+}
+
+/// By its name or by the start of its content.
+pub fn looks_like_a_secret(name: &str, file: &Path) -> bool {
     let mut start = Vec::new();
-    let _ = File::open(&file).and_then(|file| file.take(1024).read_to_end(&mut start));
-    (is_secret_file(&name) || starts_like_a_secret(&name, &start)).then_some(WithheldReason::Secret)
+    let _ = File::open(file).and_then(|file| file.take(4 << 10).read_to_end(&mut start));
+    is_secret_file(name) || starts_like_a_secret(&start)
 }
 
 pub fn on_disk(root: &Path, path: &[u8]) -> PathBuf {

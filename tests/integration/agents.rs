@@ -32,7 +32,9 @@ fn run_built_in(project: &Project, arguments: &[&str], variables: &[(&str, &str)
 #[test]
 fn a_missing_program_stops_the_run_names_its_inputs_and_costs_no_repair() {
     let project = Project::with_tasks(&["A"]);
-    for command in ["no-such-agent --flag", "cd . && no-such-agent"] {
+    for command in
+        ["no-such-agent --flag", "cd . && no-such-agent", "env A=1 no-such-agent", "bash no-such-agent.sh"]
+    {
         let ended = project.once(&["--agent-cmd", command, "--review-agent-cmd", &scripted(&project)]);
         ended.code(1).says("cannot launch").says("no-such-agent").says("invocation.json").says("prompt.txt");
     }

@@ -112,3 +112,39 @@ fn a_sparse_checkout_is_refused() {
     project.sh("git sparse-checkout set src");
     project.once(&[]).code(1).says("git sparse-checkout disable");
 }
+
+#[test]
+fn the_way_back_to_vanished_work_spares_the_users_other_edits() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("echo old > A.txt; git add .; git commit -qm Backlog");
+    project.once(&[]).code(0);
+    project.sh("git checkout -q A.txt; echo More >> PROJECT.md");
+    project.once(&[]).code(2);
+    let status = project.json(&["status"]);
+    let mut commands = status["attention"][0]["action"].as_str().unwrap().split('`');
+    project.sh(commands.find(|command| command.contains("restore")).unwrap());
+    assert_eq!(project.sh("cat A.txt PROJECT.md"), "A\nBuild the thing.\nMore");
+    project.once(&[]).code(0);
+}
+
+#[test]
+fn a_conflict_with_the_users_edit_is_named_as_such_to_the_worker_and_the_user() {
+    let project = Project::with_tasks(&["A"]);
+    project.write("both.txt", "start\n");
+    project.on(
+        "work",
+        r#"if [ $CALL = 1 ]; then echo user > "$PROJECT/both.txt"; fi; echo agent > both.txt; finish"#,
+    );
+    let summary = project.once(&[]).code(0).says("A conflicted with your edit of both.txt").stdout;
+    assert_has(&project.prompt("work A", 2), "the project owner's own");
+    let commit = &summary.split_once("Your version is in commit ").unwrap().1[..10];
+    assert_eq!(project.sh(&format!("git show {commit}:both.txt")), "user");
+}
+
+#[test]
+fn each_new_edit_sends_the_work_back_to_its_checks() {
+    let project = Project::with_tasks(&["A"]);
+    let check = r#"if [ ! -e one ]; then touch "$PROJECT/one"; else touch "$PROJECT/two"; fi"#;
+    project.once(&["--verify", check]).code(0);
+    project.sh(&format!("git cat-file -e {}:two", project.receipt(0)["tree"].as_str().unwrap()));
+}

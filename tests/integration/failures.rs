@@ -108,3 +108,20 @@ fn an_agent_that_crashes_costs_a_repair_and_keeps_its_files() {
     assert_has(&project.prompt("work A", 2), "out of cheese");
     assert!(project.has("half") && project.events("repair").len() == 1);
 }
+
+#[test]
+fn files_that_git_cannot_hold_are_the_tasks_own_trouble() {
+    let project = Project::with_tasks(&["gone", "nested", "odd"]);
+    project.on(
+        "work",
+        r#"case $TASK$CALL in
+        gone*) rm -r "$PWD";;
+        nested1) git init -q app; touch app/main;;
+        nested2) mkdir app; touch app/main;;
+        odd1) touch locked; chmod 000 locked; rm PROJECT.md; mkfifo PROJECT.md;; esac; finish"#,
+    );
+    project.once(&["--jobs", "1", "--max-repairs", "1"]).code(2);
+    assert_eq!(project.statuses(), ["blocked", "done", "done"]);
+    assert_has(&project.prompt("work nested", 2), "app/ (a nested git repository)");
+    assert!(project.has("app/main") && project.has("locked"));
+}

@@ -78,3 +78,20 @@ fn the_final_check_runs_every_tasks_own_check() {
     assert_eq!(project.task_file()["tasks"][2]["title"], "Make `test -e A.txt` pass in a fresh checkout");
     assert!(project.has("A.txt"));
 }
+
+#[test]
+fn a_check_that_the_user_names_later_is_run_on_a_complete_run() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&["--no-verify"]).code(0).says("Published with no check: A.");
+    project.once(&["--verify", "true"]).code(0).says("Final check passed");
+    assert_eq!(project.calls(), ["plan", "work A", "review"]);
+    project.once(&["--verify", "test -e F001.txt"]).code(0).says("Final check failed");
+}
+
+#[test]
+fn reviews_that_keep_adding_work_end_with_a_question() {
+    let project = Project::with_tasks(&["A"]);
+    project.replies("review", json!({"findings": [{"title": "More", "existing_task_id": "A"}]}));
+    project.once(&["--verify", r#"echo more >> "$PROJECT/tee.log""#]).code(2).says("kept adding work");
+    assert_eq!(project.count("review"), 9);
+}

@@ -48,3 +48,24 @@ fn secret_values_are_masked_in_evidence_events_and_receipts() {
     assert_eq!(project.receipt(0)["checks"][0]["command"], json!("echo [masked] [masked]; test -e try2"));
     assert_eq!(project.evidence(&project.events("work-finished")[0], "artifacts/notes.txt"), "[masked]");
 }
+
+#[test]
+fn a_file_that_the_user_stops_tracking_does_not_take_its_new_content_along() {
+    let project = Project::with_tasks(&["A"]);
+    project
+        .sh("touch .env local.cfg; git add .; git commit -qm Placeholders; git rm -q --cached .env local.cfg
+        echo local.cfg > .gitignore; echo first-secret > .env; echo second-secret > local.cfg");
+    project.once(&[]).code(0).says(".env (looks like a secret)");
+    assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
+    assert_eq!(project.sh("cat .env local.cfg"), "first-secret\nsecond-secret");
+}
+
+#[test]
+fn an_agent_cannot_expose_what_the_user_ignored() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project
+        .sh("mkdir conf; echo local_settings.py > .gitignore; echo hidden-secret > conf/local_settings.py");
+    project.on("work", "echo target/ > .gitignore; touch $TASK.txt; finish");
+    project.once(&["--jobs", "1"]).code(0).says("conf/local_settings.py (you ignored it");
+    assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
+}

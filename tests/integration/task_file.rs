@@ -131,3 +131,12 @@ fn without_once_it_waits_through_a_broken_file_and_goes_on_after_an_edit() {
     looper.end_with(Signal::SIGINT).code(130);
     assert_eq!(project.calls(), ["plan", "work A", "review", "plan", "work B", "review", "review"]);
 }
+
+#[test]
+fn retitling_the_only_task_reopens_it() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "echo $CALL > A.txt; finish").once(&[]).code(0);
+    project.edit_task(0, "title", json!("Make A, and Z too"));
+    project.once(&[]).code(0);
+    assert_eq!(project.read("A.txt"), "2\n");
+}

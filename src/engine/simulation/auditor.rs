@@ -38,6 +38,10 @@ impl Auditor {
             (Detail::Planned { tasks, .. }, ..) if run.task_file_text.is_some() => {
                 self.planned.extend(tasks.iter().map(|id| (id.clone(), run.tasks[id].contract_hash.clone())));
             }
+            (Detail::Backlog { added, .. }, ..) => {
+                self.marked_done_by_user
+                    .extend(added.iter().filter(|id| run.tasks[id].status == Status::Done).cloned());
+            }
             (Detail::WorkFinished { .. }, _, Some(attempt)) => {
                 self.paid.insert(attempt.id.clone());
             }

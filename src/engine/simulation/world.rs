@@ -160,13 +160,13 @@ impl World {
     }
 
     fn changes(&self, job: &PublishJob) -> Vec<(String, Content)> {
-        let from = self.files(&job.from);
+        let from = self.files(&job.from.tip);
         self.files(&job.to).clone().into_iter().filter(|(name, new)| from.get(name) != Some(new)).collect()
     }
 
     fn may_write(&self, job: &PublishJob) -> bool {
         match job.mode {
-            PublishMode::Exact => self.checkout == *self.files(&job.from),
+            PublishMode::Exact => self.checkout == *self.files(&job.from.tip),
             PublishMode::Around => true,
             PublishMode::Resume => {
                 self.changes(job).iter().any(|(name, new)| self.checkout.get(name) == Some(new))
@@ -255,7 +255,7 @@ impl World {
             if let Content::Work { flaw: Some(Flaw::ConflictsWith(other)), .. } = &content
                 && files.contains_key(other)
             {
-                return self.blame(label, Failure::Conflict { paths: vec![other.clone()] });
+                return self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None });
             }
             files.insert(name, content);
         }

@@ -12,8 +12,8 @@ use tempfile::TempDir;
 
 /// All that is on a test's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] = &[
-    "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "ln", "ls", "mkdir", "mv",
-    "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "xargs", "yes",
+    "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "ln", "ls", "mkdir",
+    "mkfifo", "mv", "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "xargs", "yes",
 ];
 
 pub struct Project {

@@ -1,0 +1,96 @@
+//! Tells the user's part of a line from the agents'.
+
+use std::collections::{BTreeSet, HashMap};
+
+use bstr::BString;
+
+use super::checkout::OR_NEW_RUN;
+use crate::git::{Change, Commit, Entry, Objects};
+use crate::model::{Attention, AttentionKind, CommitId, Line, ProjectPath, Result, TreeId, text};
+
+pub struct History<'a> {
+    objects: &'a Objects,
+    start: TreeId,
+    /// Newest first, each with its parent's tree.
+    commits: Vec<(Commit, TreeId)>,
+}
+
+impl<'a> History<'a> {
+    pub fn of(objects: &'a Objects, line: &Line) -> Result<Self> {
+        let (mut id, mut commits) = (line.tip.clone(), Vec::new());
+        while id != line.base {
+            let commit = objects.commit(&id)?;
+            let Some(parent) = commit.parents.first() else { break };
+            id = parent.clone();
+            commits.push((commit, objects.tree_of(&id)?));
+        }
+        Ok(Self { objects, start: objects.tree_of(&line.base)?, commits })
+    }
+
+    /// A file as of the user's last edit of it, or as the line found it.
+    pub fn users_version(&self, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
+        let edit = self.last_edit(|tree| self.objects.resolve_file(tree, path))?;
+        self.objects.resolve_file(edit.map_or(&self.start, |commit| &commit.tree), path)
+    }
+
+    /// The commit with the user's last edit of any of these files.
+    pub fn users_edit_of(&self, paths: &[BString]) -> Result<Option<CommitId>> {
+        let entries = |tree: &TreeId| {
+            paths.iter().map(|path| self.objects.entry(tree, path)).collect::<Result<Vec<_>>>()
+        };
+        Ok(self.last_edit(entries)?.map(|commit| commit.id.clone()))
+    }
+
+    fn last_edit<T: PartialEq>(&self, look: impl Fn(&TreeId) -> Result<T>) -> Result<Option<&Commit>> {
+        for (commit, before) in self.commits.iter().filter(|(commit, _)| !is_task(commit)) {
+            if look(&commit.tree)? != look(before)? {
+                return Ok(Some(commit));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Finds tasks whose files `edits` put back as they were before, as `git stash` or `git reset --hard`
+    /// does. Those leave new files alone, so new files count only for a task that changed nothing else.
+    pub(super) fn vanished_work(&self, edits: &[Change]) -> Result<Option<Attention>> {
+        let edits: HashMap<_, _> = edits.iter().map(|edit| (&edit.path, edit)).collect();
+        let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
+        let (mut titles, mut paths) = (Vec::new(), BTreeSet::new());
+        for (commit, before) in self.commits.iter().rev() {
+            let changes = self.objects.diff(before, &commit.tree)?;
+            for change in changes.iter().filter(|change| edits.contains_key(&change.path)) {
+                earlier.entry(change.path.clone()).or_default().push(change.old);
+            }
+            let is_undone = |change: &&Change| {
+                let versions = earlier.get(&change.path).zip(edits.get(&change.path));
+                versions.is_some_and(|(versions, edit)| {
+                    versions.contains(&edit.new) && !versions.contains(&edit.old)
+                })
+            };
+            let only_added = changes.iter().all(|change| change.old.is_none());
+            let mut telling = changes.iter().filter(|change| only_added || change.old.is_some());
+            if is_task(commit) && !changes.is_empty() && telling.all(|change| is_undone(&change)) {
+                titles.extend(commit.message.lines().next());
+                paths.extend(changes.iter().filter(is_undone).map(|change| change.path.to_string()));
+            }
+        }
+        // Only these paths are named: restoring any other would overwrite an edit of the user's.
+        Ok((!titles.is_empty()).then(|| {
+            Attention::new(
+                AttentionKind::WorkVanished,
+                format!("published work is gone from the working directory: {}", text::list(&titles)),
+                format!(
+                    "If you stashed it, run `git stash pop`. Otherwise bring it back with \
+                     `git --literal-pathspecs restore --source=refs/looper/accepted -- {}`, {OR_NEW_RUN}.",
+                    shell_words::join(paths.iter().take(MOST_PATHS_NAMED))
+                ),
+            )
+        }))
+    }
+}
+
+const MOST_PATHS_NAMED: usize = 40;
+
+fn is_task(commit: &Commit) -> bool {
+    commit.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
+}
