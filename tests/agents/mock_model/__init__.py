@@ -1,0 +1,1 @@
+"""A scripted model that speaks just enough of two providers' APIs for their CLIs."""

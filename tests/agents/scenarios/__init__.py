@@ -1,0 +1,30 @@
+"""Every scenario by name, the longest first."""
+
+from collections.abc import Callable
+from functools import partial
+
+from expect import Expect
+from scenarios import choices, recovery, stops, whole_run
+from world import World
+
+Scenario = Callable[[World, Expect], None]
+
+FOR_EACH_AGENT = {
+    "whole-run": whole_run.from_requirements_to_product,
+    "diagnose": recovery.repeated_failure_is_diagnosed,
+    "report": recovery.prose_is_recovered_by_a_report,
+    "bad-key": stops.bad_key_costs_no_repair,
+    "interrupt": stops.interrupt_keeps_partial_work,
+}
+
+SCENARIOS: dict[str, Scenario] = {
+    **{
+        f"{name}-{agent}": partial(scenario, agent)
+        for name, scenario in FOR_EACH_AGENT.items()
+        for agent in ("codex", "claude")
+    },
+    "mixed-agents": choices.claude_works_and_codex_reviews,
+    "smart-codex": choices.smart_asks_for_the_stronger_preset,
+    "sandboxed-codex": choices.sandbox_confines_the_worker,
+    "agent-cmd-claude": choices.known_cli_is_unwrapped,
+}
