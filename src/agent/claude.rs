@@ -75,6 +75,8 @@ impl Adapter for Claude {
         if let Some(effort) = &agent.effort {
             invocation.args(["--effort", effort]);
         }
+        // Claude keeps notes by folder, and the next agent in this workspace is meant to be a fresh one.
+        invocation.environment.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"));
         if call.is_read_only() {
             // A project's hooks would still run, and can write files.
             invocation

@@ -20,7 +20,6 @@ use crate::model::{Context, Result};
 use crate::process;
 
 /// Runs coding agents unattended, and publishes only the exact tree that passed the checks.
-///
 /// Write what you want in PROJECT.md and run `looper`. With no command, it is `looper run`.
 #[derive(Parser)]
 #[command(name = "looper", version, args_override_self = true, max_term_width = 110)]

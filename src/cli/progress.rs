@@ -10,7 +10,7 @@ use super::{output, summary};
 use crate::controller::Progress;
 use crate::model::{Detail, Event, Failure, Label, OperationId, Settings, State, text};
 
-const FAILURE_LINES: usize = 6;
+const FAILURE_LINES: usize = 12;
 
 pub struct Display {
     quiet: bool,
@@ -40,7 +40,12 @@ impl Progress for Display {
         let mut lines = format!("{time} {}", look.for_stderr().apply_to(text::one_line(&event.message)));
         let details = match &event.detail {
             Detail::CheckFailed { failure: Failure::Command(failure), .. } => {
-                let all: Vec<_> = failure.excerpt.lines().map(text::headline).collect();
+                let all: Vec<_> = failure
+                    .excerpt
+                    .lines()
+                    .map(text::headline)
+                    .filter(|line| line.contains(char::is_alphanumeric))
+                    .collect();
                 all[all.len().saturating_sub(FAILURE_LINES)..].join("\n")
             }
             Detail::Waiting { attention } => {

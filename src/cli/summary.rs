@@ -29,9 +29,7 @@ pub fn closing(state: &State, exit: Option<&Exit>) -> String {
 pub fn next_step(report: &StatusReport) -> String {
     match report.state {
         RunState::Complete if report.statistics.integrations == 0 => "Nothing needed changing.".into(),
-        RunState::Complete => {
-            "Next: `git status` shows the work as unstaged changes, for you to review and commit.".into()
-        }
+        RunState::Complete => "Next: `git status` shows the work, for you to review and commit.".into(),
         _ if report.observation.controller.is_some() => {
             "Next: `looper events` shows what has happened so far.".into()
         }

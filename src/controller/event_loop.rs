@@ -84,7 +84,12 @@ impl<'a> EventLoop<'a> {
         if self.task_file.refresh() {
             let state = self.task_file_state();
             // A `git stash` or a switch of branch changes it too, and then more than this file has changed.
-            self.inputs.extend([Input::TaskFile(state), Input::Look]);
+            let known = self
+                .inputs
+                .iter()
+                .rposition(|input| matches!(input, Input::Start { .. } | Input::TaskFile(_)));
+            let before_results = known.map_or(0, |index| index + 1);
+            self.inputs.splice(before_results..before_results, [Input::TaskFile(state), Input::Look]);
         }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
         let events = self.journal.append(step.entries)?;

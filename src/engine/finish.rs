@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::turn::{Origin, Turn};
 use crate::model::{
     Attention, AttentionKind, CheckCommand, CheckJob, CommandFailure, CommandSource, Contract, Detail,
-    FINDING_TAG_PREFIX, Failure, Finding, FinishStage, Job, Listing, OPERATOR_TAG, OperationKind, Outcome,
-    Owner, Rejections, Review, ReviewJob, Scope, Status, Task, TaskId, TaskSpec, text,
+    FINDING_TAG_PREFIX, Failure, Finding, FinishStage, Job, Label, Listing, OPERATOR_TAG, OperationKind,
+    Outcome, Owner, Rejections, Review, ReviewJob, Scope, Status, Task, TaskId, TaskSpec, text,
 };
 
 /// Final checks and reviews that may add work before the operator is asked.
@@ -25,6 +25,17 @@ impl Turn<'_> {
     pub fn restart_finish_for_user(&mut self) {
         self.restart_finish();
         self.run.finish.rounds = 0;
+    }
+
+    /// A reviewer can reach the real task file too, and nothing tells its edit there from the user's.
+    pub fn distrust_review(&mut self) {
+        let is_review = |label: &Label| label.kind == OperationKind::Review;
+        if self.core.state.operations.values().any(|running| is_review(&running.label) && !running.abandoned)
+        {
+            self.core.abandon(is_review);
+            let problem = format!("{} was changed while the reviewer ran", self.run.task_file);
+            self.reject(OperationKind::Review, Failure::InvalidReply { problem }, Origin::default());
+        }
     }
 
     pub fn advance_finish(&mut self) {

@@ -76,6 +76,15 @@ impl Turn<'_> {
                 cold: false,
             }));
         }
+        let strays = text::list(
+            plan.scopes.iter().map(|scope| &scope.task_id).filter(|id| !self.run.tasks.contains_key(id)),
+        );
+        let bare = text::list(planned.iter().filter(|id| !scopes.contains_key(id)));
+        if !strays.is_empty() && !bare.is_empty() {
+            self.notice(format!(
+                "The planner gave {bare} no check of its own, but gave one to the unknown id {strays}."
+            ));
+        }
         let mut message = format!("Planned {}", text::count(planned.len(), "task"));
         if let Some(verify) = self.toolchain().commands.verify {
             message += &format!("; the project's check is `{}`", text::headline(&verify));

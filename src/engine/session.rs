@@ -74,7 +74,8 @@ impl Engine {
     }
 
     pub(super) fn read_task_file(&mut self, found: TaskFileState) {
-        if self.core.editing_task_file == EditProgress::Requested {
+        let is_own_edit = self.core.editing_task_file == EditProgress::Requested;
+        if is_own_edit {
             self.core.editing_task_file = EditProgress::Idle;
         }
         let current = self.run.as_ref().filter(|_| self.core.opening == Opening::No);
@@ -104,7 +105,12 @@ impl Engine {
                     self.core.next_backlog = Some(backlog);
                 }
             }
-            (TaskFileState::Valid(backlog), Some(_)) => self.with_turn(|turn| turn.merge_backlog(backlog)),
+            (TaskFileState::Valid(backlog), Some(_)) => self.with_turn(|turn| {
+                turn.merge_backlog(backlog);
+                if !is_own_edit {
+                    turn.distrust_review();
+                }
+            }),
         }
     }
 

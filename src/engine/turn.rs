@@ -20,6 +20,7 @@ pub struct Turn<'a> {
 }
 
 /// Where an outcome came from.
+#[derive(Default)]
 pub struct Origin {
     pub trace: Trace,
     pub evidence: Option<Evidence>,

@@ -120,7 +120,7 @@ impl<'a> Site<'a> {
         let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         self.agent = Some(agent.name().to_owned());
         self.usage += usage;
-        self.reply_from(answer)
+        self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)))
     }
 
     fn reply_from<R: Reply>(&self, answer: agent::Answer) -> Flow<R> {

@@ -69,7 +69,7 @@ impl Site<'_> {
         }
         let changed =
             differences.iter().take(CHANGED_PATHS_NAMED).map(|(_, path)| path.to_string()).collect();
-        Err(Failure::Command(self.failure_of(ran, changed)).into())
+        Err(Failure::Command(self.failure_of(workspace, ran, changed)).into())
     }
 }
 

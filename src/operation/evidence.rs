@@ -100,11 +100,11 @@ pub fn excerpt(log: &Path, masker: &Masker) -> String {
     format!("{}\n[…]\n{end}", &from[..from.floor_char_boundary(EXCERPT_BYTES / 3)])
 }
 
-/// Makes paths into a workspace relative to the project.
-pub fn without_paths_under(text: &str, runtime: &Path) -> String {
-    let workspace = format!(r"{}/[a-z]+-\d+/files/[^/\n]+/", regex::escape(&runtime.to_string_lossy()));
-    Regex::new(&workspace)
-        .map_or_else(|_| text.to_owned(), |pattern| pattern.replace_all(text, "").into_owned())
+/// Makes paths into a workspace relative to the project. The next reader has another workspace, and the
+/// text may end up in a file that the user commits.
+pub fn relative_to(workspace: &Path, text: &str) -> String {
+    let workspace = workspace.to_string_lossy();
+    text.replace(&format!("{workspace}/"), "").replace(&*workspace, ".")
 }
 
 /// Replies and logs are masked where they are read. This covers the messages that come from elsewhere.

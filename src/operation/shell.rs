@@ -92,10 +92,9 @@ impl Site<'_> {
         Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
     }
 
-    pub(super) fn failure_of(&self, ran: Ran, changed: Vec<String>) -> CommandFailure {
+    pub(super) fn failure_of(&self, workspace: &Workspace, ran: Ran, changed: Vec<String>) -> CommandFailure {
         let excerpt = evidence::excerpt(&self.evidence_dir().join(&ran.log), &self.machine.masker);
-        // Workspaces differ from call to call, and their paths mean nothing to the next reader.
-        let excerpt = evidence::without_paths_under(&excerpt, &self.machine.runtime.path);
+        let excerpt = evidence::relative_to(workspace.path(), &excerpt);
         CommandFailure {
             source: ran.source,
             command: ran.command,
@@ -119,7 +118,7 @@ impl Site<'_> {
     ) -> Flow<Option<(CommandFailure, Vec<u8>)>> {
         let failed = self.run_setup(workspace, toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS);
         let log = || evidence::read_masked(&self.evidence_dir().join(SETUP_LOG), &self.machine.masker);
-        Ok(failed.map(|ran| (self.failure_of(ran, Vec::new()), log())))
+        Ok(failed.map(|ran| (self.failure_of(workspace, ran, Vec::new()), log())))
     }
 }
 

@@ -127,3 +127,19 @@ fn with_no_check_no_worker_is_paid_unless_the_user_says_so() {
     assert_eq!(project.calls(), ["plan", "work A", "review"]);
     assert_eq!(project.receipt(0)["verdict"], "unchecked");
 }
+
+#[test]
+fn a_check_is_not_tied_to_the_planners_workspace_and_a_mistyped_id_is_reported() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.on(
+        "plan",
+        r#"cat <<REPLY
+        {"verify": "true", "scopes": [{"task_id": "A", "verify": "test -e '$PWD/A.txt'"}, {"task_id": "b"}]}
+REPLY"#,
+    );
+    project
+        .once(&["--jobs", "1"])
+        .code(0)
+        .says("gave B no check of its own, but gave one to the unknown id b");
+    assert_eq!(project.receipt(1)["checks"][1]["command"], "test -e 'A.txt'");
+}

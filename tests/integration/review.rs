@@ -95,3 +95,11 @@ fn reviews_that_keep_adding_work_end_with_a_question() {
     project.once(&["--verify", r#"echo more >> "$PROJECT/tee.log""#]).code(2).says("kept adding work");
     assert_eq!(project.count("review"), 9);
 }
+
+#[test]
+fn a_reviewer_that_touches_the_users_own_task_file_is_discarded_too() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("review", r#"echo >> "$PROJECT/to-do.json"; echo '{"complete": true}'"#);
+    project.once(&[]).code(1).says("to-do.json was changed while the reviewer ran");
+    assert_eq!((project.count("review"), project.events("complete").len()), (3, 0));
+}

@@ -13,6 +13,7 @@ pub struct Auditor {
     pub event_types: BTreeSet<String>,
     planned: HashSet<(TaskId, ContractHash)>,
     integrated: HashSet<(TaskId, ContractHash)>,
+    dispatched: HashSet<AttemptId>,
     repairs: HashMap<AttemptId, u32>,
     /// Attempts whose worker has finished, with no reason since to call another.
     paid: HashSet<AttemptId>,
@@ -80,7 +81,7 @@ impl Auditor {
         assert!(*charged <= own, "{} pays for a failure that is not its own", attempt.id);
     }
 
-    pub fn started(&self, operation: &Operation, others: &[&Operation], journal: &State, world: &World) {
+    pub fn started(&mut self, operation: &Operation, others: &[&Operation], journal: &State, world: &World) {
         let label = &operation.label;
         let alike = |is_alike: fn(OperationKind) -> bool| {
             others.iter().filter(|other| is_alike(other.label.kind)).count()
@@ -131,19 +132,19 @@ impl Auditor {
         }
     }
 
-    fn worker_started(&self, label: &Label, job: &WorkJob, run: &Run) {
+    fn worker_started(&mut self, label: &Label, job: &WorkJob, run: &Run) {
         let (id, task) = (&job.task.id, &run.tasks[&job.task.id]);
         assert!(!self.paid.contains(label.attempt.as_ref().unwrap()), "{id} is paid for twice");
         assert!(!self.integrated.contains(&(id.clone(), task.contract_hash.clone())), "{id} is bought again");
         assert!(run.dependencies_met(task), "{id} starts before its dependencies");
-        if task.attempt.as_ref().unwrap().code.is_none() {
+        // A task that is waiting for a dependency holds no scope.
+        if self.dispatched.insert(label.attempt.clone().unwrap()) {
             let is_rival = |other: &&Task| {
                 other.spec.id != *id
                     && other.is_open()
                     && other.status == Status::Doing
                     && other.attempt.is_some()
-                    && other.spec.depends_on.is_empty()
-                    && task.spec.depends_on.is_empty()
+                    && run.dependencies_met(other)
             };
             let overlaps = |other: &Task| {
                 other.scope.as_ref().zip(task.scope.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
