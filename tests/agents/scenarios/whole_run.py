@@ -63,8 +63,8 @@ def expect_journal(world: World, expect: Expect) -> None:
     ]
     project = world.project
     expect.equal("events", project.story("rejected", *(kind for kind, _ in story)), story)
-    reviews = [(event["data"]["complete"], event["data"]["findings"]) for event in project.events("reviewed")]
-    expect.equal("reviews", reviews, [(False, 1), (True, 0)])
+    reviews = [event["data"] for event in project.events("reviewed")]
+    expect.equal("reviews", [(r["complete"], len(r["findings"])) for r in reviews], [(False, 1), (True, 0)])
     expect.equal("journalled tokens", project.journalled_tokens(), world.model.billed())
 
 
