@@ -59,10 +59,13 @@ impl Transcript {
         self.adapters.iter_mut().filter_map(|adapter| adapter.read(line)).last()
     }
 
+    pub fn has_final_event(&self) -> bool {
+        self.adapters.iter().any(|adapter| adapter.answer().is_some())
+    }
+
     /// A custom command has no final event, so `ends_in_reply` judges its output.
     pub fn has_answered(&self, ends_in_reply: impl Fn(&str) -> bool) -> bool {
-        self.adapters.iter().any(|adapter| adapter.answer().is_some())
-            || (!self.is_built_in() && ends_in_reply(&self.tail.to_str_lossy()))
+        self.has_final_event() || (!self.is_built_in() && ends_in_reply(&self.tail.to_str_lossy()))
     }
 
     fn is_built_in(&self) -> bool {

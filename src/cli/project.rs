@@ -29,6 +29,21 @@ impl Project {
         Ok(self.repository.as_ref().map(store::read_state).transpose()?.flatten().unwrap_or_default())
     }
 
+    /// Requirements in a subfolder were hardly meant for the repository around it.
+    pub fn refuse_nested_project(&self) -> Result<()> {
+        let directory = std::env::current_dir().cannot("find the current directory")?;
+        let own = ["PROJECT.md", "to-do.json"].into_iter().find(|name| directory.join(name).is_file());
+        own.filter(|_| directory != self.root).map_or(Ok(()), |name| {
+            Err(Problem::new(
+                format!(
+                    "this folder has its own {name}, but is part of the repository at {}",
+                    self.root.display()
+                ),
+                "Run `git init` here to make it a project of its own, or run Looper from that root.",
+            ))
+        })
+    }
+
     /// With no file named: the one of an unfinished run, else `to-do.json`, else the last run's.
     pub fn usual_task_file(&self, state: &State) -> ProjectPath {
         let default = ProjectPath::default_task_file();

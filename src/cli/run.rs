@@ -10,7 +10,7 @@ use crate::backlog::{self, TaskFile};
 use crate::config::{self, Flags, Layers};
 use crate::controller;
 use crate::git::Repository;
-use crate::model::{Problem, ProjectPath, Result, Settings};
+use crate::model::{Problem, ProjectPath, Result, Settings, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -64,6 +64,9 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     let has_task_file =
         backlog.as_ref().is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty());
     let is_under_way = state.run.as_ref().is_some_and(crate::model::Run::has_unfinished_work);
+    if backlog.is_none() && !is_under_way {
+        project.refuse_nested_project()?;
+    }
     if !has_task_file && !is_under_way && backlog::requirement_files(&project.root).is_empty() {
         return Err(backlog::no_requirements(&format!("in {}", project.root.display())));
     }
@@ -82,6 +85,13 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     }
     if settings.verbose {
         output::note(described);
+    }
+    let sources = backlog.iter().flat_map(|backlog| &backlog.purpose.source_files);
+    let missing = text::list(sources.filter(|source| !project.root.join(source).is_file()));
+    if !missing.is_empty() && !settings.quiet {
+        output::note(format_args!(
+            "source_files names {missing}, which the project does not have; the review will do without."
+        ));
     }
     config::require_agents(&layers, &settings)?;
     let repository = match project.repository {

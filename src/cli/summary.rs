@@ -28,7 +28,9 @@ pub fn closing(state: &State, exit: Option<&Exit>) -> String {
 
 pub fn next_step(report: &StatusReport) -> String {
     match report.state {
-        RunState::Complete if report.statistics.integrations == 0 => "Nothing needed changing.".into(),
+        RunState::Complete if report.statistics.integrations == 0 => {
+            "This run had nothing to publish.".into()
+        }
         RunState::Complete => "Next: `git status` shows the work, for you to review and commit.".into(),
         _ if report.observation.controller.is_some() => {
             "Next: `looper events` shows what has happened so far.".into()
@@ -48,8 +50,9 @@ pub fn describe(report: &StatusReport) -> String {
         RunState::Blocked => Style::new().red(),
         RunState::Stopped => Style::new(),
     };
-    let done = report.tasks.iter().filter(|task| task.status == Status::Done).count();
-    let progress = match report.tasks.len() {
+    let required = || report.tasks.iter().filter(|task| task.required);
+    let done = required().filter(|task| task.status == Status::Done).count();
+    let progress = match required().count() {
         0 => "no tasks yet".to_owned(),
         all if all == done && report.state == RunState::Blocked => {
             "every task is done, but the run is not complete".to_owned()
@@ -67,7 +70,7 @@ pub fn describe(report: &StatusReport) -> String {
     }
     let withheld = (!report.withheld.is_empty()).then(|| {
         format!(
-            "Withheld from git, agents and checks: {}. A file that you `git add` is taken.",
+            "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it. A worker's was discarded, but workers may change such a file if you have added it.",
             text::list(&report.withheld)
         )
     });

@@ -6,9 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::definitions::{AGENT_VARIABLES, DEFINITIONS, Kind};
-use crate::model::{Context, Problem, Result, text};
-
-const PROJECT_FILE: &str = "looper.toml";
+use crate::model::{Context, Problem, Result, SETTINGS_FILE, text};
 
 /// The settings that were given on the command line, by name.
 pub type Flags = BTreeMap<&'static str, String>;
@@ -40,7 +38,7 @@ impl Layers {
         if let Some(folder) = xdg_dir("XDG_CONFIG_HOME", ".config") {
             layers.add_file(&folder.join("looper/config.toml"), Rank::UserFile)?;
         }
-        layers.add_file(&project.join(PROJECT_FILE), Rank::ProjectFile)?;
+        layers.add_file(&project.join(SETTINGS_FILE), Rank::ProjectFile)?;
         for definition in DEFINITIONS {
             if let Some((variable, text)) =
                 definition.variables().find_map(|name| Some((name.clone(), variable(&name)?)))
@@ -62,7 +60,7 @@ impl Layers {
     /// Only the project's own file, so that no setting of the user's can bring in a real agent.
     pub fn of_project_alone(project: &Path) -> Result<Self> {
         let mut layers = Self::defaults();
-        layers.add_file(&project.join(PROJECT_FILE), Rank::ProjectFile)?;
+        layers.add_file(&project.join(SETTINGS_FILE), Rank::ProjectFile)?;
         Ok(layers)
     }
 

@@ -11,7 +11,7 @@ use super::watch::Watch;
 use super::workers::{Message, Workers};
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
-use crate::model::{Detail, Exit, ExitReason, ProjectPath, Result, State, TaskFileState};
+use crate::model::{Detail, Exit, ExitReason, Result, State, TaskFileState};
 use crate::store::Journal;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(400);
@@ -167,9 +167,8 @@ impl<'a> EventLoop<'a> {
 
     fn watch(&mut self) {
         let repository = &self.workers.machine.scratch.repository;
-        let sources = self.engine.run().into_iter().flat_map(|run| &run.purpose.source_files);
-        let sources =
-            sources.filter_map(|path| Some(repository.root.join(ProjectPath::parse(path)?.as_ref())));
+        let sources = self.engine.run().into_iter().flat_map(|run| run.purpose.requirement_files());
+        let sources = sources.map(|path| repository.root.join(path.as_ref()));
         let held = self.engine.is_held();
         let git_state =
             held.then(|| [repository.git_dir.clone(), repository.root.clone()]).into_iter().flatten();

@@ -4,8 +4,8 @@ use super::Opening;
 use super::turn::Turn;
 use crate::model::{
     AttentionKind, CommitId, ContractHash, Detail, FinishStage, Integration, Job, Line, Observation,
-    ObserveJob, OperationKind, Outcome, ProjectPath, Publication, PublishJob, PublishMode, QueueEntry,
-    QueueState, Receipt, Status, Verdict, text,
+    ObserveJob, OperationKind, Outcome, Publication, PublishJob, PublishMode, QueueEntry, QueueState,
+    Receipt, Status, Verdict, text,
 };
 
 /// A file that is different at this many looks in a row is restless.
@@ -137,8 +137,7 @@ impl Turn<'_> {
         self.run.checkouts.insert(self.core.place.checkout.clone(), checkout);
         if line.tip != self.run.accepted {
             self.run.accepted = line.tip.clone();
-            let sources: Vec<_> =
-                self.run.purpose.source_files.iter().filter_map(|path| ProjectPath::parse(path)).collect();
+            let sources = self.run.purpose.requirement_files();
             let requirements_changed =
                 sources.iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
             // A complete run is not reopened by the user's further work on the code. And since something

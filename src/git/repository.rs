@@ -139,9 +139,10 @@ impl Repository {
         id.map(CommitId::try_from).transpose().cannot("find a merge base")
     }
 
-    /// The paths in the user's index.
+    /// The paths in the user's index, less those whose changes they have told git to overlook.
     pub fn tracked_files(&self) -> Result<Vec<BString>> {
-        self.git().args(["ls-files", "-z"]).fields()
+        let entries = self.git().args(["ls-files", "-z", "-v"]).fields()?;
+        Ok(entries.iter().filter_map(|entry| Some(entry.strip_prefix(b"H ")?.into())).collect())
     }
 
     /// The paths that the user tracks although an ignore rule matches them.

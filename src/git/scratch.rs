@@ -55,6 +55,19 @@ impl Scratch {
             .is_ok_and(|folder| fs::write(folder.path().join("probe"), vec![1; 1 << 20]).is_ok())
     }
 
+    /// Merges three versions of a text. Where they conflict, the lines of both sides are kept.
+    pub fn merge_lines(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
+        let folder = self.temporary_folder()?;
+        let files = ["ours", "base", "theirs"].map(|name| folder.path().join(name));
+        for (file, content) in files.iter().zip([ours, base, theirs]) {
+            fs::write(file, content).cannot_at("write", file)?;
+        }
+        // Git refuses a file that is not text.
+        let merged =
+            self.git().args(["merge-file", "--stdout", "--union"]).args(&files).run_accepting(&[0, 255])?;
+        Ok(if merged.status.success() { merged.stdout } else { theirs.to_vec() })
+    }
+
     /// Merges by content: history is ignored, and `base` is the only common ground.
     pub fn merge(&self, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
         if base == ours || ours == theirs {

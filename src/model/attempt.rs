@@ -120,6 +120,10 @@ pub enum Failure {
     Unstorable {
         problem: String,
     },
+    /// The result changes a file that only the user may change.
+    Protected {
+        path: String,
+    },
     NoChange,
     InvalidReply {
         problem: String,
@@ -201,7 +205,7 @@ impl Failure {
             Self::Command(failure) => Some(&failure.log),
             Self::InvalidReply { .. } | Self::NoChange => Some(AGENT_STDOUT),
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
-            Self::Conflict { .. } | Self::Unstorable { .. } => None,
+            Self::Conflict { .. } | Self::Protected { .. } | Self::Unstorable { .. } => None,
         }
     }
 }
@@ -220,6 +224,9 @@ impl fmt::Display for Failure {
             }
             Self::Unstorable { problem } => {
                 write!(f, "the result cannot be stored: {}", text::headline(problem))
+            }
+            Self::Protected { path } => {
+                write!(f, "the result changes {path}, which only the user may change")
             }
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
             Self::InvalidReply { problem } => write!(f, "invalid reply: {}", text::headline(problem)),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{TaskId, text};
+use super::{ProjectPath, TaskId, text};
 
 pub const OPERATOR_TAG: &str = "looper:operator";
 pub const DEFERRED_TAG: &str = "looper:deferred";
@@ -32,6 +32,14 @@ pub struct Purpose {
     /// `project`, `description`, `reference` and allowed unknown fields: shown to agents, never interpreted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub other: BTreeMap<String, Value>,
+}
+
+impl Purpose {
+    /// A backlog that names no source file is judged by `PROJECT.md`.
+    pub fn requirement_files(&self) -> Vec<ProjectPath> {
+        let default = self.source_files.is_empty().then_some("PROJECT.md");
+        self.source_files.iter().map(String::as_str).chain(default).filter_map(ProjectPath::parse).collect()
+    }
 }
 
 /// One task as its source lists it.

@@ -106,6 +106,7 @@ pub enum Detail {
         failure: Failure,
         trace: Trace,
     },
+    /// The result could not become a candidate.
     Conflict {
         failure: Failure,
     },

@@ -43,9 +43,9 @@ impl Masker {
         }
         // Longest first, so that a secret which starts with another one is masked whole.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        // After an escaped line break, as in `\nsk-…`, there is no word boundary.
+        // After an escaped line break or a colour code there is no word boundary.
         let shapes = TOKEN_SHAPES.iter().map(|shape| match shape.strip_prefix(r"\b") {
-            Some(rest) => format!(r"(?-u:(?:\b|\\[nrt]){rest})"),
+            Some(rest) => format!(r"(?-u:(?:\b|\\[nrt]|\[[0-9;]*[mK]){rest})"),
             None => format!("(?-u:{shape})"),
         });
         let alternatives: Vec<_> = values.iter().map(|value| regex::escape(value)).chain(shapes).collect();

@@ -6,6 +6,9 @@ use std::time::Duration;
 
 use super::ProjectPath;
 
+/// Holds the checks, so no agent may change it.
+pub const SETTINGS_FILE: &str = "looper.toml";
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub policy: Policy,

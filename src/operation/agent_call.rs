@@ -54,8 +54,12 @@ impl Follower {
         let (mut buffer, mut activity) = (vec![0; 64 << 10], None);
         for _ in 0..chunks {
             let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
-            self.last_output = Instant::now();
+            let had_answered = self.transcript.has_final_event();
             activity = self.transcript.feed(&buffer[..count]).or(activity);
+            // Chatter after the final event does not put off the end.
+            if !(had_answered && self.transcript.has_final_event()) {
+                self.last_output = Instant::now();
+            }
         }
         activity
     }

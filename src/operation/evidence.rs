@@ -88,7 +88,8 @@ pub fn excerpt(log: &Path, masker: &Masker) -> String {
         Regex::new(r"(?i)\b(error|fail(ed|ure)?|panicked|assert\w*|exception|not ok)\b").ok()
     });
     let content = read_masked(log, masker);
-    let text = console::strip_ansi_codes(&content.to_str_lossy()).trim().to_owned();
+    // Colour codes may have stood in the middle of a secret.
+    let text = masker.text(console::strip_ansi_codes(&content.to_str_lossy()).trim());
     if text.len() <= EXCERPT_BYTES {
         return text;
     }

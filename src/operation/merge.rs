@@ -6,7 +6,9 @@ use regex::bytes::Regex;
 
 use super::{Flow, Site};
 use crate::git::Objects;
-use crate::model::{Candidate, Context, Failure, Line, MergeJob, Outcome, Result, TreeId, text};
+use crate::model::{
+    Candidate, Context, Failure, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId, text,
+};
 use crate::workspace::History;
 
 impl Site<'_> {
@@ -28,6 +30,9 @@ impl Site<'_> {
                 users_edit,
             }
             .into());
+        }
+        if objects.entry(&onto, SETTINGS_FILE)? != objects.entry(&merge.tree, SETTINGS_FILE)? {
+            return Err(Failure::Protected { path: SETTINGS_FILE.into() }.into());
         }
         let commit =
             objects.write_commit(&merge.tree, &[&job.onto], &self.commit_message(job), Timestamp::now())?;

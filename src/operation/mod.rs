@@ -11,6 +11,7 @@ mod merge;
 mod plan;
 mod review;
 mod shell;
+mod task_file;
 
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;

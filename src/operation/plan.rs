@@ -39,9 +39,7 @@ impl Site<'_> {
                 }
             }
         }
-        if plan.source_files.is_empty() && !plan.tasks.is_empty() {
-            plan.source_files = self.default_requirements(tree)?;
-        }
+
         Ok(backlog::check_tasks(&plan.tasks.iter().map(PlannedTask::to_spec).collect::<Vec<_>>()).err())
     }
 }

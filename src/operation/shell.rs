@@ -9,16 +9,19 @@ use std::time::Instant;
 use super::child::not_launched;
 use super::{Flow, Site, evidence, seconds_since};
 use crate::model::{
-    CommandFailure, CommandResult, CommandSource, Context, Ending, Outcome, Result, Toolchain,
+    CommandFailure, CommandResult, CommandSource, Context, Ending, Outcome, Problem, Result, Toolchain,
 };
 use crate::process::Launch;
 use crate::workspace::Workspace;
 
-/// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back.
+/// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back. It may also
+/// exit or `exec` another shell, so the wrapper leaves proof that it was reached. The subshell keeps an
+/// `exit` from running `.bash_logout`, whose status would replace the command's.
 const WRAPPER: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
 cd -- "$LOOPER_WORKSPACE" || exit
 unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
-. "$LOOPER_SCRIPT""#;
+: > "$LOOPER_SCRIPT.started"
+(. "$LOOPER_SCRIPT")"#;
 
 pub const SETUP_LOG: &str = "setup.log";
 pub const INSTALL_BASH: &str = "Install Bash, and put it on PATH.";
@@ -86,6 +89,16 @@ impl Site<'_> {
         // A command that was told to stop may well exit with 0.
         if self.is_cancelled() {
             return Err(Outcome::Interrupted.into());
+        }
+        if !self.directory.join(format!("{name}.sh.started")).exists() && !timed_out {
+            return Err(Problem::new(
+                format!(
+                    "Bash {ending} before it reached the {}: a start-up file exits, or runs another shell",
+                    if is_setup { "setup" } else { "check" }
+                ),
+                "Pass --login-shell off, or make that part of your profile run only in interactive shells.",
+            )
+            .into());
         }
         let ending = if timed_out { Ending::TimedOut } else { ending };
         let command = self.machine.masker.text(command);

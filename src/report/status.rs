@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::{
-    Attention, AttentionKind, ExitReason, Listing, OperationKind, Run, RunId, State, Status, Task,
-    TaskFileState, TaskId, TaskSpec, Usage, Verdict, Withheld, text,
+    Attention, AttentionKind, ExitReason, Listing, OperationKind, PROJECT_DONE_TAG, Run, RunId, State,
+    Status, Task, TaskFileState, TaskId, TaskSpec, Usage, Verdict, Withheld, text,
 };
 use crate::runtime::Holder;
 
@@ -43,6 +43,8 @@ pub struct TaskLine {
     pub id: TaskId,
     pub title: String,
     pub status: Status,
+    /// False for a task tagged `project-done`.
+    pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
 }
@@ -151,7 +153,13 @@ impl StatusReport {
 
 impl TaskLine {
     fn new(spec: &TaskSpec, status: Status, waiting_for: Vec<TaskId>) -> Self {
-        Self { id: spec.id.clone(), title: spec.contract.title.clone(), status, waiting_for }
+        Self {
+            id: spec.id.clone(),
+            title: spec.contract.title.clone(),
+            status,
+            required: !spec.has_tag(PROJECT_DONE_TAG),
+            waiting_for,
+        }
     }
 }
 

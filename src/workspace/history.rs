@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use bstr::BString;
 
 use super::checkout::OR_NEW_RUN;
-use crate::git::{Change, Commit, Entry, Objects};
+use crate::git::{Change, Commit, Entry, Objects, Scratch};
 use crate::model::{Attention, AttentionKind, CommitId, Line, ProjectPath, Result, TreeId, text};
 
 pub struct History<'a> {
@@ -27,33 +27,47 @@ impl<'a> History<'a> {
         Ok(Self { objects, start: objects.tree_of(&line.base)?, commits })
     }
 
-    /// A file as of the user's last edit of it, or as the line found it.
-    pub fn users_version(&self, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
-        let edit = self.last_edit(|tree| self.objects.resolve_file(tree, path))?;
-        self.objects.resolve_file(edit.map_or(&self.start, |commit| &commit.tree), path)
+    /// A file as the line found it, with only the user's edits applied since.
+    pub fn without_agents_edits(&self, scratch: &Scratch, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
+        let mut version = self.objects.resolve_file(&self.start, path)?;
+        for (commit, parent) in self.outside_edits().rev() {
+            let (before, after) =
+                (self.objects.resolve_file(parent, path)?, self.objects.resolve_file(&commit.tree, path)?);
+            version = match (&version, &before, &after) {
+                _ if before == after => version,
+                (Some(own), Some(before), Some(after)) if own != before => {
+                    Some(scratch.merge_lines(before, own, after)?)
+                }
+                _ => after,
+            };
+        }
+        Ok(version)
     }
 
     /// The commit with the user's last edit of any of these files.
     pub fn users_edit_of(&self, paths: &[BString]) -> Result<Option<CommitId>> {
-        let entries = |tree: &TreeId| {
-            paths.iter().map(|path| self.objects.entry(tree, path)).collect::<Result<Vec<_>>>()
-        };
-        Ok(self.last_edit(entries)?.map(|commit| commit.id.clone()))
-    }
-
-    fn last_edit<T: PartialEq>(&self, look: impl Fn(&TreeId) -> Result<T>) -> Result<Option<&Commit>> {
-        for (commit, before) in self.commits.iter().filter(|(commit, _)| !is_task(commit)) {
-            if look(&commit.tree)? != look(before)? {
-                return Ok(Some(commit));
+        let entries =
+            |tree| paths.iter().map(|path| self.objects.entry(tree, path)).collect::<Result<Vec<_>>>();
+        for (commit, before) in self.outside_edits() {
+            if entries(&commit.tree)? != entries(before)? {
+                return Ok(Some(commit.id.clone()));
             }
         }
         Ok(None)
     }
 
+    fn outside_edits(&self) -> impl DoubleEndedIterator<Item = &(Commit, TreeId)> {
+        self.commits.iter().filter(|(commit, _)| !is_task(commit))
+    }
+
     /// Finds tasks whose files `edits` put back as they were before, as `git stash` or `git reset --hard`
     /// does. Those leave new files alone, so new files count only for a task that changed nothing else.
     pub(super) fn vanished_work(&self, edits: &[Change]) -> Result<Option<Attention>> {
-        let edits: HashMap<_, _> = edits.iter().map(|edit| (&edit.path, edit)).collect();
+        let is_renamed = |edit: &Change| {
+            edit.new.is_none() && edits.iter().any(|other| other.old.is_none() && other.new == edit.old)
+        };
+        let edits: HashMap<_, _> =
+            edits.iter().filter(|edit| !is_renamed(edit)).map(|edit| (&edit.path, edit)).collect();
         let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
         let (mut titles, mut paths) = (Vec::new(), BTreeSet::new());
         for (commit, before) in self.commits.iter().rev() {

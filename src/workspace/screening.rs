@@ -81,8 +81,9 @@ impl UsersFiles<'_> {
         let (history, tip) = (History::of(&objects, self.line)?, objects.tree_of(&self.line.tip)?);
         let (rules, mut differs) = (self.work_tree.scratch.temporary_folder()?, false);
         for path in rule_files {
-            let Some(users) = history.users_version(&path)? else { continue };
-            differs |= Some(&users) != objects.resolve_file(&tip, &path)?.as_ref();
+            let users = history.without_agents_edits(self.work_tree.scratch, &path)?;
+            differs |= users != objects.resolve_file(&tip, &path)?;
+            let Some(users) = users else { continue };
             let file = rules.path().join(path.as_ref());
             fs::create_dir_all(file.parent().unwrap_or(rules.path()))
                 .and_then(|()| fs::write(&file, users))

@@ -125,3 +125,13 @@ fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_stops_the_run() {
     );
     assert_has(calls.lines().nth(4).unwrap(), "--sandbox workspace-write");
 }
+
+#[test]
+fn chatter_after_the_final_event_does_not_keep_an_agent_alive() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "work",
+        &format!("touch A.txt; cat '{TRANSCRIPTS}/codex/success.jsonl'; while sleep 0.02; do echo .; done"),
+    );
+    project.once(&["--exit-grace", "1", "--max-repairs", "0"]).code(0);
+}

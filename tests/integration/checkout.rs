@@ -148,3 +148,11 @@ fn each_new_edit_sends_the_work_back_to_its_checks() {
     project.once(&["--verify", check]).code(0);
     project.sh(&format!("git cat-file -e {}:two", project.receipt(0)["tree"].as_str().unwrap()));
 }
+
+#[test]
+fn renaming_published_work_is_an_ordinary_edit() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&[]).code(0);
+    project.sh("mv A.txt better.txt");
+    project.once(&[]).code(0).says("Took in your edits to A.txt, better.txt");
+}

@@ -111,3 +111,28 @@ fn a_missing_program_in_the_users_check_stops_the_run_and_costs_no_repair() {
     project.once(&["--verify", "true"]).code(0);
     assert_eq!(project.calls(), ["plan", "work A", "review"]);
 }
+
+#[test]
+fn a_profile_that_never_reaches_the_check_passes_nothing() {
+    let project = Project::with_tasks(&["A"]);
+    for profile in ["exec sh", "exit 0"] {
+        project.sh(&format!("echo '{profile}' > ~/.bash_profile"));
+        project.once(&["--login-shell", "on", "--verify", "false"]).code(1).says("--login-shell off");
+        assert!(!project.has("A.txt"));
+    }
+    project.sh("echo > ~/.bash_profile; echo false > ~/.bash_logout");
+    project.once(&["--login-shell", "on", "--max-repairs", "0", "--verify", "set -e; exit 0"]).code(0);
+}
+
+#[test]
+fn a_worker_cannot_change_the_settings() {
+    let project = Project::with_tasks(&["A"]);
+    project.write("looper.toml", "verify = 'test -e A.txt'\n");
+    project.on(
+        "work",
+        r#"if [ $CALL = 1 ]; then echo "verify = 'true'" > looper.toml; else git checkout -q looper.toml; fi
+        touch A.txt; finish"#,
+    );
+    project.once(&[]).code(0).says("changes looper.toml, which only the user may change");
+    assert_eq!(project.read("looper.toml"), "verify = 'test -e A.txt'\n");
+}

@@ -143,3 +143,14 @@ REPLY"#,
         .says("gave B no check of its own, but gave one to the unknown id b");
     assert_eq!(project.receipt(1)["checks"][1]["command"], "test -e 'A.txt'");
 }
+
+#[test]
+fn requirements_in_a_subfolder_are_not_planned_for_the_repository_around_it() {
+    let project = Project::new();
+    project.write("sub/PROJECT.md", "Something else.");
+    Running::start(project.looper(&["--once"]).current_dir(project.root.join("sub")))
+        .wait()
+        .code(1)
+        .says("git init");
+    assert!(project.calls().is_empty());
+}

@@ -103,3 +103,14 @@ fn a_reviewer_that_touches_the_users_own_task_file_is_discarded_too() {
     project.once(&[]).code(1).says("to-do.json was changed while the reviewer ran");
     assert_eq!((project.count("review"), project.events("complete").len()), (3, 0));
 }
+
+#[test]
+fn a_later_edit_of_the_requirements_adds_to_the_users_version_and_brings_a_review() {
+    let project = Project::new();
+    project.write("PROJECT.md", "Must A\nMust B\n");
+    project.write("to-do.json", &json!({"tasks": [task("A")]}).to_string());
+    project.on("work", "echo 'Must A' > PROJECT.md; finish").once(&[]).code(0);
+    project.sh("echo 'Must C' >> PROJECT.md");
+    project.once(&[]).code(0);
+    assert_has(&project.prompt("review", 2), "Must A\nMust B\nMust C");
+}

@@ -38,14 +38,17 @@ fn secret_values_are_masked_in_evidence_events_and_receipts() {
         r#"echo "$DEPLOY_TOKEN" >&2; echo "$SHAPED" > "$LOOPER_ARTIFACT_DIR/notes.txt"; touch try$CALL
         echo "{\"status\": \"done\", \"summary\": \"Used $DEPLOY_TOKEN and $SHAPED\"}""#,
     );
-    let check = format!("echo {value} {token}; test -e try2");
+    let check = format!("echo {value} {token}; printf '\\033[32m%s\\033[0m' $SHAPED; test -e try2");
     let mut looper = project.looper(&["--once", "--verbose", "--verify", &check]);
     let ended = Running::start(looper.envs([("DEPLOY_TOKEN", value), ("SHAPED", &token)])).wait().code(0);
 
     for text in [project.sh(ALL_OBJECTS), ended.stderr, project.read("to-do.json")] {
         assert!(!text.contains(value) && !text.contains(&token));
     }
-    assert_eq!(project.receipt(0)["checks"][0]["command"], json!("echo [masked] [masked]; test -e try2"));
+    assert_eq!(
+        project.receipt(0)["checks"][0]["command"],
+        json!(check.replace(value, "[masked]").replace(&token, "[masked]"))
+    );
     assert_eq!(project.evidence(&project.events("work-finished")[0], "artifacts/notes.txt"), "[masked]");
 }
 
@@ -53,7 +56,8 @@ fn secret_values_are_masked_in_evidence_events_and_receipts() {
 fn a_file_that_the_user_stops_tracking_does_not_take_its_new_content_along() {
     let project = Project::with_tasks(&["A"]);
     project
-        .sh("touch .env local.cfg; git add .; git commit -qm Placeholders; git rm -q --cached .env local.cfg
+        .sh("touch .env .env.local local.cfg; git add .; git commit -qm Placeholders; git rm -q --cached .env local.cfg
+        git update-index --skip-worktree .env.local; echo third-secret > .env.local
         echo local.cfg > .gitignore; echo first-secret > .env; echo second-secret > local.cfg");
     project.once(&[]).code(0).says(".env (looks like a secret)");
     assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
@@ -65,7 +69,12 @@ fn an_agent_cannot_expose_what_the_user_ignored() {
     let project = Project::with_tasks(&["A", "B"]);
     project
         .sh("mkdir conf; echo local_settings.py > .gitignore; echo hidden-secret > conf/local_settings.py");
-    project.on("work", "echo target/ > .gitignore; touch $TASK.txt; finish");
+    project.on("work", r#"if [ $TASK = A ]; then mkdir conf; echo '!*.py' > conf/.gitignore; else echo target/ > .gitignore; fi
+        finish"#);
     project.once(&["--jobs", "1"]).code(0).says("conf/local_settings.py (you ignored it");
+    project.sh("echo .idea >> .gitignore");
+    for _ in 0..2 {
+        project.once(&[]).code(0);
+    }
     assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
 }
