@@ -8,6 +8,7 @@ use super::edit;
 use super::fields::Source;
 use super::parse::{Document, parse};
 use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState};
+use crate::process::crash_point;
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
@@ -28,6 +29,18 @@ impl TaskFile {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Only for the lock holder: removes what a crash in the middle of a write left.
+    pub fn clear_leftover(&self) {
+        let _ = fs::remove_file(self.target_and_temporary().1);
+    }
+
+    /// A task file that is a link stays one.
+    fn target_and_temporary(&self) -> (PathBuf, PathBuf) {
+        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let temporary = target.with_file_name(format!("{TEMPORARY_PREFIX}tasks"));
+        (target, temporary)
     }
 
     /// Reads the file again, and says whether it is different.
@@ -75,8 +88,14 @@ impl TaskFile {
                 edit::update(&text, changed, added)
                     .map(|text| if marked { BYTE_ORDER_MARK.to_owned() + &text } else { text })
             }
+            (TaskFileEdit::Restore { text, changed, added }, _) => edit::update(text, changed, added),
             _ => None,
         };
+        if matches!(edit, TaskFileEdit::Restore { .. })
+            && new.as_ref().map(String::as_bytes) == old.as_deref()
+        {
+            return Ok(());
+        }
         if let Some(new) = new {
             self.write(old.as_deref(), &new).cannot_at("write", &self.path)?;
         }
@@ -91,16 +110,16 @@ impl TaskFile {
     }
 
     fn write(&self, old: Option<&[u8]>, new: &str) -> io::Result<()> {
-        // A task file that is a link stays one.
-        let target = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
-        let temporary = target.with_file_name(format!("{TEMPORARY_PREFIX}tasks"));
-        let _ = fs::remove_file(&temporary);
+        let (target, temporary) = self.target_and_temporary();
+        self.clear_leftover();
+        fs::create_dir_all(target.parent().unwrap_or(&target))?;
         let mut file = File::create_new(&temporary)?;
         if let Ok(existing) = target.metadata() {
             file.set_permissions(existing.permissions())?;
         }
         file.write_all(new.as_bytes())?;
         file.sync_all()?;
+        crash_point("task file about to be replaced");
         let is_unchanged = |path: &Path| fs::read(path).ok().as_deref() == old;
         let expected = if old.is_some() { Expected::File(&is_unchanged) } else { Expected::Absent };
         replace_if(&temporary, &target, &expected).map(drop)

@@ -4,10 +4,28 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::config::{DEFINITIONS, Definition, Flags, Kind};
 
+/// The settings that bear on each command besides `run`. All of them may also stand before the command.
+const SETTINGS_OF: &[(&str, &[&str])] = &[
+    ("ls", &["allow_unknown_fields"]),
+    ("restore", &["allow_unknown_fields", "base_dir"]),
+    ("undo", &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout"]),
+    ("audit", &["login_shell", "check_timeout"]),
+    ("gc", &["base_dir"]),
+    ("forget", &["base_dir", "yes"]),
+];
+
 pub fn add_settings(command: Command) -> Command {
     let all = |command: Command| command.args(DEFINITIONS.iter().map(flag));
-    let for_reading = DEFINITIONS.iter().filter(|definition| definition.name == "allow_unknown_fields");
-    all(command).mut_subcommand("run", all).mut_subcommand("ls", |ls| ls.args(for_reading.map(flag)))
+    // `mut_subcommand` would move each to the end of the help.
+    all(command).mut_subcommands(|subcommand| {
+        match SETTINGS_OF.iter().find(|(name, _)| *name == subcommand.get_name()) {
+            Some((_, names)) => {
+                subcommand.args(DEFINITIONS.iter().filter(|setting| names.contains(&setting.name)).map(flag))
+            }
+            None if subcommand.get_name() == "run" => all(subcommand),
+            None => subcommand,
+        }
+    })
 }
 
 fn flag(definition: &Definition) -> Arg {
@@ -17,7 +35,7 @@ fn flag(definition: &Definition) -> Arg {
         .map(|default| format!(" [default: {default}]"));
     let flag = Arg::new(definition.name)
         .long(definition.flag())
-        .short((definition.name == "quiet").then_some('q'))
+        .short(["quiet", "yes"].contains(&definition.name).then(|| definition.name.chars().next()).flatten())
         .help(format!("{}{}", definition.help, default.unwrap_or_default()))
         .help_heading("Settings (also LOOPER_<NAME>, or <name> in looper.toml)");
     match definition.kind {

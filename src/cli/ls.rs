@@ -5,7 +5,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use super::project::Project;
 use super::{output, summary};
 use crate::backlog::TaskFile;
-use crate::config::{self, Flags, Layers};
+use crate::config::Flags;
 use crate::model::{Problem, Result, Status};
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let project = Project::here()?;
-    let settings = config::resolve(&Layers::load(&project.root, flags)?, &project.root)?;
+    let settings = project.settings(flags)?;
     let name = project.usual_task_file(&project.state().unwrap_or_default());
     let document =
         TaskFile::open(&project.root, &name, settings.allow_unknown_fields).document()?.ok_or_else(|| {

@@ -1,16 +1,29 @@
 //! Arguments and printing, with a file for each command.
 
+mod audit;
+mod completions;
 mod demo;
+mod diff;
+mod doctor;
 mod dry_run;
 mod events;
 mod flags;
+mod forget;
+mod gc;
+mod hooks;
+mod land;
 mod ls;
 mod output;
 mod progress;
 mod project;
+mod pull;
+mod push;
+mod request;
+mod restore;
 mod run;
 mod status;
 mod summary;
+mod undo;
 
 use std::process::ExitCode;
 
@@ -43,6 +56,31 @@ enum Command {
     Ls(ls::Arguments),
     /// Print the journal
     Events(events::Arguments),
+    /// Show accepted or attempted changes
+    Diff(diff::Arguments),
+    /// Commit the accepted work to the current branch, one commit for each task
+    Land(land::Arguments),
+    /// Revert one task through the checks, and leave it blocked
+    Undo(undo::Arguments),
+    /// Write the accepted work and the task file back into the working directory
+    Restore(restore::Arguments),
+    /// Send the run to another repository
+    Push(push::Arguments),
+    /// Take a run from another repository
+    Pull(pull::Arguments),
+    /// Prove that the journal is whole and every task commit passed its checks
+    Audit(audit::Arguments),
+    /// Check the journal, and repair it
+    Doctor(doctor::Arguments),
+    /// Drop old evidence, finished attempts and idle workspaces
+    Gc(gc::Arguments),
+    /// Add or remove Looper's optional git hooks
+    #[command(subcommand)]
+    Hooks(hooks::Command),
+    /// Remove every trace of Looper from this repository
+    Forget,
+    /// Print shell completions, or write the man pages
+    Completions(completions::Arguments),
     /// Run a small sample project with a scripted agent; needs no account or network
     Demo(demo::Arguments),
 }
@@ -52,7 +90,7 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::GUARDIAN_ARGUMENT) {
         return if process::guard().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
-    let matches = match flags::add_settings(Looper::command()).try_get_matches() {
+    let matches = match definitions().try_get_matches() {
         Ok(matches) => matches,
         Err(error) => {
             let _ = error.print();
@@ -66,15 +104,32 @@ pub fn main() -> ExitCode {
     })
 }
 
+fn definitions() -> clap::Command {
+    flags::add_settings(Looper::command())
+}
+
 fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
     let Looper { command, run } = Looper::from_arg_matches(matches).cannot("read the arguments")?;
     let flags = flags::given(matches);
+    let Some(command) = command else { return run::run(run, &flags) };
     match command {
-        None => run::run(run, &flags),
-        Some(Command::Run(arguments)) => run::run(arguments.or(run), &flags),
-        Some(Command::Demo(arguments)) => demo::run(&arguments),
-        Some(Command::Status(arguments)) => status::run(&arguments).map(|()| ExitCode::SUCCESS),
-        Some(Command::Ls(arguments)) => ls::run(&arguments, &flags).map(|()| ExitCode::SUCCESS),
-        Some(Command::Events(arguments)) => events::run(&arguments).map(|()| ExitCode::SUCCESS),
-    }
+        Command::Run(arguments) => return run::run(arguments.or(run), &flags),
+        Command::Demo(arguments) => return demo::run(&arguments),
+        Command::Audit(arguments) => return audit::run(&arguments, &flags),
+        Command::Doctor(arguments) => return doctor::run(&arguments, &flags),
+        Command::Status(arguments) => status::run(&arguments),
+        Command::Ls(arguments) => ls::run(&arguments, &flags),
+        Command::Events(arguments) => events::run(&arguments),
+        Command::Diff(arguments) => diff::run(&arguments),
+        Command::Land(arguments) => land::run(&arguments, &flags),
+        Command::Undo(arguments) => undo::run(arguments, &flags),
+        Command::Restore(arguments) => restore::run(&arguments, &flags),
+        Command::Push(arguments) => push::run(&arguments),
+        Command::Pull(arguments) => pull::run(&arguments, &flags),
+        Command::Gc(arguments) => gc::run(&arguments, &flags),
+        Command::Hooks(command) => hooks::run(&command, &flags),
+        Command::Forget => forget::run(&flags),
+        Command::Completions(arguments) => completions::run(&arguments, definitions()),
+    }?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -4,7 +4,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use console::style;
+use console::{Style, style};
 use serde::Serialize;
 
 use crate::model::{Context, Problem, Result, text};
@@ -37,4 +37,17 @@ pub fn indent(block: &str, spaces: usize) -> String {
 
 pub fn local_time(time: jiff::Timestamp, format: &str) -> String {
     time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime(format).to_string()
+}
+
+/// A patch with its added and removed lines in colour, and no control character but tabs.
+pub fn diff(patch: &str) -> String {
+    let line = |line: &str| {
+        let look = match line.chars().next() {
+            Some('+') => Style::new().green(),
+            Some('-') => Style::new().red(),
+            _ => Style::new(),
+        };
+        look.apply_to(line.split('\t').map(text::one_line).collect::<Vec<_>>().join("\t")).to_string()
+    };
+    patch.lines().map(line).collect::<Vec<_>>().join("\n")
 }

@@ -115,6 +115,8 @@ fn look(detail: &Detail) -> Option<Style> {
     use Detail::*;
     match detail {
         Session { .. }
+        | Resume { .. }
+        | Answered { .. }
         | Shutdown { .. }
         | Checkpoint { .. }
         | Candidate { .. }

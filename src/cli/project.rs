@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::config::{self, Flags, Layers};
 use crate::git::Repository;
-use crate::model::{Context, Problem, ProjectPath, Result, State, text};
+use crate::model::{Context, Problem, ProjectPath, Result, Run, Settings, State, text};
 use crate::store;
-
-const COMMANDS: [&str; 5] = ["run", "status", "ls", "events", "demo"];
 
 pub struct Project {
     pub root: PathBuf,
@@ -22,6 +21,29 @@ impl Project {
             root: repository.as_ref().map_or(directory, |repository| repository.root.clone()),
             repository,
         })
+    }
+
+    pub fn settings(&self, flags: &Flags) -> Result<Settings> {
+        config::resolve(&Layers::load(&self.root, flags)?, &self.root)
+    }
+
+    pub fn require_repository(&self) -> Result<&Repository> {
+        self.repository.as_ref().ok_or_else(|| {
+            Problem::new(
+                format!("{} is not in a git repository", self.root.display()),
+                "Run this in the project.",
+            )
+        })
+    }
+
+    pub fn current_run(&self) -> Result<(&Repository, Run)> {
+        let run = self.state()?.run.ok_or_else(|| {
+            Problem::new(
+                "this repository has no run",
+                "Start one with `looper`, or fetch one with `looper pull REMOTE`.",
+            )
+        })?;
+        Ok((self.require_repository()?, run))
     }
 
     /// Empty where Looper has never run.
@@ -58,7 +80,9 @@ impl Project {
     /// Only `to-do.json` may be missing, so that a slip of the finger never starts a planner.
     pub fn named_task_file(&self, given: &Path) -> Result<ProjectPath> {
         let missing = || {
-            let remedy = match text::nearest(&given.to_string_lossy(), COMMANDS)
+            let definitions = super::definitions();
+            let commands = definitions.get_subcommands().map(clap::Command::get_name);
+            let remedy = match text::nearest(&given.to_string_lossy(), commands)
                 .filter(|_| given.extension().is_none())
             {
                 Some(command) => {
@@ -68,7 +92,11 @@ impl Project {
             };
             Problem::new(format!("{} is neither a command nor a task file", given.display()), remedy)
         };
-        let absolute = std::path::absolute(given).map_err(|_| missing())?;
+        // A git alias runs at the top of the checkout, and says where the user was.
+        let typed_in =
+            std::env::var_os("GIT_PREFIX").map(PathBuf::from).filter(|prefix| prefix.join(given).is_file());
+        let absolute =
+            std::path::absolute(typed_in.unwrap_or_default().join(given)).map_err(|_| missing())?;
         let folder = absolute.parent().and_then(|folder| folder.canonicalize().ok()).ok_or_else(missing)?;
         let path = folder.join(absolute.file_name().ok_or_else(missing)?);
         let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).and_then(ProjectPath::parse);

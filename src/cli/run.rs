@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Publish with no check
     #[arg(long)]
     no_verify: bool,
+    /// Go on with a fetched run that was still going elsewhere
+    #[arg(long)]
+    take_over: bool,
 }
 
 impl Arguments {
@@ -38,6 +41,7 @@ impl Arguments {
             new_run: self.new_run || other.new_run,
             dry_run: self.dry_run || other.dry_run,
             no_verify: self.no_verify || other.no_verify,
+            take_over: self.take_over || other.take_over,
         }
     }
 }
@@ -49,6 +53,8 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     let policy = &mut settings.policy;
     (policy.once, policy.new_run, policy.no_verify) =
         (arguments.once, arguments.new_run, arguments.no_verify);
+
+    policy.take_over = arguments.take_over;
 
     let mut state = project.state()?;
     if arguments.new_run {
@@ -67,7 +73,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     if backlog.is_none() && !is_under_way {
         project.refuse_nested_project()?;
     }
-    if !has_task_file && !is_under_way && backlog::requirement_files(&project.root).is_empty() {
+    if !has_task_file && state.run.is_none() && backlog::requirement_files(&project.root).is_empty() {
         return Err(backlog::no_requirements(&format!("in {}", project.root.display())));
     }
     if project.repository.is_none() && !settings.git_init {
@@ -116,7 +122,7 @@ pub fn control(mut repository: Repository, task_file: ProjectPath, settings: Set
         );
     }
     let mut display = Display::new(&settings);
-    let ended = controller::run(repository, task_file, settings, &mut display);
+    let ended = controller::run(repository, &task_file, &settings, None, &mut display);
     drop(display);
     let (exit, state) = ended?;
     if let Some(problem) = &exit.error {

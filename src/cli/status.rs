@@ -3,8 +3,9 @@
 use super::project::Project;
 use super::{output, summary};
 use crate::backlog::TaskFile;
+use crate::git::Repository;
 use crate::model::{Result, text};
-use crate::report::StatusReport;
+use crate::report::{RunState, StatusReport};
 use crate::runtime::Holder;
 
 #[derive(clap::Args)]
@@ -21,7 +22,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let name =
         state.run.as_ref().map_or_else(|| project.usual_task_file(&state), |run| run.task_file.clone());
     // Whether unknown fields are allowed is for the next start to say.
-    let report = StatusReport::new(&state, controller, &TaskFile::open(&project.root, &name, true).state());
+    let mut report =
+        StatusReport::new(&state, controller, &TaskFile::open(&project.root, &name, true).state());
+    let home = project.repository.as_ref().map(Repository::home).transpose()?;
+    if let Some(attention) = home.and_then(|home| state.running_elsewhere(&home)) {
+        report.state = RunState::Unknown;
+        report.attention.insert(0, attention);
+    }
     if arguments.json {
         return output::json(&report);
     }

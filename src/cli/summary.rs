@@ -31,7 +31,7 @@ pub fn next_step(report: &StatusReport) -> String {
         RunState::Complete if report.statistics.integrations == 0 => {
             "This run had nothing to publish.".into()
         }
-        RunState::Complete => "Next: `git status` shows the work, for you to review and commit.".into(),
+        RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
         _ if report.observation.controller.is_some() => {
             "Next: `looper events` shows what has happened so far.".into()
         }
@@ -46,7 +46,7 @@ pub fn next_step(report: &StatusReport) -> String {
 pub fn describe(report: &StatusReport) -> String {
     let look = match report.state {
         RunState::Running | RunState::Complete => Style::new().green(),
-        RunState::Waiting => Style::new().yellow(),
+        RunState::Waiting | RunState::Unknown => Style::new().yellow(),
         RunState::Blocked => Style::new().red(),
         RunState::Stopped => Style::new(),
     };

@@ -77,6 +77,7 @@ pub const DEFINITIONS: &[Definition] = &[
     switch("git_init", "on", "Create a repository where there is none"),
     value("base_dir", "DIR", "Parent of the runtime directories; by default $XDG_CACHE_HOME/looper"),
     switch("allow_unknown_fields", "off", "Accept unknown fields in the task file, and show them to workers"),
+    switch("yes", "off", "Do not ask for confirmation"),
     switch("quiet", "off", "Print only errors and the summary"),
     switch("verbose", "off", "Print the settings at the start, and every event"),
 ];

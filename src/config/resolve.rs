@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use jiff::SpanRelativeTo;
+
 use super::agents::choose_agents;
 use super::layers::{Layers, Rank, xdg_dir};
 use crate::model::{AgentChoice, Context, Policy, Problem, ProjectPath, Result, Settings};
@@ -40,6 +42,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         git_init: on("git_init")?,
         base_dir: base_dir(layers, project)?,
         allow_unknown_fields: on("allow_unknown_fields")?,
+        yes: on("yes")?,
         quiet: on("quiet")?,
         verbose: on("verbose")?,
     })
@@ -99,12 +102,15 @@ fn jobs(text: &str) -> Parsed<usize> {
     at_least_one(text).map_err(|_| "auto, or a whole number from 1 up")
 }
 
-fn duration(text: &str) -> Parsed<Duration> {
+pub fn duration(text: &str) -> Parsed<Duration> {
     let parsed = match text.parse::<f64>() {
         Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => text.parse::<jiff::SignedDuration>().ok().and_then(|time| time.try_into().ok()),
+        Err(_) => text
+            .parse::<jiff::Span>()
+            .ok()
+            .and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()),
     };
-    parsed.ok_or("a time such as 90s, 5m or 2h")
+    parsed.ok_or("a time such as 90s, 5m, 2h or 7d")
 }
 
 fn paths(text: &str) -> Parsed<Vec<ProjectPath>> {

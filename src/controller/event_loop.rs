@@ -11,7 +11,8 @@ use super::watch::Watch;
 use super::workers::{Message, Workers};
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
-use crate::model::{Detail, Exit, ExitReason, Result, State, TaskFileState};
+use crate::model::{Detail, Exit, ExitReason, Result, TaskFileState};
+use crate::runtime::{ControllerLock, Inbox};
 use crate::store::Journal;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(400);
@@ -20,9 +21,10 @@ const SAVE_PATIENCE: Duration = Duration::from_millis(150);
 
 pub struct EventLoop<'a> {
     engine: Engine,
-    journal: Journal,
+    journal: &'a mut Journal,
     task_file: TaskFile,
-    workers: Workers,
+    workers: &'a mut Workers,
+    lock: &'a mut ControllerLock,
     progress: &'a mut dyn Progress,
     interrupts: Interrupts,
     interrupted: bool,
@@ -36,9 +38,10 @@ pub struct EventLoop<'a> {
 impl<'a> EventLoop<'a> {
     pub fn new(
         engine: Engine,
-        journal: Journal,
+        journal: &'a mut Journal,
         task_file: TaskFile,
-        workers: Workers,
+        workers: &'a mut Workers,
+        lock: &'a mut ControllerLock,
         progress: &'a mut dyn Progress,
     ) -> Result<Self> {
         let mut ticker = tokio::time::interval(WATCH_INTERVAL);
@@ -48,6 +51,7 @@ impl<'a> EventLoop<'a> {
             journal,
             task_file,
             workers,
+            lock,
             progress,
             interrupts: Interrupts::listen()?,
             interrupted: false,
@@ -59,22 +63,17 @@ impl<'a> EventLoop<'a> {
         })
     }
 
-    pub async fn run(mut self, start: Input) -> Result<(Exit, State)> {
-        self.inputs.push(start);
-        let exit = loop {
-            match self.step() {
-                Ok(Some(exit)) => break exit,
-                Ok(None) => {}
-                Err(problem) => {
-                    self.workers.cancel_all_and_wait().await;
-                    return Err(problem);
-                }
+    /// After an error, or an exit that the engine did not ask for, operations may still be running.
+    pub async fn run(mut self, first_inputs: Vec<Input>) -> Result<Exit> {
+        self.inputs = first_inputs;
+        loop {
+            if let Some(exit) = self.step()? {
+                return Ok(exit);
             }
             if let Some(exit) = self.gather().await {
-                break exit;
+                return Ok(exit);
             }
-        };
-        Ok((exit, self.journal.state().clone()))
+        }
     }
 
     fn step(&mut self) -> Result<Option<Exit>> {
@@ -166,6 +165,9 @@ impl<'a> EventLoop<'a> {
     }
 
     fn watch(&mut self) {
+        self.lock.maintain();
+        self.inputs
+            .extend(Inbox::of(&self.workers.machine.runtime.path).take_all().into_iter().map(Input::Request));
         let repository = &self.workers.machine.scratch.repository;
         let sources = self.engine.run().into_iter().flat_map(|run| run.purpose.requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));

@@ -2,25 +2,27 @@
 //! outcomes back. It decides nothing.
 
 mod event_loop;
+mod recovery;
+mod seat;
 mod signals;
 mod watch;
 mod workers;
 
-use std::ffi::OsString;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+
+use jiff::Timestamp;
+pub use seat::{Seat, masker};
 
 use self::event_loop::EventLoop;
 use self::workers::Workers;
 use crate::backlog::TaskFile;
-use crate::engine::{Engine, Finished, Input, Place};
-use crate::git::{Packs, Repository, Scratch};
-use crate::model::secrets::Masker;
+use crate::engine::{Engine, Input};
+use crate::git::Repository;
 use crate::model::{
-    Context, Event, Exit, Label, OperationId, ProjectPath, Result, SessionId, Settings, State,
+    Context, Event, Exit, ExitReason, Label, OperationId, Problem, ProjectPath, Request, Result, Settings,
+    State,
 };
-use crate::operation::Machine;
-use crate::process;
-use crate::runtime::{ControllerLock, Holder, RuntimeDir};
 use crate::store::{Journal, Pins};
 
 /// How a front end follows a run.
@@ -37,54 +39,76 @@ pub trait Progress {
 /// Runs until the engine exits. Returns why, with the state that was stored last.
 pub fn run(
     repository: Repository,
-    task_file: ProjectPath,
-    settings: Settings,
+    task_file: &ProjectPath,
+    settings: &Settings,
+    request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<(Exit, State)> {
-    let session = SessionId::from_random(fastrand::u32(..));
-    let checkout = repository.checkout_id()?;
-    let runtime = RuntimeDir::locate(&settings.base_dir, &repository.root, &checkout)?;
-    let holder = Holder::this_process(session.clone(), &repository.root, &runtime.path);
-    let _lock = ControllerLock::acquire(&repository.common_dir, &holder)?;
-    let runtime = runtime.prepare()?;
+    let mut seat = Seat::take(repository, settings)?;
+    let mut session = || {
+        let mut journal = seat.open_journal()?;
+        let first_event = journal.state().last_event;
+        let exit = run_session(&mut seat, &mut journal, task_file, settings, request, progress);
+        Ok::<_, Problem>((exit, journal.state().last_event == first_event && !journal.is_current(), journal))
+    };
+    // A killed controller's last git command may have moved the journal just after it was read.
+    let (exit, _, journal) = match session()? {
+        (Err(_), true, _) => session()?,
+        ended => ended,
+    };
+    Ok((exit?, journal.state().clone()))
+}
 
-    let masker = masker()?;
-    let packs = Arc::new(Packs::new(repository.clone()));
-    let journal = Journal::open(repository.clone(), packs.clone(), masker.clone())?;
-    let file = TaskFile::open(&repository.root, &task_file, settings.allow_unknown_fields);
-    let place = Place { session, checkout: checkout.clone(), task_file, branch: repository.branch()? };
-    let engine = Engine::new(journal.state().clone(), settings.policy.clone(), place);
+fn run_session(
+    seat: &mut Seat,
+    journal: &mut Journal,
+    task_file: &ProjectPath,
+    settings: &Settings,
+    request: Option<&Request>,
+    progress: &mut dyn Progress,
+) -> Result<Exit> {
+    let place = seat.place(task_file)?;
+    if let Some(attention) =
+        journal.state().running_elsewhere(&place.home).filter(|_| !settings.policy.take_over)
+    {
+        return Err(attention.to_problem());
+    }
+    journal.catch_up()?;
+    let machine = Arc::new(seat.machine(settings)?);
+    let pins = Pins { scratch: machine.scratch.clone(), packs: journal.packs.clone() };
+    let recovered = recovery::pick_up(journal.state(), &machine, &pins);
+    machine.runtime.clear_earlier(&seat.session);
 
-    let scratch = Scratch::create(repository, runtime.objects())?;
-    let guardian = process::guardian_program(&runtime.path).cannot("find Looper's own program")?;
-    let pins = Pins { scratch: scratch.clone(), packs };
-    let machine = Arc::new(Machine { scratch, runtime, settings, masker, guardian, checkout });
-    let start =
-        Input::Start { task_file: file.state(), recovered: recover(journal.state(), &machine, &pins) };
-
+    let file = TaskFile::open(&seat.repository.root, task_file, settings.allow_unknown_fields);
+    file.clear_leftover();
+    let inputs = [Input::Start { task_file: file.state(), recovered }]
+        .into_iter()
+        .chain(request.cloned().map(Input::Request));
+    let engine_on =
+        |journal: &Journal| Engine::new(journal.state().clone(), settings.policy.clone(), place.clone());
+    let mut workers = Workers::new(machine, pins);
     let tokio =
         tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
-    tokio.block_on(async {
-        EventLoop::new(engine, journal, file, Workers::new(machine, pins), progress)?.run(start).await
-    })
-}
-
-/// Knows the secrets in this process's environment.
-pub fn masker() -> Result<Masker> {
-    let lossy = |text: OsString| text.to_string_lossy().into_owned();
-    Masker::new(std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))))
-}
-
-/// Ends what is left of a crashed session's operations, and picks up the results that they had pinned.
-fn recover(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
-    let lost = || {
-        state.operations.values().map(|running| &running.label).filter(|label| !label.kind.is_bookkeeping())
+    let event_loop = async {
+        EventLoop::new(engine_on(journal), journal, file, &mut workers, &mut seat.lock, progress)?
+            .run(inputs.collect())
+            .await
     };
-    process::sweep(&lost().map(|label| machine.resource_prefix(label).into()).collect::<Vec<_>>());
-    lost()
-        .filter_map(|label| {
-            let (conclusion, evidence) = pins.recover(label)?;
-            Some(Finished { operation: label.id.clone(), conclusion, evidence: Some(evidence) })
-        })
-        .collect()
+    let ended = catch_unwind(AssertUnwindSafe(|| tokio.block_on(event_loop)))
+        .unwrap_or_else(|_| Ok(Exit { reason: ExitReason::Panic, error: Some(bug()) }));
+
+    let exit = ended.clone().unwrap_or_else(Exit::failed);
+    if exit.reason != ExitReason::Cancelled {
+        workers.cancel_all_and_wait();
+    }
+    // Where the engine has not said goodbye itself. This fails if the journal is what is broken.
+    let _ = journal.append(engine_on(journal).abort(exit, Timestamp::now()).entries);
+    ended
+}
+
+fn bug() -> Problem {
+    Problem::new(
+        "Looper hit a bug of its own",
+        "Please report the message above. `looper` goes on from what was recorded.",
+    )
 }

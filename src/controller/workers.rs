@@ -9,9 +9,10 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
 use crate::model::{
-    Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Problem, Result, Signal, text,
+    Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Result, Signal, text,
 };
 use crate::operation::{Machine, Performed, perform};
+use crate::process::crash_point;
 use crate::store::Pins;
 
 pub enum Message {
@@ -51,10 +52,9 @@ impl Workers {
             // The engine waits for every operation, so even a bug has to report back.
             let work =
                 AssertUnwindSafe(|| record(&pins, label, perform(&operation, &machine, &cancelled, &signal)));
-            let (conclusion, evidence) = catch_unwind(work).unwrap_or_else(|_| {
-                let problem = Problem::new("Looper hit a bug of its own", "Please report the message above.");
-                (Conclusion::of(Outcome::Fault(problem)), None)
-            });
+            let (conclusion, evidence) =
+                catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Outcome::Fault(super::bug())), None));
+            crash_point("result pinned");
             sender.send(Message::Finished(Box::new(Finished {
                 operation: label.id.clone(),
                 conclusion,
@@ -70,10 +70,11 @@ impl Workers {
     }
 
     /// For when the engine can no longer be asked.
-    pub async fn cancel_all_and_wait(&mut self) {
+    pub fn cancel_all_and_wait(&mut self) {
         self.running.keys().for_each(|operation| self.cancel(operation));
         while !self.running.is_empty() {
-            self.next().await;
+            let message = self.messages.blocking_recv();
+            self.note(message);
         }
     }
 
@@ -99,8 +100,8 @@ impl Workers {
     }
 }
 
-fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, Option<Evidence>) {
-    let Performed { mut conclusion, evidence: files } = performed;
+pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, Option<Evidence>) {
+    let Performed { mut conclusion, evidence: files, folder: _until_pinned } = performed;
     if files.is_empty() {
         return (conclusion, None);
     }

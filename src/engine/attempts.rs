@@ -106,6 +106,9 @@ impl Turn<'_> {
 
     /// Counts a failure against the task. A step is diagnosed once for as long as it keeps failing.
     pub fn fail(&mut self, id: &TaskId, failure: Failure, evidence: Option<Evidence>) {
+        if self.run.tasks.get(id).is_some_and(|task| task.is_being_undone()) {
+            return self.undo_failed(id, &failure);
+        }
         if let Failure::Conflict { paths, users_edit: Some(commit) } = &failure {
             let (paths, commit) = (text::list(paths), commit.short());
             self.notice(format!("{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."));

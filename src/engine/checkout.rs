@@ -29,7 +29,13 @@ impl Turn<'_> {
                 Some(publication) => self.publish_job(&publication, PublishMode::Resume),
                 None => {
                     let (line, obstructed) = (self.run.line(), self.core.obstructed.clone());
-                    Job::Observe(ObserveJob::Follow { line, branch, checkout, obstructed })
+                    Job::Observe(ObserveJob::Follow {
+                        line,
+                        branch,
+                        checkout,
+                        obstructed,
+                        resolution: self.take_resolution(),
+                    })
                 }
             };
             self.launch(None, job);
@@ -65,6 +71,7 @@ impl Turn<'_> {
             task: entry.task.clone(),
             attempt: attempt.id.clone(),
             verdict: if pass.checks.is_empty() { Verdict::Unchecked } else { Verdict::Passed },
+            undoes: attempt.undoes.clone(),
             base: candidate.base.clone(),
             checked_commit: candidate.commit.clone(),
             tree: candidate.tree.clone(),
@@ -128,11 +135,15 @@ impl Turn<'_> {
     }
 
     pub fn observed(&mut self, observation: Observation) {
-        let Observation { line, checkout, edited, withheld, .. } = observation;
+        let Observation { line, checkout, edited, lost, overruled, withheld, .. } = observation;
         (self.core.checkout_hold, self.core.obstructed) = (None, None);
         if self.core.opening == Opening::AfterLook {
             (self.core.opening, self.core.needs_look) = (Opening::Now, true);
             return;
+        }
+        if !overruled.is_empty() {
+            let (paths, commit) = (text::list(&overruled), checkout.published.short());
+            self.report_restored(&format!("Wrote back {paths}; what was there is in commit {commit}."));
         }
         self.run.checkouts.insert(self.core.place.checkout.clone(), checkout);
         if line.tip != self.run.accepted {
@@ -151,12 +162,14 @@ impl Turn<'_> {
             let streak =
                 |path: &String| (path.clone(), self.core.edit_streaks.get(path).map_or(1, |looks| looks + 1));
             self.core.edit_streaks = edited.iter().map(streak).collect();
-            self.emit(
-                None,
-                format!("Took in your edits to {}", text::list(&edited)),
-                Detail::OutsideEdits { commit: line.tip },
-            );
+            let message = if edited.is_empty() {
+                "Recorded the working directory".to_owned()
+            } else {
+                format!("Took in your edits to {}", text::list(&edited))
+            };
+            self.emit(None, message, Detail::OutsideEdits { commit: line.tip });
         }
+        self.reopen_lost(&lost);
         self.announce_withheld(None, &withheld);
     }
 
@@ -194,7 +207,7 @@ impl Turn<'_> {
     fn integrate(&mut self, contract_hash: ContractHash, receipt: Receipt) {
         let (id, attempt, commit) =
             (receipt.task.clone(), receipt.attempt.clone(), receipt.checked_commit.clone());
-        let unchecked = receipt.verdict == Verdict::Unchecked;
+        let (unchecked, is_undo) = (receipt.verdict == Verdict::Unchecked, receipt.undoes.is_some());
         self.run.accepted = commit.clone();
         self.run.last_passed = (!unchecked).then(|| self.setup_on(commit.clone()));
         self.run.totals.integrations = self.run.totals.integrations.saturating_add(1);
@@ -204,8 +217,14 @@ impl Turn<'_> {
             commit: commit.clone(),
             time: self.core.now,
             contract_hash,
+            lost: false,
             receipt,
         });
+        if is_undo {
+            self.halt(&id);
+            self.emit(Some(&id), "undone".into(), Detail::Integrated { attempt, commit });
+            return self.undone(&id);
+        }
         // The user may have rewritten the task while its files were being written.
         let message = if task.is_proven() {
             (task.status, task.attempt) = (Status::Done, None);

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::requests::Pending;
 use super::{EditProgress, Effect, Opening, Place, Step};
 use crate::model::{
-    AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label, Operation, OperationId,
-    OperationKind, Policy, Run, RunId, Running, State, TaskId,
+    Attempt, AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label, Operation,
+    OperationId, OperationKind, Policy, RequestId, Run, RunId, Running, State, TaskId,
 };
 
 pub struct Core {
@@ -29,6 +30,10 @@ pub struct Core {
     /// The stored publication may have written files already.
     pub resuming: bool,
     pub task_file_hold: Option<Attention>,
+    pub task_file_is_missing: bool,
+    /// The file is to be written anew from the run's own copy.
+    pub task_file_is_behind: bool,
+    pub pending: BTreeMap<RequestId, Pending>,
     pub editing_task_file: EditProgress,
     pub dispatched: u32,
     /// Nothing new starts, and the session ends once running operations have.
@@ -51,6 +56,9 @@ impl Core {
             edit_streaks: BTreeMap::new(),
             resuming: false,
             task_file_hold: None,
+            task_file_is_missing: false,
+            task_file_is_behind: false,
+            pending: BTreeMap::new(),
             editing_task_file: EditProgress::Idle,
             dispatched: 0,
             stopping: None,
@@ -84,6 +92,15 @@ impl Core {
         let operation = Operation { label, task_file: self.place.task_file.clone(), job };
         self.step.effects.push(Effect::Start(Box::new(operation)));
         id
+    }
+
+    pub fn new_attempt(&mut self) -> Attempt {
+        Attempt::new(self.place.session.attempt(next(&mut self.state.serials.attempts)))
+    }
+
+    /// An errand touches the working directory only for as long as its request needs it to.
+    pub fn has_business(&self) -> bool {
+        !self.policy.errand || !self.pending.is_empty()
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {

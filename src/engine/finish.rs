@@ -40,6 +40,7 @@ impl Turn<'_> {
 
     pub fn advance_finish(&mut self) {
         if self.run.task_file_text.is_none()
+            || self.core.task_file_is_behind
             || self.run.has_unfinished_work()
             || !self.core.state.operations.is_empty()
         {

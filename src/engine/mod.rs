@@ -11,11 +11,13 @@ mod diagnosis;
 mod finish;
 mod planning;
 mod queue;
+mod requests;
 mod schedule;
 mod session;
 #[cfg(test)]
 mod simulation;
 mod sources;
+mod travel;
 mod turn;
 
 use jiff::Timestamp;
@@ -23,10 +25,11 @@ use jiff::Timestamp;
 use self::core::Core;
 use self::turn::Turn;
 use crate::model::{
-    CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Operation, OperationId, Outcome, Policy,
-    Problem, ProjectPath, Run, SessionId, State, TaskFileEdit, TaskFileState,
+    CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation, OperationId, Outcome,
+    Policy, Problem, ProjectPath, Request, Run, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
+pub use travel::join;
 
 pub struct Engine {
     core: Core,
@@ -38,7 +41,10 @@ pub struct Engine {
 pub struct Place {
     pub session: SessionId,
     pub checkout: CheckoutId,
+    pub home: Home,
     pub task_file: ProjectPath,
+    /// A hash of the task file as `HEAD` has it.
+    pub committed_task_file: Option<String>,
     pub branch: Option<String>,
 }
 
@@ -58,6 +64,7 @@ pub enum Input {
     /// The time named by [`Engine::wake_at`] has come.
     Tick,
     Interrupt,
+    Request(Request),
     /// An effect could not be carried out.
     Fault(Problem),
 }
@@ -119,6 +126,7 @@ impl Engine {
             Input::Look => self.core.needs_look = true,
             Input::Checkpoint(operation, code) => self.with_turn(|turn| turn.checkpoint(&operation, code)),
             Input::Finished(finished) => self.finish(*finished),
+            Input::Request(request) => self.take_request(request),
             Input::Tick => {}
             Input::Interrupt => self.core.interrupt(),
             Input::Fault(problem) => {

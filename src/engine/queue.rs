@@ -114,12 +114,9 @@ impl Turn<'_> {
             return self.repair(&id);
         };
         self.run.queue[index].state = QueueState::Merging { base: onto.clone() };
-        let job = MergeJob {
-            onto,
-            code,
-            title: task.spec.contract.title.clone(),
-            summary: attempt.summary.clone(),
-        };
+        let title = &task.spec.contract.title;
+        let title = if task.is_being_undone() { format!("Undo \"{title}\"") } else { title.clone() };
+        let job = MergeJob { onto, code, title, summary: attempt.summary.clone() };
         self.launch(Some(&id), Job::Merge(job));
     }
 
@@ -128,7 +125,7 @@ impl Turn<'_> {
         let job = CheckJob {
             commit: commit.clone(),
             toolchain: self.toolchain(),
-            checks: self.checks_for([task.as_ref()]),
+            checks: self.checks_of(&task),
             cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
         };
         let operation = self.launch(Some(id), Job::Check(job));
@@ -140,7 +137,7 @@ impl Turn<'_> {
     }
 
     fn commands_hash(&self, id: &TaskId) -> String {
-        let checks = self.checks_for(self.run.tasks.get(id).map(AsRef::as_ref));
+        let checks = self.run.tasks.get(id).map(|task| self.checks_of(task)).unwrap_or_default();
         let checks: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         text::digest(serde_json::json!([self.toolchain().commands.setup, checks]).to_string().as_bytes())
     }

@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use super::core::next;
 use super::turn::Turn;
 use crate::model::{
     Attempt, Detail, Exit, ExitReason, Job, Listing, Problem, Stage, Status, Task, TaskId, WorkJob, graph,
@@ -46,7 +45,10 @@ impl Turn<'_> {
     }
 
     pub fn may_proceed(&self, task: &Task) -> bool {
-        self.is_ready(task) && self.is_checkable(task)
+        if task.is_being_undone() {
+            return task.is_open();
+        }
+        self.is_ready(task) && self.is_checkable(task) && !self.core.policy.errand
     }
 
     pub fn dispatch(&mut self) {
@@ -80,9 +82,7 @@ impl Turn<'_> {
             self.core.dispatched += 1;
         }
         task.status = Status::Doing;
-        let (session, serials) = (&self.core.place.session, &mut self.core.state.serials);
-        let attempt =
-            task.attempt.get_or_insert_with(|| Attempt::new(session.attempt(next(&mut serials.attempts))));
+        let attempt = task.attempt.get_or_insert_with(|| self.core.new_attempt());
         let (attempt, task) = (attempt.clone(), task.clone());
         let job = self.work_job(&task, &attempt);
         match attempt.stage {

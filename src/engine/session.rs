@@ -1,10 +1,13 @@
 //! How a session begins, which run it works on, and when it waits or ends.
 
+use jiff::Timestamp;
+
 use super::core::next;
-use super::{EditProgress, Effect, Engine, Finished, Opening, sources};
+use super::travel::was_elsewhere;
+use super::{EditProgress, Effect, Engine, Finished, Opening, Step, sources};
 use crate::model::{
-    Attention, AttentionKind, Detail, Exit, ExitReason, Job, Observation, ObserveJob, Problem, QueueState,
-    Run, RunId, Session, TaskFileState, text,
+    Attention, AttentionKind, Build, Detail, Exit, ExitReason, Job, Observation, ObserveJob, QueueState, Run,
+    RunId, Session, TaskFileState, text,
 };
 
 const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
@@ -12,12 +15,29 @@ const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
 impl Engine {
     pub(super) fn start(&mut self, task_file: TaskFileState, recovered: Vec<Finished>) {
         let id = self.core.place.session.clone();
-        let fresh = Session { id: id.clone(), exit: None, idle: false, holds: Vec::new() };
-        let crashed = self.core.state.session.replace(fresh).is_some_and(|last| last.exit.is_none());
-        let version = env!("CARGO_PKG_VERSION").to_owned();
-        let message =
-            format!("Looper {version} started{}", if crashed { " after an unclean exit" } else { "" });
-        self.emit(message, Detail::Session { session: id, version });
+        let home = self.core.place.home.clone();
+        let previous = self.core.state.session.replace(Session {
+            id: id.clone(),
+            home,
+            exit: None,
+            idle: false,
+            holds: Vec::new(),
+        });
+        let (last_event_id, build) = (self.core.state.last_event, Build::current());
+        self.emit(format!("Looper {} started", build.version), Detail::Session { session: id, build });
+        match previous {
+            Some(Session { id: previous_session, exit: Some(Exit { reason, .. }), .. }) => {
+                let detail = Detail::Resume { previous_session, reason, shutdown_event_id: last_event_id };
+                self.emit("Resuming after a clean exit".into(), detail);
+            }
+            Some(Session { id: previous_session, .. }) => {
+                self.emit(
+                    "Recovering after an unclean exit".into(),
+                    Detail::Recovery { previous_session, last_event_id },
+                );
+            }
+            None => {}
+        }
 
         for finished in recovered {
             self.finish(finished);
@@ -28,7 +48,8 @@ impl Engine {
         if self.core.task_file_hold.is_none() {
             self.read_task_file(task_file);
         }
-        if self.core.task_file_hold.as_ref().is_some_and(|hold| hold.kind == AttentionKind::OtherBacklog) {
+        let is_other_backlog = |hold: &Attention| hold.kind == AttentionKind::OtherBacklog;
+        if !self.core.policy.errand && self.core.task_file_hold.as_ref().is_some_and(is_other_backlog) {
             self.core.stop(Exit::because(ExitReason::NoRunnableTasks));
         }
     }
@@ -51,6 +72,7 @@ impl Engine {
         let place = &self.core.place;
         self.core.opening = match &self.run {
             None => Opening::Now,
+            Some(_) if self.core.policy.errand => Opening::No,
             Some(_) if self.core.policy.new_run => Opening::Now,
             Some(run) if run.has_unfinished_work() => {
                 if run.task_file != place.task_file {
@@ -66,6 +88,7 @@ impl Engine {
                 Opening::No
             }
             Some(run) if run.task_file != place.task_file || run.branch != place.branch => Opening::Now,
+            Some(run) if was_elsewhere(run, &place.checkout) => Opening::No,
             Some(run) if run.task_file_text.is_some() && *task_file == TaskFileState::Missing => {
                 Opening::AfterLook
             }
@@ -83,7 +106,17 @@ impl Engine {
             return;
         }
         self.core.task_file_hold = None;
-        match (found, current) {
+        self.core.task_file_is_missing = found == TaskFileState::Missing;
+        self.core.task_file_is_behind = false;
+        let has_travelled =
+            !is_own_edit && current.is_some_and(|run| was_elsewhere(run, &self.core.place.checkout));
+        if has_travelled {
+            self.with_turn(|turn| turn.core.task_file_is_behind = turn.is_earlier_copy(&found));
+            if self.core.task_file_is_behind {
+                return;
+            }
+        }
+        match (found, self.run.as_ref().filter(|_| self.core.opening == Opening::No)) {
             (TaskFileState::Invalid(problem), _) => {
                 self.core.task_file_hold = Some(Attention::about(AttentionKind::InvalidTaskFile, &problem));
             }
@@ -93,7 +126,7 @@ impl Engine {
             (TaskFileState::Missing, _) => self.core.next_backlog = None,
             (TaskFileState::Valid(backlog), None) => self.core.next_backlog = Some(backlog),
             (TaskFileState::Valid(backlog), Some(run)) if sources::replaces(&backlog, run) => {
-                if run.has_unfinished_work() {
+                if run.has_unfinished_work() || self.core.policy.errand {
                     self.core.task_file_hold = Some(other_backlog(
                         run,
                         if backlog.tasks.is_empty() { "has no task left" } else { "holds another backlog" },
@@ -106,6 +139,9 @@ impl Engine {
                 }
             }
             (TaskFileState::Valid(backlog), Some(_)) => self.with_turn(|turn| {
+                if has_travelled {
+                    turn.discount_staleness(&backlog);
+                }
                 turn.merge_backlog(backlog);
                 if !is_own_edit {
                     turn.distrust_review();
@@ -148,14 +184,16 @@ impl Engine {
             [&core.task_file_hold, &core.checkout_hold].into_iter().flatten().cloned().collect();
         let busy = !core.state.operations.is_empty()
             || core.editing_task_file == EditProgress::Requested
-            || (core.stopping.is_none() && holds.is_empty() && self.wake_at().is_some());
+            || (core.stopping.is_none()
+                && !core.policy.errand
+                && holds.is_empty()
+                && self.wake_at().is_some());
         let exit = if busy { None } else { self.reason_to_exit(&holds) };
         let Some(session) = &mut self.core.state.session else { return };
         let holds_changed = session.holds != holds;
         session.holds = holds;
 
         if let Some(exit) = exit {
-            session.exit = Some(exit.clone());
             return self.shut_down(exit);
         }
         if holds_changed && session.holds.is_empty() && busy {
@@ -175,10 +213,13 @@ impl Engine {
         if let Some(exit) = &self.core.stopping {
             return Some(exit.clone());
         }
+        if self.core.policy.errand {
+            return Some(Exit::because(ExitReason::Drained));
+        }
         let once = self.core.policy.once;
         if let Some(hold) = holds.first() {
             return once.then(|| match hold.kind {
-                AttentionKind::InvalidTaskFile => Exit::failed(Problem::new(&hold.message, &hold.action)),
+                AttentionKind::InvalidTaskFile => Exit::failed(hold.to_problem()),
                 _ => Exit::because(ExitReason::NoRunnableTasks),
             });
         }
@@ -189,9 +230,24 @@ impl Engine {
         exit.or(once.then(|| Exit::because(reason)))
     }
 
+    /// Ends a session at once, from the state that was stored last: for when the controller cannot go on.
+    pub fn abort(mut self, exit: Exit, now: Timestamp) -> Step {
+        self.core.now = now;
+        let is_own = |session: &Session| session.id == self.core.place.session && session.exit.is_none();
+        if self.core.state.session.as_ref().is_some_and(is_own) {
+            self.shut_down(exit);
+        }
+        self.core.step
+    }
+
     fn shut_down(&mut self, exit: Exit) {
+        if let Some(session) = &mut self.core.state.session {
+            session.exit = Some(exit.clone());
+        }
         let message = match exit.reason {
             ExitReason::Complete => "Stopped: the run is complete",
+            ExitReason::Drained => "Stopped: the request is dealt with",
+            ExitReason::Panic => "Stopped on a bug in Looper",
             ExitReason::Cancelled => "Stopped: interrupted",
             ExitReason::Error => "Stopped on an error",
             ExitReason::NoRunnableTasks => "Stopped: what is left needs you",
@@ -200,6 +256,7 @@ impl Engine {
         let detail = Detail::Shutdown {
             session: self.core.place.session.clone(),
             reason: exit.reason,
+            last_event_id: self.core.state.last_event,
             exit_code: exit.reason.exit_code(),
             error: exit.error.as_ref().map(|problem| problem.cause.clone()),
         };
@@ -214,12 +271,12 @@ impl Engine {
 
 fn other_backlog(run: &Run, what_happened: &str) -> Attention {
     let Run { id, task_file, .. } = run;
-    let path = shell_words::quote(task_file.as_ref());
+
     Attention::new(
         AttentionKind::OtherBacklog,
         format!("{task_file} {what_happened}, and run {id} still uses it"),
         format!(
-            "Bring it back with `git show refs/looper/journal:runs/{id}/task-file > {path}`, or {NEW_RUN}."
+            "Bring it back with `looper restore` (move any other file of that name away first), or {NEW_RUN}."
         ),
     )
 }

@@ -56,6 +56,8 @@ impl Turn<'_> {
             self.run.task_file_text = Some(text.clone());
         }
         self.run.purpose = purpose;
+        self.run.task_files.insert(self.core.place.checkout.clone(), text::digest(text.as_bytes()));
+        self.run.task_file_at = Some(self.core.place.checkout.clone());
 
         let in_file: HashSet<_> = tasks.iter().map(|spec| spec.id.clone()).collect();
         let gone = self
@@ -234,12 +236,16 @@ impl Turn<'_> {
             spec.depends_on
                 .retain(|id| run.tasks.get(id).is_some_and(|task| task.listing != Listing::Removed));
         }
-        let stale = run.tasks().filter(|task| task.listing == Listing::Listed && task.differs_from_file());
+        let anew = run.task_file_text.clone().filter(|_| self.core.task_file_is_behind);
+        let stale = run
+            .tasks()
+            .filter(|task| task.listing == Listing::Listed && (anew.is_some() || task.differs_from_file()));
         let changed: Vec<_> = stale.map(Task::desired_spec).collect();
-        if added.is_empty() && changed.is_empty() {
+        let edit = if let Some(text) = anew {
+            TaskFileEdit::Restore { text, changed, added }
+        } else if added.is_empty() && changed.is_empty() {
             return;
-        }
-        let edit = if run.task_file_text.is_some() {
+        } else if run.task_file_text.is_some() {
             TaskFileEdit::Update { changed, added }
         } else {
             TaskFileEdit::Create { purpose: run.purpose.clone(), tasks: added }

@@ -30,7 +30,9 @@ impl Turn<'_> {
     pub fn advance(&mut self) {
         if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
             self.advance_queue();
-            if self.run.retries.provider_retry_at.is_none_or(|at| at <= self.core.now) {
+            if !self.core.policy.errand
+                && self.run.retries.provider_retry_at.is_none_or(|at| at <= self.core.now)
+            {
                 self.plan();
                 self.dispatch();
                 self.advance_finish();
@@ -39,6 +41,7 @@ impl Turn<'_> {
         if self.may_edit_task_file() {
             self.update_task_file();
         }
+        self.answer_finished_requests();
     }
 
     /// After `git stash` or on another branch, the file on disk is not the run's, and an edit would be
@@ -47,14 +50,15 @@ impl Turn<'_> {
         let core = &self.core;
         let look_is_pending =
             core.is_running(OperationKind::Observe) || (core.needs_look && core.stopping.is_none());
-        core.task_file_hold.is_none()
+        core.has_business()
+            && core.task_file_hold.is_none()
             && core.checkout_hold.is_none()
             && core.opening == Opening::No
             && !look_is_pending
     }
 
     fn may_go_on(&self) -> bool {
-        self.core.stopping.is_none() && self.core.task_file_hold.is_none()
+        self.core.has_business() && self.core.stopping.is_none() && self.core.task_file_hold.is_none()
     }
 
     pub fn finish(&mut self, running: Running, finished: Finished) {
@@ -221,6 +225,18 @@ impl Turn<'_> {
             user_verify: user.verify.is_some(),
             cache_epoch: self.run.cache_epoch,
         }
+    }
+
+    /// What a task's result has to pass.
+    pub fn checks_of(&self, task: &Task) -> Vec<CheckCommand> {
+        if task.is_being_undone() { self.checks_without(&task.spec.id) } else { self.checks_for([task]) }
+    }
+
+    /// Everything that has to keep passing when a task's work is taken out.
+    pub fn checks_without(&self, id: &TaskId) -> Vec<CheckCommand> {
+        self.checks_for(
+            self.run.tasks().filter(|task| task.spec.id != *id && task.is_required() && task.is_proven()),
+        )
     }
 
     /// The project's check, then each task's own, with no command twice.

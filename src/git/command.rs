@@ -38,6 +38,7 @@ pub struct Git {
     subcommand: Option<String>,
     input: Vec<u8>,
     timeout: Option<Duration>,
+    interactive: bool,
 }
 
 impl Git {
@@ -50,12 +51,10 @@ impl Git {
             .current_dir(directory)
             .envs([("LC_ALL", "C"), ("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")])
             .env("GIT_NO_REPLACE_OBJECTS", "1")
-            // Ctrl-C must not cut a write short; the controller decides what stops.
-            .process_group(0)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let git = Self { command, subcommand: None, input: Vec::new(), timeout };
+        let git = Self { command, subcommand: None, input: Vec::new(), timeout, interactive: false };
         OVERRIDES.iter().fold(git, |git, setting| git.config(setting))
     }
 
@@ -63,6 +62,12 @@ impl Git {
     pub fn config(mut self, setting: &str) -> Self {
         self.command.args(["-c", setting]);
         self
+    }
+
+    /// For a command that may ask for a password: it keeps the terminal, and has no limit.
+    pub fn interactive(mut self) -> Self {
+        self.command.env_remove("GIT_TERMINAL_PROMPT");
+        Self { interactive: true, timeout: None, ..self }
     }
 
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
@@ -131,7 +136,11 @@ impl Git {
     }
 
     fn output(self) -> Result<Output> {
-        let Self { mut command, subcommand, input, timeout } = self;
+        let Self { mut command, subcommand, input, timeout, interactive } = self;
+        // Ctrl-C must not cut a write short; the controller decides what stops.
+        if !interactive {
+            command.process_group(0);
+        }
         let mut child = command.spawn().map_err(|error| match error.kind() {
             ErrorKind::NotFound if command.get_current_dir().is_some_and(Path::is_dir) => {
                 Problem::new("git is not on PATH", "Install git 2.39 or later.")

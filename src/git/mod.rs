@@ -4,11 +4,14 @@
 //! directories, and puts objects into the repository as synced packs. gix's own write path has no fsync,
 //! does not know reftable, and loses objects to a concurrent `git gc --prune=now`.
 
+mod branch;
 mod command;
+mod history;
 mod light;
 mod objects;
 mod pack;
 mod refs;
+mod remote;
 mod repository;
 mod scratch;
 mod work_tree;

@@ -31,6 +31,7 @@ pub struct Commit {
     pub tree: TreeId,
     pub parents: Vec<CommitId>,
     pub message: String,
+    pub time: Timestamp,
 }
 
 /// One file that differs between two trees.
@@ -76,6 +77,11 @@ impl Objects {
             tree: name(commit.tree())?,
             parents: commit.parents().map(name).collect::<Result<_>>()?,
             message: commit.message.to_string(),
+            time: commit
+                .time()
+                .ok()
+                .and_then(|time| Timestamp::from_second(time.seconds).ok())
+                .unwrap_or_default(),
         })
     }
 

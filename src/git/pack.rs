@@ -40,9 +40,13 @@ impl Packs {
     }
 
     /// Stores what was written through `objects`.
-    pub fn store(&self, mut objects: Objects) -> Result<KeptPack<'_>> {
-        let pack = encode(&objects.take_buffered(), self.repository.hash)?;
-        self.index(0, |git| Ok(git.input(pack.clone())))
+    pub fn store(&self, mut objects: Objects) -> Result<Option<KeptPack<'_>>> {
+        let objects = objects.take_buffered();
+        if objects.is_empty() {
+            return Ok(None);
+        }
+        let pack = encode(&objects, self.repository.hash)?;
+        self.index(0, |git| Ok(git.input(pack.clone()))).map(Some)
     }
 
     /// Copies everything that `tip` reaches and the `known` commits do not.

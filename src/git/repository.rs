@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 
 use super::Objects;
 use super::command::{Git, split_fields};
-use crate::model::{CheckoutId, CommitId, Context, Problem, Result};
+use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
 pub(super) const TRACKED_IGNORED: [&str; 5] =
@@ -74,9 +74,7 @@ impl Repository {
     /// Refuses what a run could only get wrong.
     pub fn require_supported(&self) -> Result<()> {
         require_recent_git(&self.root)?;
-        // The last value is Looper's own override, so the user's is the one before it.
-        let values = self.git().args(["config", "--type=bool", "--get-all", "core.sparseCheckout"]).line()?;
-        if values.lines().rev().nth(1) == Some("true") {
+        if self.overridden_setting("core.sparseCheckout", "--type=bool")?.as_deref() == Some("true") {
             return Err(Problem::new(
                 "this is a sparse checkout, so its absent files would count as deleted",
                 "Run `git sparse-checkout disable`, or run Looper in a full checkout.",
@@ -104,8 +102,30 @@ impl Repository {
 
     /// Survives a move of the checkout, and differs for a fresh clone at the same path.
     pub fn checkout_id(&self) -> Result<CheckoutId> {
-        let found = std::fs::metadata(&self.git_dir).cannot_at("read", &self.git_dir)?;
-        Ok(CheckoutId::from_fingerprint(format!("{} {:?}", found.ino(), found.created().ok()).as_bytes()))
+        fingerprint(&self.git_dir)
+    }
+
+    pub fn home(&self) -> Result<Home> {
+        let address = format!("{:?} {:?}", nix::unistd::gethostname().unwrap_or_default(), self.common_dir);
+        Ok(Home { repository: fingerprint(&self.common_dir)?, address: text::digest(address.as_bytes()) })
+    }
+
+    /// Where git looks for the user's hooks.
+    pub fn hooks_dir(&self) -> Result<PathBuf> {
+        let configured = self.overridden_setting("core.hooksPath", "--type=path")?;
+        Ok(configured.map_or_else(|| self.common_dir.join("hooks"), |path| self.root.join(path)))
+    }
+
+    /// The last value is Looper's own override, so the user's is the one before it.
+    fn overridden_setting(&self, name: &str, kind: &str) -> Result<Option<String>> {
+        Ok(self
+            .git()
+            .args(["config", kind, "--get-all", name])
+            .line()?
+            .lines()
+            .rev()
+            .nth(1)
+            .map(str::to_owned))
     }
 
     /// Absent before the first commit.
@@ -171,4 +191,9 @@ fn require_recent_git(directory: &Path) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+fn fingerprint(directory: &Path) -> Result<CheckoutId> {
+    let found = std::fs::metadata(directory).cannot_at("read", directory)?;
+    Ok(CheckoutId::from_fingerprint(format!("{} {:?}", found.ino(), found.created().ok()).as_bytes()))
 }

@@ -45,6 +45,10 @@ impl Scratch {
         Objects::unbuffered(&self.directory, self.repository.hash)
     }
 
+    pub fn exists(&self) -> bool {
+        self.directory.join("info/alternates").exists()
+    }
+
     pub fn temporary_folder(&self) -> Result<tempfile::TempDir> {
         tempfile::tempdir_in(&self.directory).cannot_at("write into", &self.directory)
     }

@@ -1,6 +1,7 @@
 //! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
 //! nothing that an agent does there can hide an edit, and the user's index is left alone.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
@@ -14,6 +15,8 @@ pub struct WorkTree<'a> {
     pub scratch: &'a Scratch,
     pub directory: PathBuf,
     pub index: PathBuf,
+    /// Held by git too, so one that outlives a killed controller keeps the directory to itself.
+    pub lock: Option<File>,
 }
 
 impl<'a> WorkTree<'a> {
@@ -21,11 +24,14 @@ impl<'a> WorkTree<'a> {
     pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
         // Left by a git that was killed.
         let _ = std::fs::remove_file(index.with_added_extension("lock"));
-        Self { scratch, directory: directory.to_owned(), index }
+        Self { scratch, directory: directory.to_owned(), index, lock: None }
     }
 
     fn git(&self) -> Git {
-        let git = self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index);
+        let mut git = self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index);
+        if let Some(lock) = self.lock.as_ref().and_then(|lock| lock.try_clone().ok()) {
+            git = git.input_file(lock);
+        }
         // The user's settings describe the file system of their checkout, not that of a workspace.
         if self.directory == self.scratch.repository.root {
             git

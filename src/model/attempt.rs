@@ -11,6 +11,9 @@ pub struct Attempt {
     pub id: AttemptId,
     pub stage: Stage,
     pub code: Option<Code>,
+    /// The commit that this attempt takes back, if it is an undo.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<CommitId>,
     pub repairs: u32,
     /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
     pub command_fixes: u32,
@@ -38,6 +41,7 @@ impl Attempt {
             id,
             stage: Stage::Work,
             code: None,
+            undoes: None,
             repairs: 0,
             command_fixes: 0,
             setback: None,

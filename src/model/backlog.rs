@@ -145,6 +145,18 @@ pub enum TaskFileState {
 /// What Looper wants to change in the task file.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TaskFileEdit {
-    Create { purpose: Purpose, tasks: Vec<TaskSpec> },
-    Update { changed: Vec<TaskSpec>, added: Vec<TaskSpec> },
+    Create {
+        purpose: Purpose,
+        tasks: Vec<TaskSpec>,
+    },
+    /// Replaces the file with `text`, updated as for `Update`.
+    Restore {
+        text: Arc<str>,
+        changed: Vec<TaskSpec>,
+        added: Vec<TaskSpec>,
+    },
+    Update {
+        changed: Vec<TaskSpec>,
+        added: Vec<TaskSpec>,
+    },
 }

@@ -4,8 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttemptId, Attention, BlockReason, Cache, Commands, CommitId, DiagnosisVerdict, ExitReason, Failure,
-    Finding, OperationId, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
+    AttemptId, Attention, BlockReason, Build, Cache, Commands, CommitId, DiagnosisVerdict, ExitReason,
+    Failure, Finding, OperationId, RequestId, RunId, SessionId, State, Status, TaskId, Usage, Withheld,
+    WorkStatus,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,13 +40,32 @@ pub struct Trace {
 pub enum Detail {
     Session {
         session: SessionId,
-        version: String,
+        build: Build,
+    },
+    /// The session before this one ended with this event.
+    Resume {
+        previous_session: SessionId,
+        reason: ExitReason,
+        shutdown_event_id: u64,
+    },
+    /// The session before this one left no word of why it ended.
+    Recovery {
+        previous_session: SessionId,
+        last_event_id: u64,
+    },
+    Joined {
+        kept: String,
+    },
+    Answered {
+        request: RequestId,
+        ok: bool,
     },
     Shutdown {
         session: SessionId,
         reason: ExitReason,
         exit_code: u8,
         error: Option<String>,
+        last_event_id: u64,
     },
     RunStarted {
         run: RunId,

@@ -7,7 +7,7 @@ use std::fmt;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::text;
+use super::{Problem, text};
 
 macro_rules! checked_name {
     ($(#[$doc:meta])* $name:ident, $is_valid:expr) => {
@@ -62,6 +62,7 @@ checked_name!(
 checked_name!(RunId, is_word);
 checked_name!(AttemptId, is_word);
 checked_name!(OperationId, is_word);
+checked_name!(RequestId, is_word);
 checked_name!(
     /// A working directory. A fresh clone at the same path has another id.
     CheckoutId, is_word
@@ -88,6 +89,12 @@ impl SessionId {
 
     pub fn operation(&self, serial: u64) -> OperationId {
         OperationId(format!("{serial:04}-{self}"))
+    }
+}
+
+impl RequestId {
+    pub fn from_random(bits: u64) -> Self {
+        Self(format!("{bits:016x}"))
     }
 }
 
@@ -130,6 +137,16 @@ impl TaskId {
             return encoded;
         }
         format!("{}+{}", &encoded[..encoded.len().min(LONGEST)], text::digest(self.0.as_bytes()))
+    }
+
+    /// The error for an id that is none of `known`.
+    pub fn unknown_among<'a>(&self, known: impl Iterator<Item = &'a Self>) -> Problem {
+        let meant =
+            text::nearest(&self.0, known.map(|id| id.0.as_str())).map(|id| format!("Did you mean {id:?}? "));
+        Problem::new(
+            format!("the run has no task {:?}", self.0),
+            format!("{}`looper ls` lists the tasks.", meant.unwrap_or_default()),
+        )
     }
 
     /// Orders runs of digits by their value, so that `T2` comes before `T10`.

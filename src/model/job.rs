@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Checkout, Code, CommandSource, Commands, CommitId, Finding, Label, Obstacle, ProjectPath, Purpose,
-    Setback, TaskId, TaskSpec,
+    Resolution, Setback, TaskId, TaskSpec,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -103,6 +103,7 @@ pub enum ObserveJob {
         checkout: Option<Checkout>,
         /// A commit whose publication found a path in its way, to see whether that has cleared.
         obstructed: Option<CommitId>,
+        resolution: Option<Resolution>,
     },
 }
 

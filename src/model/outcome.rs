@@ -66,6 +66,10 @@ pub struct Observation {
     pub checkout: Checkout,
     /// The paths that those edits changed.
     pub edited: Vec<String>,
+    /// Tasks' commits whose work the user chose to do without.
+    pub lost: Vec<CommitId>,
+    /// Paths at which the user chose the accepted work over their own version.
+    pub overruled: Vec<String>,
     pub withheld: Vec<Withheld>,
 }
 

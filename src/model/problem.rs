@@ -52,8 +52,10 @@ impl<T, E: fmt::Display> Context<T> for Result<T, E> {
 #[serde(rename_all = "snake_case")]
 pub enum ExitReason {
     Complete,
+    Drained,
     Cancelled,
     Error,
+    Panic,
     NoRunnableTasks,
     DispatchLimit,
 }
@@ -61,8 +63,8 @@ pub enum ExitReason {
 impl ExitReason {
     pub fn exit_code(self) -> u8 {
         match self {
-            Self::Complete => 0,
-            Self::Error => 1,
+            Self::Complete | Self::Drained => 0,
+            Self::Error | Self::Panic => 1,
             Self::NoRunnableTasks | Self::DispatchLimit => 2,
             Self::Cancelled => 130,
         }
@@ -106,12 +108,17 @@ pub enum AttentionKind {
     EditConflict,
     PathInTheWay,
     Review,
+    RunningElsewhere,
     Error,
 }
 
 impl Attention {
     pub fn new(kind: AttentionKind, message: impl Into<String>, action: impl Into<String>) -> Self {
         Self { kind, message: message.into(), action: action.into() }
+    }
+
+    pub fn to_problem(&self) -> Problem {
+        Problem::new(&self.message, &self.action)
     }
 
     pub fn about(kind: AttentionKind, problem: &Problem) -> Self {

@@ -1,5 +1,6 @@
 //! The proof attached to each published commit, and the usage that it records.
 
+use std::fmt;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,9 @@ pub struct Receipt {
     pub task: TaskId,
     pub attempt: AttemptId,
     pub verdict: Verdict,
+    /// The commit that this one takes back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<CommitId>,
     pub base: CommitId,
     pub checked_commit: CommitId,
     pub tree: TreeId,
@@ -31,6 +35,8 @@ pub struct Receipt {
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Passed,
+    /// The same change, on a tree that was not itself checked.
+    Derived,
     Unchecked,
 }
 
@@ -98,5 +104,15 @@ impl AddAssign for Usage {
         if let Some(cost) = other.reported_cost_usd {
             *self.reported_cost_usd.get_or_insert_default() += cost;
         }
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Passed => "passed",
+            Self::Derived => "derived",
+            Self::Unchecked => "unchecked",
+        })
     }
 }

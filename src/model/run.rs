@@ -25,6 +25,10 @@ pub struct Run {
     pub last_passed: Option<PassedSetup>,
     /// What each working directory held when Looper last looked or published.
     pub checkouts: BTreeMap<CheckoutId, Checkout>,
+    /// A hash of each checkout's task file as Looper last saw it.
+    pub task_files: BTreeMap<CheckoutId, String>,
+    /// The checkout whose task file the tasks were last read from.
+    pub task_file_at: Option<CheckoutId>,
     pub purpose: Purpose,
     /// The planner's. The user's own are settings, and win.
     pub commands: Commands,
@@ -190,6 +194,7 @@ pub struct Rejections {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Totals {
     pub integrations: u64,
+    pub landings: u64,
     pub repairs: u64,
     pub checks: u64,
     pub usage: Usage,
@@ -212,6 +217,8 @@ impl Run {
             base,
             last_passed: None,
             checkouts: BTreeMap::new(),
+            task_files: BTreeMap::new(),
+            task_file_at: None,
             purpose: Purpose::default(),
             commands: Commands::default(),
             cache_epoch: 0,

@@ -24,6 +24,7 @@ pub struct Settings {
     pub git_init: bool,
     pub base_dir: PathBuf,
     pub allow_unknown_fields: bool,
+    pub yes: bool,
     pub quiet: bool,
     pub verbose: bool,
 }
@@ -44,6 +45,9 @@ pub struct Policy {
     pub once: bool,
     pub new_run: bool,
     pub no_verify: bool,
+    pub take_over: bool,
+    /// The controller was started only to answer a request. It calls no agent.
+    pub errand: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttemptId, Attention, AttentionKind, Exit, FinishStage, OperationId, OperationKind, ProjectPath, Run,
-    RunId, SessionId, Status, Task, TaskId,
+    Answer, AttemptId, Attention, AttentionKind, CheckoutId, CommitId, Exit, FinishStage, OperationId,
+    OperationKind, ProjectPath, Run, RunId, SessionId, Status, Task, TaskId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,8 @@ pub struct State {
     pub session: Option<Session>,
     /// Operations that were started and have not reported back.
     pub operations: BTreeMap<OperationId, Running>,
+    /// The latest answers to requests.
+    pub answers: Vec<Answer>,
     /// The current run. Stored in a folder of its own.
     #[serde(skip)]
     pub run: Option<Run>,
@@ -33,12 +35,38 @@ pub struct Serials {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
+    pub home: Home,
     /// Absent while it runs, and after a crash.
     pub exit: Option<Exit>,
     /// It has nothing to do until the user changes something.
     pub idle: bool,
     /// What keeps the whole run from going on.
     pub holds: Vec<Attention>,
+}
+
+/// Where a controller runs, as two hashes. Either may change under it, when a folder is moved or a
+/// container restarted, but both differ only in another repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Home {
+    pub repository: CheckoutId,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    pub version: String,
+    pub revision: String,
+    pub modified: bool,
+}
+
+impl Build {
+    pub fn current() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            revision: env!("LOOPER_REVISION").into(),
+            modified: env!("LOOPER_MODIFIED") == "true",
+        }
+    }
 }
 
 /// Whose an operation is. That is enough to name its refs and its processes.
@@ -59,6 +87,27 @@ pub struct Running {
 }
 
 impl State {
+    /// Set if the last session began in another repository and has not been seen to end.
+    pub fn running_elsewhere(&self, here: &Home) -> Option<Attention> {
+        let Session { home, exit, .. } = self.session.as_ref()?;
+        (exit.is_none() && home.repository != here.repository && home.address != here.address).then(|| {
+            Attention::new(
+                AttentionKind::RunningElsewhere,
+                "this run was still going in another repository when it was fetched, so it is read-only here",
+                "Stop it there and fetch again. If it has crashed or is out of reach, run `looper --take-over`.",
+            )
+        })
+    }
+
+    /// The commits that the run cannot go on without.
+    pub fn needed_commits(&self) -> Vec<&CommitId> {
+        let Some(run) = &self.run else { return Vec::new() };
+        let attempts = run.tasks().filter_map(|task| Some(&task.attempt.as_ref()?.code.as_ref()?.head));
+        let candidates = run.queue.iter().filter_map(|entry| Some(&entry.state.candidate()?.commit));
+        let checkouts = run.checkouts.values().map(|checkout| &checkout.published);
+        [&run.accepted].into_iter().chain(attempts).chain(candidates).chain(checkouts).collect()
+    }
+
     /// Everything that waits for the operator, what stops the whole run first.
     pub fn attention(&self) -> Vec<Attention> {
         let mut items = Vec::new();

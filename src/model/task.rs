@@ -20,6 +20,9 @@ pub struct Task {
     pub scope: Option<Scope>,
     pub attempt: Option<Attempt>,
     pub integrations: Vec<Integration>,
+    /// The user's own commits of this task's work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub landings: Vec<Integration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +49,7 @@ pub enum BlockReason {
     CannotSatisfy,
     Diagnosis,
     RepairLimit,
+    Undone,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +57,9 @@ pub struct Integration {
     pub commit: CommitId,
     pub time: jiff::Timestamp,
     pub contract_hash: ContractHash,
+    /// The user kept a directory from which this work was gone.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lost: bool,
     pub receipt: Receipt,
 }
 
@@ -66,6 +73,7 @@ impl Task {
             scope: None,
             attempt: None,
             integrations: Vec::new(),
+            landings: Vec::new(),
             spec,
         }
     }
@@ -90,7 +98,12 @@ impl Task {
 
     /// Whether the latest published work was for the contract as it stands.
     pub fn is_proven(&self) -> bool {
-        self.integrations.last().is_some_and(|last| last.contract_hash == self.contract_hash)
+        let stands = |last: &&Integration| !last.lost && last.receipt.undoes.is_none();
+        self.integrations.last().filter(stands).is_some_and(|last| last.contract_hash == self.contract_hash)
+    }
+
+    pub fn is_being_undone(&self) -> bool {
+        self.attempt.as_ref().is_some_and(|attempt| attempt.undoes.is_some())
     }
 
     /// The task as the task file should show it. Blockers that the user wrote are never taken out.

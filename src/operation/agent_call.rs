@@ -127,6 +127,23 @@ impl<'a> Site<'a> {
         self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)))
     }
 
+    /// The reply in the output of a call that a crash cut off, if the agent had got as far as giving one.
+    pub(super) fn reply_left_behind<R: Reply>(&mut self, workspace: &Workspace) -> Option<R> {
+        let (agent, masker) = (self.agent_for_role(), &self.machine.masker);
+        let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
+        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        follower.catch_up(usize::MAX);
+        let has_answered = follower.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
+        let (answer, usage) =
+            follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
+        (self.agent, self.usage) = (Some(agent.name().to_owned()), usage);
+        agent::parse_reply(
+            &evidence::relative_to(workspace.path(), &answer.ok().filter(|_| has_answered)?),
+            masker,
+        )
+        .ok()
+    }
+
     fn reply_from<R: Reply>(&self, answer: agent::Answer) -> Flow<R> {
         let outcome = match answer.map(|text| agent::parse_reply(&text, &self.machine.masker)) {
             // An answer that came just before the interruption is paid for, and as good as any.

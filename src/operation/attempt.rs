@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::{Flow, Site};
 use crate::agent::Situation;
@@ -15,8 +16,9 @@ use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
 /// Saves a worker's files as commits, each the child of the one before.
-struct Recorder<'a> {
-    job: &'a WorkJob,
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Recorder {
+    pub job: WorkJob,
     base_tree: TreeId,
     /// The files of a first call as setup left them. Leaving them so is not doing any work.
     untouched: Option<TreeId>,
@@ -24,9 +26,9 @@ struct Recorder<'a> {
     latest: Option<(Code, TreeId)>,
 }
 
-impl Recorder<'_> {
+impl Recorder {
     /// Returns whether anything was new.
-    fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
+    pub fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
         let snapshot = workspace.snapshot(&self.base_tree, site.task_file)?;
         let (base, tree) = (self.job.onto.clone(), snapshot.tree);
         let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
@@ -64,7 +66,7 @@ impl Recorder<'_> {
         Ok(is_new)
     }
 
-    fn code(&self) -> Option<Code> {
+    pub fn code(&self) -> Option<Code> {
         self.latest.as_ref().map(|(code, _)| code.clone())
     }
 }
@@ -87,9 +89,10 @@ impl<'a> Site<'a> {
             .transpose()?;
         let conflicted =
             !situation.conflicts.is_empty() || job.code.as_ref().is_some_and(|code| code.conflicted);
-        let mut recorder = Recorder { job, base_tree, untouched, conflicted, latest: None };
+        let mut recorder = Recorder { job: job.clone(), base_tree, untouched, conflicted, latest: None };
 
         let prompt = self.prompt(job, &situation)?;
+        self.leave_bookmark(&workspace, &recorder)?;
         let mut last_save = Instant::now();
         let reply = self.call_agent(&workspace, &prompt, |site| {
             if site.machine.settings.checkpoint.is_some_and(|every| last_save.elapsed() > every) {

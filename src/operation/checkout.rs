@@ -13,9 +13,13 @@ impl Site<'_> {
         let user = self.user_checkout();
         let observed = match job {
             ObserveJob::Open { previous } => user.open_line(previous.as_ref())?,
-            ObserveJob::Follow { line, branch, checkout, obstructed } => {
-                user.follow_line(line, branch.as_deref(), checkout.as_ref(), obstructed.as_ref())?
-            }
+            ObserveJob::Follow { line, branch, checkout, obstructed, resolution } => user.follow_line(
+                line,
+                branch.as_deref(),
+                checkout.as_ref(),
+                obstructed.as_ref(),
+                *resolution,
+            )?,
         };
         Ok(match observed {
             Observed::Current { observation, known } => {

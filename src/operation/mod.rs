@@ -10,6 +10,7 @@ mod evidence;
 mod merge;
 mod plan;
 mod review;
+mod salvage;
 mod shell;
 mod task_file;
 
@@ -21,13 +22,13 @@ use std::time::Instant;
 
 use bstr::BString;
 
-use crate::git::Scratch;
+use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
     CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome, Problem,
-    ProjectPath, Result, Settings, Signal, TreeId, Usage,
+    ProjectPath, Result, SessionId, Settings, Signal, TreeId, Usage,
 };
-use crate::process::remove_tree;
+use crate::process::{guardian_program, remove_tree};
 use crate::runtime::{Pool, RuntimeDir};
 use crate::workspace::{Caching, Workspace};
 
@@ -42,6 +43,24 @@ pub struct Machine {
 }
 
 impl Machine {
+    pub fn new(
+        repository: Repository,
+        runtime: RuntimeDir,
+        session: &SessionId,
+        settings: Settings,
+        masker: Masker,
+    ) -> Result<Self> {
+        let runtime = runtime.prepare()?;
+        Ok(Self {
+            checkout: repository.checkout_id()?,
+            scratch: Scratch::create(repository, runtime.objects(session))?,
+            guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,
+            runtime,
+            settings,
+            masker,
+        })
+    }
+
     /// An operation's `LOOPER_RESOURCE_PREFIX`. A copy of the repository has the same operation ids, so
     /// the checkout is part of it.
     pub fn resource_prefix(&self, label: &Label) -> String {
@@ -53,6 +72,16 @@ pub struct Performed {
     pub conclusion: Conclusion,
     /// Prompts and logs by name, masked and capped.
     pub evidence: Vec<(BString, Vec<u8>)>,
+    /// Keep it until the result is pinned: until then, a restart can salvage from it.
+    pub folder: Folder,
+}
+
+pub struct Folder(PathBuf);
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        let _ = remove_tree(&self.0);
+    }
 }
 
 /// Blocks until the job is done or `cancelled` is set. `signal` returns once it has dealt with its message.
@@ -62,32 +91,54 @@ pub fn perform(
     cancelled: &AtomicBool,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
+    at_site(&operation.label, &operation.task_file, machine, cancelled, signal, |site| {
+        site.run(&operation.job)
+    })
+}
+
+/// Finishes a work operation of a session that crashed, as far as its workspace allows.
+pub fn salvage(
+    label: &Label,
+    task_file: &ProjectPath,
+    checkpoint: Option<Code>,
+    machine: &Machine,
+    signal: &dyn Fn(Signal) -> Result<()>,
+) -> Performed {
+    at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(checkpoint))
+}
+
+fn at_site(
+    label: &Label,
+    task_file: &ProjectPath,
+    machine: &Machine,
+    cancelled: &AtomicBool,
+    signal: &dyn Fn(Signal) -> Result<()>,
+    act: impl FnOnce(&mut Site) -> Flow<Outcome>,
+) -> Performed {
     let started = Instant::now();
     let mut site = Site {
         machine,
-        label: &operation.label,
-        task_file: &operation.task_file,
-        directory: machine.runtime.operation(&operation.label.id),
+        label,
+        task_file,
+        directory: machine.runtime.operation(&label.id),
         cancelled,
         signal,
         agent: None,
         usage: Usage::default(),
         code: None,
     };
-    let outcome = site.run(&operation.job).unwrap_or_else(|Ended(outcome)| *outcome);
+    let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
     let outcome = match outcome {
-        Outcome::Fault(_) | Outcome::Failed(_) if !machine.runtime.objects().exists() => {
-            Outcome::Fault(Problem::new(
-                format!("the runtime directory {} was deleted", machine.runtime.path.display()),
-                "Run `looper` again; it goes on from what is recorded in git.",
-            ))
-        }
+        Outcome::Fault(_) | Outcome::Failed(_) if !machine.scratch.exists() => Outcome::Fault(Problem::new(
+            format!("the runtime directory {} was deleted", machine.runtime.path.display()),
+            "Run `looper` again; it goes on from what is recorded in git.",
+        )),
         outcome => evidence::masked(outcome, &machine.masker),
     };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let _ = remove_tree(&site.directory);
-    let Site { agent, usage, code, .. } = site;
+    let Site { agent, usage, code, directory, .. } = site;
     Performed {
+        folder: Folder(directory),
         conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started) },
         evidence,
     }
@@ -191,7 +242,13 @@ impl<'a> Site<'a> {
         caching: Caching,
     ) -> Result<Workspace<'a>> {
         self.activity("preparing a workspace");
-        Workspace::prepare(&self.machine.scratch, self.machine.runtime.claim(pool)?, head, files, caching)
+        Workspace::prepare(
+            &self.machine.scratch,
+            self.machine.runtime.claim(pool, &self.label.id)?,
+            head,
+            files,
+            caching,
+        )
     }
 }
 

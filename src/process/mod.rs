@@ -2,6 +2,7 @@
 //! the controller.
 
 mod cleanup;
+mod crash;
 mod environment;
 mod guardian;
 mod protocol;
@@ -9,6 +10,7 @@ mod supervised;
 mod tree;
 
 pub use cleanup::remove_tree;
+pub use crash::crash_point;
 pub use environment::{MARKER_VARIABLE, child_environment, is_repository_variable};
 pub use guardian::{GUARDIAN_ARGUMENT, guard};
 pub use protocol::{Launch, LaunchFailure, Report};

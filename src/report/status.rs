@@ -36,6 +36,8 @@ pub enum RunState {
     Blocked,
     Complete,
     Stopped,
+    /// Fetched while it was going on elsewhere.
+    Unknown,
 }
 
 #[derive(Serialize)]
@@ -185,7 +187,10 @@ fn run_state(state: &State, live: bool) -> RunState {
     let Some(session) = &state.session else {
         return if live { RunState::Running } else { RunState::Stopped };
     };
-    let gave_up = session.exit.as_ref().is_some_and(|exit| exit.reason == ExitReason::NoRunnableTasks);
+    let gave_up = session.exit.as_ref().is_some_and(|exit| match exit.reason {
+        ExitReason::Drained => !state.attention().is_empty(),
+        reason => reason == ExitReason::NoRunnableTasks,
+    });
     let complete = state.run.as_ref().is_some_and(Run::is_complete);
     match (live, session.holds.is_empty()) {
         (true, false) => RunState::Waiting,
@@ -205,6 +210,7 @@ impl fmt::Display for RunState {
             Self::Blocked => "Blocked",
             Self::Complete => "Complete",
             Self::Stopped => "Stopped",
+            Self::Unknown => "Unknown",
         })
     }
 }

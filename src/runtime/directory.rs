@@ -3,9 +3,13 @@
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant, SystemTime};
 
-use crate::model::{CheckoutId, Context, OperationId, Problem, Result};
+use crate::model::{CheckoutId, Context, OperationId, Problem, Result, SessionId};
 use crate::process::remove_tree;
+
+/// Names the operation that had a workspace last.
+const OWNER_FILE: &str = "owner";
 
 #[derive(Clone, Debug)]
 pub struct RuntimeDir {
@@ -45,7 +49,7 @@ impl RuntimeDir {
         Ok(Self { path: base_dir.join(format!("{plain}-{checkout}").trim_start_matches('-')) })
     }
 
-    /// Only for the lock holder. Workspaces stay, for their caches; an earlier session's other files go.
+    /// Only for the lock holder.
     pub fn prepare(self) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.path).map_err(|error| {
             Problem::new(
@@ -53,15 +57,24 @@ impl RuntimeDir {
                 "Pass --base-dir with a folder that you can write to.",
             )
         })?;
-        remove_tree(&self.objects()).cannot_at("clear", &self.objects())?;
-        // A child of the last session may still be dying in there.
-        let _ = remove_tree(&self.operations());
+
         // Children report their directory without links, and it should be the path that they were given.
         Ok(Self { path: self.path.canonicalize().cannot_at("read", &self.path)? })
     }
 
-    pub fn objects(&self) -> PathBuf {
-        self.path.join("objects")
+    /// Removes what earlier sessions left, apart from the workspaces and their caches. One of their
+    /// children may still be dying in there, so whatever resists is left for the next time.
+    pub fn clear_earlier(&self, session: &SessionId) {
+        let _ = remove_tree(&self.operations());
+        for entry in fs::read_dir(self.path.join("objects")).into_iter().flatten().flatten() {
+            if entry.path() != self.objects(session) {
+                let _ = remove_tree(&entry.path());
+            }
+        }
+    }
+
+    pub fn objects(&self, session: &SessionId) -> PathBuf {
+        self.path.join("objects").join(session.as_ref())
     }
 
     pub fn checkout_index(&self) -> PathBuf {
@@ -77,7 +90,7 @@ impl RuntimeDir {
     }
 
     /// The first free workspace of a pool. One whose guardian is still at work is not free.
-    pub fn claim(&self, pool: Pool) -> Result<Slot> {
+    pub fn claim(&self, pool: Pool, owner: &OperationId) -> Result<Slot> {
         let name = match pool {
             Pool::Work => "work",
             Pool::Check => "check",
@@ -90,10 +103,32 @@ impl RuntimeDir {
             fs::create_dir_all(&path).cannot_at("create", &path)?;
             let lock = File::create(path.join("lock")).cannot_at("lock", &path)?;
             match lock.try_lock() {
-                Ok(()) => return Ok(Slot { path, lock }),
+                Ok(()) => {
+                    fs::write(path.join(OWNER_FILE), owner.as_ref()).cannot_at("write into", &path)?;
+                    return Ok(Slot { path, lock });
+                }
                 Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error).cannot_at("lock", &path),
             }
         }
+    }
+
+    /// The workspace that a crashed operation had, once its processes are gone, unless another had it since.
+    pub fn reclaim(&self, name: &Path, owner: &OperationId) -> Option<Slot> {
+        const PATIENCE: Duration = Duration::from_secs(15);
+        let path = self.path.join(name);
+        let (lock, started) = (File::open(path.join("lock")).ok()?, Instant::now());
+        while lock.try_lock().is_err() {
+            (started.elapsed() < PATIENCE).then(|| std::thread::sleep(Duration::from_millis(20)))?;
+        }
+        (fs::read_to_string(path.join(OWNER_FILE)).ok()? == owner.as_ref()).then_some(Slot { path, lock })
+    }
+
+    /// Each workspace with the time of its last use.
+    pub fn workspaces(&self) -> Vec<(PathBuf, SystemTime)> {
+        let folders = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path());
+        folders
+            .filter_map(|path| Some((path.clone(), path.join(OWNER_FILE).metadata().ok()?.modified().ok()?)))
+            .collect()
     }
 }

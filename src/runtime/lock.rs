@@ -1,8 +1,8 @@
 //! One controller per repository. The kernel frees the lock when its holder dies.
 
 use std::fs::{File, TryLockError};
-use std::io::Write;
-use std::path::Path;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -14,7 +14,13 @@ const FILE_NAME: &str = "looper.lock";
 /// An observer holds the lock for a moment to see whether it is free.
 const PATIENCE: Duration = Duration::from_millis(300);
 
-pub struct ControllerLock(File);
+pub struct ControllerLock {
+    file: File,
+    /// Git's directory is locked as well, so deleting the lock file lets no second controller in.
+    _directory: File,
+    path: PathBuf,
+    holder: Holder,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holder {
@@ -27,29 +33,59 @@ pub struct Holder {
 }
 
 impl ControllerLock {
-    pub fn acquire(common_dir: &Path, holder: &Holder) -> Result<Self> {
-        let path = common_dir.join(FILE_NAME);
-        let mut file = File::options().create(true).append(true).open(&path).cannot_at("open", &path)?;
-        let started = Instant::now();
-        loop {
-            match file.try_lock() {
-                Ok(()) => break,
-                Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
-                    std::thread::sleep(PATIENCE / 20)
-                }
-                Err(TryLockError::WouldBlock) => return Err(refusal(Holder::of(common_dir))),
-                Err(TryLockError::Error(error)) => return Err(error).cannot_at("lock", &path),
-            }
+    pub fn acquire(common_dir: &Path, holder: Holder) -> Result<Self> {
+        let directory = File::open(common_dir).cannot_at("open", common_dir)?;
+        // Some network file systems cannot lock a directory; the journal's compare-and-swap covers those.
+        if !lock_soon(&directory).unwrap_or(true) {
+            return Err(refusal(Holder::of(common_dir)));
         }
-        let line = serde_json::to_string(holder).cannot_at("write", &path)? + "\n";
-        file.set_len(0).and_then(|()| file.write_all(line.as_bytes())).cannot_at("write", &path)?;
-        Ok(Self(file))
+        let path = common_dir.join(FILE_NAME);
+        let file =
+            sign(&path, &holder).cannot_at("lock", &path)?.ok_or_else(|| refusal(Holder::of(common_dir)))?;
+        Ok(Self { file, _directory: directory, path, holder })
+    }
+
+    /// Puts the lock file back if it was deleted, so that others can still see who runs.
+    pub fn maintain(&mut self) {
+        if !self.path.exists()
+            && let Ok(Some(file)) = sign(&self.path, &self.holder)
+        {
+            self.file = file;
+        }
+    }
+
+    pub fn remove_file(self) -> Result<()> {
+        std::fs::remove_file(&self.path).cannot_at("remove", &self.path)
+    }
+}
+
+fn sign(path: &Path, holder: &Holder) -> io::Result<Option<File>> {
+    let mut file = File::options().create(true).append(true).open(path)?;
+    if !lock_soon(&file)? {
+        return Ok(None);
+    }
+    file.set_len(0)?;
+    file.write_all((serde_json::to_string(holder)? + "\n").as_bytes())?;
+    Ok(Some(file))
+}
+
+fn lock_soon(file: &File) -> io::Result<bool> {
+    let started = Instant::now();
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(true),
+            Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
+                std::thread::sleep(PATIENCE / 20)
+            }
+            Err(TryLockError::WouldBlock) => return Ok(false),
+            Err(TryLockError::Error(error)) => return Err(error),
+        }
     }
 }
 
 impl Drop for ControllerLock {
     fn drop(&mut self) {
-        let _ = self.0.set_len(0);
+        let _ = self.file.set_len(0);
     }
 }
 
@@ -78,7 +114,7 @@ impl Holder {
 fn refusal(holder: Option<Holder>) -> Problem {
     const CAUSE: &str = "another Looper holds this repository's lock";
     let Some(Holder { pid, host, started, checkout, .. }) = holder else {
-        return Problem::new(CAUSE, "It is just starting or ending. `looper status` shows which.");
+        return Problem::new(CAUSE, "It is just starting or ending. Try again in a moment.");
     };
     Problem::new(
         format!("{CAUSE}: pid {pid} on {host}, running in {checkout} since {started:.0}"),

@@ -7,11 +7,10 @@ use crate::model::{CommitId, Integration, Result, Run, text};
 #[derive(Default)]
 pub struct Updates {
     refs: Vec<(RefName, CommitId)>,
-    new_notes: bool,
     first_notes: bool,
 }
 
-fn notes_ref() -> RefName {
+pub fn notes_ref() -> RefName {
     RefName::looper("notes")
 }
 
@@ -19,22 +18,18 @@ impl Updates {
     /// What has to move, given that the refs agree with `old`. Notes are written through `objects`.
     pub fn prepare(repository: &Repository, objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Self> {
         let old = old.filter(|old| old.id == new.id);
-        if old.is_some_and(|old| old.accepted == new.accepted) {
+        if old.is_some_and(|old| old.accepted == new.accepted && old.totals.landings == new.totals.landings) {
             return Ok(Self::default());
         }
         let line = [RefName::looper(format_args!("runs/{}", new.id)), RefName::looper("accepted")];
         let mut refs: Vec<_> = line.into_iter().map(|name| (name, new.accepted.clone())).collect();
-        let integrations: Vec<_> =
-            layout::changed_tasks(old, new).flat_map(|task| &task.integrations).collect();
+        let integrations: Vec<_> = layout::changed_tasks(old, new)
+            .flat_map(|task| task.integrations.iter().chain(&task.landings))
+            .collect();
         let notes = write_notes(repository, objects, &integrations)?;
-        let new_notes = notes.is_some();
         refs.extend(notes.map(|commit| (notes_ref(), commit)));
         let had_notes = old.is_some_and(|old| old.totals.integrations > 0);
-        Ok(Self { refs, new_notes, first_notes: !had_notes && !integrations.is_empty() })
-    }
-
-    pub fn has_objects(&self) -> bool {
-        self.new_notes
+        Ok(Self { refs, first_notes: !had_notes && !integrations.is_empty() })
     }
 
     pub fn apply(&self, repository: &Repository) -> Result<()> {

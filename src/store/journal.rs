@@ -4,35 +4,62 @@ use std::sync::Arc;
 
 use super::reading::journal_ref;
 use super::{derived, layout};
-use crate::git::{Packs, Repository};
+use crate::git::{Objects, Packs, Repository};
 use crate::model::secrets::Masker;
 use crate::model::{CommitId, Context, Entry, Event, Problem, Result, State, TreeId, text};
+use crate::process::crash_point;
 
 /// Only the holder of the controller's lock may have one.
 pub struct Journal {
-    repository: Repository,
-    packs: Arc<Packs>,
-    masker: Masker,
-    tip: Option<(CommitId, TreeId)>,
-    stored: State,
+    pub(super) repository: Repository,
+    pub packs: Arc<Packs>,
+    pub masker: Masker,
+    pub(super) tip: Option<(CommitId, TreeId)>,
+    pub(super) stored: State,
 }
 
 impl Journal {
-    /// Also finishes what a crash left undone after the commit point.
-    pub fn open(repository: Repository, packs: Arc<Packs>, masker: Masker) -> Result<Self> {
+    pub fn open(repository: Repository, masker: Masker) -> Result<Self> {
         let objects = repository.objects()?;
-        let tip = repository.read_ref(&journal_ref())?;
-        let tip = tip.map(|commit| objects.tree_of(&commit).map(|tree| (commit, tree))).transpose()?;
-        let stored =
-            tip.as_ref().map(|(_, tree)| layout::read(&objects, tree)).transpose()?.unwrap_or_default();
+        let tip = repository.read_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))?;
+        let read = |commit: CommitId| {
+            let tree = objects.tree_of(&commit).map_err(|problem| layout::damaged(&problem.cause))?;
+            Ok::<_, Problem>((layout::read(&objects, &tree)?, (commit, tree)))
+        };
+        let (stored, tip): (Option<State>, _) = tip.map(read).transpose()?.unzip();
         repository.clear_ref_locks();
-        if let Some(run) = &stored.run {
-            let updates = derived::Updates::prepare(&repository, &objects, None, run)?;
-            let _kept = updates.has_objects().then(|| packs.store(objects)).transpose()?;
-            updates.apply(&repository)?;
+        Ok(Self {
+            packs: Arc::new(Packs::new(repository.clone())),
+            repository,
+            masker,
+            tip,
+            stored: stored.unwrap_or_default(),
+        })
+    }
+
+    /// Finishes what a crash or a half-applied fetch left undone after the commit point.
+    pub fn catch_up(&self) -> Result<()> {
+        let objects = self.repository.objects()?;
+        if let Some(missing) = self.stored.needed_commits().into_iter().find(|id| objects.commit(id).is_err())
+        {
+            return Err(Problem::new(
+                format!("the run needs commit {missing}, which this repository lacks"),
+                "If the run was fetched, fetch all of it with `looper pull REMOTE`. Otherwise run `looper doctor --repair`.",
+            ));
         }
-        packs.release_stale();
-        Ok(Self { repository, packs, masker, tip, stored })
+        if let Some(run) = &self.stored.run {
+            let updates = derived::Updates::prepare(&self.repository, &objects, None, run)?;
+            let _kept = self.packs.store(objects)?;
+            updates.apply(&self.repository)?;
+        }
+        self.packs.release_stale();
+        Ok(())
+    }
+
+    /// Whether the ref is still where this journal last read or put it.
+    pub fn is_current(&self) -> bool {
+        let tip = self.tip.as_ref().map(|(commit, _)| commit);
+        self.repository.read_ref(&journal_ref()).is_ok_and(|now| now.as_ref() == tip)
     }
 
     pub fn state(&self) -> &State {
@@ -41,9 +68,20 @@ impl Journal {
 
     /// Returns the events as they were stored, with secrets masked.
     pub fn append(&mut self, entries: Vec<Entry>) -> Result<Vec<Event>> {
+        let (tip, stored) = (self.tip.clone(), self.stored.clone());
+        self.commit(self.repository.objects()?, (tip, &stored), None, entries)
+    }
+
+    /// Writes `entries` on top of a tip and its state. `joined` is a second parent for the first of them.
+    pub(super) fn commit(
+        &mut self,
+        objects: Objects,
+        (mut tip, start): (Option<(CommitId, TreeId)>, &State),
+        mut joined: Option<&CommitId>,
+        entries: Vec<Entry>,
+    ) -> Result<Vec<Event>> {
         let Some(last) = entries.last() else { return Ok(Vec::new()) };
-        let objects = self.repository.objects()?;
-        let (mut tip, mut before, mut events) = (self.tip.clone(), &self.stored, Vec::new());
+        let (mut before, mut events) = (start, Vec::new());
         for Entry { event, state } in &entries {
             let mut record = serde_json::to_value(event).cannot("encode an event")?;
             self.masker.json(&mut record);
@@ -53,26 +91,27 @@ impl Journal {
             let tree = objects.write_tree(base, edits)?;
             let kind = record["type"].as_str().unwrap_or_default().to_owned();
             let event: Event = serde_json::from_value(record).cannot("encode an event")?;
-            let commit =
-                objects.write_commit(&tree, parent.as_slice(), &message(&event, &kind), event.time)?;
+            let parents: Vec<_> = parent.into_iter().chain(joined.take()).collect();
+            let commit = objects.write_commit(&tree, &parents, &message(&event, &kind), event.time)?;
             (tip, before) = (Some((commit, tree)), state);
             events.push(event);
         }
-        let prepare =
-            |run| derived::Updates::prepare(&self.repository, &objects, self.stored.run.as_ref(), run);
+        let prepare = |run| derived::Updates::prepare(&self.repository, &objects, start.run.as_ref(), run);
         let updates = last.state.run.as_ref().map(prepare).transpose()?.unwrap_or_default();
 
         let _kept = self.packs.store(objects)?;
+        crash_point("journal objects stored");
         if let Some((commit, _)) = &tip {
             self.move_tip(commit)?;
         }
         (self.tip, self.stored) = (tip, last.state.clone());
+        crash_point("journal moved");
         updates.apply(&self.repository)?;
         Ok(events)
     }
 
     /// The compare-and-swap also fences a controller whose lock file was deleted.
-    fn move_tip(&self, new: &CommitId) -> Result<()> {
+    pub(super) fn move_tip(&self, new: &CommitId) -> Result<()> {
         let old = self.tip.as_ref().map(|(commit, _)| commit);
         let swap = || self.repository.swap_ref(&journal_ref(), old, new);
         if swap().is_ok() {

@@ -21,7 +21,11 @@ struct StateFile<S> {
 pub fn read(objects: &Objects, tree: &TreeId) -> Result<State> {
     require_format(objects, tree)?;
     let StateFile { run, state } = read_json::<StateFile<State>>(objects, tree, "state.json")?;
-    Ok(State { run: run.map(|id| read_run(objects, tree, &id)).transpose()?, ..state })
+    Ok(State { run: run.map(|id| read_run(objects, tree, &format!("runs/{id}"))).transpose()?, ..state })
+}
+
+pub fn is_newer(objects: &Objects, tree: &TreeId) -> bool {
+    read_json(objects, tree, "format").is_ok_and(|format: u32| format > FORMAT)
 }
 
 pub fn require_format(objects: &Objects, tree: &TreeId) -> Result<()> {
@@ -37,11 +41,21 @@ pub fn require_format(objects: &Objects, tree: &TreeId) -> Result<()> {
     Ok(())
 }
 
-fn read_run(objects: &Objects, tree: &TreeId, id: &RunId) -> Result<Run> {
-    let mut run: Run = read_json(objects, tree, &format!("runs/{id}/run.json"))?;
-    let text = objects.file(tree, format!("runs/{id}/task-file"))?;
+/// The runs before the current one.
+pub fn read_finished(objects: &Objects, tree: &TreeId) -> Result<Vec<Run>> {
+    let folders = objects.entry(tree, "finished")?.map(|finished| objects.children(finished)).transpose()?;
+    folders
+        .into_iter()
+        .flatten()
+        .map(|(name, _)| read_run(objects, tree, &format!("finished/{name}")))
+        .collect()
+}
+
+fn read_run(objects: &Objects, tree: &TreeId, folder: &str) -> Result<Run> {
+    let mut run: Run = read_json(objects, tree, &format!("{folder}/run.json"))?;
+    let text = objects.file(tree, format!("{folder}/task-file"))?;
     run.task_file_text = text.map(|text| String::from_utf8_lossy(&text).into());
-    let Some(tasks) = objects.entry(tree, format!("runs/{id}/tasks"))? else { return Ok(run) };
+    let Some(tasks) = objects.entry(tree, format!("{folder}/tasks"))? else { return Ok(run) };
     for (_, shard) in objects.children(tasks)? {
         for (name, file) in objects.children(shard)? {
             let task: Task = decode(&objects.blob(file)?, &name.to_string())?;
@@ -52,18 +66,17 @@ fn read_run(objects: &Objects, tree: &TreeId, id: &RunId) -> Result<Run> {
 }
 
 pub fn read_json<T: DeserializeOwned>(objects: &Objects, tree: &TreeId, path: &str) -> Result<T> {
-    decode(&objects.file(tree, path)?.ok_or_else(|| damaged(path, "is missing"))?, path)
+    decode(&objects.file(tree, path)?.ok_or_else(|| damaged(&format!("its {path} is missing")))?, path)
 }
 
 fn decode<T: DeserializeOwned>(bytes: &[u8], path: &str) -> Result<T> {
-    serde_json::from_slice(bytes).map_err(|error| damaged(path, &format!("cannot be read: {error}")))
+    serde_json::from_slice(bytes).map_err(|error| damaged(&format!("its {path} cannot be read: {error}")))
 }
 
-fn damaged(path: &str, how: &str) -> Problem {
+pub fn damaged(how: &str) -> Problem {
     Problem::new(
-        format!("the journal is damaged: its {path} {how}"),
-        "Find the last good commit with `git log refs/looper/journal`, and go back to it with \
-         `git update-ref refs/looper/journal COMMIT`.",
+        format!("the journal is damaged: {how}"),
+        "`looper doctor --repair` goes back to its last whole event.",
     )
 }
 

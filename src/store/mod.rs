@@ -7,8 +7,14 @@ mod derived;
 mod journal;
 mod layout;
 mod pins;
+mod prune;
 mod reading;
+mod repair;
+mod transfer;
 
 pub use journal::Journal;
 pub use pins::Pins;
-pub use reading::{read_events, read_state};
+pub use prune::{Expendable, expendable_refs, forget};
+pub use reading::{read_events, read_receipt, read_runs, read_state};
+pub use repair::{journal_flaw, rewind};
+pub use transfer::{Incoming, Relation, push};

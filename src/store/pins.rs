@@ -8,6 +8,7 @@ use jiff::Timestamp;
 
 use crate::git::{Packs, RefName, Scratch};
 use crate::model::{CommitId, Conclusion, Evidence, Label, Result};
+use crate::process::crash_point;
 
 const CONCLUSION_FILE: &str = "conclusion.json";
 
@@ -28,6 +29,7 @@ impl Pins {
             None => RefName::looper(format_args!("snapshots/{run}/{id}-{kind}")),
         };
         let _kept = self.packs.import(&self.scratch, commit, known)?;
+        crash_point("code stored");
         self.scratch.repository.set_refs(&[(name, commit.clone())])
     }
 
@@ -53,6 +55,7 @@ impl Pins {
             objects.write_commit(&objects.write_tree(None, edits)?, &[], &message, Timestamp::now())?;
         let name = evidence_ref(label);
         let _kept = self.packs.store(objects)?;
+        crash_point("evidence stored");
         self.scratch.repository.set_refs(&[(name.clone(), commit.clone())])?;
         Ok(Evidence { reference: name.to_string(), commit })
     }

@@ -1,8 +1,9 @@
 //! Reads the journal for anyone: no lock is taken and nothing is written.
 
+use super::derived::notes_ref;
 use super::layout;
 use crate::git::{RefName, Repository};
-use crate::model::{Event, Result, State};
+use crate::model::{CommitId, Event, Receipt, Result, Run, State, TreeId};
 
 pub fn journal_ref() -> RefName {
     RefName::looper("journal")
@@ -10,9 +11,38 @@ pub fn journal_ref() -> RefName {
 
 /// Absent where Looper has never run.
 pub fn read_state(repository: &Repository) -> Result<Option<State>> {
-    let Some(tip) = repository.read_ref(&journal_ref())? else { return Ok(None) };
+    tip_tree(repository)?.map(|tree| layout::read(&repository.objects()?, &tree)).transpose()
+}
+
+/// Every run, finished ones included.
+pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
+    let (Some(tree), objects) = (tip_tree(repository)?, repository.objects()?) else { return Ok(Vec::new()) };
+    let mut runs = layout::read_finished(&objects, &tree)?;
+    runs.extend(layout::read(&objects, &tree)?.run);
+    Ok(runs)
+}
+
+/// The note on a commit, wherever the fan-out has put it.
+pub fn read_receipt(repository: &Repository, commit: &CommitId) -> Result<Option<Receipt>> {
+    let Some(notes) = repository.read_ref(&notes_ref())? else { return Ok(None) };
     let objects = repository.objects()?;
-    layout::read(&objects, &objects.tree_of(&tip)?).map(Some)
+    let (tree, id) = (objects.tree_of(&notes)?, commit.as_ref());
+    for path in [
+        format!("{}/{}", &id[..2], &id[2..]),
+        id.to_owned(),
+        format!("{}/{}/{}", &id[..2], &id[2..4], &id[4..]),
+    ] {
+        if let Some(note) = objects.file(&tree, path)? {
+            return Ok(serde_json::from_slice(&note).ok());
+        }
+    }
+    Ok(None)
+}
+
+fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
+    let read =
+        || repository.read_ref(&journal_ref())?.map(|tip| repository.objects()?.tree_of(&tip)).transpose();
+    read().map_err(|problem| layout::damaged(&problem.cause))
 }
 
 /// Oldest first.

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use bstr::BString;
 
-use super::checkout::OR_NEW_RUN;
 use crate::git::{Change, Commit, Entry, Objects, Scratch};
-use crate::model::{Attention, AttentionKind, CommitId, Line, ProjectPath, Result, TreeId, text};
+use crate::model::{CommitId, Line, ProjectPath, Result, TreeId};
 
 pub struct History<'a> {
     objects: &'a Objects,
@@ -56,24 +55,45 @@ impl<'a> History<'a> {
         Ok(None)
     }
 
+    /// Every version of a file that the user's edits brought in.
+    pub fn users_files(&self) -> Result<Vec<(BString, Entry)>> {
+        let diffs = self.outside_edits().map(|(commit, before)| self.objects.diff(before, &commit.tree));
+        let changes = diffs.collect::<Result<Vec<_>>>()?.into_iter().flatten();
+        Ok(changes.filter_map(|change| Some((change.path, change.new?))).collect())
+    }
+
     fn outside_edits(&self) -> impl DoubleEndedIterator<Item = &(Commit, TreeId)> {
         self.commits.iter().filter(|(commit, _)| !is_task(commit))
     }
 
-    /// Finds tasks whose files `edits` put back as they were before, as `git stash` or `git reset --hard`
+    /// The tasks' commits, oldest first, each with its parent's tree.
+    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = &(Commit, TreeId)> {
+        self.commits.iter().rev().filter(|(commit, _)| is_task(commit))
+    }
+
+    /// The user's commits that the line took in after `commit`, each with the commit that did so.
+    pub(super) fn heads_after(&self, commit: &CommitId) -> impl Iterator<Item = (&Commit, &CommitId)> {
+        let later = self.commits.iter().map(|(later, _)| later).take_while(move |later| later.id != *commit);
+        later.filter_map(|later| Some((later, later.parents.get(1)?)))
+    }
+
+    /// Finds where `edits` put files back as they were before a task, as `git stash` or `git reset --hard`
     /// does. Those leave new files alone, so new files count only for a task that changed nothing else.
-    pub(super) fn vanished_work(&self, edits: &[Change]) -> Result<Option<Attention>> {
+    pub(super) fn undone_by(&self, edits: &[Change]) -> Result<Undone<'_>> {
         let is_renamed = |edit: &Change| {
             edit.new.is_none() && edits.iter().any(|other| other.old.is_none() && other.new == edit.old)
         };
         let edits: HashMap<_, _> =
             edits.iter().filter(|edit| !is_renamed(edit)).map(|edit| (&edit.path, edit)).collect();
         let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
-        let (mut titles, mut paths) = (Vec::new(), BTreeSet::new());
+        let mut undone = Undone::default();
         for (commit, before) in self.commits.iter().rev() {
             let changes = self.objects.diff(before, &commit.tree)?;
             for change in changes.iter().filter(|change| edits.contains_key(&change.path)) {
                 earlier.entry(change.path.clone()).or_default().push(change.old);
+            }
+            if !is_task(commit) {
+                continue;
             }
             let is_undone = |change: &&Change| {
                 let versions = earlier.get(&change.path).zip(edits.get(&change.path));
@@ -81,30 +101,24 @@ impl<'a> History<'a> {
                     versions.contains(&edit.new) && !versions.contains(&edit.old)
                 })
             };
+            undone.paths.extend(changes.iter().filter(is_undone).map(|change| change.path.clone()));
             let only_added = changes.iter().all(|change| change.old.is_none());
             let mut telling = changes.iter().filter(|change| only_added || change.old.is_some());
-            if is_task(commit) && !changes.is_empty() && telling.all(|change| is_undone(&change)) {
-                titles.extend(commit.message.lines().next());
-                paths.extend(changes.iter().filter(is_undone).map(|change| change.path.to_string()));
+            if !changes.is_empty() && telling.all(|change| is_undone(&change)) {
+                undone.tasks.push(commit);
             }
         }
-        // Only these paths are named: restoring any other would overwrite an edit of the user's.
-        Ok((!titles.is_empty()).then(|| {
-            Attention::new(
-                AttentionKind::WorkVanished,
-                format!("published work is gone from the working directory: {}", text::list(&titles)),
-                format!(
-                    "If you stashed it, run `git stash pop`. Otherwise bring it back with \
-                     `git --literal-pathspecs restore --source=refs/looper/accepted -- {}`, {OR_NEW_RUN}.",
-                    shell_words::join(paths.iter().take(MOST_PATHS_NAMED))
-                ),
-            )
-        }))
+        Ok(undone)
     }
 }
 
-const MOST_PATHS_NAMED: usize = 40;
+#[derive(Default)]
+pub(super) struct Undone<'a> {
+    /// The commits whose work is gone as a whole.
+    pub tasks: Vec<&'a Commit>,
+    pub paths: BTreeSet<BString>,
+}
 
-fn is_task(commit: &Commit) -> bool {
+pub fn is_task(commit: &Commit) -> bool {
     commit.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
 }

@@ -2,15 +2,18 @@
 
 mod checkout;
 mod history;
+mod landing;
 mod observe;
 mod pooled;
 mod publish;
+mod reconcile;
 mod screening;
 mod snapshot;
 mod survey;
 
 pub use checkout::UserCheckout;
-pub use history::History;
+pub use history::{History, is_task};
+pub use landing::{Landing, is_same_apart_from};
 pub use observe::Observed;
 pub use pooled::{Caching, Workspace};
 pub use publish::Published;

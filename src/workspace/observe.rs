@@ -1,13 +1,12 @@
 //! Brings the user's edits into a run's line. They are merged by content, never by ancestry: the user's
 //! commit of Looper's files shares no history with Looper's commit of them.
 
-use bstr::BString;
 use jiff::Timestamp;
 
-use super::checkout::OR_NEW_RUN;
+use super::reconcile::{Sides, reconcile};
 use super::survey::Survey;
 use super::{History, UserCheckout};
-use crate::model::{Attention, AttentionKind, Checkout, CommitId, Line, Observation, Result, text};
+use crate::model::{Attention, Checkout, CommitId, Line, Observation, Resolution, Result};
 
 pub enum Observed {
     /// `known` lists commits that the repository has; the line's tip may be a new one.
@@ -49,7 +48,14 @@ impl UserCheckout<'_> {
         };
         let known = head.iter().chain(previous).cloned().collect();
         let line = Line { base: base.clone(), tip: base.clone() };
-        self.take_in_edits(line, self.repository().branch()?, Checkout { published: base, head }, known, None)
+        self.take_in_edits(
+            line,
+            self.repository().branch()?,
+            Checkout { published: base, head },
+            known,
+            None,
+            None,
+        )
     }
 
     pub fn follow_line(
@@ -58,6 +64,7 @@ impl UserCheckout<'_> {
         branch: Option<&str>,
         record: Option<&Checkout>,
         obstructed: Option<&CommitId>,
+        resolution: Option<Resolution>,
     ) -> Result<Observed> {
         if let Some(attention) = self.ambiguity(branch)? {
             return Ok(Observed::Held(attention));
@@ -73,7 +80,7 @@ impl UserCheckout<'_> {
             }
         };
         let known = vec![line.tip.clone(), record.published.clone()];
-        self.take_in_edits(line.clone(), branch.map(str::to_owned), record, known, obstructed)
+        self.take_in_edits(line.clone(), branch.map(str::to_owned), record, known, obstructed, resolution)
     }
 
     fn take_in_edits(
@@ -83,24 +90,25 @@ impl UserCheckout<'_> {
         mut checkout: Checkout,
         mut known: Vec<CommitId>,
         obstructed: Option<&CommitId>,
+        resolution: Option<Resolution>,
     ) -> Result<Observed> {
         let scratch = self.work_tree.scratch;
         let objects = scratch.objects()?;
         let (published, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
         let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
         let edits = objects.diff(&published, &snapshot.tree)?;
-        let mut edited = Vec::new();
+        let (mut edited, mut lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
 
         if snapshot.tree == accepted {
             checkout.published = line.tip.clone();
         } else if !edits.is_empty() {
-            if let Some(attention) = History::of(&objects, &line)?.vanished_work(&edits)? {
-                return Ok(Observed::Held(attention));
-            }
-            let merge = scratch.merge(&published, &accepted, &snapshot.tree)?;
-            if let Some(paths) = merge.conflicts {
-                return Ok(Observed::Held(edit_conflict(&paths)));
-            }
+            let sides = Sides { published: &published, accepted: &accepted, mine: &snapshot.tree };
+            let merge = match reconcile(scratch, &History::of(&objects, &line)?, &sides, &edits, resolution)?
+            {
+                Ok(merge) => merge,
+                Err(attention) => return Ok(Observed::Held(attention)),
+            };
+            (lost, overruled) = (merge.lost, merge.overruled);
             edited =
                 objects.diff(&accepted, &merge.tree)?.iter().map(|change| change.path.to_string()).collect();
             let head = self.repository().head()?;
@@ -128,18 +136,8 @@ impl UserCheckout<'_> {
                 return Ok(Observed::Held(attention));
             }
         }
-        let observation = Observation { line, branch, checkout, edited, withheld: snapshot.withheld };
+        let observation =
+            Observation { line, branch, checkout, edited, lost, overruled, withheld: snapshot.withheld };
         Ok(Observed::Current { observation: Box::new(observation), known })
     }
-}
-
-fn edit_conflict(paths: &[BString]) -> Attention {
-    Attention::new(
-        AttentionKind::EditConflict,
-        format!("your edits conflict with accepted work in {}", text::list(paths)),
-        format!(
-            "Set your version aside and take the accepted one with `git restore --source=refs/looper/accepted -- FILE`, \
-             {OR_NEW_RUN}."
-        ),
-    )
 }

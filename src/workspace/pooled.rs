@@ -1,5 +1,6 @@
 //! A private workspace, reset between uses.
 
+use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -41,10 +42,7 @@ impl<'a> Workspace<'a> {
         files: &TreeId,
         caching: Caching,
     ) -> Result<Self> {
-        // Tools derive package and container names from the folder's name.
-        let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
-        let work_tree = WorkTree::new(scratch, &slot.path.join("files").join(name), slot.path.join("index"));
-        let mut workspace = Self { slot, work_tree, cache: Cache::Cold };
+        let mut workspace = Self::as_it_is(scratch, slot);
         if workspace.reset(files, caching).is_err() {
             // The last user left something that git cannot clear, such as a read-only folder.
             for leftover in ["files", "index", "cache-key"].map(|name| workspace.slot.path.join(name)) {
@@ -58,6 +56,20 @@ impl<'a> Workspace<'a> {
         }
         workspace.work_tree.create_light_repository(head)?;
         Ok(workspace)
+    }
+
+    /// With whatever its last user left.
+    pub fn as_it_is(scratch: &'a Scratch, slot: Slot) -> Self {
+        // Tools derive package and container names from the folder's name.
+        let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
+        let mut work_tree =
+            WorkTree::new(scratch, &slot.path.join("files").join(name), slot.path.join("index"));
+        work_tree.lock = slot.lock.try_clone().ok();
+        Self { slot, work_tree, cache: Cache::Cold }
+    }
+
+    pub fn slot_name(&self) -> &OsStr {
+        self.slot.path.file_name().unwrap_or_default()
     }
 
     fn reset(&mut self, files: &TreeId, caching: Caching) -> Result<()> {

@@ -15,6 +15,7 @@ use super::snapshot::on_disk;
 use super::survey::{Stamp, Survey, Target, first_non_folder};
 use crate::git::{EntryKind, WorkTree};
 use crate::model::{Attention, CommitId, Context, PublishJob, PublishMode, Result, TreeId};
+use crate::process::crash_point;
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 
 pub enum Published {
@@ -123,6 +124,7 @@ impl UserCheckout<'_> {
             if !done.cannot_at("publish", &target.file)? {
                 kept.push(target);
             }
+            crash_point("file published");
             folders
                 .extend(target.file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root())));
         }
@@ -177,6 +179,7 @@ fn write(root: &Path, target: &Target, staged: &Path) -> io::Result<bool> {
         io::copy(&mut File::open(staged)?, &mut copy)?;
         copy.sync_all()?;
     }
+    crash_point("file about to be replaced");
     let is_unchanged = |path: &Path| Stamp::of(path) == old;
     replace_if(
         &temporary,

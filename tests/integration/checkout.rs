@@ -120,9 +120,7 @@ fn the_way_back_to_vanished_work_spares_the_users_other_edits() {
     project.once(&[]).code(0);
     project.sh("git checkout -q A.txt; echo More >> PROJECT.md");
     project.once(&[]).code(2);
-    let status = project.json(&["status"]);
-    let mut commands = status["attention"][0]["action"].as_str().unwrap().split('`');
-    project.sh(commands.find(|command| command.contains("restore")).unwrap());
+    project.run(&["restore"]).code(0);
     assert_eq!(project.sh("cat A.txt PROJECT.md"), "A\nBuild the thing.\nMore");
     project.once(&[]).code(0);
 }

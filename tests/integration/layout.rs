@@ -29,7 +29,7 @@ fn sources() -> Vec<(String, PathBuf, String)> {
             found.push((folder, path.clone(), std::fs::read_to_string(path).unwrap()));
         }
     }
-    found.retain(|(folder, ..)| folder != "bin" && folder != "lib.rs");
+    found.retain(|(folder, ..)| !matches!(folder.as_str(), "bin" | "lib.rs" | "build.rs"));
     assert!(found.len() > ROWS.len());
     found
 }

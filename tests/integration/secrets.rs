@@ -21,7 +21,7 @@ fn secret_files_are_withheld_and_the_user_is_told() {
     }
     for objects in [
         ALL_OBJECTS.to_owned(),
-        format!("GIT_OBJECT_DIRECTORY=$(echo ~/.cache/looper/*/objects) {ALL_OBJECTS}"),
+        format!("GIT_OBJECT_DIRECTORY=$(echo ~/.cache/looper/*/objects/*) {ALL_OBJECTS}"),
     ] {
         let stored = project.sh(&objects);
         assert!(stored.contains("TEMPLATE=1") && !stored.contains("-secret"));

@@ -18,7 +18,8 @@ use self::user::User;
 use self::world::World;
 use super::{Effect, Engine, Finished, Input, Place};
 use crate::model::{
-    CheckoutId, Exit, ExitReason, Operation, OperationId, Outcome, Policy, ProjectPath, Run, SessionId, State,
+    CheckoutId, Exit, ExitReason, Home, Operation, OperationId, Outcome, Policy, ProjectPath, Run, SessionId,
+    State,
 };
 
 const SEEDS: u64 = 300;
@@ -190,6 +191,8 @@ fn place(rng: &mut Rng) -> Place {
         session: SessionId::from_random(rng.u32(..)),
         checkout: CheckoutId::from_fingerprint(b"simulated"),
         task_file: ProjectPath::default_task_file(),
+        home: Home { repository: CheckoutId::from_fingerprint(b"simulated"), address: String::new() },
+        committed_task_file: None,
         branch: None,
     }
 }

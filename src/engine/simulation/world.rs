@@ -155,6 +155,8 @@ impl World {
             branch: None,
             checkout,
             edited: vec![USER_FILE.into()],
+            lost: Vec::new(),
+            overruled: Vec::new(),
             withheld: Vec::new(),
         })
     }

@@ -6,14 +6,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub use running::{Ended, Running, is_alive, wait_until};
+pub use running::{Ended, Running, is_alive, is_any_running, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// All that is on a test's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] = &[
     "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "ln", "ls", "mkdir",
-    "mkfifo", "mv", "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "xargs", "yes",
+    "mkfifo", "mv", "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "tail", "xargs", "yes",
 ];
 
 pub struct Project {
@@ -222,4 +222,31 @@ impl Project {
 #[track_caller]
 pub fn assert_has(text: &str, wanted: &str) {
     assert!(text.contains(wanted), "{wanted:?} is not in:\n{text}");
+}
+
+/// Projects that are part of the way through a run.
+impl Project {
+    /// A and B have each added a line to `story.txt`, B on top of A.
+    pub fn with_story() -> Self {
+        let project = Self::new();
+        project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+        project.on("work", "echo $TASK >> story.txt; touch $TASK.txt; finish");
+        project
+    }
+
+    /// Another machine's clone, with an agent of its own. The run is not fetched yet.
+    pub fn clone_elsewhere(&self) -> Self {
+        let clone = Self::bare_folder();
+        clone.sh(&format!("git clone -q '{}' .; git config fetch.prune true", self.root.display()));
+        clone
+    }
+
+    pub fn path(&self) -> &str {
+        self.root.to_str().unwrap()
+    }
+
+    /// Runs a command of Looper's to its end.
+    pub fn run(&self, arguments: &[&str]) -> Ended {
+        self.start(arguments).wait()
+    }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use sysinfo::{ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tempfile::NamedTempFile;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -42,6 +42,10 @@ impl Running {
         self.child.id()
     }
 
+    pub fn has_ended(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     /// To the whole group, as a terminal sends Ctrl-C.
     pub fn end_with(self, signal: Signal) -> Ended {
         killpg(Pid::from_raw(self.pid().cast_signed()), signal).unwrap();
@@ -49,7 +53,7 @@ impl Running {
     }
 
     pub fn wait(mut self) -> Ended {
-        wait_until("Looper to exit", || self.child.try_wait().unwrap().is_some());
+        wait_until("Looper to exit", || self.has_ended());
         Ended {
             code: self.child.wait().unwrap().code(),
             stdout: read(&self.stdout),
@@ -100,4 +104,13 @@ pub fn is_alive(pid: &str) -> bool {
     let (pid, mut system) = (pid.parse().unwrap(), System::new().unwrap());
     system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
     system.process(pid).is_some_and(|process| process.status() != ProcessStatus::Zombie)
+}
+
+/// Whether any process has this test's folder in its environment.
+pub fn is_any_running(test: &std::path::Path) -> bool {
+    let mut system = System::new().unwrap();
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let variable = format!("TEST={}", test.display());
+    system.processes().values().any(|process| process.environ().iter().any(|own| *own == *variable))
 }

@@ -1,0 +1,130 @@
+//! `looper audit`.
+
+use std::process::ExitCode;
+use std::sync::atomic::AtomicBool;
+
+use super::output;
+use super::project::Project;
+use crate::config::Flags;
+use crate::controller;
+use crate::model::{
+    CheckCommand, CheckJob, CommandSource, Commands, Context, Job, Label, Operation, OperationKind, Outcome,
+    ProjectPath, Receipt, Result, SessionId, Toolchain, text,
+};
+use crate::operation::{Machine, perform};
+use crate::report::{Audit, AuditedCommit};
+use crate::runtime::RuntimeDir;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Commits as for `git log`, such as main..HEAD [default: the accepted work of every run]
+    range: Option<String>,
+    /// Show the recorded commands, then run them again on those trees
+    #[arg(long)]
+    rerun: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
+    let project = Project::here()?;
+    let mut audit = Audit::new(project.require_repository()?, arguments.range.as_deref())?;
+    if arguments.rerun {
+        rerun(&project, flags, &mut audit.commits)?;
+    }
+    if arguments.json {
+        output::json(&audit)?;
+    } else {
+        print(&audit);
+    }
+    Ok(if audit.is_clean() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn print(audit: &Audit) {
+    output::result(
+        audit.journal_flaw.as_deref().map_or("The journal is whole.".to_owned(), |flaw| {
+            format!("NOT PROVEN  {}", text::one_line(flaw))
+        }),
+    );
+    for commit in audit.commits.iter().filter(|commit| !commit.is_proven()) {
+        let why = if commit.rerun_passed == Some(false) {
+            "its checks fail now"
+        } else {
+            commit.flaw.as_deref().unwrap_or_default()
+        };
+        output::result(format_args!(
+            "NOT PROVEN  {} {}: {why}",
+            commit.commit.short(),
+            text::headline(&commit.subject)
+        ));
+    }
+    let proven = audit.commits.iter().filter(|commit| commit.is_proven()).count();
+    output::result(format_args!(
+        "{proven} of {} passed on their own tree.",
+        text::count(audit.commits.len(), "task commit")
+    ));
+}
+
+fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Result<()> {
+    let mut jobs: Vec<_> = commits
+        .iter_mut()
+        .filter(|commit| commit.can_be_rerun())
+        .filter_map(|commit| Some((commit.receipt.clone()?, commit)))
+        .collect();
+    for (receipt, commit) in &jobs {
+        output::note(format_args!("Will run on {}:", commit.commit.short()));
+        receipt
+            .setup
+            .iter()
+            .chain(&receipt.checks)
+            .for_each(|step| output::note(output::indent(&step.command, 4)));
+    }
+    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+    let (session, runtime) =
+        (SessionId::from_random(fastrand::u32(..)), RuntimeDir { path: folder.path().to_owned() });
+    let machine = Machine::new(
+        project.require_repository()?.clone(),
+        runtime,
+        &session,
+        project.settings(flags)?,
+        controller::masker()?,
+    )?;
+    for ((receipt, commit), number) in jobs.iter_mut().zip(1..) {
+        let label = Label {
+            id: session.operation(number),
+            kind: OperationKind::Check,
+            run: receipt.run.clone(),
+            task: Some(receipt.task.clone()),
+            attempt: Some(receipt.attempt.clone()),
+        };
+        let operation =
+            Operation { label, task_file: ProjectPath::default_task_file(), job: job(receipt, commit) };
+        commit.rerun_passed = Some(
+            match perform(&operation, &machine, &AtomicBool::new(false), &|_| Ok(())).conclusion.outcome {
+                Outcome::Fault(problem) => return Err(problem),
+                Outcome::Failed(failure) => {
+                    output::note(format_args!("{}: {failure}", commit.commit.short()));
+                    false
+                }
+                outcome => matches!(outcome, Outcome::Passed(_)),
+            },
+        );
+    }
+    Ok(())
+}
+
+fn job(receipt: &Receipt, commit: &AuditedCommit) -> Job {
+    let commands =
+        Commands { setup: receipt.setup.as_ref().map(|setup| setup.command.clone()), ..Commands::default() };
+    let checks = receipt
+        .checks
+        .iter()
+        .map(|check| CheckCommand { source: CommandSource::Project, command: check.command.clone() });
+    Job::Check(CheckJob {
+        commit: commit.commit.clone(),
+        toolchain: Toolchain { commands, ..Toolchain::default() },
+        checks: checks.collect(),
+        cold: true,
+    })
+}

@@ -1,0 +1,47 @@
+//! `looper forget`.
+
+use std::io::{IsTerminal, stdin};
+
+use super::project::Project;
+use super::{hooks, output};
+use crate::config::Flags;
+use crate::controller::Seat;
+use crate::model::{Context, Problem, Result};
+use crate::process::remove_tree;
+use crate::store;
+
+const WARNING: &str = "This deletes the journal, receipts, evidence and all unpublished work of every run in this \
+                       repository, with Looper's workspaces and hooks. Your files, task file and commits stay.";
+
+pub fn run(flags: &Flags) -> Result<()> {
+    let project = Project::here()?;
+    let (repository, settings) = (project.require_repository()?, project.settings(flags)?);
+    if !settings.yes {
+        confirm()?;
+    }
+    let seat = Seat::take(repository.clone(), &settings)?;
+    store::forget(repository)?;
+    remove_tree(&seat.runtime.path).cannot_at("remove", &seat.runtime.path)?;
+    // A hooks folder outside the repository serves other repositories too.
+    let folder = repository.hooks_dir()?;
+    if folder.starts_with(&repository.common_dir) || folder.starts_with(&repository.root) {
+        hooks::uninstall(&folder)?;
+    }
+    seat.lock.remove_file()?;
+    output::result(
+        "Forgotten. `git gc --prune=now` also removes the objects at once. Copies that you pushed remain.",
+    );
+    Ok(())
+}
+
+fn confirm() -> Result<()> {
+    output::note(WARNING);
+    let mut answer = String::new();
+    if stdin().is_terminal() {
+        output::note("Type \"forget\" to go on:");
+        stdin().read_line(&mut answer).cannot("read your answer")?;
+    }
+    (answer.trim() == "forget")
+        .then_some(())
+        .ok_or_else(|| Problem::new("not confirmed, so nothing was deleted", "Pass --yes to confirm."))
+}

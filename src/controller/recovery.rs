@@ -1,0 +1,30 @@
+//! What a start does about the operations of a session that crashed.
+
+use super::workers::record;
+use crate::engine::Finished;
+use crate::model::{Label, OperationKind, Signal, State};
+use crate::operation::{Machine, salvage};
+use crate::process;
+use crate::store::Pins;
+
+/// Ends what is left of their processes, and returns the results that can still be had.
+pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
+    let labels = state.operations.values().map(|running| &running.label);
+    let lost: Vec<_> = labels.filter(|label| !label.kind.is_bookkeeping()).collect();
+    process::sweep(&lost.iter().map(|label| machine.resource_prefix(label).into()).collect::<Vec<_>>());
+    let result = |label: &Label| {
+        let pinned = pins.recover(label).map(|(conclusion, evidence)| (conclusion, Some(evidence)));
+        let (conclusion, evidence) = pinned.or_else(|| {
+            let run = state.run.as_ref().filter(|_| label.kind == OperationKind::Work)?;
+            let attempt = run.tasks.get(label.task.as_ref()?)?.attempt.as_ref()?;
+            let keep = |signal| match signal {
+                Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
+                Signal::Activity(_) | Signal::Checkpoint(_) => Ok(()),
+            };
+            let checkpoint = (Some(&attempt.id) == label.attempt.as_ref()).then(|| attempt.code.clone())?;
+            Some(record(pins, label, salvage(label, &run.task_file, checkpoint, machine, &keep)))
+        })?;
+        Some(Finished { operation: label.id.clone(), conclusion, evidence })
+    };
+    lost.into_iter().filter_map(result).collect()
+}

@@ -1,0 +1,65 @@
+//! The lock, and with it the right to write to a repository's `refs/looper/`.
+
+use std::ffi::OsString;
+
+use crate::engine::Place;
+use crate::git::Repository;
+use crate::model::secrets::Masker;
+use crate::model::{ProjectPath, Result, SessionId, Settings, text};
+use crate::operation::Machine;
+use crate::runtime::{ControllerLock, Holder, RuntimeDir};
+use crate::store::Journal;
+
+pub struct Seat {
+    pub repository: Repository,
+    pub session: SessionId,
+    pub runtime: RuntimeDir,
+    pub lock: ControllerLock,
+}
+
+impl Seat {
+    pub fn take(repository: Repository, settings: &Settings) -> Result<Self> {
+        let session = SessionId::from_random(fastrand::u32(..));
+        let runtime = RuntimeDir::locate(&settings.base_dir, &repository.root, &repository.checkout_id()?)?;
+        let holder = Holder::this_process(session.clone(), &repository.root, &runtime.path);
+        let lock = ControllerLock::acquire(&repository.common_dir, holder)?;
+        Ok(Self { repository, session, runtime, lock })
+    }
+
+    pub fn open_journal(&self) -> Result<Journal> {
+        Journal::open(self.repository.clone(), masker()?)
+    }
+
+    pub(super) fn machine(&self, settings: &Settings) -> Result<Machine> {
+        Machine::new(
+            self.repository.clone(),
+            self.runtime.clone(),
+            &self.session,
+            settings.clone(),
+            masker()?,
+        )
+    }
+
+    pub(super) fn place(&self, task_file: &ProjectPath) -> Result<Place> {
+        let objects = self.repository.objects()?;
+        let committed = self
+            .repository
+            .head()?
+            .and_then(|head| objects.file(&objects.tree_of(&head).ok()?, task_file.as_ref()).ok()?);
+        Ok(Place {
+            session: self.session.clone(),
+            checkout: self.repository.checkout_id()?,
+            home: self.repository.home()?,
+            task_file: task_file.clone(),
+            committed_task_file: committed
+                .map(|bytes| text::digest(encoding_rs::UTF_8.decode(&bytes).0.as_bytes())),
+            branch: self.repository.branch()?,
+        })
+    }
+}
+
+/// Knows the secrets in this process's environment.
+pub fn masker() -> Result<Masker> {
+    let lossy = |text: OsString| text.to_string_lossy().into_owned();
+    Masker::new(std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))))
+}

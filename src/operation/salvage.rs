@@ -1,0 +1,43 @@
+//! After a crash, picks up what a worker had done by then: its files, and its reply if it had given one.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Recorder;
+use super::{Flow, Site};
+use crate::model::{Code, Context, Outcome, Result, WorkJob};
+use crate::workspace::Workspace;
+
+const BOOKMARK_FILE: &str = "bookmark.json";
+
+/// Left in the operation's folder just before the agent starts.
+#[derive(Serialize, Deserialize)]
+struct Bookmark {
+    slot: PathBuf,
+    recorder: Recorder,
+}
+
+impl Site<'_> {
+    pub(super) fn leave_bookmark(&self, workspace: &Workspace, recorder: &Recorder) -> Result<()> {
+        let path = self.directory.join(BOOKMARK_FILE);
+        let bookmark = Bookmark { slot: workspace.slot_name().into(), recorder: recorder.clone() };
+        fs::write(&path, serde_json::to_vec(&bookmark).cannot_at("write", &path)?).cannot_at("write", &path)
+    }
+
+    /// `checkpoint` is the attempt's code as the journal has it.
+    pub(super) fn salvage(&mut self, checkpoint: Option<Code>) -> Flow<Outcome> {
+        let bookmark = fs::read(self.directory.join(BOOKMARK_FILE))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let Bookmark { slot, mut recorder } = bookmark.ok_or(Outcome::Interrupted)?;
+        let slot = self.machine.runtime.reclaim(&slot, &self.label.id).ok_or(Outcome::Interrupted)?;
+        let workspace = Workspace::as_it_is(&self.machine.scratch, slot);
+        recorder.job = WorkJob { code: checkpoint, ..recorder.job };
+        // The checkpoint still stands, so no failure here is worth stopping for.
+        recorder.save(self, &workspace).map_err(|_| Outcome::Interrupted)?;
+        self.code = recorder.code();
+        Ok(self.reply_left_behind(&workspace).map_or(Outcome::Interrupted, Outcome::Worked))
+    }
+}

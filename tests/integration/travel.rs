@@ -1,0 +1,143 @@
+//! A run moves to another machine, and back.
+
+use nix::sys::signal::Signal;
+use serde_json::json;
+
+use crate::support::*;
+
+fn fetch(project: &Project, from: &str) {
+    project.sh(&format!("git fetch -q --atomic --no-prune '{from}' 'refs/looper/*:refs/looper/*'"));
+}
+
+/// A is published and uncommitted; B's worker is still running, with half of its work saved.
+fn halfway() -> (Project, Running) {
+    let project = Project::with_story();
+    project.sh("git add .; git commit -qm Backlog; echo mine > notes.txt");
+    project.on("work", "echo $TASK >> story.txt; if [ $TASK = B ]; then sleep 600; fi; finish");
+    let looper = project.start(&["--checkpoint", "0.1"]);
+    project.await_event("B: saved files");
+    (project, looper)
+}
+
+#[test]
+fn clone_fetch_and_looper_continue_the_run_and_a_bundle_brings_it_back() {
+    let (first, looper) = halfway();
+    looper.end_with(Signal::SIGINT).code(130);
+    let second = first.clone_elsewhere();
+    fetch(&second, "origin");
+    second.on("work", "echo rest of $TASK >> story.txt; finish");
+    second.on("review", r#"if [ $CALL = 1 ]; then echo '{"findings": [{"title": "More"}]}'; else echo '{"complete": true}'; fi"#);
+    second.once(&[]).code(0);
+    assert_eq!(second.sh("cat story.txt notes.txt"), "A\nB\nrest of B\nrest of F001\nmine");
+    assert_eq!(second.calls(), ["work B", "review", "plan", "work F001", "review"]);
+    assert_eq!(second.json(&["status"])["statistics"]["integrations"], 3);
+    assert!(!second.sh("git grep -h '' refs/looper/journal").contains(first.test.to_str().unwrap()));
+
+    second.sh(r#"git bundle create -q "$TEST/run.bundle" --all"#);
+    fetch(&first, second.test.join("run.bundle").to_str().unwrap());
+    let calls = first.calls();
+    first.sh("echo later >> notes.txt");
+    first.once(&[]).code(0);
+    assert_eq!(first.sh("cat story.txt notes.txt"), "A\nB\nrest of B\nrest of F001\nmine\nlater");
+    assert_eq!((first.task_file(), first.calls()), (second.task_file(), calls));
+}
+
+#[test]
+fn push_says_what_travels_and_a_run_that_is_still_going_is_read_only() {
+    let (first, looper) = halfway();
+    let hub = first.test.join("hub.git");
+    let hub = hub.to_str().unwrap();
+    first.sh(&format!("git init -q --bare '{hub}'"));
+    first.run(&["push", hub]).code(0).says("files of yours, as the run saw them: notes.txt");
+    let evidence = format!("git ls-remote '{hub}' 'refs/looper/evidence/*'");
+    assert_eq!(first.sh(&evidence), "");
+
+    let second = first.clone_elsewhere();
+    second.run(&["pull", hub]).code(0).says("read-only");
+    assert_eq!(second.json(&["status"])["state"], "unknown");
+    second.run(&["diff", "B"]).code(0).says("+B");
+    for command in [&["--once"][..], &["restore"], &["undo", "A"], &["land"]] {
+        second.run(command).code(1).says("--take-over");
+    }
+    assert!(second.calls().is_empty() && !second.has("story.txt"));
+    second.once(&["--take-over"]).code(0);
+
+    looper.end_with(Signal::SIGINT);
+    first.run(&["push", hub, "--with-evidence"]).code(0);
+    assert_has(&first.sh(&evidence), "work-A");
+    second.run(&["push", hub]).code(1).says("looper pull");
+}
+
+/// Both sides have finished B, each in its own way.
+fn diverged() -> (Project, Project) {
+    let first = Project::with_story();
+    first.once(&["--max-iterations", "1"]).code(2);
+    let second = first.clone_elsewhere();
+    second.run(&["pull", "origin"]).code(0);
+    second.on("work", "echo other B >> story.txt; touch other.txt; finish").once(&[]).code(0);
+    first.once(&[]).code(0);
+    (first, second)
+}
+
+#[test]
+fn diverged_journals_are_reported_and_then_joined_with_both_histories() {
+    for (side, story) in [("ours", "A\nother B\n"), ("theirs", "A\nB\n")] {
+        let (first, second) = diverged();
+        let refs = "git for-each-ref | grep looper";
+        let (before, tips) =
+            (second.sh(refs), [&first, &second].map(|one| one.sh("git rev-parse refs/looper/journal")));
+        second.run(&["pull", "origin"]).code(1).says("diverged").says("--take");
+        assert_eq!(second.sh(refs), before);
+
+        second.run(&["pull", "origin", "--take", side]).code(0);
+        let parents = second.sh("git log -1 --format=%P refs/looper/journal");
+        assert!(tips.iter().all(|tip| parents.contains(tip)));
+        // Every ref has moved forward, so the plain fetch takes the join.
+        fetch(&first, second.path());
+        for project in [&first, &second] {
+            let calls = project.calls();
+            project.once(&[]).code(0);
+            project.run(&["audit"]).code(0);
+            assert_eq!(
+                (project.read("story.txt").as_str(), project.has("other.txt")),
+                (story, side == "ours")
+            );
+            assert_eq!(project.calls(), calls);
+        }
+    }
+}
+
+#[test]
+fn a_half_applied_fetch_is_put_right() {
+    let (first, second) = diverged();
+    second.sh("git fetch -q --no-prune origin 'refs/looper/*:refs/looper/*' 2>/dev/null || true");
+    second.once(&[]).code(0);
+    second.run(&["pull", "origin", "--take", "theirs"]).code(0);
+
+    let third = first.clone_elsewhere();
+    third.sh("rm -rf .git/objects/pack/* .git/objects/??; git update-ref -d HEAD; git remote remove origin");
+    third.sh(&format!(
+        "git fetch -q --update-head-ok '{}' main:main refs/looper/journal:refs/looper/journal",
+        first.path()
+    ));
+    third.once(&[]).code(1).says("looper pull");
+    third.run(&["pull", first.path()]).code(0);
+    third.once(&[]).code(0);
+    assert_eq!((third.read("story.txt").as_str(), third.calls().len()), ("A\nB\n", 0));
+}
+
+#[test]
+fn an_edit_to_an_old_copy_of_the_task_file_counts_but_its_age_does_not() {
+    let first = Project::with_story();
+    first.sh("git add .; git commit -qm Backlog");
+    first.on("work", r#"touch "$TASK.first"; finish"#).set_tasks(["A", "B", "added later"].map(task));
+    first.once(&["--jobs", "1"]).code(0);
+    let second = first.clone_elsewhere();
+    fetch(&second, "origin");
+    second.edit_task(1, "details", json!("Once more."));
+    second.once(&[]).code(0);
+    assert_eq!(
+        (second.calls(), second.statuses().len()),
+        (["plan", "work B", "review"].map(String::from).to_vec(), 3)
+    );
+}
