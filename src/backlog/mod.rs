@@ -10,5 +10,5 @@ mod tests;
 
 pub use edit::{render, task_json};
 pub use file::TaskFile;
-pub use parse::check_tasks;
+pub use parse::{check_tasks, from_bytes};
 pub use requirements::{no_requirements, requirement_files};

@@ -97,6 +97,12 @@ pub fn parse(source: Source) -> Result<Document> {
     })
 }
 
+/// A stored copy of a task file, if it is a valid one.
+pub fn from_bytes(bytes: &[u8]) -> Option<Backlog> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    parse(Source { name: "", text: &text, allow_unknown_fields: true }).ok().map(|document| document.backlog)
+}
+
 fn too_deep<'a>(value: &'a Value<'a>, levels: usize) -> Option<&'a Value<'a>> {
     match value {
         _ if levels == 0 => Some(value),

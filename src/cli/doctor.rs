@@ -39,11 +39,9 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
             event.id,
             text::one_line(&event.message)
         ));
-        output::note(
-            aside.map_or("The old tip's commit is gone, so it could not be kept.".to_owned(), |name| {
-                format!("The old tip is kept as {name}.")
-            }),
-        );
+        output::note(aside.map_or("There was no old tip to keep.".to_owned(), |name| {
+            format!("The old tip is kept as {name}.")
+        }));
     }
     let findings = Vec::from_iter(
         store::journal_flaw(repository).map(|problem| Attention::about(AttentionKind::Error, &problem)),

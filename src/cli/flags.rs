@@ -8,7 +8,10 @@ use crate::config::{DEFINITIONS, Definition, Flags, Kind};
 const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
     ("restore", &["allow_unknown_fields", "base_dir"]),
-    ("undo", &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout"]),
+    (
+        "undo",
+        &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout", "quiet"],
+    ),
     ("audit", &["login_shell", "check_timeout"]),
     ("gc", &["base_dir"]),
     ("forget", &["base_dir", "yes"]),

@@ -5,7 +5,7 @@ use super::{output, request};
 use crate::config::Flags;
 use crate::git::{Packs, Repository, Scratch};
 use crate::model::{Action, CommitId, Context, Problem, Receipt, Result, Run, Verdict, text};
-use crate::workspace::{Landing, is_same_apart_from};
+use crate::workspace::{Landing, Observed, UserCheckout, is_same_apart_from};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let settings = project.settings(flags)?;
     require_ready(&project, repository, &run)?;
     let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let scratch = Scratch::create(repository.clone(), folder.path().to_owned())?;
+    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
     let objects = scratch.objects()?;
     let head = repository.head()?;
     let head_tree =
@@ -32,8 +32,20 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
         |commit: &CommitId| head.as_ref().map_or(Ok(false), |head| repository.contains(head, commit));
     let landings = Landing::plan(&scratch, &run, &head_tree, is_on_branch)?;
     if landings.is_empty() {
-        output::result("Nothing to land: the branch has all the accepted work.");
+        output::result(
+            "Nothing to land: the branch has all the work of the current run. What an earlier run left \
+             uncommitted counts as your own edits.",
+        );
         return Ok(());
+    }
+
+    let checkout = run.checkouts.get(&repository.checkout_id()?);
+    let user = UserCheckout::new(&scratch, folder.path().join("index"), &run.task_file);
+    // Any branch will do, but work that the user has thrown away is not committed.
+    if let Observed::Held(attention) =
+        user.follow_line(&run.line(), repository.branch()?.as_deref(), checkout, None, None)?
+    {
+        return Err(attention.to_problem());
     }
 
     let (mut tip, mut landed, mut lines) = (head.clone(), Vec::new(), Vec::new());

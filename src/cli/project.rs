@@ -17,6 +17,7 @@ impl Project {
     pub fn here() -> Result<Self> {
         let directory = std::env::current_dir().cannot("find the current directory")?;
         let repository = Repository::discover(&directory)?;
+        repository.iter().try_for_each(store::complete_fetch)?;
         Ok(Self {
             root: repository.as_ref().map_or(directory, |repository| repository.root.clone()),
             repository,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::progress::Display;
 use crate::controller;
 use crate::git::Repository;
-use crate::model::{Action, Problem, Request, RequestId, Result, Run, Settings, State};
+use crate::model::{Action, Context, Problem, Request, RequestId, Result, Run, Settings, State};
 use crate::runtime::{Holder, Inbox};
 use crate::store;
 
@@ -35,8 +35,8 @@ pub fn send(repository: &Repository, run: &Run, mut settings: Settings, action: 
             ));
         }
         if sent.is_none_or(|sent| sent.elapsed() > RESEND_EVERY) {
-            // If this fails, the controller has lost its directory and is about to stop.
-            let _ = Inbox::of(Path::new(&holder.runtime)).send(&request);
+            let runtime = Path::new(&holder.runtime);
+            Inbox::of(runtime).send(&request).cannot_at("reach the controller through", runtime)?;
             sent = Some(Instant::now());
         }
         std::thread::sleep(LOOK_EVERY);

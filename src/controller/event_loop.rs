@@ -11,7 +11,7 @@ use super::watch::Watch;
 use super::workers::{Message, Workers};
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
-use crate::model::{Detail, Exit, ExitReason, Result, TaskFileState};
+use crate::model::{Detail, Exit, ExitReason, Outcome, Result, TaskFileState};
 use crate::runtime::{ControllerLock, Inbox};
 use crate::store::Journal;
 
@@ -90,8 +90,16 @@ impl<'a> EventLoop<'a> {
             let before_results = known.map_or(0, |index| index + 1);
             self.inputs.splice(before_results..before_results, [Input::TaskFile(state), Input::Look]);
         }
+        let mut ended = Vec::new();
+        for finished in self.inputs.iter().flat_map(Input::results) {
+            if let Outcome::Stranded(problem) = &finished.conclusion.outcome {
+                return Err(problem.clone());
+            }
+            ended.push(finished.operation.clone());
+        }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
         let events = self.journal.append(step.entries)?;
+        ended.iter().for_each(|operation| self.workers.machine.runtime.clear_operation(operation));
         events.iter().for_each(|event| self.progress.event(event));
         let state = self.journal.state();
         if events.last().is_some_and(|event| matches!(event.detail, Detail::Waiting { .. }))

@@ -77,7 +77,8 @@ fn run_session(
     let machine = Arc::new(seat.machine(settings)?);
     let pins = Pins { scratch: machine.scratch.clone(), packs: journal.packs.clone() };
     let recovered = recovery::pick_up(journal.state(), &machine, &pins);
-    machine.runtime.clear_earlier(&seat.session);
+    let unrecorded: Vec<_> = recovered.iter().map(|finished| finished.operation.clone()).collect();
+    machine.runtime.clear_earlier(&seat.session, &unrecorded);
 
     let file = TaskFile::open(&seat.repository.root, task_file, settings.allow_unknown_fields);
     file.clear_leftover();

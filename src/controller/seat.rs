@@ -2,10 +2,11 @@
 
 use std::ffi::OsString;
 
+use crate::backlog;
 use crate::engine::Place;
 use crate::git::Repository;
 use crate::model::secrets::Masker;
-use crate::model::{ProjectPath, Result, SessionId, Settings, text};
+use crate::model::{ProjectPath, Result, SessionId, Settings};
 use crate::operation::Machine;
 use crate::runtime::{ControllerLock, Holder, RuntimeDir};
 use crate::store::Journal;
@@ -51,8 +52,7 @@ impl Seat {
             checkout: self.repository.checkout_id()?,
             home: self.repository.home()?,
             task_file: task_file.clone(),
-            committed_task_file: committed
-                .map(|bytes| text::digest(encoding_rs::UTF_8.decode(&bytes).0.as_bytes())),
+            committed_backlog: committed.and_then(|bytes| backlog::from_bytes(&bytes)),
             branch: self.repository.branch()?,
         })
     }

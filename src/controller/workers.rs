@@ -36,6 +36,10 @@ impl Workers {
     }
 
     pub fn start(&mut self, operation: Operation) {
+        if self.running.is_empty() {
+            // If this fails, so does the operation, and says why.
+            let _ = self.machine.renew_if_deleted();
+        }
         let cancelled = self.running.entry(operation.label.id.clone()).or_default().clone();
         let (machine, pins, sender) = (self.machine.clone(), self.pins.clone(), self.sender.clone());
         std::thread::spawn(move || {
@@ -101,8 +105,8 @@ impl Workers {
 }
 
 pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, Option<Evidence>) {
-    let Performed { mut conclusion, evidence: files, folder: _until_pinned } = performed;
-    if files.is_empty() {
+    let Performed { mut conclusion, evidence: files } = performed;
+    if files.is_empty() || matches!(conclusion.outcome, Outcome::Stranded(_)) {
         return (conclusion, None);
     }
     let names: Vec<_> =

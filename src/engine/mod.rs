@@ -25,8 +25,8 @@ use jiff::Timestamp;
 use self::core::Core;
 use self::turn::Turn;
 use crate::model::{
-    CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation, OperationId, Outcome,
-    Policy, Problem, ProjectPath, Request, Run, SessionId, State, TaskFileEdit, TaskFileState,
+    Backlog, CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation, OperationId,
+    Outcome, Policy, Problem, ProjectPath, Request, Run, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -43,8 +43,8 @@ pub struct Place {
     pub checkout: CheckoutId,
     pub home: Home,
     pub task_file: ProjectPath,
-    /// A hash of the task file as `HEAD` has it.
-    pub committed_task_file: Option<String>,
+    /// The task file as `HEAD` has it.
+    pub committed_backlog: Option<Backlog>,
     pub branch: Option<String>,
 }
 
@@ -67,6 +67,16 @@ pub enum Input {
     Request(Request),
     /// An effect could not be carried out.
     Fault(Problem),
+}
+
+impl Input {
+    pub fn results(&self) -> &[Finished] {
+        match self {
+            Self::Start { recovered, .. } => recovered,
+            Self::Finished(finished) => std::slice::from_ref(finished),
+            _ => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

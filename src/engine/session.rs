@@ -87,13 +87,19 @@ impl Engine {
                 }
                 Opening::No
             }
-            Some(run) if run.task_file != place.task_file || run.branch != place.branch => Opening::Now,
+            Some(run) if run.task_file != place.task_file => Opening::Now,
             Some(run) if was_elsewhere(run, &place.checkout) => Opening::No,
             Some(run) if run.task_file_text.is_some() && *task_file == TaskFileState::Missing => {
                 Opening::AfterLook
             }
             Some(_) => Opening::No,
         };
+        // On another branch it is still the same backlog, which a new run would buy again.
+        let may_follow = |run: &&mut Run| !run.has_unfinished_work() && !was_elsewhere(run, &place.checkout);
+        if let Some(run) = self.run.as_mut().filter(may_follow).filter(|_| self.core.opening != Opening::Now)
+        {
+            run.branch.clone_from(&place.branch);
+        }
     }
 
     pub(super) fn read_task_file(&mut self, found: TaskFileState) {
@@ -111,7 +117,10 @@ impl Engine {
         let has_travelled =
             !is_own_edit && current.is_some_and(|run| was_elsewhere(run, &self.core.place.checkout));
         if has_travelled {
-            self.with_turn(|turn| turn.core.task_file_is_behind = turn.is_earlier_copy(&found));
+            self.with_turn(|turn| {
+                turn.remember_copy_left();
+                turn.core.task_file_is_behind = turn.is_earlier_copy(&found);
+            });
             if self.core.task_file_is_behind {
                 return;
             }

@@ -58,6 +58,7 @@ impl Turn<'_> {
         self.run.purpose = purpose;
         self.run.task_files.insert(self.core.place.checkout.clone(), text::digest(text.as_bytes()));
         self.run.task_file_at = Some(self.core.place.checkout.clone());
+        self.run.statuses_left.remove(&self.core.place.checkout);
 
         let in_file: HashSet<_> = tasks.iter().map(|spec| spec.id.clone()).collect();
         let gone = self

@@ -4,7 +4,8 @@ use jiff::Timestamp;
 
 use super::turn::Turn;
 use crate::model::{
-    Backlog, CheckoutId, CommitId, Detail, Entry, Event, Listing, Run, State, TaskFileState, text,
+    Backlog, Checkout, CheckoutId, CommitId, Detail, Entry, Event, Listing, Run, State, Status,
+    TaskFileState, text,
 };
 
 impl Turn<'_> {
@@ -12,19 +13,41 @@ impl Turn<'_> {
     pub fn is_earlier_copy(&self, found: &TaskFileState) -> bool {
         let place = &self.core.place;
         let TaskFileState::Valid(backlog) = found else { return *found == TaskFileState::Missing };
-        let digest = Some(text::digest(backlog.text.as_bytes()));
-        digest.as_ref() == self.run.task_files.get(&place.checkout) || digest == place.committed_task_file
+        self.run.task_files.get(&place.checkout) == Some(&text::digest(backlog.text.as_bytes()))
+            || place.committed_backlog.as_ref().is_some_and(|committed| committed.text == backlog.text)
     }
 
-    /// For an earlier copy that the user has edited. Their wording counts, but a status or a missing task
-    /// says only that the copy is old.
+    /// Notes what the last checkout's task file says, so that an edit there can be told from its age.
+    pub fn remember_copy_left(&mut self) {
+        let Some(left) = self.run.task_file_at.clone() else { return };
+        if !self.run.statuses_left.contains_key(&left) {
+            let open = self.run.tasks().filter(|task| task.spec.status != Status::Done);
+            let statuses = open.map(|task| (task.spec.id.clone(), task.spec.status)).collect();
+            self.run.statuses_left.insert(left, statuses);
+        }
+    }
+
+    /// For an earlier copy that the user has edited. What they changed in it counts; any other status, or
+    /// a missing task, says only that the copy is old.
     pub fn discount_staleness(&mut self, backlog: &Backlog) {
+        let place = &self.core.place;
+        let left = self.run.statuses_left.get(&place.checkout).cloned();
+        let before_edit = |id| match &left {
+            Some(statuses) => Some(statuses.get(&id).copied().unwrap_or(Status::Done)),
+            None => place
+                .committed_backlog
+                .as_ref()?
+                .tasks
+                .iter()
+                .find(|spec| spec.id == id)
+                .map(|spec| spec.status),
+        };
         for id in self.run.tasks.keys().cloned().collect::<Vec<_>>() {
             let Some(task) = self.run.task_mut(&id).filter(|task| task.listing == Listing::Listed) else {
                 continue;
             };
             match backlog.tasks.iter().find(|spec| spec.id == id) {
-                Some(spec) => task.spec.status = spec.status,
+                Some(spec) => task.spec.status = before_edit(id).unwrap_or(spec.status),
                 None => task.listing = Listing::Unwritten,
             }
         }
@@ -50,12 +73,11 @@ pub fn join(
         for (side, is_ours) in [(ours, true), (theirs, false)] {
             let Some(side) = side.run.as_ref().filter(|side| side.id == run.id) else { continue };
             let knows = |checkout: &&CheckoutId| (*checkout == here) == is_ours;
-            run.checkouts.extend(
-                side.checkouts
-                    .iter()
-                    .filter(|(id, _)| knows(id))
-                    .map(|(id, known)| (id.clone(), known.clone())),
-            );
+            for (id, known) in side.checkouts.iter().filter(|(id, _)| knows(id)) {
+                let diverged =
+                    known.diverged || (is_ours != take_ours && run.checkouts.get(id) != Some(known));
+                run.checkouts.insert(id.clone(), Checkout { diverged, ..known.clone() });
+            }
             run.task_files.extend(
                 side.task_files
                     .iter()

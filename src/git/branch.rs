@@ -11,10 +11,14 @@ impl Scratch {
         parent: Option<&CommitId>,
         message: &str,
     ) -> Result<CommitId> {
-        let signs = self.git().args(["config", "--type=bool", "commit.gpgSign"]).optional_line()?.as_deref()
+        // As in `git -c user.email=... looper land`.
+        const GIVEN: &str = "GIT_CONFIG_PARAMETERS";
+        let as_typed =
+            || std::env::var_os(GIVEN).into_iter().fold(self.git(), |git, given| git.env(GIVEN, given));
+        let signs = as_typed().args(["config", "--type=bool", "commit.gpgSign"]).optional_line()?.as_deref()
             == Some("true");
         let git =
-            self.git().interactive().args(["commit-tree", tree.as_ref()]).args(signs.then_some("--gpg-sign"));
+            as_typed().interactive().args(["commit-tree", tree.as_ref()]).args(signs.then_some("--gpg-sign"));
         let id =
             git.args(parent.into_iter().flat_map(|parent| ["-p", parent.as_ref()])).input(message).line();
         let id = id.map_err(|problem| {

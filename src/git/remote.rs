@@ -27,6 +27,12 @@ impl Repository {
                 format!("Run `looper pull {}` first.", shell_words::quote(remote)),
             ));
         }
+        if String::from_utf8_lossy(&output.stdout).contains("[remote rejected]") {
+            return Err(Problem::new(
+                format!("{remote} declined the run: {}", String::from_utf8_lossy(&output.stderr).trim()),
+                "Allow refs/looper/* there, or push the run to another repository.",
+            ));
+        }
         output.status.success().then_some(()).ok_or_else(|| unreachable_remote(remote, &output.stderr))
     }
 
@@ -39,6 +45,7 @@ impl Repository {
             "--no-prune",
             "--no-tags",
             "--refmap=",
+            "--no-filter",
         ]);
         let git = git.args([
             "--no-write-fetch-head",
@@ -50,6 +57,36 @@ impl Repository {
         let refspec = format!("+{}:{}", RefName::looper("*"), RefName::incoming("*"));
         let output = git.args([refspec]).run_accepting(&[0, 1, 128])?;
         output.status.success().then_some(()).ok_or_else(|| unreachable_remote(remote, &output.stderr))
+    }
+
+    /// In a partial clone a plain fetch leaves objects out, and gix cannot ask for them as git does.
+    pub fn fetch_missing_objects(&self, except: &RefName) -> Result<()> {
+        let (wanted, unwanted) = (format!("--glob={}", RefName::looper("*")), format!("--exclude={except}"));
+        let mut asked_for = String::new();
+        // A tree that was missing names more objects.
+        loop {
+            let git = self.git().args(["rev-list", "--objects", "--missing=print", &unwanted, &wanted]);
+            let listing = git.args(["--not", "--branches", "--remotes"]).line()?;
+            let missing: String =
+                listing.lines().filter_map(|line| Some(format!("{}\n", line.strip_prefix('?')?))).collect();
+            if missing.is_empty() || missing == asked_for {
+                return Ok(());
+            }
+            // It asks the remote for all of them at once.
+            let git = self.git().interactive().args(["pack-objects", "--quiet", "--stdout", "--window=0"]);
+            git.input(missing.as_str()).run().map_err(|problem| {
+                Problem::new(
+                    format!("this partial clone lacks parts of the run, and cannot fetch them: {problem}"),
+                    "Make sure that `git fetch` works here.",
+                )
+            })?;
+            asked_for = missing;
+        }
+    }
+
+    pub fn is_partial_clone(&self) -> bool {
+        let mut packs = self.objects_dir().join("pack").read_dir().into_iter().flatten().flatten();
+        packs.any(|file| file.path().extension().is_some_and(|extension| extension == "promisor"))
     }
 }
 

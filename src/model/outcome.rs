@@ -55,6 +55,9 @@ pub enum Outcome {
     Transient(String),
     /// Something outside the task is broken, and trying again would not help.
     Fault(Problem),
+    /// A worker's files could not be stored, as on a full disk. The session ends with the operation still
+    /// open, so that the next start takes them from the workspace.
+    Stranded(Problem),
     Interrupted,
 }
 

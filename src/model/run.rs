@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Attention, CheckoutId, CommitId, Evidence, Failure, Finding, Pass, ProjectPath, Purpose, Receipt, RunId,
-    Task, TaskId, TreeId, Usage, Withheld,
+    Status, Task, TaskId, TreeId, Usage, Withheld,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Run {
     pub task_files: BTreeMap<CheckoutId, String>,
     /// The checkout whose task file the tasks were last read from.
     pub task_file_at: Option<CheckoutId>,
+    /// For each checkout that the run has left, the statuses other than `done` in its task file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub statuses_left: BTreeMap<CheckoutId, BTreeMap<TaskId, Status>>,
     pub purpose: Purpose,
     /// The planner's. The user's own are settings, and win.
     pub commands: Commands,
@@ -66,6 +69,9 @@ pub struct Checkout {
     /// A commit with the files that the working directory held.
     pub published: CommitId,
     pub head: Option<CommitId>,
+    /// `published` lies on a diverged line that was not taken, and the user's edits there must not go with it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub diverged: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -219,6 +225,7 @@ impl Run {
             checkouts: BTreeMap::new(),
             task_files: BTreeMap::new(),
             task_file_at: None,
+            statuses_left: BTreeMap::new(),
             purpose: Purpose::default(),
             commands: Commands::default(),
             cache_epoch: 0,

@@ -24,6 +24,8 @@ pub struct Recorder {
     untouched: Option<TreeId>,
     conflicted: bool,
     latest: Option<(Code, TreeId)>,
+    /// The repository did not take the last commit.
+    pub is_refused: bool,
 }
 
 impl Recorder {
@@ -53,7 +55,9 @@ impl Recorder {
                     &message,
                     Timestamp::now(),
                 )?;
-                site.keep(&head, parents)?;
+                let kept = site.keep(&head, parents);
+                self.is_refused = kept.is_err();
+                kept?;
                 head
             }
         };
@@ -89,7 +93,8 @@ impl<'a> Site<'a> {
             .transpose()?;
         let conflicted =
             !situation.conflicts.is_empty() || job.code.as_ref().is_some_and(|code| code.conflicted);
-        let mut recorder = Recorder { job: job.clone(), base_tree, untouched, conflicted, latest: None };
+        let mut recorder =
+            Recorder { job: job.clone(), base_tree, untouched, conflicted, latest: None, is_refused: false };
 
         let prompt = self.prompt(job, &situation)?;
         self.leave_bookmark(&workspace, &recorder)?;
@@ -109,10 +114,12 @@ impl<'a> Site<'a> {
         match saved {
             Ok(_) => reply.map(Outcome::Worked),
             // Calling this a fault would pay for the same call at every start, and hold up every other task.
-            Err(problem) if self.machine.scratch.is_writable() && !self.is_cancelled() => {
+            Err(problem)
+                if self.machine.scratch.is_writable() && !self.is_cancelled() && !recorder.is_refused =>
+            {
                 Err(Failure::Unstorable { problem: self.machine.masker.text(&problem.cause) }.into())
             }
-            Err(problem) => Err(problem.into()),
+            Err(problem) => Ok(Outcome::Stranded(problem)),
         }
     }
 

@@ -28,7 +28,7 @@ use crate::model::{
     CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome, Problem,
     ProjectPath, Result, SessionId, Settings, Signal, TreeId, Usage,
 };
-use crate::process::{guardian_program, remove_tree};
+use crate::process::guardian_program;
 use crate::runtime::{Pool, RuntimeDir};
 use crate::workspace::{Caching, Workspace};
 
@@ -40,6 +40,7 @@ pub struct Machine {
     pub masker: Masker,
     pub guardian: PathBuf,
     pub checkout: CheckoutId,
+    pub session: SessionId,
 }
 
 impl Machine {
@@ -53,12 +54,23 @@ impl Machine {
         let runtime = runtime.prepare()?;
         Ok(Self {
             checkout: repository.checkout_id()?,
+            session: session.clone(),
             scratch: Scratch::create(repository, runtime.objects(session))?,
             guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,
             runtime,
             settings,
             masker,
         })
+    }
+
+    /// Makes a deleted runtime directory anew. No operation may be running.
+    pub fn renew_if_deleted(&self) -> Result<()> {
+        if !self.scratch.exists() {
+            self.runtime.clone().prepare()?;
+            Scratch::create(self.scratch.repository.clone(), self.runtime.objects(&self.session))?;
+            guardian_program(&self.runtime.path).cannot("find Looper's own program")?;
+        }
+        Ok(())
     }
 
     /// An operation's `LOOPER_RESOURCE_PREFIX`. A copy of the repository has the same operation ids, so
@@ -72,19 +84,10 @@ pub struct Performed {
     pub conclusion: Conclusion,
     /// Prompts and logs by name, masked and capped.
     pub evidence: Vec<(BString, Vec<u8>)>,
-    /// Keep it until the result is pinned: until then, a restart can salvage from it.
-    pub folder: Folder,
-}
-
-pub struct Folder(PathBuf);
-
-impl Drop for Folder {
-    fn drop(&mut self) {
-        let _ = remove_tree(&self.0);
-    }
 }
 
 /// Blocks until the job is done or `cancelled` is set. `signal` returns once it has dealt with its message.
+/// The operation's folder stays, so that a restart can salvage from it until the result is journalled.
 pub fn perform(
     operation: &Operation,
     machine: &Machine,
@@ -129,16 +132,17 @@ fn at_site(
     };
     let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
     let outcome = match outcome {
-        Outcome::Fault(_) | Outcome::Failed(_) if !machine.scratch.exists() => Outcome::Fault(Problem::new(
-            format!("the runtime directory {} was deleted", machine.runtime.path.display()),
-            "Run `looper` again; it goes on from what is recorded in git.",
-        )),
+        Outcome::Fault(_) | Outcome::Stranded(_) | Outcome::Failed(_) if !machine.scratch.exists() => {
+            Outcome::Fault(Problem::new(
+                format!("the runtime directory {} was deleted", machine.runtime.path.display()),
+                "Run `looper` again; it goes on from what is recorded in git.",
+            ))
+        }
         outcome => evidence::masked(outcome, &machine.masker),
     };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let Site { agent, usage, code, directory, .. } = site;
+    let Site { agent, usage, code, .. } = site;
     Performed {
-        folder: Folder(directory),
         conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started) },
         evidence,
     }

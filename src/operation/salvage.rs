@@ -35,8 +35,10 @@ impl Site<'_> {
         let slot = self.machine.runtime.reclaim(&slot, &self.label.id).ok_or(Outcome::Interrupted)?;
         let workspace = Workspace::as_it_is(&self.machine.scratch, slot);
         recorder.job = WorkJob { code: checkpoint, ..recorder.job };
-        // The checkpoint still stands, so no failure here is worth stopping for.
-        recorder.save(self, &workspace).map_err(|_| Outcome::Interrupted)?;
+        // The checkpoint still stands, so files that git cannot hold are not worth stopping for.
+        recorder.save(self, &workspace).map_err(|problem| {
+            if recorder.is_refused { Outcome::Stranded(problem) } else { Outcome::Interrupted }
+        })?;
         self.code = recorder.code();
         Ok(self.reply_left_behind(&workspace).map_or(Outcome::Interrupted, Outcome::Worked))
     }

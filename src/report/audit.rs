@@ -31,8 +31,18 @@ pub struct AuditedCommit {
 impl Audit {
     /// With no `range`, the lines of all runs.
     pub fn new(repository: &Repository, range: Option<&str>) -> Result<Self> {
-        let journal_flaw = store::journal_flaw(repository).map(|problem| problem.cause);
+        // Before the journal, which a live controller moves first.
+        let accepted = repository.read_ref(&RefName::looper("accepted")).ok().flatten();
+        let mut journal_flaw = store::journal_flaw(repository).map(|problem| problem.cause);
         let runs = store::read_runs(repository).unwrap_or_default();
+        if let (None, Some(run), Some(accepted)) = (&journal_flaw, runs.last(), accepted)
+            && !repository.contains(&run.accepted, &accepted)?
+        {
+            journal_flaw = Some(format!(
+                "refs/looper/accepted is at {}, which the journal never accepted",
+                accepted.short()
+            ));
+        }
         let objects = repository.objects()?;
         let mut commits = Vec::new();
         match range {

@@ -64,13 +64,21 @@ impl RuntimeDir {
 
     /// Removes what earlier sessions left, apart from the workspaces and their caches. One of their
     /// children may still be dying in there, so whatever resists is left for the next time.
-    pub fn clear_earlier(&self, session: &SessionId) {
-        let _ = remove_tree(&self.operations());
+    pub fn clear_earlier(&self, session: &SessionId, unrecorded: &[OperationId]) {
+        for entry in fs::read_dir(self.operations()).into_iter().flatten().flatten() {
+            if !unrecorded.iter().any(|id| entry.file_name() == id.as_ref()) {
+                let _ = remove_tree(&entry.path());
+            }
+        }
         for entry in fs::read_dir(self.path.join("objects")).into_iter().flatten().flatten() {
             if entry.path() != self.objects(session) {
                 let _ = remove_tree(&entry.path());
             }
         }
+    }
+
+    pub fn clear_operation(&self, id: &OperationId) {
+        let _ = remove_tree(&self.operation(id));
     }
 
     pub fn objects(&self, session: &SessionId) -> PathBuf {

@@ -2,6 +2,7 @@
 //! here has to be durable.
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use crate::model::Request;
@@ -14,7 +15,8 @@ impl Inbox {
     }
 
     pub fn send(&self, request: &Request) -> std::io::Result<()> {
-        let _ = fs::create_dir(&self.0);
+        // The runtime directory may have been deleted.
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
         let draft = self.0.join(request.id.as_ref());
         fs::write(&draft, serde_json::to_vec(request)?)?;
         fs::rename(&draft, draft.with_extension("json"))

@@ -39,6 +39,9 @@ impl Journal {
 
     /// Finishes what a crash or a half-applied fetch left undone after the commit point.
     pub fn catch_up(&self) -> Result<()> {
+        if self.tip.is_none() {
+            super::repair::require_no_run(&self.repository)?;
+        }
         let objects = self.repository.objects()?;
         if let Some(missing) = self.stored.needed_commits().into_iter().find(|id| objects.commit(id).is_err())
         {

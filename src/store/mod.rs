@@ -17,4 +17,4 @@ pub use pins::Pins;
 pub use prune::{Expendable, expendable_refs, forget};
 pub use reading::{read_events, read_receipt, read_runs, read_state};
 pub use repair::{journal_flaw, rewind};
-pub use transfer::{Incoming, Relation, push};
+pub use transfer::{Incoming, Relation, complete_fetch, push};

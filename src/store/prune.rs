@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::derived::notes_ref;
-use super::reading::journal_ref;
+use super::reading::{journal_ref, read_runs};
 use super::transfer;
 use crate::git::{RefName, Repository};
-use crate::model::{CommitId, Result, State};
+use crate::model::{CommitId, Result, Run, State};
 
 pub struct Expendable {
     pub name: RefName,
@@ -18,27 +18,23 @@ pub struct Expendable {
 pub fn expendable_refs(repository: &Repository, state: &State) -> Result<Vec<Expendable>> {
     let objects = repository.objects()?;
     let run = state.run.as_ref();
-    let unfinished: Vec<_> = run
-        .iter()
-        .flat_map(|run| run.tasks())
-        .filter(|task| task.attempt.is_some() || task.is_unfinished())
-        .map(|task| task.spec.id.encoded())
-        .collect();
+    let runs = read_runs(repository)?;
+    let is_unfinished = |name: &str, encoded: &str| {
+        let mut tasks = runs.iter().filter(|run| run.id.as_ref() == name).flat_map(Run::tasks);
+        tasks
+            .any(|task| (task.attempt.is_some() || task.is_unfinished()) && task.spec.id.encoded() == encoded)
+    };
     let is_expendable = |name: &str| {
         let parts: Vec<_> = name.split('/').collect();
         let is_current = run.is_some_and(|run| parts.get(1) == Some(&run.id.as_ref()));
         let is_running = state.operations.keys().any(|id| name.contains(id.as_ref()));
         match parts[..] {
-            ["evidence" | "attempts" | "snapshots", ..] if !is_current => true,
+            ["snapshots", ..] => !is_current,
             // An operation's name is its number, session and kind, and then its task.
-            ["evidence", _, operation] => {
-                !is_running
-                    && operation
-                        .splitn(4, '-')
-                        .nth(3)
-                        .is_none_or(|task| !unfinished.iter().any(|id| id == task))
+            ["evidence", run, operation] => {
+                !is_running && operation.splitn(4, '-').nth(3).is_none_or(|task| !is_unfinished(run, task))
             }
-            ["attempts", _, task, ..] => !unfinished.iter().any(|id| id == task),
+            ["attempts", run, task, ..] => !is_unfinished(run, task),
             _ => false,
         }
     };

@@ -5,12 +5,12 @@ use super::reading::{journal_ref, read_events, read_state};
 use crate::git::{Commit, RefName, Repository};
 use crate::model::{CommitId, Event, Problem, Result};
 
-/// Absent for a journal that is whole, or that does not exist.
+/// Absent for a journal that is whole, and where Looper has never run.
 pub fn journal_flaw(repository: &Repository) -> Option<Problem> {
     let tip = repository.read_ref_unchecked(&journal_ref());
     let check = || {
         read_state(repository)?;
-        let Some(tip) = &tip else { return Ok(()) };
+        let Some(tip) = &tip else { return require_no_run(repository) };
         event_if_whole(repository, tip)?;
         let events = read_events(repository).map_err(|problem| layout::damaged(&problem.cause))?;
         let gap = events.iter().zip(1..).find(|(event, expected)| event.id != *expected);
@@ -19,6 +19,17 @@ pub fn journal_flaw(repository: &Repository) -> Option<Problem> {
         })
     };
     check().err()
+}
+
+/// For a repository with no journal. Starting afresh beside a run's other refs would bury that run.
+pub(super) fn require_no_run(repository: &Repository) -> Result<()> {
+    if repository.list_refs(&RefName::looper(""))?.is_empty() {
+        return Ok(());
+    }
+    Err(Problem::new(
+        "refs/looper/journal is gone, although the run's other refs are there",
+        "`looper doctor --repair` looks for its last event, `looper pull REMOTE` fetches it, and `looper forget` starts over.",
+    ))
 }
 
 fn event_if_whole(repository: &Repository, commit: &CommitId) -> Result<Event> {

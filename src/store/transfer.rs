@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::reading::journal_ref;
 use super::{Journal, layout};
 use crate::git::{Objects, RefName, Repository};
 use crate::model::{CommitId, Entry, Problem, Result, State};
@@ -13,6 +14,19 @@ const JOURNAL: &str = "journal";
 
 pub fn push(repository: &Repository, remote: &str, with_evidence: bool) -> Result<()> {
     repository.push_run(remote, (!with_evidence).then(|| RefName::looper("evidence/*")).as_ref())
+}
+
+/// Gets what a fetch into a partial clone left out.
+pub fn complete_fetch(repository: &Repository) -> Result<()> {
+    let lacks_last_event = || {
+        let Ok(Some(tip)) = repository.read_ref(&journal_ref()) else { return false };
+        let read = |objects: Objects| objects.file(&objects.tree_of(&tip)?, layout::EVENT_FILE);
+        repository.objects().and_then(read).is_err()
+    };
+    if repository.is_partial_clone() && lacks_last_event() {
+        repository.fetch_missing_objects(&RefName::looper("evidence/*"))?;
+    }
+    Ok(())
 }
 
 /// A fetched run that has not been taken yet. Its refs go when this does.

@@ -26,6 +26,29 @@ impl<'a> History<'a> {
         Ok(Self { objects, start: objects.tree_of(&line.base)?, commits })
     }
 
+    /// Newest first, each with its parent's tree.
+    pub(super) fn into_commits(self) -> impl Iterator<Item = (Commit, TreeId)> + use<> {
+        self.commits.into_iter()
+    }
+
+    /// Whether `commit` or a later one has this version of a file.
+    pub(super) fn has_had_since(
+        &self,
+        commit: &CommitId,
+        path: &BString,
+        version: Option<Entry>,
+    ) -> Result<bool> {
+        for (later, _) in &self.commits {
+            if self.objects.entry(&later.tree, path)? == version {
+                return Ok(true);
+            }
+            if later.id == *commit {
+                break;
+            }
+        }
+        Ok(false)
+    }
+
     /// A file as the line found it, with only the user's edits applied since.
     pub fn without_agents_edits(&self, scratch: &Scratch, path: &ProjectPath) -> Result<Option<Vec<u8>>> {
         let mut version = self.objects.resolve_file(&self.start, path)?;

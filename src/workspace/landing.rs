@@ -48,7 +48,17 @@ impl<'a> Landing<'a> {
 
         let (mut tree, mut landings) = (head.clone(), Vec::new());
         for (commit, before, integration) in missing.into_iter().rev() {
-            let merge = scratch.merge(before, &tree, &commit.tree)?;
+            let mut merge = scratch.merge(before, &tree, &commit.tree)?;
+            // A file that was committed with this task's work and later work in it is left as it is.
+            let mut committed = Vec::new();
+            for path in merge.conflicts.iter().flatten() {
+                if history.has_had_since(&commit.id, path, objects.entry(head, path)?)? {
+                    committed.push((path.clone(), objects.entry(before, path)?));
+                }
+            }
+            if !committed.is_empty() {
+                merge = scratch.merge(before, &tree, &objects.write_tree(Some(&commit.tree), committed)?)?;
+            }
             if let Some(paths) = merge.conflicts {
                 return Err(Problem::new(
                     format!(

@@ -1,5 +1,6 @@
 //! Files on disk: pooled workspaces for agents and checks, and the user's own checkout.
 
+mod arrears;
 mod checkout;
 mod history;
 mod landing;

@@ -3,6 +3,7 @@
 
 use jiff::Timestamp;
 
+use super::arrears::Arrears;
 use super::reconcile::{Sides, reconcile};
 use super::survey::Survey;
 use super::{History, UserCheckout};
@@ -51,7 +52,7 @@ impl UserCheckout<'_> {
         self.take_in_edits(
             line,
             self.repository().branch()?,
-            Checkout { published: base, head },
+            Checkout { published: base, head, diverged: false },
             known,
             None,
             None,
@@ -76,7 +77,11 @@ impl UserCheckout<'_> {
                 let shared =
                     self.repository().head()?.map(|head| self.repository().merge_base(&head, &line.tip));
                 let shared = shared.transpose()?.flatten();
-                Checkout { published: shared.clone().unwrap_or_else(|| line.base.clone()), head: shared }
+                Checkout {
+                    published: shared.clone().unwrap_or_else(|| line.base.clone()),
+                    head: shared,
+                    diverged: false,
+                }
             }
         };
         let known = vec![line.tip.clone(), record.published.clone()];
@@ -94,17 +99,25 @@ impl UserCheckout<'_> {
     ) -> Result<Observed> {
         let scratch = self.work_tree.scratch;
         let objects = scratch.objects()?;
-        let (published, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
+        let (recorded, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
         let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
+        let arrears = Arrears::of(scratch, &objects, &line, &checkout.published)?;
+        let published = arrears.common_ground(&checkout, &snapshot.tree)?;
         let edits = objects.diff(&published, &snapshot.tree)?;
         let (mut edited, mut lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
 
         if snapshot.tree == accepted {
-            checkout.published = line.tip.clone();
-        } else if !edits.is_empty() {
+            (checkout.published, checkout.diverged) = (line.tip.clone(), false);
+        } else if !edits.is_empty() || snapshot.tree != recorded || checkout.diverged {
             let sides = Sides { published: &published, accepted: &accepted, mine: &snapshot.tree };
-            let merge = match reconcile(scratch, &History::of(&objects, &line)?, &sides, &edits, resolution)?
-            {
+            let merge = match reconcile(
+                scratch,
+                &History::of(&objects, &line)?,
+                &arrears,
+                &sides,
+                &edits,
+                resolution,
+            )? {
                 Ok(merge) => merge,
                 Err(attention) => return Ok(Observed::Held(attention)),
             };
@@ -128,7 +141,8 @@ impl UserCheckout<'_> {
                 .transpose()?;
             let parents: Vec<_> = [&line.tip].into_iter().chain(&moved_head).chain(&own_files).collect();
             line.tip = objects.write_commit(&merge.tree, &parents, "Outside edits", Timestamp::now())?;
-            checkout = Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head };
+            checkout =
+                Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head, diverged: false };
         }
         if let (Some(target), true) = (obstructed, edits.is_empty()) {
             let survey = Survey::new(self, &published, &objects.tree_of(target)?)?;

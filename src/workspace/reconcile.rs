@@ -3,11 +3,13 @@
 use bstr::BString;
 
 use super::History;
+use super::arrears::Arrears;
 use crate::git::{Change, Scratch};
 use crate::model::{Attention, AttentionKind, CommitId, Resolution, Result, TreeId, text};
 
 const WAYS_OUT: &str = "`looper restore` writes the accepted work back and leaves your other edits alone. \
-                        `looper restore --keep-mine` takes the directory as it is, and reopens tasks whose work is gone.";
+                        `looper restore --keep-mine` takes the directory as it is, and reopens tasks whose work is gone. \
+                        `looper --new-run` sets the run aside.";
 
 pub struct Sides<'a> {
     /// What the directory last held.
@@ -26,6 +28,7 @@ pub struct Reconciled {
 pub fn reconcile(
     scratch: &Scratch,
     history: &History,
+    arrears: &Arrears,
     sides: &Sides,
     edits: &[Change],
     resolution: Option<Resolution>,
@@ -57,7 +60,9 @@ pub fn reconcile(
         }
         (Some(Resolution::Mine), conflicts) => {
             lost = undone.tasks.iter().map(|commit| commit.id.clone()).collect();
-            accepted = yield_paths(&accepted, &conflicts.unwrap_or_default())?;
+            let conflicts = conflicts.unwrap_or_default();
+            lost.extend(arrears.tasks_touching(&conflicts)?);
+            accepted = yield_paths(&accepted, &conflicts)?;
         }
     }
     let merge = scratch.merge(sides.published, &accepted, &mine)?;

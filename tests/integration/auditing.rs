@@ -58,3 +58,17 @@ fn a_ref_that_lost_its_content_is_not_taken_for_no_run() {
     project.once(&[]).code(0);
     assert_eq!(project.calls().len(), 4);
 }
+
+#[test]
+fn a_deleted_journal_is_noticed_and_found_again() {
+    let project = finished();
+    project.sh("git update-ref -d refs/looper/journal");
+    for command in ["--once", "doctor", "audit"] {
+        project.run(&[command]).code(1).says("refs/looper/journal is gone");
+    }
+    project.run(&["doctor", "--repair"]).code(0);
+    project.run(&["audit"]).code(0).says("2 of 2");
+
+    project.sh("git update-ref refs/looper/accepted $(git commit-tree -p refs/looper/accepted -m Extra 'HEAD^{tree}')");
+    project.run(&["audit"]).code(1).says("the journal never accepted");
+}

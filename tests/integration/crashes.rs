@@ -165,6 +165,35 @@ fn deleting_the_lock_or_the_runtime_directory_under_a_live_controller_harms_noth
 }
 
 #[test]
+fn an_idle_controller_outlives_its_runtime_directory() {
+    let project = Project::with_tasks(&["A"]);
+    let _looper = project.start(&[]);
+    project.await_event("Nothing to do until");
+    delete_runtime(&project);
+    wait_until("the lock file to come back", || project.has(".git/looper.lock"));
+    project.run(&["undo", "A"]).code(0);
+    assert_eq!(project.events("session").len(), 1);
+}
+
+#[test]
+fn a_finished_worker_is_not_paid_again_after_a_full_disk() {
+    let project = Project::with_tasks(&["A"]);
+    let full = r#"if [ -e "$TEST/full" ]; then case "$*" in *index-pack*) echo 'No space left on device' >&2; exit 128;; esac; fi"#;
+    project.write(
+        "git",
+        &format!("#!/bin/sh\n{full}\nexec '{}' \"$@\"\n", which::which("git").unwrap().display()),
+    );
+    project.sh(r#"chmod +x git; mv git "$TEST/bin/git""#);
+    project.on("work", "touch precious; mark full; finish");
+    for _ in 0..2 {
+        project.once(&[]).code(1).says("No space left");
+    }
+    project.sh(r#"rm "$TEST/full""#);
+    project.once(&[]).code(0);
+    assert!(project.has("precious") && project.count("work A") == 1);
+}
+
+#[test]
 fn concurrent_gc_and_failing_hooks_and_signing_lose_nothing() {
     let tasks = ["A", "B", "C"];
     let project = project(&tasks);

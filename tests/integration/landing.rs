@@ -75,3 +75,18 @@ fn land_makes_the_first_commits_of_a_new_repository() {
     project.run(&["land"]).code(0);
     assert_eq!(project.sh("git log --format=%s; git status --porcelain"), "Make A\n?? to-do.json");
 }
+
+#[test]
+fn land_commits_the_rest_after_a_partial_commit() {
+    let project = Project::with_story();
+    project.once(&[]).code(0);
+    project.sh("git add story.txt; git commit -qm Part");
+    project.sh(&format!(
+        "git -c user.name=Other -c alias.land='!\"{}\" land' land",
+        env!("CARGO_BIN_EXE_looper")
+    ));
+    assert_eq!(
+        project.sh("git log -2 --format='%s by %an' --name-only"),
+        "Make B by Other\n\nB.txt\nMake A by Other\n\nA.txt"
+    );
+}

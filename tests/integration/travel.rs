@@ -141,3 +141,96 @@ fn an_edit_to_an_old_copy_of_the_task_file_counts_but_its_age_does_not() {
         (["plan", "work B", "review"].map(String::from).to_vec(), 3)
     );
 }
+
+#[test]
+fn the_users_edits_on_a_dropped_side_survive_the_join() {
+    let first = Project::with_story();
+    first.once(&["--max-iterations", "1"]).code(2);
+    let second = first.clone_elsewhere();
+    second.run(&["pull", "origin"]).code(0);
+    second.run(&["restore"]).code(0);
+    second
+        .sh("echo mine > notes.txt; touch own.c; git add own.c; git commit -qm Own; echo More >> PROJECT.md");
+    second.on("work", "touch other.txt; finish").once(&[]).code(0);
+    first.once(&[]).code(0);
+
+    first.run(&["pull", second.path(), "--take", "ours"]).code(0);
+    second.run(&["pull", "origin"]).code(0);
+    second.once(&[]).code(0);
+    assert_eq!(second.sh("cat own.c notes.txt story.txt; tail -n 1 PROJECT.md"), "mine\nA\nB\nMore");
+    assert!(!second.has("other.txt"));
+}
+
+/// A is landed and B is not, and both have changed the same line.
+fn half_landed() -> Project {
+    let project = Project::with_story();
+    project.on("work", "echo $TASK > story.txt; finish").once(&["--max-iterations", "1"]).code(2);
+    project.run(&["land"]).code(0);
+    project.once(&[]).code(0);
+    project
+}
+
+#[test]
+fn a_partial_clone_that_has_part_of_the_work_committed_is_brought_up_to_date() {
+    let first = half_landed();
+    first.sh("git config uploadpack.allowFilter true");
+    for filter in ["blob:none", "tree:0"] {
+        let second = Project::bare_folder();
+        second.sh(&format!("git clone -q --filter={filter} 'file://{}' .", first.path()));
+        fetch(&second, "origin");
+        second.once(&[]).code(0);
+        second.run(&["audit"]).code(0).says("2 of 2");
+        assert_eq!((second.read("story.txt").as_str(), second.calls().len()), ("B\n", 0));
+    }
+}
+
+#[test]
+fn keeping_mine_in_a_conflict_reopens_the_task_that_gives_way() {
+    let first = half_landed();
+    let second = first.clone_elsewhere();
+    fetch(&second, "origin");
+    second.write("story.txt", "Mine\n");
+    second.once(&[]).code(2).says("conflict with accepted work in story.txt");
+    second.run(&["restore", "--keep-mine"]).code(0).says("B is open again");
+}
+
+#[test]
+fn another_branch_does_not_buy_a_finished_backlog_again() {
+    let first = Project::with_story();
+    first.sh("git add .; git commit -qm Backlog; git switch -qc feature");
+    first.once(&[]).code(0);
+    first.sh("git switch -qc next");
+    first.once(&[]).code(0);
+    first.sh("git stash -qu; git switch -q main");
+    first.once(&[]).code(2).says("published work is gone").says("--new-run");
+    first.run(&["land"]).code(1).says("published work is gone");
+    assert_eq!(first.calls().len(), 4);
+
+    let second = first.clone_elsewhere();
+    second.sh("git switch -qc other");
+    fetch(&second, "origin");
+    second.once(&[]).code(2).says("the run belongs to branch");
+    assert!(second.calls().is_empty());
+}
+
+#[test]
+fn a_status_that_the_user_sets_in_an_old_copy_counts() {
+    let first = Project::new();
+    first.set_tasks([
+        task("A"),
+        task_with("B", json!({"status": "blocked"})),
+        task_with("C", json!({"depends_on": ["B"]})),
+    ]);
+    first.sh("git add .; git commit -qm Backlog");
+    first.once(&["--max-iterations", "1"]).code(2);
+    let second = first.clone_elsewhere();
+    fetch(&second, "origin");
+    second.edit_task(1, "status", json!("todo"));
+    second.once(&["--max-iterations", "1"]).code(2);
+    assert_eq!(second.statuses(), ["done", "done", "todo"]);
+
+    fetch(&first, second.path());
+    first.edit_task(2, "status", json!("blocked"));
+    first.once(&[]).code(2);
+    assert_eq!(first.statuses(), ["done", "done", "blocked"]);
+}

@@ -77,6 +77,23 @@ fn gc_drops_only_what_is_finished_and_the_run_goes_on() {
 }
 
 #[test]
+fn gc_spares_the_unfinished_work_of_a_run_that_was_set_aside() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "work",
+        r#"touch $TASK.txt; if [ $TASK = A ]; then echo '{"status": "blocked"}'; else finish; fi"#,
+    );
+    project.once(&[]).code(2);
+    project.set_tasks([task("B")]);
+    project.once(&["--new-run"]).code(0);
+    project.run(&["gc", "--max-size", "0"]).code(0);
+    assert_eq!(
+        project.sh("git for-each-ref --format='%(subject)' refs/looper/attempts"),
+        "Work on A: Make A"
+    );
+}
+
+#[test]
 fn forget_asks_first_and_then_leaves_no_trace() {
     let project = Project::with_story();
     project.once(&[]).code(0);

@@ -192,7 +192,7 @@ fn place(rng: &mut Rng) -> Place {
         checkout: CheckoutId::from_fingerprint(b"simulated"),
         task_file: ProjectPath::default_task_file(),
         home: Home { repository: CheckoutId::from_fingerprint(b"simulated"), address: String::new() },
-        committed_task_file: None,
+        committed_backlog: None,
         branch: None,
     }
 }

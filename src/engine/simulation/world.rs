@@ -149,7 +149,7 @@ impl World {
             );
             line.tip = self.commit(self.checkout.clone());
         }
-        let checkout = Checkout { published: line.tip.clone(), head: None };
+        let checkout = Checkout { published: line.tip.clone(), head: None, diverged: false };
         Outcome::Observed(Observation {
             line,
             branch: None,
