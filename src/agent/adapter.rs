@@ -78,26 +78,27 @@ pub type Answer = Result<String, Trouble>;
 pub enum Trouble {
     /// The provider is busy or unreachable.
     Transient(String),
-    /// Every other call would fail too, until a person acts.
-    Operator(Problem),
+    /// The subscription is used up, until the time that the agent stated.
+    UsageLimit { said: String, resets_at: Option<jiff::Timestamp> },
+    /// A bad login, model or credit: every other call would fail too, until a person acts.
+    Account(Problem),
+    /// The program cannot work as it was started.
+    Unusable(Problem),
     /// This call failed; another may not.
     Failed(String),
 }
 
 impl Trouble {
-    pub fn usage_limit(agent: &str, said: &str) -> Self {
-        Self::operator(agent, said, "Run `looper` again once the limit has reset; the work so far is kept.")
-    }
-
     pub fn no_credit(agent: &str, said: &str) -> Self {
-        Self::operator(agent, said, "Add credit to the account, and run `looper` again.")
+        Self::account(agent, said, "Add credit to the account.")
     }
 
     pub fn unknown_model(agent: &str, said: &str) -> Self {
-        Self::operator(agent, said, "Choose a model that the account can use with --model.")
+        Self::account(agent, said, "Start Looper with a --model that the account can use.")
     }
 
-    pub fn operator(agent: &str, said: &str, remedy: &str) -> Self {
-        Self::Operator(Problem::new(format!("{agent} says: {said}"), remedy))
+    /// The engine adds how to go on afterwards.
+    pub fn account(agent: &str, said: &str, remedy: &str) -> Self {
+        Self::Account(Problem::new(format!("{agent} says: {said}"), remedy))
     }
 }

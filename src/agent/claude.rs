@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Answer, Call, Invocation, Trouble};
-use crate::model::{BuiltInAgent, Tokens, Usage};
+use crate::model::{BuiltInAgent, ModelUse, Tokens, Usage};
 
 #[derive(Default)]
 pub struct Claude {
@@ -50,7 +50,6 @@ struct TurnResult {
     errors: Vec<String>,
     api_error: Option<String>,
     api_error_status: Option<u16>,
-    total_cost_usd: Option<f64>,
     /// A running total that includes subagents, unlike `usage`.
     #[serde(rename = "modelUsage")]
     model_usage: BTreeMap<String, ModelUsage>,
@@ -63,6 +62,8 @@ struct ModelUsage {
     cache_read_input_tokens: u64,
     cache_creation_input_tokens: u64,
     output_tokens: u64,
+    #[serde(rename = "costUSD")]
+    cost: Option<f64>,
 }
 
 impl Adapter for Claude {
@@ -133,31 +134,28 @@ impl Adapter for Claude {
     }
 
     fn usage(&self) -> Usage {
-        let mut usage = Usage { calls: 1, ..Usage::default() };
-        let Some(result) = &self.result else { return usage };
-        usage.reported_cost_usd = result.total_cost_usd;
-        for model in result.model_usage.values() {
-            *usage.tokens.get_or_insert_default() += Tokens {
+        let models = self.result.iter().flat_map(|result| &result.model_usage);
+        let models = models.map(|(name, model)| ModelUse {
+            model: Some(name.clone()),
+            tokens: Tokens {
                 input: model.input_tokens,
                 cache_read: model.cache_read_input_tokens,
                 cache_write: model.cache_creation_input_tokens,
                 output: model.output_tokens,
-            };
-        }
-        usage
+            },
+            reported_cost_usd: model.cost,
+            ..ModelUse::default()
+        });
+        Usage::of_call(models.collect())
     }
 }
 
 impl Claude {
     fn classify(&self, result: &TurnResult, said: String) -> Trouble {
         match (result.api_error.as_deref(), self.error.as_deref(), result.api_error_status) {
-            (Some("usage_limit_reached"), ..) => Trouble::usage_limit("claude", &said),
+            (Some("usage_limit_reached"), ..) => Trouble::UsageLimit { said, resets_at: None },
             (Some("no_credential"), ..) | (_, Some("authentication_failed"), _) | (.., Some(401 | 403)) => {
-                Trouble::operator(
-                    "claude",
-                    &said,
-                    "Log in with `claude` or set ANTHROPIC_API_KEY, and run `looper` again.",
-                )
+                Trouble::account("claude", &said, "Log in with `claude` or set ANTHROPIC_API_KEY.")
             }
             (_, Some("billing_error"), _) => Trouble::no_credit("claude", &said),
             (_, Some("model_not_found"), _) | (.., Some(404)) => Trouble::unknown_model("claude", &said),

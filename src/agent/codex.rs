@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::adapter::{Adapter, Answer, Call, Invocation, Trouble};
-use crate::model::{BuiltInAgent, Tokens, Usage};
+use crate::model::{BuiltInAgent, ModelUse, Tokens, Usage};
 
 #[derive(Default)]
 pub struct Codex {
@@ -109,7 +109,9 @@ impl Adapter for Codex {
     }
 
     fn usage(&self) -> Usage {
-        Usage { calls: 1, tokens: self.tokens, reported_cost_usd: None }
+        Usage::of_call(
+            self.tokens.map(|tokens| ModelUse { tokens, ..ModelUse::default() }).into_iter().collect(),
+        )
     }
 }
 
@@ -125,19 +127,15 @@ fn classify(message: &str) -> Trouble {
     ];
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     if says(&["hit your usage limit"]) {
-        Trouble::usage_limit("codex", message)
+        Trouble::UsageLimit { said: message.to_owned(), resets_at: None }
     } else if says(&["unexpected status 401", "unexpected status 403", "sign in again"]) {
-        Trouble::operator(
-            "codex",
-            message,
-            "Log in with `codex login` or set CODEX_API_KEY, and run `looper` again.",
-        )
+        Trouble::account("codex", message, "Log in with `codex login` or set CODEX_API_KEY.")
     } else if says(&["Quota exceeded"]) {
         Trouble::no_credit("codex", message)
     } else if says(&["model"]) && says(&["does not exist", "not supported"]) {
         Trouble::unknown_model("codex", message)
     } else if says(&["invalid_json_schema"]) {
-        Trouble::operator(
+        Trouble::account(
             "codex",
             message,
             "The provider refused Looper's reply schema. Upgrade Looper, or use another agent.",

@@ -4,6 +4,7 @@ mod adapter;
 mod claude;
 mod codex;
 mod command;
+mod prices;
 mod prompt;
 mod reply;
 #[cfg(test)]
@@ -11,23 +12,38 @@ mod tests;
 mod transcript;
 
 pub use adapter::{Answer, Call, Invocation, Transport, Trouble};
+pub use prices::estimate;
 pub use prompt::{Briefing, Requirement, Situation};
 pub use reply::{Reply, ends_in_reply, parse_reply, schema};
-pub use transcript::{ProcessEnd, Transcript};
+pub use transcript::{Heard, ProcessEnd, Transcript};
 
 use self::adapter::Adapter;
-use crate::model::{AgentChoice, AgentKind, Result};
+use crate::model::{AgentChoice, Problem, Result};
 
-fn adapter(kind: AgentKind) -> Box<dyn Adapter> {
-    match kind {
-        AgentKind::Codex => Box::<codex::Codex>::default(),
-        AgentKind::Claude => Box::<claude::Claude>::default(),
-    }
+type NewAdapter = fn() -> Box<dyn Adapter>;
+
+/// In the order in which an installed one is chosen. Names, settings and variables all follow from this.
+const BUILT_IN: &[(&str, NewAdapter)] = &[("codex", new::<codex::Codex>), ("claude", new::<claude::Claude>)];
+
+fn new<A: Adapter + Default + 'static>() -> Box<dyn Adapter> {
+    Box::<A>::default()
+}
+
+pub fn names() -> Vec<&'static str> {
+    BUILT_IN.iter().map(|(name, _)| *name).collect()
+}
+
+fn adapter(name: &str) -> Option<Box<dyn Adapter>> {
+    BUILT_IN.iter().find(|(own, _)| *own == name).map(|(_, new)| new())
 }
 
 pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
     match agent {
-        AgentChoice::BuiltIn(agent) => Ok(adapter(agent.kind).invocation(agent, call)),
+        AgentChoice::BuiltIn(agent) => {
+            adapter(agent.name).map(|adapter| adapter.invocation(agent, call)).ok_or_else(|| {
+                Problem::new(format!("there is no agent {}", agent.name), "Choose one with --agent.")
+            })
+        }
         AgentChoice::Command(text) => command::invocation(text, call),
     }
 }

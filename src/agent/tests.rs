@@ -15,6 +15,7 @@ enum Expected {
     Done,
     InvalidReply,
     Transient,
+    Limit,
     Operator(&'static str),
     Failed,
 }
@@ -40,8 +41,8 @@ const CLAUDE: &[(&str, i32, Expected)] = &[
     ("not-logged-in", 1, Operator("Log in")),
     ("unknown-model", 1, Operator("--model")),
     ("no-credit", 1, Operator("credit")),
-    ("usage-limit", 1, Operator("reset")),
-    ("usage-limit-weekly", 1, Operator("reset")),
+    ("usage-limit", 1, Limit),
+    ("usage-limit-weekly", 1, Limit),
     ("bad-schema", 1, Operator("up to date")),
     ("root-refusal", 1, Operator("ordinary user")),
     ("context-too-long", 1, Failed),
@@ -68,8 +69,8 @@ const CODEX: &[(&str, i32, Expected)] = &[
     ("not-logged-in", 1, Operator("Log in")),
     ("unknown-model", 1, Operator("--model")),
     ("no-credit", 1, Operator("credit")),
-    ("usage-limit", 1, Operator("reset")),
-    ("usage-limit-weekly", 1, Operator("reset")),
+    ("usage-limit", 1, Limit),
+    ("usage-limit-weekly", 1, Limit),
     ("bad-schema", 1, Operator("schema")),
     ("resume-missing", 1, Operator("up to date")),
     ("context-too-long", 1, Failed),
@@ -78,18 +79,18 @@ const CODEX: &[(&str, i32, Expected)] = &[
     ("unreachable", 1, Failed),
 ];
 
-fn built_in(kind: AgentKind) -> AgentChoice {
+fn built_in(kind: &'static str) -> AgentChoice {
     AgentChoice::BuiltIn(BuiltInAgent {
-        kind,
-        program: kind.name().into(),
+        name: kind,
+        program: kind.into(),
         model: None,
         effort: None,
         sandboxed: false,
     })
 }
 
-fn recording(kind: AgentKind, file: &str) -> String {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind.name());
+fn recording(kind: &'static str, file: &str) -> String {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind);
     std::fs::read_to_string(folder.join(file)).unwrap_or_default()
 }
 
@@ -102,7 +103,7 @@ fn listen(agent: &AgentChoice, stdout: &str) -> Transcript {
     transcript
 }
 
-fn replay(agent: &AgentChoice, kind: AgentKind, case: &str, code: i32) -> (Answer, Usage) {
+fn replay(agent: &AgentChoice, kind: &'static str, case: &str, code: i32) -> (Answer, Usage) {
     let stderr = &recording(kind, &format!("{case}.stderr"));
     listen(agent, &recording(kind, &format!("{case}.jsonl"))).conclude(&ProcessEnd {
         ending: Ending::Exited(code),
@@ -117,9 +118,8 @@ fn parse<R: Reply>(text: &str) -> Result<R, String> {
 
 #[test]
 fn every_recorded_call_is_read_as_what_it_was() {
-    for (kind, cases) in [(AgentKind::Claude, CLAUDE), (AgentKind::Codex, CODEX)] {
-        let folder =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind.name());
+    for (kind, cases) in [("claude", CLAUDE), ("codex", CODEX)] {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind);
         let recorded = folder
             .read_dir()
             .unwrap()
@@ -132,7 +132,10 @@ fn every_recorded_call_is_read_as_what_it_was() {
                     parse::<WorkReply>(text).is_ok_and(|reply| reply.summary == "Wrote hello.txt")
                 }
                 (Ok(text), InvalidReply) => parse::<WorkReply>(text).is_err(),
-                (Err(Trouble::Operator(problem)), Operator(hint)) => problem.remedy.contains(hint),
+                (Err(Trouble::UsageLimit { .. }), Limit) => true,
+                (Err(Trouble::Account(problem) | Trouble::Unusable(problem)), Operator(hint)) => {
+                    problem.remedy.contains(hint)
+                }
                 (Err(Trouble::Transient(_)), Transient) | (Err(Trouble::Failed(_)), Failed) => true,
                 _ => false,
             };
@@ -147,35 +150,27 @@ fn usage_counts_each_token_once() {
     let replies =
         |n: u64| Some(Tokens { input: 100 * n, cache_read: 1000 * n, cache_write: 200 * n, output: 50 * n });
     let usage = |kind, case| replay(&built_in(kind), kind, case, 0).1;
-    assert_eq!(
-        usage(AgentKind::Codex, "success"),
-        Usage { calls: 1, tokens: replies(2), reported_cost_usd: None }
-    );
-    assert_eq!(
-        usage(AgentKind::Claude, "success"),
-        Usage { calls: 1, tokens: replies(2), reported_cost_usd: Some(0.0026) }
-    );
-    assert_eq!(usage(AgentKind::Claude, "two-results").tokens, replies(4));
-    assert_eq!(usage(AgentKind::Claude, "sigint").tokens, replies(1));
-    assert_eq!(usage(AgentKind::Codex, "sigint").tokens, None);
+    assert_eq!(usage("codex", "success").tokens, replies(2));
+    assert_eq!(usage("claude", "success").tokens, replies(2));
+    assert_eq!(usage("claude", "success").reported_cost_usd, Some(0.0026));
+    assert_eq!(usage("claude", "two-results").tokens, replies(4));
+    assert_eq!(usage("claude", "sigint").tokens, replies(1));
+    assert_eq!(usage("codex", "sigint").tokens, None);
 }
 
 #[test]
 fn a_custom_command_that_wraps_a_known_cli_is_unwrapped() {
     let command = AgentChoice::Command("wrapper".into());
-    for kind in AgentKind::ALL {
+    for kind in names() {
         assert_eq!(replay(&command, kind, "success", 0), replay(&built_in(kind), kind, "success", 0));
         assert!(matches!(replay(&command, kind, "http-429", 1).0, Err(Trouble::Transient(_))));
     }
     let result: Value =
-        serde_json::from_str(recording(AgentKind::Claude, "success.jsonl").lines().last().unwrap()).unwrap();
+        serde_json::from_str(recording("claude", "success.jsonl").lines().last().unwrap()).unwrap();
     for stdout in [result.to_string(), format!("{result:#}\n"), format!("[{{\"type\":\"system\"}},{result}]")]
     {
         let end = ProcessEnd { ending: Ending::SUCCESS, lingered: false, stderr: "" };
-        assert_eq!(
-            listen(&command, &stdout).conclude(&end),
-            replay(&command, AgentKind::Claude, "success", 0)
-        );
+        assert_eq!(listen(&command, &stdout).conclude(&end), replay(&command, "claude", "success", 0));
     }
 }
 
@@ -187,9 +182,9 @@ fn is_workers_reply(text: &str) -> bool {
 fn only_a_final_answer_counts_as_having_answered() {
     let has_answered =
         |kind, case| listen(&built_in(kind), &recording(kind, case)).has_answered(is_workers_reply);
-    assert!(has_answered(AgentKind::Claude, "background-task.jsonl"));
-    assert!(!has_answered(AgentKind::Claude, "sigterm.jsonl"));
-    assert!(!has_answered(AgentKind::Codex, "unreachable.jsonl"));
+    assert!(has_answered("claude", "background-task.jsonl"));
+    assert!(!has_answered("claude", "sigterm.jsonl"));
+    assert!(!has_answered("codex", "unreachable.jsonl"));
     let command = AgentChoice::Command("agent".into());
     assert!(listen(&command, "```json\n{\"status\": \"done\"}\n```\n").has_answered(is_workers_reply));
     assert!(!listen(&command, "{\"tasks\": []}\n").has_answered(is_workers_reply));

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::adapter::{Adapter, Answer, Trouble};
 use super::reply::last_object;
-use crate::model::{AgentChoice, AgentKind, Ending, Problem, Usage};
+use crate::model::{AgentChoice, Ending, Problem, Usage};
 
 /// No reply is larger, and no event worth reading.
 const LARGEST: usize = 4 << 20;
@@ -17,6 +17,15 @@ pub struct Transcript {
     tail: Vec<u8>,
 }
 
+/// What a piece of output amounts to.
+#[derive(Debug, Default, PartialEq)]
+pub struct Heard {
+    /// The latest few words on what the agent is doing.
+    pub activity: Option<String>,
+    /// False if it held nothing but the agent's own retry notices.
+    pub is_progress: bool,
+}
+
 pub struct ProcessEnd<'a> {
     pub ending: Ending,
     /// Looper ended it, because it stayed after its answer.
@@ -27,14 +36,13 @@ pub struct ProcessEnd<'a> {
 impl Transcript {
     pub fn new(agent: &AgentChoice) -> Self {
         let adapters = match agent {
-            AgentChoice::BuiltIn(agent) => vec![super::adapter(agent.kind)],
-            AgentChoice::Command(_) => AgentKind::ALL.map(super::adapter).into(),
+            AgentChoice::BuiltIn(agent) => super::adapter(agent.name).into_iter().collect(),
+            AgentChoice::Command(_) => super::names().into_iter().filter_map(super::adapter).collect(),
         };
         Self { agent: agent.clone(), adapters, line: Vec::new(), tail: Vec::new() }
     }
 
-    /// Returns the latest activity in these bytes.
-    pub fn feed(&mut self, bytes: &[u8]) -> Option<String> {
+    pub fn feed(&mut self, bytes: &[u8]) -> Heard {
         self.tail.extend_from_slice(bytes);
         if self.tail.len() > 2 * LARGEST {
             self.tail.drain(..self.tail.len() - LARGEST);
@@ -49,7 +57,7 @@ impl Transcript {
                 activity = self.read(&line).or(activity);
             }
         }
-        activity
+        Heard { activity, is_progress: true }
     }
 
     fn read(&mut self, line: &[u8]) -> Option<String> {
@@ -91,7 +99,7 @@ impl Transcript {
         let said = if end.stderr.is_empty() { String::new() } else { format!(": {}", end.stderr) };
         let answer = match (self.is_built_in(), speaker) {
             (false, _) if end.lingered || end.ending == Ending::SUCCESS => Ok(output),
-            (true, None) => Err(Trouble::Operator(Problem::new(
+            (true, None) => Err(Trouble::Unusable(Problem::new(
                 format!("{name} {} before it started to work{said}", end.ending),
                 if end.stderr.contains("root/sudo") {
                     "Run Looper as an ordinary user.".to_owned()

@@ -24,8 +24,12 @@ impl Project {
         })
     }
 
+    pub fn layers(&self, flags: &Flags) -> Result<Layers> {
+        Layers::load(&self.root, flags, crate::agent::names())
+    }
+
     pub fn settings(&self, flags: &Flags) -> Result<Settings> {
-        config::resolve(&Layers::load(&self.root, flags)?, &self.root)
+        config::resolve(&self.layers(flags)?, &self.root)
     }
 
     pub fn require_repository(&self) -> Result<&Repository> {

@@ -7,7 +7,7 @@ use super::progress::Display;
 use super::project::Project;
 use super::{dry_run, output, summary};
 use crate::backlog::{self, TaskFile};
-use crate::config::{self, Flags, Layers};
+use crate::config::{self, Flags};
 use crate::controller;
 use crate::git::Repository;
 use crate::model::{Problem, ProjectPath, Result, Settings, text};
@@ -48,7 +48,7 @@ impl Arguments {
 
 pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     let project = Project::here()?;
-    let layers = Layers::load(&project.root, flags)?;
+    let layers = project.layers(flags)?;
     let mut settings = config::resolve(&layers, &project.root)?;
     let policy = &mut settings.policy;
     (policy.once, policy.new_run, policy.no_verify) =

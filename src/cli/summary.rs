@@ -120,7 +120,7 @@ pub fn row(id: &TaskId, id_width: usize, status: Status, title: &str) -> String 
 }
 
 fn totals(report: &StatusReport) -> Option<String> {
-    let (statistics, usage) = (&report.statistics, report.statistics.usage);
+    let (statistics, usage) = (&report.statistics, &report.statistics.usage);
     let count = |number: u64, noun| text::count(usize::try_from(number).unwrap_or(usize::MAX), noun);
     let mut parts = vec![
         count(usage.calls, "agent call"),

@@ -52,7 +52,7 @@ const fn switch(name: &'static str, default: &'static str, help: &'static str) -
 
 #[rustfmt::skip]
 pub const DEFINITIONS: &[Definition] = &[
-    value("agent", "NAME", "Workers' agent: codex or claude; by default the first installed"),
+    value("agent", "NAME", "Workers' agent: codex, claude, opencode, gemini or zcode; by default the first installed"),
     value("review_agent", "NAME", "Agent that plans, diagnoses and reviews; by default the workers'"),
     value("agent_cmd", "COMMAND", "Any command as the workers' agent"),
     value("review_agent_cmd", "COMMAND", "Any command as the review agent"),
@@ -83,13 +83,10 @@ pub const DEFINITIONS: &[Definition] = &[
 ];
 
 /// Variables that belong to one agent and have no flag.
-pub const AGENT_VARIABLES: &[&str] = &[
-    "CODEX_BIN",
-    "CODEX_MODEL",
-    "CODEX_REASONING_EFFORT",
-    "CODEX_SMART_MODEL",
-    "CODEX_SMART_REASONING_EFFORT",
-    "CODEX_YOLO",
-    "CLAUDE_BIN",
-    "CLAUDE_MODEL",
-];
+pub fn agent_variables(agents: &[&str]) -> Vec<String> {
+    const OF_CODEX: [&str; 4] =
+        ["CODEX_REASONING_EFFORT", "CODEX_SMART_MODEL", "CODEX_SMART_REASONING_EFFORT", "CODEX_YOLO"];
+    let of_each =
+        agents.iter().flat_map(|agent| ["BIN", "MODEL"].map(|end| format!("{}_{end}", agent.to_uppercase())));
+    of_each.chain(OF_CODEX.map(String::from)).collect()
+}

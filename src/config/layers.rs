@@ -5,8 +5,8 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::definitions::{AGENT_VARIABLES, DEFINITIONS, Kind};
-use crate::model::{Context, Problem, Result, SETTINGS_FILE, text};
+use super::definitions::{DEFINITIONS, Kind, agent_variables};
+use crate::model::{Context, Price, Problem, Result, SETTINGS_FILE, text};
 
 /// The settings that were given on the command line, by name.
 pub type Flags = BTreeMap<&'static str, String>;
@@ -30,11 +30,16 @@ pub struct Given {
 }
 
 #[derive(Debug, Default)]
-pub struct Layers(BTreeMap<&'static str, Given>);
+pub struct Layers {
+    given: BTreeMap<String, Given>,
+    /// The names of the built-in agents.
+    pub(super) agents: Vec<&'static str>,
+    pub(super) prices: BTreeMap<String, Price>,
+}
 
 impl Layers {
-    pub fn load(project: &Path, flags: &Flags) -> Result<Self> {
-        let mut layers = Self::defaults();
+    pub fn load(project: &Path, flags: &Flags, agents: Vec<&'static str>) -> Result<Self> {
+        let mut layers = Self { agents, ..Self::defaults() };
         if let Some(folder) = xdg_dir("XDG_CONFIG_HOME", ".config") {
             layers.add_file(&folder.join("looper/config.toml"), Rank::UserFile)?;
         }
@@ -49,9 +54,9 @@ impl Layers {
                 layers.set(definition.name, text.clone(), Rank::Flag, format!("--{}", definition.flag()));
             }
         }
-        for name in AGENT_VARIABLES {
-            if let Some(text) = variable(name) {
-                layers.set(name, text, Rank::Environment, (*name).to_owned());
+        for name in agent_variables(&layers.agents) {
+            if let Some(text) = variable(&name) {
+                layers.set(&name, text, Rank::Environment, name.clone());
             }
         }
         Ok(layers)
@@ -74,8 +79,8 @@ impl Layers {
         layers
     }
 
-    fn set(&mut self, name: &'static str, text: String, rank: Rank, origin: String) {
-        self.0.insert(name, Given { text, rank, origin });
+    fn set(&mut self, name: &str, text: String, rank: Rank, origin: String) {
+        self.given.insert(name.to_owned(), Given { text, rank, origin });
     }
 
     fn add_file(&mut self, path: &Path, rank: Rank) -> Result<()> {
@@ -91,6 +96,10 @@ impl Layers {
                 Problem::new(format!("{origin}: {}", error.to_string().trim_end()), "Correct that line.")
             })?;
         for (key, value) in table {
+            if key == "prices" {
+                self.prices.extend(prices(value, &origin)?);
+                continue;
+            }
             let Some(definition) = DEFINITIONS.iter().find(|definition| definition.name == key) else {
                 let remedy = match text::nearest(&key, DEFINITIONS.iter().map(|definition| definition.name)) {
                     Some(name) => format!("Did you mean \"{name}\"?"),
@@ -111,14 +120,14 @@ impl Layers {
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Given> {
-        self.0.get(name)
+        self.given.get(name)
     }
 
     /// Reads a setting with `parse`, which says what it expected when it fails.
-    pub(super) fn read<T>(
+    pub(super) fn read<T, E: fmt::Display>(
         &self,
         name: &str,
-        parse: impl Fn(&str) -> Result<T, &'static str>,
+        parse: impl Fn(&str) -> Result<T, E>,
     ) -> Result<Option<T>> {
         let Some(Given { text, origin, .. }) = self.get(name) else { return Ok(None) };
         parse(text.trim()).map(Some).map_err(|expected| {
@@ -130,7 +139,8 @@ impl Layers {
 /// One line for each setting, with its origin.
 impl fmt::Display for Layers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let given_variables = AGENT_VARIABLES.iter().copied().filter(|name| self.get(name).is_some());
+        let variables = agent_variables(&self.agents);
+        let given_variables = variables.iter().map(String::as_str).filter(|name| self.get(name).is_some());
         for name in DEFINITIONS.iter().map(|definition| definition.name).chain(given_variables) {
             match self.get(name) {
                 Some(given) => {
@@ -141,6 +151,24 @@ impl fmt::Display for Layers {
         }
         Ok(())
     }
+}
+
+fn prices(table: toml::Value, origin: &str) -> Result<BTreeMap<String, Price>> {
+    let refuse = |why: &str| {
+        Problem::new(
+            format!("{origin}: cannot read prices: {}", text::headline(why)),
+            "Give each model a table [prices.\"MODEL\"] with input and output, and perhaps cache_read and \
+             cache_write, in dollars for a million tokens.",
+        )
+    };
+    let prices: BTreeMap<String, Price> = table.try_into().map_err(|error| refuse(&error.to_string()))?;
+    for (model, price) in &prices {
+        let figures = [Some(price.input), Some(price.output), price.cache_read, price.cache_write];
+        if figures.into_iter().flatten().any(|dollars| !(0.0..1e9).contains(&dollars)) {
+            return Err(refuse(&format!("a price of {model} is out of range")));
+        }
+    }
+    Ok(prices)
 }
 
 fn as_text(value: &toml::Value, kind: Kind) -> Option<String> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::SpanRelativeTo;
 
-use super::agents::choose_agents;
+use super::agents::{all_built_in, choose_agents};
 use super::layers::{Layers, Rank, xdg_dir};
 use crate::model::{AgentChoice, Context, Policy, Problem, ProjectPath, Result, Settings};
 
@@ -33,6 +33,8 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         },
         worker,
         reviewer,
+        others: all_built_in(layers)?,
+        prices: layers.prices.clone(),
         login_shell: on("login_shell")?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
@@ -50,10 +52,11 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
 
 /// Refuses to start when no agent was chosen and none is installed.
 pub fn require_agents(layers: &Layers, settings: &Settings) -> Result<()> {
-    let chosen = ["agent", "CODEX_BIN", "CLAUDE_BIN"].iter().any(|name| layers.get(name).is_some());
+    let program = format!("{}_BIN", settings.worker.name().to_uppercase());
+    let chosen = layers.get("agent").or(layers.get(&program)).is_some();
     match &settings.worker {
         AgentChoice::BuiltIn(agent) if !chosen && which::which(&agent.program).is_err() => Err(Problem::new(
-            "no coding agent is installed: neither `codex` nor `claude` is on PATH",
+            format!("no coding agent is installed: none of {} is on PATH", layers.agents.join(", ")),
             "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`) and log in, or name \
              any command with --agent-cmd. `looper demo` needs none.",
         )),

@@ -81,7 +81,7 @@ impl Turn<'_> {
             cache: pass.cache,
             agent: attempt.agent.clone(),
             repairs: attempt.repairs,
-            usage: attempt.usage,
+            usage: attempt.usage.clone(),
             evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
         };
         Some((task.contract_hash.clone(), receipt))

@@ -67,12 +67,12 @@ impl Turn<'_> {
         let trace = Trace {
             operation: Some(operation),
             seconds: conclusion.seconds,
-            usage: conclusion.usage,
+            usage: conclusion.usage.clone(),
             evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
         };
-        self.run.totals.usage += conclusion.usage;
+        self.run.totals.usage += &conclusion.usage;
         if let Some(attempt) = self.attempt_of(&label) {
-            attempt.usage += conclusion.usage;
+            attempt.usage += &conclusion.usage;
             if let (OperationKind::Work, Some(agent)) = (label.kind, conclusion.agent) {
                 attempt.agent = agent;
             }

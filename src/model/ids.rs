@@ -64,6 +64,11 @@ checked_name!(AttemptId, is_word);
 checked_name!(OperationId, is_word);
 checked_name!(RequestId, is_word);
 checked_name!(
+    /// A built-in agent, or one of the user's commands. A command's text is no part of it, since that may
+    /// hold a key or a path of this machine.
+    AgentName, is_word
+);
+checked_name!(
     /// A working directory. A fresh clone at the same path has another id.
     CheckoutId, is_word
 );
@@ -89,6 +94,12 @@ impl SessionId {
 
     pub fn operation(&self, serial: u64) -> OperationId {
         OperationId(format!("{serial:04}-{self}"))
+    }
+}
+
+impl AgentName {
+    pub fn of(name: &'static str) -> Self {
+        Self(name.into())
     }
 }
 

@@ -18,6 +18,7 @@ mod settings;
 mod state;
 mod task;
 pub mod text;
+mod usage;
 
 pub use attempt::*;
 pub use backlog::*;
@@ -34,3 +35,4 @@ pub use scope::*;
 pub use settings::*;
 pub use state::*;
 pub use task::*;
+pub use usage::*;

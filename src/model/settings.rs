@@ -1,10 +1,11 @@
 //! The settings of one start, after all layers are merged.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::ProjectPath;
+use super::{Price, ProjectPath};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
@@ -15,6 +16,10 @@ pub struct Settings {
     pub worker: AgentChoice,
     /// Plans, diagnoses and reviews.
     pub reviewer: AgentChoice,
+    /// Every built-in agent, as a fallback or `requeue --agent` would run it.
+    pub others: Vec<BuiltInAgent>,
+    /// By model name. They win over the built-in list.
+    pub prices: BTreeMap<String, Price>,
     pub login_shell: bool,
     pub check_timeout: Option<Duration>,
     pub git_timeout: Option<Duration>,
@@ -58,7 +63,7 @@ pub enum AgentChoice {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BuiltInAgent {
-    pub kind: AgentKind,
+    pub name: &'static str,
     pub program: PathBuf,
     pub model: Option<String>,
     pub effort: Option<String>,
@@ -66,29 +71,11 @@ pub struct BuiltInAgent {
     pub sandboxed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum AgentKind {
-    Codex,
-    Claude,
-}
-
-impl AgentKind {
-    /// In the order in which an installed one is chosen.
-    pub const ALL: [Self; 2] = [Self::Codex, Self::Claude];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Codex => "codex",
-            Self::Claude => "claude",
-        }
-    }
-}
-
 impl AgentChoice {
     /// For receipts. A command's text is left out, since it may hold a key or a path of this machine.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::BuiltIn(agent) => agent.kind.name(),
+            Self::BuiltIn(agent) => agent.name,
             Self::Command(_) => "command",
         }
     }
@@ -99,7 +86,7 @@ impl fmt::Display for AgentChoice {
         match self {
             Self::Command(command) => write!(f, "`{command}`"),
             Self::BuiltIn(agent) => {
-                f.write_str(agent.kind.name())?;
+                f.write_str(agent.name)?;
                 agent.model.iter().try_for_each(|model| write!(f, ", model {model}"))?;
                 agent.effort.iter().try_for_each(|effort| write!(f, ", effort {effort}"))
             }

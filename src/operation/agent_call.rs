@@ -55,7 +55,7 @@ impl Follower {
         for _ in 0..chunks {
             let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
             let had_answered = self.transcript.has_final_event();
-            activity = self.transcript.feed(&buffer[..count]).or(activity);
+            activity = self.transcript.feed(&buffer[..count]).activity.or(activity);
             // Chatter after the final event does not put off the end.
             if !(had_answered && self.transcript.has_final_event()) {
                 self.last_output = Instant::now();
@@ -123,7 +123,7 @@ impl<'a> Site<'a> {
         }
         let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         self.agent = Some(agent.name().to_owned());
-        self.usage += usage;
+        self.usage += &agent::estimate(usage, &self.machine.settings.prices, jiff::Timestamp::now());
         self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)))
     }
 
@@ -152,7 +152,8 @@ impl<'a> Site<'a> {
             Ok(Err(problem)) => Outcome::Failed(Failure::InvalidReply { problem }),
             Err(Trouble::Failed(message)) => Outcome::Failed(Failure::AgentFailed { message }),
             Err(Trouble::Transient(message)) => Outcome::Transient(message),
-            Err(Trouble::Operator(problem)) => Outcome::Fault(problem),
+            Err(Trouble::UsageLimit { said, .. }) => Outcome::Transient(said),
+            Err(Trouble::Account(problem) | Trouble::Unusable(problem)) => Outcome::Fault(problem),
         };
         Err(Ended::from(outcome))
     }

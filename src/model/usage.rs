@@ -1,0 +1,161 @@
+//! What agents report of their own use, and what that is estimated to cost. What they did not report is
+//! null, not zero.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub calls: u64,
+    /// Those of `calls` that gave no usable reply.
+    pub failed_calls: u64,
+    pub tokens: Option<Tokens>,
+    pub reported_cost_usd: Option<f64>,
+    /// At list prices, for the tokens that have one. It is not a bill.
+    pub estimated_cost_usd: Option<f64>,
+    /// Of the largest single process.
+    pub peak_memory_bytes: Option<u64>,
+    pub models: Vec<ModelUse>,
+}
+
+/// The four counts do not overlap: `input` is what was neither read from nor written to a cache.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub input: u64,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    pub output: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ModelUse {
+    /// Null where the agent did not say. A CLI's default is never assumed.
+    pub model: Option<String>,
+    pub agent_provider: Option<String>,
+    pub tokens: Tokens,
+    pub reported_cost_usd: Option<f64>,
+    /// How the agent says that it arrived at its cost.
+    pub reported_cost_basis: Option<String>,
+    pub estimate: Option<Estimate>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estimate {
+    pub usd: f64,
+    pub prices: PriceList,
+}
+
+/// Which prices an estimate used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PriceList {
+    pub revision: String,
+    pub date: jiff::civil::Date,
+}
+
+/// A price that the user gave, in dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+impl Usage {
+    pub fn of_call(models: Vec<ModelUse>) -> Self {
+        let mut usage = Self { calls: 1, ..Self::default() };
+        for model in &models {
+            *usage.tokens.get_or_insert_default() += model.tokens;
+            add(&mut usage.reported_cost_usd, model.reported_cost_usd);
+            add(&mut usage.estimated_cost_usd, model.estimate.as_ref().map(|estimate| estimate.usd));
+        }
+        Self { models, ..usage }
+    }
+
+    /// What counts against `max_cost`: the estimate, or else what the agent reported.
+    pub fn budgeted_cost_usd(&self) -> f64 {
+        self.models.iter().filter_map(ModelUse::budgeted_cost_usd).fold(0.0, |sum, cost| sum + cost)
+    }
+
+    pub fn has_known_cost(&self) -> bool {
+        self.tokens.is_some()
+            && self
+                .models
+                .iter()
+                .all(|model| model.tokens.total() == 0 || model.budgeted_cost_usd().is_some())
+    }
+
+    /// The part of the tokens that the estimate covers, from 0 to 1.
+    pub fn priced_share(&self) -> Option<f64> {
+        let all = self.tokens.map(Tokens::total).filter(|all| *all > 0)?;
+        let priced = self.models.iter().filter(|model| model.estimate.is_some());
+        Some(priced.map(|model| model.tokens.total()).fold(0, u64::saturating_add) as f64 / all as f64)
+    }
+}
+
+impl ModelUse {
+    fn budgeted_cost_usd(&self) -> Option<f64> {
+        self.estimate
+            .as_ref()
+            .map(|estimate| estimate.usd)
+            .or(self.reported_cost_usd)
+            .map(|cost| cost.max(0.0))
+    }
+
+    /// Whether the two can be summed without losing how either was priced.
+    fn is_like(&self, other: &Self) -> bool {
+        let prices = |model: &Self| model.estimate.as_ref().map(|estimate| estimate.prices.clone());
+        (&self.model, &self.agent_provider, &self.reported_cost_basis)
+            == (&other.model, &other.agent_provider, &other.reported_cost_basis)
+            && prices(self) == prices(other)
+    }
+}
+
+impl Tokens {
+    pub fn total(self) -> u64 {
+        [self.cache_read, self.cache_write, self.output].into_iter().fold(self.input, u64::saturating_add)
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.cache_read = self.cache_read.saturating_add(other.cache_read);
+        self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.output = self.output.saturating_add(other.output);
+    }
+}
+
+impl AddAssign<&Self> for Usage {
+    fn add_assign(&mut self, other: &Self) {
+        self.calls = self.calls.saturating_add(other.calls);
+        self.failed_calls = self.failed_calls.saturating_add(other.failed_calls);
+        if let Some(tokens) = other.tokens {
+            *self.tokens.get_or_insert_default() += tokens;
+        }
+        add(&mut self.reported_cost_usd, other.reported_cost_usd);
+        add(&mut self.estimated_cost_usd, other.estimated_cost_usd);
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+        for more in &other.models {
+            let Some(model) = self.models.iter_mut().find(|model| model.is_like(more)) else {
+                self.models.push(more.clone());
+                continue;
+            };
+            model.tokens += more.tokens;
+            add(&mut model.reported_cost_usd, more.reported_cost_usd);
+            if let Some((estimate, more)) = model.estimate.as_mut().zip(more.estimate.as_ref()) {
+                estimate.usd += more.usd;
+            }
+        }
+    }
+}
+
+/// An agent can report any number. A negative one would win budget back, and JSON cannot hold infinity.
+fn add(sum: &mut Option<f64>, more: Option<f64>) {
+    if let Some(more) = more {
+        *sum = Some((sum.unwrap_or(0.0) + more.max(0.0)).min(f64::MAX));
+    }
+}
