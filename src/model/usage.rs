@@ -39,6 +39,22 @@ pub struct ModelUse {
     /// How the agent says that it arrived at its cost.
     pub reported_cost_basis: Option<String>,
     pub estimate: Option<Estimate>,
+    /// Only the estimate needs it, so it is not stored.
+    #[serde(skip)]
+    pub billing: Billing,
+}
+
+/// What a price depends on besides the model and the totals, as far as the agent reported it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Billing {
+    /// The tokens of every request, or of none. The size of a request's input decides its price tier.
+    pub requests: Vec<Tokens>,
+    /// No request had more input tokens than this.
+    pub largest_input: Option<u64>,
+    /// The part of `cache_write` that is kept for an hour, which costs more.
+    pub cache_write_1h: u64,
+    /// A service tier or speed for which list prices do not hold.
+    pub is_special_tier: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
