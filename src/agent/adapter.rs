@@ -3,25 +3,76 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::model::{BuiltInAgent, OperationKind, Problem, Usage};
+use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem};
 
 /// One is made for each call, and keeps what it has read so far.
 pub trait Adapter {
-    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Invocation;
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> model::Result<Invocation>;
 
-    /// Takes one line of stdout. Returns a few words on what the agent is doing, without arguments or
-    /// output. Lines that it does not know are ignored.
-    fn read(&mut self, line: &[u8]) -> Option<String>;
-
-    /// Whether the CLI got as far as printing events.
-    fn has_started(&self) -> bool;
+    /// Takes one line of stdout. A custom command's lines are offered to every adapter, so one that is not
+    /// plainly this CLI's event must give `None` and change nothing.
+    fn read(&mut self, line: &[u8]) -> Option<Sign>;
 
     /// Absent while the agent is in the middle of a turn.
     fn answer(&self) -> Option<Answer>;
 
-    fn usage(&self) -> Usage;
+    /// The answer once the process is gone, for a CLI whose events do not tell all.
+    fn last_answer(&self, _end: &ProcessEnd) -> Option<Answer> {
+        self.answer()
+    }
+
+    /// `requested` is the model that Looper asked for, which stands in where the CLI names none.
+    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse>;
+}
+
+/// What an event shows of the agent. It has no room for arguments, output or reasoning.
+#[derive(Debug, PartialEq)]
+pub enum Sign {
+    Doing(&'static str),
+    Using(String),
+    /// Progress that needs no words.
+    Alive,
+    /// The CLI's own notices, which it can go on printing while nothing gets done.
+    Retrying,
+    Notice,
+}
+
+impl Sign {
+    pub const THINKING: Self = Self::Doing("thinking");
+
+    pub fn is_progress(&self) -> bool {
+        !matches!(self, Self::Retrying | Self::Notice)
+    }
+
+    pub fn activity(self) -> Option<String> {
+        // The model chooses a tool's name, and can put anything there.
+        let is_name = |name: &str| {
+            (1..=64).contains(&name.len())
+                && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte))
+        };
+        match self {
+            Self::Doing(words) => Some(words.into()),
+            Self::Using(tool) if is_name(&tool) => Some(format!("using {tool}")),
+            Self::Using(_) => Some("using a tool".into()),
+            Self::Retrying => Some("retrying its request".into()),
+            Self::Alive | Self::Notice => None,
+        }
+    }
+}
+
+pub struct ProcessEnd<'a> {
+    pub ending: Ending,
+    /// Looper ended it, because it stayed after its answer.
+    pub lingered: bool,
+    pub stderr: &'a str,
+}
+
+/// For a field whose change of shape must not cost the answer that comes in the same event.
+pub fn or_default<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(field: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(serde_json::Value::deserialize(field)?).unwrap_or_default())
 }
 
 pub struct Call<'a> {

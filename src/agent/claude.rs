@@ -2,29 +2,44 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Trouble};
-use crate::model::{BuiltInAgent, ModelUse, Tokens, Usage};
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Trouble, or_default};
+use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
 
 #[derive(Default)]
 pub struct Claude {
-    started: bool,
     in_turn: bool,
     /// The kind of API error, which only the last `assistant` event names.
     error: Option<String>,
     /// A finished background job starts another turn, whose result may have none.
     structured: Option<Value>,
     result: Option<TurnResult>,
+    /// The subscription's limit, while it refuses requests.
+    reached_limit: Option<RateLimit>,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Event {
-    System { subtype: String },
-    Assistant { message: Message, error: Option<String> },
-    User,
+    System {
+        subtype: String,
+    },
+    Assistant {
+        message: Message,
+        error: Option<String>,
+    },
+    User {
+        #[serde(rename = "message")]
+        _message: IgnoredAny,
+    },
+    #[serde(rename = "rate_limit_event")]
+    RateLimit {
+        rate_limit_info: RateLimit,
+    },
     Result(Box<TurnResult>),
 }
 
@@ -39,20 +54,37 @@ struct Block {
     name: Option<String>,
 }
 
+/// Healthy calls print this too, with another status.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimit {
+    status: String,
+    #[serde(default, deserialize_with = "or_default")]
+    resets_at: Option<i64>,
+}
+
 /// API failures have the subtype `success`, so `is_error` decides.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct TurnResult {
-    subtype: String,
-    is_error: bool,
+    subtype: Option<String>,
+    is_error: Option<bool>,
     result: Option<String>,
     structured_output: Option<Value>,
     errors: Vec<String>,
     api_error: Option<String>,
     api_error_status: Option<u16>,
     /// A running total that includes subagents, unlike `usage`.
-    #[serde(rename = "modelUsage")]
+    #[serde(rename = "modelUsage", deserialize_with = "or_default")]
     model_usage: BTreeMap<String, ModelUsage>,
+    #[serde(rename = "usage", deserialize_with = "or_default")]
+    service: Service,
+}
+
+#[derive(Default, Deserialize)]
+struct Service {
+    service_tier: Option<String>,
+    speed: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -64,10 +96,15 @@ struct ModelUsage {
     output_tokens: u64,
     #[serde(rename = "costUSD")]
     cost: Option<f64>,
+    cost_basis: Option<String>,
+    provider: Option<String>,
+    context_window: Option<u64>,
+    #[serde(rename = "cacheCreationEphemeral1hInputTokens")]
+    cache_write_1h: u64,
 }
 
 impl Adapter for Claude {
-    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Invocation {
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
         let mut invocation = Invocation::of(agent);
         invocation.args(["-p", "--output-format", "stream-json", "--verbose", "--json-schema", call.schema]);
         if let Some(model) = &agent.model {
@@ -94,31 +131,35 @@ impl Adapter for Claude {
             ]);
             invocation.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"));
         }
-        invocation
+        Ok(invocation)
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<String> {
-        let event = serde_json::from_slice(line).ok()?;
-        self.started = true;
-        match event {
-            Event::System { subtype } => (subtype == "api_retry").then(|| "retrying its request".into()),
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        Some(match serde_json::from_slice(line).ok()? {
+            Event::System { subtype } if subtype == "api_retry" => Sign::Retrying,
+            Event::System { .. } => Sign::Alive,
+            Event::RateLimit { rate_limit_info } => {
+                self.reached_limit = Some(rate_limit_info).filter(|limit| limit.status == "rejected");
+                Sign::Notice
+            }
             Event::Assistant { message, error } => {
                 (self.in_turn, self.error) = (true, error);
-                message.content.into_iter().find_map(|block| Some(format!("using {}", block.name?)))
+                message.content.into_iter().find_map(|block| block.name).map_or(Sign::Alive, Sign::Using)
             }
-            Event::User => Some("thinking".into()),
+            Event::User { .. } => Sign::THINKING,
+            // Other programs have events of the type `result` too.
+            Event::Result(result) if result.subtype.is_none() && result.is_error.is_none() => return None,
             Event::Result(mut result) => {
                 self.in_turn = false;
-                self.structured =
-                    result.structured_output.take().filter(|_| !result.is_error).or(self.structured.take());
+                self.structured = result
+                    .structured_output
+                    .take()
+                    .filter(|_| !result.has_failed())
+                    .or(self.structured.take());
                 self.result = Some(*result);
-                None
+                Sign::Alive
             }
-        }
-    }
-
-    fn has_started(&self) -> bool {
-        self.started
+        })
     }
 
     fn answer(&self) -> Option<Answer> {
@@ -126,17 +167,22 @@ impl Adapter for Claude {
         let said = result.result.clone().unwrap_or_else(|| result.errors.join("; "));
         Some(match &self.structured {
             Some(reply) => Ok(reply.to_string()),
-            None if !result.is_error => Ok(said),
+            None if !result.has_failed() => Ok(said),
             // The work may be fine; only the reply is missing.
-            None if result.subtype == "error_max_structured_output_retries" => Ok(String::new()),
+            None if result.subtype.as_deref() == Some("error_max_structured_output_retries") => {
+                Ok(String::new())
+            }
             None => Err(self.classify(result, said)),
         })
     }
 
-    fn usage(&self) -> Usage {
-        let models = self.result.iter().flat_map(|result| &result.model_usage);
-        let models = models.map(|(name, model)| ModelUse {
+    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+        let Some(result) = &self.result else { return Vec::new() };
+        let Service { service_tier, speed } = &result.service;
+        let is_special_tier = service_tier.iter().chain(speed).any(|name| name != "standard");
+        let models = result.model_usage.iter().map(|(name, model)| ModelUse {
             model: Some(name.clone()),
+            agent_provider: model.provider.clone(),
             tokens: Tokens {
                 input: model.input_tokens,
                 cache_read: model.cache_read_input_tokens,
@@ -144,16 +190,32 @@ impl Adapter for Claude {
                 output: model.output_tokens,
             },
             reported_cost_usd: model.cost,
-            ..ModelUse::default()
+            reported_cost_basis: model.cost_basis.clone(),
+            estimate: None,
+            billing: Billing {
+                requests: Vec::new(),
+                largest_input: model.context_window,
+                cache_write_1h: model.cache_write_1h,
+                is_special_tier,
+            },
         });
-        Usage::of_call(models.collect())
+        models.collect()
+    }
+}
+
+impl TurnResult {
+    fn has_failed(&self) -> bool {
+        self.is_error == Some(true)
     }
 }
 
 impl Claude {
     fn classify(&self, result: &TurnResult, said: String) -> Trouble {
+        let resets_at =
+            self.reached_limit.as_ref().and_then(|limit| Timestamp::from_second(limit.resets_at?).ok());
         match (result.api_error.as_deref(), self.error.as_deref(), result.api_error_status) {
-            (Some("usage_limit_reached"), ..) => Trouble::UsageLimit { said, resets_at: None },
+            (Some("usage_limit_reached"), ..) => Trouble::UsageLimit { said, resets_at },
+            (.., Some(429)) if self.reached_limit.is_some() => Trouble::UsageLimit { said, resets_at },
             (Some("no_credential"), ..) | (_, Some("authentication_failed"), _) | (.., Some(401 | 403)) => {
                 Trouble::account("claude", &said, "Log in with `claude` or set ANTHROPIC_API_KEY.")
             }

@@ -4,18 +4,21 @@ mod adapter;
 mod claude;
 mod codex;
 mod command;
+mod gemini;
+mod opencode;
 mod prices;
 mod prompt;
 mod reply;
 #[cfg(test)]
 mod tests;
 mod transcript;
+mod zcode;
 
-pub use adapter::{Answer, Call, Invocation, Transport, Trouble};
+pub use adapter::{Answer, Call, Invocation, ProcessEnd, Transport, Trouble};
 pub use prices::estimate;
 pub use prompt::{Briefing, Requirement, Situation};
 pub use reply::{Reply, ends_in_reply, parse_reply, schema};
-pub use transcript::{Heard, ProcessEnd, Transcript};
+pub use transcript::{Heard, Transcript};
 
 use self::adapter::Adapter;
 use crate::model::{AgentChoice, Problem, Result};
@@ -23,7 +26,13 @@ use crate::model::{AgentChoice, Problem, Result};
 type NewAdapter = fn() -> Box<dyn Adapter>;
 
 /// In the order in which an installed one is chosen. Names, settings and variables all follow from this.
-const BUILT_IN: &[(&str, NewAdapter)] = &[("codex", new::<codex::Codex>), ("claude", new::<claude::Claude>)];
+const BUILT_IN: &[(&str, NewAdapter)] = &[
+    ("codex", new::<codex::Codex>),
+    ("claude", new::<claude::Claude>),
+    ("opencode", new::<opencode::OpenCode>),
+    ("gemini", new::<gemini::Gemini>),
+    ("zcode", new::<zcode::Zcode>),
+];
 
 fn new<A: Adapter + Default + 'static>() -> Box<dyn Adapter> {
     Box::<A>::default()
@@ -39,11 +48,11 @@ fn adapter(name: &str) -> Option<Box<dyn Adapter>> {
 
 pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
     match agent {
-        AgentChoice::BuiltIn(agent) => {
-            adapter(agent.name).map(|adapter| adapter.invocation(agent, call)).ok_or_else(|| {
+        AgentChoice::BuiltIn(agent) => adapter(agent.name)
+            .ok_or_else(|| {
                 Problem::new(format!("there is no agent {}", agent.name), "Choose one with --agent.")
-            })
-        }
+            })?
+            .invocation(agent, call),
         AgentChoice::Command(text) => command::invocation(text, call),
     }
 }

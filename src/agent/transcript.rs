@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::adapter::{Adapter, Answer, Trouble};
+use super::adapter::{Adapter, Answer, ProcessEnd, Sign, Trouble};
 use super::reply::last_object;
 use crate::model::{AgentChoice, Ending, Problem, Usage};
 
@@ -13,6 +13,8 @@ pub struct Transcript {
     agent: AgentChoice,
     /// A custom command may wrap any known CLI, so all of them listen.
     adapters: Vec<Box<dyn Adapter>>,
+    /// The adapter that last knew a line for its own.
+    speaker: Option<usize>,
     line: Vec<u8>,
     tail: Vec<u8>,
 }
@@ -26,20 +28,13 @@ pub struct Heard {
     pub is_progress: bool,
 }
 
-pub struct ProcessEnd<'a> {
-    pub ending: Ending,
-    /// Looper ended it, because it stayed after its answer.
-    pub lingered: bool,
-    pub stderr: &'a str,
-}
-
 impl Transcript {
     pub fn new(agent: &AgentChoice) -> Self {
         let adapters = match agent {
             AgentChoice::BuiltIn(agent) => super::adapter(agent.name).into_iter().collect(),
             AgentChoice::Command(_) => super::names().into_iter().filter_map(super::adapter).collect(),
         };
-        Self { agent: agent.clone(), adapters, line: Vec::new(), tail: Vec::new() }
+        Self { agent: agent.clone(), adapters, speaker: None, line: Vec::new(), tail: Vec::new() }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Heard {
@@ -47,28 +42,43 @@ impl Transcript {
         if self.tail.len() > 2 * LARGEST {
             self.tail.drain(..self.tail.len() - LARGEST);
         }
-        let mut activity = None;
+        let mut heard = Heard::default();
         for piece in bytes.lines_with_terminator() {
             if self.line.len() < LARGEST {
                 self.line.extend_from_slice(piece);
             }
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
-                activity = self.read(&line).or(activity);
+                let sign = self.read(&line).unwrap_or(Sign::Alive);
+                heard.is_progress |= sign.is_progress();
+                heard.activity = sign.activity().or(heard.activity);
+            } else {
+                // The start of a known CLI's event may turn out to be a retry notice, so its end decides.
+                heard.is_progress |=
+                    self.speaker().is_none() || !may_be_event(&self.line) || self.line.len() >= LARGEST;
             }
         }
-        Heard { activity, is_progress: true }
+        heard
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<String> {
-        if !line.trim_ascii_start().starts_with(b"{") {
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        if !may_be_event(line) {
             return None;
         }
-        self.adapters.iter_mut().filter_map(|adapter| adapter.read(line)).last()
+        let mut adapters = self.adapters.iter_mut().enumerate();
+        let (index, sign) = adapters.find_map(|(index, adapter)| Some((index, adapter.read(line)?)))?;
+        self.speaker = Some(index);
+        Some(sign)
+    }
+
+    /// A built-in agent's adapter has the say even if the program printed nothing.
+    fn speaker(&self) -> Option<&dyn Adapter> {
+        let index = self.speaker.or(self.is_built_in().then_some(0))?;
+        self.adapters.get(index).map(AsRef::as_ref)
     }
 
     pub fn has_final_event(&self) -> bool {
-        self.adapters.iter().any(|adapter| adapter.answer().is_some())
+        self.speaker().is_some_and(|adapter| adapter.answer().is_some())
     }
 
     /// A custom command has no final event, so `ends_in_reply` judges its output.
@@ -82,22 +92,28 @@ impl Transcript {
 
     pub fn conclude(mut self, end: &ProcessEnd) -> (Answer, Usage) {
         let output = self.tail.to_str_lossy().into_owned();
-        // The last event may lack its line break, be indented, or stand in an array.
-        if self.adapters.iter().all(|adapter| adapter.answer().is_none())
+        // The last event may lack its line break, be indented, or stand in an array. One that was read as a
+        // line is not read again, since its tokens would count twice.
+        let unfinished = std::mem::take(&mut self.line);
+        if self.read(&unfinished).is_none()
+            && self.speaker.is_none()
             && let Some((object, _)) = last_object(&output)
         {
             self.read(object.to_string().as_bytes());
         }
-        if let Some((answer, usage)) =
-            self.adapters.iter().find_map(|adapter| Some((adapter.answer()?, adapter.usage())))
-        {
+        let requested = match &self.agent {
+            AgentChoice::BuiltIn(agent) => agent.model.as_deref(),
+            AgentChoice::Command(_) => None,
+        };
+        // A command may have tried one CLI and then another, and both were paid.
+        let usage =
+            Usage::of_call(self.adapters.iter().flat_map(|adapter| adapter.usage(requested)).collect());
+        if let Some(answer) = self.speaker().and_then(|adapter| adapter.last_answer(end)) {
             return (answer, usage);
         }
-        let speaker = self.adapters.iter().find(|adapter| adapter.has_started());
-        let usage = speaker.map_or(Usage { calls: 1, ..Usage::default() }, |adapter| adapter.usage());
         let name = self.agent.name();
         let said = if end.stderr.is_empty() { String::new() } else { format!(": {}", end.stderr) };
-        let answer = match (self.is_built_in(), speaker) {
+        let answer = match (self.is_built_in(), self.speaker) {
             (false, _) if end.lingered || end.ending == Ending::SUCCESS => Ok(output),
             (true, None) => Err(Trouble::Unusable(Problem::new(
                 format!("{name} {} before it started to work{said}", end.ending),
@@ -113,4 +129,8 @@ impl Transcript {
         };
         (answer, usage)
     }
+}
+
+fn may_be_event(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"{")
 }

@@ -49,10 +49,15 @@ class Project:
     def story(self, *types: str) -> list[tuple[str, str | None]]:
         return [(event["type"], event["task"]) for event in self.events(*types)]
 
+    def usages(self) -> list[Json]:
+        """Of every operation, in order."""
+        traces = [event["data"].get("trace", {}) for event in self.events()]
+        return [trace["usage"] for trace in traces if "usage" in trace]
+
     def journalled_tokens(self) -> dict[str, int]:
         total: Counter[str] = Counter()
-        for event in self.events():
-            total.update(event["data"].get("trace", {}).get("usage", {}).get("tokens"))
+        for usage in self.usages():
+            total.update(usage.get("tokens"))
         return dict(total)
 
     def refs(self, kind: str) -> list[str]:

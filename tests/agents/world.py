@@ -1,6 +1,7 @@
 """One scenario's own project, home and model, and the Looper processes that run in them."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -23,6 +24,14 @@ analytics.enabled = false
 features.plugins = false
 """
 
+# Both allow the shell and edits, as a user's might, so that a planner's refusals are Looper's doing.
+GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "tools": {"allowed": ["run_shell_command", "write_file"]},
+}
+OPENCODE_PERMISSIONS = {"*": "ask", "bash": "allow", "edit": "allow"}
+
 
 class World:
     def __init__(self, folder: Path) -> None:
@@ -32,8 +41,15 @@ class World:
         self.model = Model(folder / "requests.jsonl")
         self.project = Project(folder / "project", self.environment())
         self.project.path.mkdir(parents=True)
-        (self.home / ".codex").mkdir(parents=True)
-        (self.home / ".codex/config.toml").write_text(CODEX_CONFIG.format(url=self.model.url))
+        provider = {"anthropic": {"options": {"baseURL": f"{self.model.url}/v1"}}}
+        opencode = {"provider": provider, "permission": OPENCODE_PERMISSIONS}
+        for name, text in {
+            ".codex/config.toml": CODEX_CONFIG.format(url=self.model.url),
+            ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),
+            ".config/opencode/opencode.json": json.dumps(opencode),
+        }.items():
+            (self.home / name).parent.mkdir(parents=True)
+            (self.home / name).write_text(text)
         # Login shells would otherwise get the system's PATH, with any agent that is installed there.
         (self.home / ".profile").write_text(f"PATH={os.environ['PATH']}\n")
         threading.Thread(target=self.model.serve_forever, daemon=True).start()
@@ -50,6 +66,12 @@ class World:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             # By default Claude Code retries for three minutes, even a 401.
             "CLAUDE_CODE_MAX_RETRIES": "0",
+            "GEMINI_API_KEY": KEY,
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            # OpenCode would wait for a package that it tries to install.
+            "npm_config_offline": "true",
         }
 
     def start(self, *flags: str, **variables: str) -> subprocess.Popen[bytes]:

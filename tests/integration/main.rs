@@ -11,6 +11,7 @@ mod files;
 mod inspecting;
 mod landing;
 mod layout;
+mod more_agents;
 mod planning;
 mod processes;
 mod queue;

@@ -1,1 +1,1 @@
-"""A scripted model that speaks just enough of two providers' APIs for their CLIs."""
+"""A scripted model that speaks just enough of three providers' APIs for their CLIs."""

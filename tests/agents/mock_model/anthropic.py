@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, as Claude Code uses it."""
+"""Anthropic's Messages API, as Claude Code and OpenCode use it."""
 
 import json
 from email.message import Message
@@ -9,12 +9,12 @@ from mock_model.script import BILL, Action, Json, Prose, Read, Reply, Request, S
 REPLY_TOOL = "StructuredOutput"
 
 
-def parse(headers: Message, body: Json) -> Request:
+def parse(_path: str, headers: Message, body: Json) -> Request:
     contents = [message["content"] for message in body["messages"] if message["role"] == "user"]
     parts = [part for content in contents if isinstance(content, list) for part in content]
     schemas = {tool["name"]: tool.get("input_schema") for tool in body.get("tools", [])}
     return Request(
-        client="claude",
+        client="opencode" if "opencode" in headers.get("user-agent", "") else "claude",
         key=headers.get("x-api-key", ""),
         model=body["model"],
         effort=body.get("output_config", {}).get("effort"),
@@ -54,13 +54,16 @@ def content(serial: int, request: Request, action: Action) -> tuple[Json, Json]:
     def say(text: str) -> tuple[Json, Json]:
         return {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
 
+    is_opencode = request.client == "opencode"
+    shell, read, write = ("bash", "read", "write") if is_opencode else ("Bash", "Read", "Write")
+    path_field = "filePath" if is_opencode else "file_path"
     match action:
         case Shell(command):
-            return call("Bash", {"command": command})
+            return call(shell, {"command": command})
         case Read(path):
-            return call("Read", {"file_path": path})
+            return call(read, {path_field: path})
         case Write(path, text):
-            return call("Write", {"file_path": path, "content": text})
+            return call(write, {path_field: path, "content": text})
         case Reply(value):
             return call(REPLY_TOOL, value) if request.schema else say(f"```json\n{json.dumps(value)}\n```")
         case Prose(text):

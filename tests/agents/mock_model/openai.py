@@ -10,7 +10,7 @@ from mock_model.script import BILL, Action, Json, Prose, Read, Reply, Request, S
 COMMAND_WAIT_MS = 30_000
 
 
-def parse(headers: Message, body: Json) -> Request:
+def parse(_path: str, headers: Message, body: Json) -> Request:
     items: list[Json] = body["input"]
     outputs = [item["output"] for item in items if item.get("type", "").endswith("_call_output")]
     return Request(

@@ -32,6 +32,11 @@ class Request:
     tool_results: list[str]
 
     @property
+    def bill(self) -> dict[str, int]:
+        """Google has no cache writes."""
+        return BILL | {"cache_write": 0} if self.client == "gemini" else BILL
+
+    @property
     def prompt(self) -> str:
         return next((text for text in self.user_texts if text.startswith(tuple(OPENINGS.values()))), "")
 
@@ -92,5 +97,5 @@ class Rule:
 
 
 def texts(content: str | list[Json]) -> list[str]:
-    """Both APIs give content as a string or as a list of parts."""
+    """The APIs give content as a string or as a list of parts."""
     return [content] if isinstance(content, str) else [part["text"] for part in content if "text" in part]

@@ -11,13 +11,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from mock_model import anthropic, openai, strict_schema
+from mock_model import anthropic, google, openai, strict_schema
 from mock_model.script import BILL, Json, Request, Rule
 
 KEY = "dummy-key-of-the-scripted-model"
+# By the end of the path.
 APIS = {
     "/v1/messages": (anthropic.parse, anthropic.stream),
     "/v1/responses": (openai.parse, openai.stream),
+    ":streamGenerateContent": (google.parse, google.stream),
 }
 
 
@@ -55,7 +57,13 @@ class Model(ThreadingHTTPServer):
         return self.requests(rule)[-1].tool_results
 
     def billed(self, *rules: str) -> dict[str, int]:
-        return {kind: tokens * len(self.requests(*rules)) for kind, tokens in BILL.items()}
+        return {kind: sum(request.bill[kind] for request in self.requests(*rules)) for kind in BILL}
+
+
+def server_sent(event: Json) -> str:
+    """Google's events have no names."""
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event)}\n\n"
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -78,7 +86,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         path = urlsplit(self.path).path
-        if path not in APIS:
+        if not path.endswith(tuple(APIS)):
             self.refuse(HTTPStatus.NOT_FOUND, "not_found_error")
             return
         with self.server.log.open("ab") as log:
@@ -93,8 +101,9 @@ class Handler(BaseHTTPRequestHandler):
             self.refuse(HTTPStatus.BAD_REQUEST, "invalid_request_error")
 
     def answer(self, path: str, body: Json) -> None:
-        model, (parse, stream) = self.server, APIS[path]
-        request = parse(self.headers, body)
+        model = self.server
+        parse, stream = next(api for ending, api in APIS.items() if path.endswith(ending))
+        request = parse(path, self.headers, body)
         if request.key != KEY:
             model.unauthorized.append(request)
             self.refuse(HTTPStatus.UNAUTHORIZED, "authentication_error")
@@ -106,8 +115,7 @@ class Handler(BaseHTTPRequestHandler):
             raise LookupError(f"no rule matches: {request.prompt or request.user_texts}")
         events = stream(next(model.serials), request, rule.action(request))
         model.exchanges.append(Exchange(rule.name, request))
-        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-        self.send(HTTPStatus.OK, "text/event-stream", text)
+        self.send(HTTPStatus.OK, "text/event-stream", "".join(map(server_sent, events)))
 
     def refuse(self, status: HTTPStatus, kind: str) -> None:
         error = {"type": "error", "error": {"type": kind, "message": status.phrase}}

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from expect import Expect
-from scenarios import choices, recovery, stops, whole_run
+from scenarios import choices, recovery, short_run, stops, usage, whole_run
 from world import World
 
 Scenario = Callable[[World, Expect], None]
@@ -23,8 +23,11 @@ SCENARIOS: dict[str, Scenario] = {
         for name, scenario in FOR_EACH_AGENT.items()
         for agent in ("codex", "claude")
     },
+    "short-run-opencode": partial(short_run.plan_work_and_review, "opencode"),
+    "short-run-gemini": partial(short_run.plan_work_and_review, "gemini"),
     "mixed-agents": choices.claude_works_and_codex_reviews,
     "smart-codex": choices.smart_asks_for_the_stronger_preset,
     "sandboxed-codex": choices.sandbox_confines_the_worker,
     "agent-cmd-claude": choices.known_cli_is_unwrapped,
+    "session-file-codex": usage.codex_tells_only_its_session_file,
 }

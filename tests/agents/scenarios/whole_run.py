@@ -6,10 +6,11 @@ from pathlib import Path
 from expect import Expect
 from mock_model.server import KEY
 from scenarios import tally
+from scenarios.usage import PRICED, expect_priced
 from world import World
 
 # Neither the models nor the effort are a CLI's default.
-MODELS = {"codex": "gpt-6-astra", "claude": "claude-sonnet-5-6"}
+MODELS = {agent: model for agent, (model, _) in PRICED.items()}
 EFFORT = "xhigh"
 RULES_BY_TASK = {"T001": ["slip", "repair"], "T002": ["command"], "F001": ["fix"]}
 
@@ -77,7 +78,7 @@ def expect_receipts(agent: str, world: World, expect: Expect) -> None:
             f"{task}: calls and repairs", (usage["calls"], receipt["repairs"]), (len(rules), len(rules) - 1)
         )
         expect.equal(f"{task}: tokens", usage["tokens"], world.model.billed(*rules))
-        expect.equal(f"{task}: has a cost", usage["reported_cost_usd"] is not None, agent == "claude")
+        expect_priced(agent, expect, usage, world.model.billed(*rules))
         checks = [(check["command"], check["exit_code"]) for check in receipt["checks"]]
         expect.equal(f"{task}: checks", checks, [(tally.PROJECT_CHECK, 0), (tally.TASK_CHECKS[task], 0)])
 

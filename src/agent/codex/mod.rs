@@ -1,50 +1,87 @@
 //! OpenAI's Codex CLI.
 
-use serde::Deserialize;
+mod reset;
+mod rollout;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Trouble};
-use crate::model::{BuiltInAgent, ModelUse, Tokens, Usage};
+use jiff::ZonedDateTime;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use self::rollout::Rollout;
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Trouble, or_default};
+use crate::model::{BuiltInAgent, ModelUse, Result, Tokens};
 
 #[derive(Default)]
 pub struct Codex {
     started: bool,
+    thread: Option<String>,
     last_message: String,
     answer: Option<Answer>,
     tokens: Option<Tokens>,
 }
 
-/// `error` events are left out: they are retry notices, and occur in calls that succeed.
+#[derive(Deserialize)]
+struct Line {
+    /// Other CLIs use some of the same types, and give every event a time.
+    timestamp: Option<IgnoredAny>,
+    #[serde(flatten)]
+    event: Event,
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "type")]
 enum Event {
-    #[serde(rename = "thread.started", alias = "turn.started")]
-    Started,
+    #[serde(rename = "thread.started")]
+    ThreadStarted { thread_id: Option<String> },
+    #[serde(rename = "turn.started")]
+    TurnStarted,
     #[serde(rename = "item.started")]
     ItemStarted { item: Item },
     #[serde(rename = "item.completed")]
     ItemCompleted { item: Item },
     #[serde(rename = "turn.completed")]
-    TurnCompleted { usage: Option<ReportedUsage> },
+    TurnCompleted {
+        #[serde(default, deserialize_with = "or_default")]
+        usage: Option<ReportedUsage>,
+    },
     #[serde(rename = "turn.failed")]
     TurnFailed { error: ReportedError },
+    /// A warning or a retry notice. They occur in calls that succeed.
+    #[serde(rename = "error")]
+    Error,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item {
-    AgentMessage { text: String },
+    AgentMessage {
+        text: String,
+    },
     CommandExecution,
     FileChange,
+    Error,
+    #[serde(other)]
+    Other,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
+#[derive(Deserialize)]
 struct ReportedUsage {
     /// Includes both kinds of cached tokens.
     input_tokens: u64,
+    #[serde(default)]
     cached_input_tokens: u64,
+    #[serde(default)]
     cache_write_input_tokens: u64,
+    /// Includes reasoning.
     output_tokens: u64,
+}
+
+impl From<ReportedUsage> for Tokens {
+    fn from(usage: ReportedUsage) -> Self {
+        let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);
+        let input = usage.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
+        Self { input, cache_read, cache_write, output: usage.output_tokens }
+    }
 }
 
 #[derive(Deserialize)]
@@ -53,7 +90,7 @@ struct ReportedError {
 }
 
 impl Adapter for Codex {
-    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Invocation {
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
         let mut invocation = Invocation::of(agent);
         invocation.args(["exec", "--json", "--output-schema"]).args([call.schema_file]);
         if let Some(model) = &agent.model {
@@ -70,48 +107,44 @@ impl Adapter for Codex {
             invocation.args(["--dangerously-bypass-approvals-and-sandbox"]);
         }
         invocation.args(["-"]);
-        invocation
+        Ok(invocation)
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<String> {
-        let event = serde_json::from_slice(line).ok()?;
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        let Line { timestamp, event } = serde_json::from_slice(line).ok()?;
+        if !self.started && (timestamp.is_some() || matches!(event, Event::Error)) {
+            return None;
+        }
         self.started = true;
         match event {
-            Event::Started => self.answer = None,
-            Event::ItemStarted { item: Item::CommandExecution } => return Some("running a command".into()),
-            Event::ItemStarted { item: Item::FileChange } => return Some("editing files".into()),
-            Event::ItemStarted { .. } => {}
+            Event::ThreadStarted { thread_id } => (self.thread, self.answer) = (thread_id, None),
+            Event::TurnStarted => self.answer = None,
+            Event::Error => return Some(Sign::Retrying),
+            Event::ItemStarted { item: Item::Error } | Event::ItemCompleted { item: Item::Error } => {
+                return Some(Sign::Notice);
+            }
+            Event::ItemStarted { item: Item::CommandExecution } => {
+                return Some(Sign::Doing("running a command"));
+            }
+            Event::ItemStarted { item: Item::FileChange } => return Some(Sign::Doing("editing files")),
             Event::ItemCompleted { item: Item::AgentMessage { text } } => self.last_message = text,
-            Event::ItemCompleted { .. } => {}
+            Event::ItemStarted { .. } | Event::ItemCompleted { .. } => {}
             Event::TurnCompleted { usage } => {
                 self.answer = Some(Ok(std::mem::take(&mut self.last_message)));
-                self.tokens = usage.map(|usage| Tokens {
-                    input: usage
-                        .input_tokens
-                        .saturating_sub(usage.cached_input_tokens)
-                        .saturating_sub(usage.cache_write_input_tokens),
-                    cache_read: usage.cached_input_tokens,
-                    cache_write: usage.cache_write_input_tokens,
-                    output: usage.output_tokens,
-                });
+                self.tokens = usage.map(Tokens::from);
             }
             Event::TurnFailed { error } => self.answer = Some(Err(classify(&error.message))),
         }
-        Some("thinking".into())
-    }
-
-    fn has_started(&self) -> bool {
-        self.started
+        Some(Sign::THINKING)
     }
 
     fn answer(&self) -> Option<Answer> {
         self.answer.clone()
     }
 
-    fn usage(&self) -> Usage {
-        Usage::of_call(
-            self.tokens.map(|tokens| ModelUse { tokens, ..ModelUse::default() }).into_iter().collect(),
-        )
+    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
+        let rollout = self.thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()?));
+        rollout.unwrap_or_default().usage(self.tokens, requested)
     }
 }
 
@@ -127,7 +160,10 @@ fn classify(message: &str) -> Trouble {
     ];
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     if says(&["hit your usage limit"]) {
-        Trouble::UsageLimit { said: message.to_owned(), resets_at: None }
+        Trouble::UsageLimit {
+            said: message.to_owned(),
+            resets_at: reset::stated_in(message, &ZonedDateTime::now()),
+        }
     } else if says(&["unexpected status 401", "unexpected status 403", "sign in again"]) {
         Trouble::account("codex", message, "Log in with `codex login` or set CODEX_API_KEY.")
     } else if says(&["Quota exceeded"]) {

@@ -1,5 +1,8 @@
 //! The adapters against output recorded from the real CLIs, and the reading of replies.
 
+mod events;
+mod usage;
+
 use std::path::Path;
 
 use serde_json::Value;
@@ -7,7 +10,7 @@ use serde_json::Value;
 use super::*;
 use crate::model::secrets::Masker;
 use crate::model::{
-    BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Tokens, Usage, WorkReply, WorkStatus,
+    BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Usage, WorkReply, WorkStatus,
 };
 
 #[derive(Debug, PartialEq)]
@@ -79,6 +82,56 @@ const CODEX: &[(&str, i32, Expected)] = &[
     ("unreachable", 1, Failed),
 ];
 
+const OPENCODE: &[(&str, i32, Expected)] = &[
+    ("success", 0, Done),
+    ("plan", 0, Done),
+    ("resume", 0, Done),
+    ("http-429", 1, Transient),
+    ("http-401", 1, Operator("Log in")),
+    ("not-logged-in", 1, Operator("Log in")),
+    ("unknown-model", 1, Operator("--model")),
+    ("no-credit", 1, Operator("credit")),
+    ("sigterm", 143, Failed),
+];
+
+const GEMINI: &[(&str, i32, Expected)] = &[
+    ("success", 0, Done),
+    ("plan", 0, Done),
+    ("resume", 0, Done),
+    ("http-429", 173, Transient),
+    ("http-503", 247, Transient),
+    ("unreachable", 1, Transient),
+    ("daily-quota", 173, Limit),
+    ("bad-key", 144, Operator("Log in")),
+    ("http-403", 147, Operator("Log in")),
+    ("not-logged-in", 41, Operator("Log in")),
+    ("unknown-model", 1, Operator("--model")),
+    ("untrusted", 55, Operator("up to date")),
+    ("sigterm", 143, Failed),
+];
+
+/// Not recordings: these were written from its documentation.
+const ZCODE: &[(&str, i32, Expected)] = &[("success", 0, Done), ("no-result", 1, Failed)];
+
+type Cases = &'static [(&'static str, i32, Expected)];
+const RECORDED: [(&str, Cases); 5] =
+    [("codex", CODEX), ("claude", CLAUDE), ("opencode", OPENCODE), ("gemini", GEMINI), ("zcode", ZCODE)];
+
+/// Each as its agent, its case and its exit code.
+fn all_recordings() -> impl Iterator<Item = (&'static str, &'static str, i32)> {
+    RECORDED
+        .into_iter()
+        .flat_map(|(kind, cases)| cases.iter().map(move |(case, code, _)| (kind, *case, *code)))
+}
+
+fn custom() -> AgentChoice {
+    AgentChoice::Command("wrapper".into())
+}
+
+fn conclude(agent: &AgentChoice, stdout: &str, code: i32) -> (Answer, Usage) {
+    listen(agent, stdout).conclude(&ProcessEnd { ending: Ending::Exited(code), lingered: false, stderr: "" })
+}
+
 fn built_in(kind: &'static str) -> AgentChoice {
     AgentChoice::BuiltIn(BuiltInAgent {
         name: kind,
@@ -118,7 +171,8 @@ fn parse<R: Reply>(text: &str) -> Result<R, String> {
 
 #[test]
 fn every_recorded_call_is_read_as_what_it_was() {
-    for (kind, cases) in [("claude", CLAUDE), ("codex", CODEX)] {
+    assert_eq!(names(), RECORDED.map(|(kind, _)| kind));
+    for (kind, cases) in RECORDED {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind);
         let recorded = folder
             .read_dir()
@@ -145,25 +199,17 @@ fn every_recorded_call_is_read_as_what_it_was() {
 }
 
 #[test]
-fn usage_counts_each_token_once() {
-    // Each recorded model reply billed the same.
-    let replies =
-        |n: u64| Some(Tokens { input: 100 * n, cache_read: 1000 * n, cache_write: 200 * n, output: 50 * n });
-    let usage = |kind, case| replay(&built_in(kind), kind, case, 0).1;
-    assert_eq!(usage("codex", "success").tokens, replies(2));
-    assert_eq!(usage("claude", "success").tokens, replies(2));
-    assert_eq!(usage("claude", "success").reported_cost_usd, Some(0.0026));
-    assert_eq!(usage("claude", "two-results").tokens, replies(4));
-    assert_eq!(usage("claude", "sigint").tokens, replies(1));
-    assert_eq!(usage("codex", "sigint").tokens, None);
-}
-
-#[test]
 fn a_custom_command_that_wraps_a_known_cli_is_unwrapped() {
-    let command = AgentChoice::Command("wrapper".into());
-    for kind in names() {
-        assert_eq!(replay(&command, kind, "success", 0), replay(&built_in(kind), kind, "success", 0));
-        assert!(matches!(replay(&command, kind, "http-429", 1).0, Err(Trouble::Transient(_))));
+    let command = custom();
+    for (kind, case, code) in all_recordings() {
+        // Without an event, nothing says which CLI it was.
+        if !recording(kind, &format!("{case}.jsonl")).is_empty() {
+            assert_eq!(
+                replay(&command, kind, case, code),
+                replay(&built_in(kind), kind, case, code),
+                "{kind} {case}"
+            );
+        }
     }
     let result: Value =
         serde_json::from_str(recording("claude", "success.jsonl").lines().last().unwrap()).unwrap();
@@ -185,6 +231,9 @@ fn only_a_final_answer_counts_as_having_answered() {
     assert!(has_answered("claude", "background-task.jsonl"));
     assert!(!has_answered("claude", "sigterm.jsonl"));
     assert!(!has_answered("codex", "unreachable.jsonl"));
+    assert!(has_answered("opencode", "success.jsonl") && has_answered("gemini", "success.jsonl"));
+    assert!(!has_answered("opencode", "sigterm.jsonl") && !has_answered("gemini", "sigterm.jsonl"));
+    assert!(!has_answered("zcode", "no-result.jsonl"));
     let command = AgentChoice::Command("agent".into());
     assert!(listen(&command, "```json\n{\"status\": \"done\"}\n```\n").has_answered(is_workers_reply));
     assert!(!listen(&command, "{\"tasks\": []}\n").has_answered(is_workers_reply));

@@ -1,0 +1,188 @@
+//! Google's Gemini CLI.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
+use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
+
+/// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
+const READ_ONLY_POLICY: &str = r#"[[rule]]
+toolName = "*"
+decision = "deny"
+priority = 998
+
+[[rule]]
+toolName = ["read_file", "list_directory", "glob", "grep_search"]
+decision = "allow"
+priority = 999
+"#;
+const POLICY_FILE: &str = "read-only-policy.toml";
+const NOT_LOGGED_IN: Ending = Ending::Exited(41);
+const LOG_IN: &str = "Log in with `gemini` or set GEMINI_API_KEY.";
+
+#[derive(Default)]
+pub struct Gemini {
+    started: bool,
+    /// What it has said since it last used a tool.
+    text: String,
+    /// A result can report a failure without the reason, which came before it.
+    last_error: Option<String>,
+    result: Option<RunResult>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    Init {
+        #[serde(rename = "session_id")]
+        _session: String,
+    },
+    Message {
+        role: String,
+        content: String,
+    },
+    ToolUse {
+        tool_name: String,
+    },
+    ToolResult,
+    Error(ReportedError),
+    Result(RunResult),
+}
+
+#[derive(Deserialize)]
+struct RunResult {
+    status: Status,
+    error: Option<ReportedError>,
+    #[serde(default, deserialize_with = "or_default")]
+    stats: Stats,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Success,
+    Error,
+}
+
+#[derive(Deserialize)]
+struct ReportedError {
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Stats {
+    models: BTreeMap<String, ModelStats>,
+}
+
+#[derive(Deserialize)]
+struct ModelStats {
+    /// The only count that includes thinking, which is billed as output.
+    total_tokens: u64,
+    /// Includes `cached`.
+    input_tokens: u64,
+    cached: u64,
+    output_tokens: u64,
+}
+
+impl Adapter for Gemini {
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
+        let mut invocation = Invocation::of(agent);
+        // It refuses a folder that it has not been told to trust, and its file tools reach no other.
+        invocation
+            .args(["--output-format", "stream-json", "--skip-trust", "--include-directories"])
+            .args([call.context_dir]);
+        if let Some(model) = &agent.model {
+            invocation.args(["-m", model]);
+        }
+        if call.is_read_only() {
+            let policy = call.schema_file.with_file_name(POLICY_FILE);
+            std::fs::write(&policy, READ_ONLY_POLICY).cannot_at("write", &policy)?;
+            invocation.args(["--approval-mode", "default", "--policy"]).args([policy]);
+        } else {
+            invocation.args(["--approval-mode", "yolo"]);
+        }
+        Ok(invocation)
+    }
+
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        match serde_json::from_slice(line).ok()? {
+            Event::Init { .. } => *self = Self { started: true, ..Self::default() },
+            // The other types are words that any program might use.
+            _ if !self.started => return None,
+            // The prompt is echoed as the user's message.
+            Event::Message { role, content } if role == "assistant" => self.text.push_str(&content),
+            Event::Message { .. } => {}
+            Event::ToolUse { tool_name } => return Some(Sign::Using(tool_name)),
+            Event::ToolResult => self.text.clear(),
+            Event::Error(error) => self.last_error = Some(error.message),
+            Event::Result(result) => self.result = Some(result),
+        }
+        Some(if self.result.is_some() { Sign::Alive } else { Sign::THINKING })
+    }
+
+    fn answer(&self) -> Option<Answer> {
+        self.answer_at(None)
+    }
+
+    fn last_answer(&self, end: &ProcessEnd) -> Option<Answer> {
+        let not_logged_in = || {
+            let said = if end.stderr.is_empty() { "it has no login" } else { end.stderr };
+            (end.ending == NOT_LOGGED_IN).then(|| Err(Trouble::account("gemini", said, LOG_IN)))
+        };
+        self.answer_at(Some(end.ending)).or_else(not_logged_in)
+    }
+
+    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+        let models = self.result.iter().flat_map(|result| &result.stats.models);
+        let models = models.map(|(name, stats)| ModelUse {
+            model: Some(name.clone()),
+            tokens: Tokens {
+                input: stats.input_tokens.saturating_sub(stats.cached),
+                cache_read: stats.cached,
+                cache_write: 0,
+                output: stats.total_tokens.saturating_sub(stats.input_tokens).max(stats.output_tokens),
+            },
+            ..ModelUse::default()
+        });
+        models.collect()
+    }
+}
+
+impl Gemini {
+    fn answer_at(&self, ending: Option<Ending>) -> Option<Answer> {
+        let result = self.result.as_ref()?;
+        if result.status == Status::Success {
+            return Some(Ok(self.text.clone()));
+        }
+        let said = result.error.as_ref().map(|error| &error.message).or(self.last_error.as_ref());
+        Some(Err(classify(said.map_or("it failed without a reason", String::as_str), ending)))
+    }
+}
+
+/// The result has only the provider's words, and the exit code is the lowest byte of the HTTP status.
+fn classify(said: &str, ending: Option<Ending>) -> Trouble {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
+    let has_status =
+        |statuses: &[i32]| statuses.iter().any(|status| ending == Some(Ending::Exited(status % 256)));
+    if says(&["exhausted your daily quota", "quota will reset"]) {
+        Trouble::UsageLimit { said: said.to_owned(), resets_at: None }
+    } else if says(&["spending cap", "spend cap"]) || has_status(&[402]) {
+        Trouble::no_credit("gemini", said)
+    } else if says(&["API key not valid", "API key expired"])
+        || has_status(&[401, 403])
+        || ending == Some(NOT_LOGGED_IN)
+    {
+        Trouble::account("gemini", said, LOG_IN)
+    } else if says(&["is not found for API version", "Requested entity was not found"]) || has_status(&[404])
+    {
+        Trouble::unknown_model("gemini", said)
+    } else if says(&["Resource has been exhausted", "fetch failed"])
+        || has_status(&[429, 499, 500, 502, 503, 504])
+    {
+        Trouble::Transient(said.to_owned())
+    } else {
+        Trouble::Failed(said.to_owned())
+    }
+}

@@ -1,0 +1,202 @@
+//! OpenCode.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
+use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Result, Tokens};
+
+/// Its own `plan` agent keeps the shell. The tools that write are named besides `*`, since these rules are
+/// merged into the user's key by key. The context files lie outside the workspace.
+const READ_ONLY: &str = r#"{"*":"deny","bash":"deny","edit":"deny","task":"deny","read":"allow","glob":"allow","grep":"allow","external_directory":"allow"}"#;
+
+#[derive(Default)]
+pub struct OpenCode {
+    has_reached_model: bool,
+    /// Of the current step, which is one request.
+    text: String,
+    has_stopped: bool,
+    error: Option<ReportedError>,
+    steps: Vec<Tokens>,
+    cost: f64,
+}
+
+#[derive(Deserialize)]
+struct Line {
+    /// No other CLI spells it this way.
+    #[serde(rename = "sessionID")]
+    _session: IgnoredAny,
+    #[serde(flatten)]
+    event: Event,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    StepStart,
+    ToolUse { part: ToolUse },
+    Text { part: Text },
+    StepFinish { part: Step },
+    Error { error: ReportedError },
+}
+
+#[derive(Deserialize)]
+struct ToolUse {
+    tool: String,
+}
+
+#[derive(Deserialize)]
+struct Text {
+    text: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Step {
+    reason: String,
+    #[serde(deserialize_with = "or_default")]
+    tokens: Option<StepTokens>,
+    #[serde(deserialize_with = "or_default")]
+    cost: f64,
+}
+
+/// None of these includes another.
+#[derive(Deserialize)]
+struct StepTokens {
+    input: u64,
+    output: u64,
+    #[serde(default)]
+    reasoning: u64,
+    cache: Cache,
+}
+
+#[derive(Deserialize)]
+struct Cache {
+    read: u64,
+    write: u64,
+}
+
+#[derive(Deserialize)]
+struct ReportedError {
+    name: String,
+    #[serde(default, deserialize_with = "or_default")]
+    data: ErrorData,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ErrorData {
+    message: Option<String>,
+    status_code: Option<u16>,
+    is_retryable: bool,
+}
+
+impl Adapter for OpenCode {
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
+        let mut invocation = Invocation::of(agent);
+        // Without a title it pays a model to think of one.
+        invocation.args([
+            "run",
+            "--format",
+            "json",
+            "--dir",
+            ".",
+            "--title",
+            &format!("Looper {}", call.role),
+        ]);
+        if let Some(model) = &agent.model {
+            invocation.args(["-m", model]);
+        }
+        if let Some(effort) = &agent.effort {
+            invocation.args(["--variant", effort]);
+        }
+        if call.is_read_only() {
+            invocation.environment.push(("OPENCODE_PERMISSION", READ_ONLY));
+        } else {
+            invocation.args(["--auto"]);
+        }
+        Ok(invocation)
+    }
+
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        match serde_json::from_slice::<Line>(line).ok()?.event {
+            Event::StepStart => {
+                self.text.clear();
+                (self.has_reached_model, self.has_stopped, self.error) = (true, false, None);
+                return Some(Sign::THINKING);
+            }
+            Event::ToolUse { part } => return Some(Sign::Using(part.tool)),
+            Event::Text { part } => self.text = part.text,
+            Event::StepFinish { part } => {
+                self.has_stopped = part.reason == "stop";
+                self.cost += part.cost.max(0.0);
+                self.steps.extend(part.tokens.map(|tokens| Tokens {
+                    input: tokens.input,
+                    cache_read: tokens.cache.read,
+                    cache_write: tokens.cache.write,
+                    output: tokens.output.saturating_add(tokens.reasoning),
+                }));
+            }
+            Event::Error { error } => self.error = Some(error),
+        }
+        Some(Sign::Alive)
+    }
+
+    /// There is no result event. An error does not count yet, since a further step may follow it.
+    fn answer(&self) -> Option<Answer> {
+        self.has_stopped.then(|| Ok(self.text.clone()))
+    }
+
+    fn last_answer(&self, end: &ProcessEnd) -> Option<Answer> {
+        let failure = || Some(Err(self.classify(self.error.as_ref()?)));
+        // Providers have other words for a step's end than `stop`.
+        let last_words =
+            || (self.has_reached_model && end.ending == Ending::SUCCESS).then(|| Ok(self.text.clone()));
+        self.answer().or_else(failure).or_else(last_words)
+    }
+
+    /// Its events name no model.
+    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
+        if self.steps.is_empty() {
+            return Vec::new();
+        }
+        let (provider, model) = requested.and_then(|name| name.split_once('/')).unzip();
+        let mut tokens = Tokens::default();
+        self.steps.iter().for_each(|step| tokens += *step);
+        vec![ModelUse {
+            model: model.or(requested).map(str::to_owned),
+            agent_provider: provider.map(str::to_owned),
+            tokens,
+            // Zero is also what it reports when it knows no price, and a budget must not take that for free.
+            reported_cost_usd: Some(self.cost).filter(|cost| *cost > 0.0 && cost.is_finite()),
+            billing: Billing { requests: self.steps.clone(), ..Billing::default() },
+            ..ModelUse::default()
+        }]
+    }
+}
+
+impl OpenCode {
+    fn classify(&self, ReportedError { name, data }: &ReportedError) -> Trouble {
+        let said = data.message.clone().unwrap_or_else(|| name.clone());
+        match (name.as_str(), data.status_code) {
+            (_, Some(402)) => Trouble::no_credit("opencode", &said),
+            // Anthropic gives this no status of its own.
+            (_, Some(400)) if said.contains("credit balance") => Trouble::no_credit("opencode", &said),
+            ("ProviderAuthError", _) | (_, Some(401 | 403)) => Trouble::account(
+                "opencode",
+                &said,
+                "Log in with `opencode auth login` or set the provider's key.",
+            ),
+            (_, Some(404)) => Trouble::unknown_model("opencode", &said),
+            // This is all that it says of a model that it does not know.
+            ("UnknownError", _) if !self.has_reached_model => Trouble::account(
+                "opencode",
+                &said,
+                "Start Looper with a --model that `opencode models` lists, as PROVIDER/MODEL.",
+            ),
+            (_, Some(429 | 500..)) => Trouble::Transient(said),
+            _ if data.is_retryable => Trouble::Transient(said),
+            _ => Trouble::Failed(said),
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! Z.ai's zcode. Written from its documentation and source, and never run against the real program.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Transport};
+use crate::model::{BuiltInAgent, ModelUse, Result};
+
+#[derive(Default)]
+pub struct Zcode {
+    response: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    #[serde(rename = "type")]
+    kind: String,
+    /// Every event but the result has one.
+    #[serde(rename = "eventId")]
+    event_id: Option<IgnoredAny>,
+    response: Option<String>,
+}
+
+impl Adapter for Zcode {
+    /// It has no flag for a model or an effort, and refuses flags that it does not know.
+    fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
+        let mut invocation = Invocation { transport: Transport::Argument, ..Invocation::of(agent) };
+        invocation
+            .args(["--prompt", call.prompt, "--cwd", ".", "--mode", "yolo"])
+            .args(["--output-format", "stream-json", "--no-color"])
+            // These would wait for a person.
+            .args(["--disallowed-tools", "AskUserQuestion EnterPlanMode ExitPlanMode"]);
+        Ok(invocation)
+    }
+
+    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+        let Event { kind, event_id, response } = serde_json::from_slice(line).ok()?;
+        match (kind.as_str(), response) {
+            ("result", Some(response)) => {
+                self.response = Some(response);
+                Some(Sign::Alive)
+            }
+            _ if event_id.is_none() => None,
+            ("tool.updated", _) => Some(Sign::Doing("using a tool")),
+            _ => Some(Sign::THINKING),
+        }
+    }
+
+    /// A failure prints no result, only prose on stderr, so its kind stays unknown.
+    fn answer(&self) -> Option<Answer> {
+        self.response.clone().map(Ok)
+    }
+
+    /// The result may hold a `usage`, but what its fields are called and mean is not documented.
+    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+        Vec::new()
+    }
+}
