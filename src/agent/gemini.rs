@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
 use serde::Deserialize;
 
 use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
@@ -20,6 +22,8 @@ priority = 999
 "#;
 const POLICY_FILE: &str = "read-only-policy.toml";
 const NOT_LOGGED_IN: Ending = Ending::Exited(41);
+/// Gemini waits out a shorter delay by itself, and takes a longer one for a quota that is used up.
+const LONGEST_RETRY: SignedDuration = SignedDuration::from_mins(5);
 const LOG_IN: &str = "Log in with `gemini` or set GEMINI_API_KEY.";
 
 #[derive(Default)]
@@ -54,6 +58,8 @@ enum Event {
 #[derive(Deserialize)]
 struct RunResult {
     status: Status,
+    #[serde(default, deserialize_with = "or_default")]
+    timestamp: Option<Timestamp>,
     error: Option<ReportedError>,
     #[serde(default, deserialize_with = "or_default")]
     stats: Stats,
@@ -116,7 +122,10 @@ impl Adapter for Gemini {
             Event::Message { .. } => {}
             Event::ToolUse { tool_name } => return Some(Sign::Using(tool_name)),
             Event::ToolResult => self.text.clear(),
-            Event::Error(error) => self.last_error = Some(error.message),
+            Event::Error(error) => {
+                self.last_error = Some(error.message);
+                return Some(Sign::Notice);
+            }
             Event::Result(result) => self.result = Some(result),
         }
         Some(if self.result.is_some() { Sign::Alive } else { Sign::THINKING })
@@ -157,17 +166,23 @@ impl Gemini {
             return Some(Ok(self.text.clone()));
         }
         let said = result.error.as_ref().map(|error| &error.message).or(self.last_error.as_ref());
-        Some(Err(classify(said.map_or("it failed without a reason", String::as_str), ending)))
+        Some(Err(classify(
+            said.map_or("it failed without a reason", String::as_str),
+            result.timestamp,
+            ending,
+        )))
     }
 }
 
 /// The result has only the provider's words, and the exit code is the lowest byte of the HTTP status.
-fn classify(said: &str, ending: Option<Ending>) -> Trouble {
+fn classify(said: &str, time: Option<Timestamp>, ending: Option<Ending>) -> Trouble {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
     let has_status =
         |statuses: &[i32]| statuses.iter().any(|status| ending == Some(Ending::Exited(status % 256)));
-    if says(&["exhausted your daily quota", "quota will reset"]) {
-        Trouble::UsageLimit { said: said.to_owned(), resets_at: None }
+    let delay = stated_delay(said);
+    if says(&["exhausted your daily quota", "quota will reset"]) || delay > Some(LONGEST_RETRY) {
+        let resets_at = time.zip(delay).and_then(|(time, delay)| time.checked_add(delay).ok());
+        Trouble::UsageLimit { said: said.to_owned(), resets_at }
     } else if says(&["spending cap", "spend cap"]) || has_status(&[402]) {
         Trouble::no_credit("gemini", said)
     } else if says(&["API key not valid", "API key expired"])
@@ -185,4 +200,10 @@ fn classify(said: &str, ending: Option<Ending>) -> Trouble {
     } else {
         Trouble::Failed(said.to_owned())
     }
+}
+
+/// `Your quota will reset after 2h7m31s`, or `Suggested retry after 3600s`.
+fn stated_delay(said: &str) -> Option<SignedDuration> {
+    let stated = Regex::new("(?:reset after|retry after|retry in) ((?:[0-9.]+(?:h|ms|m|s))+)").ok()?;
+    stated.captures(said)?[1].parse().ok()
 }

@@ -1,5 +1,6 @@
 //! OpenCode.
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -89,6 +90,21 @@ struct ErrorData {
     message: Option<String>,
     status_code: Option<u16>,
     is_retryable: bool,
+    response_body: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+struct ResponseBody {
+    error: ProviderError,
+}
+
+/// OpenAI has the status 429 for a busy server, a usage limit and a lack of credit, and tells them apart here.
+#[derive(Default, Deserialize)]
+struct ProviderError {
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(default, deserialize_with = "or_default")]
+    resets_at: Option<i64>,
 }
 
 impl Adapter for OpenCode {
@@ -137,7 +153,10 @@ impl Adapter for OpenCode {
                     output: tokens.output.saturating_add(tokens.reasoning),
                 }));
             }
-            Event::Error { error } => self.error = Some(error),
+            Event::Error { error } => {
+                self.error = Some(error);
+                return Some(Sign::Notice);
+            }
         }
         Some(Sign::Alive)
     }
@@ -178,7 +197,14 @@ impl Adapter for OpenCode {
 impl OpenCode {
     fn classify(&self, ReportedError { name, data }: &ReportedError) -> Trouble {
         let said = data.message.clone().unwrap_or_else(|| name.clone());
+        let body = data.response_body.as_deref().and_then(|body| serde_json::from_str(body).ok());
+        let ResponseBody { error: ProviderError { kind, resets_at } } = body.unwrap_or_default();
         match (name.as_str(), data.status_code) {
+            _ if kind == "usage_limit_reached" => {
+                let resets_at = resets_at.and_then(|second| Timestamp::from_second(second).ok());
+                Trouble::UsageLimit { said, resets_at }
+            }
+            _ if kind == "insufficient_quota" => Trouble::no_credit("opencode", &said),
             (_, Some(402)) => Trouble::no_credit("opencode", &said),
             // Anthropic gives this no status of its own.
             (_, Some(400)) if said.contains("credit balance") => Trouble::no_credit("opencode", &said),

@@ -27,9 +27,12 @@ features.plugins = false
 # Both allow the shell and edits, as a user's might, so that a planner's refusals are Looper's doing.
 GEMINI_SETTINGS = {
     "security": {"auth": {"selectedType": "gemini-api-key"}},
+    # Left to choose, it would first ask a model which model to use.
+    "model": {"name": "gemini-2.5-flash"},
     "privacy": {"usageStatisticsEnabled": False},
     "tools": {"allowed": ["run_shell_command", "write_file"]},
 }
+OPENCODE_MODEL = "anthropic/claude-sonnet-4-5"
 OPENCODE_PERMISSIONS = {"*": "ask", "bash": "allow", "edit": "allow"}
 
 
@@ -42,7 +45,7 @@ class World:
         self.project = Project(folder / "project", self.environment())
         self.project.path.mkdir(parents=True)
         provider = {"anthropic": {"options": {"baseURL": f"{self.model.url}/v1"}}}
-        opencode = {"provider": provider, "permission": OPENCODE_PERMISSIONS}
+        opencode = {"provider": provider, "model": OPENCODE_MODEL, "permission": OPENCODE_PERMISSIONS}
         for name, text in {
             ".codex/config.toml": CODEX_CONFIG.format(url=self.model.url),
             ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),

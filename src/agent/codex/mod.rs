@@ -9,7 +9,7 @@ use serde::de::IgnoredAny;
 
 use self::rollout::Rollout;
 use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Trouble, or_default};
-use crate::model::{BuiltInAgent, ModelUse, Result, Tokens};
+use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
 
 #[derive(Default)]
 pub struct Codex {
@@ -171,11 +171,10 @@ fn classify(message: &str) -> Trouble {
     } else if says(&["model"]) && says(&["does not exist", "not supported"]) {
         Trouble::unknown_model("codex", message)
     } else if says(&["invalid_json_schema"]) {
-        Trouble::account(
-            "codex",
-            message,
+        Trouble::Unusable(Problem::new(
+            format!("codex says: {message}"),
             "The provider refused Looper's reply schema. Upgrade Looper, or use another agent.",
-        )
+        ))
     } else if says(TRANSIENT) {
         Trouble::Transient(message.to_owned())
     } else {

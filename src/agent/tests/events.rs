@@ -69,6 +69,15 @@ fn retry_notices_are_not_progress_however_they_are_cut() {
 }
 
 #[test]
+fn an_error_that_the_agent_may_outlive_is_not_progress() {
+    let warning = "{\"type\":\"error\",\"severity\":\"warning\",\"message\":\"Loop detected\"}\n";
+    for (kind, error) in [("opencode", stdout("opencode", "http-429").as_str()), ("gemini", warning)] {
+        let mut transcript = listen(&built_in(kind), &stdout(kind, "sigterm"));
+        assert_eq!(transcript.feed(error.as_bytes()), Heard::default(), "{kind}");
+    }
+}
+
+#[test]
 fn anything_beside_a_retry_notice_is_progress() {
     let notice = "{\"type\":\"error\",\"message\":\"Reconnecting... 1/5\"}\n";
     for other in ["compiling\n", ".", "{\"type\":\"item.updated\"}\n"] {
@@ -111,6 +120,15 @@ fn a_usage_limit_has_the_reset_that_the_agent_stated() {
     assert_eq!(reset("claude", &five_hours.replace("usage_limit_reached", "other")), Some(1798223877));
     assert_eq!(reset("claude", &five_hours.replace(r#""status":"rejected""#, r#""status":"allowed""#)), None);
     assert_eq!(reset("claude", &five_hours.replace("1798223877", &i64::MAX.to_string())), None);
+    assert_eq!(reset("opencode", &stdout("opencode", "usage-limit")), Some(1798272000));
+    let second = |time: &str| Some(time.parse::<Timestamp>().unwrap().as_second());
+    let long_delay = stdout("gemini", "long-delay");
+    assert_eq!(reset("gemini", &stdout("gemini", "quota-reset")), second("2026-12-26T06:30:49Z"));
+    assert_eq!(reset("gemini", &long_delay), second("2026-12-26T05:23:19Z"));
+    assert_eq!(reset("gemini", &long_delay.replace("3600s", "600.5s")), second("2026-12-26T04:33:20Z"));
+    assert_eq!(reset("gemini", &stdout("gemini", "daily-quota")), None);
+    let short_delay = conclude(&built_in("gemini"), &long_delay.replace("3600s", "60s"), 173).0;
+    assert!(matches!(short_delay, Err(Trouble::Transient(_))));
     let local = jiff::civil::datetime(2026, 12, 29, 1, 37, 0, 0)
         .to_zoned_datetime(jiff::tz::TimeZone::system())
         .unwrap();

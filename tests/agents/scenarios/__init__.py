@@ -17,14 +17,23 @@ FOR_EACH_AGENT = {
     "interrupt": stops.interrupt_keeps_partial_work,
 }
 
+FOR_SLOW_STARTERS = {
+    "short-run": short_run.plan_work_and_review,
+    "bad-key": stops.bad_key_costs_no_repair,
+    "interrupt": stops.interrupt_keeps_partial_work,
+}
+
 SCENARIOS: dict[str, Scenario] = {
     **{
         f"{name}-{agent}": partial(scenario, agent)
         for name, scenario in FOR_EACH_AGENT.items()
         for agent in ("codex", "claude")
     },
-    "short-run-opencode": partial(short_run.plan_work_and_review, "opencode"),
-    "short-run-gemini": partial(short_run.plan_work_and_review, "gemini"),
+    **{
+        f"{name}-{agent}": partial(scenario, agent)
+        for name, scenario in FOR_SLOW_STARTERS.items()
+        for agent in ("opencode", "gemini")
+    },
     "mixed-agents": choices.claude_works_and_codex_reviews,
     "smart-codex": choices.smart_asks_for_the_stronger_preset,
     "sandboxed-codex": choices.sandbox_confines_the_worker,

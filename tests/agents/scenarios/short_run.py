@@ -54,7 +54,9 @@ def plan_work_and_review(agent: str, world: World, expect: Expect) -> None:
     for result, refusal in zip(attempts, REFUSALS[agent], strict=True):
         expect.contains("the planner's attempt to write", result, refusal)
     expect.equal("the planner wrote outside its workspace", outside.exists(), False)
-    expect.contains("the worker's log, as the reporter read it", model.tool_results("report")[0], PROSE)
+    # The log holds the CLI's events, and Gemini's has one for each piece of a text.
+    for piece in (PROSE[: len(PROSE) // 2], PROSE[len(PROSE) // 2 :]):
+        expect.contains("the worker's log, as the reporter read it", model.tool_results("report")[0], piece)
     expect.contains("what the reviewer's shell showed", model.tool_results("review")[0], "hello")
 
     expect_priced(agent, expect, project.receipts()["T001"]["usage"], model.billed("work", "report"))

@@ -7,7 +7,12 @@ from mock_model.script import Rule, Shell
 from scenarios import greeting
 from world import PATIENCE_SECONDS, World, wait_until
 
-KEY_VARIABLES = {"codex": "CODEX_API_KEY", "claude": "ANTHROPIC_API_KEY"}
+KEY_VARIABLES = {
+    "codex": "CODEX_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "opencode": "ANTHROPIC_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+}
 
 
 def bad_key_costs_no_repair(agent: str, world: World, expect: Expect) -> None:
@@ -19,7 +24,9 @@ def bad_key_costs_no_repair(agent: str, world: World, expect: Expect) -> None:
     expect.equal("exit code", world.run(*flags, **{variable: "dummy-key-that-was-revoked"}), 1)
     expect.equal("who was refused", {(r.client, r.role) for r in world.model.unauthorized}, {(agent, "work")})
     expect.contains("the cause", world.printed(), f"{agent} says:")
-    expect.contains("the way out", world.printed(), variable)
+    expect.contains(
+        "the way out", world.printed(), "opencode auth login" if agent == "opencode" else variable
+    )
     story = world.project.story("work-started", "fault", "backoff", "repair", "blocked")
     expect.equal("events", story, [("work-started", "T001"), ("fault", "T001")])
 
