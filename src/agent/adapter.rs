@@ -95,7 +95,7 @@ impl Call<'_> {
 pub struct Invocation {
     pub program: OsString,
     pub arguments: Vec<OsString>,
-    pub environment: Vec<(&'static str, &'static str)>,
+    pub environment: Vec<(&'static str, String)>,
     /// Bash to source in place of `program`.
     pub script: Option<String>,
     pub transport: Transport,

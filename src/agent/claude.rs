@@ -114,7 +114,7 @@ impl Adapter for Claude {
             invocation.args(["--effort", effort]);
         }
         // Claude keeps notes by folder, and the next agent in this workspace is meant to be a fresh one.
-        invocation.environment.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1"));
+        invocation.environment.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into()));
         if call.is_read_only() {
             // A project's hooks would still run, and can write files.
             invocation
@@ -129,7 +129,7 @@ impl Adapter for Claude {
                 "--disallowed-tools",
                 "ScheduleWakeup,Monitor",
             ]);
-            invocation.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1"));
+            invocation.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".into()));
         }
         Ok(invocation)
     }

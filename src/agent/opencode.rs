@@ -1,15 +1,19 @@
 //! OpenCode.
 
 use jiff::Timestamp;
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::json;
 
 use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
-use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Result, Tokens};
+use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
 
-/// Its own `plan` agent keeps the shell. The tools that write are named besides `*`, since these rules are
-/// merged into the user's key by key. The context files lie outside the workspace.
-const READ_ONLY: &str = r#"{"*":"deny","bash":"deny","edit":"deny","task":"deny","read":"allow","glob":"allow","grep":"allow","external_directory":"allow"}"#;
+/// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
+/// `OPENCODE_PERMISSION`. So read-only roles get an agent that is Looper's alone.
+const READER: &str = "looper-reader";
+const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 #[derive(Default)]
 pub struct OpenCode {
@@ -127,7 +131,8 @@ impl Adapter for OpenCode {
             invocation.args(["--variant", effort]);
         }
         if call.is_read_only() {
-            invocation.environment.push(("OPENCODE_PERMISSION", READ_ONLY));
+            let users = std::env::var(INLINE_CONFIG).unwrap_or_default();
+            invocation.args(["--agent", READER]).environment.push((INLINE_CONFIG, with_reader(&users)?));
         } else {
             invocation.args(["--auto"]);
         }
@@ -223,6 +228,45 @@ impl OpenCode {
             (_, Some(429 | 500..)) => Trouble::Transient(said),
             _ if data.is_retryable => Trouble::Transient(said),
             _ => Trouble::Failed(said),
+        }
+    }
+}
+
+/// The user's own inline settings stay, since they may name the provider.
+fn with_reader(users: &str) -> Result<String> {
+    // The last rule that matches holds. The context files lie outside the workspace.
+    let permission = json!({"*": "deny", "read": "allow", "glob": "allow", "grep": "allow", "external_directory": "allow"});
+    let add = || {
+        let parsed = CstRootNode::parse(users, &ParseOptions::default()).ok()?;
+        let mut config = parsed.to_serde_value().unwrap_or_else(|| json!({}));
+        let agents = config.as_object_mut()?.entry("agent").or_insert_with(|| json!({}));
+        agents.as_object_mut()?.insert(READER.into(), json!({"mode": "primary", "permission": permission}));
+        Some(config.to_string())
+    };
+    add().ok_or_else(|| {
+        Problem::new(
+            format!("{INLINE_CONFIG} holds no OpenCode settings in JSON"),
+            "Correct it, or unset it.",
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn the_reader_joins_the_users_inline_settings() {
+        let config = |users| serde_json::from_str::<Value>(&with_reader(users).unwrap()).unwrap();
+        let alone = config("");
+        assert_eq!(alone["agent"][READER]["permission"]["*"], "deny");
+        let joined = config(r#"{"model": "a/b", /* mine */ "agent": {"build": {"steps": 9}},}"#);
+        assert_eq!((&joined["model"], &joined["agent"]["build"]["steps"]), (&json!("a/b"), &json!(9)));
+        assert_eq!(joined["agent"][READER], alone["agent"][READER]);
+        for broken in ["{", "[]", r#"{"agent": 1}"#] {
+            assert!(with_reader(broken).is_err(), "{broken}");
         }
     }
 }

@@ -32,8 +32,11 @@ GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "tools": {"allowed": ["run_shell_command", "write_file"]},
 }
-OPENCODE_MODEL = "anthropic/claude-sonnet-4-5"
-OPENCODE_PERMISSIONS = {"*": "ask", "bash": "allow", "edit": "allow"}
+OPENCODE_SETTINGS = {
+    "model": "anthropic/claude-sonnet-4-5",
+    "permission": {"*": "ask", "bash": "allow", "edit": "allow"},
+    "agent": {"build": {"permission": {"bash": "allow", "edit": "allow"}}},
+}
 
 
 class World:
@@ -45,7 +48,7 @@ class World:
         self.project = Project(folder / "project", self.environment())
         self.project.path.mkdir(parents=True)
         provider = {"anthropic": {"options": {"baseURL": f"{self.model.url}/v1"}}}
-        opencode = {"provider": provider, "model": OPENCODE_MODEL, "permission": OPENCODE_PERMISSIONS}
+        opencode = {"provider": provider, **OPENCODE_SETTINGS}
         for name, text in {
             ".codex/config.toml": CODEX_CONFIG.format(url=self.model.url),
             ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),

@@ -98,9 +98,9 @@ fn claude_tells_what_changes_its_price() {
 
 #[test]
 fn counts_that_make_no_sense_cost_no_answer() {
+    let count = regex::Regex::new(r#"("(input|input_tokens|inputTokens)"):[0-9]+"#).unwrap();
     for kind in ["codex", "claude", "opencode", "gemini"] {
         let (agent, stdout) = (built_in(kind), recording(kind, "success.jsonl"));
-        let count = regex::Regex::new(r#"("(input|input_tokens|inputTokens)"):[0-9]+"#).unwrap();
         for odd in ["-1", "1.5", "\"many\"", "null"] {
             let read = conclude(&agent, &count.replace_all(&stdout, format!("$1:{odd}")), 0);
             assert_eq!((read.0, read.1.tokens), (conclude(&agent, &stdout, 0).0, None), "{kind} {odd}");
