@@ -9,7 +9,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
-    CommandFailure, Context, OperationKind, PlanJob, ProjectPath, Result, ReviewJob, WorkJob,
+    CommandFailure, ConsultJob, Context, Document, Finding, OperationKind, PlanJob, ProjectPath, Result,
+    ReviewJob, WorkJob,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -18,6 +19,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("report", include_str!("prompts/report.md")),
     ("diagnose", include_str!("prompts/diagnose.md")),
     ("review", include_str!("prompts/review.md")),
+    ("consult", include_str!("prompts/consult.md")),
     ("parts", include_str!("prompts/parts.md")),
 ];
 
@@ -38,6 +40,7 @@ pub struct Situation {
     pub failed_setup: Option<(CommandFailure, Vec<u8>)>,
     /// The full log of the attempt's last failure, unless it was pruned.
     pub failure_log: Option<Vec<u8>>,
+    pub red_base_log: Option<Vec<u8>>,
 }
 
 /// A requirement file in the user's version.
@@ -57,9 +60,15 @@ impl Briefing<'_> {
         let to_plan = serde_json::to_vec(&job.to_plan).cannot("list the tasks")?;
         let to_plan = self.attach("tasks-to-plan.json", &to_plan, INLINE_FOR_PLANNER)?;
         let documents = &documents[..documents.len().min(DOCUMENTS_NAMED)];
+        let import = job
+            .import
+            .as_ref()
+            .map(|import| self.attach("import.md", import.text.as_bytes(), INLINE))
+            .transpose()?;
+        let guidance = self.guidance(&job.notes)?;
         self.render(
             OperationKind::Plan,
-            context! { job => Serde(job), documents => Serde(documents), backlog, to_plan },
+            context! { job => Serde(job), documents => Serde(documents), backlog, to_plan, import, guidance },
         )
     }
 
@@ -81,6 +90,10 @@ impl Briefing<'_> {
             failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
             failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             conflicts => Serde(&situation.conflicts),
+            guidance => self.guidance(&job.notes)?,
+            history => self.list("findings.json", &job.history)?,
+            red_base => job.red_base.as_ref().map(|setback| setback.failure.to_string()),
+            red_base_log => situation.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
             withheld => job.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
             failed_setup => self.failed_setup(situation)?,
         };
@@ -89,6 +102,7 @@ impl Briefing<'_> {
 
     pub fn review(
         &self,
+        kind: OperationKind,
         job: &ReviewJob,
         backlog: &str,
         requirements: &[Requirement],
@@ -101,16 +115,42 @@ impl Briefing<'_> {
                 content.as_ref().map(|content| self.attach(&name, content, INLINE / requirements.len()));
             shown.push(context! { path, edited_by_agents, content => content.transpose()? });
         }
-        let leads = (!job.leads.is_empty()).then(|| serde_json::to_vec_pretty(&job.leads)).transpose();
-        let leads = leads.cannot("encode the workers' remarks")?;
+        let import = |(index, import): (usize, &Document)| {
+            let content = self.attach(
+                &format!("import-{}.md", index + 1),
+                import.text.as_bytes(),
+                INLINE / job.imports.len(),
+            )?;
+            Ok(context! { path => &import.name, edited_by_agents => false, content })
+        };
+        shown.extend(job.imports.iter().enumerate().map(import).collect::<Result<Vec<_>>>()?);
         let values = context! {
             job => Serde(job),
             requirements => shown,
             backlog => self.attach("backlog.json", backlog.as_bytes(), INLINE / 2)?,
-            leads => leads.map(|leads| self.attach("leads.json", &leads, INLINE / 4)).transpose()?,
+            leads => self.list("leads.json", &job.leads)?,
+            guidance => self.guidance(&job.notes)?,
+            interim => kind == OperationKind::InterimReview,
             failed_setup => self.failed_setup(situation)?,
         };
         self.render(OperationKind::Review, values)
+    }
+
+    pub fn consult(&self, job: &ConsultJob) -> Result<String> {
+        let cases = serde_json::to_vec_pretty(&job.cases).cannot("encode the blocked tasks")?;
+        let (cases, guidance) = (self.attach("blocked.json", &cases, INLINE)?, self.guidance(&job.notes)?);
+        self.render(OperationKind::Consult, context! { job => Serde(job), cases, guidance })
+    }
+
+    fn guidance(&self, notes: &[String]) -> Result<Option<Value>> {
+        (!notes.is_empty())
+            .then(|| self.attach("notes.txt", notes.join("\n\n").as_bytes(), INLINE))
+            .transpose()
+    }
+
+    fn list(&self, name: &str, findings: &[Finding]) -> Result<Option<Value>> {
+        let text = serde_json::to_vec_pretty(findings).cannot("encode the findings")?;
+        (!findings.is_empty()).then(|| self.attach(name, &text, INLINE / 4)).transpose()
     }
 
     fn failed_setup(&self, situation: &Situation) -> Result<Option<Value>> {

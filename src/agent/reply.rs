@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, json};
 
 use crate::model::secrets::{MASK, Masker};
-use crate::model::{Diagnosis, Plan, Review, WorkReply};
+use crate::model::{Advice, Diagnosis, Plan, Review, WorkReply};
 
 pub trait Reply: DeserializeOwned + JsonSchema {
     /// Fields may be left out, but an object with none of these is some other JSON, such as an error.
@@ -32,6 +32,14 @@ impl Reply for WorkReply {
 }
 
 impl Reply for Diagnosis {
+    const TELLING_FIELDS: &[&str] = &["verdict"];
+
+    fn validate(&self) -> Result<(), String> {
+        runnable([&self.setup, &self.verify])
+    }
+}
+
+impl Reply for Advice {
     const TELLING_FIELDS: &[&str] = &["verdict"];
 
     fn validate(&self) -> Result<(), String> {

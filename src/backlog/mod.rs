@@ -11,4 +11,4 @@ mod tests;
 pub use edit::{render, task_json};
 pub use file::TaskFile;
 pub use parse::{check_tasks, from_bytes};
-pub use requirements::{no_requirements, requirement_files};
+pub use requirements::{is_plainly_a_requirement, no_requirements, requirement_files};

@@ -6,7 +6,8 @@ use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
 use super::fields::{Fields, Source, as_text};
 use crate::model::graph::{Flaw, find_flaw};
 use crate::model::{
-    Backlog, Contract, Obstacle, PRIORITIES, Problem, Purpose, Result, Status, TaskId, TaskSpec, text,
+    Backlog, Contract, DEFERRED_TAG, Obstacle, PRIORITIES, Problem, Purpose, Result, Status, TaskId,
+    TaskSpec, text,
 };
 
 /// Plain JSON: other tools read the same file.
@@ -127,7 +128,7 @@ fn task<'a>(source: Source<'a>, index: usize, item: &'a Value<'a>) -> Result<Tas
     let fields = Fields { source, object, subject: format!("{name}: ") };
     fields.check_names(&[TASK_FIELDS, TASK_NOTES].concat())?;
     let some_text = |value: &Value| as_text(value).filter(|text| !text.trim().is_empty());
-    Ok(TaskSpec {
+    let spec = TaskSpec {
         id: TaskId(fields.required("id", "some text in double quotes", some_text)?),
         contract: Contract {
             title: fields.required("title", "some text in double quotes", some_text)?,
@@ -147,7 +148,19 @@ fn task<'a>(source: Source<'a>, index: usize, item: &'a Value<'a>) -> Result<Tas
             blockers: fields.texts("blockers")?,
             unblock_when: fields.text("unblock_when")?,
         },
-    })
+    };
+    if spec.has_tag(DEFERRED_TAG)
+        && spec.status != Status::Done
+        && spec.obstacle.unblock_when.trim().is_empty()
+    {
+        let cause = format!("{name}: it is tagged {DEFERRED_TAG}, but has no unblock_when");
+        return Err(source.problem(
+            item,
+            &cause,
+            "Say in unblock_when what it waits for, or remove the tag.",
+        ));
+    }
+    Ok(spec)
 }
 
 fn locate(source: Source, items: &[Value], tasks: &[TaskSpec], flaw: &Flaw) -> Problem {

@@ -43,6 +43,14 @@ pub fn requirement_files(root: &Path) -> Vec<String> {
     found.into_iter().map(|(_, path)| path).collect()
 }
 
+/// Whether its name alone shows that a file states requirements.
+pub fn is_plainly_a_requirement(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    rank(&name)
+        .and_then(|rank| TELLING_NAMES.get(rank))
+        .is_some_and(|name| !["todo", "readme"].contains(name))
+}
+
 fn rank(name: &str) -> Option<usize> {
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let telling = TELLING_NAMES.iter().position(|known| *known == stem);

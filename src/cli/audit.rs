@@ -9,11 +9,11 @@ use crate::config::Flags;
 use crate::controller;
 use crate::model::{
     CheckCommand, CheckJob, CommandSource, Commands, Context, Job, Label, Operation, OperationKind, Outcome,
-    ProjectPath, Receipt, Result, SessionId, Toolchain, text,
+    ProjectPath, Receipt, Result, SessionId, Settings, Toolchain, text,
 };
 use crate::operation::{Machine, perform};
 use crate::report::{Audit, AuditedCommit};
-use crate::runtime::RuntimeDir;
+use crate::runtime::{Ledger, RuntimeDir};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -83,13 +83,12 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
     let folder = tempfile::tempdir().cannot("create a temporary folder")?;
     let (session, runtime) =
         (SessionId::from_random(fastrand::u32(..)), RuntimeDir { path: folder.path().to_owned() });
-    let machine = Machine::new(
-        project.require_repository()?.clone(),
-        runtime,
-        &session,
-        project.settings(flags)?,
-        controller::masker()?,
-    )?;
+    let repository = project.require_repository()?;
+    let ledger = Ledger::new(folder.path().to_owned(), repository.home()?);
+    // A pass at the second try proves less than the receipt claims.
+    let settings = Settings { recheck: false, ..project.settings(flags)? };
+    let machine =
+        Machine::new(repository.clone(), runtime, &session, ledger, settings, controller::masker()?)?;
     for ((receipt, commit), number) in jobs.iter_mut().zip(1..) {
         let label = Label {
             id: session.operation(number),
@@ -97,6 +96,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             run: receipt.run.clone(),
             task: Some(receipt.task.clone()),
             attempt: Some(receipt.attempt.clone()),
+            agent: None,
         };
         let operation =
             Operation { label, task_file: ProjectPath::default_task_file(), job: job(receipt, commit) };
@@ -126,5 +126,6 @@ fn job(receipt: &Receipt, commit: &AuditedCommit) -> Job {
         toolchain: Toolchain { commands, ..Toolchain::default() },
         checks: checks.collect(),
         cold: true,
+        assess: None,
     })
 }

@@ -1,30 +1,95 @@
 //! `looper events`.
 
+use std::time::Duration;
+
 use super::output;
 use super::project::Project;
-use crate::model::{Context, Result, text};
+use crate::config::Flags;
+use crate::git::Repository;
+use crate::model::{Context, Result, TaskId, text};
+use crate::report::LiveFeed;
+use crate::runtime::{Holder, Live};
 use crate::store;
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Print a line of JSON for each event
     #[arg(long)]
     json: bool,
+    /// Go on printing new events, and what running operations do
+    #[arg(long, short)]
+    follow: bool,
+    /// Only events with a higher id
+    #[arg(long, value_name = "ID", default_value_t = 0, hide_default_value = true)]
+    after: u64,
+    /// Only this task's events
+    #[arg(long)]
+    task: Option<String>,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let events =
-        Project::here()?.repository.as_ref().map(store::read_events).transpose()?.unwrap_or_default();
-    if events.is_empty() && !arguments.json {
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
+    let project = Project::here()?;
+    if arguments.follow {
+        return follow(arguments, project.require_repository()?, project.settings(flags)?.heartbeat);
+    }
+    let last =
+        project.repository.as_ref().map(|repository| print_events(arguments, repository, arguments.after));
+    if last.transpose()?.unwrap_or_default() == 0 && !arguments.json {
         output::note("No events: Looper has not run in this repository.");
     }
-    for event in events {
-        if arguments.json {
-            output::result(serde_json::to_string(&event).cannot("encode an event")?);
-        } else {
-            let time = output::local_time(event.time, "%Y-%m-%d %H:%M:%S");
-            output::result(format_args!("{:>4}  {time}  {}", event.id, text::one_line(&event.message)));
+    Ok(())
+}
+
+/// Across restarts of the controller, until the reader goes away.
+fn follow(arguments: &Arguments, repository: &Repository, heartbeat: Duration) -> Result<()> {
+    let (mut last, mut feed) = (arguments.after, LiveFeed::new(heartbeat));
+    while output::has_reader() {
+        // First, so that an operation's activity never comes before the event of its start.
+        let live = Holder::of(&repository.common_dir).as_ref().and_then(Live::of);
+        last = print_events(arguments, repository, last)?;
+        for event in feed.news(live) {
+            print(
+                arguments,
+                &event,
+                event.task.as_ref(),
+                format_args!("{:4}  {}", "", line(event.time, &event.message)),
+            )?;
         }
+        std::thread::sleep(LOOK_EVERY);
+    }
+    Ok(())
+}
+
+/// Returns the id to go on from.
+fn print_events(arguments: &Arguments, repository: &Repository, mut after: u64) -> Result<u64> {
+    for event in store::read_events(repository, after)? {
+        after = event.id;
+        print(
+            arguments,
+            &event,
+            event.task.as_ref(),
+            format_args!("{:>4}  {}", event.id, line(event.time, &event.message)),
+        )?;
+    }
+    Ok(after)
+}
+
+fn line(time: jiff::Timestamp, message: &str) -> String {
+    format!("{}  {}", output::local_time(time, "%Y-%m-%d %H:%M:%S"), text::one_line(message))
+}
+
+fn print(
+    arguments: &Arguments,
+    event: &impl serde::Serialize,
+    task: Option<&TaskId>,
+    line: impl std::fmt::Display,
+) -> Result<()> {
+    match &arguments.task {
+        Some(wanted) if task.is_none_or(|task| task.0 != *wanted) => {}
+        _ if arguments.json => output::result(serde_json::to_string(event).cannot("encode an event")?),
+        _ => output::result(line),
     }
     Ok(())
 }

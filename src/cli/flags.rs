@@ -4,9 +4,14 @@ use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::config::{DEFINITIONS, Definition, Flags, Kind};
 
+const HEADING: &str = "Settings (also LOOPER_<NAME>, or <name> in looper.toml)";
+const MAX_TIME: &str = "max-time";
+
 /// The settings that bear on each command besides `run`. All of them may also stand before the command.
 const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
+    ("add", &["allow_unknown_fields", "base_dir"]),
+    ("events", &["heartbeat"]),
     ("restore", &["allow_unknown_fields", "base_dir"]),
     (
         "undo",
@@ -18,14 +23,14 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
 ];
 
 pub fn add_settings(command: Command) -> Command {
-    let all = |command: Command| command.args(DEFINITIONS.iter().map(flag));
+    let all = |command: Command| command.args(DEFINITIONS.iter().map(flag)).arg(max_time());
     // `mut_subcommand` would move each to the end of the help.
     all(command).mut_subcommands(|subcommand| {
         match SETTINGS_OF.iter().find(|(name, _)| *name == subcommand.get_name()) {
             Some((_, names)) => {
                 subcommand.args(DEFINITIONS.iter().filter(|setting| names.contains(&setting.name)).map(flag))
             }
-            None if subcommand.get_name() == "run" => all(subcommand),
+            None if ["run", "start"].contains(&subcommand.get_name()) => all(subcommand),
             None => subcommand,
         }
     })
@@ -40,7 +45,7 @@ fn flag(definition: &Definition) -> Arg {
         .long(definition.flag())
         .short(["quiet", "yes"].contains(&definition.name).then(|| definition.name.chars().next()).flatten())
         .help(format!("{}{}", definition.help, default.unwrap_or_default()))
-        .help_heading("Settings (also LOOPER_<NAME>, or <name> in looper.toml)");
+        .help_heading(HEADING);
     match definition.kind {
         Kind::Value(shape) => flag.value_name(shape),
         Kind::List => flag.value_name("PATH").action(ArgAction::Append),
@@ -53,6 +58,16 @@ fn flag(definition: &Definition) -> Arg {
     }
 }
 
+fn max_time() -> Arg {
+    Arg::new(MAX_TIME)
+        .long(MAX_TIME)
+        .value_name("MINUTES")
+        .value_parser(clap::value_parser!(f64))
+        .conflicts_with("timeout")
+        .help("--timeout in minutes")
+        .help_heading(HEADING)
+}
+
 /// Flags may stand before the command or after it.
 pub fn given(matches: &ArgMatches) -> Flags {
     let levels = std::iter::once(matches).chain(matches.subcommand().map(|(_, inner)| inner));
@@ -61,9 +76,11 @@ pub fn given(matches: &ArgMatches) -> Flags {
     };
     levels
         .flat_map(|level| {
+            let minutes = level.try_get_one::<f64>(MAX_TIME).ok().flatten();
             DEFINITIONS
                 .iter()
                 .filter_map(move |definition| Some((definition.name, values(level, definition.name)?)))
+                .chain(minutes.map(|minutes| ("timeout", (minutes * 60.0).to_string())))
         })
         .collect()
 }

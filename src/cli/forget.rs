@@ -21,6 +21,13 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     let seat = Seat::take(repository.clone(), &settings)?;
     store::forget(repository)?;
+    let ledger = seat.ledger()?;
+    for left in ledger.leftovers() {
+        output::note(format_args!(
+            "A cleanup has not succeeded yet. Run it yourself, and delete it with its .json: {}",
+            ledger.script(&left.prefix).display()
+        ));
+    }
     remove_tree(&seat.runtime.path).cannot_at("remove", &seat.runtime.path)?;
     // A hooks folder outside the repository serves other repositories too.
     let folder = repository.hooks_dir()?;

@@ -126,7 +126,7 @@ fn attach_receipt(project: &Project, flags: &Flags) -> Result<()> {
         if is_same_apart_from(&objects, &tree, &receipt.tree, &run.task_file)? {
             request::send(
                 repository,
-                &run,
+                &run.task_file,
                 project.settings(flags)?,
                 Action::Landed(vec![(head, receipt.clone())]),
             )?;

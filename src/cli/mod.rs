@@ -1,5 +1,6 @@
 //! Arguments and printing, with a file for each command.
 
+mod add;
 mod audit;
 mod completions;
 mod demo;
@@ -21,9 +22,13 @@ mod push;
 mod request;
 mod restore;
 mod run;
+mod spending;
+mod start;
 mod status;
+mod steer;
 mod summary;
 mod undo;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -42,6 +47,8 @@ use crate::process;
 struct Looper {
     #[command(subcommand)]
     command: Option<Command>,
+    #[arg(long = start::DETACHED, hide = true)]
+    detached: bool,
     #[command(flatten)]
     run: run::Arguments,
 }
@@ -50,11 +57,19 @@ struct Looper {
 enum Command {
     /// Plan, work, check and publish (the default)
     Run(run::Arguments),
+    /// Run in the background
+    Start(run::Arguments),
+    /// Wait until the run has settled, and exit with its code
+    Wait,
+    #[command(flatten)]
+    Steer(steer::Command),
+    /// Add a task, or a file of requirements, to the run
+    Add(add::Arguments),
     /// Show where the run stands and what needs you
     Status(status::Arguments),
     /// List the tasks of the task file
     Ls(ls::Arguments),
-    /// Print the journal
+    /// Print the journal, or follow it
     Events(events::Arguments),
     /// Show accepted or attempted changes
     Diff(diff::Arguments),
@@ -109,17 +124,24 @@ fn definitions() -> clap::Command {
 }
 
 fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
-    let Looper { command, run } = Looper::from_arg_matches(matches).cannot("read the arguments")?;
+    let Looper { command, run, detached } = Looper::from_arg_matches(matches).cannot("read the arguments")?;
     let flags = flags::given(matches);
     let Some(command) = command else { return run::run(run, &flags) };
     match command {
         Command::Run(arguments) => return run::run(arguments.or(run), &flags),
+        Command::Start(arguments) if detached => {
+            return start::leave_the_terminal().and_then(|()| run::run(arguments.or(run), &flags));
+        }
+        Command::Start(arguments) => return start::run(arguments.or(run), &flags),
+        Command::Wait => return wait::run(),
         Command::Demo(arguments) => return demo::run(&arguments),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),
         Command::Doctor(arguments) => return doctor::run(&arguments, &flags),
+        Command::Steer(command) => steer::run(command, &flags),
+        Command::Add(arguments) => add::run(arguments, &flags),
         Command::Status(arguments) => status::run(&arguments),
         Command::Ls(arguments) => ls::run(&arguments, &flags),
-        Command::Events(arguments) => events::run(&arguments),
+        Command::Events(arguments) => events::run(&arguments, &flags),
         Command::Diff(arguments) => diff::run(&arguments),
         Command::Land(arguments) => land::run(&arguments, &flags),
         Command::Undo(arguments) => undo::run(arguments, &flags),

@@ -5,12 +5,21 @@ use std::fmt::Display;
 use std::io::Write;
 
 use console::{Style, style};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 
 use crate::model::{Context, Problem, Result, text};
 
 pub fn result(line: impl Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
+}
+
+/// False once the other end of a pipe on stdout is closed.
+pub fn has_reader() -> bool {
+    let stdout = std::io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    !poll(&mut watched, Some(&Timespec::default()))
+        .is_ok_and(|_| watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP))
 }
 
 pub fn note(line: impl Display) {

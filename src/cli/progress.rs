@@ -6,7 +6,7 @@ use std::time::Duration;
 use console::Style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::{output, summary};
+use super::{output, spending, summary};
 use crate::controller::Progress;
 use crate::model::{Detail, Event, Failure, Label, OperationId, Settings, State, text};
 
@@ -30,7 +30,7 @@ impl Display {
 }
 
 impl Progress for Display {
-    fn event(&mut self, event: &Event) {
+    fn event(&mut self, event: &Event, state: &State) {
         let Some(look) =
             look(&event.detail).or(self.verbose.then(|| Style::new().dim())).filter(|_| !self.quiet)
         else {
@@ -38,8 +38,17 @@ impl Progress for Display {
         };
         let time = Style::new().dim().for_stderr().apply_to(output::local_time(event.time, "%H:%M:%S"));
         let mut lines = format!("{time} {}", look.for_stderr().apply_to(text::one_line(&event.message)));
+        if let Some(spent) = event.detail.trace().and_then(spending::of_call) {
+            lines += &format!(" {}", Style::new().dim().for_stderr().apply_to(format!("({spent})")));
+        }
         let details = match &event.detail {
-            Detail::CheckFailed { failure: Failure::Command(failure), .. } => {
+            Detail::Integrated { .. } => state
+                .run
+                .iter()
+                .map(|run| spending::so_far(&run.totals.usage, run.totals.active_seconds))
+                .collect(),
+            Detail::CheckFailed { failure: Failure::Command(failure), .. }
+            | Detail::Probed { failure: Some(failure), .. } => {
                 let all: Vec<_> = failure
                     .excerpt
                     .lines()
@@ -69,7 +78,7 @@ impl Progress for Display {
         let task = label.task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
         let spinner = ProgressBar::new_spinner()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
-            .with_prefix(format!("{task}{}", label.kind));
+            .with_prefix(format!("{task}{}", label.kind.role()));
         let spinner = self.area.add(spinner);
         spinner.enable_steady_tick(Duration::from_millis(120));
         self.spinners.insert(label.id.clone(), spinner);
@@ -90,7 +99,7 @@ impl Progress for Display {
     }
 
     fn idle(&mut self, state: &State) {
-        self.area.suspend(|| output::result(summary::closing(state, None)));
+        self.area.suspend(|| summary::print_closing(state, None));
     }
 
     fn interrupted(&mut self) {
@@ -116,7 +125,6 @@ fn look(detail: &Detail) -> Option<Style> {
     match detail {
         Session { .. }
         | Resume { .. }
-        | Answered { .. }
         | Shutdown { .. }
         | Checkpoint { .. }
         | Candidate { .. }
@@ -124,12 +132,17 @@ fn look(detail: &Detail) -> Option<Style> {
         | PublicationDeferred { .. }
         | Stalled { .. } => None,
         Integrated { .. } | Complete { .. } => Some(Style::new().green()),
-        Blocked { .. } | Fault { .. } => Some(Style::new().red()),
+        Blocked { .. } | Fault { .. } | Paused { .. } => Some(Style::new().red()),
         CheckFailed { .. }
         | Conflict { .. }
         | Rejected { .. }
         | Withheld { .. }
         | Backoff { .. }
+        | BudgetReached { .. }
+        | RedBase { .. }
+        | SetupFailed { .. }
+        | ResourceCleanupError { .. }
+        | HookFailed { .. }
         | Waiting { .. } => Some(Style::new().yellow()),
         _ => Some(Style::new()),
     }

@@ -41,6 +41,27 @@ impl Project {
         })
     }
 
+    pub fn require_git_init(&self, settings: &Settings) -> Result<()> {
+        if self.repository.is_none() && !settings.git_init {
+            return Err(Problem::new(
+                format!("{} is not in a git repository, and git_init is off", self.root.display()),
+                "Run `git init` there, or turn git_init on.",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn ensure_repository(&mut self, settings: &Settings) -> Result<Repository> {
+        self.require_git_init(settings)?;
+        if self.repository.is_none() {
+            if !settings.quiet {
+                super::output::note(format_args!("Creating a git repository in {}", self.root.display()));
+            }
+            self.repository = Some(Repository::init(&self.root)?);
+        }
+        self.require_repository().cloned()
+    }
+
     pub fn current_run(&self) -> Result<(&Repository, Run)> {
         let run = self.state()?.run.ok_or_else(|| {
             Problem::new(

@@ -4,56 +4,110 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::progress::Display;
-use crate::controller;
+use crate::controller::{self, Seat};
 use crate::git::Repository;
-use crate::model::{Action, Context, Problem, Request, RequestId, Result, Run, Settings, State};
-use crate::runtime::{Holder, Inbox};
+use crate::model::{Action, Context, Detail, Problem, ProjectPath, Request, RequestId, Result, Settings};
+use crate::runtime::{Holder, Inbox, lock_refusal};
 use crate::store;
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+pub const LOOK_EVERY: Duration = Duration::from_millis(50);
 const RESEND_EVERY: Duration = Duration::from_secs(2);
+/// For a lock whose holder does not say who it is.
+const LOCK_PATIENCE: Duration = Duration::from_secs(30);
+/// For the controller to write the task file, after its answer.
+const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
 
-pub fn send(repository: &Repository, run: &Run, mut settings: Settings, action: Action) -> Result<String> {
+pub fn send(
+    repository: &Repository,
+    task_file: &ProjectPath,
+    mut settings: Settings,
+    action: Action,
+) -> Result<String> {
     let request = Request { id: RequestId::from_random(fastrand::u64(..)), action };
-    let answer = |state: State| {
-        state.answers.into_iter().find(|answer| answer.request == request.id).map(|answer| answer.result)
+    settings.policy.errand = true;
+    settings.quiet |= !matches!(request.action, Action::Undo(_));
+    let mut answers = Answers {
+        repository,
+        request: &request.id,
+        seen: store::read_state(repository)?.map_or(0, |state| state.last_event),
     };
-    let mut sent: Option<Instant> = None;
+    let (mut sent, mut last_holder_seen) = (None, Instant::now());
     loop {
         // In this order, so that an answer given just before an exit is seen.
         let holder = Holder::of(&repository.common_dir);
-        if let Some(result) = store::read_state(repository)?.and_then(answer) {
-            return result;
+        if let Some(answer) = answers.find()? {
+            holder
+                .iter()
+                .filter(|_| request.action.changes_tasks())
+                .for_each(|holder| catch_up(repository, holder));
+            return answer;
         }
-        let Some(holder) = holder else { break };
-        if matches!(request.action, Action::Restore(_))
-            && holder.checkout != repository.root.display().to_string()
-        {
-            return Err(Problem::new(
-                format!("Looper is running in another checkout, {}", holder.checkout),
-                "Stop it first.",
-            ));
-        }
-        if sent.is_none_or(|sent| sent.elapsed() > RESEND_EVERY) {
-            let runtime = Path::new(&holder.runtime);
-            Inbox::of(runtime).send(&request).cannot_at("reach the controller through", runtime)?;
-            sent = Some(Instant::now());
+        if let Some(holder) = holder {
+            last_holder_seen = Instant::now();
+            if sent
+                .as_ref()
+                .is_none_or(|(to, at): &(_, Instant)| *to != holder.session || at.elapsed() > RESEND_EVERY)
+            {
+                deliver(repository, &holder, &request)?;
+                sent = Some((holder.session, Instant::now()));
+            }
+        } else if matches!(request.action, Action::Stop { .. }) {
+            return Ok("Looper is not running.".into());
+        } else if let Some(seat) = Seat::try_take(repository.clone(), &settings)? {
+            if let Some(answer) = answers.find()? {
+                return answer;
+            }
+            let (exit, _) =
+                controller::run(seat, task_file, &settings, Some(&request), &mut Display::new(&settings))?;
+            let unfinished =
+                || Problem::new("Looper stopped before it had finished", "Run the command again.");
+            return answers.find()?.unwrap_or_else(|| Err(exit.error.unwrap_or_else(unfinished)));
+        } else if last_holder_seen.elapsed() > LOCK_PATIENCE {
+            return Err(lock_refusal(None));
         }
         std::thread::sleep(LOOK_EVERY);
     }
+}
 
-    settings.policy.errand = true;
-    settings.quiet |= !matches!(request.action, Action::Undo(_));
-    let (exit, state) = controller::run(
-        repository.clone(),
-        &run.task_file,
-        &settings,
-        Some(&request),
-        &mut Display::new(&settings),
-    )?;
-    answer(state).unwrap_or_else(|| {
-        Err(exit.error.unwrap_or_else(|| {
-            Problem::new("Looper stopped before it had finished", "Run the command again.")
-        }))
-    })
+fn deliver(repository: &Repository, holder: &Holder, request: &Request) -> Result<()> {
+    if matches!(request.action, Action::Restore(_))
+        && holder.checkout != repository.root.display().to_string()
+    {
+        return Err(Problem::new(
+            format!("Looper is running in another checkout, {}", holder.checkout),
+            "Stop it first.",
+        ));
+    }
+    Inbox::of(holder).send(request).cannot_at("reach the controller through", Path::new(&holder.runtime))
+}
+
+/// So that the next command finds in the task file what this one was told.
+fn catch_up(repository: &Repository, holder: &Holder) {
+    let (Ok(knock), started) = (Inbox::of(holder).knock(), Instant::now()) else { return };
+    while !knock.is_answered()
+        && started.elapsed() < CATCH_UP_PATIENCE
+        && holder.is_still_at(&repository.common_dir)
+    {
+        std::thread::sleep(LOOK_EVERY);
+    }
+}
+
+struct Answers<'a> {
+    repository: &'a Repository,
+    request: &'a RequestId,
+    seen: u64,
+}
+
+impl Answers<'_> {
+    fn find(&mut self) -> Result<Option<Result<String>>> {
+        for event in store::read_events(self.repository, self.seen)? {
+            self.seen = event.id;
+            if let Detail::Answered { request, refusal, .. } = event.detail
+                && request == *self.request
+            {
+                return Ok(Some(refusal.map_or(Ok(event.message), Err)));
+            }
+        }
+        Ok(None)
+    }
 }

@@ -8,9 +8,9 @@ use super::project::Project;
 use super::{dry_run, output, summary};
 use crate::backlog::{self, TaskFile};
 use crate::config::{self, Flags};
-use crate::controller;
+use crate::controller::{self, Seat};
 use crate::git::Repository;
-use crate::model::{Problem, ProjectPath, Result, Settings, text};
+use crate::model::{ProjectPath, Result, Settings, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -46,8 +46,20 @@ impl Arguments {
     }
 }
 
+/// All that a controller needs, checked.
+pub struct Start {
+    pub repository: Repository,
+    pub task_file: ProjectPath,
+    pub settings: Settings,
+}
+
 pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
-    let project = Project::here()?;
+    prepare(arguments, flags)?.map_or(Ok(ExitCode::SUCCESS), control)
+}
+
+/// Absent after a dry run.
+pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
+    let mut project = Project::here()?;
     let layers = project.layers(flags)?;
     let mut settings = config::resolve(&layers, &project.root)?;
     let policy = &mut settings.policy;
@@ -76,18 +88,12 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     if !has_task_file && state.run.is_none() && backlog::requirement_files(&project.root).is_empty() {
         return Err(backlog::no_requirements(&format!("in {}", project.root.display())));
     }
-    if project.repository.is_none() && !settings.git_init {
-        return Err(Problem::new(
-            format!("{} is not in a git repository, and git_init is off", project.root.display()),
-            "Run `git init` there, or turn git_init on.",
-        ));
-    }
+    project.require_git_init(&settings)?;
 
     let described = controller::masker()?.text(&format!("Settings:\n{layers}"));
     if arguments.dry_run {
         output::result(described);
-        return dry_run::print(&project, &name, backlog.as_ref(), &state, &settings)
-            .map(|()| ExitCode::SUCCESS);
+        return dry_run::print(&project, &name, backlog.as_ref(), &state, &settings).map(|()| None);
     }
     if settings.verbose {
         output::note(described);
@@ -99,21 +105,12 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
             "source_files names {missing}, which the project does not have; the review will do without."
         ));
     }
-    config::require_agents(&layers, &settings)?;
-    let repository = match project.repository {
-        Some(repository) => repository,
-        None => {
-            if !settings.quiet {
-                output::note(format_args!("Creating a git repository in {}", project.root.display()));
-            }
-            Repository::init(&project.root)?
-        }
-    };
-    control(repository, name, settings)
+    config::require_programs(&layers, &settings)?;
+    Ok(Some(Start { repository: project.ensure_repository(&settings)?, task_file: name, settings }))
 }
 
 /// Runs the controller with its progress on stderr, and prints how it ended.
-pub fn control(mut repository: Repository, task_file: ProjectPath, settings: Settings) -> Result<ExitCode> {
+pub fn control(Start { mut repository, task_file, settings }: Start) -> Result<ExitCode> {
     repository.timeout = settings.git_timeout;
     repository.require_supported()?;
     if !settings.quiet && repository.root.join(".gitmodules").exists() {
@@ -122,12 +119,10 @@ pub fn control(mut repository: Repository, task_file: ProjectPath, settings: Set
         );
     }
     let mut display = Display::new(&settings);
-    let ended = controller::run(repository, &task_file, &settings, None, &mut display);
+    let ended =
+        controller::run(Seat::take(repository, &settings)?, &task_file, &settings, None, &mut display);
     drop(display);
     let (exit, state) = ended?;
-    if let Some(problem) = &exit.error {
-        output::error(problem);
-    }
-    output::result(summary::closing(&state, Some(&exit)));
+    summary::print_closing(&state, Some(&exit));
     Ok(exit.reason.exit_code().into())
 }

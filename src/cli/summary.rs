@@ -2,28 +2,31 @@
 
 use console::{Style, measure_text_width, pad_str, style};
 
-use super::output::indent;
-use crate::model::{AttentionKind, Exit, ExitReason, State, Status, TaskFileState, TaskId, text};
+use super::output::{self, indent};
+use super::spending;
+use crate::model::{
+    AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskFileState, TaskId, text,
+};
 use crate::report::{RunState, StatusReport};
 
 /// Beyond this many tasks, the summary leaves the rest to `looper ls`.
 const TASKS_SHOWN: usize = 30;
 
 /// At an exit, or with no `exit` when the run has become idle.
-pub fn closing(state: &State, exit: Option<&Exit>) -> String {
+pub fn print_closing(state: &State, exit: Option<&Exit>) {
     let mut report = StatusReport::new(state, None, &TaskFileState::Missing);
-    // The error has just been printed.
-    let error = exit.and_then(|exit| exit.error.as_ref());
+    let error = exit.filter(|exit| exit.reason != ExitReason::Budget).and_then(|exit| exit.error.as_ref());
+    error.into_iter().for_each(output::error);
     report.attention.retain(|item| error.is_none_or(|error| error.cause != item.message));
     if exit.is_none() && report.state == RunState::Stopped {
         report.state = RunState::Waiting;
     }
     let next = match exit.map(|exit| exit.reason) {
-        None => "Looper goes on by itself when you change something. Ctrl-C leaves.".to_owned(),
+        None => "Looper goes on by itself when you change something. `looper stop` ends it.".to_owned(),
         Some(ExitReason::Error) => "Next: fix the error above, then run `looper` to go on.".to_owned(),
         Some(_) => next_step(&report),
     };
-    format!("\n{}\n\n{next}", describe(&report))
+    output::result(format_args!("\n{}\n\n{next}", describe(&report)));
 }
 
 pub fn next_step(report: &StatusReport) -> String {
@@ -33,7 +36,7 @@ pub fn next_step(report: &StatusReport) -> String {
         }
         RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
         _ if report.observation.controller.is_some() => {
-            "Next: `looper events` shows what has happened so far.".into()
+            "Next: `looper events --follow` shows what happens.".into()
         }
         _ if report.attention.iter().any(|item| item.kind != AttentionKind::Error) => {
             "Next: deal with what needs you, then run `looper`.".into()
@@ -46,7 +49,9 @@ pub fn next_step(report: &StatusReport) -> String {
 pub fn describe(report: &StatusReport) -> String {
     let look = match report.state {
         RunState::Running | RunState::Complete => Style::new().green(),
-        RunState::Waiting | RunState::Unknown => Style::new().yellow(),
+        RunState::Waiting | RunState::Paused | RunState::Stopping | RunState::Unknown => {
+            Style::new().yellow()
+        }
         RunState::Blocked => Style::new().red(),
         RunState::Stopped => Style::new(),
     };
@@ -61,6 +66,19 @@ pub fn describe(report: &StatusReport) -> String {
     };
     let mut lines = vec![format!("{}: {progress}", look.bold().apply_to(report.state))];
     lines.extend(task_lines(report));
+    for wait in &report.waits {
+        let what = if wait.reason == DelayReason::UsageLimit {
+            "has reached its usage limit"
+        } else {
+            "cannot reach its provider"
+        };
+        let until = output::local_time(wait.until, "%a %H:%M:%S");
+        lines.push(format!(
+            "\n{} {what}, and is not called before {until}:\n{}",
+            wait.agent,
+            indent(&wait.message, 2)
+        ));
+    }
     if !report.attention.is_empty() {
         lines.push(format!("\n{}", style("Needs you:").bold()));
         for item in &report.attention {
@@ -78,7 +96,9 @@ pub fn describe(report: &StatusReport) -> String {
     if !notices.is_empty() {
         lines.push(format!("\n{}\n{}", style("Worth knowing:").bold(), notices.join("\n")));
     }
-    lines.extend(totals(report));
+    lines.extend(
+        spending::of_run(&report.statistics, report.timing.active_seconds).map(|lines| format!("\n{lines}")),
+    );
     lines.join("\n")
 }
 
@@ -117,17 +137,4 @@ pub fn row(id: &TaskId, id_width: usize, status: Status, title: &str) -> String 
     let id = id.to_string();
     let id = pad_str(&id, id_width, console::Alignment::Left, None);
     format!("{}  {id}  {}", look.apply_to(format!("{status:<7}")), text::headline(title))
-}
-
-fn totals(report: &StatusReport) -> Option<String> {
-    let (statistics, usage) = (&report.statistics, &report.statistics.usage);
-    let count = |number: u64, noun| text::count(usize::try_from(number).unwrap_or(usize::MAX), noun);
-    let mut parts = vec![
-        count(usage.calls, "agent call"),
-        count(statistics.repairs, "repair"),
-        count(statistics.checks, "check run"),
-    ];
-    parts.extend(usage.tokens.map(|tokens| format!("{} tokens", indicatif::HumanCount(tokens.total()))));
-    parts.extend(usage.reported_cost_usd.map(|cost| format!("${cost:.2} as the agents report it")));
-    (usage.calls > 0).then(|| format!("\n{}", parts.join(", ")))
 }

@@ -21,7 +21,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
     settings.policy.no_verify = arguments.no_verify;
     output::result(text::one_line(&request::send(
         repository,
-        &run,
+        &run.task_file,
         settings,
         Action::Undo(TaskId(arguments.task)),
     )?));

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use jiff::SpanRelativeTo;
 
-use super::agents::{all_built_in, choose_agents};
-use super::layers::{Layers, Rank, xdg_dir};
-use crate::model::{AgentChoice, Context, Policy, Problem, ProjectPath, Result, Settings};
+use super::agents::{all_built_in, choose_agents, known};
+use super::layers::{Given, Layers, Rank, xdg_dir};
+use crate::model::{
+    AgentChoice, AgentName, Budget, Cast, Context, Policy, Problem, ProjectPath, Result, Settings,
+};
 
 type Parsed<T> = Result<T, &'static str>;
 
@@ -18,10 +20,26 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
     let number = |name| layers.read(name, number).map(Option::unwrap_or_default);
     let command = |name| layers.get(name).map(|given| given.text.clone());
     let (worker, reviewer) = choose_agents(layers)?;
+    let given = |name| command(name).filter(|text| !text.trim().is_empty());
+    let others = all_built_in(layers)?;
+    let installed = others.iter().filter(|agent| which::which(&agent.program).is_ok());
+    let cast = Cast {
+        fallback: known(layers, "fallback_agent")?.map(AgentName::of),
+        installed: installed.map(|agent| AgentName::of(agent.name)).collect(),
+        ..Cast::of(&worker, &reviewer)
+    };
     Ok(Settings {
         policy: Policy {
             jobs: layers.read("jobs", jobs)?.unwrap_or(1),
             check_jobs: layers.read("check_jobs", at_least_one)?.unwrap_or(1),
+            cast,
+            budget: Budget {
+                cost_usd: layers.read("max_cost", dollars)?.filter(|limit| *limit > 0.0),
+                tokens: layers.read("max_tokens", tokens)?.filter(|limit| *limit > 0),
+                runtime: limit("max_runtime")?,
+            },
+            review_every: number("review_every")?,
+            has_hook: given("hook").is_some(),
             max_repairs: number("max_repairs")?,
             max_iterations: Some(number("max_iterations")?).filter(|limit| *limit > 0),
             rate_limit_max: number("rate_limit_max")?,
@@ -33,12 +51,25 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         },
         worker,
         reviewer,
-        others: all_built_in(layers)?,
+        others,
         prices: layers.prices.clone(),
         login_shell: on("login_shell")?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
         exit_grace: time("exit_grace")?,
+        timeout: limit("timeout")?,
+        idle_timeout: limit("idle_timeout")?,
+        recheck: on("recheck")?,
+        assess: given("assess"),
+        assess_timeout: limit("assess_timeout")?,
+        hook: layers
+            .get("hook")
+            .filter(|_| given("hook").is_some())
+            .map(|hook| program(hook, project))
+            .transpose()?,
+        hook_timeout: limit("hook_timeout")?,
+        heartbeat: time("heartbeat")?,
+        min_free_space: layers.read("min_free_space", size)?.unwrap_or_default(),
         checkpoint: limit("checkpoint")?,
         poll: time("poll")?,
         git_init: on("git_init")?,
@@ -50,8 +81,21 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
     })
 }
 
-/// Refuses to start when no agent was chosen and none is installed.
-pub fn require_agents(layers: &Layers, settings: &Settings) -> Result<()> {
+/// Refuses to start without a program that would otherwise be missed only in the middle of the night.
+pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
+    let cast = &settings.policy.cast;
+    if let Some(fallback) = cast.fallback.as_ref().filter(|fallback| !cast.installed.contains(fallback)) {
+        return Err(Problem::new(
+            format!("the fallback agent {fallback} is not installed"),
+            "Install it, or choose another.",
+        ));
+    }
+    if let Some(hook) = settings.hook.as_ref().filter(|hook| which::which(hook).is_err()) {
+        return Err(Problem::new(
+            format!("the hook {} is not an executable file", hook.display()),
+            "Name one program, with no arguments, and make it executable with `chmod +x`.",
+        ));
+    }
     let program = format!("{}_BIN", settings.worker.name().to_uppercase());
     let chosen = layers.get("agent").or(layers.get(&program)).is_some();
     match &settings.worker {
@@ -73,12 +117,21 @@ fn base_dir(layers: &Layers, project: &Path) -> Result<PathBuf> {
             )
         });
     };
+    path(given, project)
+}
+
+/// A bare name is looked up on `PATH`.
+fn program(given: &Given, project: &Path) -> Result<PathBuf> {
+    if given.text.contains('/') { path(given, project) } else { Ok(PathBuf::from(&given.text)) }
+}
+
+fn path(given: &Given, project: &Path) -> Result<PathBuf> {
     let path = match (given.text.strip_prefix("~/"), std::env::home_dir()) {
         (Some(rest), Some(home)) => home.join(rest),
         _ if given.rank == Rank::ProjectFile => project.join(&given.text),
         _ => PathBuf::from(&given.text),
     };
-    std::path::absolute(&path).cannot_at("use base_dir", &path)
+    std::path::absolute(&path).cannot_at("use", &path)
 }
 
 pub(super) fn switch(text: &str) -> Parsed<bool> {
@@ -91,6 +144,24 @@ pub(super) fn switch(text: &str) -> Parsed<bool> {
 
 fn number(text: &str) -> Parsed<u32> {
     text.parse().map_err(|_| "a whole number")
+}
+
+fn dollars(text: &str) -> Parsed<f64> {
+    let amount = text.trim_start_matches('$').parse().ok();
+    amount.filter(|amount: &f64| amount.is_finite() && *amount >= 0.0).ok_or("dollars, such as 20 or 2.50")
+}
+
+fn tokens(text: &str) -> Parsed<u64> {
+    let units = [(['k', 'K'], 1e3), (['m', 'M'], 1e6)];
+    let scaled = units.into_iter().find_map(|(letters, unit)| Some((text.strip_suffix(letters)?, unit)));
+    let (digits, unit) = scaled.unwrap_or((text, 1.0));
+    dollars(&digits.replace('_', ""))
+        .map(|count| (count * unit).ceil() as u64)
+        .map_err(|_| "a number such as 500k or 20M")
+}
+
+fn size(text: &str) -> Parsed<u64> {
+    text.parse().map(|size: bytesize::ByteSize| size.0).map_err(|_| "a size such as 500MB or 2GB")
 }
 
 fn at_least_one(text: &str) -> Parsed<usize> {

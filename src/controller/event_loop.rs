@@ -6,18 +6,23 @@ use jiff::Timestamp;
 use tokio::time::{Interval, MissedTickBehavior};
 
 use super::Progress;
+use super::live::Broadcast;
+use super::machine_watch::MachineWatch;
 use super::signals::Interrupts;
 use super::watch::Watch;
 use super::workers::{Message, Workers};
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
 use crate::model::{Detail, Exit, ExitReason, Outcome, Result, TaskFileState};
-use crate::runtime::{ControllerLock, Inbox};
+use crate::runtime::{ControllerLock, Inbox, Knock};
 use crate::store::Journal;
 
-const WATCH_INTERVAL: Duration = Duration::from_millis(400);
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 /// An editor may empty or remove a file for a moment while it saves.
 const SAVE_PATIENCE: Duration = Duration::from_millis(150);
+
+/// Further files are left to `poll`.
+const EDITS_WATCHED: usize = 100;
 
 pub struct EventLoop<'a> {
     engine: Engine,
@@ -31,7 +36,13 @@ pub struct EventLoop<'a> {
     ticker: Interval,
     task_file_watch: Watch,
     checkout_watch: Watch,
-    last_look: Instant,
+    machine_watch: MachineWatch,
+    inbox: Inbox,
+    /// Answered once everything that was seen after them has been dealt with.
+    knocks: Vec<Knock>,
+    broadcast: Broadcast,
+    /// Absent unless the run awaits an edit.
+    last_look: Option<Instant>,
     inputs: Vec<Input>,
 }
 
@@ -46,7 +57,12 @@ impl<'a> EventLoop<'a> {
     ) -> Result<Self> {
         let mut ticker = tokio::time::interval(WATCH_INTERVAL);
         ticker.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let machine = &workers.machine;
         Ok(Self {
+            machine_watch: MachineWatch::new(machine),
+            inbox: Inbox::new(&machine.runtime.path, &machine.session),
+            knocks: Vec::new(),
+            broadcast: Broadcast::new(machine.runtime.clone(), machine.session.clone()),
             engine,
             journal,
             task_file,
@@ -58,7 +74,7 @@ impl<'a> EventLoop<'a> {
             ticker,
             task_file_watch: Watch::default(),
             checkout_watch: Watch::default(),
-            last_look: Instant::now(),
+            last_look: None,
             inputs: Vec::new(),
         })
     }
@@ -100,8 +116,8 @@ impl<'a> EventLoop<'a> {
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
         let events = self.journal.append(step.entries)?;
         ended.iter().for_each(|operation| self.workers.machine.runtime.clear_operation(operation));
-        events.iter().for_each(|event| self.progress.event(event));
         let state = self.journal.state();
+        events.iter().for_each(|event| self.progress.event(event, state));
         if events.last().is_some_and(|event| matches!(event.detail, Detail::Waiting { .. }))
             && state.session.as_ref().is_some_and(|session| session.idle)
         {
@@ -111,6 +127,7 @@ impl<'a> EventLoop<'a> {
             match effect {
                 Effect::Start(operation) => {
                     self.progress.started(&operation.label);
+                    self.broadcast.started(&operation.label);
                     self.workers.start(*operation);
                 }
                 Effect::Cancel(operation) => self.workers.cancel(&operation),
@@ -121,6 +138,9 @@ impl<'a> EventLoop<'a> {
                 }
                 Effect::Exit(exit) => return Ok(Some(exit)),
             }
+        }
+        if self.inputs.is_empty() && !self.engine.is_looking() {
+            self.knocks.drain(..).for_each(Knock::answer);
         }
         // Merging packs only saves space, and the user's `git gc` may have done it already.
         let _ = self.workers.roll_up_packs();
@@ -163,10 +183,16 @@ impl<'a> EventLoop<'a> {
 
     fn receive(&mut self, message: Message) {
         match message {
-            Message::Activity(operation, words) => self.progress.activity(&operation, &words),
+            Message::Activity { operation, words, log } => {
+                self.progress.activity(&operation, &words);
+                if self.broadcast.activity(&operation, words, log) {
+                    self.broadcast.flush();
+                }
+            }
             Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
             Message::Finished(finished) => {
                 self.progress.ended(&finished.operation);
+                self.broadcast.ended(&finished.operation);
                 self.inputs.push(Input::Finished(finished));
             }
         }
@@ -174,21 +200,34 @@ impl<'a> EventLoop<'a> {
 
     fn watch(&mut self) {
         self.lock.maintain();
-        self.inputs
-            .extend(Inbox::of(&self.workers.machine.runtime.path).take_all().into_iter().map(Input::Request));
+        self.broadcast.flush();
+        // First, since a full disk explains the results that came with it.
+        self.inputs.splice(..0, self.machine_watch.news());
+        self.knocks = self.inbox.knocks();
+        self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
         let repository = &self.workers.machine.scratch.repository;
-        let sources = self.engine.run().into_iter().flat_map(|run| run.purpose.requirement_files());
+        let sources =
+            self.engine.run().into_iter().flat_map(|run| run.purpose_in_force().requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));
-        let held = self.engine.is_held();
-        let git_state =
-            held.then(|| [repository.git_dir.clone(), repository.root.clone()]).into_iter().flatten();
-        let poll_is_due = held && self.last_look.elapsed() > self.workers.machine.settings.poll;
+        let held = self.engine.awaits_an_edit();
+        let edited = self.engine.latest_edits().take(EDITS_WATCHED).map(|path| repository.root.join(path));
+        let git_state = held
+            .then(|| edited.chain([repository.git_dir.clone(), repository.root.clone()]))
+            .into_iter()
+            .flatten();
+        // The first is due at once: what the run awaits may have happened before these files were watched.
+        let poll_is_due =
+            held && self.last_look.is_none_or(|last| last.elapsed() > self.workers.machine.settings.poll);
         if self.checkout_watch.changed(sources.chain(git_state)) || poll_is_due {
-            self.last_look = Instant::now();
+            self.last_look = Some(Instant::now());
             self.inputs.push(Input::Look);
         }
+        self.last_look.take_if(|_| !held);
         let is_due = self.engine.wake_at().is_some_and(|at| at <= Timestamp::now());
-        if self.task_file_watch.changed([self.task_file.path().to_owned()]) || is_due {
+        if self.task_file_watch.changed([self.task_file.path().to_owned()])
+            || is_due
+            || !self.knocks.is_empty()
+        {
             self.inputs.push(Input::Tick);
         }
     }

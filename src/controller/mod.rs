@@ -2,6 +2,8 @@
 //! outcomes back. It decides nothing.
 
 mod event_loop;
+mod live;
+mod machine_watch;
 mod recovery;
 mod seat;
 mod signals;
@@ -18,7 +20,7 @@ use self::event_loop::EventLoop;
 use self::workers::Workers;
 use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
-use crate::git::Repository;
+
 use crate::model::{
     Context, Event, Exit, ExitReason, Label, OperationId, Problem, ProjectPath, Request, Result, Settings,
     State,
@@ -27,7 +29,8 @@ use crate::store::{Journal, Pins};
 
 /// How a front end follows a run.
 pub trait Progress {
-    fn event(&mut self, event: &Event);
+    /// `state` is the one that the whole step has led to.
+    fn event(&mut self, event: &Event, state: &State);
     fn started(&mut self, label: &Label);
     fn activity(&mut self, operation: &OperationId, words: &str);
     fn ended(&mut self, operation: &OperationId);
@@ -38,13 +41,12 @@ pub trait Progress {
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.
 pub fn run(
-    repository: Repository,
+    mut seat: Seat,
     task_file: &ProjectPath,
     settings: &Settings,
     request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<(Exit, State)> {
-    let mut seat = Seat::take(repository, settings)?;
     let mut session = || {
         let mut journal = seat.open_journal()?;
         let first_event = journal.state().last_event;
@@ -82,7 +84,7 @@ fn run_session(
 
     let file = TaskFile::open(&seat.repository.root, task_file, settings.allow_unknown_fields);
     file.clear_leftover();
-    let inputs = [Input::Start { task_file: file.state(), recovered }]
+    let inputs = [Input::Start { task_file: file.state(), recovered, leftovers: machine.ledger.leftovers() }]
         .into_iter()
         .chain(request.cloned().map(Input::Request));
     let engine_on =

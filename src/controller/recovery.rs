@@ -11,7 +11,9 @@ use crate::store::Pins;
 pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
     let labels = state.operations.values().map(|running| &running.label);
     let lost: Vec<_> = labels.filter(|label| !label.kind.is_bookkeeping()).collect();
-    process::sweep(&lost.iter().map(|label| machine.resource_prefix(label).into()).collect::<Vec<_>>());
+    process::sweep(
+        &lost.iter().map(|label| machine.resource_prefix(label).as_ref().into()).collect::<Vec<_>>(),
+    );
     let result = |label: &Label| {
         let pinned = pins.recover(label).map(|(conclusion, evidence)| (conclusion, Some(evidence)));
         let (conclusion, evidence) = pinned.or_else(|| {
@@ -19,7 +21,7 @@ pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
             let attempt = run.tasks.get(label.task.as_ref()?)?.attempt.as_ref()?;
             let keep = |signal| match signal {
                 Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
-                Signal::Activity(_) | Signal::Checkpoint(_) => Ok(()),
+                Signal::Activity { .. } | Signal::Checkpoint(_) => Ok(()),
             };
             let checkpoint = (Some(&attempt.id) == label.attempt.as_ref()).then(|| attempt.code.clone())?;
             Some(record(pins, label, salvage(label, &run.task_file, checkpoint, machine, &keep)))

@@ -1,6 +1,7 @@
 //! The lock, and with it the right to write to a repository's `refs/looper/`.
 
 use std::ffi::OsString;
+use std::time::{Duration, Instant};
 
 use crate::backlog;
 use crate::engine::Place;
@@ -8,8 +9,10 @@ use crate::git::Repository;
 use crate::model::secrets::Masker;
 use crate::model::{ProjectPath, Result, SessionId, Settings};
 use crate::operation::Machine;
-use crate::runtime::{ControllerLock, Holder, RuntimeDir};
+use crate::runtime::{ControllerLock, Holder, Ledger, RuntimeDir, lock_refusal};
 use crate::store::Journal;
+
+const ERRAND_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Seat {
     pub repository: Repository,
@@ -19,12 +22,34 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Waits for a controller that is only answering a request.
     pub fn take(repository: Repository, settings: &Settings) -> Result<Self> {
+        let (started, mut was_unnamed) = (Instant::now(), false);
+        loop {
+            if let Some(seat) = Self::try_take(repository.clone(), settings)? {
+                return Ok(seat);
+            }
+            let holder = Holder::of(&repository.common_dir);
+            let is_passing = holder
+                .as_ref()
+                .map_or_else(|| !std::mem::replace(&mut was_unnamed, true), |holder| holder.errand);
+            if !is_passing || started.elapsed() > ERRAND_PATIENCE {
+                return Err(lock_refusal(holder));
+            }
+        }
+    }
+
+    pub fn try_take(repository: Repository, settings: &Settings) -> Result<Option<Self>> {
         let session = SessionId::from_random(fastrand::u32(..));
         let runtime = RuntimeDir::locate(&settings.base_dir, &repository.root, &repository.checkout_id()?)?;
-        let holder = Holder::this_process(session.clone(), &repository.root, &runtime.path);
-        let lock = ControllerLock::acquire(&repository.common_dir, holder)?;
-        Ok(Self { repository, session, runtime, lock })
+        let holder =
+            Holder::this_process(session.clone(), &repository.root, &runtime.path, settings.policy.errand);
+        let lock = ControllerLock::try_acquire(&repository.common_dir, holder)?;
+        Ok(lock.map(|lock| Self { repository, session, runtime, lock }))
+    }
+
+    pub fn ledger(&self) -> Result<Ledger> {
+        Ok(Ledger::new(self.repository.common_dir.clone(), self.repository.home()?))
     }
 
     pub fn open_journal(&self) -> Result<Journal> {
@@ -36,6 +61,7 @@ impl Seat {
             self.repository.clone(),
             self.runtime.clone(),
             &self.session,
+            self.ledger()?,
             settings.clone(),
             masker()?,
         )

@@ -16,7 +16,7 @@ use crate::process::crash_point;
 use crate::store::Pins;
 
 pub enum Message {
-    Activity(OperationId, String),
+    Activity { operation: OperationId, words: String, log: Option<String> },
     Checkpoint(OperationId, Code),
     Finished(Box<Finished>),
 }
@@ -47,7 +47,9 @@ impl Workers {
             let signal = |signal| {
                 let message = match signal {
                     Signal::Keep { commit, known } => return pins.keep(label, &commit, &known),
-                    Signal::Activity(words) => Message::Activity(label.id.clone(), words),
+                    Signal::Activity { words, log } => {
+                        Message::Activity { operation: label.id.clone(), words, log }
+                    }
                     Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
                 };
                 let _ = sender.send(message);
@@ -111,8 +113,7 @@ pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, 
     }
     let names: Vec<_> =
         files.iter().map(|(name, _)| name.to_string()).filter(|name| !name.contains('/')).collect();
-    let is_result =
-        !matches!(conclusion.outcome, Outcome::Fault(_) | Outcome::Interrupted | Outcome::Transient(_));
+    let is_result = conclusion.outcome.is_result();
     // A result is worth more than its logs. If the repository cannot be written, the journal will say so.
     let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion)).ok();
     if let (Outcome::Fault(problem), Some(evidence)) = (&mut conclusion.outcome, &evidence) {

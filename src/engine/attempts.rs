@@ -2,14 +2,15 @@
 
 use super::turn::{Origin, Turn};
 use crate::model::{
-    Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, OperationId, OperationKind,
-    Outcome, Setback, Stage, Status, TaskId, WithheldReason, WorkReply, WorkStatus, text,
+    AttentionKind, Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, Occasion,
+    OperationId, OperationKind, Outcome, Problem, Setback, Stage, Status, TaskId, Trace, WithheldReason,
+    WorkReply, WorkStatus, text,
 };
 
 /// Failures of one step in a row that count as a repeat, even though its output keeps changing.
 const STREAK_TO_DIAGNOSE: u32 = 3;
-/// Workers' remarks that are kept for the reviewer.
-const MAX_LEADS: usize = 50;
+/// Of one attempt's workers.
+const FOLLOW_UPS_KEPT: usize = 20;
 
 impl Turn<'_> {
     pub fn checkpoint(&mut self, operation: &OperationId, code: Code) {
@@ -33,46 +34,44 @@ impl Turn<'_> {
         }
     }
 
-    pub fn work_outcome(&mut self, role: OperationKind, id: &TaskId, outcome: Outcome, origin: Origin) {
+    pub fn work_outcome(&mut self, label: &Label, id: &TaskId, outcome: Outcome, origin: Origin) {
+        let failure = match outcome {
+            Outcome::Worked(reply) => return self.take_reply(id, reply, origin),
+            Outcome::Failed(failure) => failure,
+            _ => return,
+        };
+        let Origin { trace, evidence, has_edited } = origin;
         let Some(attempt) = self.attempt_mut(id) else { return };
-        match outcome {
-            Outcome::Worked(reply) => self.take_reply(id, reply, origin),
-            Outcome::Failed(failure) => {
-                let recoverable =
-                    role == OperationKind::Work && matches!(failure, Failure::InvalidReply { .. });
-                if recoverable {
-                    let evidence = origin.evidence.clone();
-                    attempt.stage = Stage::Report(Box::new(Setback {
-                        failure: failure.clone(),
-                        evidence,
-                        streak: 1,
-                        advice: None,
-                    }));
-                }
-                self.emit(
-                    Some(id),
-                    failure.to_string(),
-                    Detail::Rejected { failure: failure.clone(), trace: origin.trace },
-                );
-                if !recoverable {
-                    self.fail(id, failure, origin.evidence);
-                }
+        let is_report = label.kind == OperationKind::Report;
+        let was_fruitless = if is_report { !attempt.has_edits() } else { !has_edited };
+        let may_report = !is_report && matches!(failure, Failure::InvalidReply { .. });
+        if may_report {
+            attempt.stage = Stage::Report(Box::new(Setback::first(failure.clone(), evidence.clone())));
+        }
+        let is_first_idle = !std::mem::replace(&mut attempt.went_idle, failure == Failure::Idle);
+        self.emit(Some(id), failure.to_string(), Detail::Rejected { failure: failure.clone(), trace });
+        match failure {
+            _ if may_report => {}
+            Failure::Idle if is_first_idle => {}
+            Failure::AgentFailed { .. } | Failure::InvalidReply { .. }
+                if was_fruitless || self.core.disk_hold.is_some() =>
+            {
+                self.crashed(label, id, failure, evidence);
             }
-            _ => {}
+            _ => self.fail(id, failure, evidence),
         }
     }
 
     fn take_reply(&mut self, id: &TaskId, reply: WorkReply, origin: Origin) {
         let WorkReply { status, summary, blockers, unblock_when, follow_ups } = reply;
-        let leads = &mut self.run.finish.leads;
-        for lead in follow_ups {
-            if leads.len() < MAX_LEADS && !leads.contains(&lead) {
-                leads.push(lead);
+        let Some(attempt) = self.attempt_mut(id) else { return };
+        for follow_up in follow_ups {
+            if attempt.follow_ups.len() < FOLLOW_UPS_KEPT && !attempt.follow_ups.contains(&follow_up) {
+                attempt.follow_ups.push(follow_up);
             }
         }
-        let Some(attempt) = self.attempt_mut(id) else { return };
-        attempt.summary.clone_from(&summary);
-        let edited = attempt.code.as_ref().is_some_and(|code| code.edited);
+        (attempt.summary, attempt.went_idle) = (summary.clone(), false);
+        let edited = attempt.has_edits();
         // A secret is withheld for its own sake. Anything else would be missing from the work.
         let lost = attempt
             .code
@@ -109,6 +108,9 @@ impl Turn<'_> {
         if self.run.tasks.get(id).is_some_and(|task| task.is_being_undone()) {
             return self.undo_failed(id, &failure);
         }
+        if let Failure::JudgeEdited { .. } = failure {
+            return self.judge_edited(id, &failure);
+        }
         if let Failure::Conflict { paths, users_edit: Some(commit) } = &failure {
             let (paths, commit) = (text::list(paths), commit.short());
             self.notice(format!("{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."));
@@ -116,8 +118,13 @@ impl Turn<'_> {
         let Some(attempt) = self.attempt_mut(id) else { return };
         let earlier = attempt.setback.take().filter(|earlier| earlier.failure.same_step(&failure));
         let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
-        let repeated =
-            streak >= STREAK_TO_DIAGNOSE || earlier.as_ref().is_some_and(|e| e.failure.repeats(&failure));
+        let is_again = |earlier: &Setback| {
+            earlier.failure.repeats(&failure)
+                || (earlier.failure.is_check_timeout() && failure.is_check_timeout())
+        };
+        let repeated = streak >= STREAK_TO_DIAGNOSE
+            || failure == Failure::Idle
+            || earlier.as_ref().is_some_and(is_again);
         let advice = earlier.and_then(|earlier| earlier.advice);
         let diagnose = failure == Failure::NoChange || (repeated && advice.is_none());
         attempt.setback = Some(Setback { failure: failure.clone(), evidence, streak, advice });
@@ -127,6 +134,21 @@ impl Turn<'_> {
             self.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });
         } else {
             self.repair(id);
+        }
+    }
+
+    /// The work is not at fault, so it goes straight back to its checks when the task is reopened.
+    fn judge_edited(&mut self, id: &TaskId, failure: &Failure) {
+        const REMEDY: &str = "Correct the assess command, which may only read the files.";
+        let is_again = self.run.tasks().any(|task| task.block_reason() == Some(BlockReason::JudgeEdited));
+        let obstacle = Obstacle {
+            blockers: vec![format!("{failure}, so nothing was published")],
+            unblock_when: REMEDY.into(),
+        };
+        self.block(id, BlockReason::JudgeEdited, obstacle);
+        if is_again && self.core.state.pause.is_none() {
+            let problem = Problem::new("the assess command keeps changing the files that it judges", REMEDY);
+            self.pause(AttentionKind::Error, &problem, Trace::default());
         }
     }
 
@@ -175,11 +197,21 @@ impl Turn<'_> {
         }
         task.status = Status::Blocked;
         task.block = Some(Block { reason, obstacle: obstacle.clone() });
-        if let Some(attempt) = &mut task.attempt {
+        if let Some(attempt) = task.attempt.as_mut().filter(|_| reason.is_agents()) {
             attempt.stage = Stage::Work;
+        }
+        if reason.is_agents() {
+            self.blocked_on_red_base(id);
         }
         let Obstacle { blockers, unblock_when } = obstacle;
         let message = format!("blocked: {}", text::headline(&blockers[0]));
         self.emit(Some(id), message, Detail::Blocked { reason, blockers, unblock_when });
+        if !matches!(reason, BlockReason::Cancelled | BlockReason::Undone) {
+            self.notify_of(id, Occasion::Blocked);
+        }
+        if let Some(attempt) = self.attempt_mut(id).filter(|_| reason.is_agents()) {
+            let follow_ups = std::mem::take(&mut attempt.follow_ups);
+            self.take_follow_ups(id, follow_ups, false);
+        }
     }
 }

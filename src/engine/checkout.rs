@@ -4,8 +4,8 @@ use super::Opening;
 use super::turn::Turn;
 use crate::model::{
     AttentionKind, CommitId, ContractHash, Detail, FinishStage, Integration, Job, Line, Observation,
-    ObserveJob, OperationKind, Outcome, Publication, PublishJob, PublishMode, QueueEntry, QueueState,
-    Receipt, Status, Verdict, text,
+    ObserveJob, Occasion, OperationKind, Outcome, Publication, PublishJob, PublishMode, QueueEntry,
+    QueueState, Receipt, Status, Verdict, text,
 };
 
 /// A file that is different at this many looks in a row is restless.
@@ -79,6 +79,8 @@ impl Turn<'_> {
             setup: pass.setup.clone(),
             checks: pass.checks.clone(),
             cache: pass.cache,
+            flaky: pass.flaky,
+            assessment: pass.assessment.clone(),
             agent: attempt.agent.clone(),
             repairs: attempt.repairs,
             usage: attempt.usage.clone(),
@@ -148,7 +150,7 @@ impl Turn<'_> {
         self.run.checkouts.insert(self.core.place.checkout.clone(), checkout);
         if line.tip != self.run.accepted {
             self.run.accepted = line.tip.clone();
-            let sources = self.run.purpose.requirement_files();
+            let sources = self.run.purpose_in_force().requirement_files();
             let requirements_changed =
                 sources.iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
             // A complete run is not reopened by the user's further work on the code. And since something
@@ -209,7 +211,10 @@ impl Turn<'_> {
             (receipt.task.clone(), receipt.attempt.clone(), receipt.checked_commit.clone());
         let (unchecked, is_undo) = (receipt.verdict == Verdict::Unchecked, receipt.undoes.is_some());
         self.run.accepted = commit.clone();
-        self.run.last_passed = (!unchecked).then(|| self.setup_on(commit.clone()));
+        if !unchecked {
+            self.integrated_with(&commit, receipt.cache);
+        }
+        self.count_for_review(&id, receipt.assessment.as_ref());
         self.run.totals.integrations = self.run.totals.integrations.saturating_add(1);
         self.restart_finish();
         let Some(task) = self.run.task_mut(&id) else { return };
@@ -218,6 +223,7 @@ impl Turn<'_> {
             time: self.core.now,
             contract_hash,
             lost: false,
+            requeued: false,
             receipt,
         });
         if is_undo {
@@ -226,14 +232,29 @@ impl Turn<'_> {
             return self.undone(&id);
         }
         // The user may have rewritten the task while its files were being written.
-        let message = if task.is_proven() {
-            (task.status, task.attempt) = (Status::Done, None);
-            let title = text::headline(&task.spec.contract.title);
-            self.halt(&id);
-            format!("done{}: {title}", if unchecked { ", unchecked" } else { "" })
-        } else {
-            "published for its earlier wording, and still open".to_owned()
-        };
+        if !task.is_proven() {
+            let message = "published for its earlier wording, and still open";
+            return self.emit(Some(&id), message.into(), Detail::Integrated { attempt, commit });
+        }
+        task.status = Status::Done;
+        let message = format!(
+            "done{}: {}",
+            if unchecked { ", unchecked" } else { "" },
+            text::headline(&task.spec.contract.title)
+        );
+        let unread: Vec<_> =
+            std::mem::take(&mut task.notes).into_iter().filter(|note| !note.delivered).collect();
+        for note in unread {
+            self.notice(format!(
+                "{id} was done before any agent saw your note: {}",
+                text::headline(&note.text)
+            ));
+        }
+        self.halt(&id);
+        self.notify_of(&id, Occasion::Done);
+        let finished = self.run.task_mut(&id).and_then(|task| task.attempt.take());
         self.emit(Some(&id), message, Detail::Integrated { attempt, commit });
+        self.record_fix_integrated(&id);
+        self.take_follow_ups(&id, finished.map(|attempt| attempt.follow_ups).unwrap_or_default(), true);
     }
 }

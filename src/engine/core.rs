@@ -1,15 +1,19 @@
 //! The part of the engine that exists with or without a run: counters, running operations, and what is
 //! known only for the length of one session.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::Timestamp;
 
+use super::budget::Unmeasured;
+use super::calls::Crash;
+use super::health::Inquiry;
 use super::requests::Pending;
 use super::{EditProgress, Effect, Opening, Place, Step};
 use crate::model::{
-    Attempt, AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label, Operation,
-    OperationId, OperationKind, Policy, RequestId, Run, RunId, Running, State, TaskId,
+    AgentName, Attempt, AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label,
+    Notification, Operation, OperationId, OperationKind, Policy, Request, RequestId, Resources, Run, RunId,
+    Running, State, TaskId,
 };
 
 pub struct Core {
@@ -33,11 +37,30 @@ pub struct Core {
     pub task_file_is_missing: bool,
     /// The file is to be written anew from the run's own copy.
     pub task_file_is_behind: bool,
+    pub disk_hold: Option<Attention>,
+    /// Every request of this session, so that one that is sent again does nothing.
+    pub seen: BTreeSet<RequestId>,
+    /// Requests that wait for a run to be open.
+    pub requests: Vec<Request>,
     pub pending: BTreeMap<RequestId, Pending>,
+    /// A request has changed a task, so even an errand writes the task file.
+    pub owes_task_file: bool,
+    pub inquiry: Inquiry,
+    pub crashes: Vec<Crash>,
+    /// Agents whose calls now go to the fallback.
+    pub replaced: BTreeSet<AgentName>,
+    pub unmeasured: Unmeasured,
+    pub leftovers: Vec<Resources>,
+    pub notifications: VecDeque<Notification>,
+    /// When something that had to be put off can be tried again.
+    pub retry_at: Option<Timestamp>,
     pub editing_task_file: EditProgress,
     pub dispatched: u32,
     /// Nothing new starts, and the session ends once running operations have.
     pub stopping: Option<Exit>,
+    /// No agent is called, and the session ends once finished work is checked and published.
+    pub draining: Option<Exit>,
+    pub is_interrupted: bool,
 }
 
 impl Core {
@@ -58,10 +81,23 @@ impl Core {
             task_file_hold: None,
             task_file_is_missing: false,
             task_file_is_behind: false,
+            disk_hold: None,
+            seen: BTreeSet::new(),
+            requests: Vec::new(),
             pending: BTreeMap::new(),
+            owes_task_file: false,
+            inquiry: Inquiry::default(),
+            crashes: Vec::new(),
+            replaced: BTreeSet::new(),
+            unmeasured: Unmeasured::default(),
+            leftovers: Vec::new(),
+            notifications: VecDeque::new(),
+            retry_at: None,
             editing_task_file: EditProgress::Idle,
             dispatched: 0,
             stopping: None,
+            draining: None,
+            is_interrupted: false,
         }
     }
 
@@ -70,6 +106,7 @@ impl Core {
     pub fn emit(&mut self, run: Option<&Run>, task: Option<&TaskId>, message: String, detail: Detail) {
         if let Some(session) = &mut self.state.session {
             session.idle &= matches!(detail, Detail::Waiting { .. });
+            session.stopping = self.stopping.is_some() || self.draining.is_some();
         }
         self.state.last_event = self.state.last_event.saturating_add(1);
         let message = match task {
@@ -84,10 +121,16 @@ impl Core {
         State { run: run.cloned(), ..self.state.clone() }
     }
 
-    pub fn launch(&mut self, run: RunId, owner: Option<(TaskId, AttemptId)>, job: Job) -> OperationId {
+    pub fn launch(
+        &mut self,
+        run: RunId,
+        owner: Option<(TaskId, AttemptId)>,
+        agent: Option<AgentName>,
+        job: Job,
+    ) -> OperationId {
         let id = self.place.session.operation(next(&mut self.state.serials.operations));
         let (task, attempt) = owner.unzip();
-        let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt };
+        let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt, agent };
         self.state.operations.insert(id.clone(), Running { label: label.clone(), abandoned: false });
         let operation = Operation { label, task_file: self.place.task_file.clone(), job };
         self.step.effects.push(Effect::Start(Box::new(operation)));
@@ -100,7 +143,24 @@ impl Core {
 
     /// An errand touches the working directory only for as long as its request needs it to.
     pub fn has_business(&self) -> bool {
-        !self.policy.errand || !self.pending.is_empty()
+        !self.policy.errand || self.owes_task_file || !self.pending.is_empty()
+    }
+
+    /// Ends operations early. A result that they reach all the same still counts.
+    pub fn cancel(&mut self, unwanted: impl Fn(&Label) -> bool) {
+        let labels = self.state.operations.values().map(|running| &running.label);
+        self.step
+            .effects
+            .extend(labels.filter(|label| unwanted(label)).map(|label| Effect::Cancel(label.id.clone())));
+    }
+
+    pub fn retry_no_later_than(&mut self, time: Timestamp) {
+        self.retry_at = Some(self.retry_at.map_or(time, |known| known.min(time)));
+    }
+
+    /// Whether an agent or a check is running.
+    pub fn is_working(&self) -> bool {
+        self.running(|label| label.agent.is_some() || label.kind.is_check()) > 0
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {
@@ -122,7 +182,9 @@ impl Core {
     }
 
     pub fn has_check_slot(&self) -> bool {
-        self.running(|label| label.kind == OperationKind::Check) < self.policy.check_jobs
+        // What is being cleaned up may hold a port or a name that setup needs.
+        self.running(|label| label.kind.is_check()) < self.policy.check_jobs
+            && !self.is_running(OperationKind::CleanUp)
     }
 
     pub fn reached_dispatch_limit(&self) -> bool {

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::planning::command;
+use super::planning::{command, real_check};
 use super::turn::{Origin, Turn};
 use crate::model::{
-    BlockReason, CommandSource, Detail, Diagnosis, DiagnosisVerdict, Failure, Obstacle, Outcome, QueueState,
-    Stage, TaskId, text,
+    BlockReason, CommandSource, Detail, Diagnosis, DiagnosisVerdict, Failure, Fix, Obstacle, Outcome, Stage,
+    TaskId, text,
 };
 
 const MAX_COMMAND_FIXES: u32 = 2;
@@ -72,33 +72,44 @@ impl Turn<'_> {
         };
         let setup = command(&diagnosis.setup)
             .filter(|new| !toolchain.user_setup && Some(new) != toolchain.commands.setup.as_ref());
-        let verify =
-            command(&diagnosis.verify).filter(|new| old_check.as_ref().is_some_and(|old| old != new));
+        let check = old_check.zip(real_check(&diagnosis.verify)).filter(|(old, new)| old != new);
         let Some(attempt) = self.attempt_mut(id) else { return };
-        if attempt.command_fixes >= MAX_COMMAND_FIXES || (setup.is_none() && verify.is_none()) {
+        if attempt.command_fixes >= MAX_COMMAND_FIXES || (setup.is_none() && check.is_none()) {
             return self.repair(id);
         }
         attempt.command_fixes += 1;
         (attempt.stage, attempt.setback) = (Stage::Queued, None);
 
-        if setup.is_some() {
-            self.run.commands.setup.clone_from(&setup);
-        }
-        if let Some((old, new)) = old_check.zip(verify.as_ref()) {
-            self.replace_check(&old, new);
-        }
-        for entry in &mut self.run.queue {
-            if matches!(entry.state, QueueState::Failed { .. }) {
-                entry.state = QueueState::Waiting;
-            }
-        }
-        let fixed = [("setup", &setup), ("check", &verify)].into_iter();
-        let fixed: Vec<_> = fixed
-            .filter_map(|(name, new)| Some(format!("{name} is now `{}`", text::headline(new.as_ref()?))))
-            .collect();
-        let message = format!("the planner's {}", fixed.join(", and its "));
+        let fix = Fix { setup, check, ..Fix::default() };
+        let message = self.mend(&fix);
         self.notice(format!("After a diagnosis of {id}, {message}."));
-        self.emit(Some(id), message, Detail::CommandsFixed { setup, verify });
+        self.emit(
+            Some(id),
+            message,
+            Detail::CommandsFixed { setup: fix.setup, verify: fix.check.map(|(_, new)| new) },
+        );
+    }
+
+    /// Corrects the planner's choices, and says how.
+    pub fn mend(&mut self, fix: &Fix) -> String {
+        let mut changes = Vec::new();
+        if let Some(setup) = &fix.setup {
+            self.run.commands.setup = Some(setup.clone());
+            changes.push(format!("setup is now `{}`", text::headline(setup)));
+        }
+        if let Some((old, new)) = &fix.check {
+            self.replace_check(old, new);
+            changes.push(format!("check is now `{}`", text::headline(new)));
+        }
+        if !fix.not_requirements.is_empty() {
+            self.run.not_requirements.extend(fix.not_requirements.iter().cloned());
+            changes.push(format!(
+                "source {} no longer counts as a requirement",
+                text::list(&fix.not_requirements)
+            ));
+        }
+        self.retry_failures();
+        format!("the planner's {}", changes.join(", and its "))
     }
 
     /// A wrong command is wrong for every task that has it.

@@ -1,13 +1,11 @@
 //! From "nothing left to do" to "complete": every check once more without caches, then the final review.
 
-use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
+use std::collections::HashSet;
 
 use super::turn::{Origin, Turn};
 use crate::model::{
-    Attention, AttentionKind, CheckCommand, CheckJob, CommandFailure, CommandSource, Contract, Detail,
-    FINDING_TAG_PREFIX, Failure, Finding, FinishStage, Job, Label, Listing, OPERATOR_TAG, OperationKind,
-    Outcome, Owner, Rejections, Review, ReviewJob, Scope, Status, Task, TaskId, TaskSpec, text,
+    Attention, AttentionKind, CheckJob, CommandFailure, CommandSource, Contract, Detail, Evidence, Failure,
+    FinishStage, Job, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Task, TaskSpec, text,
 };
 
 /// Final checks and reviews that may add work before the operator is asked.
@@ -24,25 +22,14 @@ impl Turn<'_> {
 
     pub fn restart_finish_for_user(&mut self) {
         self.restart_finish();
-        self.run.finish.rounds = 0;
-    }
-
-    /// A reviewer can reach the real task file too, and nothing tells its edit there from the user's.
-    pub fn distrust_review(&mut self) {
-        let is_review = |label: &Label| label.kind == OperationKind::Review;
-        if self.core.state.operations.values().any(|running| is_review(&running.label) && !running.abandoned)
-        {
-            self.core.abandon(is_review);
-            let problem = format!("{} was changed while the reviewer ran", self.run.task_file);
-            self.reject(OperationKind::Review, Failure::InvalidReply { problem }, Origin::default());
-        }
+        (self.run.finish.rounds, self.run.reviews.rounds, self.run.consultation.fixes) = (0, 0, 0);
     }
 
     pub fn advance_finish(&mut self) {
         if self.run.task_file_text.is_none()
             || self.core.task_file_is_behind
             || self.run.has_unfinished_work()
-            || !self.core.state.operations.is_empty()
+            || self.core.running(|label| label.kind != OperationKind::Hook) > 0
         {
             return;
         }
@@ -51,15 +38,17 @@ impl Turn<'_> {
         match self.run.finish.stage {
             _ if !checks.is_empty() && self.needs_final_check() => {
                 let message = format!("Final check: {} without caches", text::count(checks.len(), "command"));
-                let job =
-                    CheckJob { commit: commit.clone(), toolchain: self.toolchain(), checks, cold: true };
+                let job = CheckJob {
+                    commit: commit.clone(),
+                    toolchain: self.toolchain(),
+                    checks,
+                    cold: true,
+                    assess: None,
+                };
                 let operation = self.launch(None, Job::Check(job));
                 self.emit(None, message, Detail::CheckStarted { operation, commit });
             }
-            FinishStage::Unreviewed => {
-                let operation = self.launch(None, Job::Review(self.review_job(checks)));
-                self.emit(None, "Final review started".into(), Detail::ReviewStarted { operation, commit });
-            }
+            FinishStage::Unreviewed => self.start_review(OperationKind::Review, checks),
             FinishStage::Disputed { .. } | FinishStage::Complete { .. } => {}
         }
     }
@@ -80,28 +69,16 @@ impl Turn<'_> {
         )
     }
 
-    fn review_job(&self, checks: Vec<CheckCommand>) -> ReviewJob {
-        ReviewJob {
-            line: self.run.line(),
-            backlog: self.brief(),
-            toolchain: self.toolchain(),
-            checks,
-            leads: self.run.finish.leads.clone(),
-            rejection: self.run.retries.review.reason.clone(),
-        }
-    }
-
     pub fn final_check_outcome(&mut self, outcome: Outcome, origin: Origin) {
         let trace = origin.trace;
-        self.run.finish.checked_with = Some(self.users_commands_hash());
         self.run.totals.checks = self.run.totals.checks.saturating_add(1);
         match outcome {
             Outcome::Passed(pass) => {
-                self.emit(
-                    None,
-                    "Final check passed".into(),
-                    Detail::CheckPassed { cache: pass.cache, trace },
-                );
+                self.run.finish.checked_with = Some(self.users_commands_hash());
+                self.integrated_with(&self.run.accepted.clone(), pass.cache);
+                let message =
+                    format!("Final check passed{}", if pass.flaky { " at the second try" } else { "" });
+                self.emit(None, message, Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, trace });
             }
             Outcome::Failed(Failure::Command(failed)) => {
                 self.run.cache_epoch = self.run.cache_epoch.wrapping_add(1);
@@ -111,11 +88,22 @@ impl Turn<'_> {
                     format!("Final check failed: {failed}"),
                     Detail::CheckFailed { failure, trace },
                 );
-                if self.begin_round(&failed.to_string()) {
-                    self.open_cold_task(&failed);
+                if self.core.disk_hold.is_none() && !self.doubt_final_check(&failed, &origin.evidence) {
+                    self.final_check_failed(failed, origin.evidence);
                 }
             }
             _ => {}
+        }
+    }
+
+    pub fn final_check_failed(&mut self, failure: CommandFailure, evidence: Option<Evidence>) {
+        self.run.finish.checked_with = Some(self.users_commands_hash());
+        if self.begin_round(&failure.to_string()) {
+            self.open_cold_task(&failure);
+        }
+        if !matches!(failure.source, CommandSource::Task(_)) {
+            self.run.health.red =
+                Some(Red { commit: self.run.accepted.clone(), failure, evidence, cause: RedCause::BASE });
         }
     }
 
@@ -139,84 +127,12 @@ impl Turn<'_> {
             ..Contract::default()
         };
         let spec =
-            TaskSpec { id: self.free_id(&HashSet::new()), contract, priority: 1, ..TaskSpec::default() };
-        self.add_task(spec, Some(Scope { verify, cold: true, ..Scope::default() }));
-    }
-
-    pub fn review_outcome(&mut self, outcome: Outcome, origin: Origin) {
-        match outcome {
-            Outcome::Reviewed(review) => self.take_review(review, origin),
-            Outcome::Failed(failure) => self.reject(OperationKind::Review, failure, origin),
-            _ => {}
-        }
-    }
-
-    fn take_review(&mut self, review: Review, origin: Origin) {
-        let Review { complete, summary, findings } = review;
-        self.run.retries.review = Rejections::default();
-        self.run.finish.leads.clear();
-        let message =
-            format!("Final review, {}: {}", text::count(findings.len(), "finding"), text::headline(&summary));
-        let detail = Detail::Reviewed {
-            complete,
-            summary: summary.clone(),
-            findings: findings.clone(),
-            trace: origin.trace,
-        };
-        self.emit(None, message, detail);
-
-        if complete && findings.is_empty() {
-            self.run.finish.stage = FinishStage::Complete { summary };
-            let commit = self.run.accepted.clone();
-            return self.emit(None, "The run is complete".into(), Detail::Complete { commit });
-        }
-        let titles = text::list(findings.iter().map(|finding| &finding.title));
-        let new: Vec<_> = findings.iter().filter(|finding| !self.is_known(finding)).collect();
-        match (new.is_empty(), findings.is_empty()) {
-            (true, true) => {
-                self.dispute(format!("the final review is not satisfied, but named no finding: {summary}"))
-            }
-            (true, false) => {
-                self.dispute(format!("the final review repeats findings whose tasks are done: {titles}"))
-            }
-            _ if self.begin_round(&titles) => self.open_findings(&new),
-            _ => {}
-        }
-    }
-
-    /// Every task is done by now, so a finding that only names one in `existing_task_id` is still new work.
-    fn is_known(&self, finding: &Finding) -> bool {
-        let tag = format!("{FINDING_TAG_PREFIX}{}", finding.key);
-        self.run
-            .tasks()
-            .filter(|task| task.is_required())
-            .any(|task| !finding.key.is_empty() && task.spec.has_tag(&tag))
-    }
-
-    fn open_findings(&mut self, findings: &[&Finding]) {
-        let mut by_key = HashMap::new();
-        for finding in findings {
-            if self.is_known(finding) {
-                continue;
-            }
-            let id = self.free_id(&HashSet::new());
-            // Only tasks that already exist can be named, so a finding cannot close a cycle.
-            let named = finding.depends_on.iter().map(|name| by_key.get(&name.0).unwrap_or(name));
-            let depends_on = named.filter(|id| self.run.tasks.contains_key(id)).cloned().collect();
-            by_key.insert(finding.key.clone(), id.clone());
-            self.add_task(TaskSpec { depends_on, ..spec_for(id, finding) }, None);
-        }
-    }
-
-    fn add_task(&mut self, spec: TaskSpec, scope: Option<Scope>) {
-        let (id, title) = (spec.id.clone(), spec.contract.title.clone());
-        self.run.tasks.insert(id.clone(), Arc::new(Task { scope, ..Task::new(spec, Listing::Unwritten) }));
-        self.restart_finish();
-        self.emit(Some(&id), format!("added: {}", text::headline(&title)), Detail::TaskAdded { title });
+            TaskSpec { id: self.free_id('F', &HashSet::new()), contract, priority: 1, ..TaskSpec::default() };
+        self.add_task(spec, Provenance::Finding, Some(Scope { verify, cold: true, ..Scope::default() }));
     }
 
     /// Whether more work may be added. If not, the operator is told what is still wrong.
-    fn begin_round(&mut self, defects: &str) -> bool {
+    pub fn begin_round(&mut self, defects: &str) -> bool {
         self.run.finish.rounds = self.run.finish.rounds.saturating_add(1);
         let allowed = self.run.finish.rounds <= MAX_ROUNDS;
         if !allowed {
@@ -227,34 +143,12 @@ impl Turn<'_> {
         allowed
     }
 
-    fn dispute(&mut self, message: String) {
+    pub fn dispute(&mut self, message: String) {
         let action = format!(
-            "Add a task for it to {}, make the requirements clearer, or fix it by hand and start `looper` again. Each brings a new review.",
+            "Answer with `looper note 'TEXT'`, add a task with `looper add` or in {}, make the requirements clearer, or fix it by hand and start `looper` again. Each brings a new review.",
             self.run.task_file
         );
         self.run.finish.stage =
             FinishStage::Disputed { attention: Attention::new(AttentionKind::Review, message, action) };
-    }
-}
-
-fn spec_for(id: TaskId, finding: &Finding) -> TaskSpec {
-    let for_operator = finding.owner == Owner::Operator;
-    let key = (!finding.key.is_empty()).then(|| format!("{FINDING_TAG_PREFIX}{}", finding.key));
-    let evidence = if finding.evidence.is_empty() {
-        String::new()
-    } else {
-        format!("\n\nEvidence: {}", finding.evidence)
-    };
-    TaskSpec {
-        id,
-        contract: Contract {
-            title: finding.title.clone(),
-            details: format!("{}{evidence}", finding.details).trim().to_owned(),
-            ..Contract::default()
-        },
-        priority: 2,
-        status: if for_operator { Status::Blocked } else { Status::Todo },
-        tags: key.into_iter().chain(for_operator.then(|| OPERATOR_TAG.to_owned())).collect(),
-        ..TaskSpec::default()
     }
 }

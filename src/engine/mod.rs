@@ -5,28 +5,40 @@
 //! started in answer to a particular input, so recovery is the ordinary step on stored state.
 
 mod attempts;
+mod budget;
+mod calls;
 mod checkout;
+mod chores;
+mod consultation;
 mod core;
 mod diagnosis;
+mod findings;
 mod finish;
+mod health;
 mod planning;
 mod queue;
 mod requests;
+mod review;
 mod schedule;
 mod session;
+mod settling;
 #[cfg(test)]
 mod simulation;
 mod sources;
+mod steering;
 mod travel;
 mod turn;
+
+use std::time::Duration;
 
 use jiff::Timestamp;
 
 use self::core::Core;
 use self::turn::Turn;
 use crate::model::{
-    Backlog, CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation, OperationId,
-    Outcome, Policy, Problem, ProjectPath, Request, Run, SessionId, State, TaskFileEdit, TaskFileState,
+    Attention, Backlog, CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation,
+    OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run, SessionId,
+    State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -54,6 +66,8 @@ pub enum Input {
     Start {
         task_file: TaskFileState,
         recovered: Vec<Finished>,
+        /// What earlier sessions on this machine did not clean up.
+        leftovers: Vec<Resources>,
     },
     /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
     TaskFile(TaskFileState),
@@ -63,6 +77,10 @@ pub enum Input {
     Finished(Box<Finished>),
     /// The time named by [`Engine::wake_at`] has come.
     Tick,
+    /// The machine was suspended for this long since the last step.
+    Slept(Duration),
+    /// The disk has too little room, or enough again.
+    DiskSpace(Option<Attention>),
     Interrupt,
     Request(Request),
     /// An effect could not be carried out.
@@ -108,7 +126,8 @@ impl Engine {
 
     /// Applies inputs that arrived together, and then decides once.
     pub fn step(&mut self, inputs: impl IntoIterator<Item = Input>, now: Timestamp) -> Step {
-        self.core.now = now;
+        let since = std::mem::replace(&mut self.core.now, now);
+        self.with_turn(|turn| turn.charge_time(now.duration_since(since).as_secs_f64().max(0.0)));
         for input in inputs {
             self.apply(input);
         }
@@ -120,24 +139,47 @@ impl Engine {
         self.run.as_ref()
     }
 
-    /// Whether the working directory is in a state that Looper is waiting out.
-    pub fn is_held(&self) -> bool {
+    /// Whether an edit in the working directory may be what the run is waiting for.
+    pub fn awaits_an_edit(&self) -> bool {
         self.core.checkout_hold.is_some()
+            || self.run.as_ref().is_some_and(|run| run.health.attention().is_some())
+    }
+
+    /// The files that the user edited last.
+    pub fn latest_edits(&self) -> impl Iterator<Item = &String> {
+        self.core.edit_streaks.keys()
+    }
+
+    /// Whether the journal may be behind the working directory.
+    pub fn is_looking(&self) -> bool {
+        self.core.is_running(OperationKind::Observe)
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.core.state.operations.is_empty() && self.core.editing_task_file != EditProgress::Requested
     }
 
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.run.as_ref()?.retries.provider_retry_at.filter(|at| *at > self.core.now)
+        self.core.retry_at.into_iter().chain(self.runtime_deadline()).min()
     }
 
     fn apply(&mut self, input: Input) {
         match input {
-            Input::Start { task_file, recovered } => self.start(task_file, recovered),
+            Input::Start { task_file, recovered, leftovers } => {
+                self.start(task_file, recovered);
+                self.core.leftovers = leftovers;
+            }
             Input::TaskFile(found) => self.read_task_file(found),
             Input::Look => self.core.needs_look = true,
             Input::Checkpoint(operation, code) => self.with_turn(|turn| turn.checkpoint(&operation, code)),
             Input::Finished(finished) => self.finish(*finished),
             Input::Request(request) => self.take_request(request),
             Input::Tick => {}
+            Input::Slept(time) => self.with_turn(|turn| turn.charge_time(-time.as_secs_f64())),
+            Input::DiskSpace(hold) => {
+                self.core.disk_hold = hold.filter(|_| !self.core.policy.errand);
+                self.with_turn(|turn| turn.retry_failures());
+            }
             Input::Interrupt => self.core.interrupt(),
             Input::Fault(problem) => {
                 self.core.editing_task_file = EditProgress::Failed;
@@ -163,6 +205,8 @@ impl Engine {
         if self.core.has_exited() {
             return;
         }
+        self.core.retry_at = None;
+        self.serve_requests();
         if self.core.opening == Opening::Now {
             self.begin_opening();
         } else {
@@ -197,6 +241,7 @@ enum EditProgress {
 impl Core {
     fn interrupt(&mut self) {
         self.stop(Exit::because(ExitReason::Cancelled));
-        self.step.effects.extend(self.state.operations.keys().cloned().map(Effect::Cancel));
+        self.is_interrupted = true;
+        self.cancel(|_| true);
     }
 }

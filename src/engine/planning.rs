@@ -1,13 +1,14 @@
 //! When the planner runs, and what is taken from its answer.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::review::missing_import;
 use super::schedule::needs_plan;
 use super::turn::{Origin, Turn};
 use crate::model::{
-    Brief, Detail, Exit, Job, Listing, OperationKind, Outcome, Plan, PlanJob, Problem, ProjectPath,
-    Rejections, Scope, Task, TaskId, text,
+    Brief, Detail, Document, Drafting, Exit, Job, Listing, OperationKind, Outcome, Plan, PlanJob,
+    PlannedTask, Problem, ProjectPath, Provenance, Rejections, Scope, Task, TaskId, TaskSpec, text,
 };
 
 impl Turn<'_> {
@@ -17,29 +18,47 @@ impl Turn<'_> {
             return;
         }
         let has_file = self.run.task_file_text.is_some();
+        let import = self.run.imports.iter().find(|import| !import.planned).cloned();
         let mut to_plan: Vec<_> =
-            self.run.tasks().filter(|task| needs_plan(task)).map(|t| t.spec.id.clone()).collect();
+            self.run.tasks().filter(|task| has_file && needs_plan(task)).map(|t| t.spec.id.clone()).collect();
         to_plan.sort_by(TaskId::natural_cmp);
-        let message = match (has_file, self.run.tasks.is_empty()) {
-            (false, true) => format!("Planning: writing {} from the requirements", self.run.task_file),
-            (true, _) if !to_plan.is_empty() => format!("Planning {}", text::list(&to_plan)),
+        let is_blank = !has_file && self.run.tasks.is_empty();
+        let (drafting, message) = match &import {
+            _ if self.run.drafting == Some(Drafting::Backlog) || (is_blank && import.is_none()) => (
+                Some(Drafting::Backlog),
+                format!("Planning: writing {} from the requirements", self.run.task_file),
+            ),
+            Some(import) if import.text.is_none() => {
+                return self.core.stop(Exit::failed(missing_import(&import.name)));
+            }
+            Some(import) if has_file || is_blank => (
+                Some(Drafting::Import(import.digest.clone())),
+                format!("Planning: making tasks of {}", text::one_line(&import.name)),
+            ),
+            _ if !to_plan.is_empty() => (None, format!("Planning {}", text::list(&to_plan))),
             _ => return,
         };
-        self.run.planning = to_plan.iter().cloned().collect();
+        let Some(agent) = self.available_reviewer() else { return };
+        let is_first = drafting == Some(Drafting::Backlog);
         let job = PlanJob {
             commit: self.run.accepted.clone(),
-            backlog: has_file.then(|| self.brief()),
+            backlog: (!is_first).then(|| self.brief()),
             to_plan: to_plan.clone(),
+            import: import
+                .filter(|_| !is_first)
+                .and_then(|import| Some(Document { text: import.text?.to_string(), name: import.name })),
+            notes: self.run.notes.clone(),
             toolchain: self.toolchain(),
             rejection: self.run.retries.plan.reason.clone(),
         };
-        let operation = self.launch(None, Job::Plan(job));
+        (self.run.planning, self.run.drafting) = (to_plan.iter().cloned().collect(), drafting);
+        let operation = self.launch_with(Some(agent), None, Job::Plan(job));
         self.emit(None, message, Detail::PlanStarted { operation, tasks: to_plan });
     }
 
     pub fn brief(&self) -> Brief {
         let tasks = self.run.listed_tasks().into_iter().filter(|task| task.is_required());
-        Brief { purpose: self.run.purpose.clone(), tasks: tasks.map(Task::desired_spec).collect() }
+        Brief { purpose: self.run.purpose_in_force(), tasks: tasks.map(Task::desired_spec).collect() }
     }
 
     pub fn plan_outcome(&mut self, outcome: Outcome, origin: Origin) {
@@ -52,9 +71,11 @@ impl Turn<'_> {
 
     fn take_plan(&mut self, plan: &Plan, origin: Origin) {
         self.run.retries.plan = Rejections::default();
-        if self.run.task_file_text.is_none() {
-            self.take_draft(plan);
-        }
+        let renamed = match self.run.drafting.take() {
+            Some(Drafting::Backlog) => self.take_draft(plan),
+            Some(Drafting::Import(digest)) => self.take_import(plan, &digest),
+            None => HashMap::new(),
+        };
         let commands = &mut self.run.commands;
         commands.setup = command(&plan.setup).or(commands.setup.take());
         commands.verify = command(&plan.verify).or(commands.verify.take());
@@ -64,7 +85,11 @@ impl Turn<'_> {
             }
         }
 
-        let scopes: HashMap<_, _> = plan.scopes.iter().map(|scope| (&scope.task_id, scope)).collect();
+        let scopes: HashMap<_, _> = plan
+            .scopes
+            .iter()
+            .map(|scope| (renamed.get(&scope.task_id).unwrap_or(&scope.task_id), scope))
+            .collect();
         let mut planned: Vec<_> = std::mem::take(&mut self.run.planning).into_iter().collect();
         planned.sort_by(TaskId::natural_cmp);
         for id in &planned {
@@ -93,23 +118,64 @@ impl Turn<'_> {
         self.emit(None, message, Detail::Planned { tasks: planned, commands, trace: origin.trace });
     }
 
-    fn take_draft(&mut self, plan: &Plan) {
-        if plan.tasks.is_empty() {
-            return self.core.stop(Exit::failed(Problem::new(
+    fn take_draft(&mut self, plan: &Plan) -> HashMap<TaskId, TaskId> {
+        if plan.tasks.is_empty() && self.run.tasks.is_empty() && self.run.imports.is_empty() {
+            self.core.stop(Exit::failed(Problem::new(
                 "the planner found nothing to do in the project's documents",
                 "Write in PROJECT.md what you want built or changed, and run `looper` again.",
             )));
         }
         self.run.purpose.goal.clone_from(&plan.goal);
         self.run.purpose.source_files.clone_from(&plan.source_files);
-        for task in &plan.tasks {
-            self.run.tasks.insert(task.id.clone(), Arc::new(Task::new(task.to_spec(), Listing::Unwritten)));
-            self.run.planning.insert(task.id.clone());
+        self.run.planners_sources.clone_from(&plan.source_files);
+        self.take_tasks(plan, Provenance::Backlog)
+    }
+
+    fn take_import(&mut self, plan: &Plan, digest: &str) -> HashMap<TaskId, TaskId> {
+        let Some(import) = self.run.imports.iter_mut().find(|import| import.digest == digest) else {
+            return HashMap::new();
+        };
+        import.planned = true;
+        if plan.tasks.is_empty() {
+            let notice = format!("The planner found nothing left to do in {}.", text::one_line(&import.name));
+            self.notice(notice);
         }
+        self.take_tasks(plan, Provenance::Request)
+    }
+
+    /// Returns the id that each task got: another one, if the planner's was taken.
+    fn take_tasks(&mut self, plan: &Plan, provenance: Provenance) -> HashMap<TaskId, TaskId> {
+        let mut taken: HashSet<_> = plan.tasks.iter().map(|task| task.id.clone()).collect();
+        let mut ids = HashMap::new();
+        for PlannedTask { id, .. } in &plan.tasks {
+            let free = if self.run.tasks.contains_key(id) { self.free_id('T', &taken) } else { id.clone() };
+            taken.insert(free.clone());
+            ids.insert(id.clone(), free);
+        }
+        let rename = |id: &TaskId| ids.get(id).unwrap_or(id).clone();
+        for task in &plan.tasks {
+            let spec = TaskSpec {
+                id: rename(&task.id),
+                depends_on: task.depends_on.iter().map(rename).collect(),
+                ..task.to_spec()
+            };
+            self.run.planning.insert(spec.id.clone());
+            self.run.tasks.insert(
+                spec.id.clone(),
+                Arc::new(Task { provenance, ..Task::new(spec, Listing::Unwritten) }),
+            );
+        }
+        ids
     }
 }
 
 /// An agent says "no command" with an empty text.
 pub fn command(text: &str) -> Option<String> {
     Some(text.trim().to_owned()).filter(|command| !command.is_empty())
+}
+
+/// A replacement that plainly cannot fail is as good as no check.
+pub fn real_check(text: &str) -> Option<String> {
+    command(text)
+        .filter(|check| !["true", ":", "exit", "exit 0", "return", "return 0"].contains(&check.as_str()))
 }

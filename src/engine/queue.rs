@@ -2,16 +2,20 @@
 
 use super::turn::{Origin, Turn};
 use crate::model::{
-    CheckJob, CommitId, Detail, Job, MergeJob, Outcome, Pass, PassedSetup, QueueEntry, QueueState, Stage,
-    Status, Task, TaskId, text,
+    AssessJob, AssessOutcome, Candidate, CheckJob, CommitId, Detail, Job, MergeJob, Outcome, Pass,
+    QueueEntry, QueueState, Stage, Status, Task, TaskId, text,
 };
 
 impl Turn<'_> {
     pub fn advance_queue(&mut self) {
+        self.follow_commands();
         self.admit();
         self.invalidate();
         self.blame();
-        self.build();
+        self.examine();
+        if self.core.policy.errand || !self.run.health.stops_work() {
+            self.build();
+        }
         self.publish_passed();
     }
 
@@ -60,13 +64,15 @@ impl Turn<'_> {
         }
     }
 
-    /// A failure is the task's own once nothing unpublished is under it.
+    /// A failure is the task's own once nothing unpublished is under it, and the machine is in the clear.
     fn blame(&mut self) {
-        while let Some(QueueEntry { task, state: QueueState::Failed { failure, evidence, .. }, .. }) =
-            self.run.queue.first().cloned()
+        while let Some(entry) = self.run.queue.first().cloned()
+            && let QueueState::Failed { failure, evidence, .. } = entry.state.clone()
+            && self.doubt_about(&entry).is_none()
+            && (self.core.policy.errand || !self.run.health.stops_work())
         {
             self.run.queue.remove(0);
-            self.fail(&task, failure, evidence);
+            self.fail(&entry.task, failure, evidence);
         }
     }
 
@@ -89,9 +95,9 @@ impl Turn<'_> {
                         self.run.queue[index].state =
                             QueueState::Passed { candidate, commands, pass, evidence };
                     } else if self.core.has_check_slot() {
-                        let commit = candidate.commit.clone();
-                        self.run.queue[index].state = QueueState::Checking { candidate, commands };
-                        self.check(&task, commit);
+                        self.run.queue[index].state =
+                            QueueState::Checking { candidate: candidate.clone(), commands };
+                        self.check(&task, candidate);
                     }
                     unchecked += 1;
                 }
@@ -120,13 +126,18 @@ impl Turn<'_> {
         self.launch(Some(&id), Job::Merge(job));
     }
 
-    fn check(&mut self, id: &TaskId, commit: CommitId) {
+    fn check(&mut self, id: &TaskId, Candidate { base, commit, .. }: Candidate) {
         let Some(task) = self.run.tasks.get(id).cloned() else { return };
         let job = CheckJob {
             commit: commit.clone(),
             toolchain: self.toolchain(),
             checks: self.checks_of(&task),
             cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
+            assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(|attempt| AssessJob {
+                task: task.spec.clone(),
+                base,
+                summary: attempt.summary.clone(),
+            }),
         };
         let operation = self.launch(Some(id), Job::Check(job));
         self.emit(
@@ -142,15 +153,9 @@ impl Turn<'_> {
         text::digest(serde_json::json!([self.toolchain().commands.setup, checks]).to_string().as_bytes())
     }
 
-    pub fn setup_on(&self, commit: CommitId) -> PassedSetup {
-        PassedSetup {
-            commit,
-            setup: self.toolchain().commands.setup.map(|setup| text::digest(setup.as_bytes())),
-        }
-    }
-
     pub fn queue_outcome(&mut self, id: &TaskId, outcome: Outcome, origin: Origin) {
-        let Origin { trace, evidence } = origin;
+        let Origin { trace, evidence, .. } = origin;
+        let assessment = if let Outcome::Passed(pass) = &outcome { pass.assessment.clone() } else { None };
         let Some(entry) = self.run.queue.iter_mut().find(|entry| entry.task == *id) else { return };
         let was_check = matches!(entry.state, QueueState::Checking { .. });
         let (state, message, detail) = match (entry.state.clone(), outcome) {
@@ -161,23 +166,43 @@ impl Turn<'_> {
             }
             (QueueState::Merging { base }, Outcome::Failed(failure)) => {
                 let (message, detail) = (failure.to_string(), Detail::Conflict { failure: failure.clone() });
-                (QueueState::Failed { base, failure, evidence }, message, detail)
+                (QueueState::Failed { base, failure, evidence, confirmed: false }, message, detail)
             }
             (QueueState::Checking { candidate, commands }, Outcome::Passed(pass)) => {
-                let message =
-                    format!("{} passed in {:.1}s", text::count(pass.checks.len(), "check"), trace.seconds);
-                let detail = Detail::CheckPassed { cache: pass.cache, trace };
+                let flaky = if pass.flaky { ", but only at the second try" } else { "" };
+                let message = format!(
+                    "{} passed in {:.1}s{flaky}",
+                    text::count(pass.checks.len(), "check"),
+                    trace.seconds
+                );
+                let detail = Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, trace };
                 (QueueState::Passed { candidate, commands, pass, evidence }, message, detail)
             }
             (QueueState::Checking { candidate, .. }, Outcome::Failed(failure)) => {
                 let (message, detail) =
                     (failure.to_string(), Detail::CheckFailed { failure: failure.clone(), trace });
-                (QueueState::Failed { base: candidate.base, failure, evidence }, message, detail)
+                (
+                    QueueState::Failed { base: candidate.base, failure, evidence, confirmed: false },
+                    message,
+                    detail,
+                )
             }
             _ => return,
         };
         entry.state = state;
         self.run.totals.checks = self.run.totals.checks.saturating_add(was_check.into());
         self.emit(Some(id), message, detail);
+        if let Some(assessment) = assessment {
+            let message = match assessment.outcome {
+                AssessOutcome::Pass => "the judge has no objection".to_owned(),
+                AssessOutcome::Fail | AssessOutcome::Review => {
+                    format!("the judge asks for a review: {}", text::headline(&assessment.report))
+                }
+                AssessOutcome::Error => {
+                    format!("the judge gave no advice: {}", text::headline(&assessment.report))
+                }
+            };
+            self.emit(Some(id), message, Detail::Assessed { assessment });
+        }
     }
 }

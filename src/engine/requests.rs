@@ -1,14 +1,13 @@
-//! What commands ask of a run: restore the working directory, undo a task, attach receipts.
+//! Takes requests and answers them. Restoring the working directory and undoing a task take several steps.
 
+use super::core::Core;
 use super::turn::Turn;
-use super::{EditProgress, Engine};
+use super::{EditProgress, Engine, Opening};
 use crate::model::{
-    Action, Answer, Attempt, Attention, BlockReason, Code, CommitId, Detail, Failure, Integration, Obstacle,
-    OperationKind, Problem, Receipt, Request, RequestId, Resolution, Result, Stage, Status, TaskId, text,
+    Action, Attempt, Attention, BlockReason, Code, CommitId, Detail, Failure, Integration, Obstacle,
+    OperationKind, Problem, Receipt, Request, RequestId, Resolution, Result, Run, Stage, Status, TaskId,
+    text,
 };
-
-/// Senders look for their answer at once, so few need keeping.
-const ANSWERS_KEPT: usize = 16;
 
 /// A request that takes more than one step.
 #[derive(Clone, Debug)]
@@ -25,36 +24,81 @@ pub enum Pending {
 
 impl Engine {
     pub(super) fn take_request(&mut self, request: Request) {
-        let core = &self.core;
-        if core.pending.contains_key(&request.id)
-            || core.state.answers.iter().any(|answer| answer.request == request.id)
-        {
-            return;
+        if self.core.seen.insert(request.id.clone()) {
+            self.core.requests.push(request);
         }
-        self.with_turn(|turn| {
-            let Request { id, action } = request;
-            let accepted = match action {
-                Action::Restore(resolution) => turn.begin_restore(resolution),
-                Action::Undo(task) => turn.begin_undo(task),
-                Action::Landed(commits) => return turn.attach_receipts(id, commits),
+    }
+
+    pub(super) fn serve_requests(&mut self) {
+        for request in std::mem::take(&mut self.core.requests) {
+            let result = match (&request.action, &mut self.run) {
+                (Action::Stop { now }, _) => Ok(self.core.ask_to_stop(*now)),
+                (Action::Pause, _) => Ok(self.core.ask_to_pause()),
+                (_, Some(run)) if self.core.opening != Opening::Now => {
+                    Turn { run, core: &mut self.core }.serve(request);
+                    continue;
+                }
+                _ => match &self.core.checkout_hold {
+                    Some(hold) => Err(hold.to_problem()),
+                    None => {
+                        self.core.requests.push(request);
+                        continue;
+                    }
+                },
             };
-            match accepted {
-                Ok(pending) => drop(turn.core.pending.insert(id, pending)),
-                Err(problem) => turn.answer(id, Err(problem)),
-            }
-        });
+            self.core.answer(self.run.as_ref(), request.id, result);
+        }
+    }
+}
+
+impl Core {
+    /// In the same flush as what the request changed, so that no crash can have it done twice.
+    fn answer(&mut self, run: Option<&Run>, request: RequestId, result: Result<String>) {
+        self.pending.remove(&request);
+        let message = result.clone().unwrap_or_else(|problem| format!("Refused: {problem}"));
+        self.emit(
+            run,
+            None,
+            message,
+            Detail::Answered { request, ok: result.is_ok(), refusal: result.err() },
+        );
     }
 }
 
 impl Turn<'_> {
+    fn serve(&mut self, Request { id, action }: Request) {
+        let result = match action {
+            Action::Restore(resolution) => {
+                let pending = self.begin_restore(resolution);
+                return self.keep_pending(id, pending);
+            }
+            Action::Undo(task) => {
+                let pending = self.begin_undo(task);
+                return self.keep_pending(id, pending);
+            }
+            Action::Landed(commits) => Ok(self.attach_receipts(commits)),
+            Action::Stop { now } => Ok(self.core.ask_to_stop(now)),
+            Action::Pause => Ok(self.core.ask_to_pause()),
+            Action::Resume { force } => Ok(self.resume(force)),
+            Action::Skip(task) => self.skip(task.as_ref()),
+            Action::Note { task, text } => self.note(task.as_ref(), text),
+            Action::Add(spec) => self.add(spec),
+            Action::Import { name, text } => Ok(self.import(name, &text)),
+            Action::Requeue { task, fresh, agent } => self.requeue(&task, fresh, agent),
+            Action::Cancel(task) => self.cancel(&task),
+        };
+        self.answer(id, result);
+    }
+
+    fn keep_pending(&mut self, request: RequestId, pending: Result<Pending>) {
+        match pending {
+            Ok(pending) => drop(self.core.pending.insert(request, pending)),
+            Err(problem) => self.answer(request, Err(problem)),
+        }
+    }
+
     fn answer(&mut self, request: RequestId, result: Result<String>) {
-        self.core.pending.remove(&request);
-        let message = result.clone().unwrap_or_else(|problem| format!("Refused: {problem}"));
-        let detail = Detail::Answered { request: request.clone(), ok: result.is_ok() };
-        let answers = &mut self.core.state.answers;
-        answers.push(Answer { request, result });
-        answers.drain(..answers.len().saturating_sub(ANSWERS_KEPT));
-        self.emit(None, message, detail);
+        self.core.answer(Some(self.run), request, result);
     }
 
     fn begin_restore(&mut self, resolution: Resolution) -> Result<Pending> {
@@ -177,7 +221,7 @@ impl Turn<'_> {
         }
     }
 
-    fn attach_receipts(&mut self, request: RequestId, commits: Vec<(CommitId, Receipt)>) {
+    fn attach_receipts(&mut self, commits: Vec<(CommitId, Receipt)>) -> String {
         let message = format!("Attached {} to your commits", text::count(commits.len(), "receipt"));
         for (commit, receipt) in commits {
             let (run, time) = (self.run.id.clone(), self.core.now);
@@ -190,11 +234,12 @@ impl Turn<'_> {
                 time,
                 contract_hash: task.contract_hash.clone(),
                 lost: false,
+                requeued: false,
                 receipt,
             });
             self.run.totals.landings = self.run.totals.landings.saturating_add(1);
         }
-        self.answer(request, Ok(message));
+        message
     }
 
     pub fn answer_finished_requests(&mut self) {
@@ -211,9 +256,15 @@ impl Turn<'_> {
         if is_busy || core.editing_task_file != EditProgress::Idle || core.stopping.is_some() {
             return None;
         }
-        let hold = core.task_file_hold.as_ref().or(core.checkout_hold.as_ref());
+        let hold = core.task_file_hold.as_ref().or(core.checkout_hold.as_ref()).or(core.disk_hold.as_ref());
+        let stops_checks =
+            self.run.health.attention().filter(|_| self.run.health.stops_work() && !core.policy.errand);
         match pending {
-            Pending::Restore { resolution: Some(_), .. } if core.task_file_hold.is_none() => None,
+            Pending::Restore { resolution: Some(_), .. }
+                if core.task_file_hold.is_none() && core.disk_hold.is_none() =>
+            {
+                None
+            }
             Pending::Restore { report, .. } => Some(
                 hold.map(Attention::to_problem)
                     .map_or_else(|| Ok(format!("The working directory and the run agree.{report}")), Err),
@@ -222,12 +273,14 @@ impl Turn<'_> {
             Pending::Undo(id) => {
                 let task = self.run.tasks.get(id)?;
                 match task.integrations.last().and_then(|last| last.receipt.undoes.as_ref()) {
-                    _ if task.is_open() && task.is_being_undone() => hold.map(|hold| {
-                        Err(Problem::new(
-                            format!("the undo of {id} has to wait: {}", hold.message),
-                            format!("{}\nThe run then finishes it.", hold.action),
-                        ))
-                    }),
+                    _ if task.is_open() && task.is_being_undone() => {
+                        hold.or(stops_checks.as_ref()).map(|hold| {
+                            Err(Problem::new(
+                                format!("the undo of {id} has to wait: {}", hold.message),
+                                format!("{}\nThe run then finishes it.", hold.action),
+                            ))
+                        })
+                    }
                     Some(commit) => {
                         Some(Ok(format!("Undid {id} (commit {}) and left it blocked.", commit.short())))
                     }

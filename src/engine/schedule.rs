@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::turn::Turn;
 use crate::model::{
-    Attempt, Detail, Exit, ExitReason, Job, Listing, Problem, Stage, Status, Task, TaskId, WorkJob, graph,
-    text,
+    AgentName, Attempt, CommandSource, Detail, Exit, ExitReason, Failure, Job, Listing, Note, OperationKind,
+    Problem, Setback, Stage, Status, Task, TaskId, Toolchain, WorkJob, graph, text,
 };
 
 pub fn needs_plan(task: &Task) -> bool {
@@ -51,90 +51,141 @@ impl Turn<'_> {
         self.is_ready(task) && self.is_checkable(task) && !self.core.policy.errand
     }
 
+    pub fn has_work_for_agents(&self) -> bool {
+        self.run.tasks().any(|task| self.may_proceed(task) && !task.is_being_undone())
+    }
+
+    pub fn has_work_under_way(&self) -> bool {
+        self.run.tasks().any(|task| is_under_way(task) && self.may_proceed(task))
+    }
+
     pub fn dispatch(&mut self) {
-        while self.core.running(|label| label.kind.is_worker()) < self.core.policy.jobs {
-            let Some(id) = self.next_task() else { return };
-            self.start_task(&id);
+        if self.run.health.has_asked() || self.run.consultation.fix.is_some() || self.needs_baseline() {
+            return;
+        }
+        let jobs = if self.run.health.red_base().is_some() { 1 } else { self.core.policy.jobs };
+        while self.core.running(|label| label.kind.is_worker()) < jobs {
+            let next = self.waiting_tasks().into_iter().find_map(|(id, kind)| match kind {
+                Some(kind) => Some((Some((self.available(self.agent_of(&id, kind))?, kind)), id)),
+                None => Some((None, id)),
+            });
+            if let Some((call, id)) = next {
+                self.start_task(&id, call);
+                continue;
+            }
+            // With no other task to try the agent on, a crash is the task's own.
+            if self.core.running(|label| label.kind.is_worker()) > 0
+                || !self.charge_crashes(|_| true)
+                || self.run.health.has_asked()
+            {
+                return;
+            }
         }
     }
 
-    fn next_task(&self) -> Option<TaskId> {
+    /// In their order, each with the call that it needs, if any.
+    fn waiting_tasks(&self) -> Vec<(TaskId, Option<OperationKind>)> {
         let ready: Vec<_> = self.run.tasks().filter(|task| self.may_proceed(task)).collect();
         let claimed: Vec<_> =
             ready.iter().filter(|task| is_under_way(task)).filter_map(|task| task.scope.as_ref()).collect();
+        let holds_the_turn = |task: &&Task| {
+            is_under_way(task) && !self.core.crashes.iter().any(|crash| crash.task == task.spec.id)
+        };
         let wants_worker = |task: &&Task| {
-            if self.core.running(|label| label.task.as_ref() == Some(&task.spec.id)) > 0 {
+            if self.core.running(|label| label.task.as_ref() == Some(&task.spec.id)) > 0
+                || self.core.crashes.iter().any(|crash| crash.task == task.spec.id)
+            {
                 return false;
             }
             if is_under_way(task) {
                 return task.attempt.as_ref().is_some_and(|attempt| attempt.stage != Stage::Queued);
             }
             !self.core.reached_dispatch_limit()
+                && (self.run.health.red_base().is_none() || !ready.iter().any(holds_the_turn))
                 && task.scope.as_ref().is_some_and(|scope| !claimed.iter().any(|other| scope.overlaps(other)))
         };
         let waiting = ready.iter().copied().filter(wants_worker).collect();
-        in_dispatch_order(waiting, self.run.tasks()).first().map(|task| task.spec.id.clone())
+        let call = |task: &Task| match task.attempt.as_ref().map(|attempt| &attempt.stage) {
+            None | Some(Stage::Work) => Some(OperationKind::Work),
+            Some(Stage::Report(_)) => Some(OperationKind::Report),
+            Some(Stage::Diagnose) => Some(OperationKind::Diagnose),
+            Some(Stage::Queued) => None,
+        };
+        in_dispatch_order(waiting, self.run.tasks())
+            .into_iter()
+            .map(|task| (task.spec.id.clone(), call(task)))
+            .collect()
     }
 
-    fn start_task(&mut self, id: &TaskId) {
+    fn start_task(&mut self, id: &TaskId, call: Option<(AgentName, OperationKind)>) {
+        let is_work = matches!(call, Some((_, OperationKind::Work)));
+        let general = if is_work { std::mem::take(&mut self.run.notes) } else { Vec::new() };
         let Some(task) = self.run.task_mut(id) else { return };
         if !is_under_way(task) {
             self.core.dispatched += 1;
         }
         task.status = Status::Doing;
+        task.notes.extend(general.into_iter().map(|text| Note { text, delivered: false }));
+        task.notes.iter_mut().for_each(|note| note.delivered |= is_work);
         let attempt = task.attempt.get_or_insert_with(|| self.core.new_attempt());
         let (attempt, task) = (attempt.clone(), task.clone());
-        let job = self.work_job(&task, &attempt);
-        match attempt.stage {
-            Stage::Work => {
-                let title = text::headline(&task.spec.contract.title);
-                let message = match (attempt.repairs, &attempt.code) {
-                    (0, None) => format!("started: {title}"),
-                    (0, Some(_)) => format!("resumed: {title}"),
-                    (repair, _) => format!("repair {repair} started"),
-                };
-                let operation = self.launch(Some(id), Job::Work(job));
-                self.emit(
-                    Some(id),
-                    message,
-                    Detail::WorkStarted { operation, attempt: attempt.id, repairs: attempt.repairs },
-                );
-            }
+        let Some((agent, kind)) = call else { return self.advance_queue() };
+        let job = self.work_job(&task, &attempt, kind);
+        let mut launch = |job| self.launch_with(Some(agent.clone()), Some(id), job);
+        let (message, detail) = match attempt.stage {
             Stage::Report(setback) => {
-                let operation =
-                    self.launch(Some(id), Job::Report(WorkJob { setback: Some(*setback), ..job }));
-                self.emit(
-                    Some(id),
-                    "asking the worker for its reply".into(),
-                    Detail::ReportStarted { operation },
-                );
+                let operation = launch(Job::Report(WorkJob { setback: Some(*setback), ..job }));
+                ("asking the worker for its reply".to_owned(), Detail::ReportStarted { operation })
             }
             Stage::Diagnose => {
-                let operation = self.launch(Some(id), Job::Diagnose(job));
-                self.emit(Some(id), "diagnosing".into(), Detail::DiagnoseStarted { operation });
+                ("diagnosing".to_owned(), Detail::DiagnoseStarted { operation: launch(Job::Diagnose(job)) })
             }
-            Stage::Queued => self.advance_queue(),
-        }
+            Stage::Work | Stage::Queued => {
+                let title = text::headline(&task.spec.contract.title);
+                let message = match (attempt.repairs, attempt.has_edits()) {
+                    (0, false) => format!("started: {title}"),
+                    (0, true) => format!("resumed: {title}"),
+                    (repair, _) => format!("repair {repair} started"),
+                };
+                let operation = launch(Job::Work(job));
+                (message, Detail::WorkStarted { operation, attempt: attempt.id, repairs: attempt.repairs })
+            }
+        };
+        self.emit(Some(id), message, detail);
+        self.record_dispatch_after_fix(id, kind);
     }
 
-    fn work_job(&self, task: &Task, attempt: &Attempt) -> WorkJob {
+    fn work_job(&self, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkJob {
         WorkJob {
             onto: self.run.accepted.clone(),
-            onto_passed: self.setup_passed_on_accepted(),
+            red_base: self
+                .run
+                .health
+                .red_base()
+                .map(|red| Setback::first(Failure::Command(red.failure.clone()), red.evidence.clone())),
             code: attempt.code.clone(),
-            purpose: self.run.purpose.clone(),
+            purpose: self.run.purpose_in_force(),
             task: task.spec.clone(),
             writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
-            toolchain: self.toolchain(),
+            toolchain: self.toolchain_for(kind, Some(task)),
             checks: self.checks_for([task]),
             setback: attempt.setback.clone(),
             summary: attempt.summary.clone(),
             earlier_block: task.block.as_ref().map(|block| block.obstacle.clone()).filter(|o| !o.is_empty()),
+            went_idle: attempt.went_idle,
+            notes: task.notes.iter().map(|note| note.text.clone()).collect(),
+            history: task.history.clone(),
         }
     }
 
-    fn setup_passed_on_accepted(&self) -> bool {
-        self.run.last_passed.as_ref() == Some(&self.setup_on(self.run.accepted.clone()))
+    /// Where a failure of setup is explained already, the agent is called and shown it.
+    pub fn toolchain_for(&self, kind: OperationKind, task: Option<&Task>) -> Toolchain {
+        let setback =
+            task.and_then(|task| task.attempt.as_ref()?.setback.as_ref()).map(|setback| &setback.failure);
+        let is_explained = self.core.inquiry.has_doubted_setup(kind, task.map(|task| &task.spec.id))
+            || matches!(setback, Some(Failure::Command(failed)) if failed.source == CommandSource::Setup);
+        let toolchain = self.toolchain();
+        Toolchain { proven: toolchain.proven && !is_explained, ..toolchain }
     }
 
     /// Why an idle run should end even without `--once`: no edit of a file would move it on.

@@ -1,13 +1,11 @@
-//! How a session begins, which run it works on, and when it waits or ends.
-
-use jiff::Timestamp;
+//! How a session begins, and which run it works on.
 
 use super::core::next;
 use super::travel::was_elsewhere;
-use super::{EditProgress, Effect, Engine, Finished, Opening, Step, sources};
+use super::{EditProgress, Engine, Finished, Opening, sources};
 use crate::model::{
     Attention, AttentionKind, Build, Detail, Exit, ExitReason, Job, Observation, ObserveJob, QueueState, Run,
-    RunId, Session, TaskFileState, text,
+    RunId, Session, TaskFileState,
 };
 
 const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
@@ -21,6 +19,8 @@ impl Engine {
             home,
             exit: None,
             idle: false,
+            stopping: false,
+            errand: self.core.policy.errand,
             holds: Vec::new(),
         });
         let (last_event_id, build) = (self.core.state.last_event, Build::current());
@@ -39,6 +39,10 @@ impl Engine {
             None => {}
         }
 
+        if !self.core.policy.errand {
+            // Whoever starts Looper again may have mended the cause. A pause of their own stays.
+            self.core.state.pause.take_if(|pause| pause.kind != AttentionKind::Paused);
+        }
         for finished in recovered {
             self.finish(finished);
         }
@@ -66,6 +70,7 @@ impl Engine {
         }
         run.publication.take_if(|publication| publication.checkout != self.core.place.checkout);
         self.core.resuming = run.publication.is_some();
+        (self.core.inquiry.is_due, run.health.failed_probes) = (true, 0);
     }
 
     fn choose_run(&mut self, task_file: &TaskFileState) {
@@ -165,7 +170,7 @@ impl Engine {
             core.needs_look = false;
             let id = core.place.session.run(next(&mut core.state.serials.runs));
             let previous = self.run.as_ref().map(|run| run.accepted.clone());
-            core.launch(id, None, Job::Observe(ObserveJob::Open { previous }));
+            core.launch(id, None, None, Job::Observe(ObserveJob::Open { previous }));
         }
     }
 
@@ -186,94 +191,7 @@ impl Engine {
         });
     }
 
-    /// Says what the run waits for, and ends the session when nothing more will happen in it.
-    pub(super) fn settle(&mut self) {
-        let core = &self.core;
-        let holds: Vec<_> =
-            [&core.task_file_hold, &core.checkout_hold].into_iter().flatten().cloned().collect();
-        let busy = !core.state.operations.is_empty()
-            || core.editing_task_file == EditProgress::Requested
-            || (core.stopping.is_none()
-                && !core.policy.errand
-                && holds.is_empty()
-                && self.wake_at().is_some());
-        let exit = if busy { None } else { self.reason_to_exit(&holds) };
-        let Some(session) = &mut self.core.state.session else { return };
-        let holds_changed = session.holds != holds;
-        session.holds = holds;
-
-        if let Some(exit) = exit {
-            return self.shut_down(exit);
-        }
-        if holds_changed && session.holds.is_empty() && busy {
-            self.emit("Going on".into(), Detail::Continuing {});
-        } else if holds_changed || !(busy || session.idle) {
-            session.idle = !busy;
-            let attention = self.core.state_with(self.run.as_ref()).attention();
-            let message = match attention.len() {
-                0 => "Nothing to do until the task file or a requirement changes".to_owned(),
-                items => format!("Waiting for you on {}", text::count(items, "item")),
-            };
-            self.emit(message, Detail::Waiting { attention });
-        }
-    }
-
-    fn reason_to_exit(&mut self, holds: &[Attention]) -> Option<Exit> {
-        if let Some(exit) = &self.core.stopping {
-            return Some(exit.clone());
-        }
-        if self.core.policy.errand {
-            return Some(Exit::because(ExitReason::Drained));
-        }
-        let once = self.core.policy.once;
-        if let Some(hold) = holds.first() {
-            return once.then(|| match hold.kind {
-                AttentionKind::InvalidTaskFile => Exit::failed(hold.to_problem()),
-                _ => Exit::because(ExitReason::NoRunnableTasks),
-            });
-        }
-        let mut exit = None;
-        self.with_turn(|turn| exit = turn.dead_end());
-        let complete = self.run.as_ref().is_some_and(Run::is_complete);
-        let reason = if complete { ExitReason::Complete } else { ExitReason::NoRunnableTasks };
-        exit.or(once.then(|| Exit::because(reason)))
-    }
-
-    /// Ends a session at once, from the state that was stored last: for when the controller cannot go on.
-    pub fn abort(mut self, exit: Exit, now: Timestamp) -> Step {
-        self.core.now = now;
-        let is_own = |session: &Session| session.id == self.core.place.session && session.exit.is_none();
-        if self.core.state.session.as_ref().is_some_and(is_own) {
-            self.shut_down(exit);
-        }
-        self.core.step
-    }
-
-    fn shut_down(&mut self, exit: Exit) {
-        if let Some(session) = &mut self.core.state.session {
-            session.exit = Some(exit.clone());
-        }
-        let message = match exit.reason {
-            ExitReason::Complete => "Stopped: the run is complete",
-            ExitReason::Drained => "Stopped: the request is dealt with",
-            ExitReason::Panic => "Stopped on a bug in Looper",
-            ExitReason::Cancelled => "Stopped: interrupted",
-            ExitReason::Error => "Stopped on an error",
-            ExitReason::NoRunnableTasks => "Stopped: what is left needs you",
-            ExitReason::DispatchLimit => "Stopped: max_iterations reached",
-        };
-        let detail = Detail::Shutdown {
-            session: self.core.place.session.clone(),
-            reason: exit.reason,
-            last_event_id: self.core.state.last_event,
-            exit_code: exit.reason.exit_code(),
-            error: exit.error.as_ref().map(|problem| problem.cause.clone()),
-        };
-        self.emit(message.into(), detail);
-        self.core.step.effects.push(Effect::Exit(exit));
-    }
-
-    fn emit(&mut self, message: String, detail: Detail) {
+    pub(super) fn emit(&mut self, message: String, detail: Detail) {
         self.core.emit(self.run.as_ref(), None, message, detail);
     }
 }

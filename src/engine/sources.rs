@@ -7,8 +7,8 @@ use std::sync::Arc;
 use super::turn::Turn;
 use super::{EditProgress, Effect};
 use crate::model::{
-    Backlog, Block, BlockReason, Detail, Listing, OperationKind, Run, Stage, Status, Task, TaskFileEdit,
-    TaskId, TaskSpec, text,
+    Backlog, Block, BlockReason, Detail, Drafting, Listing, OperationKind, Provenance, Run, Status, Task,
+    TaskFileEdit, TaskId, TaskSpec, text,
 };
 
 /// Whether this is another backlog rather than an edit of the run's.
@@ -52,7 +52,10 @@ impl Turn<'_> {
             // The user's file wins over the planner's draft. It is Looper's own file if the tasks match.
             self.core.abandon(|label| label.kind == OperationKind::Plan);
             let same: HashSet<_> = tasks.iter().map(|spec| (&spec.id, spec.contract.hash())).collect();
-            self.run.tasks.retain(|id, task| same.contains(&(id, task.contract_hash.clone())));
+            self.run.drafting = None;
+            self.run.tasks.retain(|id, task| {
+                task.provenance != Provenance::Backlog || same.contains(&(id, task.contract_hash.clone()))
+            });
             self.run.task_file_text = Some(text.clone());
         }
         self.run.purpose = purpose;
@@ -127,7 +130,8 @@ impl Turn<'_> {
                 // The user took an id that Looper had chosen but not yet written.
                 if let Some(mut ours) = unwritten {
                     self.halt(&id);
-                    let free = self.free_id(in_file);
+                    let free =
+                        self.free_id(if ours.provenance == Provenance::Finding { 'F' } else { 'T' }, in_file);
                     Arc::make_mut(&mut ours).spec.id = free.clone();
                     self.run.tasks.insert(free, ours);
                 }
@@ -150,11 +154,27 @@ impl Turn<'_> {
         if rewritten {
             self.take_new_contract(&id);
         }
+        if old.is_tagged_for_operator() {
+            self.take_handover(&id);
+        }
         if let Some(status) = status_edit {
             self.take_status(&id, status);
         }
         if self.run.tasks.get(&id).is_some_and(|task| !task.is_open()) {
             self.halt(&id);
+        }
+    }
+
+    /// Removing the tag is all that it takes, whatever the task's wording and status say.
+    fn take_handover(&mut self, id: &TaskId) {
+        let Some(task) = self.run.task_mut(id).filter(|task| !task.is_tagged_for_operator()) else { return };
+        task.worded_for_operator = false;
+        if task.block_reason() == Some(BlockReason::Operator) {
+            task.reopen();
+        }
+        if task.is_open() {
+            self.core.needs_look = true;
+            self.emit(Some(id), "handed over by you".into(), Detail::TaskStatus { status: Status::Todo });
         }
     }
 
@@ -169,6 +189,7 @@ impl Turn<'_> {
             Status::Todo | Status::Doing => false,
         };
         task.contract_hash = task.spec.contract.hash();
+        task.worded_for_operator = task.spec.contract.is_worded_for_operator();
         (task.scope, task.attempt) = (None, None);
         if task.is_proven() {
             task.status = Status::Done;
@@ -184,7 +205,7 @@ impl Turn<'_> {
                 return;
             }
             (Status::Done, _) if task.is_proven() => {
-                let message = "is already integrated, so it stays done; change what it asks for to reopen it";
+                let message = "is already integrated, so it stays done; `looper requeue` or a change of what it asks for reopens it";
                 return self.emit(Some(id), message.into(), Detail::TaskStatus { status: Status::Done });
             }
             (_, Status::Done) => {
@@ -196,17 +217,14 @@ impl Turn<'_> {
                 "blocked by you"
             }
             (Status::Done | Status::Blocked, Status::Todo | Status::Doing) => {
-                task.status = Status::Todo;
-                if let Some(attempt) = &mut task.attempt {
-                    (attempt.repairs, attempt.command_fixes) = (0, 0);
-                    if attempt.stage == Stage::Diagnose {
-                        attempt.stage = Stage::Work;
-                    }
-                }
+                task.reopen();
                 "reopened by you"
             }
         };
         let status = task.status;
+        if task.is_open() {
+            self.stop_asking();
+        }
         self.restart_finish_for_user();
         self.emit(Some(id), message.into(), Detail::TaskStatus { status });
     }
@@ -215,18 +233,19 @@ impl Turn<'_> {
     pub fn halt(&mut self, id: &TaskId) {
         self.core.abandon(|label| label.task.as_ref() == Some(id));
         self.run.queue.retain(|entry| entry.task != *id);
+        self.core.crashes.retain(|crash| crash.task != *id);
     }
 
     /// An id for a task of Looper's own making.
-    pub fn free_id(&self, also_taken: &HashSet<TaskId>) -> TaskId {
+    pub fn free_id(&self, letter: char, also_taken: &HashSet<TaskId>) -> TaskId {
         (1..)
-            .map(|number| TaskId(format!("F{number:03}")))
+            .map(|number| TaskId(format!("{letter}{number:03}")))
             .find(|id| !self.run.tasks.contains_key(id) && !also_taken.contains(id))
             .unwrap_or_default()
     }
 
     pub fn update_task_file(&mut self) {
-        if self.core.editing_task_file != EditProgress::Idle {
+        if self.core.editing_task_file != EditProgress::Idle || self.run.drafting == Some(Drafting::Backlog) {
             return;
         }
         let run = &*self.run;
@@ -245,6 +264,7 @@ impl Turn<'_> {
         let edit = if let Some(text) = anew {
             TaskFileEdit::Restore { text, changed, added }
         } else if added.is_empty() && changed.is_empty() {
+            self.core.owes_task_file = false;
             return;
         } else if run.task_file_text.is_some() {
             TaskFileEdit::Update { changed, added }

@@ -1,18 +1,15 @@
 //! One step's access to the current run, and the order in which decisions are made.
 
-use std::time::Duration;
-
 use super::core::Core;
 use super::{Finished, Opening};
 use crate::model::{
-    Attempt, CheckCommand, CommandSource, Commands, Detail, Evidence, Exit, Failure, Job, Label, OperationId,
-    OperationKind, Outcome, Problem, Rejections, Run, Running, Task, TaskId, Toolchain, Trace, Withheld,
-    text,
+    AgentName, Attempt, CheckCommand, CommandSource, Commands, DelayReason, Detail, Evidence, Exit, Failure,
+    Job, Label, OperationId, OperationKind, Outcome, Problem, Rejections, Run, Running, Task, TaskId,
+    Toolchain, Trace, Withheld, text,
 };
 
 /// Answers in a row that a planner or reviewer may get wrong before the run stops.
 const MAX_REJECTIONS: u32 = 3;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(15 * 60);
 
 pub struct Turn<'a> {
     pub run: &'a mut Run,
@@ -24,18 +21,25 @@ pub struct Turn<'a> {
 pub struct Origin {
     pub trace: Trace,
     pub evidence: Option<Evidence>,
+    /// A worker has changed files in this call.
+    pub has_edited: bool,
 }
 
 impl Turn<'_> {
     pub fn advance(&mut self) {
+        self.enforce_budget();
+        self.clean_up_leftovers();
         if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
+            self.apply_fix();
             self.advance_queue();
-            if !self.core.policy.errand
-                && self.run.retries.provider_retry_at.is_none_or(|at| at <= self.core.now)
-            {
+            if self.may_call_agents() {
                 self.plan();
-                self.dispatch();
-                self.advance_finish();
+                if !self.is_in_doubt() {
+                    self.dispatch();
+                    self.review_meanwhile();
+                    self.advance_finish();
+                    self.consult();
+                }
             }
         }
         if self.may_edit_task_file() {
@@ -53,12 +57,16 @@ impl Turn<'_> {
         core.has_business()
             && core.task_file_hold.is_none()
             && core.checkout_hold.is_none()
+            && core.disk_hold.is_none()
             && core.opening == Opening::No
             && !look_is_pending
     }
 
     fn may_go_on(&self) -> bool {
-        self.core.has_business() && self.core.stopping.is_none() && self.core.task_file_hold.is_none()
+        self.core.has_business()
+            && self.core.stopping.is_none()
+            && self.core.task_file_hold.is_none()
+            && self.core.disk_hold.is_none()
     }
 
     pub fn finish(&mut self, running: Running, finished: Finished) {
@@ -66,6 +74,7 @@ impl Turn<'_> {
         let label = running.label;
         let trace = Trace {
             operation: Some(operation),
+            agent: label.agent.clone(),
             seconds: conclusion.seconds,
             usage: conclusion.usage.clone(),
             evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
@@ -77,23 +86,37 @@ impl Turn<'_> {
                 attempt.agent = agent;
             }
         }
+        let before =
+            self.attempt_of(&label).and_then(|attempt| attempt.code.as_ref()).map(|code| code.head.clone());
+        let has_edited =
+            conclusion.code.as_ref().is_some_and(|code| code.edited && Some(&code.head) != before.as_ref());
         if let Some(code) = conclusion.code {
             self.keep_code(&label, code);
         }
-        if running.abandoned {
-            return self.interrupted(&label, "is no longer needed", trace);
-        }
-        match conclusion.outcome {
-            Outcome::Interrupted => self.interrupted(&label, "was interrupted", trace),
-            Outcome::Transient(message) => self.back_off(&label, &message, trace),
-            Outcome::Fault(problem) => self.fault(&label, problem, trace),
-            outcome => {
-                if conclusion.usage.calls > 0 {
-                    self.run.retries.provider_failures = 0;
-                }
-                self.take_outcome(&label, outcome, Origin { trace, evidence });
+        let outcome = if running.abandoned { None } else { Some(conclusion.outcome) };
+        let has_ended = outcome.as_ref().is_some_and(Outcome::is_result);
+        let log = trace.evidence.clone();
+        match outcome {
+            None => self.interrupted(&label, "is no longer needed", trace),
+            Some(Outcome::Interrupted) => self.interrupted(&label, "was interrupted", trace),
+            Some(Outcome::Fault(problem)) if label.kind.is_chore() => {
+                self.chore_outcome(Some(problem.cause), trace)
+            }
+            Some(Outcome::Fault(problem)) => self.fault(&label, problem, trace),
+            Some(Outcome::Transient(message)) => {
+                self.back_off(&label, DelayReason::Provider, &message, None, trace)
+            }
+            Some(Outcome::UsageLimit { message, resets_at }) => {
+                self.back_off(&label, DelayReason::UsageLimit, &message, resets_at, trace)
+            }
+            Some(Outcome::Refused(problem)) => self.pause_for(&label, &problem, trace),
+            Some(Outcome::SetupFailed(failure)) => self.doubt_setup(&label, failure, trace),
+            Some(outcome) => {
+                self.call_ended(&label, &outcome, &conclusion.usage);
+                self.take_outcome(&label, outcome, Origin { trace, evidence, has_edited });
             }
         }
+        self.track_resources(&label, conclusion.resources, has_ended, log);
     }
 
     fn take_outcome(&mut self, label: &Label, outcome: Outcome, origin: Origin) {
@@ -101,17 +124,24 @@ impl Turn<'_> {
         match (label.kind, &label.task) {
             (Observe | Publish, _) => self.checkout_outcome(label.kind, outcome),
             (Plan, _) => self.plan_outcome(outcome, origin),
-            (Work | Report, Some(task)) => self.work_outcome(label.kind, task, outcome, origin),
+            (Work | Report, Some(task)) => self.work_outcome(label, task, outcome, origin),
             (Diagnose, Some(task)) => self.diagnosis_outcome(task, outcome, origin),
             (Merge | Check, Some(task)) => self.queue_outcome(task, outcome, origin),
             (Check, None) => self.final_check_outcome(outcome, origin),
-            (Review, _) => self.review_outcome(outcome, origin),
+            (Review | InterimReview, _) => self.review_outcome(label.kind == InterimReview, outcome, origin),
+            (Probe, _) => self.probe_outcome(outcome, origin),
+            (Consult, _) => self.consultation_outcome(outcome, origin),
+            (Hook | CleanUp, _) => {
+                if let Outcome::Attended(error) = outcome {
+                    self.chore_outcome(error, origin.trace);
+                }
+            }
             (Work | Report | Diagnose | Merge, None) => {}
         }
     }
 
     fn interrupted(&mut self, label: &Label, why: &str, trace: Trace) {
-        if !label.kind.is_bookkeeping() {
+        if !label.kind.is_bookkeeping() && !label.kind.is_chore() {
             self.emit(label.task.as_ref(), format!("{} {why}", label.kind), Detail::Interrupted { trace });
         }
     }
@@ -120,33 +150,6 @@ impl Turn<'_> {
         let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
         self.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
         self.core.stop(Exit::failed(problem));
-    }
-
-    fn back_off(&mut self, label: &Label, message: &str, trace: Trace) {
-        let (now, policy, retries) = (self.core.now, &self.core.policy, &mut self.run.retries);
-        // Calls that fail side by side are one failure.
-        let retry_at = match retries.provider_retry_at.filter(|at| *at > now) {
-            Some(at) => at,
-            None => {
-                let factor = 2u32.saturating_pow(retries.provider_failures);
-                let delay = policy.rate_limit_delay.saturating_mul(factor);
-                retries.provider_failures = retries.provider_failures.saturating_add(1);
-                now.checked_add(delay.min(LONGEST_BACKOFF.max(policy.rate_limit_delay))).unwrap_or(now)
-            }
-        };
-        if retries.provider_failures >= policy.rate_limit_max {
-            let calls = text::count(retries.provider_failures as usize, "call");
-            (retries.provider_failures, retries.provider_retry_at) = (0, None);
-            let problem = Problem::new(
-                format!("the model's provider failed {calls} in a row: {message}"),
-                "Run `looper` again when the provider is back; the work so far is kept.",
-            );
-            return self.fault(label, problem, trace);
-        }
-        retries.provider_retry_at = Some(retry_at);
-        let wait = retry_at.duration_since(now).as_secs();
-        let message = format!("provider failed, trying again in {wait}s: {}", text::headline(message));
-        self.emit(label.task.as_ref(), message, Detail::Backoff { retry_at, trace });
     }
 
     /// Counts an unusable answer of the planner or the reviewer, and stops the run after too many.
@@ -195,9 +198,13 @@ impl Turn<'_> {
     }
 
     pub fn launch(&mut self, task: Option<&TaskId>, job: Job) -> OperationId {
+        self.launch_with(None, task, job)
+    }
+
+    pub fn launch_with(&mut self, agent: Option<AgentName>, task: Option<&TaskId>, job: Job) -> OperationId {
         let owner =
             task.and_then(|id| Some((id.clone(), self.run.tasks.get(id)?.attempt.as_ref()?.id.clone())));
-        self.core.launch(self.run.id.clone(), owner, job)
+        self.core.launch(self.run.id.clone(), owner, agent, job)
     }
 
     pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {
@@ -224,6 +231,7 @@ impl Turn<'_> {
             user_setup: user.setup.is_some(),
             user_verify: user.verify.is_some(),
             cache_epoch: self.run.cache_epoch,
+            proven: self.run.health.green.is_some() && self.run.health.red.is_none(),
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AttemptId, CommitId, Usage, text};
+use super::{AttemptId, CommitId, Finding, Usage, text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -18,6 +18,12 @@ pub struct Attempt {
     /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
     pub command_fixes: u32,
     pub setback: Option<Setback>,
+    /// The last worker passed `idle_timeout`.
+    #[serde(default)]
+    pub went_idle: bool,
+    /// Taken up once the work that they speak of is published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub follow_ups: Vec<Finding>,
     /// What the worker last said it did.
     pub summary: String,
     pub agent: String,
@@ -35,7 +41,17 @@ pub enum Stage {
     Queued,
 }
 
+impl Setback {
+    pub fn first(failure: Failure, evidence: Option<Evidence>) -> Self {
+        Self { failure, evidence, streak: 1, advice: None }
+    }
+}
+
 impl Attempt {
+    pub fn has_edits(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| code.edited)
+    }
+
     pub fn new(id: AttemptId) -> Self {
         Self {
             id,
@@ -45,6 +61,8 @@ impl Attempt {
             repairs: 0,
             command_fixes: 0,
             setback: None,
+            went_idle: false,
+            follow_ups: Vec::new(),
             summary: String::new(),
             agent: String::new(),
             usage: Usage::default(),
@@ -135,6 +153,14 @@ pub enum Failure {
     AgentFailed {
         message: String,
     },
+    /// The agent showed no progress for `idle_timeout`.
+    Idle,
+    /// The worker ran past `timeout`.
+    OutOfTime,
+    /// The `assess` command changed the files that it was to judge.
+    JudgeEdited {
+        paths: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -198,8 +224,13 @@ impl Failure {
                 (&a.command, a.ending, &a.changed) == (&b.command, b.ending, &b.changed)
                     && gist(&a.excerpt).eq(gist(&b.excerpt))
             }
+            (Self::AgentFailed { message: a }, Self::AgentFailed { message: b }) => gist(a).eq(gist(b)),
             _ => self == other,
         }
+    }
+
+    pub fn is_check_timeout(&self) -> bool {
+        matches!(self, Self::Command(CommandFailure { ending: Ending::TimedOut, .. }))
     }
 
     /// The file in the evidence that says most about this failure.
@@ -207,7 +238,8 @@ impl Failure {
         match self {
             Self::Command(failure) if failure.ending == Ending::SUCCESS => Some(FILE_CHANGES),
             Self::Command(failure) => Some(&failure.log),
-            Self::InvalidReply { .. } | Self::NoChange => Some(AGENT_STDOUT),
+            Self::InvalidReply { .. } | Self::NoChange | Self::Idle | Self::OutOfTime => Some(AGENT_STDOUT),
+            Self::JudgeEdited { .. } => Some(ASSESS_LOG),
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
             Self::Conflict { .. } | Self::Protected { .. } | Self::Unstorable { .. } => None,
         }
@@ -215,6 +247,7 @@ impl Failure {
 }
 
 pub const FILE_CHANGES: &str = "file-changes.txt";
+pub const ASSESS_LOG: &str = "assess.log";
 pub const AGENT_STDOUT: &str = "stdout.log";
 pub const AGENT_STDERR: &str = "stderr.log";
 
@@ -232,6 +265,9 @@ impl fmt::Display for Failure {
             Self::Protected { path } => {
                 write!(f, "the result changes {path}, which only the user may change")
             }
+            Self::Idle => write!(f, "the agent showed no progress and changed no file for idle_timeout"),
+            Self::OutOfTime => write!(f, "the worker ran past its timeout"),
+            Self::JudgeEdited { paths } => write!(f, "the assess command changed {}", text::list(paths)),
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
             Self::InvalidReply { problem } => write!(f, "invalid reply: {}", text::headline(problem)),
             Self::AgentFailed { message } => write!(f, "the agent failed: {}", text::headline(message)),

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AttemptId, Attention, BlockReason, Build, Cache, Commands, CommitId, DiagnosisVerdict, ExitReason,
-    Failure, Finding, OperationId, RequestId, RunId, SessionId, State, Status, TaskId, Usage, Withheld,
-    WorkStatus,
+    AgentName, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure, Commands,
+    CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, OperationId, Problem,
+    RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Entry {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trace {
     pub operation: Option<OperationId>,
+    #[serde(default)]
+    pub agent: Option<AgentName>,
     pub seconds: f64,
     pub usage: Usage,
     pub evidence: Option<String>,
@@ -59,6 +61,8 @@ pub enum Detail {
     Answered {
         request: RequestId,
         ok: bool,
+        #[serde(default)]
+        refusal: Option<Problem>,
     },
     Shutdown {
         session: SessionId,
@@ -120,6 +124,8 @@ pub enum Detail {
     },
     CheckPassed {
         cache: Cache,
+        #[serde(default)]
+        flaky: bool,
         trace: Trace,
     },
     CheckFailed {
@@ -176,6 +182,8 @@ pub enum Detail {
     },
     ReviewStarted {
         operation: OperationId,
+        #[serde(default)]
+        interim: bool,
         commit: CommitId,
     },
     Reviewed {
@@ -195,6 +203,8 @@ pub enum Detail {
         trace: Trace,
     },
     Backoff {
+        #[serde(default)]
+        reason: DelayReason,
         retry_at: Timestamp,
         trace: Trace,
     },
@@ -206,4 +216,91 @@ pub enum Detail {
         attention: Vec<Attention>,
     },
     Continuing {},
+    Paused {
+        attention: Attention,
+        trace: Trace,
+    },
+    Fallback {
+        from: AgentName,
+        to: AgentName,
+    },
+    BudgetReached {
+        error: String,
+    },
+    ProbeStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    /// `failure` is absent if it passed.
+    Probed {
+        commit: CommitId,
+        failure: Option<CommandFailure>,
+        trace: Trace,
+    },
+    RedBase {
+        failure: CommandFailure,
+    },
+    SetupFailed {
+        failure: CommandFailure,
+        trace: Trace,
+    },
+    Assessed {
+        assessment: Assessment,
+    },
+    /// A finding was added to the history of a task that already covers it.
+    FindingNoted {
+        finding: Finding,
+    },
+    ConsultationStarted {
+        operation: OperationId,
+        tasks: Vec<TaskId>,
+    },
+    Consulted {
+        cause: String,
+        fix: Option<Fix>,
+        trace: Trace,
+    },
+    ConsultationApplied {
+        fix: Fix,
+        reopened: Vec<TaskId>,
+    },
+    ConsultationIntegrated {},
+    ConsultationDispatched {},
+    ResourcesCleaned {
+        prefix: ResourcePrefix,
+    },
+    ResourceCleanupError {
+        prefix: ResourcePrefix,
+        error: String,
+        evidence: Option<String>,
+    },
+    HookFailed {
+        error: String,
+        trace: Trace,
+    },
+}
+
+impl Detail {
+    /// For an event that ends an operation.
+    pub fn trace(&self) -> Option<&Trace> {
+        use Detail::*;
+        match self {
+            Planned { trace, .. }
+            | WorkFinished { trace, .. }
+            | CheckPassed { trace, .. }
+            | CheckFailed { trace, .. }
+            | Rejected { trace, .. }
+            | Diagnosed { trace, .. }
+            | Reviewed { trace, .. }
+            | Interrupted { trace }
+            | Backoff { trace, .. }
+            | Fault { trace, .. }
+            | Paused { trace, .. }
+            | Probed { trace, .. }
+            | SetupFailed { trace, .. }
+            | Consulted { trace, .. }
+            | HookFailed { trace, .. } => Some(trace),
+            _ => None,
+        }
+    }
 }

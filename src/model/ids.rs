@@ -64,6 +64,10 @@ checked_name!(AttemptId, is_word);
 checked_name!(OperationId, is_word);
 checked_name!(RequestId, is_word);
 checked_name!(
+    /// An operation's `LOOPER_RESOURCE_PREFIX`.
+    ResourcePrefix, is_word
+);
+checked_name!(
     /// A built-in agent, or one of the user's commands. A command's text is no part of it, since that may
     /// hold a key or a path of this machine.
     AgentName, is_word
@@ -112,6 +116,13 @@ impl RequestId {
 impl CheckoutId {
     pub fn from_fingerprint(fingerprint: &[u8]) -> Self {
         Self(text::digest(fingerprint))
+    }
+}
+
+impl ResourcePrefix {
+    /// A copy of the repository has the same operation ids, so the checkout is part of it.
+    pub fn of(checkout: &CheckoutId, operation: &OperationId) -> Self {
+        Self(format!("looper-{checkout:.6}-{operation}"))
     }
 }
 

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checkout, Code, CommandSource, Commands, CommitId, Finding, Label, Obstacle, ProjectPath, Purpose,
-    Resolution, Setback, TaskId, TaskSpec,
+    Checkout, CleanupJob, Code, CommandSource, Commands, CommitId, Failure, Finding, Label, Notification,
+    Obstacle, ProjectPath, Purpose, Resolution, Setback, TaskId, TaskSpec,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,9 +30,14 @@ pub enum Job {
     Check(CheckJob),
     Publish(PublishJob),
     Review(ReviewJob),
+    InterimReview(ReviewJob),
+    Probe(CheckJob),
+    Consult(ConsultJob),
+    CleanUp(CleanupJob),
+    Hook(Notification),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationKind {
     Observe,
@@ -44,6 +49,11 @@ pub enum OperationKind {
     Check,
     Publish,
     Review,
+    InterimReview,
+    Probe,
+    Consult,
+    CleanUp,
+    Hook,
 }
 
 impl Job {
@@ -58,6 +68,11 @@ impl Job {
             Self::Check(_) => OperationKind::Check,
             Self::Publish(_) => OperationKind::Publish,
             Self::Review(_) => OperationKind::Review,
+            Self::InterimReview(_) => OperationKind::InterimReview,
+            Self::Probe(_) => OperationKind::Probe,
+            Self::Consult(_) => OperationKind::Consult,
+            Self::CleanUp(_) => OperationKind::CleanUp,
+            Self::Hook(_) => OperationKind::Hook,
         }
     }
 }
@@ -68,13 +83,31 @@ impl OperationKind {
         matches!(self, Self::Work | Self::Report | Self::Diagnose)
     }
 
+    /// Whether it takes one of the `check_jobs` slots.
+    pub fn is_check(self) -> bool {
+        matches!(self, Self::Check | Self::Probe)
+    }
+
+    pub fn is_chore(self) -> bool {
+        matches!(self, Self::CleanUp | Self::Hook)
+    }
+
+    /// As an agent knows it from `LOOPER_ROLE`.
+    pub fn role(self) -> Self {
+        match self {
+            Self::InterimReview => Self::Review,
+            Self::Consult => Self::Diagnose,
+            other => other,
+        }
+    }
+
     /// Whether it only runs git, and so is quick, free and safe to repeat.
     pub fn is_bookkeeping(self) -> bool {
         matches!(self, Self::Observe | Self::Merge | Self::Publish)
     }
 }
 
-/// For an agent's operation this is also its `LOOPER_ROLE`.
+/// One word, since it is a part of ref names.
 impl fmt::Display for OperationKind {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.pad(match self {
@@ -87,6 +120,11 @@ impl fmt::Display for OperationKind {
             Self::Check => "check",
             Self::Publish => "publish",
             Self::Review => "review",
+            Self::InterimReview => "interim",
+            Self::Probe => "probe",
+            Self::Consult => "consult",
+            Self::CleanUp => "cleanup",
+            Self::Hook => "hook",
         })
     }
 }
@@ -121,6 +159,8 @@ pub struct Toolchain {
     pub user_setup: bool,
     pub user_verify: bool,
     pub cache_epoch: u32,
+    /// They have passed on this machine, so a failure has to be explained before an agent is paid.
+    pub proven: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,6 +175,9 @@ pub struct PlanJob {
     /// Absent when the planner is to write the backlog.
     pub backlog: Option<Brief>,
     pub to_plan: Vec<TaskId>,
+    /// New requirements to make tasks of.
+    pub import: Option<Document>,
+    pub notes: Vec<String>,
     pub toolchain: Toolchain,
     pub rejection: Option<String>,
 }
@@ -151,8 +194,8 @@ pub struct Brief {
 pub struct WorkJob {
     /// The accepted tip. Earlier code is merged onto it.
     pub onto: CommitId,
-    /// Whether setup has passed on `onto`. If so, a failure there is the machine's.
-    pub onto_passed: bool,
+    /// How the project's commands fail on `onto` already.
+    pub red_base: Option<Setback>,
     pub code: Option<Code>,
     pub purpose: Purpose,
     pub task: TaskSpec,
@@ -163,6 +206,36 @@ pub struct WorkJob {
     pub summary: String,
     /// Why the task was blocked before the operator reopened it.
     pub earlier_block: Option<Obstacle>,
+    pub went_idle: bool,
+    pub notes: Vec<String>,
+    pub history: Vec<Finding>,
+}
+
+/// Requirements that came by `looper add --plan`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ConsultJob {
+    pub commit: CommitId,
+    pub purpose: Purpose,
+    pub toolchain: Toolchain,
+    pub cases: Vec<BlockedCase>,
+    /// The source files that the planner chose, and that may therefore be wrong.
+    pub planners_sources: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockedCase {
+    pub task: TaskSpec,
+    pub own_check: Option<String>,
+    pub failure: Option<Failure>,
+    /// The commits between which its saved work lies.
+    pub code: Option<Code>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -179,6 +252,15 @@ pub struct CheckJob {
     pub toolchain: Toolchain,
     pub checks: Vec<CheckCommand>,
     pub cold: bool,
+    pub assess: Option<AssessJob>,
+}
+
+/// What a judge is shown once the checks have passed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AssessJob {
+    pub task: TaskSpec,
+    pub base: CommitId,
+    pub summary: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -211,5 +293,7 @@ pub struct ReviewJob {
     pub toolchain: Toolchain,
     pub checks: Vec<CheckCommand>,
     pub leads: Vec<Finding>,
+    pub imports: Vec<Document>,
+    pub notes: Vec<String>,
     pub rejection: Option<String>,
 }

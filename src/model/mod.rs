@@ -2,12 +2,16 @@
 
 mod attempt;
 mod backlog;
+mod chore;
 mod event;
 pub mod graph;
+mod health;
 mod ids;
 mod job;
 mod outcome;
+mod ownership;
 mod problem;
+mod provider;
 mod receipt;
 mod reply;
 mod request;
@@ -22,11 +26,14 @@ mod usage;
 
 pub use attempt::*;
 pub use backlog::*;
+pub use chore::*;
 pub use event::*;
+pub use health::*;
 pub use ids::*;
 pub use job::*;
 pub use outcome::*;
 pub use problem::*;
+pub use provider::*;
 pub use receipt::*;
 pub use reply::*;
 pub use request::*;

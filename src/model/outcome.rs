@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attention, Candidate, Checkout, Code, CommitId, Diagnosis, Failure, Pass, Plan, Problem, Review, Usage,
-    Withheld, WorkReply,
+    Advice, Attention, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure, Pass, Plan,
+    Problem, Resources, Review, Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -12,7 +12,11 @@ use super::{
 #[serde(rename_all = "snake_case")]
 pub enum Signal {
     /// A few words on what is happening. Never journalled.
-    Activity(String),
+    Activity {
+        words: String,
+        /// The file in the operation's evidence that is growing.
+        log: Option<String>,
+    },
     /// A new commit that must be in the repository before anything refers to it. The repository already
     /// has the `known` ones.
     Keep {
@@ -31,6 +35,9 @@ pub struct Conclusion {
     pub agent: Option<String>,
     pub usage: Usage,
     pub seconds: f64,
+    /// Absent if its setup left no cleanup script.
+    #[serde(default)]
+    pub resources: Option<Resources>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,11 +55,22 @@ pub enum Outcome {
     /// The user has edited the working directory, and nothing was written.
     Outdated,
     Reviewed(Review),
+    Advised(Advice),
+    /// A chore has ended, with what went wrong if anything did.
+    Attended(Option<String>),
+    /// Setup failed where it has passed before, so no agent was called.
+    SetupFailed(CommandFailure),
     /// The working directory is in a state where Looper would have to guess.
     Held(Attention),
     Failed(Failure),
     /// The model's provider is busy or unreachable.
     Transient(String),
+    UsageLimit {
+        message: String,
+        resets_at: Option<jiff::Timestamp>,
+    },
+    /// A bad login, model or credit.
+    Refused(Problem),
     /// Something outside the task is broken, and trying again would not help.
     Fault(Problem),
     /// A worker's files could not be stored, as on a full disk. The session ends with the operation still
@@ -76,8 +94,25 @@ pub struct Observation {
     pub withheld: Vec<Withheld>,
 }
 
+impl Outcome {
+    /// Whether it says something about the job, and not just about the circumstances.
+    pub fn is_result(&self) -> bool {
+        use Outcome::*;
+        !matches!(
+            self,
+            Fault(_)
+                | Stranded(_)
+                | Interrupted
+                | Transient(_)
+                | UsageLimit { .. }
+                | Refused(_)
+                | SetupFailed(_)
+        )
+    }
+}
+
 impl Conclusion {
     pub fn of(outcome: Outcome) -> Self {
-        Self { outcome, code: None, agent: None, usage: Usage::default(), seconds: 0.0 }
+        Self { outcome, code: None, agent: None, usage: Usage::default(), seconds: 0.0, resources: None }
     }
 }

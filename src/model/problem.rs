@@ -58,6 +58,7 @@ pub enum ExitReason {
     Panic,
     NoRunnableTasks,
     DispatchLimit,
+    Budget,
 }
 
 impl ExitReason {
@@ -65,7 +66,7 @@ impl ExitReason {
         match self {
             Self::Complete | Self::Drained => 0,
             Self::Error | Self::Panic => 1,
-            Self::NoRunnableTasks | Self::DispatchLimit => 2,
+            Self::NoRunnableTasks | Self::DispatchLimit | Self::Budget => 2,
             Self::Cancelled => 130,
         }
     }
@@ -84,6 +85,12 @@ impl Exit {
 
     pub fn failed(problem: Problem) -> Self {
         Self { reason: ExitReason::Error, error: Some(problem) }
+    }
+
+    pub fn attention(&self) -> Option<Attention> {
+        let kind =
+            if self.reason == ExitReason::Budget { AttentionKind::Budget } else { AttentionKind::Error };
+        self.error.as_ref().map(|error| Attention::about(kind, error))
     }
 }
 
@@ -109,6 +116,14 @@ pub enum AttentionKind {
     PathInTheWay,
     Review,
     RunningElsewhere,
+    Paused,
+    /// A login, model, credit, provider or launcher that fails every call.
+    AgentUnusable,
+    MachineFault,
+    LowDiskSpace,
+    BrokenByEdit,
+    RedBase,
+    Budget,
     Error,
 }
 

@@ -23,6 +23,11 @@ pub struct Receipt {
     pub setup: Option<CommandResult>,
     pub checks: Vec<CommandResult>,
     pub cache: Cache,
+    /// Setup or a check failed on this tree, and then all passed.
+    #[serde(default)]
+    pub flaky: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub assessment: Option<Assessment>,
     pub agent: String,
     pub repairs: u32,
     pub usage: Usage,
@@ -60,6 +65,28 @@ pub struct Pass {
     pub setup: Option<CommandResult>,
     pub checks: Vec<CommandResult>,
     pub cache: Cache,
+    #[serde(default)]
+    pub flaky: bool,
+    #[serde(default)]
+    pub assessment: Option<Assessment>,
+}
+
+/// The advice of the `assess` command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Assessment {
+    pub outcome: AssessOutcome,
+    /// The start of its report, or why there is none.
+    pub report: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AssessOutcome {
+    Pass,
+    Fail,
+    Review,
+    /// It crashed, ran out of time or wrote no usable report.
+    Error,
 }
 
 impl fmt::Display for Verdict {

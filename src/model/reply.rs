@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, OPERATOR_TAG, Status, TaskId, TaskSpec};
+use super::{Contract, DEFERRED_TAG, OPERATOR_TAG, Status, TaskId, TaskSpec};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -42,7 +42,10 @@ impl PlannedTask {
     /// A planner cannot declare work done: its tasks start open, or wait for the operator.
     pub fn to_spec(&self) -> TaskSpec {
         const MIDDLE_PRIORITY: u8 = 3;
-        let for_operator = self.tags.iter().any(|tag| tag == OPERATOR_TAG);
+        // A deferred task needs an `unblock_when`, which a plan has no place for.
+        let tags = self.tags.iter().map(|tag| if tag == DEFERRED_TAG { OPERATOR_TAG } else { tag });
+        let tags: Vec<_> = tags.map(str::to_owned).collect();
+        let for_operator = tags.iter().any(|tag| tag == OPERATOR_TAG);
         let files = (!self.files.is_empty()).then(|| ("files".to_owned(), self.files.clone().into()));
         TaskSpec {
             id: self.id.clone(),
@@ -55,7 +58,7 @@ impl PlannedTask {
             priority: self.priority.unwrap_or(MIDDLE_PRIORITY),
             status: if for_operator { Status::Blocked } else { Status::Todo },
             depends_on: self.depends_on.clone(),
-            tags: self.tags.clone(),
+            tags,
             ..TaskSpec::default()
         }
     }
@@ -127,6 +130,27 @@ pub enum DiagnosisVerdict {
     FixCommands,
 }
 
+/// A diagnosis of Looper's own set-up, for all blocked tasks at once.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Advice {
+    /// fix_commands, or blocked if the set-up is not to blame.
+    pub verdict: DiagnosisVerdict,
+    #[serde(default)]
+    pub cause: String,
+    /// The corrected setup, or empty to keep it.
+    #[serde(default)]
+    pub setup: String,
+    /// The corrected check, or empty to keep it.
+    #[serde(default)]
+    pub verify: String,
+    /// The task whose own check `verify` replaces, or empty for the check that failed.
+    #[serde(default)]
+    pub task_id: String,
+    /// Entries of source_files that state no requirement.
+    #[serde(default)]
+    pub not_requirements: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Review {
@@ -148,7 +172,7 @@ pub struct Finding {
     pub owner: Owner,
     /// A short stable name for this defect, such as empty-input-crash.
     pub key: String,
-    /// An unfinished task that already covers this, or empty.
+    /// A task that already covers this, or empty.
     pub existing_task_id: String,
     pub depends_on: Vec<TaskId>,
 }
@@ -159,4 +183,11 @@ pub enum Owner {
     #[default]
     Agent,
     Operator,
+}
+
+impl Finding {
+    /// Whether a worker could act on it and tell when it is done.
+    pub fn is_actionable(&self) -> bool {
+        [&self.title, &self.details, &self.evidence].iter().all(|text| !text.trim().is_empty())
+    }
 }

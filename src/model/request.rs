@@ -1,8 +1,8 @@
-//! What a command asks of the controller, and the answer that the journal gives.
+//! What a command asks of the controller. The answer is an event in the journal.
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommitId, Problem, Receipt, RequestId, TaskId};
+use super::{AgentName, CommitId, Receipt, RequestId, TaskId, TaskSpec};
 
 /// Sent again until it is answered; its id makes that harmless.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,38 @@ pub enum Action {
     Undo(TaskId),
     /// Attach receipts to commits that the user made of accepted work.
     Landed(Vec<(CommitId, Receipt)>),
+    Stop {
+        now: bool,
+    },
+    Pause,
+    /// With `force`, a failure that Looper is waiting out becomes work for an agent.
+    Resume {
+        force: bool,
+    },
+    Skip(Option<Target>),
+    Note {
+        task: Option<Target>,
+        text: String,
+    },
+    /// The engine gives it its id.
+    Add(TaskSpec),
+    Import {
+        name: String,
+        text: String,
+    },
+    Requeue {
+        task: Target,
+        fresh: bool,
+        agent: Option<AgentName>,
+    },
+    Cancel(Target),
+}
+
+/// A task as the sender saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub id: TaskId,
+    pub revision: Option<String>,
 }
 
 /// Which side wins where the working directory contradicts the accepted work.
@@ -28,8 +60,11 @@ pub enum Resolution {
     Mine,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    pub request: RequestId,
-    pub result: Result<String, Problem>,
+impl Action {
+    pub fn changes_tasks(&self) -> bool {
+        matches!(
+            self,
+            Self::Add(_) | Self::Note { task: Some(_), .. } | Self::Requeue { .. } | Self::Cancel(_)
+        )
+    }
 }

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attention, CheckoutId, CommitId, Evidence, Failure, Finding, Pass, ProjectPath, Purpose, Receipt, RunId,
-    Status, Task, TaskId, TreeId, Usage, Withheld,
+    AgentName, Attention, CheckoutId, CommitId, Evidence, Failure, Finding, Health, Outage, Pass,
+    ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId, TreeId, Usage, Withheld,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,7 +22,8 @@ pub struct Run {
     pub base: CommitId,
     /// The tip of the run's line.
     pub accepted: CommitId,
-    pub last_passed: Option<PassedSetup>,
+    #[serde(default)]
+    pub health: Health,
     /// What each working directory held when Looper last looked or published.
     pub checkouts: BTreeMap<CheckoutId, Checkout>,
     /// A hash of each checkout's task file as Looper last saw it.
@@ -39,6 +40,23 @@ pub struct Run {
     pub cache_epoch: u32,
     /// The tasks that the running planner was shown, less those whose contract has changed since.
     pub planning: BTreeSet<TaskId>,
+    #[serde(default)]
+    pub drafting: Option<Drafting>,
+    #[serde(default)]
+    pub imports: Vec<Import>,
+    /// The `source_files` that the planner chose.
+    #[serde(default)]
+    pub planners_sources: Vec<String>,
+    /// Those of them that a consultation found to state no requirement.
+    #[serde(default)]
+    pub not_requirements: Vec<String>,
+    /// The operator's, for the next worker or the final review.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default)]
+    pub reviews: Reviews,
+    #[serde(default)]
+    pub consultation: Consultation,
     pub queue: Vec<QueueEntry>,
     /// Journalled before the first file is written, and cleared after the last.
     pub publication: Option<Publication>,
@@ -57,11 +75,24 @@ pub struct Run {
     pub tasks: BTreeMap<TaskId, Arc<Task>>,
 }
 
-/// The latest commit on which setup and checks passed, with a hash of that setup.
+/// A file of requirements that the user added to a running backlog.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PassedSetup {
-    pub commit: CommitId,
-    pub setup: Option<String>,
+pub struct Import {
+    pub name: String,
+    /// Of its text.
+    pub digest: String,
+    pub planned: bool,
+    /// Stored as a file of its own. Absent if the journal has lost that.
+    #[serde(skip)]
+    pub text: Option<Arc<str>>,
+}
+
+/// What the running planner was asked for, besides scopes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Drafting {
+    Backlog,
+    Import(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -115,6 +146,9 @@ pub enum QueueState {
         base: CommitId,
         failure: Failure,
         evidence: Option<Evidence>,
+        /// A probe has shown that the command passes without this work.
+        #[serde(default)]
+        confirmed: bool,
     },
 }
 
@@ -181,13 +215,48 @@ pub enum FinishStage {
     },
 }
 
+/// When the next review beside the workers is due.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reviews {
+    /// Integrations that changed something and that no review has seen.
+    pub unseen: u32,
+    /// A judge has doubts.
+    pub requested: bool,
+    /// Reviews in a row that added work, with none of the user's own tasks done in between.
+    pub rounds: u32,
+    /// How many of the integrations, leads and notes the running review was shown.
+    pub shown: (u32, usize, usize),
+}
+
+/// The review agent's advice on Looper's own set-up, asked for before waiting on blocked work.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Consultation {
+    /// A hash of what it was shown last.
+    pub evidence: Option<String>,
+    /// Since the user last changed anything.
+    pub fixes: u32,
+    /// To apply once the work that it affects has drained.
+    pub fix: Option<Fix>,
+    /// The tasks that the last fix reopened, until one of them is integrated.
+    pub reopened: Vec<TaskId>,
+    pub awaits_dispatch: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Fix {
+    pub setup: Option<String>,
+    /// The planner's check, and its replacement.
+    pub check: Option<(String, String)>,
+    pub not_requirements: Vec<String>,
+}
+
 /// Counts of failures outside any task. They are stored, so a crash does not renew the allowance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Retries {
     pub plan: Rejections,
     pub review: Rejections,
-    pub provider_failures: u32,
-    pub provider_retry_at: Option<Timestamp>,
+    #[serde(default)]
+    pub outages: BTreeMap<AgentName, Outage>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -203,6 +272,9 @@ pub struct Totals {
     pub landings: u64,
     pub repairs: u64,
     pub checks: u64,
+    /// Time during which an agent or a check ran, overlaps counted once.
+    #[serde(default)]
+    pub active_seconds: f64,
     pub usage: Usage,
 }
 
@@ -221,7 +293,7 @@ impl Run {
             branch,
             accepted: base.clone(),
             base,
-            last_passed: None,
+            health: Health::default(),
             checkouts: BTreeMap::new(),
             task_files: BTreeMap::new(),
             task_file_at: None,
@@ -230,6 +302,13 @@ impl Run {
             commands: Commands::default(),
             cache_epoch: 0,
             planning: BTreeSet::new(),
+            drafting: None,
+            imports: Vec::new(),
+            planners_sources: Vec::new(),
+            not_requirements: Vec::new(),
+            notes: Vec::new(),
+            reviews: Reviews::default(),
+            consultation: Consultation::default(),
             queue: Vec::new(),
             publication: None,
             finish: Finish::default(),
@@ -244,6 +323,12 @@ impl Run {
 
     pub fn line(&self) -> super::Line {
         super::Line { base: self.base.clone(), tip: self.accepted.clone() }
+    }
+
+    pub fn purpose_in_force(&self) -> Purpose {
+        let mut purpose = self.purpose.clone();
+        purpose.source_files.retain(|source| !self.not_requirements.contains(source));
+        purpose
     }
 
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
@@ -262,7 +347,9 @@ impl Run {
     }
 
     pub fn has_unfinished_work(&self) -> bool {
-        self.publication.is_some() || self.tasks().any(Task::is_unfinished)
+        self.publication.is_some()
+            || self.imports.iter().any(|import| !import.planned)
+            || self.tasks().any(Task::is_unfinished)
     }
 
     pub fn is_complete(&self) -> bool {

@@ -5,10 +5,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Price, ProjectPath};
+use super::{AgentName, Price, ProjectPath};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
+const COMMAND: &str = "command";
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -24,6 +25,17 @@ pub struct Settings {
     pub check_timeout: Option<Duration>,
     pub git_timeout: Option<Duration>,
     pub exit_grace: Duration,
+    /// Of one worker call.
+    pub timeout: Option<Duration>,
+    pub idle_timeout: Option<Duration>,
+    pub recheck: bool,
+    pub assess: Option<String>,
+    pub assess_timeout: Option<Duration>,
+    pub hook: Option<PathBuf>,
+    /// Of the hook, and of a cleanup script.
+    pub hook_timeout: Option<Duration>,
+    pub heartbeat: Duration,
+    pub min_free_space: u64,
     pub checkpoint: Option<Duration>,
     pub poll: Duration,
     pub git_init: bool,
@@ -39,6 +51,10 @@ pub struct Settings {
 pub struct Policy {
     pub jobs: usize,
     pub check_jobs: usize,
+    pub cast: Cast,
+    pub budget: Budget,
+    pub review_every: u32,
+    pub has_hook: bool,
     pub max_repairs: u32,
     pub max_iterations: Option<u32>,
     pub rate_limit_max: u32,
@@ -53,6 +69,53 @@ pub struct Policy {
     pub take_over: bool,
     /// The controller was started only to answer a request. It calls no agent.
     pub errand: bool,
+}
+
+/// Which agent takes which part.
+#[derive(Clone, Debug)]
+pub struct Cast {
+    pub worker: AgentName,
+    pub reviewer: AgentName,
+    pub fallback: Option<AgentName>,
+    /// What `requeue --agent` may name.
+    pub installed: Vec<AgentName>,
+}
+
+impl Default for Cast {
+    fn default() -> Self {
+        let command = AgentName::of(COMMAND);
+        Self { worker: command.clone(), reviewer: command, fallback: None, installed: Vec::new() }
+    }
+}
+
+impl Cast {
+    pub fn of(worker: &AgentChoice, reviewer: &AgentChoice) -> Self {
+        let is_another_command = reviewer.name() == COMMAND && reviewer != worker;
+        Self {
+            worker: AgentName::of(worker.name()),
+            reviewer: AgentName::of(if is_another_command { "review-command" } else { reviewer.name() }),
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
+    pub runtime: Option<Duration>,
+}
+
+impl Settings {
+    /// A name from another start that means nothing now gets the workers' agent.
+    pub fn agent(&self, name: &AgentName) -> AgentChoice {
+        let cast = &self.policy.cast;
+        match self.others.iter().find(|agent| agent.name == name.as_ref()) {
+            _ if *name == cast.reviewer && *name != cast.worker => self.reviewer.clone(),
+            Some(agent) if *name != cast.worker => AgentChoice::BuiltIn(agent.clone()),
+            _ => self.worker.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +139,7 @@ impl AgentChoice {
     pub fn name(&self) -> &'static str {
         match self {
             Self::BuiltIn(agent) => agent.name,
-            Self::Command(_) => "command",
+            Self::Command(_) => COMMAND,
         }
     }
 }

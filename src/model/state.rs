@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Answer, AttemptId, Attention, AttentionKind, CheckoutId, CommitId, Exit, FinishStage, OperationId,
-    OperationKind, ProjectPath, Run, RunId, SessionId, Status, Task, TaskId,
+    AgentName, AttemptId, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage,
+    OperationId, OperationKind, ProjectPath, Run, RunId, SessionId, Task, TaskId,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,8 +17,12 @@ pub struct State {
     pub session: Option<Session>,
     /// Operations that were started and have not reported back.
     pub operations: BTreeMap<OperationId, Running>,
-    /// The latest answers to requests.
-    pub answers: Vec<Answer>,
+    /// Why no agent is called until `looper resume`.
+    #[serde(default)]
+    pub pause: Option<Attention>,
+    /// A hash of what the hook was last told needs the operator.
+    #[serde(default)]
+    pub notified: Option<String>,
     /// The current run. Stored in a folder of its own.
     #[serde(skip)]
     pub run: Option<Run>,
@@ -40,6 +44,12 @@ pub struct Session {
     pub exit: Option<Exit>,
     /// It has nothing to do until the user changes something.
     pub idle: bool,
+    /// It ends once the running work has.
+    #[serde(default)]
+    pub stopping: bool,
+    /// It was started only to answer a request.
+    #[serde(default)]
+    pub errand: bool,
     /// What keeps the whole run from going on.
     pub holds: Vec<Attention>,
 }
@@ -57,6 +67,12 @@ pub struct Build {
     pub version: String,
     pub revision: String,
     pub modified: bool,
+}
+
+impl Home {
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.repository == other.repository || self.address == other.address
+    }
 }
 
 impl Build {
@@ -77,6 +93,9 @@ pub struct Label {
     pub run: RunId,
     pub task: Option<TaskId>,
     pub attempt: Option<AttemptId>,
+    /// Absent if it calls none.
+    #[serde(default)]
+    pub agent: Option<AgentName>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,7 +109,7 @@ impl State {
     /// Set if the last session began in another repository and has not been seen to end.
     pub fn running_elsewhere(&self, here: &Home) -> Option<Attention> {
         let Session { home, exit, .. } = self.session.as_ref()?;
-        (exit.is_none() && home.repository != here.repository && home.address != here.address).then(|| {
+        (exit.is_none() && !home.may_be(here)).then(|| {
             Attention::new(
                 AttentionKind::RunningElsewhere,
                 "this run was still going in another repository when it was fetched, so it is read-only here",
@@ -112,15 +131,16 @@ impl State {
     pub fn attention(&self) -> Vec<Attention> {
         let mut items = Vec::new();
         if let Some(session) = &self.session {
-            let error = session.exit.as_ref().and_then(|exit| exit.error.as_ref());
+            let error = session.exit.as_ref().and_then(Exit::attention);
             items.extend(session.holds.iter().cloned());
             items.extend(
-                error
-                    .filter(|error| !session.holds.iter().any(|hold| hold.message == error.cause))
-                    .map(|error| Attention::about(AttentionKind::Error, error)),
+                error.filter(|error| !session.holds.iter().any(|hold| hold.message == error.message)),
             );
         }
         if let Some(run) = &self.run {
+            items.extend(
+                run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
+            );
             items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, &run.task_file)));
             if let FinishStage::Disputed { attention } = &run.finish.stage {
                 items.push(attention.clone());
@@ -130,10 +150,9 @@ impl State {
     }
 }
 
-fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
-    if !task.is_unfinished() || task.is_open() {
-        return None;
-    }
+/// What the operator can do about a task that waits for them.
+pub fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
+    let reason = task.block_reason()?;
     let (id, title) = (&task.spec.id, &task.spec.contract.title);
     let obstacle = task.desired_spec().obstacle;
     let reasons = if obstacle.blockers.is_empty() {
@@ -146,21 +165,31 @@ fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
     } else {
         format!("Needed: {}\n", obstacle.unblock_when)
     };
-    Some(if task.is_for_operator() {
-        Attention::new(
-            AttentionKind::OperatorTask,
-            format!("{id} ({title}) is left to you{reasons}"),
-            format!(
-                "{condition}Set it to \"done\" in {task_file} once it is, or remove its looper: tag and set it to \"todo\"."
-            ),
-        )
-    } else {
-        Attention::new(
+    let typed = shell_words::quote(&id.0);
+    let (kind, state, action) = match reason {
+        _ if task.is_for_operator() => {
+            let hand_over =
+                if task.is_tagged_for_operator() { "remove its looper: tag" } else { "reword it" };
+            let action = format!(
+                "Set it to \"done\" in {task_file} once it is, or {hand_over} to hand it to an agent."
+            );
+            (AttentionKind::OperatorTask, "left to you", action)
+        }
+        BlockReason::Cancelled => (
             AttentionKind::BlockedTask,
-            format!("{id} ({title}) is {}{reasons}", Status::Blocked),
+            "blocked",
             format!(
-                "{condition}Set it to \"todo\" in {task_file} to try again with whatever work was saved, or rewrite it to start afresh."
+                "Delete it from {task_file} to do without it, or bring it back with `looper requeue {typed}`."
             ),
-        )
-    })
+        ),
+        reason => {
+            let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
+            let action = format!(
+                "{}`looper requeue {typed}` tries again with whatever work was saved, and rewriting it in {task_file} starts afresh.",
+                answer.unwrap_or_default()
+            );
+            (AttentionKind::BlockedTask, "blocked", action)
+        }
+    };
+    Some(Attention::new(kind, format!("{id} ({title}) is {state}{reasons}"), condition + &action))
 }

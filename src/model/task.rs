@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Attempt, CommitId, ContractHash, DEFERRED_TAG, OPERATOR_TAG, Obstacle, PROJECT_DONE_TAG, Receipt, Scope,
-    Status, TaskSpec,
+    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Finding, OPERATOR_TAG, Obstacle,
+    PROJECT_DONE_TAG, Receipt, Scope, Stage, Status, TaskSpec, text,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,38 @@ pub struct Task {
     /// The user's own commits of this task's work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub landings: Vec<Integration>,
+    #[serde(default)]
+    pub provenance: Provenance,
+    /// Its wording assigns it to the operator, who has not handed it over since.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub worded_for_operator: bool,
+    /// In place of the workers' agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub agent: Option<AgentName>,
+    /// From the operator. Every call gets them until the task is done, since each agent is a fresh one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Note>,
+    /// Later findings that named this task. They are no part of its contract.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Finding>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    /// The task file, or the planner's first draft of it.
+    #[default]
+    Backlog,
+    /// `looper add`.
+    Request,
+    /// A review, a worker's follow-up or the final check.
+    Finding,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Note {
+    pub text: String,
+    pub delivered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,6 +82,15 @@ pub enum BlockReason {
     Diagnosis,
     RepairLimit,
     Undone,
+    Cancelled,
+    JudgeEdited,
+}
+
+impl BlockReason {
+    /// Whether agents tried and got stuck, so that an answer or a better command may help.
+    pub fn is_agents(self) -> bool {
+        matches!(self, Self::Worker | Self::CannotSatisfy | Self::Diagnosis | Self::RepairLimit)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +101,9 @@ pub struct Integration {
     /// The user kept a directory from which this work was gone.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lost: bool,
+    /// The user asked for the task to be done again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub requeued: bool,
     pub receipt: Receipt,
 }
 
@@ -74,6 +118,11 @@ impl Task {
             attempt: None,
             integrations: Vec::new(),
             landings: Vec::new(),
+            provenance: Provenance::default(),
+            worded_for_operator: spec.contract.is_worded_for_operator(),
+            agent: None,
+            notes: Vec::new(),
+            history: Vec::new(),
             spec,
         }
     }
@@ -88,7 +137,35 @@ impl Task {
     }
 
     pub fn is_for_operator(&self) -> bool {
+        self.worded_for_operator || self.is_tagged_for_operator()
+    }
+
+    pub fn is_tagged_for_operator(&self) -> bool {
         self.spec.has_tag(OPERATOR_TAG) || self.spec.has_tag(DEFERRED_TAG)
+    }
+
+    /// Why it waits for the operator, if it does.
+    pub fn block_reason(&self) -> Option<BlockReason> {
+        let own = self.block.as_ref().filter(|_| !self.is_for_operator()).map(|block| block.reason);
+        (self.is_unfinished() && !self.is_open()).then(|| own.unwrap_or(BlockReason::Operator))
+    }
+
+    /// Changes when a request made against the task would come to mean something else.
+    pub fn revision(&self) -> String {
+        text::digest(
+            serde_json::json!([self.contract_hash, self.status == Status::Done]).to_string().as_bytes(),
+        )
+    }
+
+    /// With its saved work, and a new allowance of repairs.
+    pub fn reopen(&mut self) {
+        self.status = Status::Todo;
+        if let Some(attempt) = &mut self.attempt {
+            (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
+            if attempt.stage == Stage::Diagnose {
+                attempt.stage = Stage::Work;
+            }
+        }
     }
 
     /// Whether agents should work on this task, now or once its dependencies are integrated.
@@ -98,7 +175,7 @@ impl Task {
 
     /// Whether the latest published work was for the contract as it stands.
     pub fn is_proven(&self) -> bool {
-        let stands = |last: &&Integration| !last.lost && last.receipt.undoes.is_none();
+        let stands = |last: &&Integration| !last.lost && !last.requeued && last.receipt.undoes.is_none();
         self.integrations.last().filter(stands).is_some_and(|last| last.contract_hash == self.contract_hash)
     }
 

@@ -7,12 +7,15 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::child::not_launched;
+use super::patience::Patience;
 use super::shell::INSTALL_BASH;
 use super::{Ended, Flow, Site, evidence};
-use crate::agent::{self, Briefing, Call, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble};
+use crate::agent::{
+    self, Briefing, Call, Heard, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble,
+};
 use crate::model::{
     AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Ending, Failure, OperationKind, Outcome, Problem,
-    Result,
+    Result, Usage,
 };
 use crate::process::Launch;
 use crate::workspace::Workspace;
@@ -50,33 +53,33 @@ struct Follower {
 
 impl Follower {
     /// Reads at most `chunks`, so that a flood of output cannot keep the caller from its other duties.
-    fn catch_up(&mut self, chunks: usize) -> Option<String> {
-        let (mut buffer, mut activity) = (vec![0; 64 << 10], None);
+    fn catch_up(&mut self, chunks: usize) -> Heard {
+        let (mut buffer, mut heard) = (vec![0; 64 << 10], Heard::default());
         for _ in 0..chunks {
             let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
             let had_answered = self.transcript.has_final_event();
-            activity = self.transcript.feed(&buffer[..count]).activity.or(activity);
+            let Heard { activity, is_progress } = self.transcript.feed(&buffer[..count]);
+            heard = Heard {
+                activity: activity.or(heard.activity),
+                is_progress: is_progress || heard.is_progress,
+            };
             // Chatter after the final event does not put off the end.
             if !(had_answered && self.transcript.has_final_event()) {
                 self.last_output = Instant::now();
             }
         }
-        activity
+        heard
     }
 }
 
-impl<'a> Site<'a> {
+impl Site<'_> {
     pub(super) fn brief(&self, write: impl FnOnce(&Briefing) -> Result<String>) -> Result<String> {
         write(&Briefing { context_dir: &self.context_dir(), task_file: self.task_file })
     }
 
-    fn agent_for_role(&self) -> &'a AgentChoice {
+    fn agent(&self) -> AgentChoice {
         let settings = &self.machine.settings;
-        if matches!(self.label.kind, OperationKind::Work | OperationKind::Report) {
-            &settings.worker
-        } else {
-            &settings.reviewer
-        }
+        self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name))
     }
 
     /// `meanwhile` is called many times a second while the agent runs.
@@ -86,18 +89,26 @@ impl<'a> Site<'a> {
         prompt: &str,
         mut meanwhile: impl FnMut(&Self),
     ) -> Flow<R> {
-        let agent = self.agent_for_role();
+        let (agent, settings) = (&self.agent(), &self.machine.settings);
         let (launch, through_shell) = self.prepare_call(workspace, agent, prompt, &agent::schema::<R>())?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
         let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
 
-        self.activity(format!("{} is running", launch_name(agent)));
-        let (grace, mut looked_at, mut lingered) = (self.machine.settings.exit_grace, None, false);
-        let ending = self.supervise(workspace, &launch, || {
-            if let Some(activity) = follower.catch_up(256) {
-                self.activity(activity);
+        self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
+        let timeout = settings.timeout.filter(|_| self.label.kind == OperationKind::Work);
+        let (mut patience, mut gave_up) =
+            (Patience::new(workspace.path(), timeout, settings.idle_timeout), None);
+        let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
+        let ending = self.supervise(workspace.lock(), &launch, || {
+            let heard = follower.catch_up(256);
+            if let Some(activity) = heard.activity {
+                self.activity(activity, Some(AGENT_STDOUT));
             }
+            if heard.is_progress {
+                patience.renew();
+            }
+            gave_up = gave_up.take().or_else(|| patience.run_out());
             meanwhile(self);
             // Silence alone means nothing: a model can think for many minutes.
             if follower.last_output.elapsed() > grace
@@ -107,7 +118,7 @@ impl<'a> Site<'a> {
                     .transcript
                     .has_answered(|text| agent::ends_in_reply::<R>(text, &self.machine.masker));
             }
-            lingered
+            lingered || gave_up.is_some()
         })?;
         let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
         let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
@@ -122,21 +133,28 @@ impl<'a> Site<'a> {
             .into());
         }
         let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
+        let reply =
+            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)), gave_up);
+        self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
+        reply
+    }
+
+    fn count_call(&mut self, agent: &AgentChoice, usage: Usage, has_failed: bool) {
+        let usage = agent::estimate(usage, &self.machine.settings.prices, jiff::Timestamp::now());
         self.agent = Some(agent.name().to_owned());
-        self.usage += &agent::estimate(usage, &self.machine.settings.prices, jiff::Timestamp::now());
-        self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)))
+        self.usage += &Usage { failed_calls: has_failed.into(), ..usage };
     }
 
     /// The reply in the output of a call that a crash cut off, if the agent had got as far as giving one.
     pub(super) fn reply_left_behind<R: Reply>(&mut self, workspace: &Workspace) -> Option<R> {
-        let (agent, masker) = (self.agent_for_role(), &self.machine.masker);
+        let (agent, masker) = (&self.agent(), &self.machine.masker);
         let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
         follower.catch_up(usize::MAX);
         let has_answered = follower.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
         let (answer, usage) =
             follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
-        (self.agent, self.usage) = (Some(agent.name().to_owned()), usage);
+        self.count_call(agent, usage, false);
         agent::parse_reply(
             &evidence::relative_to(workspace.path(), &answer.ok().filter(|_| has_answered)?),
             masker,
@@ -144,16 +162,20 @@ impl<'a> Site<'a> {
         .ok()
     }
 
-    fn reply_from<R: Reply>(&self, answer: agent::Answer) -> Flow<R> {
-        let outcome = match answer.map(|text| agent::parse_reply(&text, &self.machine.masker)) {
+    fn reply_from<R: Reply>(&self, answer: agent::Answer, gave_up: Option<Failure>) -> Flow<R> {
+        let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), gave_up) {
             // An answer that came just before the interruption is paid for, and as good as any.
-            Ok(Ok(reply)) => return Ok(reply),
+            (Ok(Ok(reply)), _) => return Ok(reply),
+            (Err(Trouble::UsageLimit { said, resets_at }), _) => {
+                Outcome::UsageLimit { message: said, resets_at }
+            }
             _ if self.is_cancelled() => Outcome::Interrupted,
-            Ok(Err(problem)) => Outcome::Failed(Failure::InvalidReply { problem }),
-            Err(Trouble::Failed(message)) => Outcome::Failed(Failure::AgentFailed { message }),
-            Err(Trouble::Transient(message)) => Outcome::Transient(message),
-            Err(Trouble::UsageLimit { said, .. }) => Outcome::Transient(said),
-            Err(Trouble::Account(problem) | Trouble::Unusable(problem)) => Outcome::Fault(problem),
+            (Err(Trouble::Transient(message)), _) => Outcome::Transient(message),
+            (Err(Trouble::Account(problem)), _) => Outcome::Refused(problem),
+            (_, Some(failure)) => Outcome::Failed(failure),
+            (Ok(Err(problem)), None) => Outcome::Failed(Failure::InvalidReply { problem }),
+            (Err(Trouble::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
+            (Err(Trouble::Unusable(problem)), None) => Outcome::Fault(problem),
         };
         Err(Ended::from(outcome))
     }
@@ -166,7 +188,7 @@ impl<'a> Site<'a> {
         prompt: &str,
         schema: &str,
     ) -> Result<(Launch, bool)> {
-        let (role, folder) = (self.label.kind, self.evidence_dir());
+        let (role, folder) = (self.label.kind.role(), self.evidence_dir());
         let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
         self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
         self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
@@ -181,7 +203,7 @@ impl<'a> Site<'a> {
             arguments,
             stdin: Some(prompt_file.clone().into()),
             stderr: Some(folder.join(AGENT_STDERR).into()),
-            ..self.launch(workspace, &role.to_string(), &folder.join(AGENT_STDOUT))
+            ..self.launch(workspace.path(), &role.to_string(), &folder.join(AGENT_STDOUT))
         };
         launch.set("LOOPER_PROMPT_FILE", prompt_file);
         launch.set("LOOPER_SCHEMA_FILE", schema_file);

@@ -9,8 +9,7 @@ use super::{Flow, Site};
 use crate::agent::Situation;
 use crate::backlog::task_json;
 use crate::model::{
-    Code, CommitId, Failure, Outcome, Problem, Result, Setback, Signal, Status, TaskSpec, TreeId, WorkJob,
-    text,
+    Code, CommitId, Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, TreeId, WorkJob, text,
 };
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
@@ -77,17 +76,15 @@ impl Recorder {
 
 impl<'a> Site<'a> {
     pub(super) fn work(&mut self, job: &WorkJob) -> Flow<Outcome> {
-        let (workspace, mut situation) = self.resume(job, Pool::Work, Caching::Reuse(&job.toolchain))?;
+        let (workspace, situation) = self.resume(job, Pool::Work, Caching::Reuse(&job.toolchain))?;
+        self.tidily(&workspace, |site| site.work_in(&workspace, job, situation))
+    }
+
+    fn work_in(&mut self, workspace: &Workspace, job: &WorkJob, mut situation: Situation) -> Flow<Outcome> {
         let base_tree = self.tree_of(&job.onto)?;
         let is_first = job.code.as_ref().is_none_or(|code| !code.edited);
-        situation.failed_setup = self.set_up_for_agent(&workspace, &job.toolchain)?;
-        if let Some((failure, _)) = situation.failed_setup.as_ref().filter(|_| is_first && job.onto_passed) {
-            return Err(Problem::new(
-                format!("{failure} on files where it passed before, so the task is not to blame:\n{}", failure.excerpt),
-                "Fix what setup needs on this machine, such as the network or disk space, and run `looper` again.",
-            )
-            .into());
-        }
+        situation.failed_setup = self.set_up_for_agent(workspace, &job.toolchain)?;
+
         let untouched = (is_first && job.toolchain.commands.setup.is_some())
             .then(|| workspace.snapshot(&base_tree, self.task_file).map(|snapshot| snapshot.tree))
             .transpose()?;
@@ -97,19 +94,19 @@ impl<'a> Site<'a> {
             Recorder { job: job.clone(), base_tree, untouched, conflicted, latest: None, is_refused: false };
 
         let prompt = self.prompt(job, &situation)?;
-        self.leave_bookmark(&workspace, &recorder)?;
+        self.leave_bookmark(workspace, &recorder)?;
         let mut last_save = Instant::now();
-        let reply = self.call_agent(&workspace, &prompt, |site| {
+        let reply = self.call_agent(workspace, &prompt, |site| {
             if site.machine.settings.checkpoint.is_some_and(|every| last_save.elapsed() > every) {
                 // A checkpoint that fails is made up for by the next one, or by the final snapshot.
-                if let (Ok(true), Some(code)) = (recorder.save(site, &workspace), recorder.code()) {
+                if let (Ok(true), Some(code)) = (recorder.save(site, workspace), recorder.code()) {
                     let _ = (site.signal)(Signal::Checkpoint(code));
                 }
                 last_save = Instant::now();
             }
         });
-        self.activity("saving its files");
-        let saved = recorder.save(self, &workspace);
+        self.activity("saving its files", None);
+        let saved = recorder.save(self, workspace);
         self.code = recorder.code();
         match saved {
             Ok(_) => reply.map(Outcome::Worked),
@@ -141,15 +138,18 @@ impl<'a> Site<'a> {
 
     pub(super) fn diagnose(&mut self, job: &WorkJob) -> Flow<Outcome> {
         let (workspace, mut situation) = self.resume(job, Pool::Throwaway, Caching::Never)?;
-        situation.failed_setup = self.set_up_for_agent(&workspace, &job.toolchain)?;
-        let prompt = self.prompt(job, &situation)?;
-        self.call_agent(&workspace, &prompt, |_| {}).map(Outcome::Diagnosed)
+        self.tidily(&workspace, |site| {
+            situation.failed_setup = site.set_up_for_agent(&workspace, &job.toolchain)?;
+            let prompt = site.prompt(job, &situation)?;
+            site.call_agent(&workspace, &prompt, |_| {}).map(Outcome::Diagnosed)
+        })
     }
 
     /// A workspace on the accepted tip, with the attempt's changes merged in and uncommitted.
     fn resume(&self, job: &WorkJob, pool: Pool, caching: Caching) -> Result<(Workspace<'a>, Situation)> {
         let mut situation = Situation {
-            failure_log: job.setback.as_ref().and_then(|s| self.log_of(s)),
+            failure_log: job.setback.as_ref().and_then(|setback| self.log_of(setback)),
+            red_base_log: job.red_base.as_ref().and_then(|setback| self.log_of(setback)),
             ..Situation::default()
         };
         let mut files = self.tree_of(&job.onto)?;

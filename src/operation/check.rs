@@ -1,10 +1,12 @@
 //! Runs setup and checks on one commit, in a workspace that no agent has seen.
 
+use std::fs;
+
 use super::shell::Ran;
 use super::{Ended, Flow, Site};
 use crate::model::{
-    CheckJob, CommandFailure, CommandResult, CommandSource, Ending, FILE_CHANGES, Failure, Outcome, Pass,
-    Problem, text,
+    CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, FILE_CHANGES, Failure,
+    OperationKind, Outcome, Pass, Problem, Result, Toolchain, text,
 };
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
@@ -12,50 +14,75 @@ use crate::workspace::{Caching, Workspace};
 /// The rest are in `file-changes.txt`.
 const CHANGED_PATHS_NAMED: usize = 50;
 
+pub fn check_log(index: usize) -> String {
+    format!("check-{}.log", index + 1)
+}
+
 impl Site<'_> {
-    pub(super) fn check(&self, job: &CheckJob) -> Flow<Outcome> {
-        let is_users = |source: &CommandSource| match source {
-            CommandSource::Setup => job.toolchain.user_setup,
-            CommandSource::Project => job.toolchain.user_verify,
-            CommandSource::Task(_) => false,
-        };
-        let result = self.run_checks(job);
-        // The planner's wrong commands are for a diagnosis to correct. The user's are the user's.
-        if let Err(Ended(outcome)) = &result
-            && let Outcome::Failed(Failure::Command(failed)) = outcome.as_ref()
-            && let Some(program) = missing_program(failed).filter(|_| is_users(&failed.source))
-        {
-            let cause =
-                format!("cannot launch `{program}`, with which your command starts: it is not on PATH");
-            return Err(
-                Problem::new(cause, "Install it or correct the command, and run `looper` again.").into()
-            );
+    pub(super) fn check(&mut self, job: &CheckJob) -> Flow<Outcome> {
+        let is_probe = self.label.kind == OperationKind::Probe;
+        let first = self.try_checks(job, job.cold);
+        let Some(failed) = command_failure(&first) else { return first.map(Outcome::Passed) };
+        require_users_program(failed, &job.toolchain)?;
+        // A probe must not blame the machine for a spoilt cache.
+        let may_differ = self.machine.settings.recheck
+            || (is_probe && !job.cold && !job.toolchain.commands.cache.is_empty());
+        if !may_differ || failed.ending == Ending::TimedOut || !failed.changed.is_empty() {
+            return first.map(Outcome::Passed);
         }
-        result
+        self.set_logs_aside()?;
+        self.try_checks(job, job.cold || is_probe).map(|pass| Outcome::Passed(Pass { flaky: true, ..pass }))
     }
 
-    fn run_checks(&self, job: &CheckJob) -> Flow<Outcome> {
-        let caching =
-            if job.cold { Caching::Rebuild(&job.toolchain) } else { Caching::Reuse(&job.toolchain) };
+    fn set_logs_aside(&self) -> Result<()> {
+        let folder = self.evidence_dir();
+        let names =
+            fs::read_dir(&folder).cannot_at("read", &folder)?.flatten().map(|entry| entry.file_name());
+        for log in names.filter(|name| name.as_encoded_bytes().ends_with(b".log")).collect::<Vec<_>>() {
+            fs::rename(folder.join(&log), folder.join(format!("first-{}", log.display())))
+                .cannot_at("write into", &folder)?;
+        }
+        Ok(())
+    }
+
+    fn try_checks(&mut self, job: &CheckJob, cold: bool) -> Flow<Pass> {
+        let caching = if cold { Caching::Rebuild(&job.toolchain) } else { Caching::Reuse(&job.toolchain) };
         let workspace = self.workspace(Pool::Check, &job.commit, &self.tree_of(&job.commit)?, caching)?;
+        self.tidily(&workspace, |site| site.run_checks(&workspace, job))
+    }
+
+    fn run_checks(&self, workspace: &Workspace, job: &CheckJob) -> Flow<Pass> {
         let setup =
-            self.run_setup(&workspace, &job.toolchain)?.map(|ran| self.judge(&workspace, ran)).transpose()?;
+            self.run_setup(workspace, &job.toolchain)?.map(|ran| self.judge(workspace, ran)).transpose()?;
         let mut checks = Vec::new();
         for (index, check) in job.checks.iter().enumerate() {
-            self.activity(text::headline(&self.machine.masker.text(&check.command)));
-            let log = format!("check-{}.log", index + 1);
-            let ran = self.run_command(&workspace, check.source.clone(), &check.command, &log)?;
-            checks.push(self.judge(&workspace, ran)?);
+            let log = check_log(index);
+            self.activity(format!("running check {} of {}", index + 1, job.checks.len()), Some(&log));
+            let ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
+            checks.push(self.judge(workspace, ran)?);
         }
-        Ok(Outcome::Passed(Pass { setup, checks, cache: workspace.cache }))
+        let assessment =
+            job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, &checks));
+        Ok(Pass {
+            setup,
+            checks,
+            cache: workspace.cache,
+            flaky: false,
+            assessment: assessment.transpose()?.flatten(),
+        })
     }
 
     /// A command that changes the files has tested something other than the commit.
     fn judge(&self, workspace: &Workspace, ran: Ran) -> Flow<CommandResult> {
-        let differences = workspace.differences()?;
-        if differences.is_empty() && ran.ending == Ending::SUCCESS {
+        let changed = self.changed_files(workspace)?;
+        if changed.is_empty() && ran.ending == Ending::SUCCESS {
             return Ok(ran.into_result());
         }
+        Err(Failure::Command(self.failure_of(workspace, ran, changed)).into())
+    }
+
+    pub(super) fn changed_files(&self, workspace: &Workspace) -> Result<Vec<String>> {
+        let differences = workspace.differences()?;
         if !differences.is_empty() {
             let line = |(tag, path): &(char, bstr::BString)| {
                 let how = match tag {
@@ -67,10 +94,29 @@ impl Site<'_> {
             };
             self.write_evidence(FILE_CHANGES, differences.iter().map(line).collect::<String>().as_bytes())?;
         }
-        let changed =
-            differences.iter().take(CHANGED_PATHS_NAMED).map(|(_, path)| path.to_string()).collect();
-        Err(Failure::Command(self.failure_of(workspace, ran, changed)).into())
+        Ok(differences.iter().take(CHANGED_PATHS_NAMED).map(|(_, path)| path.to_string()).collect())
     }
+}
+
+fn command_failure(result: &Flow<Pass>) -> Option<&CommandFailure> {
+    let Ended(outcome) = result.as_ref().err()?;
+    if let Outcome::Failed(Failure::Command(failed)) = outcome.as_ref() { Some(failed) } else { None }
+}
+
+/// The planner's wrong commands are for a diagnosis to correct, and a program that was there before is for a
+/// probe to wait for.
+fn require_users_program(failed: &CommandFailure, toolchain: &Toolchain) -> Result<()> {
+    let is_users = match failed.source {
+        CommandSource::Setup => toolchain.user_setup,
+        CommandSource::Project => toolchain.user_verify,
+        CommandSource::Task(_) => false,
+    };
+    missing_program(failed).filter(|_| is_users && !toolchain.proven).map_or(Ok(()), |program| {
+        Err(Problem::new(
+            format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
+            "Install it or correct the command, and run `looper` again.",
+        ))
+    })
 }
 
 /// A program that Bash looked for on `PATH` before running anything else, so no file of a worker's could

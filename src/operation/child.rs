@@ -1,60 +1,103 @@
 //! Starts one child of an operation and stays with it.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use super::{Flow, Site};
-use crate::model::{Ending, Outcome, Problem};
+use super::{Flow, Site, evidence};
+use crate::model::{Ending, Label, Outcome, Problem};
 use crate::process::{Launch, LaunchFailure, MARKER_VARIABLE, Report, Supervised, child_environment};
-use crate::workspace::Workspace;
 
 const TICK: Duration = Duration::from_millis(50);
 
 impl Site<'_> {
     /// A launch with this operation's environment. Stdout and stderr both go to `log`.
-    pub(super) fn launch(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
+    pub(super) fn launch(&self, directory: &Path, role: &str, log: &Path) -> Launch {
         let mut launch = Launch {
             program: OsString::new(),
             arguments: Vec::new(),
             environment: child_environment().into_iter().collect(),
-            directory: workspace.path().into(),
+            directory: directory.into(),
             stdin: None,
             stdout: log.into(),
             stderr: None,
         };
-        launch.set("PWD", workspace.path());
+        launch.set("PWD", directory);
         launch.set("LOOPER_ROLE", role);
-        launch.set(MARKER_VARIABLE, self.machine.resource_prefix(self.label));
+        launch.set(MARKER_VARIABLE, self.machine.resource_prefix(self.label).as_ref());
         launch.set("LOOPER_ARTIFACT_DIR", self.artifact_dir());
-        if let Some((task, attempt)) = self.label.task.as_ref().zip(self.label.attempt.as_ref()) {
-            // No variable can hold NUL.
-            launch.set("LOOPER_TASK_ID", task.0.replace('\0', "\\0"));
-            launch.set("LOOPER_ATTEMPT_ID", attempt.as_ref());
-        }
+        name_owner(&mut launch, self.label);
         launch
+    }
+
+    /// Ends the child after `limit`.
+    pub(super) fn supervise_for(
+        &self,
+        limit: Option<Duration>,
+        lock: &File,
+        launch: &Launch,
+        if_missing: &str,
+    ) -> Flow<Ending> {
+        let (started, mut timed_out) = (Instant::now(), false);
+        let ending = self.supervise(lock, launch, || {
+            timed_out = limit.is_some_and(|limit| started.elapsed() > limit);
+            timed_out
+        })?;
+        let ending = ending.map_err(|failure| not_launched(launch, &failure, if_missing))?;
+        // A command that was told to stop may well exit with 0.
+        if self.is_cancelled() {
+            return Err(Outcome::Interrupted.into());
+        }
+        Ok(if timed_out { Ending::TimedOut } else { ending })
+    }
+
+    /// Why a helper of the user's failed, if it did.
+    pub(super) fn complaint(&self, ending: Ending, limit: &str, log: &str) -> Option<String> {
+        let how = match ending {
+            Ending::SUCCESS => return None,
+            Ending::TimedOut => format!("ran past {limit}"),
+            other => other.to_string(),
+        };
+        let output = evidence::excerpt(&self.evidence_dir().join(log), &self.machine.masker);
+        Some(if output.is_empty() { how } else { format!("{how}: {output}") })
     }
 
     /// Calls `should_stop` many times a second. Returns once the child and all it started are gone.
     pub(super) fn supervise(
         &self,
-        workspace: &Workspace,
+        lock: &File,
         launch: &Launch,
         mut should_stop: impl FnMut() -> bool,
     ) -> Flow<Result<Ending, LaunchFailure>> {
         if self.is_cancelled() {
             return Err(Outcome::Interrupted.into());
         }
-        let mut child = Supervised::start(&self.machine.guardian, launch, workspace.lock())?;
+        let mut child = Supervised::start(&self.machine.guardian, launch, lock)?;
         loop {
             match child.wait(TICK)? {
-                Some(Report::Ended(ending)) => return Ok(Ok(ending)),
+                Some(Report::Ended { ending, peak_memory_bytes }) => {
+                    self.peak_memory.set(self.peak_memory.get().max(peak_memory_bytes));
+                    return Ok(Ok(ending));
+                }
                 Some(Report::NotLaunched(failure)) => return Ok(Err(failure)),
                 None if should_stop() || self.is_cancelled() => child.stop(),
                 None => {}
             }
         }
     }
+}
+
+pub fn name_owner(launch: &mut Launch, owner: &Label) {
+    if let Some((task, attempt)) = owner.task.as_ref().zip(owner.attempt.as_ref()) {
+        launch.set("LOOPER_TASK_ID", without_nul(&task.0));
+        launch.set("LOOPER_ATTEMPT_ID", attempt.as_ref());
+    }
+}
+
+/// No variable or argument can hold NUL.
+pub fn without_nul(text: &str) -> String {
+    text.replace('\0', "\\0")
 }
 
 /// The program never ran, so the task is not to blame.

@@ -14,7 +14,7 @@ use crate::model::{Failure, Outcome, Problem};
 use crate::workspace::looks_like_a_secret;
 
 /// Of a longer file, the start and the end are kept.
-const LARGEST_FILE: u64 = 8 << 20;
+pub const LARGEST_FILE: u64 = 8 << 20;
 const ALL_ARTIFACTS: usize = 16 << 20;
 const MOST_FILES: usize = 1000;
 const EXCERPT_BYTES: usize = 3 << 10;
@@ -112,6 +112,12 @@ pub fn relative_to(workspace: &Path, text: &str) -> String {
 pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
     match outcome {
         Outcome::Transient(message) => Outcome::Transient(masker.text(&message)),
+        Outcome::UsageLimit { message, resets_at } => {
+            Outcome::UsageLimit { message: masker.text(&message), resets_at }
+        }
+        Outcome::Refused(Problem { cause, remedy }) => {
+            Outcome::Refused(Problem::new(masker.text(&cause), remedy))
+        }
         Outcome::Fault(Problem { cause, remedy }) => {
             Outcome::Fault(Problem::new(masker.text(&cause), remedy))
         }

@@ -2,18 +2,24 @@
 //! and never touches the journal.
 
 mod agent_call;
+mod assess;
 mod attempt;
 mod check;
 mod checkout;
 mod child;
+mod consult;
 mod evidence;
+mod hook;
 mod merge;
+mod patience;
 mod plan;
+mod resources;
 mod review;
 mod salvage;
 mod shell;
 mod task_file;
 
+use std::cell::Cell;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
@@ -26,16 +32,17 @@ use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
     CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome, Problem,
-    ProjectPath, Result, SessionId, Settings, Signal, TreeId, Usage,
+    ProjectPath, ResourcePrefix, Resources, Result, SessionId, Settings, Signal, TreeId, Usage,
 };
 use crate::process::guardian_program;
-use crate::runtime::{Pool, RuntimeDir};
+use crate::runtime::{Ledger, Pool, RuntimeDir};
 use crate::workspace::{Caching, Workspace};
 
 /// What is particular to the machine that operations run on.
 pub struct Machine {
     pub scratch: Scratch,
     pub runtime: RuntimeDir,
+    pub ledger: Ledger,
     pub settings: Settings,
     pub masker: Masker,
     pub guardian: PathBuf,
@@ -48,6 +55,7 @@ impl Machine {
         repository: Repository,
         runtime: RuntimeDir,
         session: &SessionId,
+        ledger: Ledger,
         settings: Settings,
         masker: Masker,
     ) -> Result<Self> {
@@ -58,6 +66,7 @@ impl Machine {
             scratch: Scratch::create(repository, runtime.objects(session))?,
             guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,
             runtime,
+            ledger,
             settings,
             masker,
         })
@@ -73,10 +82,8 @@ impl Machine {
         Ok(())
     }
 
-    /// An operation's `LOOPER_RESOURCE_PREFIX`. A copy of the repository has the same operation ids, so
-    /// the checkout is part of it.
-    pub fn resource_prefix(&self, label: &Label) -> String {
-        format!("looper-{}-{}", &self.checkout.as_ref()[..6], label.id)
+    pub fn resource_prefix(&self, label: &Label) -> ResourcePrefix {
+        ResourcePrefix::of(&self.checkout, &label.id)
     }
 }
 
@@ -129,6 +136,8 @@ fn at_site(
         agent: None,
         usage: Usage::default(),
         code: None,
+        peak_memory: Cell::new(None),
+        resources: None,
     };
     let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
     let outcome = match outcome {
@@ -141,9 +150,10 @@ fn at_site(
         outcome => evidence::masked(outcome, &machine.masker),
     };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let Site { agent, usage, code, .. } = site;
+    let Site { agent, usage, code, peak_memory, resources, .. } = site;
+    let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
     Performed {
-        conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started) },
+        conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started), resources },
         evidence,
     }
 }
@@ -159,12 +169,21 @@ struct Site<'a> {
     agent: Option<String>,
     usage: Usage,
     code: Option<Code>,
+    peak_memory: Cell<Option<u64>>,
+    resources: Option<Resources>,
 }
 
 /// An outcome that cuts the operation short, so that `?` can carry it out.
 struct Ended(Box<Outcome>);
 
 type Flow<T> = Result<T, Ended>;
+
+impl Ended {
+    /// For a step whose failure is only recorded.
+    fn cause(&self) -> &str {
+        if let Outcome::Fault(problem) = self.0.as_ref() { &problem.cause } else { "it was interrupted" }
+    }
+}
 
 impl From<Outcome> for Ended {
     fn from(outcome: Outcome) -> Self {
@@ -201,18 +220,21 @@ impl<'a> Site<'a> {
             Job::Report(job) => self.report(job),
             Job::Diagnose(job) => self.diagnose(job),
             Job::Merge(job) => self.merge(job),
-            Job::Check(job) => self.check(job),
+            Job::Check(job) | Job::Probe(job) => self.check(job),
             Job::Publish(job) => self.publish(job),
-            Job::Review(job) => self.review(job),
+            Job::Review(job) | Job::InterimReview(job) => self.review(job),
+            Job::Consult(job) => self.consult(job),
+            Job::CleanUp(job) => self.clean_up_leftover(job),
+            Job::Hook(notification) => self.call_hook(notification),
         }
     }
 
     fn evidence_dir(&self) -> PathBuf {
-        self.directory.join("evidence")
+        self.machine.runtime.evidence(&self.label.id)
     }
 
     fn artifact_dir(&self) -> PathBuf {
-        self.evidence_dir().join("artifacts")
+        self.machine.runtime.artifacts(&self.label.id)
     }
 
     fn context_dir(&self) -> PathBuf {
@@ -223,8 +245,9 @@ impl<'a> Site<'a> {
         self.cancelled.load(Ordering::Relaxed)
     }
 
-    fn activity(&self, words: impl Into<String>) {
-        let _ = (self.signal)(Signal::Activity(words.into()));
+    /// `log` names the file of the evidence that is growing.
+    fn activity(&self, words: impl Into<String>, log: Option<&str>) {
+        let _ = (self.signal)(Signal::Activity { words: words.into(), log: log.map(Into::into) });
     }
 
     fn keep(&self, commit: &CommitId, known: Vec<CommitId>) -> Result<()> {
@@ -245,7 +268,7 @@ impl<'a> Site<'a> {
         files: &TreeId,
         caching: Caching,
     ) -> Result<Workspace<'a>> {
-        self.activity("preparing a workspace");
+        self.activity("preparing a workspace", None);
         Workspace::prepare(
             &self.machine.scratch,
             self.machine.runtime.claim(pool, &self.label.id)?,

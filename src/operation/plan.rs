@@ -2,7 +2,7 @@
 
 use super::{Flow, Site};
 use crate::backlog;
-use crate::model::{Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TreeId};
+use crate::model::{Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId};
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 
@@ -18,9 +18,12 @@ impl Site<'_> {
         self.lay_task_file(&workspace, text.as_deref())?;
         let prompt = self.brief(|briefing| briefing.plan(job, &documents, text.as_deref()))?;
         let mut plan: Plan = self.call_agent(&workspace, &prompt, |_| {})?;
-        if job.backlog.is_none()
-            && let Some(problem) = self.flaw_in_draft(&mut plan, &tree)?
-        {
+        let flaw = match &job.backlog {
+            None => self.flaw_in_draft(&mut plan, &tree)?,
+            Some(brief) if job.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
+            Some(_) => None,
+        };
+        if let Some(problem) = flaw {
             return Err(Failure::InvalidReply { problem }.into());
         }
         Ok(Outcome::Planned(plan))
@@ -42,4 +45,13 @@ impl Site<'_> {
 
         Ok(backlog::check_tasks(&plan.tasks.iter().map(PlannedTask::to_spec).collect::<Vec<_>>()).err())
     }
+}
+
+/// A task that the planner merely repeats from the backlog is dropped.
+fn flaw_in_additions(plan: &mut Plan, known: &[TaskSpec]) -> Option<String> {
+    plan.tasks.retain(|new| !known.iter().any(|old| old.id == new.id && old.contract.title == new.title));
+    // No known task can depend on a new one, even one that has taken its id.
+    let others = known.iter().filter(|old| plan.tasks.iter().all(|new| new.id != old.id));
+    let others = others.map(|old| TaskSpec { depends_on: Vec::new(), ..old.clone() });
+    backlog::check_tasks(&others.chain(plan.tasks.iter().map(PlannedTask::to_spec)).collect::<Vec<_>>()).err()
 }

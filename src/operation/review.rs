@@ -1,4 +1,4 @@
-//! Calls the final reviewer on the accepted tree, with the requirements as the user wrote them.
+//! Calls a reviewer on the accepted tree, with the requirements as the user wrote them.
 
 use std::fs;
 
@@ -7,23 +7,28 @@ use crate::agent::{Requirement, Situation};
 use crate::backlog;
 use crate::model::{Failure, Line, Outcome, Purpose, Result, ReviewJob};
 use crate::runtime::Pool;
-use crate::workspace::{Caching, History};
+use crate::workspace::{Caching, History, Workspace};
 
 impl Site<'_> {
     pub(super) fn review(&mut self, job: &ReviewJob) -> Flow<Outcome> {
         let tree = self.tree_of(&job.line.tip)?;
         let workspace = self.workspace(Pool::Throwaway, &job.line.tip, &tree, Caching::Never)?;
+        self.tidily(&workspace, |site| site.review_in(&workspace, job))
+    }
+
+    fn review_in(&mut self, workspace: &Workspace, job: &ReviewJob) -> Flow<Outcome> {
         let situation = Situation {
-            failed_setup: self.set_up_for_agent(&workspace, &job.toolchain)?,
+            failed_setup: self.set_up_for_agent(workspace, &job.toolchain)?,
             ..Situation::default()
         };
         let text = backlog::render(&job.backlog.purpose, &job.backlog.tasks);
-        let task_file = self.lay_task_file(&workspace, Some(&text))?;
+        let task_file = self.lay_task_file(workspace, Some(&text))?;
         let before = fs::read(&task_file).ok();
 
         let requirements = self.requirements(&job.line, &job.backlog.purpose)?;
-        let prompt = self.brief(|briefing| briefing.review(job, &text, &requirements, &situation))?;
-        let review = self.call_agent(&workspace, &prompt, |_| {})?;
+        let prompt =
+            self.brief(|briefing| briefing.review(self.label.kind, job, &text, &requirements, &situation))?;
+        let review = self.call_agent(workspace, &prompt, |_| {})?;
         if task_file.is_file().then(|| fs::read(&task_file).ok()).flatten() != before {
             return Err(Failure::InvalidReply {
                 problem: format!("the reviewer changed {}", self.task_file),

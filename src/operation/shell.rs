@@ -4,9 +4,8 @@
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use super::child::not_launched;
 use super::{Flow, Site, evidence, seconds_since};
 use crate::model::{
     CommandFailure, CommandResult, CommandSource, Context, Ending, Outcome, Problem, Result, Toolchain,
@@ -58,7 +57,7 @@ impl Site<'_> {
 
     pub(super) fn run_setup(&self, workspace: &Workspace, toolchain: &Toolchain) -> Flow<Option<Ran>> {
         let Some(setup) = &toolchain.commands.setup else { return Ok(None) };
-        self.activity("running setup");
+        self.activity("running setup", Some(SETUP_LOG));
         self.run_command(workspace, CommandSource::Setup, setup, SETUP_LOG).map(Some)
     }
 
@@ -69,40 +68,47 @@ impl Site<'_> {
         command: &str,
         log: &str,
     ) -> Flow<Ran> {
-        let settings = &self.machine.settings;
         let is_setup = source == CommandSource::Setup;
-        let mut launch =
-            self.launch(workspace, if is_setup { "setup" } else { "check" }, &self.evidence_dir().join(log));
-        if !is_setup {
+        let mut launch = self.launch(
+            workspace.path(),
+            if is_setup { "setup" } else { "check" },
+            &self.evidence_dir().join(log),
+        );
+        if is_setup {
+            launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.open_cleanup_script()?);
+        } else {
             launch.set("CI", "1");
         }
-        let name = log.trim_end_matches(".log");
-        self.through_bash(&mut launch, name, command, settings.login_shell)?;
+        let (name, started) = (log.trim_end_matches(".log"), Instant::now());
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
+        let ending =
+            self.run_script(workspace, launch, name, command, self.machine.settings.check_timeout)?;
+        let command = self.machine.masker.text(command);
+        Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
+    }
 
-        let (started, mut timed_out) = (Instant::now(), false);
-        let ending = self.supervise(workspace, &launch, || {
-            timed_out = settings.check_timeout.is_some_and(|limit| started.elapsed() > limit);
-            timed_out
-        })?;
-        let ending = ending.map_err(|failure| not_launched(&launch, &failure, INSTALL_BASH))?;
-        // A command that was told to stop may well exit with 0.
-        if self.is_cancelled() {
-            return Err(Outcome::Interrupted.into());
-        }
-        if !self.directory.join(format!("{name}.sh.started")).exists() && !timed_out {
+    pub(super) fn run_script(
+        &self,
+        workspace: &Workspace,
+        mut launch: Launch,
+        name: &str,
+        script: &str,
+        limit: Option<Duration>,
+    ) -> Flow<Ending> {
+        self.through_bash(&mut launch, name, script, self.machine.settings.login_shell)?;
+        let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
+        let was_reached = std::fs::remove_file(self.directory.join(format!("{name}.sh.started"))).is_ok();
+        if !was_reached && ending != Ending::TimedOut {
+            let step = name.split('-').next().unwrap_or(name);
             return Err(Problem::new(
                 format!(
-                    "Bash {ending} before it reached the {}: a start-up file exits, or runs another shell",
-                    if is_setup { "setup" } else { "check" }
+                    "Bash {ending} before it reached the {step}: a start-up file exits, or runs another shell"
                 ),
                 "Pass --login-shell off, or make that part of your profile run only in interactive shells.",
             )
             .into());
         }
-        let ending = if timed_out { Ending::TimedOut } else { ending };
-        let command = self.machine.masker.text(command);
-        Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
+        Ok(ending)
     }
 
     pub(super) fn failure_of(&self, workspace: &Workspace, ran: Ran, changed: Vec<String>) -> CommandFailure {
@@ -123,15 +129,21 @@ impl Site<'_> {
         std::fs::write(&path, content).cannot_at("write", &path)
     }
 
-    /// Runs setup before an agent, which is shown the failure if there is one.
+    /// Runs setup before an agent, which is shown a failure unless that may be the machine's.
     pub(super) fn set_up_for_agent(
         &self,
         workspace: &Workspace,
         toolchain: &Toolchain,
     ) -> Flow<Option<(CommandFailure, Vec<u8>)>> {
         let failed = self.run_setup(workspace, toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS);
-        let log = || evidence::read_masked(&self.evidence_dir().join(SETUP_LOG), &self.machine.masker);
-        Ok(failed.map(|ran| (self.failure_of(workspace, ran, Vec::new()), log())))
+        match failed.map(|ran| self.failure_of(workspace, ran, Vec::new())) {
+            Some(failure) if toolchain.proven => Err(Outcome::SetupFailed(failure).into()),
+            Some(failure) => Ok(Some((
+                failure,
+                evidence::read_masked(&self.evidence_dir().join(SETUP_LOG), &self.machine.masker),
+            ))),
+            None => Ok(None),
+        }
     }
 }
 

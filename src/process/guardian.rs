@@ -12,6 +12,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use nix::errno::Errno;
+use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::signal::{Signal, kill};
 use nix::sys::wait::{WaitStatus, wait};
 use nix::unistd::{Pid, setsid};
@@ -54,7 +55,10 @@ pub fn guard() -> io::Result<()> {
         on_hangup.send(News::Stop)
     });
 
-    let report = supervise(&launch, sender, &news).map_or_else(Report::NotLaunched, Report::Ended);
+    let report = supervise(&launch, sender, &news).map_or_else(Report::NotLaunched, |ending| Report::Ended {
+        ending,
+        peak_memory_bytes: peak_memory(),
+    });
     writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)
 }
 
@@ -96,6 +100,12 @@ fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Re
     }
     ending = ending.or_else(|| await_child(news, INTERRUPT_GRACE));
     Ok(ending.unwrap_or(Ending::Signalled(Signal::SIGKILL as i32)))
+}
+
+/// Of the largest descendant.
+fn peak_memory() -> Option<u64> {
+    const UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
+    u64::try_from(getrusage(UsageWho::RUSAGE_CHILDREN).ok()?.max_rss()).ok()?.checked_mul(UNIT)
 }
 
 fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {

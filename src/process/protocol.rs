@@ -23,7 +23,7 @@ pub struct Launch {
 /// Sent once the child and all its descendants are gone.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Report {
-    Ended(Ending),
+    Ended { ending: Ending, peak_memory_bytes: Option<u64> },
     NotLaunched(LaunchFailure),
 }
 

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::model::{
-    Attention, AttentionKind, ExitReason, Listing, OperationKind, PROJECT_DONE_TAG, Run, RunId, State,
-    Status, Task, TaskFileState, TaskId, TaskSpec, Usage, Verdict, Withheld, text,
+    AgentName, Attention, AttentionKind, BlockReason, DelayReason, ExitReason, Listing, OperationKind,
+    Outage, PROJECT_DONE_TAG, Run, RunId, State, Status, Task, TaskFileState, TaskId, TaskSpec, Totals,
+    Usage, Verdict, Withheld, text,
 };
 use crate::runtime::Holder;
 
@@ -21,10 +22,12 @@ pub struct StatusReport {
     pub goal: Option<String>,
     pub tasks: Vec<TaskLine>,
     pub attention: Vec<Attention>,
+    /// What Looper waits out by itself.
+    pub waits: Vec<Wait>,
     pub withheld: Vec<Withheld>,
     pub notices: Vec<String>,
     pub observation: Observation,
-    timing: Timing,
+    pub timing: Timing,
     pub statistics: Statistics,
 }
 
@@ -33,6 +36,8 @@ pub struct StatusReport {
 pub enum RunState {
     Running,
     Waiting,
+    Paused,
+    Stopping,
     Blocked,
     Complete,
     Stopped,
@@ -49,6 +54,18 @@ pub struct TaskLine {
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
+    /// Why it waits for the operator.
+    reason: Option<BlockReason>,
+    /// For `--revision`. Null until a controller has read the task.
+    revision: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Wait {
+    pub agent: AgentName,
+    pub reason: DelayReason,
+    pub until: Timestamp,
+    pub message: String,
 }
 
 #[derive(Serialize)]
@@ -70,9 +87,11 @@ pub struct OperationLine {
 }
 
 #[derive(Serialize)]
-struct Timing {
+pub struct Timing {
     schema_version: u32,
     recorded_since: Option<Timestamp>,
+    /// While an agent or a check ran, overlaps counted once.
+    pub active_seconds: f64,
 }
 
 #[derive(Serialize)]
@@ -82,6 +101,8 @@ pub struct Statistics {
     pub repairs: u64,
     pub checks: u64,
     pub usage: Usage,
+    /// The part of the tokens that the estimate covers, from 0 to 1.
+    pub priced_share: Option<f64>,
 }
 
 impl StatusReport {
@@ -127,6 +148,7 @@ impl StatusReport {
             goal: goal.filter(|goal| !goal.is_empty()),
             tasks,
             attention,
+            waits: run.map(waits).unwrap_or_default(),
             withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
             notices: run.map(notices).unwrap_or_default(),
             observation: Observation {
@@ -141,16 +163,40 @@ impl StatusReport {
                 last_event_id: state.last_event,
                 last_exit: state.session.as_ref().and_then(|session| Some(session.exit.as_ref()?.reason)),
             },
-            timing: Timing { schema_version: SCHEMA_VERSION, recorded_since: run.map(|run| run.started) },
-            statistics: Statistics {
+            timing: Timing {
                 schema_version: SCHEMA_VERSION,
-                integrations: totals.integrations,
-                repairs: totals.repairs,
-                checks: totals.checks,
-                usage: totals.usage,
+                recorded_since: run.map(|run| run.started),
+                active_seconds: totals.active_seconds,
             },
+            statistics: Statistics::of(&totals),
         }
     }
+}
+
+impl Statistics {
+    pub fn of(totals: &Totals) -> Self {
+        let Totals { integrations, repairs, checks, usage, .. } = totals.clone();
+        Self {
+            schema_version: SCHEMA_VERSION,
+            integrations,
+            repairs,
+            checks,
+            priced_share: usage.priced_share(),
+            usage,
+        }
+    }
+}
+
+fn waits(run: &Run) -> Vec<Wait> {
+    let current = run
+        .retries
+        .outages
+        .clone()
+        .into_iter()
+        .filter(|(_, outage)| outage.until > Timestamp::now() && !run.is_complete());
+    current
+        .map(|(agent, Outage { reason, until, message, .. })| Wait { agent, reason, until, message })
+        .collect()
 }
 
 impl TaskLine {
@@ -161,6 +207,8 @@ impl TaskLine {
             status,
             required: !spec.has_tag(PROJECT_DONE_TAG),
             waiting_for,
+            reason: None,
+            revision: None,
         }
     }
 }
@@ -169,7 +217,11 @@ fn task_lines(run: &Run) -> Vec<TaskLine> {
     let is_unfinished = |id: &&TaskId| run.tasks.get(id).is_some_and(|task| task.is_unfinished());
     let lines = run.listed_tasks().into_iter().map(|task| {
         let waiting_for = task.spec.depends_on.iter().filter(|id| task.is_unfinished() && is_unfinished(id));
-        TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
+        TaskLine {
+            reason: task.block_reason(),
+            revision: Some(task.revision()),
+            ..TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
+        }
     });
     lines.collect()
 }
@@ -183,17 +235,28 @@ fn notices(run: &Run) -> Vec<String> {
     run.notices.iter().cloned().chain(unchecked).collect()
 }
 
+fn has_ready_task(run: &Run) -> bool {
+    run.tasks().any(|task| task.is_open() && run.dependencies_met(task))
+}
+
 fn run_state(state: &State, live: bool) -> RunState {
     let Some(session) = &state.session else {
         return if live { RunState::Running } else { RunState::Stopped };
     };
     let gave_up = session.exit.as_ref().is_some_and(|exit| match exit.reason {
-        ExitReason::Drained => !state.attention().is_empty(),
+        ExitReason::Drained => {
+            !state.attention().is_empty() && !state.run.as_ref().is_some_and(has_ready_task)
+        }
         reason => reason == ExitReason::NoRunnableTasks,
     });
     let complete = state.run.as_ref().is_some_and(Run::is_complete);
+    let is_waiting_out =
+        state.operations.is_empty() && state.run.as_ref().is_some_and(|run| !waits(run).is_empty());
     match (live, session.holds.is_empty()) {
+        (true, _) if session.stopping && !session.errand => RunState::Stopping,
+        _ if state.pause.is_some() => RunState::Paused,
         (true, false) => RunState::Waiting,
+        (true, true) if is_waiting_out && !session.idle => RunState::Waiting,
         (true, true) if !session.idle => RunState::Running,
         (_, true) if complete => RunState::Complete,
         (true, true) => RunState::Blocked,
@@ -207,6 +270,8 @@ impl fmt::Display for RunState {
         f.write_str(match self {
             Self::Running => "Running",
             Self::Waiting => "Waiting",
+            Self::Paused => "Paused",
+            Self::Stopping => "Stopping",
             Self::Blocked => "Blocked",
             Self::Complete => "Complete",
             Self::Stopped => "Stopped",

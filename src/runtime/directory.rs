@@ -70,9 +70,11 @@ impl RuntimeDir {
                 let _ = remove_tree(&entry.path());
             }
         }
-        for entry in fs::read_dir(self.path.join("objects")).into_iter().flatten().flatten() {
-            if entry.path() != self.objects(session) {
-                let _ = remove_tree(&entry.path());
+        for folder in ["objects", super::inbox::FOLDER] {
+            for entry in fs::read_dir(self.path.join(folder)).into_iter().flatten().flatten() {
+                if entry.file_name() != session.as_ref() {
+                    let _ = remove_tree(&entry.path());
+                }
             }
         }
     }
@@ -85,6 +87,11 @@ impl RuntimeDir {
         self.path.join("objects").join(session.as_ref())
     }
 
+    /// What a detached controller prints.
+    pub fn controller_log(&self) -> PathBuf {
+        self.path.join("controller.log")
+    }
+
     pub fn checkout_index(&self) -> PathBuf {
         self.path.join("checkout.index")
     }
@@ -95,6 +102,15 @@ impl RuntimeDir {
 
     pub fn operation(&self, id: &OperationId) -> PathBuf {
         self.operations().join(id.as_ref())
+    }
+
+    /// An operation's prompt and logs.
+    pub fn evidence(&self, id: &OperationId) -> PathBuf {
+        self.operation(id).join("evidence")
+    }
+
+    pub fn artifacts(&self, id: &OperationId) -> PathBuf {
+        self.evidence(id).join("artifacts")
     }
 
     /// The first free workspace of a pool. One whose guardian is still at work is not free.

@@ -30,19 +30,22 @@ pub struct Holder {
     pub started: Timestamp,
     pub checkout: String,
     pub runtime: String,
+    /// It runs only to answer a request, and is soon gone.
+    #[serde(default)]
+    pub errand: bool,
 }
 
 impl ControllerLock {
-    pub fn acquire(common_dir: &Path, holder: Holder) -> Result<Self> {
+    /// Absent if another process holds it.
+    pub fn try_acquire(common_dir: &Path, holder: Holder) -> Result<Option<Self>> {
         let directory = File::open(common_dir).cannot_at("open", common_dir)?;
         // Some network file systems cannot lock a directory; the journal's compare-and-swap covers those.
         if !lock_soon(&directory).unwrap_or(true) {
-            return Err(refusal(Holder::of(common_dir)));
+            return Ok(None);
         }
         let path = common_dir.join(FILE_NAME);
-        let file =
-            sign(&path, &holder).cannot_at("lock", &path)?.ok_or_else(|| refusal(Holder::of(common_dir)))?;
-        Ok(Self { file, _directory: directory, path, holder })
+        let file = sign(&path, &holder).cannot_at("lock", &path)?;
+        Ok(file.map(|file| Self { file, _directory: directory, path, holder }))
     }
 
     /// Puts the lock file back if it was deleted, so that others can still see who runs.
@@ -90,14 +93,15 @@ impl Drop for ControllerLock {
 }
 
 impl Holder {
-    pub fn this_process(session: SessionId, checkout: &Path, runtime: &Path) -> Self {
+    pub fn this_process(session: SessionId, checkout: &Path, runtime: &Path, errand: bool) -> Self {
         Self {
             pid: std::process::id(),
-            host: nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned(),
+            host: super::host_name(),
             session,
             started: Timestamp::now(),
             checkout: checkout.display().to_string(),
             runtime: runtime.display().to_string(),
+            errand,
         }
     }
 
@@ -109,15 +113,19 @@ impl Holder {
             _ => None,
         }
     }
+
+    pub fn is_still_at(&self, common_dir: &Path) -> bool {
+        Self::of(common_dir).is_some_and(|holder| holder.session == self.session)
+    }
 }
 
-fn refusal(holder: Option<Holder>) -> Problem {
+pub fn lock_refusal(holder: Option<Holder>) -> Problem {
     const CAUSE: &str = "another Looper holds this repository's lock";
     let Some(Holder { pid, host, started, checkout, .. }) = holder else {
         return Problem::new(CAUSE, "It is just starting or ending. Try again in a moment.");
     };
     Problem::new(
         format!("{CAUSE}: pid {pid} on {host}, running in {checkout} since {started:.0}"),
-        format!("Watch it with `looper status`, or stop it with Ctrl-C or `kill -INT {pid}`."),
+        "Watch it with `looper status`, or end it with `looper stop`.",
     )
 }

@@ -55,6 +55,12 @@ fn read_run(objects: &Objects, tree: &TreeId, folder: &str) -> Result<Run> {
     let mut run: Run = read_json(objects, tree, &format!("{folder}/run.json"))?;
     let text = objects.file(tree, format!("{folder}/task-file"))?;
     run.task_file_text = text.map(|text| String::from_utf8_lossy(&text).into());
+    for import in &mut run.imports {
+        let text = objects.file(tree, format!("{folder}/imports/{}", import.digest)).ok().flatten();
+        import.text = text
+            .filter(|text| text::digest(text) == import.digest)
+            .map(|text| String::from_utf8_lossy(&text).into());
+    }
     let Some(tasks) = objects.entry(tree, format!("{folder}/tasks"))? else { return Ok(run) };
     for (_, shard) in objects.children(tasks)? {
         for (name, file) in objects.children(shard)? {
@@ -107,6 +113,11 @@ fn run_edits(objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Vec<(Str
         && old.is_none_or(|old| old.task_file_text != new.task_file_text)
     {
         edits.push(("task-file".into(), Some(objects.write_file(text.as_bytes())?)));
+    }
+    for import in new.imports.iter().filter(|import| old.is_none_or(|old| !old.imports.contains(import))) {
+        if let Some(text) = &import.text {
+            edits.push((format!("imports/{}", import.digest), Some(objects.write_file(text.as_bytes())?)));
+        }
     }
     for task in changed_tasks(old, new) {
         edits.push((task_path(&task.spec.id), Some(write_json(objects, task)?)));

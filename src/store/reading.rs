@@ -45,8 +45,8 @@ fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
     read().map_err(|problem| layout::damaged(&problem.cause))
 }
 
-/// Oldest first.
-pub fn read_events(repository: &Repository) -> Result<Vec<Event>> {
+/// Those with an id above `after`, oldest first.
+pub fn read_events(repository: &Repository, after: u64) -> Result<Vec<Event>> {
     let mut next = repository.read_ref(&journal_ref())?;
     let objects = repository.objects()?;
     let mut events = Vec::new();
@@ -55,7 +55,11 @@ pub fn read_events(repository: &Repository) -> Result<Vec<Event>> {
         if events.is_empty() {
             layout::require_format(&objects, &commit.tree)?;
         }
-        events.push(layout::read_json(&objects, &commit.tree, layout::EVENT_FILE)?);
+        let event: Event = layout::read_json(&objects, &commit.tree, layout::EVENT_FILE)?;
+        if event.id <= after {
+            break;
+        }
+        events.push(event);
         next = commit.parents.into_iter().next();
     }
     events.reverse();

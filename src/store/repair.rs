@@ -12,7 +12,7 @@ pub fn journal_flaw(repository: &Repository) -> Option<Problem> {
         read_state(repository)?;
         let Some(tip) = &tip else { return require_no_run(repository) };
         event_if_whole(repository, tip)?;
-        let events = read_events(repository).map_err(|problem| layout::damaged(&problem.cause))?;
+        let events = read_events(repository, 0).map_err(|problem| layout::damaged(&problem.cause))?;
         let gap = events.iter().zip(1..).find(|(event, expected)| event.id != *expected);
         gap.map_or(Ok(()), |(event, expected)| {
             Err(layout::damaged(&format!("event {} stands where {expected} should", event.id)))

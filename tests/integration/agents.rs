@@ -4,38 +4,13 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const TRANSCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/transcripts");
-
-fn scripted(project: &Project) -> String {
-    format!("bash {}/agent.sh", project.test.display())
-}
-
-/// A stand-in for a CLI that plays one recording for each call, and then the last one again.
-fn install_replay(project: &Project, name: &str, cases: &[&str]) {
-    let script = format!(
-        r#"#!{}/bin/bash
-        echo "$*" >> "$TEST/{name}-calls"; cases=({}); call=$(grep -c '' "$TEST/{name}-calls")
-        touch hello.txt; cat "{TRANSCRIPTS}/{name}/${{cases[call <= ${{#cases[@]}} ? call - 1 : -1]}}.jsonl""#,
-        project.test.display(),
-        cases.join(" ")
-    );
-    std::fs::write(project.test.join(name), script).unwrap();
-    project.sh(&format!(r#"cp "$TEST/{name}" "$TEST/bin"; chmod +x "$TEST/bin/{name}""#));
-}
-
-fn run_built_in(project: &Project, arguments: &[&str], variables: &[(&str, &str)]) -> Ended {
-    let mut looper =
-        project.plain_looper(&["--once", "--login-shell", "off", "--review-agent-cmd", &scripted(project)]);
-    Running::start(looper.args(arguments).envs(variables.iter().copied())).wait()
-}
-
 #[test]
 fn a_missing_program_stops_the_run_names_its_inputs_and_costs_no_repair() {
     let project = Project::with_tasks(&["A"]);
     for command in
         ["no-such-agent --flag", "cd . && no-such-agent", "env A=1 no-such-agent", "bash no-such-agent.sh"]
     {
-        let ended = project.once(&["--agent-cmd", command, "--review-agent-cmd", &scripted(&project)]);
+        let ended = project.once(&["--agent-cmd", command, "--review-agent-cmd", &project.scripted_agent()]);
         ended.code(1).says("cannot launch").says("no-such-agent").says("invocation.json").says("prompt.txt");
     }
     assert_has(&project.evidence(&project.events("fault")[0], "prompt.txt"), "Make A");
@@ -46,7 +21,7 @@ fn a_missing_program_stops_the_run_names_its_inputs_and_costs_no_repair() {
 fn a_prompt_too_large_for_an_argument_is_a_failure_to_launch() {
     let project = Project::with_tasks(&["A"]);
     project.write("looper.toml", &format!("verify = 'true {}'", "x".repeat(3 << 20)));
-    let command = format!("{} {{prompt}}", scripted(&project));
+    let command = format!("{} {{prompt}}", project.scripted_agent());
     project.once(&["--agent-cmd", &command]).code(1).says("too large").says("{prompt_file}");
     assert!(project.calls().is_empty());
 }
@@ -57,7 +32,7 @@ fn an_agent_gets_its_prompt_its_variables_and_no_inherited_git_variable() {
     project.on("work", r#"set -e; [ "$1" = "$(cat "$PROMPT")" ] || [ "$1" = "$(cat "$PROMPT")"$'\n' ]; [ "$2" = "$LOOPER_PROMPT_FILE" ]
         grep -q cannot_satisfy "$LOOPER_SCHEMA_FILE"; [ -d "$LOOPER_ARTIFACT_DIR" -a -n "$LOOPER_ATTEMPT_ID" -a -z "$GIT_DIR" ]
         [ "$LOOPER_RESOURCE_PREFIX" = "$(cat "$LOOPER_ARTIFACT_DIR/prefix")" ]; touch A.txt; finish"#);
-    let command = format!("{} {{prompt}} {{prompt_file}}", scripted(&project));
+    let command = format!("{} {{prompt}} {{prompt_file}}", project.scripted_agent());
     let setup = r#"echo "$LOOPER_RESOURCE_PREFIX" > "$LOOPER_ARTIFACT_DIR/prefix""#;
     let mut looper =
         project.looper(&["--once", "--max-repairs", "0", "--agent-cmd", &command, "--setup", setup]);
@@ -98,9 +73,10 @@ fn an_agent_that_stays_after_its_answer_is_ended_and_a_quiet_one_is_not() {
 #[test]
 fn the_first_installed_agent_is_used_and_its_usage_recorded() {
     let project = Project::with_tasks(&["A"]);
-    run_built_in(&project, &[], &[]).code(1).says("no coding agent is installed");
-    install_replay(&project, "claude", &["success"]);
-    run_built_in(&project, &["--effort", "max"], &[("CLAUDE_MODEL", "sonnet"), ("CODEX_MODEL", "other")])
+    project.once_built_in(&[], &[]).code(1).says("no coding agent is installed");
+    project.install_replay("claude", &["success"]);
+    project
+        .once_built_in(&["--effort", "max"], &[("CLAUDE_MODEL", "sonnet"), ("CODEX_MODEL", "other")])
         .code(0)
         .says("2,700 tokens");
     assert_has(&project.note("claude-calls"), "--model sonnet --effort max --dangerously-skip-permissions");
@@ -111,13 +87,13 @@ fn the_first_installed_agent_is_used_and_its_usage_recorded() {
 }
 
 #[test]
-fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_stops_the_run() {
+fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_pauses_the_run() {
     let project = Project::with_tasks(&["A"]);
-    install_replay(&project, "codex", &["http-429", "http-500", "http-401", "http-503", "success"]);
+    project.install_replay("codex", &["http-429", "http-500", "http-401", "http-503", "success"]);
     let arguments = ["--max-repairs", "0", "--rate-limit-delay", "0", "--rate-limit-max", "2", "--smart"];
-    run_built_in(&project, &arguments, &[]).code(1).says("provider failed 2 calls in a row");
-    run_built_in(&project, &arguments, &[]).code(1).says("codex login");
-    run_built_in(&project, &arguments, &[("CODEX_YOLO", "0")]).code(0);
+    project.once_built_in(&arguments, &[]).code(2).says("provider failed 2 calls in a row");
+    project.once_built_in(&arguments, &[]).code(2).says("codex login");
+    project.once_built_in(&arguments, &[("CODEX_YOLO", "0")]).code(0);
     let calls = project.note("codex-calls");
     assert_has(
         calls.lines().next().unwrap(),

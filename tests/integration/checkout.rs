@@ -4,8 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-const GATED_CHECK: &str =
-    r#". "$TEST/helpers.sh"; cat notes.txt >> "$TEST/checked"; mark checking; await_mark go"#;
+const GATED_CHECK: &str = r#". "$TEST/helpers.sh"; [ -e A.txt ] || exit 0; cat notes.txt >> "$TEST/checked"; mark checking; await_mark go"#;
 
 /// Starts a run and returns while its first check is running.
 fn run_until_checking(project: &Project) -> Running {
@@ -19,7 +18,7 @@ fn run_until_checking(project: &Project) -> Running {
 fn an_edit_during_a_check_is_kept_and_checked_together_with_the_work() {
     let project = Project::with_tasks(&["A"]);
     project.write("both.txt", "1\n2\n3\n4\n5\n");
-    project.on("work", r"printf 'agent\n2\n3\n4\n5\n' > both.txt; finish");
+    project.on("work", r"printf 'agent\n2\n3\n4\n5\n' > both.txt; touch A.txt; finish");
     let looper = run_until_checking(&project);
     project.sh(r"echo second > notes.txt; printf '1\n2\n3\n4\nuser\n' > both.txt; git add both.txt; git commit -qm Mine");
     project.mark("go");

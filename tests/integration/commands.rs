@@ -56,24 +56,19 @@ fn a_check_that_changes_files_fails_with_the_paths_named() {
 #[test]
 fn setup_that_changes_files_fails_and_is_not_mistaken_for_work() {
     let project = Project::with_tasks(&["A", "B"]);
-    project.on("work", "if [ $TASK = A ]; then touch A.txt; fi; finish");
+    project.on("work", "if [ $TASK = B ]; then touch B.txt; fi; finish");
     project
         .once(&["--max-repairs", "0", "--setup", "echo $RANDOM$$ > stamp"])
         .code(2)
-        .says("A: setup `echo $RANDOM$$ > stamp` changed stamp");
-    assert_eq!(project.count("diagnose B"), 1);
+        .says("B: setup `echo $RANDOM$$ > stamp` changed stamp");
+    assert_eq!(project.count("diagnose A"), 1);
 }
 
 #[test]
-fn a_failed_setup_goes_into_the_prompt_until_it_has_passed_and_then_stops_the_run() {
-    let project = Project::new();
-    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
-    let setup = r#"if [ "$LOOPER_TASK_ID" = B ] && [ ! -e "$TEST/online" ]; then echo 'no network'; false; else cat A.txt; fi"#;
-    project.once(&["--setup", setup]).code(1).says("where it passed before").says("no network");
+fn a_setup_that_has_never_passed_goes_into_the_prompt() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&["--setup", "cat A.txt"]).code(0);
     assert_has(&project.prompt("work A", 1), "A.txt: No such file");
-    assert_eq!((project.count("work B"), project.events("repair").len()), (0, 0));
-    project.mark("online");
-    project.once(&["--setup", setup]).code(0);
 }
 
 #[test]
@@ -97,11 +92,11 @@ fn only_named_caches_survive_and_never_cross_from_a_worker_to_a_check() {
         "work",
         "mkdir -p target; touch target/workers $TASK.txt; if [ $TASK = C ]; then touch new.lock; fi; finish",
     );
-    let check = r#"echo "${LOOPER_TASK_ID:-final}:" $(ls other target 2>/dev/null) >> "$TEST/seen"
+    let check = r#"echo "${LOOPER_TASK_ID:-all}:" $(ls other target 2>/dev/null) >> "$TEST/seen"
         mkdir -p target; touch other target/checks"#;
     project.once(&["--cache", "target", "--verify", check]).code(0);
-    assert_eq!(project.note("seen"), "A:\nB: target: checks\nC:\nfinal:");
-    assert_eq!([2, 1, 0].map(|back| project.receipt(back)["cache"].clone()), ["cold", "warm", "cold"]);
+    assert_eq!(project.note("seen"), "all:\nA: target: checks\nB: target: checks\nC:\nall:");
+    assert_eq!([2, 1, 0].map(|back| project.receipt(back)["cache"].clone()), ["warm", "warm", "cold"]);
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn a_lying_agent_publishes_nothing_and_its_task_keeps_reason_code_and_logs() {
     project.once(&["--max-repairs", "2", "--verify", check]).code(2).says("A (Make A) is blocked");
 
     assert!(!project.has("A.txt"));
-    assert_eq!(project.calls(), ["plan", "work A", "work A", "diagnose A", "work A"]);
+    assert_eq!(project.calls(), ["plan", "work A", "work A", "diagnose A", "work A", "diagnose"]);
     let prompt = project.prompt("work A", 3);
     for wanted in
         ["grep truth A.txt", "error: the first sign\nfiller", "filler\nthe last word", "Tell the truth."]
@@ -32,7 +32,7 @@ fn a_lying_agent_publishes_nothing_and_its_task_keeps_reason_code_and_logs() {
     assert_has(&project.sh(blockers[2].as_str().unwrap().trim_start_matches("code: ")), "+lie");
 
     project.once(&["--verify", check]).code(2);
-    assert_eq!(project.calls().len(), 5, "a restart retried a blocked task");
+    assert_eq!(project.calls().len(), 6, "a restart retried a blocked task");
 }
 
 #[test]

@@ -4,8 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const TRANSCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/transcripts");
-
 /// Takes the flags that zcode's documentation lists and refuses any other, as that says it does. It is
 /// written from the documentation alone: the real program was never run.
 const ZCODE_STAND_IN: &str = r#"
@@ -21,17 +19,12 @@ const ZCODE_STAND_IN: &str = r#"
 
 /// A program of that name that runs `script`, does the task and prints the agent's successful transcript.
 fn install(project: &Project, name: &str, script: &str) {
-    let text = format!(
-        "#!{}/bin/bash\n{script}\ntouch hello.txt; cat '{TRANSCRIPTS}/{name}/success.jsonl'\n",
-        project.test.display()
-    );
-    std::fs::write(project.test.join(name), text).unwrap();
-    project.sh(&format!(r#"cp "$TEST/{name}" "$TEST/bin"; chmod +x "$TEST/bin/{name}""#));
+    project.install(name, &format!("{script}\ntouch hello.txt; cat '{TRANSCRIPTS}/{name}/success.jsonl'"));
 }
 
 /// The installed agent works, and the scripted one plans and reviews. Returns the receipt.
 fn finish(project: &Project, variables: &[(&str, &str)]) -> Value {
-    let reviewer = format!("bash {}/agent.sh", project.test.display());
+    let reviewer = project.scripted_agent();
     let mut looper = project.plain_looper(&["--once", "--login-shell", "off", "--max-repairs", "0"]);
     Running::start(looper.args(["--review-agent-cmd", &reviewer]).envs(variables.iter().copied()))
         .wait()

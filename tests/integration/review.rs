@@ -8,7 +8,7 @@ use crate::support::*;
 fn findings_become_tasks_even_when_the_reviewer_says_complete() {
     let project = Project::with_tasks(&["A"]);
     project.on("review", r#"touch reviewer.txt; if [ -e F001.txt ]; then echo '{"complete": true}'; else
-        echo '{"complete": true, "findings": [{"title": "Handle empty input", "evidence": "It crashes", "key": "empty"}]}'; fi"#);
+        echo '{"complete": true, "findings": [{"title": "Handle empty input", "details": "No crash", "evidence": "It crashes", "key": "empty"}]}'; fi"#);
     project.once(&[]).code(0);
     assert_eq!(project.calls(), ["plan", "work A", "review", "plan", "work F001", "review"]);
     assert_eq!(project.task_file()["tasks"][1]["tags"], json!(["looper:finding:empty"]));
@@ -19,7 +19,7 @@ fn findings_become_tasks_even_when_the_reviewer_says_complete() {
 #[test]
 fn an_outstanding_finding_prevents_completion() {
     let project = Project::with_tasks(&["A"]);
-    let findings = json!([{"title": "Still wrong", "key": "same"}]);
+    let findings = [finding("Still wrong", "same")];
     project.replies("review", json!({"complete": true, "findings": findings}));
     project.once(&[]).code(2).says("repeats findings whose tasks are done: Still wrong");
     project.once(&[]).code(2);
@@ -27,7 +27,7 @@ fn an_outstanding_finding_prevents_completion() {
 
     project.replies(
         "review",
-        json!({"complete": true, "findings": [{"title": "Buy a domain", "owner": "operator"}]}),
+        json!({"complete": true, "findings": [with(finding("Buy a domain", ""), json!({"owner": "operator"}))]}),
     );
     project.write("fixed-by-hand.txt", "");
     project.once(&[]).code(2).says("F002 (Buy a domain) is left to you");
@@ -91,7 +91,7 @@ fn a_check_that_the_user_names_later_is_run_on_a_complete_run() {
 #[test]
 fn reviews_that_keep_adding_work_end_with_a_question() {
     let project = Project::with_tasks(&["A"]);
-    project.replies("review", json!({"findings": [{"title": "More", "existing_task_id": "A"}]}));
+    project.replies("review", json!({"findings": [finding("More", "")]}));
     project.once(&["--verify", r#"echo more >> "$PROJECT/tee.log""#]).code(2).says("kept adding work");
     assert_eq!(project.count("review"), 9);
 }

@@ -70,7 +70,7 @@ fn work_for_a_rewritten_task_is_never_published() {
     let looper = project.start(&[
         "--once",
         "--verify",
-        r#". "$TEST/helpers.sh"; mark checking; await_mark rewritten"#,
+        r#". "$TEST/helpers.sh"; [ -n "$LOOPER_TASK_ID" ] || exit 0; mark checking; await_mark rewritten"#,
     ]);
     project.await_mark("checking");
     project.edit_task(0, "details", json!("Something else."));

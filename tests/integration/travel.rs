@@ -26,7 +26,7 @@ fn clone_fetch_and_looper_continue_the_run_and_a_bundle_brings_it_back() {
     let second = first.clone_elsewhere();
     fetch(&second, "origin");
     second.on("work", "echo rest of $TASK >> story.txt; finish");
-    second.on("review", r#"if [ $CALL = 1 ]; then echo '{"findings": [{"title": "More"}]}'; else echo '{"complete": true}'; fi"#);
+    second.on("review", r#"if [ $CALL = 1 ]; then echo '{"findings": [{"title": "More", "details": "Add it", "evidence": "Absent"}]}'; else echo '{"complete": true}'; fi"#);
     second.once(&[]).code(0);
     assert_eq!(second.sh("cat story.txt notes.txt"), "A\nB\nrest of B\nrest of F001\nmine");
     assert_eq!(second.calls(), ["work B", "review", "plan", "work F001", "review"]);

@@ -42,7 +42,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
          No model, account or network is used. Everything else is the real Looper.\n",
         root.display()
     ));
-    let code = run::control(repository, ProjectPath::default_task_file(), settings)?;
+    let code =
+        run::control(run::Start { repository, task_file: ProjectPath::default_task_file(), settings })?;
     if code == ExitCode::SUCCESS {
         output::result(format_args!(
             "\nThe whole run is plain git data. Try:\n\n  \

@@ -49,7 +49,15 @@ impl Auditor {
             (Detail::Repair { .. }, _, Some(attempt)) => self.repaired(attempt, world),
             (Detail::TaskStatus { status }, Some(task), _) => {
                 self.marked_done_by_user.extend((*status == Status::Done).then(|| task.spec.id.clone()));
+                if task.integrations.last().is_some_and(|last| last.requeued) {
+                    self.integrated.retain(|(id, _)| *id != task.spec.id);
+                }
                 self.paid.retain(|paid| attempt.is_none_or(|attempt| attempt.id != *paid));
+            }
+            (Detail::ConsultationApplied { reopened, .. }, ..) => {
+                for attempt in reopened.iter().filter_map(|id| run.tasks[id].attempt.as_ref()) {
+                    self.paid.remove(&attempt.id);
+                }
             }
             (Detail::Integrated { commit, .. }, Some(task), _) => {
                 let integration = task.integrations.last().unwrap();
@@ -87,14 +95,14 @@ impl Auditor {
             others.iter().filter(|other| is_alike(other.label.kind)).count()
         };
         assert!(!label.kind.is_worker() || alike(OperationKind::is_worker) < self.policy.jobs);
+        assert!(!label.kind.is_check() || alike(OperationKind::is_check) < self.policy.check_jobs);
         assert!(
-            label.kind != OperationKind::Check
-                || alike(|kind| kind == OperationKind::Check) < self.policy.check_jobs
-        );
-        assert!(
-            label.kind.is_bookkeeping() || journal.operations.contains_key(&label.id),
+            label.kind.is_bookkeeping()
+                || label.kind.is_chore()
+                || journal.operations.contains_key(&label.id),
             "started before journalled"
         );
+        assert!(label.agent.is_none() || journal.pause.is_none(), "an agent is called during a pause");
         let touches_checkout = |kind| matches!(kind, OperationKind::Observe | OperationKind::Publish);
         assert!(!touches_checkout(label.kind) || alike(touches_checkout) == 0);
         let Some(run) = &journal.run else { return };

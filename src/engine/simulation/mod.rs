@@ -18,8 +18,8 @@ use self::user::User;
 use self::world::World;
 use super::{Effect, Engine, Finished, Input, Place};
 use crate::model::{
-    CheckoutId, Exit, ExitReason, Home, Operation, OperationId, Outcome, Policy, ProjectPath, Run, SessionId,
-    State,
+    Action, CheckoutId, Exit, ExitReason, Home, Operation, OperationId, Outcome, Policy, ProjectPath, Run,
+    SessionId, State,
 };
 
 const SEEDS: u64 = 300;
@@ -51,6 +51,8 @@ impl Simulation {
             rate_limit_max: 4,
             rate_limit_delay: Duration::from_secs(60),
             once: rng.bool(),
+            review_every: rng.u32(..4),
+            has_hook: rng.bool(),
             ..Policy::default()
         };
         let mut simulation = Self {
@@ -80,11 +82,10 @@ impl Simulation {
                 recovered.push(self.perform(&operation));
             }
         }
-        recovered.retain(|finished| {
-            !matches!(finished.conclusion.outcome, Outcome::Fault(_) | Outcome::Transient(_))
-        });
+        recovered.retain(|finished| finished.conclusion.outcome.is_result());
         self.engine = Engine::new(through_json(&self.journal), self.policy.clone(), place(&mut self.rng));
-        self.inputs = vec![Input::Start { task_file: self.user.task_file(), recovered }];
+        self.inputs =
+            vec![Input::Start { task_file: self.user.task_file(), recovered, leftovers: Vec::new() }];
         self.exit = None;
         self.step();
     }
@@ -99,6 +100,7 @@ impl Simulation {
         for entry in step.entries {
             self.auditor.recorded(&self.journal, &entry, &self.world);
             self.journal = entry.state;
+            self.mend_machine();
         }
         for effect in step.effects {
             match effect {
@@ -122,6 +124,16 @@ impl Simulation {
                 }
             }
         }
+    }
+
+    /// A fault that went away before any probe saw it could not be told from a task's own failure.
+    fn mend_machine(&mut self) {
+        let has_noticed = self
+            .journal
+            .run
+            .as_ref()
+            .is_some_and(|run| run.health.red.is_some() && run.health.failed_probes > 0);
+        self.world.machine_is_broken &= !(has_noticed && self.rng.bool());
     }
 
     /// Lets one random operation end, or the next timer fire.
@@ -153,16 +165,23 @@ impl Simulation {
                 self.inputs.push(Input::TaskFile(self.user.task_file()));
             }
             12..15 => self.world.edit_checkout(),
+            15..20 => self.inputs.push(Input::Request(self.user.request())),
+            20..22 => {
+                self.world.machine_is_broken |=
+                    self.journal.run.as_ref().is_some_and(|run| run.health.green.is_some())
+            }
             // Sometimes two results arrive together.
-            15..30 => (0..2).for_each(|_| self.make_progress()),
+            22..35 => (0..2).for_each(|_| self.make_progress()),
             _ => self.make_progress(),
         }
         self.step();
     }
 
     fn settle(&mut self) {
-        self.world.calm = true;
+        (self.world.calm, self.world.machine_is_broken) = (true, false);
         self.restart();
+        self.inputs.push(Input::Request(self.user.ask(Action::Resume { force: false })));
+        self.step();
         for _ in 0..STEPS_TO_SETTLE {
             match &self.exit {
                 Some(exit) if exit.reason == ExitReason::Error => self.restart(),
@@ -205,6 +224,7 @@ fn through_json(state: &State) -> State {
     let run = state.run.as_ref().map(|run| Run {
         tasks: run.tasks.iter().map(|(id, task)| (id.clone(), Arc::new(copy(task.as_ref())))).collect(),
         task_file_text: run.task_file_text.clone(),
+        imports: run.imports.clone(),
         ..copy(run)
     });
     State { run, ..copy(state) }
@@ -245,6 +265,13 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "publication-deferred",
         "task-added",
         "task-status",
+        "paused",
+        "probed",
+        "setup-failed",
+        "answered",
+        "finding-noted",
+        "consultation-applied",
+        "consultation-integrated",
     ] {
         assert!(only.is_some() || seen.contains(kind), "no seed led to a {kind} event");
     }

@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 
-use crate::model::{Backlog, Contract, Status, TaskFileEdit, TaskFileState, TaskId, TaskSpec};
+use crate::model::{
+    Action, Backlog, Contract, Request, RequestId, Status, Target, TaskFileEdit, TaskFileState, TaskId,
+    TaskSpec,
+};
 
 pub struct User {
     rng: Rng,
@@ -37,6 +40,27 @@ impl User {
             }
             (edit, _) => panic!("{edit:?} does not fit the file"),
         }
+    }
+
+    pub fn request(&mut self) -> Request {
+        let rng = &mut self.rng;
+        let target = Target { id: TaskId(format!("T{}", rng.u8(..5))), revision: None };
+        let action = match rng.u8(..12) {
+            0 => Action::Stop { now: rng.bool() },
+            1 => Action::Pause,
+            2..5 => Action::Resume { force: false },
+            5 => Action::Skip(Some(target)),
+            6 => Action::Note { task: rng.bool().then_some(target), text: "Try harder.".into() },
+            7 => Action::Add(task(TaskId::default(), Vec::new(), rng)),
+            8 => Action::Import { name: "more.md".into(), text: format!("Also {}.", rng.u8(..3)) },
+            9 => Action::Cancel(target),
+            _ => Action::Requeue { task: target, fresh: rng.bool(), agent: None },
+        };
+        self.ask(action)
+    }
+
+    pub fn ask(&mut self, action: Action) -> Request {
+        Request { id: RequestId::from_random(self.rng.u64(..)), action }
     }
 
     pub fn edit_task_file(&mut self) {

@@ -31,6 +31,8 @@ pub struct World {
     rng: Rng,
     /// Faults outside the tasks have stopped.
     pub calm: bool,
+    /// Setup and every check fail, whatever the files.
+    pub machine_is_broken: bool,
     commits: HashMap<CommitId, Files>,
     pub checkout: Files,
     pub user_edits: u32,
@@ -46,6 +48,7 @@ impl World {
         Self {
             rng,
             calm: false,
+            machine_is_broken: false,
             commits: HashMap::new(),
             checkout: Files::new(),
             user_edits: 0,
@@ -87,11 +90,20 @@ impl World {
 
     pub fn perform(&mut self, operation: &Operation) -> Conclusion {
         let label = &operation.label;
-        let calls_agent = !label.kind.is_bookkeeping() && label.kind != OperationKind::Check;
+        let calls_agent = label.agent.is_some();
         let mut code = None;
         let outcome = match &operation.job {
             _ if !self.calm && self.one_in(60) => Outcome::Fault(Problem::of_machine("the disk is full")),
             _ if !self.calm && calls_agent && self.one_in(15) => Outcome::Transient("overloaded".into()),
+            _ if !self.calm && calls_agent && self.one_in(40) => {
+                Outcome::UsageLimit { message: "used up".into(), resets_at: None }
+            }
+            _ if !self.calm && calls_agent && self.one_in(60) => {
+                Outcome::Refused(Problem::of_machine("no credit"))
+            }
+            Job::Work(job) if self.machine_is_broken && job.toolchain.proven => {
+                Outcome::SetupFailed(failure_of(CommandSource::Setup, "install"))
+            }
             _ if calls_agent && self.one_in(12) => {
                 self.blame(label, Failure::InvalidReply { problem: "prose".into() })
             }
@@ -102,15 +114,17 @@ impl World {
                 self.reply()
             }
             Job::Report(_) => self.reply(),
-            Job::Diagnose(_) => self.diagnose(),
+            Job::Diagnose(_) => Outcome::Diagnosed(serde_json::from_value(self.diagnosis()).unwrap()),
             Job::Merge(job) => self.merge(label, job),
-            Job::Check(job) => self.check(label, job),
+            Job::Check(job) | Job::Probe(job) => self.check(label, job),
             Job::Publish(job) if self.may_write(job) => {
                 self.write(job, usize::MAX);
                 Outcome::Published(job.to.clone())
             }
             Job::Publish(_) => Outcome::Outdated,
-            Job::Review(job) => self.review(job),
+            Job::Review(job) | Job::InterimReview(job) => self.review(job),
+            Job::Consult(_) => Outcome::Advised(serde_json::from_value(self.diagnosis()).unwrap()),
+            Job::CleanUp(_) | Job::Hook(_) => Outcome::Attended(None),
         };
         Conclusion {
             code,
@@ -181,7 +195,11 @@ impl World {
     }
 
     fn plan(&mut self, job: &PlanJob) -> Outcome {
-        let draft = if job.backlog.is_none() { random_tasks(&mut self.rng) } else { Vec::new() };
+        let draft = if job.backlog.is_none() || job.import.is_some() {
+            random_tasks(&mut self.rng)
+        } else {
+            Vec::new()
+        };
         let scope = |id: &TaskId| PlannedScope {
             task_id: id.clone(),
             writes: (0..self.rng.u8(..2)).map(|_| format!("folder{}/**", self.rng.u8(..3))).collect(),
@@ -196,6 +214,7 @@ impl World {
             ..PlannedTask::default()
         };
         Outcome::Planned(Plan {
+            setup: "install".into(),
             verify: "test all".into(),
             scopes,
             tasks: draft.into_iter().map(planned).collect(),
@@ -240,12 +259,10 @@ impl World {
         Outcome::Worked(serde_json::from_value(serde_json::json!({ "status": status })).unwrap())
     }
 
-    fn diagnose(&mut self) -> Outcome {
+    fn diagnosis(&mut self) -> serde_json::Value {
         let verdict =
             ["retry", "retry", "blocked", "already_done", "approve", "fix_commands"][self.rng.usize(..6)];
-        let reply =
-            serde_json::json!({ "verdict": verdict, "verify": format!("test again {}", self.rng.u32(..)) });
-        Outcome::Diagnosed(serde_json::from_value(reply).unwrap())
+        serde_json::json!({ "verdict": verdict, "verify": format!("test again {}", self.rng.u32(..)) })
     }
 
     fn merge(&mut self, label: &Label, job: &MergeJob) -> Outcome {
@@ -267,6 +284,9 @@ impl World {
     }
 
     fn check(&mut self, label: &Label, job: &CheckJob) -> Outcome {
+        if self.machine_is_broken {
+            return Outcome::Failed(Failure::Command(failure_of(CommandSource::Setup, "install")));
+        }
         let files = self.files(&job.commit);
         let own = label.task.as_ref().map(|task| task.0.as_str());
         // Each reason for failing, with whether the task under check has a part in it.
@@ -295,20 +315,15 @@ impl World {
             });
         }
         let CheckCommand { source, command } = job.checks[job.checks.len() - 1].clone();
-        let failure = Failure::Command(CommandFailure {
-            source,
-            command,
-            ending: Ending::Exited(1),
-            changed: Vec::new(),
-            excerpt: String::new(),
-            log: String::new(),
-        });
+        let failure = Failure::Command(failure_of(source, &command));
         if reasons.contains(&true) { self.blame(label, failure) } else { Outcome::Failed(failure) }
     }
 
     fn review(&mut self, job: &ReviewJob) -> Outcome {
         let finding = |_| Finding {
             title: "Mend it".into(),
+            details: "It works.".into(),
+            evidence: "It failed.".into(),
             key: format!("defect-{}", self.rng.u8(..20)),
             ..Finding::default()
         };
@@ -319,5 +334,16 @@ impl World {
             self.approved.insert(job.line.tip.clone());
         }
         Outcome::Reviewed(Review { complete, summary: String::new(), findings })
+    }
+}
+
+fn failure_of(source: CommandSource, command: &str) -> CommandFailure {
+    CommandFailure {
+        source,
+        command: command.into(),
+        ending: Ending::Exited(1),
+        changed: Vec::new(),
+        excerpt: String::new(),
+        log: String::new(),
     }
 }

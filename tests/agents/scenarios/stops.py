@@ -21,14 +21,14 @@ def bad_key_costs_no_repair(agent: str, world: World, expect: Expect) -> None:
     other = "claude" if agent == "codex" else "codex"
     flags, variable = ("--agent", agent, "--review-agent", other), KEY_VARIABLES[agent]
 
-    expect.equal("exit code", world.run(*flags, **{variable: "dummy-key-that-was-revoked"}), 1)
+    expect.equal("exit code", world.run(*flags, **{variable: "dummy-key-that-was-revoked"}), 2)
     expect.equal("who was refused", {(r.client, r.role) for r in world.model.unauthorized}, {(agent, "work")})
     expect.contains("the cause", world.printed(), f"{agent} says:")
     expect.contains(
         "the way out", world.printed(), "opencode auth login" if agent == "opencode" else variable
     )
-    story = world.project.story("work-started", "fault", "backoff", "repair", "blocked")
-    expect.equal("events", story, [("work-started", "T001"), ("fault", "T001")])
+    story = world.project.story("work-started", "fault", "paused", "backoff", "repair", "blocked")
+    expect.equal("events", story, [("work-started", "T001"), ("paused", None)])
 
     greeting.expect_finished(world, expect, world.run(*flags), repairs=0)
     expect.equal("calls of both starts", world.model.calls(), ["plan", "work", "review"])

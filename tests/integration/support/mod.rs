@@ -1,18 +1,20 @@
 //! A throwaway project with a home, a `PATH` and a scripted agent of its own.
 
+mod replay;
 mod running;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use replay::TRANSCRIPTS;
 pub use running::{Ended, Running, is_alive, is_any_running, wait_until};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 /// All that is on a test's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] = &[
-    "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "ln", "ls", "mkdir",
+    "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "jq", "ln", "ls", "mkdir",
     "mkfifo", "mv", "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "tail", "xargs", "yes",
 ];
 
@@ -29,9 +31,17 @@ pub fn task(id: &str) -> Value {
 }
 
 pub fn task_with(id: &str, fields: Value) -> Value {
-    let mut task = task(id);
-    task.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    task
+    with(task(id), fields)
+}
+
+pub fn with(mut object: Value, fields: Value) -> Value {
+    object.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    object
+}
+
+/// With all that it takes to become a task.
+pub fn finding(title: &str, key: &str) -> Value {
+    json!({"title": title, "details": "It must work.", "evidence": "It crashes.", "key": key})
 }
 
 impl Project {
@@ -186,6 +196,15 @@ impl Project {
         wait_until(message, || {
             self.sh("git log --format=%s refs/looper/journal -- || true").contains(message)
         });
+    }
+
+    pub fn await_state(&self, state: &str) -> Value {
+        let mut status = Value::Null;
+        wait_until(state, || {
+            status = self.json(&["status"]);
+            status["state"] == state
+        });
+        status
     }
 
     /// Each agent call so far, as `role` or `role TASK`.

@@ -42,6 +42,10 @@ impl Running {
         self.child.id()
     }
 
+    pub fn printed(&self) -> String {
+        read(&self.stdout)
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

@@ -1,0 +1,73 @@
+//! `looper start`.
+
+use std::fs::{self, File};
+use std::process::{Command, ExitCode, Stdio};
+
+use super::request::LOOK_EVERY;
+use super::{output, run};
+use crate::config::Flags;
+use crate::git::Repository;
+use crate::model::{Context, Result, State};
+use crate::runtime::{Holder, RuntimeDir, lock_refusal};
+use crate::store;
+
+/// Marks the copy of the command that stays behind as the controller.
+pub const DETACHED: &str = "internal-detached";
+
+pub fn run(arguments: run::Arguments, flags: &Flags) -> Result<ExitCode> {
+    let Some(run::Start { repository, settings, .. }) = run::prepare(arguments, flags)? else {
+        return Ok(ExitCode::SUCCESS);
+    };
+    if let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| !holder.errand) {
+        return Err(lock_refusal(Some(holder)));
+    }
+    let log = RuntimeDir::locate(&settings.base_dir, &repository.root, &repository.checkout_id()?)?
+        .prepare()?
+        .controller_log();
+    let open = || File::options().append(true).open(&log).cannot_at("write", &log);
+    File::create(&log).cannot_at("write", &log)?;
+    let mut child = Command::new(std::env::current_exe().cannot("find Looper's own program")?)
+        .arg(format!("--{DETACHED}"))
+        .args(std::env::args_os().skip(1))
+        .stdin(Stdio::null())
+        .stdout(open()?)
+        .stderr(open()?)
+        .spawn()
+        .cannot("start the controller")?;
+
+    while !is_under_way(&repository, child.id()) {
+        if let Some(status) = child.try_wait().cannot("follow the controller")? {
+            output::note(String::from_utf8_lossy(&fs::read(&log).cannot_at("read", &log)?).trim_end());
+            return Ok(status
+                .code()
+                .and_then(|code| u8::try_from(code).ok())
+                .map_or(ExitCode::FAILURE, ExitCode::from));
+        }
+        std::thread::sleep(LOOK_EVERY);
+    }
+    output::result(format_args!(
+        "Looper is running as pid {}, and prints to {}.\n\
+         `looper status` shows where it stands, `looper wait` waits for it, and `looper stop` ends it.",
+        child.id(),
+        log.display()
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// In the detached copy.
+pub fn leave_the_terminal() -> Result<()> {
+    nix::unistd::setsid().map(drop).cannot("detach from the terminal")
+}
+
+fn is_under_way(repository: &Repository, pid: u32) -> bool {
+    let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| holder.pid == pid) else {
+        return false;
+    };
+    let Ok(Some(State { session: Some(session), run, .. })) = store::read_state(repository) else {
+        return false;
+    };
+    session.id == holder.session
+        && session.exit.is_none()
+        && !session.stopping
+        && (run.is_some() || session.idle)
+}

@@ -1,0 +1,55 @@
+//! Recognises a task from before there were tags that plainly assigns its action to an operator.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Contract;
+
+/// Only forms of address. "Operator precedence" and "the operator should see an error" are ordinary work.
+const IN_TITLE: &str = r"(?ix)
+    ^ (operator | human) \s* : | ^ operator \s+ (must | to) \s
+    | [\[(] (operator | human) ([\s-] (action | only | task))? [\])]
+    | ^ (operator | human | manual) [\s-] (action | only | step | task) (\s (needed | required))? \s* (: | \s[-–—])";
+const IN_DETAILS: &str = r"(?imx)
+    ^ (owner | assignee) : \s* (the \s)? (operator | human) \s* (\. | $)
+    | ^ (operator | human) [\s-] (action | only | task) (\s (needed | required))? \s* [:.]
+    | ^ this \s (task \s)? (must | can \s only) \s be \s (done | performed) \s by \s (the | an?) \s (operator | human) \b";
+
+impl Contract {
+    pub fn is_worded_for_operator(&self) -> bool {
+        static PATTERNS: LazyLock<[Option<Regex>; 2]> =
+            LazyLock::new(|| [IN_TITLE, IN_DETAILS].map(|pattern| Regex::new(pattern).ok()));
+        let description = self.other.get("description").and_then(|text| text.as_str()).unwrap_or_default();
+        let [in_title, in_details] = &*PATTERNS;
+        self.other.get("owner").is_some_and(|owner| owner == "operator")
+            || in_title.iter().any(|pattern| pattern.is_match(self.title.trim()))
+            || in_details
+                .iter()
+                .any(|pattern| pattern.is_match(&self.details) || pattern.is_match(description))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_assignment_counts() {
+        for (title, details, expected) in [
+            ("Operator: rotate the key", "", true),
+            ("Buy the domain (operator only)", "", true),
+            ("Operator action required: sign in", "", true),
+            ("Operator must approve the release", "", true),
+            ("Sign the lease", "It expires soon.\nOwner: operator", true),
+            ("Sign the lease", "This must be done by the operator.", true),
+            ("Operator precedence in the parser", "", false),
+            ("Add a Kubernetes operator", "The operator should see an error.", false),
+            ("Manual: describe the flags", "Owner: operator-sdk team", false),
+            ("Human-readable sizes", "", false),
+        ] {
+            let contract = Contract { title: title.into(), details: details.into(), ..Contract::default() };
+            assert_eq!(contract.is_worded_for_operator(), expected, "{title}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Turns successive live snapshots into events for a follower. They have no id, and are never stored.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::model::{AttemptId, OperationId, OperationKind, SessionId, TaskId, text};
+use crate::runtime::{Activity, Live};
+
+pub struct LiveFeed {
+    heartbeat: Duration,
+    /// What was last said of each operation, and when its last heartbeat was.
+    told: HashMap<OperationId, (Activity, Instant)>,
+}
+
+#[derive(Serialize)]
+pub struct LiveEvent {
+    id: (),
+    pub time: Timestamp,
+    #[serde(rename = "type")]
+    kind: Kind,
+    pub task: Option<TaskId>,
+    pub message: String,
+    data: Data,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "kebab-case")]
+enum Kind {
+    Activity,
+    Heartbeat,
+    ReviewActivity,
+    ReviewHeartbeat,
+}
+
+#[derive(Serialize)]
+struct Data {
+    session: SessionId,
+    operation: OperationId,
+    attempt: Option<AttemptId>,
+    phase: OperationKind,
+    elapsed_seconds: f64,
+    log: Option<String>,
+    output_bytes: Option<u64>,
+    last_output_at: Option<Timestamp>,
+}
+
+impl LiveFeed {
+    /// A `heartbeat` of zero means none.
+    pub fn new(heartbeat: Duration) -> Self {
+        Self { heartbeat, told: HashMap::new() }
+    }
+
+    pub fn news(&mut self, live: Option<Live>) -> Vec<LiveEvent> {
+        let (mut earlier, mut events) = (std::mem::take(&mut self.told), Vec::new());
+        let Some(Live { session, operations }) = live else { return events };
+        for activity in operations {
+            let (told, mut beat) = earlier
+                .remove(&activity.label.id)
+                .map_or((None, Instant::now()), |(told, beat)| (Some(told), beat));
+            if activity.log.is_some() && told.as_ref() != Some(&activity) {
+                events.push(LiveEvent::new(&session, &activity, false));
+            }
+            if !self.heartbeat.is_zero() && beat.elapsed() >= self.heartbeat {
+                beat = Instant::now();
+                events.push(LiveEvent::new(&session, &activity, true));
+            }
+            self.told.insert(activity.label.id.clone(), (activity, beat));
+        }
+        events
+    }
+}
+
+impl LiveEvent {
+    fn new(
+        session: &SessionId,
+        Activity { label, started, words, log }: &Activity,
+        is_heartbeat: bool,
+    ) -> Self {
+        let (time, phase) = (Timestamp::now(), label.kind.role());
+        let file = log.as_deref().and_then(|log| Path::metadata(log).ok());
+        let data = Data {
+            session: session.clone(),
+            operation: label.id.clone(),
+            attempt: label.attempt.clone(),
+            phase,
+            elapsed_seconds: time.duration_since(*started).as_secs_f64(),
+            log: log.as_ref().map(|log| log.display().to_string()),
+            output_bytes: file.as_ref().map(std::fs::Metadata::len),
+            last_output_at: file
+                .filter(|file| file.len() > 0)
+                .and_then(|file| file.modified().ok()?.try_into().ok()),
+        };
+        let kind = match (phase == OperationKind::Review, is_heartbeat) {
+            (false, false) => Kind::Activity,
+            (false, true) => Kind::Heartbeat,
+            (true, false) => Kind::ReviewActivity,
+            (true, true) => Kind::ReviewHeartbeat,
+        };
+        let whose = label.task.as_ref().map_or_else(|| phase.to_string(), |task| format!("{task}: {phase}"));
+        let message = match data.output_bytes.zip(data.last_output_at) {
+            _ if !is_heartbeat => format!("{whose}: {words}"),
+            Some((bytes, last)) => format!(
+                "{whose} has run for {}, with {} of output, the last {} ago",
+                text::span(data.elapsed_seconds),
+                bytesize::ByteSize(bytes).display().si(),
+                text::span(time.duration_since(last).as_secs_f64())
+            ),
+            None => format!("{whose} has run for {}, with no output yet", text::span(data.elapsed_seconds)),
+        };
+        Self { id: (), time, kind, task: label.task.clone(), message, data }
+    }
+}

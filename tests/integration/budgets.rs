@@ -1,0 +1,86 @@
+//! Usage, and the limits of a run and a call.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Each worker reports 2,700 tokens and $0.0026.
+fn with_paid_workers() -> Project {
+    let project = Project::with_story();
+    let result = format!("tail -n 1 '{TRANSCRIPTS}/claude/success.jsonl'");
+    let as_claude = |reply: &str| {
+        format!("{result} | jq -c '.result = ({reply} | tojson) | .structured_output = {reply}'")
+    };
+    project.on("plan", &as_claude(r#"{verify: "true"}"#)).on("review", &as_claude("{complete: true}"));
+    project.on("work", &format!("touch $TASK.txt; {result}"));
+    project
+}
+
+#[test]
+fn a_budget_stops_the_run_with_the_paid_work_published_and_its_total_survives() {
+    for (flag, low, high) in [("--max-tokens", "5k", "1M"), ("--max-cost", "0.005", "1")] {
+        let project = with_paid_workers();
+        for _ in 0..2 {
+            project.run(&[flag, low]).code(2).says(&format!("with a higher {flag}"));
+            assert_eq!(
+                (project.statuses(), project.calls().len()),
+                (vec!["done".to_owned(), "todo".into()], 2)
+            );
+        }
+        assert_eq!(project.events("shutdown")[0]["data"]["reason"], "budget");
+        project
+            .once(&[flag, high])
+            .code(0)
+            .says("10,800 tokens: 800 fresh")
+            .says("peak memory")
+            .says("$0.0104 as the agents report it");
+    }
+}
+
+#[test]
+fn the_user_s_price_gives_an_estimate_that_the_budget_prefers() {
+    let project = with_paid_workers();
+    project.write(
+        "looper.toml",
+        "[prices.claude-sonnet-5-6]\ninput = 1000\noutput = 1000\ncache_read = 1000\ncache_write = 1000\n",
+    );
+    project
+        .once(&["--max-cost", "2"])
+        .code(2)
+        .says("$2.70 at list prices, for 100% of the tokens (an estimate, not a bill)");
+    let statistics = &project.json(&["status"])["statistics"];
+    assert_eq!(
+        (&statistics["priced_share"], &statistics["usage"]["reported_cost_usd"]),
+        (&json!(1.0), &json!(0.0026))
+    );
+}
+
+#[test]
+fn a_cost_cap_that_cannot_be_measured_stops_the_run_unless_another_cap_is_set() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&["--max-cost", "5"]).code(2).says("max_cost cannot be measured");
+    assert_eq!(project.calls(), ["plan"]);
+    project.once(&["--max-cost", "5", "--max-runtime", "1h"]).code(0);
+}
+
+#[test]
+fn max_runtime_ends_the_run_with_the_files_kept_and_downtime_is_free() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "echo $CALL >> A.txt; [ $CALL != 1 ] || sleep 600; finish");
+    project.run(&["--max-runtime", "6"]).code(2).says("max_runtime");
+    let used = || project.json(&["status"])["timing"]["active_seconds"].as_f64().unwrap();
+    let before = used();
+    project.once(&["--max-runtime", "6"]).code(2);
+    assert!(before >= 6.0 && used() == before);
+    project.once(&[]).code(0);
+    assert_eq!(project.read("A.txt"), "1\n2\n");
+}
+
+#[test]
+fn a_worker_past_its_timeout_is_followed_by_one_that_has_its_files() {
+    let project = Project::with_tasks(&["A"]);
+    project
+        .on("work", "echo $CALL >> A.txt; [ $CALL != 1 ] || while :; do echo busy; sleep 0.1; done; finish");
+    project.once(&["--max-time", "0.05"]).code(0).says("ran past its timeout");
+    assert_eq!(project.read("A.txt"), "1\n2\n");
+}
