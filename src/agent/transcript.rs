@@ -26,6 +26,18 @@ pub struct Heard {
     pub activity: Option<String>,
     /// False if it held nothing but the agent's own retry notices.
     pub is_progress: bool,
+    /// Whether the last thing of note was a retry notice. Absent if there was none.
+    pub is_retrying: Option<bool>,
+}
+
+impl Heard {
+    pub fn then(self, later: Self) -> Self {
+        Self {
+            activity: later.activity.or(self.activity),
+            is_progress: self.is_progress || later.is_progress,
+            is_retrying: later.is_retrying.or(self.is_retrying),
+        }
+    }
 }
 
 impl Transcript {
@@ -50,8 +62,12 @@ impl Transcript {
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
                 let sign = self.read(&line).unwrap_or(Sign::Alive);
-                heard.is_progress |= sign.is_progress();
-                heard.activity = sign.activity().or(heard.activity);
+                let is_retrying = (sign != Sign::Notice).then_some(sign == Sign::Retrying);
+                heard = heard.then(Heard {
+                    is_progress: sign.is_progress(),
+                    is_retrying,
+                    activity: sign.activity(),
+                });
             } else {
                 // The start of a known CLI's event may turn out to be a retry notice, so its end decides.
                 heard.is_progress |=

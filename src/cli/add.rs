@@ -53,7 +53,9 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
         }),
     };
     let mut project = Project::here()?;
-    project.ensure_repository(&project.settings(flags)?)?;
+    if project.repository.is_none() {
+        project.ensure_repository(&project.settings(flags)?)?;
+    }
     steer::send(&project, flags, action)
 }
 

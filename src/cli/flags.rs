@@ -10,7 +10,7 @@ const MAX_TIME: &str = "max-time";
 /// The settings that bear on each command besides `run`. All of them may also stand before the command.
 const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
-    ("add", &["allow_unknown_fields", "base_dir"]),
+    ("add", &["base_dir"]),
     ("events", &["heartbeat"]),
     ("restore", &["allow_unknown_fields", "base_dir"]),
     (

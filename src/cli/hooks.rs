@@ -127,7 +127,7 @@ fn attach_receipt(project: &Project, flags: &Flags) -> Result<()> {
             request::send(
                 repository,
                 &run.task_file,
-                project.settings(flags)?,
+                project.settings(flags),
                 Action::Landed(vec![(head, receipt.clone())]),
             )?;
             output::note("Looper: this tree passed its checks; the receipt is attached.");

@@ -81,7 +81,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     if landed.is_empty() {
         return Ok(());
     }
-    request::send(repository, &run.task_file, settings, Action::Landed(landed)).map(drop)
+    request::send(repository, &run.task_file, Ok(settings), Action::Landed(landed)).map(drop)
 }
 
 fn require_ready(project: &Project, repository: &Repository, run: &Run) -> Result<()> {

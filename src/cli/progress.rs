@@ -127,6 +127,7 @@ fn look(detail: &Detail) -> Option<Style> {
         | Resume { .. }
         | Shutdown { .. }
         | Checkpoint { .. }
+        | Runtime { .. }
         | Candidate { .. }
         | Publishing { .. }
         | PublicationDeferred { .. }

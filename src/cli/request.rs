@@ -17,15 +17,20 @@ const LOCK_PATIENCE: Duration = Duration::from_secs(30);
 /// For the controller to write the task file, after its answer.
 const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
 
+/// A live controller has its own settings, so a mistake in `settings` does not keep a request from it.
 pub fn send(
     repository: &Repository,
     task_file: &ProjectPath,
-    mut settings: Settings,
+    settings: Result<Settings>,
     action: Action,
 ) -> Result<String> {
     let request = Request { id: RequestId::from_random(fastrand::u64(..)), action };
-    settings.policy.errand = true;
-    settings.quiet |= !matches!(request.action, Action::Undo(_));
+    let settings = settings.map(|mut settings| {
+        // Whether unknown fields are allowed is for the next start to say.
+        (settings.policy.errand, settings.allow_unknown_fields) = (true, true);
+        settings.quiet |= !matches!(request.action, Action::Undo(_));
+        settings
+    });
     let mut answers = Answers {
         repository,
         request: &request.id,
@@ -53,7 +58,9 @@ pub fn send(
             }
         } else if matches!(request.action, Action::Stop { .. }) {
             return Ok("Looper is not running.".into());
-        } else if let Some(seat) = Seat::try_take(repository.clone(), &settings)? {
+        } else if let settings = settings.clone()?
+            && let Some(seat) = Seat::try_take(repository.clone(), &settings)?
+        {
             if let Some(answer) = answers.find()? {
                 return answer;
             }

@@ -17,7 +17,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let (repository, run) = project.current_run()?;
     let resolution = if arguments.keep_mine { Resolution::Mine } else { Resolution::Accepted };
     let answer =
-        request::send(repository, &run.task_file, project.settings(flags)?, Action::Restore(resolution))?;
+        request::send(repository, &run.task_file, project.settings(flags), Action::Restore(resolution))?;
     output::result(text::one_line(&answer));
     Ok(())
 }

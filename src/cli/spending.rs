@@ -40,6 +40,10 @@ pub fn of_run(statistics: &Statistics, seconds: f64) -> Option<String> {
         Some(estimate.into_iter().chain(reported).collect::<Vec<_>>().join("; "))
             .filter(|line| !line.is_empty()),
     );
+    let is_partial = usage.tokens.is_some() && usage.unmeasured_calls > 0;
+    lines.extend(is_partial.then(|| {
+        format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
+    }));
     (usage.calls > 0).then(|| lines.join("\n"))
 }
 

@@ -50,6 +50,7 @@ pub enum Command {
     },
     /// End the work on a task, publish none of it, and leave the task blocked
     Cancel {
+        /// A task, or the name of an imported plan to withdraw
         task: String,
         #[command(flatten)]
         seen: Seen,
@@ -101,7 +102,7 @@ pub fn send(project: &Project, flags: &Flags, action: Action) -> Result<()> {
     let state = project.state()?;
     let task_file =
         state.run.as_ref().map_or_else(|| project.usual_task_file(&state), |run| run.task_file.clone());
-    let answer = request::send(project.require_repository()?, &task_file, project.settings(flags)?, action)?;
+    let answer = request::send(project.require_repository()?, &task_file, project.settings(flags), action)?;
     output::result(text::one_line(&answer));
     Ok(())
 }

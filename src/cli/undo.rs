@@ -22,7 +22,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
     output::result(text::one_line(&request::send(
         repository,
         &run.task_file,
-        settings,
+        Ok(settings),
         Action::Undo(TaskId(arguments.task)),
     )?));
     Ok(())

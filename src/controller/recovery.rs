@@ -17,14 +17,18 @@ pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
     let result = |label: &Label| {
         let pinned = pins.recover(label).map(|(conclusion, evidence)| (conclusion, Some(evidence)));
         let (conclusion, evidence) = pinned.or_else(|| {
-            let run = state.run.as_ref().filter(|_| label.kind == OperationKind::Work)?;
-            let attempt = run.tasks.get(label.task.as_ref()?)?.attempt.as_ref()?;
+            let run =
+                state.run.as_ref().filter(|_| label.agent.is_some() || label.kind == OperationKind::Work)?;
+            let attempt = label.task.as_ref().and_then(|id| run.tasks.get(id)?.attempt.as_ref());
+            let attempt = attempt.filter(|attempt| {
+                label.kind == OperationKind::Work && Some(&attempt.id) == label.attempt.as_ref()
+            });
             let keep = |signal| match signal {
                 Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
                 Signal::Activity { .. } | Signal::Checkpoint(_) => Ok(()),
             };
-            let checkpoint = (Some(&attempt.id) == label.attempt.as_ref()).then(|| attempt.code.clone())?;
-            Some(record(pins, label, salvage(label, &run.task_file, checkpoint, machine, &keep)))
+
+            Some(record(pins, label, salvage(label, &run.task_file, attempt, machine, &keep)))
         })?;
         Some(Finished { operation: label.id.clone(), conclusion, evidence })
     };

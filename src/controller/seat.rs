@@ -79,6 +79,7 @@ impl Seat {
             home: self.repository.home()?,
             task_file: task_file.clone(),
             committed_backlog: committed.and_then(|bytes| backlog::from_bytes(&bytes)),
+            has_requirements: !backlog::requirement_files(&self.repository.root).is_empty(),
             branch: self.repository.branch()?,
         })
     }

@@ -116,7 +116,9 @@ pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, 
     let is_result = conclusion.outcome.is_result();
     // A result is worth more than its logs. If the repository cannot be written, the journal will say so.
     let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion)).ok();
-    if let (Outcome::Fault(problem), Some(evidence)) = (&mut conclusion.outcome, &evidence) {
+    if let (Outcome::Fault(problem) | Outcome::Unusable(problem), Some(evidence)) =
+        (&mut conclusion.outcome, &evidence)
+    {
         problem.remedy += &format!(
             "\nRecorded: {}. Read one with `git show {}:NAME`.",
             text::list(names),

@@ -48,11 +48,12 @@ impl Turn<'_> {
         if may_report {
             attempt.stage = Stage::Report(Box::new(Setback::first(failure.clone(), evidence.clone())));
         }
-        let is_first_idle = !std::mem::replace(&mut attempt.went_idle, failure == Failure::Idle);
+        let is_first_idle =
+            !std::mem::replace(&mut attempt.went_idle, matches!(failure, Failure::Idle { .. }));
         self.emit(Some(id), failure.to_string(), Detail::Rejected { failure: failure.clone(), trace });
         match failure {
             _ if may_report => {}
-            Failure::Idle if is_first_idle => {}
+            Failure::Idle { .. } if is_first_idle => {}
             Failure::AgentFailed { .. } | Failure::InvalidReply { .. }
                 if was_fruitless || self.core.disk_hold.is_some() =>
             {
@@ -123,7 +124,7 @@ impl Turn<'_> {
                 || (earlier.failure.is_check_timeout() && failure.is_check_timeout())
         };
         let repeated = streak >= STREAK_TO_DIAGNOSE
-            || failure == Failure::Idle
+            || matches!(failure, Failure::Idle { .. })
             || earlier.as_ref().is_some_and(is_again);
         let advice = earlier.and_then(|earlier| earlier.advice);
         let diagnose = failure == Failure::NoChange || (repeated && advice.is_none());
@@ -200,8 +201,19 @@ impl Turn<'_> {
         if let Some(attempt) = task.attempt.as_mut().filter(|_| reason.is_agents()) {
             attempt.stage = Stage::Work;
         }
+        if reason.is_agents() && task.notes.iter().any(|note| !note.delivered) {
+            task.reopen();
+            return self.emit(
+                Some(id),
+                "would be blocked, but has a note that no worker has read".into(),
+                Detail::TaskStatus { status: Status::Todo },
+            );
+        }
         if reason.is_agents() {
             self.blocked_on_red_base(id);
+        }
+        if reason == BlockReason::Worker {
+            self.doubt_machine();
         }
         let Obstacle { blockers, unblock_when } = obstacle;
         let message = format!("blocked: {}", text::headline(&blockers[0]));

@@ -5,8 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::Engine;
+use super::core::Core;
 use super::turn::Turn;
-use crate::model::{Budget, Detail, Exit, ExitReason, Problem, Usage, text};
+use crate::model::{Budget, Detail, Exit, ExitReason, Problem, Run, Usage, text};
 
 /// What a finished call of this session did not report.
 #[derive(Default)]
@@ -25,9 +26,22 @@ impl Unmeasured {
 impl Engine {
     pub(super) fn runtime_deadline(&self) -> Option<Timestamp> {
         let core = &self.core;
-        let limit = core.policy.budget.runtime.filter(|_| core.is_working() && !core.is_interrupted)?;
+        let limit = core.policy.budget.runtime.filter(|_| {
+            core.is_working() && core.stopping.is_none() && !self.run.as_ref().is_some_and(Run::is_complete)
+        })?;
         let left = limit.as_secs_f64() - self.run.as_ref()?.totals.active_seconds;
-        core.now.checked_add(Duration::try_from_secs_f64(left).ok()?).ok()
+        let end = core.now.checked_add(Duration::try_from_secs_f64(left).ok()?).ok()?;
+        Some(core.runtime_is_stored_at().map_or(end, |due| due.min(end)))
+    }
+}
+
+impl Core {
+    /// Time is stored with events, so a crash forgets what has passed since the last one.
+    fn runtime_is_stored_at(&self) -> Option<Timestamp> {
+        let limit = self.policy.budget.runtime.filter(|_| self.is_working() && self.stopping.is_none())?;
+        self.last_event_at
+            .checked_add((limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(60)))
+            .ok()
     }
 }
 
@@ -44,6 +58,14 @@ impl Turn<'_> {
     pub fn enforce_budget(&mut self) {
         if self.core.policy.errand || self.core.stopping.is_some() || self.run.is_complete() {
             return;
+        }
+        if self.core.runtime_is_stored_at().is_some_and(|due| due <= self.core.now) {
+            let seconds = self.run.totals.active_seconds;
+            self.emit(
+                None,
+                format!("Active for {} so far", text::span(seconds)),
+                Detail::Runtime { seconds },
+            );
         }
         let is_drained_for_budget =
             self.core.draining.as_ref().is_some_and(|exit| exit.reason == ExitReason::Budget);
@@ -94,7 +116,7 @@ impl Turn<'_> {
                 "Pass --model, or add --max-tokens or --max-runtime.",
             ),
             models => (
-                format!("there is no price for {models}"),
+                format!("there is no price for {models}, or its price tier is unknown"),
                 "Give one under [prices] in looper.toml, or add --max-tokens or --max-runtime.",
             ),
         };

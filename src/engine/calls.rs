@@ -59,15 +59,56 @@ impl Turn<'_> {
         None
     }
 
+    /// A call that failed at once cost nothing, whether or not it said so. One that did work is no part of a row
+    /// of failures.
+    pub fn took_its_toll(&mut self, label: &Label, outcome: &Outcome, usage: &Usage, has_edited: bool) {
+        let Some(agent) = &label.agent else { return };
+        let has_worked = match outcome {
+            Outcome::Interrupted => false,
+            Outcome::Failed(Failure::OutOfTime | Failure::Idle { retrying: false }) => true,
+            Outcome::Failed(_) => has_edited,
+            outcome => has_edited || outcome.is_result(),
+        };
+        if has_worked {
+            self.core.unmeasured.note(usage);
+        }
+        if let Some(outage) = self
+            .run
+            .retries
+            .outages
+            .get_mut(agent)
+            .filter(|_| has_edited && usage.tokens.is_some_and(|tokens| tokens.output > 0))
+        {
+            outage.failures = 0;
+        }
+    }
+
+    /// Some failures are the provider's or the machine's only given what came before.
+    pub fn in_light_of_the_run(&mut self, label: &Label, outcome: Outcome) -> Outcome {
+        let setback = self.attempt_of(label).and_then(|attempt| attempt.setback.as_ref());
+        let is_diagnosed = setback.is_some_and(|setback| matches!(setback.failure, Failure::Idle { .. }));
+        match outcome {
+            Outcome::Failed(Failure::Idle { retrying: true }) if is_diagnosed || label.task.is_none() => {
+                Outcome::Transient("it only retried its request until idle_timeout".into())
+            }
+            Outcome::Unusable(problem)
+                if label.agent.as_ref().is_some_and(|agent| self.core.have_answered.contains(agent)) =>
+            {
+                Outcome::Transient(problem.cause)
+            }
+            outcome => outcome,
+        }
+    }
+
     /// The provider has answered, whatever the answer was worth.
-    pub fn call_ended(&mut self, label: &Label, outcome: &Outcome, usage: &Usage) {
+    pub fn call_ended(&mut self, label: &Label, outcome: &Outcome) {
         let Some(agent) = &label.agent else { return };
         self.core.inquiry.forgive_setup(label);
         // A call that began before an outage says nothing about its end.
         let now = self.core.now;
         self.run.retries.outages.retain(|own, outage| own != agent || outage.until > now);
         if !matches!(outcome, Outcome::Failed(_)) {
-            self.core.unmeasured.note(usage);
+            self.core.have_answered.insert(agent.clone());
             self.charge_crashes(|crash| crash.agent.as_ref() == Some(agent));
         }
     }
@@ -122,6 +163,29 @@ impl Turn<'_> {
 
     /// However many calls fail for one cause, the operator hears of it once.
     pub fn pause_for(&mut self, label: &Label, problem: &Problem, trace: Trace) {
+        let cast = &self.core.policy.cast;
+        let is_only_fallback = |agent: &AgentName| {
+            Some(agent) == cast.fallback.as_ref() && ![&cast.worker, &cast.reviewer].contains(&agent)
+        };
+        // The agent that it stands in for will be back, so the night is not lost.
+        if let Some(agent) =
+            label.agent.clone().filter(is_only_fallback).filter(|_| !self.core.replaced.is_empty())
+        {
+            let (until, message) = (
+                self.core.now.checked_add(LONGEST_BACKOFF).unwrap_or(self.core.now),
+                text::headline(&problem.cause),
+            );
+            self.notice(format!("The fallback agent {agent} could not be used: {message}"));
+            self.run.retries.outages.insert(
+                agent,
+                Outage { reason: DelayReason::Provider, until, failures: 0, message: message.clone() },
+            );
+            return self.emit(
+                label.task.as_ref(),
+                format!("the fallback cannot be used: {message}"),
+                Detail::Backoff { reason: DelayReason::Provider, retry_at: until, trace },
+            );
+        }
         if self.core.state.pause.is_some() {
             let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
             return self.emit(label.task.as_ref(), message, Detail::Interrupted { trace });

@@ -78,7 +78,9 @@ impl Turn<'_> {
         evidence: Option<String>,
     ) {
         for kept in &mut self.core.leftovers {
-            if has_ended && (kept.owner.kind, &kept.owner.attempt) == (label.kind, &label.attempt) {
+            if (has_ended || resources.is_some())
+                && (kept.owner.kind, &kept.owner.attempt) == (label.kind, &label.attempt)
+            {
                 kept.status = ResourceStatus::Active;
             }
         }
@@ -104,6 +106,12 @@ impl Turn<'_> {
             }
             ResourceStatus::Cleaned => {}
         }
+    }
+
+    /// What is kept for resumed work may hold the very port or name that setup needs. Returns whether there was any.
+    pub fn release_kept_resources(&mut self) -> bool {
+        let kept = self.core.leftovers.iter_mut().filter(|left| left.status == ResourceStatus::Kept);
+        kept.map(|left| left.status = ResourceStatus::Active).count() > 0
     }
 
     /// Each is tried once in a session.

@@ -49,6 +49,9 @@ pub struct Core {
     pub crashes: Vec<Crash>,
     /// Agents whose calls now go to the fallback.
     pub replaced: BTreeSet<AgentName>,
+    /// Agents that have given a usable reply.
+    pub have_answered: BTreeSet<AgentName>,
+    pub last_event_at: Timestamp,
     pub unmeasured: Unmeasured,
     pub leftovers: Vec<Resources>,
     pub notifications: VecDeque<Notification>,
@@ -89,6 +92,8 @@ impl Core {
             inquiry: Inquiry::default(),
             crashes: Vec::new(),
             replaced: BTreeSet::new(),
+            have_answered: BTreeSet::new(),
+            last_event_at: Timestamp::UNIX_EPOCH,
             unmeasured: Unmeasured::default(),
             leftovers: Vec::new(),
             notifications: VecDeque::new(),
@@ -109,6 +114,7 @@ impl Core {
             session.stopping = self.stopping.is_some() || self.draining.is_some();
         }
         self.state.last_event = self.state.last_event.saturating_add(1);
+        self.last_event_at = self.now;
         let message = match task {
             Some(task) => format!("{task}: {message}"),
             None => message,

@@ -21,7 +21,11 @@ impl Turn<'_> {
         let covers = |task: &&Task| {
             task.is_required()
                 && (task.spec.id.0 == finding.existing_task_id
-                    || (!finding.key.is_empty() && task.spec.has_tag(&tag)))
+                    || if finding.key.is_empty() {
+                        task.provenance == Provenance::Finding && task.spec.contract.title == finding.title
+                    } else {
+                        task.spec.has_tag(&tag)
+                    })
         };
         self.run.tasks().find(covers).map(|task| task.spec.id.clone())
     }
@@ -39,6 +43,10 @@ impl Turn<'_> {
             if !task.history.contains(&finding) {
                 task.history.push(finding.clone());
                 task.history.drain(..task.history.len().saturating_sub(MAX_HISTORY));
+                // No worker may read it there any more.
+                if task.status != Status::Todo && !task.is_for_operator() {
+                    self.keep_as_leads([finding.clone()]);
+                }
                 let message = format!("more evidence: {}", text::headline(&finding.title));
                 self.emit(Some(&id), message, Detail::FindingNoted { finding });
             }

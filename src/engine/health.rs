@@ -14,6 +14,8 @@ const FIRST_DELAY: Duration = Duration::from_secs(1);
 const LONGEST_DELAY: Duration = Duration::from_secs(10 * 60);
 /// Under `--once`, a machine that fails this many probes is left to the operator.
 const PROBES_UNDER_ONCE: u32 = 4;
+/// A result after whose check the machine is at fault once more than this is what breaks the machine.
+const MAX_EXCUSES: u32 = 2;
 /// Tasks that may end blocked on a red base, for whatever reason, before the operator is asked.
 const BLOCKS_TO_ASK: usize = 2;
 
@@ -24,8 +26,8 @@ pub struct Inquiry {
     running: Option<(Probe, Vec<TaskId>)>,
     /// What is known may be out of date: Looper was started again, or the operator said so.
     pub is_due: bool,
-    /// An agent's setup failed, and no probe has said why yet.
-    doubts_setup: bool,
+    /// An agent's setup failed or a worker was blocked, and no probe has run since.
+    wants_probe: bool,
     /// Those whose setup failed. Once a probe has passed, their agent is called and shown the failure.
     failed_setups: BTreeSet<(OperationKind, Option<TaskId>)>,
 }
@@ -44,13 +46,14 @@ impl Turn<'_> {
     /// Whether an agent that was called now might be paid for a fault of the machine.
     pub fn is_in_doubt(&self) -> bool {
         self.run.health.stops_work()
-            || self.core.inquiry.doubts_setup
+            || self.core.inquiry.wants_probe
             || self.core.is_running(OperationKind::CleanUp)
     }
 
     pub fn doubt_setup(&mut self, label: &Label, failure: CommandFailure, trace: Trace) {
-        self.core.inquiry.doubts_setup = true;
+        self.core.inquiry.wants_probe = true;
         self.core.inquiry.failed_setups.insert((label.kind, label.task.clone()));
+        self.release_kept_resources();
         self.emit(label.task.as_ref(), failure.to_string(), Detail::SetupFailed { failure, trace });
     }
 
@@ -81,6 +84,9 @@ impl Turn<'_> {
     /// An integration settles every question about the commit before it.
     pub fn integrated_with(&mut self, commit: &CommitId, cache: Cache) {
         if !self.core.policy.errand {
+            if self.run.health.stops_work() {
+                self.retry_failures();
+            }
             self.passed_on(commit, cache);
             self.run.health.failed_probes = 0;
             self.close_inquiry();
@@ -132,12 +138,17 @@ impl Turn<'_> {
         let CommandSource::Task(_) = failed.source else {
             return self.probe_of_tip().filter(|_| self.toolchain().proven);
         };
-        let integrations = self.run.tasks().flat_map(|task| &task.integrations);
-        let passed = integrations
-            .filter(|done| done.receipt.checks.iter().any(|check| check.command == failed.command));
-        let check =
-            CheckCommand { source: failed.source.clone(), command: task.scope.as_ref()?.verify.clone()? };
-        let commit = passed.max_by_key(|done| done.time)?.commit.clone();
+        // Where the project has no check, another task's is all that can show a fault of the machine.
+        let any_will_do = is_repeat && self.checks_for([]).is_empty();
+        let passed = self.run.tasks().filter(|other| other.is_proven()).filter_map(|other| {
+            let (done, command) = (other.integrations.last()?, other.scope.as_ref()?.verify.clone()?);
+            let has_passed = done.receipt.checks.iter().any(|check| check.command == command);
+            (has_passed && (command == failed.command || any_will_do))
+                .then(|| (done, CheckCommand { source: CommandSource::Task(other.spec.id.clone()), command }))
+        });
+        let (done, check) =
+            passed.max_by_key(|(done, check)| (check.command == failed.command, done.time))?;
+        let commit = done.commit.clone();
         self.run.health.red.is_none().then_some(Probe {
             commit,
             checks: vec![check],
@@ -154,7 +165,7 @@ impl Turn<'_> {
             return;
         }
         let Some(probe) = self.next_probe() else {
-            self.core.inquiry.doubts_setup = false;
+            self.core.inquiry.wants_probe = false;
             return;
         };
         let accused = self.run.queue.iter().filter(|entry| self.doubt_about(entry).as_ref() == Some(&probe));
@@ -174,7 +185,7 @@ impl Turn<'_> {
     fn next_probe(&mut self) -> Option<Probe> {
         let Some(red) = self.run.health.red.clone().filter(|_| self.run.health.stops_work()) else {
             let doubt = self.run.queue.first().and_then(|entry| self.doubt_about(entry));
-            let wants_tip = self.core.inquiry.doubts_setup || self.needs_baseline();
+            let wants_tip = self.core.inquiry.wants_probe || self.needs_baseline();
             return doubt.or_else(|| self.probe_of_tip().filter(|_| wants_tip && self.may_call_agents()));
         };
         let is_due = self.core.inquiry.is_due;
@@ -199,7 +210,7 @@ impl Turn<'_> {
 
     pub fn probe_outcome(&mut self, outcome: Outcome, origin: Origin) {
         let Some((probe, accused)) = self.core.inquiry.running.take() else { return };
-        (self.core.inquiry.is_due, self.core.inquiry.doubts_setup) = (false, false);
+        (self.core.inquiry.is_due, self.core.inquiry.wants_probe) = (false, false);
         self.run.totals.checks = self.run.totals.checks.saturating_add(1);
         let (commit, trace) = (probe.commit.clone(), origin.trace);
         match outcome {
@@ -211,7 +222,11 @@ impl Turn<'_> {
             Outcome::Failed(Failure::Command(failure)) => {
                 let message = format!("On {}, {failure}", commit.short());
                 self.emit(None, message, Detail::Probed { commit, failure: Some(failure.clone()), trace });
-                self.probe_failed(probe, failure, origin.evidence);
+                if failure.source == CommandSource::Setup && self.release_kept_resources() {
+                    (self.core.inquiry.is_due, self.core.inquiry.wants_probe) = (true, true);
+                } else {
+                    self.probe_failed(probe, failure, origin.evidence);
+                }
             }
             _ => {}
         }
@@ -236,7 +251,14 @@ impl Turn<'_> {
                 }
             }
             Some(red) => {
+                let culprit = self.run.queue.first_mut().and_then(|first| {
+                    let QueueState::Failed { confirmed, .. } = &mut first.state else { return None };
+                    first.excused = first.excused.saturating_add(1);
+                    *confirmed = first.excused > MAX_EXCUSES;
+                    confirmed.then(|| first.clone())
+                });
                 self.retry_failures();
+                self.run.queue.iter_mut().zip(culprit).for_each(|(first, culprit)| *first = culprit);
                 self.reopen_victims(&red);
             }
             None => {
@@ -321,6 +343,11 @@ impl Turn<'_> {
                 entry.state = QueueState::Waiting;
             }
         }
+    }
+
+    /// What stopped this worker may stop the next one too.
+    pub fn doubt_machine(&mut self) {
+        self.core.inquiry.wants_probe |= self.toolchain().proven && self.has_work_for_agents();
     }
 
     pub fn blocked_on_red_base(&mut self, id: &TaskId) {

@@ -57,6 +57,8 @@ pub struct Place {
     pub task_file: ProjectPath,
     /// The task file as `HEAD` has it.
     pub committed_backlog: Option<Backlog>,
+    /// The project has documents that a backlog could be planned from.
+    pub has_requirements: bool,
     pub branch: Option<String>,
 }
 

@@ -7,7 +7,7 @@ use super::review::missing_import;
 use super::schedule::needs_plan;
 use super::turn::{Origin, Turn};
 use crate::model::{
-    Brief, Detail, Document, Drafting, Exit, Job, Listing, OperationKind, Outcome, Plan, PlanJob,
+    Brief, Detail, Document, Drafting, Exit, Failure, Job, Listing, OperationKind, Outcome, Plan, PlanJob,
     PlannedTask, Problem, ProjectPath, Provenance, Rejections, Scope, Task, TaskId, TaskSpec, text,
 };
 
@@ -18,7 +18,8 @@ impl Turn<'_> {
             return;
         }
         let has_file = self.run.task_file_text.is_some();
-        let import = self.run.imports.iter().find(|import| !import.planned).cloned();
+        let import =
+            self.run.imports.iter().find(|import| !import.planned && import.failure.is_none()).cloned();
         let mut to_plan: Vec<_> =
             self.run.tasks().filter(|task| has_file && needs_plan(task)).map(|t| t.spec.id.clone()).collect();
         to_plan.sort_by(TaskId::natural_cmp);
@@ -66,6 +67,33 @@ impl Turn<'_> {
             Outcome::Planned(plan) => self.take_plan(&plan, origin),
             Outcome::Failed(failure) => self.reject(OperationKind::Plan, failure, origin),
             _ => {}
+        }
+    }
+
+    /// So that the other work goes on. Returns whether an import was being planned.
+    pub fn give_up_import(&mut self, failure: &Failure) -> bool {
+        let Some(Drafting::Import(digest)) = self.run.drafting.take_if(|what| *what != Drafting::Backlog)
+        else {
+            return false;
+        };
+        self.run.retries.plan = Rejections::default();
+        self.run
+            .imports
+            .iter_mut()
+            .filter(|import| import.digest == digest)
+            .for_each(|import| import.failure = Some(failure.to_string()));
+        true
+    }
+
+    /// A task that is added before there is a task file must not take the requirements' place.
+    pub fn draft_backlog_first(&mut self) {
+        let run = &mut *self.run;
+        if self.core.place.has_requirements
+            && run.task_file_text.is_none()
+            && run.tasks.is_empty()
+            && run.imports.is_empty()
+        {
+            run.drafting = Some(Drafting::Backlog);
         }
     }
 
@@ -176,6 +204,15 @@ pub fn command(text: &str) -> Option<String> {
 
 /// A replacement that plainly cannot fail is as good as no check.
 pub fn real_check(text: &str) -> Option<String> {
-    command(text)
-        .filter(|check| !["true", ":", "exit", "exit 0", "return", "return 0"].contains(&check.as_str()))
+    let is_idle = |step: &str| {
+        step.split_whitespace()
+            .next()
+            .is_none_or(|word| ["true", ":", "echo", "printf", "exit", "return"].contains(&word))
+    };
+    command(text).filter(|check| {
+        !check.split([';', '&', '\n']).all(|step| is_idle(step) && !step.contains('|'))
+            && !check
+                .rsplit_once("||")
+                .is_some_and(|(_, last)| ["true", ":", "exit 0"].contains(&last.trim()))
+    })
 }

@@ -32,7 +32,12 @@ impl Turn<'_> {
         }
         for task in queued {
             if !self.run.queue.iter().any(|entry| entry.task == task) {
-                self.run.queue.push(QueueEntry { task, state: QueueState::Waiting, displaced: 0 });
+                self.run.queue.push(QueueEntry {
+                    task,
+                    state: QueueState::Waiting,
+                    displaced: 0,
+                    excused: 0,
+                });
             }
         }
     }

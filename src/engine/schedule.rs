@@ -86,14 +86,13 @@ impl Turn<'_> {
     /// In their order, each with the call that it needs, if any.
     fn waiting_tasks(&self) -> Vec<(TaskId, Option<OperationKind>)> {
         let ready: Vec<_> = self.run.tasks().filter(|task| self.may_proceed(task)).collect();
+        let has_crashed = |task: &Task| self.core.crashes.iter().any(|crash| crash.task == task.spec.id);
+        // A crash gives up the turn, so that the agent can be tried on another task.
+        let holds_the_turn = |task: &&Task| is_under_way(task) && !has_crashed(task);
         let claimed: Vec<_> =
-            ready.iter().filter(|task| is_under_way(task)).filter_map(|task| task.scope.as_ref()).collect();
-        let holds_the_turn = |task: &&Task| {
-            is_under_way(task) && !self.core.crashes.iter().any(|crash| crash.task == task.spec.id)
-        };
+            ready.iter().copied().filter(holds_the_turn).filter_map(|task| task.scope.as_ref()).collect();
         let wants_worker = |task: &&Task| {
-            if self.core.running(|label| label.task.as_ref() == Some(&task.spec.id)) > 0
-                || self.core.crashes.iter().any(|crash| crash.task == task.spec.id)
+            if self.core.running(|label| label.task.as_ref() == Some(&task.spec.id)) > 0 || has_crashed(task)
             {
                 return false;
             }

@@ -156,8 +156,7 @@ impl Engine {
                 if has_travelled {
                     turn.discount_staleness(&backlog);
                 }
-                turn.merge_backlog(backlog);
-                if !is_own_edit {
+                if turn.merge_backlog(backlog) && !is_own_edit {
                     turn.distrust_review();
                 }
             }),

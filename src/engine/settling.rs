@@ -107,6 +107,8 @@ impl Engine {
     fn shut_down(&mut self, exit: Exit) {
         if let Some(session) = &mut self.core.state.session {
             session.exit = Some(exit.clone());
+            // Its sender has been told, and `status` reads the file for itself.
+            session.holds.retain(|hold| !session.errand || hold.kind != AttentionKind::InvalidTaskFile);
         }
         let message = match exit.reason {
             ExitReason::Complete => "Stopped: the run is complete",

@@ -40,7 +40,8 @@ struct Changes {
 }
 
 impl Turn<'_> {
-    pub fn merge_backlog(&mut self, backlog: Backlog) {
+    /// Returns whether anything differs, other than the layout.
+    pub fn merge_backlog(&mut self, backlog: Backlog) -> bool {
         let Backlog { purpose, tasks, text } = backlog;
         let known = &self.run.purpose;
         let mut changes = Changes {
@@ -71,10 +72,13 @@ impl Turn<'_> {
         for id in gone.map(|task| task.spec.id.clone()).collect::<Vec<_>>() {
             self.remove(id, &mut changes);
         }
+        let is_known = |spec: &TaskSpec| self.run.tasks.get(&spec.id).is_some_and(|task| task.spec == *spec);
+        let differs = changes.reworded || !changes.removed.is_empty() || !tasks.iter().all(is_known);
         for spec in tasks {
             self.merge_task(spec, &in_file, &mut changes);
         }
         self.record(changes, text);
+        differs
     }
 
     fn record(&mut self, changes: Changes, file_text: Arc<str>) {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::core::Core;
 use super::turn::Turn;
 use crate::model::{
-    AgentName, Attention, AttentionKind, BlockReason, Detail, Exit, ExitReason, FinishStage, Import, Label,
-    Note, Obstacle, OperationKind, Problem, Provenance, RedCause, Result, Stage, Status, Target, Task,
-    TaskSpec, text,
+    AgentName, Attention, AttentionKind, BlockReason, Detail, Drafting, Exit, ExitReason, FinishStage,
+    Import, Label, Note, Obstacle, OperationKind, Problem, Provenance, RedCause, Result, Stage, Status,
+    Target, Task, TaskSpec, text,
 };
 
 impl Core {
@@ -150,15 +150,16 @@ impl Turn<'_> {
             return Ok("Noted for the next worker or final review.".into());
         };
         let (task, id) = (self.target(target)?, &target.id);
-        if task.status == Status::Done {
-            return Err(Problem::new(
-                format!("{id} is done, so no agent would read the note"),
-                "Reopen it first with `looper requeue`, or use `looper add`.",
-            ));
-        }
+
         let answers_a_question = task.block_reason().is_some_and(BlockReason::is_agents);
         if let Some(task) = self.run.task_mut(id) {
             task.notes.push(Note { text, delivered: false });
+        }
+        if task.status == Status::Done {
+            return Ok(format!(
+                "Noted, but {id} is done: no agent reads it before `looper requeue {}`.",
+                text::as_argument(&id.0)
+            ));
         }
         if answers_a_question {
             self.reopen_by_request(&task, false);
@@ -170,7 +171,7 @@ impl Turn<'_> {
             {
                 format!(
                     "Noted for {id}'s next call. Its worker is running; `looper skip {}` starts a new one now.",
-                    shell_words::quote(&id.0)
+                    text::as_argument(&id.0)
                 )
             } else {
                 format!("Noted for {id}'s next call.")
@@ -183,6 +184,7 @@ impl Turn<'_> {
         for id in &spec.depends_on {
             self.target(&Target { id: id.clone(), revision: None })?;
         }
+        self.draft_backlog_first();
         let id = self.free_id('T', &HashSet::new());
         let message = format!("Added {id}: {}", text::headline(&spec.contract.title));
         self.add_task(TaskSpec { id, ..spec }, Provenance::Request, None);
@@ -192,13 +194,15 @@ impl Turn<'_> {
 
     pub fn import(&mut self, name: String, content: &str) -> String {
         let (digest, shown) = (text::digest(content.as_bytes()), text::one_line(&name));
+        self.draft_backlog_first();
         let imports = &mut self.run.imports;
+        imports.retain(|import| import.failure.is_none() || (import.name != name && import.digest != digest));
         if let Some(known) = imports.iter_mut().find(|import| import.digest == digest) {
             known.text = Some(content.into());
             return format!("{shown} is imported already.");
         }
         imports.retain(|import| import.text.is_some() || import.name != name);
-        imports.push(Import { name, digest, planned: false, text: Some(content.into()) });
+        imports.push(Import { name, digest, planned: false, failure: None, text: Some(content.into()) });
         self.backlog_changed();
         match &self.core.task_file_hold {
             Some(hold) => format!("Imported {shown}. It is planned once this is mended: {}", hold.message),
@@ -264,7 +268,25 @@ impl Turn<'_> {
         self.emit(Some(id), "reopened by you".into(), Detail::TaskStatus { status: Status::Todo });
     }
 
+    fn withdraw_import(&mut self, name: &str) -> Option<String> {
+        let withdrawn =
+            self.run.imports.remove(self.run.imports.iter().rposition(|import| import.name == name)?);
+        if self.run.drafting.take_if(|what| *what == Drafting::Import(withdrawn.digest)).is_some() {
+            self.core.abandon(|label| label.kind == OperationKind::Plan);
+        }
+        self.restart_finish_for_user();
+        Some(format!(
+            "Withdrew {}: no review judges by it. Any tasks that were made of it remain.",
+            text::one_line(name)
+        ))
+    }
+
     pub fn cancel(&mut self, target: &Target) -> Result<String> {
+        if !self.run.tasks.contains_key(&target.id)
+            && let Some(message) = self.withdraw_import(&target.id.0)
+        {
+            return Ok(message);
+        }
         let (task, id) = (self.target(target)?, &target.id);
         self.require_unpublished(&task)?;
         if task.status == Status::Done {

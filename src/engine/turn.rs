@@ -93,7 +93,8 @@ impl Turn<'_> {
         if let Some(code) = conclusion.code {
             self.keep_code(&label, code);
         }
-        let outcome = if running.abandoned { None } else { Some(conclusion.outcome) };
+        self.took_its_toll(&label, &conclusion.outcome, &conclusion.usage, has_edited);
+        let outcome = (!running.abandoned).then(|| self.in_light_of_the_run(&label, conclusion.outcome));
         let has_ended = outcome.as_ref().is_some_and(Outcome::is_result);
         let log = trace.evidence.clone();
         match outcome {
@@ -102,7 +103,7 @@ impl Turn<'_> {
             Some(Outcome::Fault(problem)) if label.kind.is_chore() => {
                 self.chore_outcome(Some(problem.cause), trace)
             }
-            Some(Outcome::Fault(problem)) => self.fault(&label, problem, trace),
+            Some(Outcome::Fault(problem) | Outcome::Unusable(problem)) => self.fault(&label, problem, trace),
             Some(Outcome::Transient(message)) => {
                 self.back_off(&label, DelayReason::Provider, &message, None, trace)
             }
@@ -112,7 +113,7 @@ impl Turn<'_> {
             Some(Outcome::Refused(problem)) => self.pause_for(&label, &problem, trace),
             Some(Outcome::SetupFailed(failure)) => self.doubt_setup(&label, failure, trace),
             Some(outcome) => {
-                self.call_ended(&label, &outcome, &conclusion.usage);
+                self.call_ended(&label, &outcome);
                 self.take_outcome(&label, outcome, Origin { trace, evidence, has_edited });
             }
         }
@@ -161,6 +162,13 @@ impl Turn<'_> {
         if rejections.count >= MAX_REJECTIONS {
             // A person who starts Looper again gets a new allowance.
             rejections.count = 0;
+            if role == OperationKind::Plan && self.give_up_import(&failure) {
+                return self.emit(
+                    None,
+                    format!("The import cannot be planned: {failure}"),
+                    Detail::Rejected { failure, trace: origin.trace },
+                );
+            }
             let log = origin.evidence.as_ref().zip(failure.log());
             let look = log
                 .map(|(evidence, log)| format!("`git show {}:{log}` shows its output. ", evidence.reference));

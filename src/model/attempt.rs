@@ -154,7 +154,10 @@ pub enum Failure {
         message: String,
     },
     /// The agent showed no progress for `idle_timeout`.
-    Idle,
+    Idle {
+        /// Its last word was that it is trying its request again.
+        retrying: bool,
+    },
     /// The worker ran past `timeout`.
     OutOfTime,
     /// The `assess` command changed the files that it was to judge.
@@ -238,7 +241,9 @@ impl Failure {
         match self {
             Self::Command(failure) if failure.ending == Ending::SUCCESS => Some(FILE_CHANGES),
             Self::Command(failure) => Some(&failure.log),
-            Self::InvalidReply { .. } | Self::NoChange | Self::Idle | Self::OutOfTime => Some(AGENT_STDOUT),
+            Self::InvalidReply { .. } | Self::NoChange | Self::Idle { .. } | Self::OutOfTime => {
+                Some(AGENT_STDOUT)
+            }
             Self::JudgeEdited { .. } => Some(ASSESS_LOG),
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
             Self::Conflict { .. } | Self::Protected { .. } | Self::Unstorable { .. } => None,
@@ -265,7 +270,9 @@ impl fmt::Display for Failure {
             Self::Protected { path } => {
                 write!(f, "the result changes {path}, which only the user may change")
             }
-            Self::Idle => write!(f, "the agent showed no progress and changed no file for idle_timeout"),
+            Self::Idle { .. } => {
+                write!(f, "the agent showed no progress and changed no file for idle_timeout")
+            }
             Self::OutOfTime => write!(f, "the worker ran past its timeout"),
             Self::JudgeEdited { paths } => write!(f, "the assess command changed {}", text::list(paths)),
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),

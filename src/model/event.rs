@@ -224,6 +224,10 @@ pub enum Detail {
         from: AgentName,
         to: AgentName,
     },
+    /// Only under `max_runtime`, while nothing else happens.
+    Runtime {
+        seconds: f64,
+    },
     BudgetReached {
         error: String,
     },

@@ -83,7 +83,7 @@ impl Health {
         let (kind, message, action) = match cause {
             RedCause::Machine { .. } => (
                 AttentionKind::MachineFault,
-                format!("{failure} on files where it passed before, so the machine is at fault and no task is"),
+                format!("{failure} on files where it passed before, so the machine is at fault"),
                 format!("Fix what it needs. A running Looper keeps trying, at once after `looper resume`. {OR_A_WORKER}"),
             ),
             RedCause::UsersEdit => (

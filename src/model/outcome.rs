@@ -71,6 +71,8 @@ pub enum Outcome {
     },
     /// A bad login, model or credit.
     Refused(Problem),
+    /// The agent ended before it began to work.
+    Unusable(Problem),
     /// Something outside the task is broken, and trying again would not help.
     Fault(Problem),
     /// A worker's files could not be stored, as on a full disk. The session ends with the operation still
@@ -106,6 +108,7 @@ impl Outcome {
                 | Transient(_)
                 | UsageLimit { .. }
                 | Refused(_)
+                | Unusable(_)
                 | SetupFailed(_)
         )
     }

@@ -107,6 +107,7 @@ pub struct Attention {
 pub enum AttentionKind {
     BlockedTask,
     OperatorTask,
+    Import,
     InvalidTaskFile,
     OtherBacklog,
     BranchSwitched,

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Attention, CheckoutId, CommitId, Evidence, Failure, Finding, Health, Outage, Pass,
-    ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId, TreeId, Usage, Withheld,
+    AgentName, Attention, AttentionKind, CheckoutId, CommitId, Evidence, Failure, Finding, Health, Outage,
+    Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId, TreeId, Usage, Withheld, text,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -82,9 +82,25 @@ pub struct Import {
     /// Of its text.
     pub digest: String,
     pub planned: bool,
+    /// Why the planner gave up on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
     /// Stored as a file of its own. Absent if the journal has lost that.
     #[serde(skip)]
     pub text: Option<Arc<str>>,
+}
+
+impl Import {
+    pub fn attention(&self) -> Option<Attention> {
+        let typed = text::as_argument(&self.name);
+        Some(Attention::new(
+            AttentionKind::Import,
+            format!("the planner could not make tasks of {}: {}", self.name, self.failure.as_ref()?),
+            format!(
+                "Import it again, perhaps reworded, with `looper add --plan FILE`, or withdraw it with `looper cancel {typed}`."
+            ),
+        ))
+    }
 }
 
 /// What the running planner was asked for, besides scopes.
@@ -118,6 +134,9 @@ pub struct QueueEntry {
     pub state: QueueState,
     /// How often the user's edits have sent this entry back to its checks.
     pub displaced: u32,
+    /// How often its failure was put down to the machine.
+    #[serde(default)]
+    pub excused: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

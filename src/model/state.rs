@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, AttemptId, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage,
-    OperationId, OperationKind, ProjectPath, Run, RunId, SessionId, Task, TaskId,
+    OperationId, OperationKind, ProjectPath, Run, RunId, SessionId, Task, TaskId, text,
 };
+use crate::model::Import;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -142,6 +143,7 @@ impl State {
                 run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
             );
             items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, &run.task_file)));
+            items.extend(run.imports.iter().filter_map(Import::attention));
             if let FinishStage::Disputed { attention } = &run.finish.stage {
                 items.push(attention.clone());
             }
@@ -165,7 +167,7 @@ pub fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
     } else {
         format!("Needed: {}\n", obstacle.unblock_when)
     };
-    let typed = shell_words::quote(&id.0);
+    let typed = text::as_argument(&id.0);
     let (kind, state, action) = match reason {
         _ if task.is_for_operator() => {
             let hand_over =

@@ -25,6 +25,8 @@ pub struct Task {
     pub landings: Vec<Integration>,
     #[serde(default)]
     pub provenance: Provenance,
+    #[serde(default)]
+    pub reopenings: u32,
     /// Its wording assigns it to the operator, who has not handed it over since.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub worded_for_operator: bool,
@@ -119,6 +121,7 @@ impl Task {
             integrations: Vec::new(),
             landings: Vec::new(),
             provenance: Provenance::default(),
+            reopenings: 0,
             worded_for_operator: spec.contract.is_worded_for_operator(),
             agent: None,
             notes: Vec::new(),
@@ -153,13 +156,15 @@ impl Task {
     /// Changes when a request made against the task would come to mean something else.
     pub fn revision(&self) -> String {
         text::digest(
-            serde_json::json!([self.contract_hash, self.status == Status::Done]).to_string().as_bytes(),
+            serde_json::json!([self.contract_hash, self.status == Status::Done, self.reopenings])
+                .to_string()
+                .as_bytes(),
         )
     }
 
     /// With its saved work, and a new allowance of repairs.
     pub fn reopen(&mut self) {
-        self.status = Status::Todo;
+        (self.status, self.reopenings) = (Status::Todo, self.reopenings.saturating_add(1));
         if let Some(attempt) = &mut self.attempt {
             (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
             if attempt.stage == Stage::Diagnose {

@@ -78,3 +78,8 @@ pub fn span(seconds: f64) -> String {
 pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }
 }
+
+/// As it has to be typed after a command's options.
+pub fn as_argument(word: &str) -> String {
+    format!("{}{}", if word.starts_with('-') { "-- " } else { "" }, shell_words::quote(word))
+}

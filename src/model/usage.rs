@@ -11,6 +11,8 @@ pub struct Usage {
     pub calls: u64,
     /// Those of `calls` that gave no usable reply.
     pub failed_calls: u64,
+    /// Those of `calls` that reported no tokens, so that the totals lack them.
+    pub unmeasured_calls: u64,
     pub tokens: Option<Tokens>,
     pub reported_cost_usd: Option<f64>,
     /// At list prices, for the tokens that have one. It is not a bill.
@@ -82,7 +84,7 @@ pub struct Price {
 
 impl Usage {
     pub fn of_call(models: Vec<ModelUse>) -> Self {
-        let mut usage = Self { calls: 1, ..Self::default() };
+        let mut usage = Self { calls: 1, unmeasured_calls: models.is_empty().into(), ..Self::default() };
         for model in &models {
             *usage.tokens.get_or_insert_default() += model.tokens;
             add(&mut usage.reported_cost_usd, model.reported_cost_usd);
@@ -149,6 +151,7 @@ impl AddAssign<&Self> for Usage {
     fn add_assign(&mut self, other: &Self) {
         self.calls = self.calls.saturating_add(other.calls);
         self.failed_calls = self.failed_calls.saturating_add(other.failed_calls);
+        self.unmeasured_calls = self.unmeasured_calls.saturating_add(other.unmeasured_calls);
         if let Some(tokens) = other.tokens {
             *self.tokens.get_or_insert_default() += tokens;
         }

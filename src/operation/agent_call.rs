@@ -58,11 +58,7 @@ impl Follower {
         for _ in 0..chunks {
             let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
             let had_answered = self.transcript.has_final_event();
-            let Heard { activity, is_progress } = self.transcript.feed(&buffer[..count]);
-            heard = Heard {
-                activity: activity.or(heard.activity),
-                is_progress: is_progress || heard.is_progress,
-            };
+            heard = heard.then(self.transcript.feed(&buffer[..count]));
             // Chatter after the final event does not put off the end.
             if !(had_answered && self.transcript.has_final_event()) {
                 self.last_output = Instant::now();
@@ -102,11 +98,9 @@ impl Site<'_> {
         let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
         let ending = self.supervise(workspace.lock(), &launch, || {
             let heard = follower.catch_up(256);
+            patience.hear(&heard);
             if let Some(activity) = heard.activity {
                 self.activity(activity, Some(AGENT_STDOUT));
-            }
-            if heard.is_progress {
-                patience.renew();
             }
             gave_up = gave_up.take().or_else(|| patience.run_out());
             meanwhile(self);
@@ -145,8 +139,8 @@ impl Site<'_> {
         self.usage += &Usage { failed_calls: has_failed.into(), ..usage };
     }
 
-    /// The reply in the output of a call that a crash cut off, if the agent had got as far as giving one.
-    pub(super) fn reply_left_behind<R: Reply>(&mut self, workspace: &Workspace) -> Option<R> {
+    /// Counts a call that a crash cut off. Returns its last words, if it had got as far as a reply.
+    pub(super) fn answer_left_behind<R: Reply>(&mut self) -> Option<String> {
         let (agent, masker) = (&self.agent(), &self.machine.masker);
         let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
@@ -155,14 +149,10 @@ impl Site<'_> {
         let (answer, usage) =
             follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
         self.count_call(agent, usage, false);
-        agent::parse_reply(
-            &evidence::relative_to(workspace.path(), &answer.ok().filter(|_| has_answered)?),
-            masker,
-        )
-        .ok()
+        answer.ok().filter(|_| has_answered)
     }
 
-    fn reply_from<R: Reply>(&self, answer: agent::Answer, gave_up: Option<Failure>) -> Flow<R> {
+    fn reply_from<R: Reply>(&self, answer: agent::Answer, gave_up: Option<Outcome>) -> Flow<R> {
         let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), gave_up) {
             // An answer that came just before the interruption is paid for, and as good as any.
             (Ok(Ok(reply)), _) => return Ok(reply),
@@ -172,10 +162,10 @@ impl Site<'_> {
             _ if self.is_cancelled() => Outcome::Interrupted,
             (Err(Trouble::Transient(message)), _) => Outcome::Transient(message),
             (Err(Trouble::Account(problem)), _) => Outcome::Refused(problem),
-            (_, Some(failure)) => Outcome::Failed(failure),
+            (_, Some(outcome)) => outcome,
             (Ok(Err(problem)), None) => Outcome::Failed(Failure::InvalidReply { problem }),
             (Err(Trouble::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
-            (Err(Trouble::Unusable(problem)), None) => Outcome::Fault(problem),
+            (Err(Trouble::Unusable(problem)), None) => Outcome::Unusable(problem),
         };
         Err(Ended::from(outcome))
     }

@@ -118,6 +118,9 @@ pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
         Outcome::Refused(Problem { cause, remedy }) => {
             Outcome::Refused(Problem::new(masker.text(&cause), remedy))
         }
+        Outcome::Unusable(Problem { cause, remedy }) => {
+            Outcome::Unusable(Problem::new(masker.text(&cause), remedy))
+        }
         Outcome::Fault(Problem { cause, remedy }) => {
             Outcome::Fault(Problem::new(masker.text(&cause), remedy))
         }

@@ -31,8 +31,8 @@ use bstr::BString;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
-    CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome, Problem,
-    ProjectPath, ResourcePrefix, Resources, Result, SessionId, Settings, Signal, TreeId, Usage,
+    Attempt, CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome,
+    Problem, ProjectPath, ResourcePrefix, Resources, Result, SessionId, Settings, Signal, TreeId, Usage,
 };
 use crate::process::guardian_program;
 use crate::runtime::{Ledger, Pool, RuntimeDir};
@@ -106,15 +106,16 @@ pub fn perform(
     })
 }
 
-/// Finishes a work operation of a session that crashed, as far as its workspace allows.
+/// Takes what an agent call of a session that crashed has left: its usage, and for the worker of `attempt` its
+/// files and reply.
 pub fn salvage(
     label: &Label,
     task_file: &ProjectPath,
-    checkpoint: Option<Code>,
+    attempt: Option<&Attempt>,
     machine: &Machine,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(checkpoint))
+    at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(attempt))
 }
 
 fn at_site(

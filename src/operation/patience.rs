@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use walkdir::WalkDir;
 
-use crate::model::Failure;
+use crate::agent::Heard;
+use crate::model::{Failure, Outcome};
 
 pub struct Patience<'a> {
     workspace: &'a Path,
@@ -15,26 +16,41 @@ pub struct Patience<'a> {
     idle_timeout: Option<Duration>,
     started: Instant,
     last_progress: Instant,
+    is_retrying: bool,
 }
 
 impl<'a> Patience<'a> {
     pub fn new(workspace: &'a Path, timeout: Option<Duration>, idle_timeout: Option<Duration>) -> Self {
-        Self { workspace, timeout, idle_timeout, started: Instant::now(), last_progress: Instant::now() }
+        Self {
+            workspace,
+            timeout,
+            idle_timeout,
+            started: Instant::now(),
+            last_progress: Instant::now(),
+            is_retrying: false,
+        }
     }
 
-    pub fn renew(&mut self) {
-        self.last_progress = Instant::now();
+    pub fn hear(&mut self, heard: &Heard) {
+        if heard.is_progress {
+            self.last_progress = Instant::now();
+        }
+        self.is_retrying = heard.is_retrying.unwrap_or(self.is_retrying);
     }
 
     /// The files are looked at only when silence alone would end the call.
-    pub fn run_out(&mut self) -> Option<Failure> {
+    pub fn run_out(&mut self) -> Option<Outcome> {
         if self.timeout.is_some_and(|limit| self.started.elapsed() > limit) {
-            return Some(Failure::OutOfTime);
+            return Some(if self.is_retrying {
+                Outcome::Transient("it was still retrying its request at its timeout".into())
+            } else {
+                Outcome::Failed(Failure::OutOfTime)
+            });
         }
         let limit = self.idle_timeout.filter(|limit| self.last_progress.elapsed() > *limit)?;
         match time_since_last_change(self.workspace).filter(|time| *time < limit) {
             Some(time) => self.last_progress = Instant::now().checked_sub(time)?,
-            None => return Some(Failure::Idle),
+            None => return Some(Outcome::Failed(Failure::Idle { retrying: self.is_retrying })),
         }
         None
     }

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::attempt::Recorder;
+use super::evidence::relative_to;
 use super::{Flow, Site};
-use crate::model::{Code, Context, Outcome, Result, WorkJob};
+use crate::agent::parse_reply;
+use crate::model::{Attempt, Context, Outcome, Result, WorkJob, WorkReply};
 use crate::workspace::Workspace;
 
 const BOOKMARK_FILE: &str = "bookmark.json";
@@ -26,8 +28,9 @@ impl Site<'_> {
         fs::write(&path, serde_json::to_vec(&bookmark).cannot_at("write", &path)?).cannot_at("write", &path)
     }
 
-    /// `checkpoint` is the attempt's code as the journal has it.
-    pub(super) fn salvage(&mut self, checkpoint: Option<Code>) -> Flow<Outcome> {
+    pub(super) fn salvage(&mut self, attempt: Option<&Attempt>) -> Flow<Outcome> {
+        let answer = self.answer_left_behind::<WorkReply>();
+        let checkpoint = attempt.ok_or(Outcome::Interrupted)?.code.clone();
         let bookmark = fs::read(self.directory.join(BOOKMARK_FILE))
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -40,6 +43,8 @@ impl Site<'_> {
             if recorder.is_refused { Outcome::Stranded(problem) } else { Outcome::Interrupted }
         })?;
         self.code = recorder.code();
-        Ok(self.reply_left_behind(&workspace).map_or(Outcome::Interrupted, Outcome::Worked))
+        let reply = answer
+            .and_then(|text| parse_reply(&relative_to(workspace.path(), &text), &self.machine.masker).ok());
+        Ok(reply.map_or(Outcome::Interrupted, Outcome::Worked))
     }
 }

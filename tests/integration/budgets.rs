@@ -84,3 +84,27 @@ fn a_worker_past_its_timeout_is_followed_by_one_that_has_its_files() {
     project.once(&["--max-time", "0.05"]).code(0).says("ran past its timeout");
     assert_eq!(project.read("A.txt"), "1\n2\n");
 }
+
+#[test]
+fn a_worker_that_fails_after_unreported_work_makes_a_cap_unmeasurable() {
+    let project = with_paid_workers();
+    project
+        .on("work", "touch A.txt; exit 1")
+        .once(&["--max-cost", "5"])
+        .code(2)
+        .says("cannot be measured")
+        .says("leaves out 1 call");
+    assert_eq!(project.count("work A"), 1);
+}
+
+#[test]
+fn a_crash_forgets_neither_a_planner_s_usage_nor_the_time() {
+    let project = with_paid_workers();
+    project.on("plan", &format!("tail -n 1 '{TRANSCRIPTS}/claude/success.jsonl'; mark paid; sleep 600"));
+    let looper = project.start(&["--max-runtime", "12", "--exit-grace", "600"]);
+    project.await_mark("paid");
+    project.await_event("Active for");
+    looper.end_with(nix::sys::signal::Signal::SIGKILL);
+    project.once(&["--max-tokens", "2000"]).code(2).says("2700 tokens");
+    assert!(project.json(&["status"])["timing"]["active_seconds"].as_f64().unwrap() >= 3.0);
+}

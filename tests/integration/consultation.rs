@@ -34,7 +34,11 @@ fn a_planner_s_wrong_check_is_corrected_and_the_work_is_kept() {
 
 #[test]
 fn it_is_asked_once_and_changes_no_command_of_the_user_s_and_removes_no_check() {
-    for (arguments, advised) in [(&["--verify", "test ! -e A.txt"][..], "test -e A.txt"), (&[], "true")] {
+    for (arguments, advised) in [
+        (&["--verify", "test ! -e A.txt"][..], "test -e A.txt"),
+        (&[], "echo ok"),
+        (&[], "test ! -e A.txt || true"),
+    ] {
         let project = Project::with_tasks(&["A"]);
         project.replies("plan", json!({"verify": "test ! -e A.txt"}));
         project.replies("diagnose", json!({"verdict": "fix_commands", "verify": advised}));

@@ -111,3 +111,16 @@ fn a_follower_sees_the_journal_once_and_a_review_s_activity_and_heartbeat() {
     let looper = env!("CARGO_BIN_EXE_looper");
     assert_has(&project.sh(&format!("'{looper}' events --follow --task A | head -n 1")), "A: started");
 }
+
+#[test]
+fn saving_the_task_file_unchanged_costs_no_review() {
+    let project = Project::with_tasks(&["A"]);
+    let looper = project
+        .on("review", r#"mark reviewing; await_mark go; echo '{"complete": true}'"#)
+        .start(&["--once"]);
+    project.await_mark("reviewing");
+    project.sh("echo >> to-do.json");
+    project.mark("go");
+    looper.wait().code(0);
+    assert_eq!(project.count("review"), 1);
+}

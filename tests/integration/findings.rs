@@ -18,7 +18,8 @@ fn a_review_runs_beside_the_workers_and_a_known_finding_only_adds_evidence() {
     let noted: Vec<_> = project.events("finding-noted").iter().map(|event| event["task"].clone()).collect();
     assert_eq!(noted, ["A", "B", "F001"]);
     assert_has(&project.prompt("work F001", 1), "Same");
-    assert_has(&project.prompt("review", 2), "Vague");
+    let leads = project.prompt("review", 2);
+    assert!(leads.contains("Vague") && leads.contains("Seen again"));
 }
 
 #[test]

@@ -107,3 +107,22 @@ fn a_check_that_timed_out_is_not_rerun_and_a_second_timeout_is_diagnosed() {
     assert_eq!(project.note("runs"), "run\nrun");
     assert_eq!(project.calls()[1..4], ["work A", "work A", "diagnose A"]);
 }
+
+#[test]
+fn a_result_that_keeps_breaking_the_machine_is_charged_in_the_end() {
+    let project = Project::with_story();
+    project.set_tasks([task("A"), task("B")]);
+    project.on("work", "touch $TASK.txt; [ $TASK$CALL != A1 ] && rm -f bad || touch bad; finish");
+    let check = r#"if [ -e bad ]; then touch "$TEST/jammed"; false; elif [ -z "$LOOPER_TASK_ID" ] && [ -e "$TEST/jammed" ]; then rm "$TEST/jammed"; false; fi"#;
+    project.once(&["--verify", check, "--recheck", "off", "--jobs", "1"]).code(0);
+    assert_eq!((project.events("backoff").len(), project.events("repair").len()), (3, 1));
+}
+
+#[test]
+fn a_worker_that_a_machine_fault_blocked_is_the_only_one() {
+    let project = Project::with_tasks(&["A", "B", "C"]);
+    project.on("work", r#"mark offline; echo '{"status": "blocked"}'"#);
+    let _looper = project.start(&["--verify", NEEDS_NETWORK, "--jobs", "1"]);
+    project.await_event("The machine is at fault");
+    assert_eq!(project.calls(), ["plan", "work A"]);
+}

@@ -47,6 +47,8 @@ fn a_bad_login_pauses_once_however_many_workers_meet_it() {
 #[test]
 fn a_broken_launcher_blocks_no_task() {
     let project = Project::with_tasks(&["A", "B", "C", "D", "E"]);
+    let scopes = ["A", "B", "C", "D", "E"].map(|id| json!({"task_id": id, "writes": ["src/**"]}));
+    project.replies("plan", json!({"verify": "true", "scopes": scopes}));
     project
         .on("work", "echo 'launcher: bad flag' >&2; exit 2")
         .once(&["--jobs", "1"])
@@ -75,4 +77,35 @@ fn a_silent_agent_that_changes_files_is_not_idle() {
     project.on("work", "while ((SECONDS < 5)); do echo more >> A.txt; sleep 0.1; done; finish");
     project.once(&["--idle-timeout", "3"]).code(0);
     assert_eq!(project.count("work A"), 1);
+}
+
+#[test]
+fn a_diagnosis_that_only_retries_too_shows_an_outage_which_costs_no_repair() {
+    let project = Project::with_tasks(&["A"]);
+    let retrying =
+        format!("grep -m1 api_retry '{TRANSCRIPTS}/claude/unreachable.jsonl'; mark $LOOPER_ROLE; sleep 600");
+    project.on("work", &retrying).on("diagnose", &retrying);
+    project.once(&["--idle-timeout", "2", "--rate-limit-max", "1"]).code(2).says("only retried its request");
+    assert!(project.events("repair").is_empty());
+}
+
+#[test]
+fn a_fallback_that_cannot_log_in_does_not_pause_the_run() {
+    let project = Project::with_tasks(&["A"]);
+    project.install_replay("claude", &["usage-limit"]);
+    project.install_replay("codex", &["not-logged-in"]);
+    let _looper = Running::start(&mut project.built_in(&["--agent", "claude", "--fallback-agent", "codex"]));
+    project.await_event("the fallback cannot be used");
+    assert_eq!(project.await_state("waiting")["attention"], json!([]));
+}
+
+#[test]
+fn an_agent_that_has_worked_is_called_again_after_dying_at_its_start() {
+    let project = Project::with_story();
+    let script = format!(
+        r#"[ $LOOPER_TASK_ID = A ] || [ -e "$TEST/died" ] || {{ mark died; kill -9 $$; }}; touch $LOOPER_TASK_ID.txt; cat '{TRANSCRIPTS}/claude/success.jsonl'"#
+    );
+    project.install("claude", &script);
+    project.once_built_in(&["--rate-limit-delay", "0", "--max-repairs", "0"], &[]).code(0);
+    assert_eq!(project.events("backoff").len(), 1);
 }

@@ -69,3 +69,15 @@ fn a_cleanup_that_hangs_is_ended() {
     project.once(&["--setup", setup, "--hook-timeout", "0.2"]).code(0).says("ran past hook_timeout");
     project.run(&["forget", "--yes"]).code(0).says(".cleanup.sh");
 }
+
+#[test]
+fn kept_resources_give_way_to_a_setup_that_needs_their_place() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "touch A.txt; mark working; [ $CALL != 1 ] || sleep 600; finish");
+    let setup = r#"mkdir "$TEST/port" && echo 'rm -r "$TEST/port"' >> "$LOOPER_RESOURCE_CLEANUP_FILE""#;
+    let looper = project.start(&["--once", "--setup", setup]);
+    project.await_mark("working");
+    project.run(&["skip"]).code(0);
+    looper.wait().code(0);
+    assert!(project.events("backoff").is_empty());
+}

@@ -91,7 +91,10 @@ fn a_check_that_the_user_names_later_is_run_on_a_complete_run() {
 #[test]
 fn reviews_that_keep_adding_work_end_with_a_question() {
     let project = Project::with_tasks(&["A"]);
-    project.replies("review", json!({"findings": [finding("More", "")]}));
+    project.on(
+        "review",
+        &format!("echo '{}' | sed s/More/More$CALL/", json!({"findings": [finding("More", "")]})),
+    );
     project.once(&["--verify", r#"echo more >> "$PROJECT/tee.log""#]).code(2).says("kept adding work");
     assert_eq!(project.count("review"), 9);
 }

@@ -149,3 +149,53 @@ fn an_imported_plan_is_kept_in_git_planned_and_shown_to_the_final_review() {
     project.once(&[]).code(1).says("imported plan export.md");
     assert_eq!(project.count("review"), 2);
 }
+
+#[test]
+fn an_import_that_cannot_be_planned_holds_up_nothing_else_and_can_be_withdrawn() {
+    let project = Project::with_tasks(&["A"]);
+    project
+        .on("plan", r#"if grep -q Nonsense "$PROMPT"; then echo What; else echo '{"verify": "true"}'; fi"#);
+    project.write("odd.md", "Nonsense.");
+    project.run(&["add", "--plan", "odd.md"]).code(0);
+    for _ in 0..2 {
+        project.once(&[]).code(2).says("looper cancel odd.md");
+    }
+    assert_eq!((project.count("plan"), project.has("A.txt")), (4, true));
+    project.run(&["cancel", "odd.md"]).code(0);
+    project.once(&[]).code(0);
+}
+
+#[test]
+fn a_task_added_before_the_first_run_does_not_replace_the_requirements() {
+    let project = Project::new();
+    project.run(&["add", "Also this"]).code(0);
+    project.replies("plan", json!({"tasks": [task("T001")], "verify": "true"})).once(&[]).code(0);
+    assert_has(&project.prompt("plan", 1), "starting with PROJECT.md");
+    assert_eq!(project.statuses(), ["done", "done"]);
+}
+
+#[test]
+fn an_answer_that_comes_before_the_question_is_read_and_broken_settings_stop_no_request() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", r#"mark working; await_mark go; touch A.txt; if grep -q Postgres "$PROMPT"; then finish; else echo '{"status": "blocked"}'; fi"#);
+    let looper = project.start(&["--once"]);
+    project.await_mark("working");
+    project.write("looper.toml", "max_costs = 3");
+    project.run(&["note", "A", "Postgres"]).code(0);
+    project.mark("go");
+    looper.wait().code(0);
+}
+
+#[test]
+fn a_revision_from_before_a_reopening_and_a_refused_request_change_nothing() {
+    let project = Project::with_tasks(&["A"]);
+    project.run(&["cancel", "A"]).code(0);
+    let revision = project.json(&["status"])["tasks"][0]["revision"].as_str().unwrap().to_owned();
+    project.run(&["requeue", "A"]).code(0);
+    project.run(&["cancel", "A", "--revision", &revision]).code(1).says("conflict");
+    project.once(&[]).code(0);
+    project.sh("cp to-do.json ../saved; echo '{' > to-do.json");
+    project.run(&["add", "More"]).code(1);
+    project.sh("cp ../saved to-do.json");
+    project.run(&["wait"]).code(0).says("Complete");
+}

@@ -84,7 +84,11 @@ fn anything_beside_a_retry_notice_is_progress() {
         let mut transcript = listen(&custom(), &stdout("codex", "unreachable"));
         assert_eq!(
             transcript.feed(notice.as_bytes()),
-            Heard { activity: Some("retrying its request".into()), is_progress: false }
+            Heard {
+                activity: Some("retrying its request".into()),
+                is_progress: false,
+                is_retrying: Some(true)
+            }
         );
         assert!(transcript.feed(format!("{notice}{other}").as_bytes()).is_progress, "{other}");
     }

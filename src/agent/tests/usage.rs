@@ -55,7 +55,7 @@ fn a_failed_call_keeps_what_it_reported_and_nothing_is_made_up() {
         ("gemini", "sigterm"),
         ("zcode", "success"),
     ] {
-        assert_eq!(usage(kind, case), Usage { calls: 1, ..Usage::default() }, "{kind}");
+        assert_eq!(usage(kind, case), Usage { calls: 1, unmeasured_calls: 1, ..Usage::default() }, "{kind}");
     }
 }
 

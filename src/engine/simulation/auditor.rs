@@ -115,7 +115,12 @@ impl Auditor {
                     );
                 }
             }
-            Job::Work(job) => self.worker_started(label, job, run),
+            Job::Work(job) => self.worker_started(
+                label,
+                job,
+                run,
+                &others.iter().filter_map(|other| other.label.task.as_ref()).collect::<Vec<_>>(),
+            ),
             Job::Publish(job) => {
                 let publication = run.publication.as_ref().expect("a publication starts without its intent");
                 assert_eq!(publication.to, job.to);
@@ -140,18 +145,21 @@ impl Auditor {
         }
     }
 
-    fn worker_started(&mut self, label: &Label, job: &WorkJob, run: &Run) {
+    fn worker_started(&mut self, label: &Label, job: &WorkJob, run: &Run, busy: &[&TaskId]) {
         let (id, task) = (&job.task.id, &run.tasks[&job.task.id]);
         assert!(!self.paid.contains(label.attempt.as_ref().unwrap()), "{id} is paid for twice");
         assert!(!self.integrated.contains(&(id.clone(), task.contract_hash.clone())), "{id} is bought again");
         assert!(run.dependencies_met(task), "{id} starts before its dependencies");
-        // A task that is waiting for a dependency holds no scope.
+        // A task that is waiting for a dependency holds no scope, and nor does one whose worker crashed.
         if self.dispatched.insert(label.attempt.clone().unwrap()) {
             let is_rival = |other: &&Task| {
                 other.spec.id != *id
                     && other.is_open()
                     && other.status == Status::Doing
-                    && other.attempt.is_some()
+                    && other
+                        .attempt
+                        .as_ref()
+                        .is_some_and(|attempt| attempt.stage != Stage::Work || busy.contains(&&other.spec.id))
                     && run.dependencies_met(other)
             };
             let overlaps = |other: &Task| {

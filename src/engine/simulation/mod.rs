@@ -36,6 +36,7 @@ struct Simulation {
     running: BTreeMap<OperationId, (Operation, bool)>,
     inputs: Vec<Input>,
     exit: Option<Exit>,
+    machine_faults: u32,
     world: World,
     user: User,
     auditor: Auditor,
@@ -65,6 +66,7 @@ impl Simulation {
             running: BTreeMap::new(),
             inputs: Vec::new(),
             exit: None,
+            machine_faults: 0,
             policy,
             rng,
         };
@@ -126,6 +128,15 @@ impl Simulation {
         }
     }
 
+    /// Only twice: the engine takes a third fault in a row for the doing of the result under check.
+    fn break_machine(&mut self) {
+        if self.machine_faults < 2
+            && self.journal.run.as_ref().is_some_and(|run| run.health.green_cold.is_some())
+        {
+            (self.world.machine_is_broken, self.machine_faults) = (true, self.machine_faults + 1);
+        }
+    }
+
     /// A fault that went away before any probe saw it could not be told from a task's own failure.
     fn mend_machine(&mut self) {
         let has_noticed = self
@@ -133,7 +144,9 @@ impl Simulation {
             .run
             .as_ref()
             .is_some_and(|run| run.health.red.is_some() && run.health.failed_probes > 0);
-        self.world.machine_is_broken &= !(has_noticed && self.rng.bool());
+        // Nor could one in commands that have never passed.
+        let is_known = self.journal.run.as_ref().is_some_and(|run| run.health.green_cold.is_some());
+        self.world.machine_is_broken &= is_known && !(has_noticed && self.rng.bool());
     }
 
     /// Lets one random operation end, or the next timer fire.
@@ -166,10 +179,7 @@ impl Simulation {
             }
             12..15 => self.world.edit_checkout(),
             15..20 => self.inputs.push(Input::Request(self.user.request())),
-            20..22 => {
-                self.world.machine_is_broken |=
-                    self.journal.run.as_ref().is_some_and(|run| run.health.green.is_some())
-            }
+            20..22 => self.break_machine(),
             // Sometimes two results arrive together.
             22..35 => (0..2).for_each(|_| self.make_progress()),
             _ => self.make_progress(),
@@ -212,6 +222,7 @@ fn place(rng: &mut Rng) -> Place {
         task_file: ProjectPath::default_task_file(),
         home: Home { repository: CheckoutId::from_fingerprint(b"simulated"), address: String::new() },
         committed_backlog: None,
+        has_requirements: true,
         branch: None,
     }
 }

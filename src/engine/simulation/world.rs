@@ -311,6 +311,8 @@ impl World {
             };
             return Outcome::Passed(Pass {
                 checks: job.checks.iter().map(result).collect(),
+                // A workspace's first use has no cache.
+                cache: if job.cold || self.passed.len() == 1 { Cache::Cold } else { Cache::Warm },
                 ..Pass::default()
             });
         }
