@@ -1,7 +1,7 @@
 //! What Looper needs from each agent CLI.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -11,6 +11,9 @@ use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem}
 /// One is made for each call, and keeps what it has read so far.
 pub trait Adapter {
     fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> model::Result<Invocation>;
+
+    /// Where it keeps its login and sessions, which it must be able to write in the sandbox.
+    fn state(&self) -> Vec<State>;
 
     /// Takes one line of stdout. A custom command's lines are offered to every adapter, so one that is not
     /// plainly this CLI's event must give `None` and change nothing.
@@ -26,6 +29,21 @@ pub trait Adapter {
 
     /// `requested` is the model that Looper asked for, which stands in where the CLI names none.
     fn usage(&self, requested: Option<&str>) -> Vec<ModelUse>;
+}
+
+pub enum State {
+    Folder(PathBuf),
+    File(PathBuf),
+}
+
+/// The folder that `variable` names, or else `usual` in the home directory.
+pub fn folder(variable: &str, usual: &str) -> PathBuf {
+    let named = std::env::var_os(variable).filter(|path| !path.is_empty());
+    named.map_or_else(|| in_home(usual), PathBuf::from)
+}
+
+pub fn in_home(path: &str) -> PathBuf {
+    std::env::home_dir().unwrap_or("/".into()).join(path)
 }
 
 /// What an event shows of the agent. It has no room for arguments, output or reasoning.

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Trouble, or_default};
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Trouble, folder, in_home, or_default};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
 
 #[derive(Default)]
@@ -132,6 +132,10 @@ impl Adapter for Claude {
             invocation.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".into()));
         }
         Ok(invocation)
+    }
+
+    fn state(&self) -> Vec<State> {
+        vec![State::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")), State::File(in_home(".claude.json"))]
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

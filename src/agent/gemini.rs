@@ -6,7 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::Deserialize;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
+use super::adapter::{
+    Adapter, Answer, Call, Invocation, ProcessEnd, Sign, State, Trouble, folder, or_default,
+};
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
 /// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
@@ -110,6 +112,10 @@ impl Adapter for Gemini {
             invocation.args(["--approval-mode", "yolo"]);
         }
         Ok(invocation)
+    }
+
+    fn state(&self) -> Vec<State> {
+        vec![State::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

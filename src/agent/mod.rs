@@ -20,7 +20,10 @@ pub use prompt::{Briefing, Requirement, Situation};
 pub use reply::{Reply, ends_in_reply, parse_reply, schema};
 pub use transcript::{Heard, Transcript};
 
-use self::adapter::Adapter;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use self::adapter::{Adapter, State};
 use crate::model::{AgentChoice, Problem, Result};
 
 type NewAdapter = fn() -> Box<dyn Adapter>;
@@ -55,4 +58,22 @@ pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
             .invocation(agent, call),
         AgentChoice::Command(text) => command::invocation(text, call),
     }
+}
+
+/// Creates the agent's own folders, which a sandbox could not. A command has those of the CLIs that it names.
+pub fn prepare_state(agent: &AgentChoice) -> Vec<PathBuf> {
+    let adapters: Vec<_> = match agent {
+        AgentChoice::BuiltIn(agent) => adapter(agent.name).into_iter().collect(),
+        AgentChoice::Command(text) => text
+            .split_whitespace()
+            .filter_map(|word| adapter(Path::new(word).file_name()?.to_str()?))
+            .collect(),
+    };
+    let prepare = |state| match state {
+        State::Folder(path) => {
+            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path).ok().map(|()| path)
+        }
+        State::File(path) => Some(path),
+    };
+    adapters.iter().flat_map(|adapter| adapter.state()).filter_map(prepare).collect()
 }

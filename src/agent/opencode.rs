@@ -7,7 +7,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, ProcessEnd, Sign, Trouble, or_default};
+use super::adapter::{
+    Adapter, Answer, Call, Invocation, ProcessEnd, Sign, State, Trouble, folder, or_default,
+};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
 
 /// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
@@ -137,6 +139,17 @@ impl Adapter for OpenCode {
             invocation.args(["--auto"]);
         }
         Ok(invocation)
+    }
+
+    fn state(&self) -> Vec<State> {
+        [
+            ("XDG_DATA_HOME", ".local/share"),
+            ("XDG_STATE_HOME", ".local/state"),
+            ("XDG_CACHE_HOME", ".cache"),
+            ("XDG_CONFIG_HOME", ".config"),
+        ]
+        .map(|(variable, usual)| State::Folder(folder(variable, usual).join("opencode")))
+        .into()
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -30,6 +30,7 @@ const INLINE: usize = 6 << 10;
 pub struct Briefing<'a> {
     pub context_dir: &'a Path,
     pub task_file: &'a ProjectPath,
+    pub folder: &'a str,
 }
 
 /// What the operation found while it prepared the workspace.
@@ -41,6 +42,8 @@ pub struct Situation {
     /// The full log of the attempt's last failure, unless it was pruned.
     pub failure_log: Option<Vec<u8>>,
     pub red_base_log: Option<Vec<u8>>,
+    /// The attempt's change so far, or the part of it that may weaken the checks.
+    pub patch: Option<Vec<u8>>,
 }
 
 /// A requirement file in the user's version.
@@ -90,6 +93,7 @@ impl Briefing<'_> {
             failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
             failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             conflicts => Serde(&situation.conflicts),
+            patch => situation.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
             guidance => self.guidance(&job.notes)?,
             history => self.list("findings.json", &job.history)?,
             red_base => job.red_base.as_ref().map(|setback| setback.failure.to_string()),
@@ -183,7 +187,12 @@ impl Briefing<'_> {
         );
         templates.set_undefined_behavior(UndefinedBehavior::Strict);
         templates.add_filter("fenced", fenced);
-        templates.add_global("task_file", self.task_file.as_ref());
+        let task_file = self.task_file.as_ref();
+        templates.add_global(
+            "task_file",
+            task_file.strip_prefix(&format!("{}/", self.folder)).unwrap_or(task_file),
+        );
+        templates.add_global("folder", self.folder);
         for (name, source) in TEMPLATES {
             templates.add_template(name, source).cannot(ACTION)?;
         }

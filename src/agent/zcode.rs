@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Transport};
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Transport, in_home};
 use crate::model::{BuiltInAgent, ModelUse, Result};
 
 #[derive(Default)]
@@ -31,6 +31,10 @@ impl Adapter for Zcode {
             // These would wait for a person.
             .args(["--disallowed-tools", "AskUserQuestion EnterPlanMode ExitPlanMode"]);
         Ok(invocation)
+    }
+
+    fn state(&self) -> Vec<State> {
+        vec![State::Folder(in_home(".zcode"))]
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -22,6 +22,9 @@ pub struct Arguments {
     /// Show the recorded commands, then run them again on those trees
     #[arg(long)]
     rerun: bool,
+    /// Instead, list the commits that guard_checks would flag [default range: HEAD]
+    #[arg(long, conflicts_with = "rerun")]
+    guard: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -29,6 +32,15 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     let project = Project::here()?;
+    if arguments.guard {
+        return super::replay::run(
+            &project,
+            arguments.range.as_deref().unwrap_or("HEAD"),
+            flags,
+            arguments.json,
+        )
+        .map(|()| ExitCode::SUCCESS);
+    }
     let mut audit = Audit::new(project.require_repository()?, arguments.range.as_deref())?;
     if arguments.rerun {
         rerun(&project, flags, &mut audit.commits)?;
@@ -84,6 +96,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
     let (session, runtime) =
         (SessionId::from_random(fastrand::u32(..)), RuntimeDir { path: folder.path().to_owned() });
     let repository = project.require_repository()?;
+    let runs = crate::store::read_runs(repository)?;
     let ledger = Ledger::new(folder.path().to_owned(), repository.home()?);
     // A pass at the second try proves less than the receipt claims.
     let settings = Settings { recheck: false, ..project.settings(flags)? };
@@ -98,8 +111,12 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             attempt: Some(receipt.attempt.clone()),
             agent: None,
         };
-        let operation =
-            Operation { label, task_file: ProjectPath::default_task_file(), job: job(receipt, commit) };
+        let operation = Operation {
+            label,
+            task_file: ProjectPath::default_task_file(),
+            folder: runs.iter().find(|run| run.id == receipt.run).and_then(|run| run.folder.clone()),
+            job: job(receipt, commit),
+        };
         commit.rerun_passed = Some(
             match perform(&operation, &machine, &AtomicBool::new(false), &|_| Ok(())).conclusion.outcome {
                 Outcome::Fault(problem) => return Err(problem),

@@ -32,7 +32,13 @@ struct Change<'a> {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = Project::here()?;
-    let (repository, run) = project.current_run()?;
+    let mut objectives = project.state()?.objectives.into_values();
+    let (repository, run) = match objectives
+        .find(|run| arguments.task.clone().is_some_and(|id| run.tasks.contains_key(&TaskId(id))))
+    {
+        Some(run) => (project.require_repository()?, run),
+        None => project.current_run()?,
+    };
     let mut changes = match arguments.task.clone().map(TaskId) {
         Some(id) => of_task(run.tasks.get(&id).ok_or_else(|| id.unknown_among(run.tasks.keys()))?),
         None => of_run(repository, &run)?,

@@ -17,7 +17,7 @@ pub fn print(
     let run = state.run.as_ref().filter(|run| run.task_file == *name);
     let policy = &settings.policy;
     let mut lines = vec![
-        format!("In {}, Looper would:", project.root.display()),
+        format!("In {}, Looper would:", project.directory().display()),
         format!("  work with {}, at most {} at once", settings.worker, policy.jobs),
         format!("  plan, diagnose and review with {}", settings.reviewer),
     ];
@@ -38,7 +38,7 @@ pub fn print(
         Some(backlog) => lines.extend(tasks(&Preview::new(backlog, run))),
         None => lines.push(format!(
             "  have the planner write {name} from {}",
-            text::list(requirement_files(&project.root))
+            text::list(requirement_files(&project.directory()))
         )),
     }
     if run.is_none_or(|run| !run.is_complete()) {

@@ -17,7 +17,7 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
         "undo",
         &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout", "quiet"],
     ),
-    ("audit", &["login_shell", "check_timeout"]),
+    ("audit", &["setup", "verify", "login_shell", "check_timeout"]),
     ("gc", &["base_dir"]),
     ("forget", &["base_dir", "yes"]),
 ];
@@ -30,7 +30,7 @@ pub fn add_settings(command: Command) -> Command {
             Some((_, names)) => {
                 subcommand.args(DEFINITIONS.iter().filter(|setting| names.contains(&setting.name)).map(flag))
             }
-            None if ["run", "start"].contains(&subcommand.get_name()) => all(subcommand),
+            None if ["run", "start", "do"].contains(&subcommand.get_name()) => all(subcommand),
             None => subcommand,
         }
     })

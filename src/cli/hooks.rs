@@ -8,6 +8,7 @@ use std::path::Path;
 use super::project::Project;
 use super::{output, request};
 use crate::config::Flags;
+use crate::controller::Location;
 use crate::model::{Action, Context, Receipt, Result, Verdict};
 use crate::store;
 use crate::workspace::is_same_apart_from;
@@ -126,7 +127,7 @@ fn attach_receipt(project: &Project, flags: &Flags) -> Result<()> {
         if is_same_apart_from(&objects, &tree, &receipt.tree, &run.task_file)? {
             request::send(
                 repository,
-                &run.task_file,
+                &Location::of(&run),
                 project.settings(flags),
                 Action::Landed(vec![(head, receipt.clone())]),
             )?;

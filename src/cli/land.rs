@@ -3,6 +3,7 @@
 use super::project::Project;
 use super::{output, request};
 use crate::config::Flags;
+use crate::controller::Location;
 use crate::git::{Packs, Repository, Scratch};
 use crate::model::{Action, CommitId, Context, Problem, Receipt, Result, Run, Verdict, text};
 use crate::workspace::{Landing, Observed, UserCheckout, is_same_apart_from};
@@ -81,10 +82,16 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     if landed.is_empty() {
         return Ok(());
     }
-    request::send(repository, &run.task_file, Ok(settings), Action::Landed(landed)).map(drop)
+    request::send(repository, &Location::of(&run), Ok(settings), Action::Landed(landed)).map(drop)
 }
 
 fn require_ready(project: &Project, repository: &Repository, run: &Run) -> Result<()> {
+    if let Some(delivery) = &run.delivery {
+        return Err(Problem::new(
+            format!("this run delivers to the branch {}", delivery.branch),
+            format!("Take its work with `git merge {}`.", shell_words::quote(&delivery.branch)),
+        ));
+    }
     if let Some(attention) = project.state()?.running_elsewhere(&repository.home()?) {
         return Err(attention.to_problem());
     }

@@ -14,11 +14,13 @@ mod gc;
 mod hooks;
 mod land;
 mod ls;
+mod objective;
 mod output;
 mod progress;
 mod project;
 mod pull;
 mod push;
+mod replay;
 mod request;
 mod restore;
 mod run;
@@ -59,6 +61,8 @@ enum Command {
     Run(run::Arguments),
     /// Run in the background
     Start(run::Arguments),
+    /// Deliver one checked commit on a branch of its own, with no task file
+    Do(objective::Arguments),
     /// Wait until the run has settled, and exit with its code
     Wait,
     #[command(flatten)]
@@ -133,6 +137,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
             return start::leave_the_terminal().and_then(|()| run::run(arguments.or(run), &flags));
         }
         Command::Start(arguments) => return start::run(arguments.or(run), &flags),
+        Command::Do(arguments) => return objective::run(&arguments, &flags, detached),
         Command::Wait => return wait::run(),
         Command::Demo(arguments) => return demo::run(&arguments),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),

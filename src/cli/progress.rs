@@ -43,8 +43,9 @@ impl Progress for Display {
         }
         let details = match &event.detail {
             Detail::Integrated { .. } => state
-                .run
-                .iter()
+                .runs()
+                .filter(|run| event.task.as_ref().is_some_and(|id| run.tasks.contains_key(id)))
+                .take(1)
                 .map(|run| spending::so_far(&run.totals.usage, run.totals.active_seconds))
                 .collect(),
             Detail::CheckFailed { failure: Failure::Command(failure), .. }

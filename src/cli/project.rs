@@ -3,33 +3,97 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{self, Flags, Layers};
+use crate::controller::Location;
 use crate::git::Repository;
-use crate::model::{Context, Problem, ProjectPath, Result, Run, Settings, State, text};
+use crate::model::{Context, Problem, ProjectPath, Result, Run, SETTINGS_FILE, Settings, State, text};
 use crate::store;
 
+const PROJECT_FILES: [&str; 3] = ["to-do.json", SETTINGS_FILE, "PROJECT.md"];
+
 pub struct Project {
+    /// The top of the checkout.
     pub root: PathBuf,
+    /// Where the project is, in a repository that holds several.
+    pub folder: Option<ProjectPath>,
     /// Absent until the first run creates one.
     pub repository: Option<Repository>,
 }
 
 impl Project {
     pub fn here() -> Result<Self> {
-        let directory = std::env::current_dir().cannot("find the current directory")?;
-        let repository = Repository::discover(&directory)?;
+        Self::at(&std::env::current_dir().cannot("find the current directory")?)
+    }
+
+    /// The nearest folder with one of Looper's files is the project. Failing that, it is the current run's.
+    pub fn at(directory: &Path) -> Result<Self> {
+        let repository = Repository::discover(directory)?;
         repository.iter().try_for_each(store::complete_fetch)?;
-        Ok(Self {
-            root: repository.as_ref().map_or(directory, |repository| repository.root.clone()),
-            repository,
-        })
+        let root =
+            repository.as_ref().map_or_else(|| directory.to_owned(), |repository| repository.root.clone());
+        let mut project = Self { root, folder: None, repository };
+        let mut folders = directory.ancestors().take_while(|folder| folder.starts_with(&project.root));
+        project.folder =
+            match folders.find(|folder| PROJECT_FILES.iter().any(|name| folder.join(name).is_file())) {
+                Some(folder) => project.path_from_top(folder),
+                None => project.state().ok().and_then(|state| state.run?.folder),
+            };
+        Ok(project)
+    }
+
+    pub fn path_from_top(&self, path: &Path) -> Option<ProjectPath> {
+        ProjectPath::parse(path.strip_prefix(&self.root).ok()?.to_str()?)
+    }
+
+    pub fn directory(&self) -> PathBuf {
+        self.folder.as_ref().map_or_else(|| self.root.clone(), |folder| self.root.join(folder.as_ref()))
+    }
+
+    pub fn default_task_file(&self) -> ProjectPath {
+        ProjectPath::default_task_file().inside(self.folder.as_ref())
+    }
+
+    /// Of the current run, or else of the one that would start here.
+    pub fn location(&self, state: &State) -> Location {
+        match &state.run {
+            Some(run) => Location::of(run),
+            None => Location { task_file: self.usual_task_file(state), folder: self.folder.clone() },
+        }
     }
 
     pub fn layers(&self, flags: &Flags) -> Result<Layers> {
-        Layers::load(&self.root, flags, crate::agent::names())
+        Layers::load(&self.directory(), flags, crate::agent::names())
     }
 
     pub fn settings(&self, flags: &Flags) -> Result<Settings> {
-        config::resolve(&self.layers(flags)?, &self.root)
+        let mut settings = config::resolve(&self.layers(flags)?, &self.directory())?;
+        if let Some(hidden) = settings
+            .hidden_checks
+            .as_ref()
+            .filter(|path| path.canonicalize().is_ok_and(|path| path.starts_with(&self.root)))
+        {
+            return Err(Problem::new(
+                format!(
+                    "hidden_checks {} is inside the repository, where agents would see it",
+                    hidden.display()
+                ),
+                "Move the folder outside.",
+            ));
+        }
+        if let Some(folder) = &self.folder {
+            let patterns =
+                std::mem::take(&mut settings.policy.protect).into_iter().chain([format!("/{SETTINGS_FILE}")]);
+            settings.policy.protect = patterns.map(|pattern| pattern_inside(folder, &pattern)).collect();
+        }
+        Ok(settings)
+    }
+
+    /// Refuses to start without something that would otherwise be missed only in the middle of the night.
+    pub fn require_means(&self, flags: &Flags, settings: &Settings) -> Result<()> {
+        config::require_programs(&self.layers(flags)?, settings)?;
+        settings
+            .sandbox
+            .as_ref()
+            .map_or(Ok(()), |sandbox| crate::process::require_sandbox(!sandbox.check_network))
     }
 
     pub fn require_repository(&self) -> Result<&Repository> {
@@ -39,6 +103,24 @@ impl Project {
                 "Run this in the project.",
             )
         })
+    }
+
+    /// A new project may merely lie inside a repository, such as one of dotfiles, which a run would take in whole.
+    pub fn require_membership(&self) -> Result<()> {
+        let Some((folder, repository)) = self.folder.as_ref().zip(self.repository.as_ref()) else {
+            return Ok(());
+        };
+        let prefix = format!("{folder}/");
+        if repository.tracked_files()?.iter().any(|path| path.starts_with(prefix.as_bytes())) {
+            return Ok(());
+        }
+        Err(Problem::new(
+            format!(
+                "the project {folder} lies in the repository at {}, which tracks none of its files",
+                self.root.display()
+            ),
+            "If it belongs there, `git add` one of them. If not, run `git init` in its folder.",
+        ))
     }
 
     pub fn require_git_init(&self, settings: &Settings) -> Result<()> {
@@ -77,28 +159,14 @@ impl Project {
         Ok(self.repository.as_ref().map(store::read_state).transpose()?.flatten().unwrap_or_default())
     }
 
-    /// Requirements in a subfolder were hardly meant for the repository around it.
-    pub fn refuse_nested_project(&self) -> Result<()> {
-        let directory = std::env::current_dir().cannot("find the current directory")?;
-        let own = ["PROJECT.md", "to-do.json"].into_iter().find(|name| directory.join(name).is_file());
-        own.filter(|_| directory != self.root).map_or(Ok(()), |name| {
-            Err(Problem::new(
-                format!(
-                    "this folder has its own {name}, but is part of the repository at {}",
-                    self.root.display()
-                ),
-                "Run `git init` here to make it a project of its own, or run Looper from that root.",
-            ))
-        })
-    }
-
     /// With no file named: the one of an unfinished run, else `to-do.json`, else the last run's.
     pub fn usual_task_file(&self, state: &State) -> ProjectPath {
-        let default = ProjectPath::default_task_file();
+        let default = self.default_task_file();
         let exists = |path: &ProjectPath| self.root.join(path.as_ref()).exists();
         let last = state
             .run
             .as_ref()
+            .filter(|run| run.folder == self.folder)
             .filter(|run| !run.is_complete() || (exists(&run.task_file) && !exists(&default)));
         last.map_or(default, |run| run.task_file.clone())
     }
@@ -127,7 +195,7 @@ impl Project {
         let path = folder.join(absolute.file_name().ok_or_else(missing)?);
         let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).and_then(ProjectPath::parse);
         match inside {
-            Some(name) if path.is_file() || name == ProjectPath::default_task_file() => Ok(name),
+            Some(name) if path.is_file() || name == self.default_task_file() => Ok(name),
             None if path.is_file() => Err(Problem::new(
                 format!("the task file {} is outside the project {}", given.display(), self.root.display()),
                 "Move it into the project, under a name that is valid UTF-8.",
@@ -135,4 +203,16 @@ impl Project {
             _ => Err(missing()),
         }
     }
+}
+
+/// What a `.gitignore` in `folder` would mean by `pattern`, as the one at the top has to say it.
+fn pattern_inside(folder: &ProjectPath, pattern: &str) -> String {
+    let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
+    let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
+    let literal: String = folder
+        .as_ref()
+        .chars()
+        .flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect();
+    format!("{negation}/{literal}/{depth}{}", pattern.trim_start_matches('/'))
 }

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::progress::Display;
-use crate::controller::{self, Seat};
+use crate::controller::{self, Location, Seat};
 use crate::git::Repository;
-use crate::model::{Action, Context, Detail, Problem, ProjectPath, Request, RequestId, Result, Settings};
+use crate::model::{Action, Context, Detail, Problem, Request, RequestId, Result, Settings};
 use crate::runtime::{Holder, Inbox, lock_refusal};
 use crate::store;
 
@@ -20,7 +20,7 @@ const CATCH_UP_PATIENCE: Duration = Duration::from_secs(2);
 /// A live controller has its own settings, so a mistake in `settings` does not keep a request from it.
 pub fn send(
     repository: &Repository,
-    task_file: &ProjectPath,
+    location: &Location,
     settings: Result<Settings>,
     action: Action,
 ) -> Result<String> {
@@ -65,7 +65,7 @@ pub fn send(
                 return answer;
             }
             let (exit, _) =
-                controller::run(seat, task_file, &settings, Some(&request), &mut Display::new(&settings))?;
+                controller::run(seat, location, &settings, Some(&request), &mut Display::new(&settings))?;
             let unfinished =
                 || Problem::new("Looper stopped before it had finished", "Run the command again.");
             return answers.find()?.unwrap_or_else(|| Err(exit.error.unwrap_or_else(unfinished)));

@@ -3,6 +3,7 @@
 use super::project::Project;
 use super::{output, request};
 use crate::config::Flags;
+use crate::controller::Location;
 use crate::model::{Action, Resolution, Result, text};
 
 #[derive(clap::Args)]
@@ -17,7 +18,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let (repository, run) = project.current_run()?;
     let resolution = if arguments.keep_mine { Resolution::Mine } else { Resolution::Accepted };
     let answer =
-        request::send(repository, &run.task_file, project.settings(flags), Action::Restore(resolution))?;
+        request::send(repository, &Location::of(&run), project.settings(flags), Action::Restore(resolution))?;
     output::result(text::one_line(&answer));
     Ok(())
 }

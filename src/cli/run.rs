@@ -7,10 +7,10 @@ use super::progress::Display;
 use super::project::Project;
 use super::{dry_run, output, summary};
 use crate::backlog::{self, TaskFile};
-use crate::config::{self, Flags};
-use crate::controller::{self, Seat};
+use crate::config::Flags;
+use crate::controller::{self, Location, Seat};
 use crate::git::Repository;
-use crate::model::{ProjectPath, Result, Settings, text};
+use crate::model::{Exit, Result, Run, Settings, State, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -49,7 +49,7 @@ impl Arguments {
 /// All that a controller needs, checked.
 pub struct Start {
     pub repository: Repository,
-    pub task_file: ProjectPath,
+    pub location: Location,
     pub settings: Settings,
 }
 
@@ -61,7 +61,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
 pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
     let mut project = Project::here()?;
     let layers = project.layers(flags)?;
-    let mut settings = config::resolve(&layers, &project.root)?;
+    let mut settings = project.settings(flags)?;
     let policy = &mut settings.policy;
     (policy.once, policy.new_run, policy.no_verify) =
         (arguments.once, arguments.new_run, arguments.no_verify);
@@ -81,12 +81,14 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
         .map(|file| file.backlog);
     let has_task_file =
         backlog.as_ref().is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty());
-    let is_under_way = state.run.as_ref().is_some_and(crate::model::Run::has_unfinished_work);
-    if backlog.is_none() && !is_under_way {
-        project.refuse_nested_project()?;
+    if !has_task_file && state.run.is_none() && backlog::requirement_files(&project.directory()).is_empty() {
+        if !state.objectives.values().any(Run::is_pending_objective) {
+            return Err(backlog::no_requirements(&format!("in {}", project.directory().display())));
+        }
+        (settings.policy.errand, settings.policy.objectives_only) = (true, true);
     }
-    if !has_task_file && state.run.is_none() && backlog::requirement_files(&project.root).is_empty() {
-        return Err(backlog::no_requirements(&format!("in {}", project.root.display())));
+    if state.run.as_ref().is_none_or(|run| run.folder != project.folder) {
+        project.require_membership()?;
     }
     project.require_git_init(&settings)?;
 
@@ -99,18 +101,35 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
         output::note(described);
     }
     let sources = backlog.iter().flat_map(|backlog| &backlog.purpose.source_files);
-    let missing = text::list(sources.filter(|source| !project.root.join(source).is_file()));
+    let missing = text::list(sources.filter(|source| !project.directory().join(source).is_file()));
     if !missing.is_empty() && !settings.quiet {
         output::note(format_args!(
             "source_files names {missing}, which the project does not have; the review will do without."
         ));
     }
-    config::require_programs(&layers, &settings)?;
-    Ok(Some(Start { repository: project.ensure_repository(&settings)?, task_file: name, settings }))
+    if let Some(folder) = project.folder.as_ref().filter(|_| !settings.quiet) {
+        output::note(format_args!(
+            "The project is {folder}, in the repository at {}",
+            project.root.display()
+        ));
+    }
+    project.require_means(flags, &settings)?;
+    Ok(Some(Start {
+        repository: project.ensure_repository(&settings)?,
+        location: Location { task_file: name, folder: project.folder },
+        settings,
+    }))
 }
 
 /// Runs the controller with its progress on stderr, and prints how it ended.
-pub fn control(Start { mut repository, task_file, settings }: Start) -> Result<ExitCode> {
+pub fn control(start: Start) -> Result<ExitCode> {
+    let (exit, state) = control_quietly(start)?;
+    summary::print_closing(&state, Some(&exit));
+    Ok(exit.reason.exit_code().into())
+}
+
+/// Without the summary.
+pub fn control_quietly(Start { mut repository, location, settings }: Start) -> Result<(Exit, State)> {
     repository.timeout = settings.git_timeout;
     repository.require_supported()?;
     if !settings.quiet && repository.root.join(".gitmodules").exists() {
@@ -118,11 +137,11 @@ pub fn control(Start { mut repository, task_file, settings }: Start) -> Result<E
             "Submodules start empty in workspaces. If the checks need them, have --setup fetch them.",
         );
     }
-    let mut display = Display::new(&settings);
-    let ended =
-        controller::run(Seat::take(repository, &settings)?, &task_file, &settings, None, &mut display);
-    drop(display);
-    let (exit, state) = ended?;
-    summary::print_closing(&state, Some(&exit));
-    Ok(exit.reason.exit_code().into())
+    controller::run(
+        Seat::take(repository, &settings)?,
+        &location,
+        &settings,
+        None,
+        &mut Display::new(&settings),
+    )
 }

@@ -7,7 +7,7 @@ use super::request::LOOK_EVERY;
 use super::{output, run};
 use crate::config::Flags;
 use crate::git::Repository;
-use crate::model::{Context, Result, State};
+use crate::model::{Context, Result, Settings, State};
 use crate::runtime::{Holder, RuntimeDir, lock_refusal};
 use crate::store;
 
@@ -21,6 +21,11 @@ pub fn run(arguments: run::Arguments, flags: &Flags) -> Result<ExitCode> {
     if let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| !holder.errand) {
         return Err(lock_refusal(Some(holder)));
     }
+    detach(&repository, &settings)
+}
+
+/// Runs this very command again, in the background.
+pub fn detach(repository: &Repository, settings: &Settings) -> Result<ExitCode> {
     let log = RuntimeDir::locate(&settings.base_dir, &repository.root, &repository.checkout_id()?)?
         .prepare()?
         .controller_log();
@@ -35,7 +40,7 @@ pub fn run(arguments: run::Arguments, flags: &Flags) -> Result<ExitCode> {
         .spawn()
         .cannot("start the controller")?;
 
-    while !is_under_way(&repository, child.id()) {
+    while !is_under_way(repository, child.id()) {
         if let Some(status) = child.try_wait().cannot("follow the controller")? {
             output::note(String::from_utf8_lossy(&fs::read(&log).cannot_at("read", &log)?).trim_end());
             return Ok(status
@@ -63,11 +68,12 @@ fn is_under_way(repository: &Repository, pid: u32) -> bool {
     let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| holder.pid == pid) else {
         return false;
     };
-    let Ok(Some(State { session: Some(session), run, .. })) = store::read_state(repository) else {
+    let Ok(Some(State { session: Some(session), run, objectives, .. })) = store::read_state(repository)
+    else {
         return false;
     };
     session.id == holder.session
         && session.exit.is_none()
         && !session.stopping
-        && (run.is_some() || session.idle)
+        && (run.is_some() || !objectives.is_empty() || session.idle)
 }

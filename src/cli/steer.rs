@@ -1,4 +1,4 @@
-//! The commands that steer a run: `stop`, `pause`, `resume`, `skip`, `note`, `requeue` and `cancel`.
+//! The commands that steer a run: `stop`, `pause`, `resume`, `skip`, `note`, `requeue`, `cancel` and `approve`.
 
 use super::project::Project;
 use super::{output, request};
@@ -48,6 +48,12 @@ pub enum Command {
         #[command(flatten)]
         seen: Seen,
     },
+    /// Release a blocked change that may weaken the checks
+    Approve {
+        task: String,
+        #[command(flatten)]
+        seen: Seen,
+    },
     /// End the work on a task, publish none of it, and leave the task blocked
     Cancel {
         /// A task, or the name of an imported plan to withdraw
@@ -93,16 +99,15 @@ pub fn run(command: Command, flags: &Flags) -> Result<()> {
             let agent = agent.map(|name| name.to_lowercase().try_into().map_err(unknown)).transpose()?;
             Action::Requeue { task: target(task, seen.revision), fresh, agent }
         }
+        Command::Approve { task, seen } => Action::Approve(target(task, seen.revision)),
         Command::Cancel { task, seen } => Action::Cancel(target(task, seen.revision)),
     };
     send(&project, flags, action)
 }
 
 pub fn send(project: &Project, flags: &Flags, action: Action) -> Result<()> {
-    let state = project.state()?;
-    let task_file =
-        state.run.as_ref().map_or_else(|| project.usual_task_file(&state), |run| run.task_file.clone());
-    let answer = request::send(project.require_repository()?, &task_file, project.settings(flags), action)?;
+    let location = project.location(&project.state()?);
+    let answer = request::send(project.require_repository()?, &location, project.settings(flags), action)?;
     output::result(text::one_line(&answer));
     Ok(())
 }

@@ -5,7 +5,7 @@ use console::{Style, measure_text_width, pad_str, style};
 use super::output::{self, indent};
 use super::spending;
 use crate::model::{
-    AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskFileState, TaskId, text,
+    Attention, AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskFileState, TaskId, text,
 };
 use crate::report::{RunState, StatusReport};
 
@@ -34,7 +34,8 @@ pub fn next_step(report: &StatusReport) -> String {
         RunState::Complete if report.statistics.integrations == 0 => {
             "This run had nothing to publish.".into()
         }
-        RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
+        RunState::Complete if let Some(branch) = &report.branch => format!("Next: review the branch with `git log -p ..{0}`, and take it with `git merge {0}`.", shell_words::quote(&text::one_line(branch))),
+RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
         _ if report.observation.controller.is_some() => {
             "Next: `looper events --follow` shows what happens.".into()
         }
@@ -79,13 +80,7 @@ pub fn describe(report: &StatusReport) -> String {
             indent(&wait.message, 2)
         ));
     }
-    if !report.attention.is_empty() {
-        lines.push(format!("\n{}", style("Needs you:").bold()));
-        for item in &report.attention {
-            lines.push(indent(&item.message, 2));
-            lines.push(indent(&item.action, 4));
-        }
-    }
+    lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()));
     let withheld = (!report.withheld.is_empty()).then(|| {
         format!(
             "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it. A worker's was discarded, but workers may change such a file if you have added it.",
@@ -102,6 +97,15 @@ pub fn describe(report: &StatusReport) -> String {
     lines.join("\n")
 }
 
+/// Empty if there is nothing.
+pub fn needs(attention: &[Attention]) -> String {
+    let items: String = attention
+        .iter()
+        .map(|item| format!("\n{}\n{}", indent(&item.message, 2), indent(&item.action, 4)))
+        .collect();
+    if items.is_empty() { items } else { format!("\n{}{items}", style("Needs you:").bold()) }
+}
+
 fn task_lines(report: &StatusReport) -> Vec<String> {
     let mut tasks: Vec<_> = report.tasks.iter().collect();
     if tasks.len() > TASKS_SHOWN {
@@ -113,7 +117,10 @@ fn task_lines(report: &StatusReport) -> Vec<String> {
     let width = id_width(tasks.iter().map(|task| &task.id));
     let rows = tasks.iter().map(|task| {
         let waiting = if task.waiting_for.is_empty() {
-            String::new()
+            task.branch
+                .as_ref()
+                .map(|branch| format!(" (for {})", text::one_line(branch)))
+                .unwrap_or_default()
         } else {
             format!(" (after {})", text::list(&task.waiting_for))
         };

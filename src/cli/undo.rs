@@ -3,6 +3,7 @@
 use super::project::Project;
 use super::{output, request};
 use crate::config::Flags;
+use crate::controller::Location;
 use crate::model::{Action, Result, TaskId, text};
 
 #[derive(clap::Args)]
@@ -21,7 +22,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
     settings.policy.no_verify = arguments.no_verify;
     output::result(text::one_line(&request::send(
         repository,
-        &run.task_file,
+        &Location::of(&run),
         Ok(settings),
         Action::Undo(TaskId(arguments.task)),
     )?));

@@ -8,7 +8,8 @@ use jiff::SpanRelativeTo;
 use super::agents::{all_built_in, choose_agents, known};
 use super::layers::{Given, Layers, Rank, xdg_dir};
 use crate::model::{
-    AgentChoice, AgentName, Budget, Cast, Context, Policy, Problem, ProjectPath, Result, Settings,
+    AgentChoice, AgentName, Budget, Cast, Context, Deliver, Policy, Problem, ProjectPath, Result, Sandbox,
+    Settings,
 };
 
 type Parsed<T> = Result<T, &'static str>;
@@ -21,6 +22,12 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
     let command = |name| layers.get(name).map(|given| given.text.clone());
     let (worker, reviewer) = choose_agents(layers)?;
     let given = |name| command(name).filter(|text| !text.trim().is_empty());
+
+    let hidden = layers
+        .get("hidden_checks")
+        .filter(|_| given("hidden_checks").is_some())
+        .map(|folder| path(folder, project))
+        .transpose()?;
     let others = all_built_in(layers)?;
     let installed = others.iter().filter(|agent| which::which(&agent.program).is_ok());
     let cast = Cast {
@@ -40,6 +47,10 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
             },
             review_every: number("review_every")?,
             has_hook: given("hook").is_some(),
+            protect: layers.read("protect", patterns)?.unwrap_or_default(),
+            guard_checks: on("guard_checks")?,
+            hidden_checks: hidden.as_deref().map(hidden_names).transpose()?.unwrap_or_default(),
+            deliver: layers.read("deliver", deliver)?,
             max_repairs: number("max_repairs")?,
             max_iterations: Some(number("max_iterations")?).filter(|limit| *limit > 0),
             rate_limit_max: number("rate_limit_max")?,
@@ -54,6 +65,10 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         others,
         prices: layers.prices.clone(),
         login_shell: on("login_shell")?,
+        hidden_checks: hidden,
+        hide_env: layers.read("hide_env", variables)?.unwrap_or_default(),
+        keep_env: layers.read("keep_env", variables)?.unwrap_or_default(),
+        sandbox: sandbox(layers, project)?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
         exit_grace: time("exit_grace")?,
@@ -81,7 +96,6 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
     })
 }
 
-/// Refuses to start without a program that would otherwise be missed only in the middle of the night.
 pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
     let cast = &settings.policy.cast;
     if let Some(fallback) = cast.fallback.as_ref().filter(|fallback| !cast.installed.contains(fallback)) {
@@ -96,6 +110,13 @@ pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
             "Name one program, with no arguments, and make it executable with `chmod +x`.",
         ));
     }
+    let mut writable = settings.sandbox.iter().flat_map(|sandbox| &sandbox.writable);
+    if let Some(missing) = writable.find(|path| !path.exists()) {
+        return Err(Problem::new(
+            format!("sandbox_writable names {}, which does not exist", missing.display()),
+            "Create it, or take it off the list.",
+        ));
+    }
     let program = format!("{}_BIN", settings.worker.name().to_uppercase());
     let chosen = layers.get("agent").or(layers.get(&program)).is_some();
     match &settings.worker {
@@ -106,6 +127,37 @@ pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+fn hidden_names(folder: &Path) -> Result<Vec<String>> {
+    let unusable = |why: &dyn std::fmt::Display| {
+        Problem::new(
+            format!("hidden_checks {}: {why}", folder.display()),
+            "Name a folder outside the project, with a NAME.sh for each check and any files for them in `files`.",
+        )
+    };
+
+    let files = std::fs::read_dir(folder).map_err(|error| unusable(&error))?.flatten();
+    let mut names: Vec<_> =
+        files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".sh")?.to_owned())).collect();
+    names.sort();
+    if names.is_empty() { Err(unusable(&"it holds no check")) } else { Ok(names) }
+}
+
+fn sandbox(layers: &Layers, project: &Path) -> Result<Option<Sandbox>> {
+    let check_network = layers.read("check_network", switch)?.unwrap_or(true);
+    if layers.read("sandbox", switch)? != Some(true) {
+        return check_network.then_some(None).ok_or_else(|| {
+            Problem::new(
+                "check_network is off, but only the sandbox can cut the network",
+                "Turn sandbox on, or check_network.",
+            )
+        });
+    }
+    let folders = layers.get("sandbox_writable").into_iter().flat_map(|given| {
+        items(&given.text).map(|text| path(&Given { text: text.into(), ..given.clone() }, project))
+    });
+    Ok(Some(Sandbox { writable: folders.collect::<Result<_>>()?, check_network }))
 }
 
 fn base_dir(layers: &Layers, project: &Path) -> Result<PathBuf> {
@@ -188,6 +240,37 @@ pub fn duration(text: &str) -> Parsed<Duration> {
 }
 
 fn paths(text: &str) -> Parsed<Vec<ProjectPath>> {
-    let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
-    items.map(ProjectPath::parse).collect::<Option<_>>().ok_or("paths inside the project, such as target")
+    items(text)
+        .map(ProjectPath::parse)
+        .collect::<Option<_>>()
+        .ok_or("paths inside the project, such as target")
+}
+
+fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
+}
+
+fn patterns(text: &str) -> Parsed<Vec<String>> {
+    let is_valid =
+        |pattern: &str| ignore::gitignore::GitignoreBuilder::new("").add_line(None, pattern).is_ok();
+    items(text)
+        .map(|pattern| is_valid(pattern).then(|| pattern.trim_start_matches("./").to_owned()))
+        .collect::<Option<_>>()
+        .ok_or("patterns as in .gitignore, such as tests/** or *.snap")
+}
+
+fn variables(text: &str) -> Parsed<Vec<String>> {
+    let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_*".contains(c));
+    items(text)
+        .map(|name| is_name(name).then(|| name.to_owned()))
+        .collect::<Option<_>>()
+        .ok_or("names of variables, such as NPM_TOKEN or AWS_*")
+}
+
+fn deliver(text: &str) -> Parsed<Deliver> {
+    match text {
+        "worktree" => Ok(Deliver::Worktree),
+        "branch" => Ok(Deliver::Branch),
+        _ => Err("worktree or branch"),
+    }
 }

@@ -206,8 +206,7 @@ impl<'a> EventLoop<'a> {
         self.knocks = self.inbox.knocks();
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
         let repository = &self.workers.machine.scratch.repository;
-        let sources =
-            self.engine.run().into_iter().flat_map(|run| run.purpose_in_force().requirement_files());
+        let sources = self.engine.run().into_iter().flat_map(|run| run.requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));
         let held = self.engine.awaits_an_edit();
         let edited = self.engine.latest_edits().take(EDITS_WATCHED).map(|path| repository.root.join(path));

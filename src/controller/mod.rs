@@ -14,7 +14,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-pub use seat::{Seat, masker};
+pub use seat::{Location, Seat, masker};
 
 use self::event_loop::EventLoop;
 use self::workers::Workers;
@@ -22,8 +22,7 @@ use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
 
 use crate::model::{
-    Context, Event, Exit, ExitReason, Label, OperationId, Problem, ProjectPath, Request, Result, Settings,
-    State,
+    Context, Event, Exit, ExitReason, Label, OperationId, Problem, Request, Result, Settings, State,
 };
 use crate::store::{Journal, Pins};
 
@@ -42,7 +41,7 @@ pub trait Progress {
 /// Runs until the engine exits. Returns why, with the state that was stored last.
 pub fn run(
     mut seat: Seat,
-    task_file: &ProjectPath,
+    location: &Location,
     settings: &Settings,
     request: Option<&Request>,
     progress: &mut dyn Progress,
@@ -50,7 +49,7 @@ pub fn run(
     let mut session = || {
         let mut journal = seat.open_journal()?;
         let first_event = journal.state().last_event;
-        let exit = run_session(&mut seat, &mut journal, task_file, settings, request, progress);
+        let exit = run_session(&mut seat, &mut journal, location, settings, request, progress);
         Ok::<_, Problem>((exit, journal.state().last_event == first_event && !journal.is_current(), journal))
     };
     // A killed controller's last git command may have moved the journal just after it was read.
@@ -64,12 +63,12 @@ pub fn run(
 fn run_session(
     seat: &mut Seat,
     journal: &mut Journal,
-    task_file: &ProjectPath,
+    location: &Location,
     settings: &Settings,
     request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<Exit> {
-    let place = seat.place(task_file)?;
+    let place = seat.place(location)?;
     if let Some(attention) =
         journal.state().running_elsewhere(&place.home).filter(|_| !settings.policy.take_over)
     {
@@ -82,7 +81,7 @@ fn run_session(
     let unrecorded: Vec<_> = recovered.iter().map(|finished| finished.operation.clone()).collect();
     machine.runtime.clear_earlier(&seat.session, &unrecorded);
 
-    let file = TaskFile::open(&seat.repository.root, task_file, settings.allow_unknown_fields);
+    let file = TaskFile::open(&seat.repository.root, &location.task_file, settings.allow_unknown_fields);
     file.clear_leftover();
     let inputs = [Input::Start { task_file: file.state(), recovered, leftovers: machine.ledger.leftovers() }]
         .into_iter()

@@ -17,8 +17,9 @@ pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
     let result = |label: &Label| {
         let pinned = pins.recover(label).map(|(conclusion, evidence)| (conclusion, Some(evidence)));
         let (conclusion, evidence) = pinned.or_else(|| {
-            let run =
-                state.run.as_ref().filter(|_| label.agent.is_some() || label.kind == OperationKind::Work)?;
+            let run = state
+                .find_run(&label.run)
+                .filter(|_| label.agent.is_some() || label.kind == OperationKind::Work)?;
             let attempt = label.task.as_ref().and_then(|id| run.tasks.get(id)?.attempt.as_ref());
             let attempt = attempt.filter(|attempt| {
                 label.kind == OperationKind::Work && Some(&attempt.id) == label.attempt.as_ref()

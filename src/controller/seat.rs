@@ -7,12 +7,24 @@ use crate::backlog;
 use crate::engine::Place;
 use crate::git::Repository;
 use crate::model::secrets::Masker;
-use crate::model::{ProjectPath, Result, SessionId, Settings};
+use crate::model::{ProjectPath, Result, Run, SessionId, Settings};
 use crate::operation::Machine;
 use crate::runtime::{ControllerLock, Holder, Ledger, RuntimeDir, lock_refusal};
 use crate::store::Journal;
 
 const ERRAND_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Where in its repository a backlog is.
+pub struct Location {
+    pub task_file: ProjectPath,
+    pub folder: Option<ProjectPath>,
+}
+
+impl Location {
+    pub fn of(run: &Run) -> Self {
+        Self { task_file: run.task_file.clone(), folder: run.folder.clone() }
+    }
+}
 
 pub struct Seat {
     pub repository: Repository,
@@ -42,8 +54,13 @@ impl Seat {
     pub fn try_take(repository: Repository, settings: &Settings) -> Result<Option<Self>> {
         let session = SessionId::from_random(fastrand::u32(..));
         let runtime = RuntimeDir::locate(&settings.base_dir, &repository.root, &repository.checkout_id()?)?;
-        let holder =
-            Holder::this_process(session.clone(), &repository.root, &runtime.path, settings.policy.errand);
+        let holder = Holder::this_process(
+            session.clone(),
+            &repository.root,
+            &runtime.path,
+            settings.policy.is_only_an_errand(),
+            settings.sandbox.is_some(),
+        );
         let lock = ControllerLock::try_acquire(&repository.common_dir, holder)?;
         Ok(lock.map(|lock| Self { repository, session, runtime, lock }))
     }
@@ -67,7 +84,7 @@ impl Seat {
         )
     }
 
-    pub(super) fn place(&self, task_file: &ProjectPath) -> Result<Place> {
+    pub(super) fn place(&self, Location { task_file, folder }: &Location) -> Result<Place> {
         let objects = self.repository.objects()?;
         let committed = self
             .repository
@@ -78,8 +95,12 @@ impl Seat {
             checkout: self.repository.checkout_id()?,
             home: self.repository.home()?,
             task_file: task_file.clone(),
+            folder: folder.clone(),
             committed_backlog: committed.and_then(|bytes| backlog::from_bytes(&bytes)),
-            has_requirements: !backlog::requirement_files(&self.repository.root).is_empty(),
+            has_requirements: !backlog::requirement_files(
+                &self.repository.root.join(folder.as_ref().map_or("", AsRef::as_ref)),
+            )
+            .is_empty(),
             branch: self.repository.branch()?,
         })
     }

@@ -3,7 +3,7 @@
 use super::turn::{Origin, Turn};
 use crate::model::{
     AttentionKind, Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, Occasion,
-    OperationId, OperationKind, Outcome, Problem, Setback, Stage, Status, TaskId, Trace, WithheldReason,
+    OperationId, OperationKind, Outcome, Problem, Setback, Stage, Status, TaskId, Trace, Try, WithheldReason,
     WorkReply, WorkStatus, text,
 };
 
@@ -11,6 +11,7 @@ use crate::model::{
 const STREAK_TO_DIAGNOSE: u32 = 3;
 /// Of one attempt's workers.
 const FOLLOW_UPS_KEPT: usize = 20;
+const TRIES_KEPT: usize = 8;
 
 impl Turn<'_> {
     pub fn checkpoint(&mut self, operation: &OperationId, code: Code) {
@@ -91,17 +92,15 @@ impl Turn<'_> {
         let detail = Detail::WorkFinished { status, summary: summary.clone(), trace: origin.trace };
         self.emit(Some(id), format!("the worker {claim}{said}"), detail);
 
-        let reason = match status {
-            WorkStatus::Done => {
-                return failure
-                    .into_iter()
-                    .for_each(|failure| self.fail(id, failure, origin.evidence.clone()));
-            }
-            WorkStatus::Blocked => BlockReason::Worker,
-            WorkStatus::CannotSatisfy => BlockReason::CannotSatisfy,
-        };
         let blockers = if blockers.is_empty() { vec![summary] } else { blockers };
-        self.block(id, reason, Obstacle { blockers, unblock_when });
+        let obstacle = Obstacle { blockers, unblock_when };
+        match status {
+            WorkStatus::Done => {
+                failure.into_iter().for_each(|failure| self.fail(id, failure, origin.evidence.clone()))
+            }
+            WorkStatus::Blocked => self.block(id, BlockReason::Worker, obstacle),
+            WorkStatus::CannotSatisfy => self.fail(id, Failure::Claim(obstacle), origin.evidence),
+        }
     }
 
     /// Counts a failure against the task. A step is diagnosed once for as long as it keeps failing.
@@ -126,12 +125,21 @@ impl Turn<'_> {
         let repeated = streak >= STREAK_TO_DIAGNOSE
             || matches!(failure, Failure::Idle { .. })
             || earlier.as_ref().is_some_and(is_again);
-        let advice = earlier.and_then(|earlier| earlier.advice);
-        let diagnose = failure == Failure::NoChange || (repeated && advice.is_none());
+        // Another change, or another claim, has not been looked at yet.
+        let needs_a_look = matches!(failure, Failure::Weakening(_) | Failure::Claim(_));
+        let is_disputed = matches!(&earlier, Some(Setback { failure: refused @ Failure::Weakening(_), advice: Some(_), .. }) if *refused == failure);
+        let advice = earlier.and_then(|earlier| earlier.advice).filter(|_| is_disputed || !needs_a_look);
+        let diagnose = failure == Failure::NoChange || ((repeated || needs_a_look) && advice.is_none());
         attempt.setback = Some(Setback { failure: failure.clone(), evidence, streak, advice });
-        if diagnose {
+        if is_disputed {
+            self.dispute_change(id);
+        } else if diagnose {
             attempt.stage = Stage::Diagnose;
-            let why = if failure == Failure::NoChange { "nothing changed" } else { "the failure repeats" };
+            let why = match failure {
+                Failure::NoChange => "nothing changed".into(),
+                _ if needs_a_look => failure.to_string(),
+                _ => "the failure repeats".into(),
+            };
             self.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });
         } else {
             self.repair(id);
@@ -161,6 +169,9 @@ impl Turn<'_> {
             attempt.stage = Stage::Work;
             return;
         };
+        if attempt.repairs >= limit && matches!(failure, Failure::Weakening(_)) {
+            return self.dispute_change(id);
+        }
         if attempt.repairs >= limit {
             let mut blockers =
                 vec![format!("{failure}, after {}", text::count(attempt.repairs as usize, "repair"))];
@@ -177,6 +188,8 @@ impl Turn<'_> {
             );
         }
         attempt.repairs += 1;
+        attempt.tries.push(Try { summary: text::headline(&attempt.summary), failure: failure.to_string() });
+        attempt.tries.drain(..attempt.tries.len().saturating_sub(TRIES_KEPT));
         attempt.stage = Stage::Work;
         // The other failures have had an event of their own.
         let why = if matches!(failure, Failure::Unstorable { .. }) {

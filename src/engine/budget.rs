@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::Engine;
 use super::core::Core;
 use super::turn::Turn;
-use crate::model::{Budget, Detail, Exit, ExitReason, Problem, Run, Usage, text};
+use crate::model::{BlockReason, Budget, Detail, Exit, ExitReason, Problem, Stage, Usage, text};
 
 /// What a finished call of this session did not report.
 #[derive(Default)]
@@ -20,18 +19,6 @@ impl Unmeasured {
     pub fn note(&mut self, usage: &Usage) {
         self.cost |= !usage.has_known_cost();
         self.tokens |= usage.tokens.is_none();
-    }
-}
-
-impl Engine {
-    pub(super) fn runtime_deadline(&self) -> Option<Timestamp> {
-        let core = &self.core;
-        let limit = core.policy.budget.runtime.filter(|_| {
-            core.is_working() && core.stopping.is_none() && !self.run.as_ref().is_some_and(Run::is_complete)
-        })?;
-        let left = limit.as_secs_f64() - self.run.as_ref()?.totals.active_seconds;
-        let end = core.now.checked_add(Duration::try_from_secs_f64(left).ok()?).ok()?;
-        Some(core.runtime_is_stored_at().map_or(end, |due| due.min(end)))
     }
 }
 
@@ -55,8 +42,42 @@ impl Turn<'_> {
         }
     }
 
+    pub fn wake_for_runtime(&mut self) {
+        let (Some(stored_at), Some(limit)) = (
+            self.core.runtime_is_stored_at().filter(|_| self.is_on_budget()),
+            self.core.policy.budget.runtime,
+        ) else {
+            return;
+        };
+        let left = Duration::try_from_secs_f64(limit.as_secs_f64() - self.run.totals.active_seconds).ok();
+        let end = left.and_then(|left| self.core.now.checked_add(left).ok());
+        self.core.retry_no_later_than(end.map_or(stored_at, |end| end.min(stored_at)));
+    }
+
+    fn is_on_budget(&self) -> bool {
+        let is_over = self.run.objective_task().map_or(self.run.is_complete(), |task| !task.is_open());
+        !self.core.policy.errand && self.core.stopping.is_none() && !is_over
+    }
+
+    /// A reopening grants the budget anew. Work that is finished is still checked, while there is time.
+    fn enforce_objectives_budget(&mut self) {
+        let is_finished = self
+            .run
+            .tasks()
+            .any(|task| task.attempt.as_ref().is_some_and(|attempt| attempt.stage == Stage::Queued));
+        let problem = self.out_of_time().or_else(|| self.out_of_money().filter(|_| !is_finished));
+        if let Some(Problem { cause, .. }) = problem.filter(|_| self.run.publication.is_none()) {
+            self.core.unmeasured = Unmeasured::default();
+            self.run
+                .objective
+                .iter_mut()
+                .for_each(|objective| objective.allowances = objective.allowances.saturating_add(1));
+            self.block_objective(BlockReason::Budget, &Problem::new(cause, ""));
+        }
+    }
+
     pub fn enforce_budget(&mut self) {
-        if self.core.policy.errand || self.core.stopping.is_some() || self.run.is_complete() {
+        if !self.is_on_budget() {
             return;
         }
         if self.core.runtime_is_stored_at().is_some_and(|due| due <= self.core.now) {
@@ -66,6 +87,9 @@ impl Turn<'_> {
                 format!("Active for {} so far", text::span(seconds)),
                 Detail::Runtime { seconds },
             );
+        }
+        if self.run.objective.is_some() {
+            return self.enforce_objectives_budget();
         }
         let is_drained_for_budget =
             self.core.draining.as_ref().is_some_and(|exit| exit.reason == ExitReason::Budget);

@@ -3,9 +3,9 @@
 use super::Opening;
 use super::turn::Turn;
 use crate::model::{
-    AttentionKind, CommitId, ContractHash, Detail, FinishStage, Integration, Job, Line, Observation,
-    ObserveJob, Occasion, OperationKind, Outcome, Publication, PublishJob, PublishMode, QueueEntry,
-    QueueState, Receipt, Status, Verdict, text,
+    AttentionKind, CommitId, ContractHash, DeliverJob, Detail, FinishStage, Integration, Job, Line,
+    Observation, ObserveJob, Occasion, OperationKind, Outcome, Publication, PublishJob, PublishMode,
+    QueueEntry, QueueState, Receipt, Status, Verdict, text,
 };
 
 /// A file that is different at this many looks in a row is restless.
@@ -16,6 +16,9 @@ const MAX_DISPLACEMENTS: u32 = 5;
 impl Turn<'_> {
     /// Returns whether the line is known to be current, so that work may be built on it.
     pub fn follow_checkout(&mut self) -> bool {
+        if let Some(delivery) = self.run.delivery.clone() {
+            return self.follow_branch(delivery);
+        }
         if self.core.is_running(OperationKind::Observe) {
             return false;
         }
@@ -70,7 +73,11 @@ impl Turn<'_> {
             run: self.run.id.clone(),
             task: entry.task.clone(),
             attempt: attempt.id.clone(),
-            verdict: if pass.checks.is_empty() { Verdict::Unchecked } else { Verdict::Passed },
+            verdict: if pass.checks.is_empty() && pass.hidden_checks.is_empty() {
+                Verdict::Unchecked
+            } else {
+                Verdict::Passed
+            },
             undoes: attempt.undoes.clone(),
             base: candidate.base.clone(),
             checked_commit: candidate.commit.clone(),
@@ -80,6 +87,8 @@ impl Turn<'_> {
             checks: pass.checks.clone(),
             cache: pass.cache,
             flaky: pass.flaky,
+            hidden_checks: pass.hidden_checks.clone(),
+            approval: candidate.approval.clone(),
             assessment: pass.assessment.clone(),
             agent: attempt.agent.clone(),
             repairs: attempt.repairs,
@@ -91,7 +100,8 @@ impl Turn<'_> {
 
     fn publish(&mut self, to: CommitId, results: Vec<(ContractHash, Receipt)>, mode: PublishMode) {
         let checkout = self.core.place.checkout.clone();
-        let Some(from) = self.run.checkouts.get(&checkout).map(|known| known.published.clone()) else {
+        let held = self.run.checkouts.get(&checkout).map(|known| known.published.clone());
+        let Some(from) = held.or(self.run.delivery.as_ref().map(|_| self.run.accepted.clone())) else {
             return;
         };
         let tasks: Vec<_> = results.iter().map(|(_, receipt)| receipt.task.clone()).collect();
@@ -107,6 +117,9 @@ impl Turn<'_> {
     }
 
     fn publish_job(&self, publication: &Publication, mode: PublishMode) -> Job {
+        if let Some(delivery) = self.run.delivery.clone() {
+            return Job::Deliver(DeliverJob { delivery, to: publication.to.clone() });
+        }
         let restless = self.core.edit_streaks.iter().filter(|(_, looks)| **looks >= LOOKS_TO_BE_RESTLESS);
         Job::Publish(PublishJob {
             from: Line { base: self.run.base.clone(), tip: publication.from.clone() },
@@ -125,6 +138,7 @@ impl Turn<'_> {
                 self.defer_publication();
                 self.core.needs_look = true;
             }
+            Outcome::Held(attention) if self.run.delivery.is_some() => self.branch_is_taken(attention),
             Outcome::Held(attention) => {
                 if kind == OperationKind::Publish && !self.core.resuming {
                     let target = self.defer_publication();
@@ -150,7 +164,7 @@ impl Turn<'_> {
         self.run.checkouts.insert(self.core.place.checkout.clone(), checkout);
         if line.tip != self.run.accepted {
             self.run.accepted = line.tip.clone();
-            let sources = self.run.purpose_in_force().requirement_files();
+            let sources = self.run.requirement_files();
             let requirements_changed =
                 sources.iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
             // A complete run is not reopened by the user's further work on the code. And since something
@@ -189,6 +203,9 @@ impl Turn<'_> {
         let Some(Publication { checkout, to, results, .. }) = self.run.publication.take() else { return };
         self.core.needs_look |= std::mem::take(&mut self.core.resuming) || held != to;
         self.core.checkout_hold = None;
+        if let Some(delivery) = &mut self.run.delivery {
+            delivery.at = Some(to.clone());
+        }
         if let Some(checkout) = self.run.checkouts.get_mut(&checkout) {
             checkout.published = held;
         }

@@ -17,7 +17,7 @@ impl Turn<'_> {
     pub fn notify_of(&mut self, id: &TaskId, status: Occasion) {
         let Some(task) = self.run.tasks.get(id) else { return };
         let attempt = task.attempt.as_ref();
-        let attention = Vec::from_iter(question(task, &self.run.task_file));
+        let attention = Vec::from_iter(question(task, self.run));
         let message = attention.first().map_or_else(
             || format!("{id} is {status}: {}", task.spec.contract.title),
             |item| item.message.clone(),
@@ -52,7 +52,7 @@ impl Turn<'_> {
     /// One at a time, so that the hook hears of things in their order.
     pub fn call_hook(&mut self) {
         if !self.core.is_interrupted
-            && !self.core.is_running(OperationKind::Hook)
+            && self.core.running_in_any_run(|label| label.kind == OperationKind::Hook) == 0
             && let Some(notification) = self.core.notifications.pop_front()
         {
             self.launch(None, Job::Hook(notification));
@@ -130,7 +130,10 @@ impl Turn<'_> {
             task.and_then(|task| task.attempt.as_ref())
                 .is_some_and(|attempt| Some(&attempt.id) == owner.attempt.as_ref())
         };
-        let is_due = |left: &Resources| left.status != ResourceStatus::Kept || !will_be_resumed(&left.owner);
+        let is_another_runs = |left: &Resources| core.state.find_run(&left.owner.run).is_some();
+        let is_due = |left: &Resources| {
+            left.status != ResourceStatus::Kept || !(will_be_resumed(&left.owner) || is_another_runs(left))
+        };
         if let Some(index) = core.leftovers.iter().position(is_due) {
             let prefix = self.core.leftovers.remove(index).prefix;
             self.launch(None, Job::CleanUp(CleanupJob { prefix, commit: self.run.accepted.clone() }));

@@ -106,6 +106,7 @@ impl Turn<'_> {
             Some(Failure::Command(failed)) if failed.source == CommandSource::Project => {
                 Some(projects.clone())
             }
+            Some(Failure::Command(failed)) if failed.source == CommandSource::Hidden => Some(None),
             Some(Failure::Command(failed)) if failed.source != CommandSource::Setup => {
                 Some(case.own_check.clone())
             }

@@ -12,13 +12,14 @@ use super::requests::Pending;
 use super::{EditProgress, Effect, Opening, Place, Step};
 use crate::model::{
     AgentName, Attempt, AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label,
-    Notification, Operation, OperationId, OperationKind, Policy, Request, RequestId, Resources, Run, RunId,
-    Running, State, TaskId,
+    Notification, Operation, OperationId, OperationKind, Policy, ProjectPath, Request, RequestId, Resources,
+    Run, RunId, Running, State, TaskId,
 };
 
 pub struct Core {
-    /// The stored state, less its run.
+    /// The stored state, less the run whose turn it is.
     pub state: State,
+    pub focus: Focus,
     pub policy: Policy,
     pub place: Place,
     pub now: Timestamp,
@@ -66,10 +67,19 @@ pub struct Core {
     pub is_interrupted: bool,
 }
 
+/// Whose operations the engine is looking at.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Focus {
+    Session,
+    Backlog,
+    Objective(RunId),
+}
+
 impl Core {
     pub fn new(state: State, policy: Policy, place: Place) -> Self {
         Self {
             state,
+            focus: Focus::Session,
             policy,
             place,
             now: Timestamp::UNIX_EPOCH,
@@ -124,12 +134,25 @@ impl Core {
     }
 
     pub fn state_with(&self, run: Option<&Run>) -> State {
-        State { run: run.cloned(), ..self.state.clone() }
+        let mut state = self.state.clone();
+        match run.cloned() {
+            Some(run) if run.objective.is_some() => drop(state.objectives.insert(run.id.clone(), run)),
+            run => state.run = run,
+        }
+        state
+    }
+
+    fn is_in_focus(&self, label: &Label) -> bool {
+        match &self.focus {
+            Focus::Session => true,
+            Focus::Backlog => !self.state.objectives.contains_key(&label.run),
+            Focus::Objective(id) => label.run == *id,
+        }
     }
 
     pub fn launch(
         &mut self,
-        run: RunId,
+        (run, folder): (RunId, Option<ProjectPath>),
         owner: Option<(TaskId, AttemptId)>,
         agent: Option<AgentName>,
         job: Job,
@@ -138,7 +161,7 @@ impl Core {
         let (task, attempt) = owner.unzip();
         let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt, agent };
         self.state.operations.insert(id.clone(), Running { label: label.clone(), abandoned: false });
-        let operation = Operation { label, task_file: self.place.task_file.clone(), job };
+        let operation = Operation { label, task_file: self.place.task_file.clone(), folder, job };
         self.step.effects.push(Effect::Start(Box::new(operation)));
         id
     }
@@ -154,10 +177,8 @@ impl Core {
 
     /// Ends operations early. A result that they reach all the same still counts.
     pub fn cancel(&mut self, unwanted: impl Fn(&Label) -> bool) {
-        let labels = self.state.operations.values().map(|running| &running.label);
-        self.step
-            .effects
-            .extend(labels.filter(|label| unwanted(label)).map(|label| Effect::Cancel(label.id.clone())));
+        let unwanted = self.in_focus(unwanted);
+        self.step.effects.extend(unwanted.into_iter().map(Effect::Cancel));
     }
 
     pub fn retry_no_later_than(&mut self, time: Timestamp) {
@@ -170,16 +191,32 @@ impl Core {
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {
-        for running in self.state.operations.values_mut() {
-            if !running.abandoned && unwanted(&running.label) {
-                running.abandoned = true;
-                self.step.effects.push(Effect::Cancel(running.label.id.clone()));
+        for id in self.in_focus(unwanted) {
+            if self
+                .state
+                .operations
+                .get_mut(&id)
+                .is_some_and(|running| !std::mem::replace(&mut running.abandoned, true))
+            {
+                self.step.effects.push(Effect::Cancel(id));
             }
         }
     }
 
+    fn in_focus(&self, wanted: impl Fn(&Label) -> bool) -> Vec<OperationId> {
+        let labels = self.state.operations.values().map(|running| &running.label);
+        labels
+            .filter(|label| self.is_in_focus(label) && wanted(label))
+            .map(|label| label.id.clone())
+            .collect()
+    }
+
     /// Abandoned operations count, since their processes are still there.
     pub fn running(&self, wanted: impl Fn(&Label) -> bool) -> usize {
+        self.running_in_any_run(|label| self.is_in_focus(label) && wanted(label))
+    }
+
+    pub fn running_in_any_run(&self, wanted: impl Fn(&Label) -> bool) -> usize {
         self.state.operations.values().filter(|running| wanted(&running.label)).count()
     }
 
@@ -189,7 +226,7 @@ impl Core {
 
     pub fn has_check_slot(&self) -> bool {
         // What is being cleaned up may hold a port or a name that setup needs.
-        self.running(|label| label.kind.is_check()) < self.policy.check_jobs
+        self.running_in_any_run(|label| label.kind.is_check()) < self.policy.check_jobs
             && !self.is_running(OperationKind::CleanUp)
     }
 

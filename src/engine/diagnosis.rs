@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::planning::{command, real_check};
 use super::turn::{Origin, Turn};
 use crate::model::{
-    BlockReason, CommandSource, Detail, Diagnosis, DiagnosisVerdict, Failure, Fix, Obstacle, Outcome, Stage,
-    TaskId, text,
+    Approver, BlockReason, CommandSource, Detail, Diagnosis, DiagnosisVerdict, Failure, Fix, Obstacle,
+    Outcome, Stage, TaskId, text,
 };
 
 const MAX_COMMAND_FIXES: u32 = 2;
@@ -40,6 +40,21 @@ impl Turn<'_> {
 
     fn take_diagnosis(&mut self, id: &TaskId, diagnosis: Diagnosis, failure: &Failure) {
         match (diagnosis.verdict, failure) {
+            (DiagnosisVerdict::Approve, Failure::Weakening(suspicion)) => {
+                self.grant(id, suspicion.clone(), Approver::Review, diagnosis.cause)
+            }
+            (DiagnosisVerdict::Blocked, Failure::Weakening(_)) => self.dispute_change(id),
+            (DiagnosisVerdict::Blocked, Failure::Claim(claim)) => {
+                let question = [diagnosis.unblock_when, claim.unblock_when.clone()]
+                    .into_iter()
+                    .find(|question| !question.trim().is_empty());
+                let blockers = [diagnosis.cause].into_iter().chain(claim.blockers.clone()).collect();
+                self.block(
+                    id,
+                    BlockReason::CannotSatisfy,
+                    Obstacle { blockers, unblock_when: question.unwrap_or_default() },
+                );
+            }
             (DiagnosisVerdict::Blocked, _) => {
                 let blockers = vec![diagnosis.cause, failure.to_string()];
                 self.block(
@@ -64,7 +79,7 @@ impl Turn<'_> {
     fn fix_commands(&mut self, id: &TaskId, diagnosis: &Diagnosis, failed: &CommandSource) {
         let toolchain = self.toolchain();
         let old_check = match failed {
-            CommandSource::Setup => None,
+            CommandSource::Setup | CommandSource::Hidden => None,
             CommandSource::Project => toolchain.commands.verify.filter(|_| !toolchain.user_verify),
             CommandSource::Task(_) => {
                 self.run.tasks.get(id).and_then(|task| task.scope.as_ref()?.verify.clone())

@@ -30,6 +30,7 @@ impl Turn<'_> {
             || self.core.task_file_is_behind
             || self.run.has_unfinished_work()
             || self.core.running(|label| label.kind != OperationKind::Hook) > 0
+            || !self.core.has_check_slot()
         {
             return;
         }

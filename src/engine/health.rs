@@ -136,7 +136,9 @@ impl Turn<'_> {
             return None;
         }
         let CommandSource::Task(_) = failed.source else {
-            return self.probe_of_tip().filter(|_| self.toolchain().proven);
+            // An objective's checks fail on its base, but its setup has to pass there.
+            let is_objectives_setup = self.run.objective.is_some() && failed.source == CommandSource::Setup;
+            return self.probe_of_tip().filter(|_| self.toolchain().proven || is_objectives_setup);
         };
         // Where the project has no check, another task's is all that can show a fault of the machine.
         let any_will_do = is_repeat && self.checks_for([]).is_empty();
@@ -195,7 +197,8 @@ impl Turn<'_> {
             RedCause::Unknown { probe } => Some(probe),
             RedCause::Machine { probe, .. } if is_due => Some(probe),
             RedCause::Machine { .. }
-                if self.core.policy.once && self.run.health.failed_probes >= PROBES_UNDER_ONCE =>
+                if (self.core.policy.once || self.core.policy.objectives_only)
+                    && self.run.health.failed_probes >= PROBES_UNDER_ONCE =>
             {
                 None
             }
@@ -218,14 +221,25 @@ impl Turn<'_> {
                 let message = format!("The commands pass on {}", commit.short());
                 self.emit(None, message, Detail::Probed { commit, failure: None, trace });
                 self.probe_passed(&probe, &accused, pass.cache);
+                self.finish_if_green();
             }
             Outcome::Failed(Failure::Command(failure)) => {
                 let message = format!("On {}, {failure}", commit.short());
                 self.emit(None, message, Detail::Probed { commit, failure: Some(failure.clone()), trace });
                 if failure.source == CommandSource::Setup && self.release_kept_resources() {
                     (self.core.inquiry.is_due, self.core.inquiry.wants_probe) = (true, true);
-                } else {
+                } else if self.run.objective.is_none() || probe.passed_before {
                     self.probe_failed(probe, failure, origin.evidence);
+                } else if failure.source == CommandSource::Setup {
+                    self.block_on_setup(&failure);
+                } else {
+                    self.confirm_failures(&accused);
+                    self.run.health.red = Some(Red {
+                        commit: probe.commit,
+                        failure,
+                        evidence: origin.evidence,
+                        cause: RedCause::BASE,
+                    });
                 }
             }
             _ => {}
@@ -263,11 +277,15 @@ impl Turn<'_> {
             }
             None => {
                 self.run.health.failed_probes = 0;
-                for entry in self.run.queue.iter_mut().filter(|entry| accused.contains(&entry.task)) {
-                    if let QueueState::Failed { confirmed, .. } = &mut entry.state {
-                        *confirmed = true;
-                    }
-                }
+                self.confirm_failures(accused);
+            }
+        }
+    }
+
+    fn confirm_failures(&mut self, accused: &[TaskId]) {
+        for entry in self.run.queue.iter_mut().filter(|entry| accused.contains(&entry.task)) {
+            if let QueueState::Failed { confirmed, .. } = &mut entry.state {
+                *confirmed = true;
             }
         }
     }
@@ -317,6 +335,7 @@ impl Turn<'_> {
         }
         let failure = red.failure.clone();
         self.run.health.red = Some(red);
+
         let message = format!("Before any work, {failure}. Until that passes, one worker runs at a time");
         self.emit(None, message, Detail::RedBase { failure });
     }
@@ -351,6 +370,9 @@ impl Turn<'_> {
     }
 
     pub fn blocked_on_red_base(&mut self, id: &TaskId) {
+        if self.run.objective.is_some() {
+            return;
+        }
         let is_same = self.run.health.red.as_ref().is_some_and(|red| self.is_stuck_on(id, red));
         if let Some(Red { cause: RedCause::Base { blocked, asked }, .. }) = &mut self.run.health.red {
             blocked.push(id.clone());

@@ -11,10 +11,13 @@ mod checkout;
 mod chores;
 mod consultation;
 mod core;
+mod delivery;
 mod diagnosis;
 mod findings;
 mod finish;
+mod guard;
 mod health;
+mod objectives;
 mod planning;
 mod queue;
 mod requests;
@@ -29,23 +32,28 @@ mod steering;
 mod travel;
 mod turn;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use self::core::Core;
+use self::core::{Core, Focus};
+use self::objectives::Desk;
+use self::session::Destination;
 use self::turn::Turn;
 use crate::model::{
     Attention, Backlog, CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation,
-    OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run, SessionId,
-    State, TaskFileEdit, TaskFileState,
+    OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run, RunId,
+    SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
 
 pub struct Engine {
     core: Core,
+    /// The backlog's.
     run: Option<Run>,
+    desks: BTreeMap<RunId, Desk>,
 }
 
 /// Where a controller starts.
@@ -55,6 +63,7 @@ pub struct Place {
     pub checkout: CheckoutId,
     pub home: Home,
     pub task_file: ProjectPath,
+    pub folder: Option<ProjectPath>,
     /// The task file as `HEAD` has it.
     pub committed_backlog: Option<Backlog>,
     /// The project has documents that a backlog could be planned from.
@@ -123,13 +132,14 @@ pub struct Step {
 
 impl Engine {
     pub fn new(mut state: State, policy: Policy, place: Place) -> Self {
-        Self { run: state.run.take(), core: Core::new(state, policy, place) }
+        Self { run: state.run.take(), desks: BTreeMap::new(), core: Core::new(state, policy, place) }
     }
 
     /// Applies inputs that arrived together, and then decides once.
     pub fn step(&mut self, inputs: impl IntoIterator<Item = Input>, now: Timestamp) -> Step {
         let since = std::mem::replace(&mut self.core.now, now);
-        self.with_turn(|turn| turn.charge_time(now.duration_since(since).as_secs_f64().max(0.0)));
+        self.retire_objectives();
+        self.with_every_turn(|turn| turn.charge_time(now.duration_since(since).as_secs_f64().max(0.0)));
         for input in inputs {
             self.apply(input);
         }
@@ -162,7 +172,7 @@ impl Engine {
     }
 
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.core.retry_at.into_iter().chain(self.runtime_deadline()).min()
+        self.core.retry_at
     }
 
     fn apply(&mut self, input: Input) {
@@ -173,14 +183,20 @@ impl Engine {
             }
             Input::TaskFile(found) => self.read_task_file(found),
             Input::Look => self.core.needs_look = true,
-            Input::Checkpoint(operation, code) => self.with_turn(|turn| turn.checkpoint(&operation, code)),
+            Input::Checkpoint(operation, code) => {
+                if let Some(run) =
+                    self.core.state.operations.get(&operation).map(|running| running.label.run.clone())
+                {
+                    self.with_turn_of(&run, |turn| turn.checkpoint(&operation, code));
+                }
+            }
             Input::Finished(finished) => self.finish(*finished),
             Input::Request(request) => self.take_request(request),
             Input::Tick => {}
-            Input::Slept(time) => self.with_turn(|turn| turn.charge_time(-time.as_secs_f64())),
+            Input::Slept(time) => self.with_every_turn(|turn| turn.charge_time(-time.as_secs_f64())),
             Input::DiskSpace(hold) => {
-                self.core.disk_hold = hold.filter(|_| !self.core.policy.errand);
-                self.with_turn(|turn| turn.retry_failures());
+                self.core.disk_hold = hold.filter(|_| !self.core.policy.is_only_an_errand());
+                self.with_every_turn(|turn| turn.retry_failures());
             }
             Input::Interrupt => self.core.interrupt(),
             Input::Fault(problem) => {
@@ -192,11 +208,18 @@ impl Engine {
 
     fn finish(&mut self, finished: Finished) {
         let Some(running) = self.core.state.operations.remove(&finished.operation) else { return };
-        if self.run.as_ref().is_some_and(|run| run.id == running.label.run) {
-            return self.with_turn(|turn| turn.finish(running, finished));
+        let run = running.label.run.clone();
+        if self.run.as_ref().is_some_and(|own| own.id == run) || self.core.state.objectives.contains_key(&run)
+        {
+            return self.with_turn_of(&run, |turn| turn.finish(running, finished));
         }
         match finished.conclusion.outcome {
-            Outcome::Observed(observation) => self.open_run(running.label.run, observation),
+            Outcome::Observed(observation) => self.open_run(
+                run,
+                observation.line.base.clone(),
+                Destination::Checkout(Box::new(observation)),
+            ),
+            Outcome::Branched { base, delivery } => self.open_run(run, base, Destination::Branch(delivery)),
             Outcome::Held(attention) => self.core.checkout_hold = Some(attention),
             Outcome::Fault(problem) => self.core.stop(Exit::failed(problem)),
             _ => {}
@@ -209,6 +232,8 @@ impl Engine {
         }
         self.core.retry_at = None;
         self.serve_requests();
+        // First, since someone is waiting for them.
+        self.with_each_objective(|turn| turn.advance_objective());
         if self.core.opening == Opening::Now {
             self.begin_opening();
         } else {
@@ -219,8 +244,35 @@ impl Engine {
 
     fn with_turn(&mut self, act: impl FnOnce(&mut Turn)) {
         if let Some(run) = &mut self.run {
+            self.core.focus = Focus::Backlog;
             act(&mut Turn { run, core: &mut self.core });
+            self.core.focus = Focus::Session;
         }
+    }
+
+    fn with_turn_of(&mut self, run: &RunId, act: impl FnOnce(&mut Turn)) {
+        if self.core.state.objectives.contains_key(run) {
+            self.with_objective(run, act)
+        } else {
+            self.with_turn(act)
+        }
+    }
+
+    fn with_every_turn(&mut self, mut act: impl FnMut(&mut Turn)) {
+        self.with_each_objective(&mut act);
+        self.with_turn(act);
+    }
+
+    /// For what concerns the whole session. Returns whether there is any run.
+    fn with_some_turn(&mut self, act: impl FnOnce(&mut Turn)) -> bool {
+        let pending =
+            self.core.state.objectives.values().max_by_key(|run| (run.is_pending_objective(), run.started));
+        let run = if self.core.policy.objectives_only {
+            pending.or(self.run.as_ref())
+        } else {
+            self.run.as_ref().or(pending)
+        };
+        run.map(|run| run.id.clone()).map(|id| self.with_turn_of(&id, act)).is_some()
     }
 }
 

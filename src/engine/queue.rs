@@ -127,7 +127,14 @@ impl Turn<'_> {
         self.run.queue[index].state = QueueState::Merging { base: onto.clone() };
         let title = &task.spec.contract.title;
         let title = if task.is_being_undone() { format!("Undo \"{title}\"") } else { title.clone() };
-        let job = MergeJob { onto, code, title, summary: attempt.summary.clone() };
+        let job = MergeJob {
+            onto,
+            code,
+            title,
+            summary: attempt.summary.clone(),
+            protect: if task.is_being_undone() { Vec::new() } else { self.core.policy.protect.clone() },
+            guard: self.guard_for(&task),
+        };
         self.launch(Some(&id), Job::Merge(job));
     }
 
@@ -177,7 +184,7 @@ impl Turn<'_> {
                 let flaky = if pass.flaky { ", but only at the second try" } else { "" };
                 let message = format!(
                     "{} passed in {:.1}s{flaky}",
-                    text::count(pass.checks.len(), "check"),
+                    text::count(pass.checks.len() + pass.hidden_checks.len(), "check"),
                     trace.seconds
                 );
                 let detail = Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, trace };

@@ -31,16 +31,32 @@ impl Engine {
 
     pub(super) fn serve_requests(&mut self) {
         for request in std::mem::take(&mut self.core.requests) {
-            let result = match (&request.action, &mut self.run) {
+            let objective = request.action.task().and_then(|task| self.objective_of(task));
+            let has_only_objectives = self.run.is_none() || self.core.policy.objectives_only;
+            let result = match (&request.action, objective) {
                 (Action::Stop { now }, _) => Ok(self.core.ask_to_stop(*now)),
                 (Action::Pause, _) => Ok(self.core.ask_to_pause()),
-                (_, Some(run)) if self.core.opening != Opening::Now => {
-                    Turn { run, core: &mut self.core }.serve(request);
+                (Action::Resume { force }, _) => Ok(self.resume(*force)),
+                (Action::Do(commission), _) => self.commission(commission.as_ref().clone()),
+                (_, Some(run)) => {
+                    self.with_objective(&run, |turn| turn.serve(request));
+                    continue;
+                }
+                (Action::Skip(None) | Action::Note { task: None, .. }, _)
+                    if has_only_objectives
+                        && self.core.state.objectives.values().any(Run::is_pending_objective) =>
+                {
+                    self.with_some_turn(|turn| turn.serve(request));
+                    continue;
+                }
+                _ if self.run.is_some() && self.core.opening != Opening::Now => {
+                    self.with_turn(|turn| turn.serve(request));
                     continue;
                 }
                 _ => match &self.core.checkout_hold {
                     Some(hold) => Err(hold.to_problem()),
                     None => {
+                        self.core.opening = Opening::Now;
                         self.core.requests.push(request);
                         continue;
                     }
@@ -77,15 +93,15 @@ impl Turn<'_> {
                 return self.keep_pending(id, pending);
             }
             Action::Landed(commits) => Ok(self.attach_receipts(commits)),
-            Action::Stop { now } => Ok(self.core.ask_to_stop(now)),
-            Action::Pause => Ok(self.core.ask_to_pause()),
-            Action::Resume { force } => Ok(self.resume(force)),
+            // These concern the whole session.
+            Action::Stop { .. } | Action::Pause | Action::Resume { .. } | Action::Do(_) => return,
             Action::Skip(task) => self.skip(task.as_ref()),
             Action::Note { task, text } => self.note(task.as_ref(), text),
             Action::Add(spec) => self.add(spec),
             Action::Import { name, text } => Ok(self.import(name, &text)),
             Action::Requeue { task, fresh, agent } => self.requeue(&task, fresh, agent),
             Action::Cancel(task) => self.cancel(&task),
+            Action::Approve(task) => self.approve(&task),
         };
         self.answer(id, result);
     }
@@ -107,7 +123,10 @@ impl Turn<'_> {
         }
         self.core.task_file_hold.as_ref().map_or(Ok(()), |hold| Err(hold.to_problem()))?;
         self.core.needs_look = true;
-        Ok(Pending::Restore { resolution: Some(resolution), report: String::new() })
+        Ok(Pending::Restore {
+            resolution: self.run.delivery.is_none().then_some(resolution),
+            report: String::new(),
+        })
     }
 
     pub fn take_resolution(&mut self) -> Option<Resolution> {

@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use super::turn::Turn;
 use crate::model::{
-    AgentName, Attempt, CommandSource, Detail, Exit, ExitReason, Failure, Job, Listing, Note, OperationKind,
-    Problem, Setback, Stage, Status, Task, TaskId, Toolchain, WorkJob, graph, text,
+    AgentName, Attempt, CommandSource, Detail, Exit, ExitReason, Failure, Job, Label, Listing, Note,
+    OperationKind, Problem, Setback, Stage, Status, Task, TaskId, Toolchain, WorkJob, graph, text,
 };
 
 pub fn needs_plan(task: &Task) -> bool {
@@ -63,8 +63,11 @@ impl Turn<'_> {
         if self.run.health.has_asked() || self.run.consultation.fix.is_some() || self.needs_baseline() {
             return;
         }
-        let jobs = if self.run.health.red_base().is_some() { 1 } else { self.core.policy.jobs };
-        while self.core.running(|label| label.kind.is_worker()) < jobs {
+        let own_jobs = if self.run.health.red_base().is_some() { 1 } else { usize::MAX };
+        let is_worker = |label: &Label| label.kind.is_worker();
+        while self.core.running_in_any_run(is_worker) < self.core.policy.jobs
+            && self.core.running(is_worker) < own_jobs
+        {
             let next = self.waiting_tasks().into_iter().find_map(|(id, kind)| match kind {
                 Some(kind) => Some((Some((self.available(self.agent_of(&id, kind))?, kind)), id)),
                 None => Some((None, id)),
@@ -167,13 +170,19 @@ impl Turn<'_> {
             task: task.spec.clone(),
             writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
             toolchain: self.toolchain_for(kind, Some(task)),
-            checks: self.checks_for([task]),
+            checks: self
+                .checks_for([task])
+                .into_iter()
+                .filter(|check| check.source != CommandSource::Hidden)
+                .collect(),
             setback: attempt.setback.clone(),
             summary: attempt.summary.clone(),
             earlier_block: task.block.as_ref().map(|block| block.obstacle.clone()).filter(|o| !o.is_empty()),
             went_idle: attempt.went_idle,
             notes: task.notes.iter().map(|note| note.text.clone()).collect(),
             history: task.history.clone(),
+            tries: attempt.tries.clone(),
+            protect: self.core.policy.protect.clone(),
         }
     }
 

@@ -2,13 +2,20 @@
 
 use super::core::next;
 use super::travel::was_elsewhere;
+use super::turn::Turn;
 use super::{EditProgress, Engine, Finished, Opening, sources};
 use crate::model::{
-    Attention, AttentionKind, Build, Detail, Exit, ExitReason, Job, Observation, ObserveJob, QueueState, Run,
-    RunId, Session, TaskFileState,
+    Attention, AttentionKind, Build, CommitId, Deliver, Delivery, Detail, Exit, ExitReason, Job, Observation,
+    ObserveJob, QueueState, Run, RunId, Session, TaskFileState,
 };
 
 const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
+
+/// Where a new run's work is to go.
+pub enum Destination {
+    Checkout(Box<Observation>),
+    Branch(Delivery),
+}
 
 impl Engine {
     pub(super) fn start(&mut self, task_file: TaskFileState, recovered: Vec<Finished>) {
@@ -20,7 +27,7 @@ impl Engine {
             exit: None,
             idle: false,
             stopping: false,
-            errand: self.core.policy.errand,
+            errand: self.core.policy.is_only_an_errand(),
             holds: Vec::new(),
         });
         let (last_event_id, build) = (self.core.state.last_event, Build::current());
@@ -39,7 +46,7 @@ impl Engine {
             None => {}
         }
 
-        if !self.core.policy.errand {
+        if !self.core.policy.is_only_an_errand() {
             // Whoever starts Looper again may have mended the cause. A pause of their own stays.
             self.core.state.pause.take_if(|pause| pause.kind != AttentionKind::Paused);
         }
@@ -47,7 +54,7 @@ impl Engine {
             self.finish(finished);
         }
         self.core.state.operations.clear();
-        self.forget_lost_operations();
+        self.with_every_turn(|turn| turn.forget_lost_operations());
         self.choose_run(&task_file);
         if self.core.task_file_hold.is_none() {
             self.read_task_file(task_file);
@@ -58,26 +65,13 @@ impl Engine {
         }
     }
 
-    fn forget_lost_operations(&mut self) {
-        let Some(run) = &mut self.run else { return };
-        for entry in &mut run.queue {
-            entry.state = match std::mem::replace(&mut entry.state, QueueState::Waiting) {
-                QueueState::Checking { candidate, .. } => QueueState::Merged { candidate },
-                // The commands may be different now, so an unconfirmed failure is tried again.
-                QueueState::Merging { .. } | QueueState::Failed { .. } => QueueState::Waiting,
-                kept => kept,
-            };
-        }
-        run.publication.take_if(|publication| publication.checkout != self.core.place.checkout);
-        self.core.resuming = run.publication.is_some();
-        (self.core.inquiry.is_due, run.health.failed_probes) = (true, 0);
-    }
-
     fn choose_run(&mut self, task_file: &TaskFileState) {
-        let place = &self.core.place;
+        let (place, deliver) = (&self.core.place, self.core.policy.deliver);
+        let delivers_elsewhere =
+            |run: &Run| deliver.is_some_and(|wanted| (wanted == Deliver::Branch) != run.delivery.is_some());
         self.core.opening = match &self.run {
+            _ if self.core.policy.errand => Opening::No,
             None => Opening::Now,
-            Some(_) if self.core.policy.errand => Opening::No,
             Some(_) if self.core.policy.new_run => Opening::Now,
             Some(run) if run.has_unfinished_work() => {
                 if run.task_file != place.task_file {
@@ -89,13 +83,21 @@ impl Engine {
                         ),
                         format!("Run `looper` to finish it, or {NEW_RUN}, naming the other file."),
                     ));
+                } else if delivers_elsewhere(run) {
+                    let place =
+                        run.delivery.as_ref().map_or("the working directory", |delivery| &delivery.branch);
+                    self.core.task_file_hold = Some(Attention::new(
+                        AttentionKind::OtherBacklog,
+                        format!("the unfinished run delivers to {place}, which `deliver` cannot change"),
+                        format!("Finish it with its own setting, or {NEW_RUN}."),
+                    ));
                 }
                 Opening::No
             }
-            Some(run) if run.task_file != place.task_file => Opening::Now,
+            Some(run) if run.task_file != place.task_file || delivers_elsewhere(run) => Opening::Now,
             Some(run) if was_elsewhere(run, &place.checkout) => Opening::No,
             Some(run) if run.task_file_text.is_some() && *task_file == TaskFileState::Missing => {
-                Opening::AfterLook
+                if run.delivery.is_some() { Opening::Now } else { Opening::AfterLook }
             }
             Some(_) => Opening::No,
         };
@@ -146,7 +148,7 @@ impl Engine {
                         if backlog.tasks.is_empty() { "has no task left" } else { "holds another backlog" },
                     ));
                 } else {
-                    self.core.abandon(|_| true);
+                    self.with_turn(|turn| turn.core.abandon(|_| true));
                     self.core.opening = Opening::Now;
                     self.core.needs_look = true;
                     self.core.next_backlog = Some(backlog);
@@ -165,25 +167,47 @@ impl Engine {
 
     pub(super) fn begin_opening(&mut self) {
         let core = &mut self.core;
-        if core.needs_look && core.stopping.is_none() && core.state.operations.is_empty() {
+        if core.needs_look
+            && core.stopping.is_none()
+            && core.running(|label| !core.state.objectives.contains_key(&label.run)) == 0
+        {
             core.needs_look = false;
             let id = core.place.session.run(next(&mut core.state.serials.runs));
-            let previous = self.run.as_ref().map(|run| run.accepted.clone());
-            core.launch(id, None, None, Job::Observe(ObserveJob::Open { previous }));
+            let previous = self.run.as_ref().map(|run| run.accepted_ref().clone());
+            let job = if core.policy.deliver == Some(Deliver::Branch) {
+                ObserveJob::OpenBranch { previous }
+            } else {
+                ObserveJob::Open { previous }
+            };
+            core.launch((id, core.place.folder.clone()), None, None, Job::Observe(job));
         }
     }
 
-    pub(super) fn open_run(&mut self, id: RunId, observation: Observation) {
-        let base = observation.line.base.clone();
-        let (task_file, branch) = (self.core.place.task_file.clone(), observation.branch.clone());
-        let message = format!("Run {id} starts on {}", branch.as_deref().unwrap_or("a detached HEAD"));
-        self.run = Some(Run::new(id.clone(), self.core.now, task_file, branch, base.clone()));
+    pub(super) fn open_run(&mut self, id: RunId, base: CommitId, destination: Destination) {
+        let place = &self.core.place;
+        let mut run = Run {
+            folder: place.folder.clone(),
+            ..Run::new(id.clone(), self.core.now, place.task_file.clone(), None, base.clone())
+        };
+        let message = match &destination {
+            Destination::Checkout(observation) => {
+                run.branch.clone_from(&observation.branch);
+                format!("Run {id} starts on {}", run.branch.as_deref().unwrap_or("a detached HEAD"))
+            }
+            Destination::Branch(delivery) => {
+                run.delivery = Some(delivery.clone());
+                format!("Run {id} starts on HEAD, and delivers to {}", delivery.branch)
+            }
+        };
+        self.run = Some(run);
         self.core.opening = Opening::No;
         self.core.resuming = false;
         self.emit(message, Detail::RunStarted { run: id, base });
         let backlog = self.core.next_backlog.take();
         self.with_turn(|turn| {
-            turn.observed(observation);
+            if let Destination::Checkout(observation) = destination {
+                turn.observed(*observation);
+            }
             if let Some(backlog) = backlog {
                 turn.merge_backlog(backlog);
             }
@@ -205,4 +229,21 @@ fn other_backlog(run: &Run, what_happened: &str) -> Attention {
             "Bring it back with `looper restore` (move any other file of that name away first), or {NEW_RUN}."
         ),
     )
+}
+
+impl Turn<'_> {
+    fn forget_lost_operations(&mut self) {
+        let run = &mut *self.run;
+        for entry in &mut run.queue {
+            entry.state = match std::mem::replace(&mut entry.state, QueueState::Waiting) {
+                QueueState::Checking { candidate, .. } => QueueState::Merged { candidate },
+                // The commands may be different now, so an unconfirmed failure is tried again.
+                QueueState::Merging { .. } | QueueState::Failed { .. } => QueueState::Waiting,
+                kept => kept,
+            };
+        }
+        run.publication.take_if(|publication| publication.checkout != self.core.place.checkout);
+        self.core.resuming = run.publication.is_some();
+        (self.core.inquiry.is_due, run.health.failed_probes) = (true, 0);
+    }
 }

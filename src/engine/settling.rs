@@ -9,6 +9,9 @@ impl Engine {
     /// What keeps the whole run from going on.
     fn holds(&self) -> Vec<Attention> {
         let core = &self.core;
+        if core.policy.objectives_only {
+            return [&core.disk_hold, &core.state.pause].into_iter().flatten().cloned().collect();
+        }
         let health = self.run.as_ref().map(|run| &run.health).filter(|health| health.stops_work());
         let health = health.and_then(|health| health.attention());
         [&core.task_file_hold, &core.checkout_hold, &core.disk_hold, &core.state.pause, &health]
@@ -55,7 +58,7 @@ impl Engine {
             || exit.is_some_and(|exit| exit.reason == ExitReason::Drained)
             || holds.iter().any(|hold| hold.kind == AttentionKind::Paused);
         if core.policy.has_hook
-            && !core.policy.errand
+            && !core.policy.is_only_an_errand()
             && !is_users_doing
             && (!holds.is_empty() || !self.is_busy())
         {
@@ -65,17 +68,23 @@ impl Engine {
             } else {
                 holds.to_vec()
             });
-            self.with_turn(|turn| turn.notify_of_needs(attention));
+            self.with_some_turn(|turn| turn.notify_of_needs(attention));
         }
-        self.with_turn(|turn| turn.call_hook());
+        self.with_some_turn(|turn| turn.call_hook());
     }
 
     fn reason_to_exit(&mut self, holds: &[Attention]) -> Option<Exit> {
         if let Some(exit) = &self.core.stopping {
             return Some(exit.clone());
         }
-        if self.core.policy.errand {
+        if self.core.policy.is_only_an_errand() {
             return Some(Exit::because(ExitReason::Drained));
+        }
+        if self.core.policy.objectives_only && self.core.draining.is_none() {
+            let is_pending = self.core.state.objectives.values().any(Run::is_pending_objective);
+            let is_paused = holds.iter().any(|hold| hold.kind == AttentionKind::Paused);
+            let reason = if is_pending { ExitReason::NoRunnableTasks } else { ExitReason::Complete };
+            return (!(is_pending && is_paused) || self.core.policy.once).then(|| Exit::because(reason));
         }
         let (once, complete) = (self.core.policy.once, self.run.as_ref().is_some_and(Run::is_complete));
         if let Some(exit) = &self.core.draining {
@@ -112,7 +121,9 @@ impl Engine {
         }
         let message = match exit.reason {
             ExitReason::Complete => "Stopped: the run is complete",
-            ExitReason::Drained if self.core.policy.errand => "Stopped: the request is dealt with",
+            ExitReason::Drained if self.core.policy.is_only_an_errand() => {
+                "Stopped: the request is dealt with"
+            }
             ExitReason::Drained => "Stopped, as you asked",
             ExitReason::Budget => "Stopped: the budget is spent",
             ExitReason::Panic => "Stopped on a bug in Looper",

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::core::Core;
 use super::turn::Turn;
+use super::{Effect, Engine};
 use crate::model::{
-    AgentName, Attention, AttentionKind, BlockReason, Detail, Drafting, Exit, ExitReason, FinishStage,
-    Import, Label, Note, Obstacle, OperationKind, Problem, Provenance, RedCause, Result, Stage, Status,
-    Target, Task, TaskSpec, text,
+    AgentName, Approver, Attention, AttentionKind, BlockReason, Detail, Drafting, Exit, ExitReason,
+    FinishStage, Import, Label, Note, Obstacle, OperationKind, Problem, Provenance, RedCause, Result, Stage,
+    Status, Target, Task, TaskSpec, text,
 };
 
 impl Core {
@@ -39,13 +40,28 @@ impl Core {
     }
 }
 
+impl Engine {
+    pub(super) fn resume(&mut self, force: bool) -> String {
+        let core = &mut self.core;
+        let mut was_waiting = core.draining.take_if(|exit| exit.reason == ExitReason::Drained).is_some()
+            | core.state.pause.take().is_some();
+        self.with_every_turn(|turn| was_waiting |= turn.resume(force));
+        match (was_waiting, self.core.policy.is_only_an_errand()) {
+            (true, false) => "Resumed.",
+            (true, true) => "Resumed. Looper is not running; `looper` starts it.",
+            (false, false) => "The run was not paused.",
+            (false, true) => "The run was not paused, but Looper is not running; `looper` starts it.",
+        }
+        .into()
+    }
+}
+
 impl Turn<'_> {
     /// Ends every wait that the operator can know better about.
-    pub fn resume(&mut self, force: bool) -> String {
+    /// Returns whether there was any.
+    pub fn resume(&mut self, force: bool) -> bool {
         let (now, core) = (self.core.now, &mut *self.core);
-        let was_stopping = core.draining.take_if(|exit| exit.reason == ExitReason::Drained).is_some();
-        let was_waiting = core.state.pause.take().is_some()
-            || self.run.health.attention().is_some()
+        let was_waiting = self.run.health.attention().is_some()
             || self.run.retries.outages.values().any(|outage| outage.until > now);
         self.run.retries.outages.clear();
         if let Some(red) = self.run.health.red.clone() {
@@ -55,13 +71,7 @@ impl Turn<'_> {
             }
             self.stop_asking();
         }
-        match (was_waiting || was_stopping, self.core.policy.errand) {
-            (true, false) => "Resumed.",
-            (true, true) => "Resumed. Looper is not running; `looper` starts it.",
-            (false, false) => "The run was not paused.",
-            (false, true) => "The run was not paused, but Looper is not running; `looper` starts it.",
-        }
-        .into()
+        was_waiting
     }
 
     /// A request never acts on a backlog or a task other than the one that its sender saw.
@@ -126,7 +136,7 @@ impl Turn<'_> {
                 "`looper status` shows what is running.",
             )),
             [call] => {
-                self.core.cancel(|label| label.id == call.id);
+                self.core.step.effects.push(Effect::Cancel(call.id.clone()));
                 let whose = call.task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default();
                 Ok(format!(
                     "Ending the {} call{whose}. Its files are kept for the next one.",
@@ -150,8 +160,8 @@ impl Turn<'_> {
             return Ok("Noted for the next worker or final review.".into());
         };
         let (task, id) = (self.target(target)?, &target.id);
-
-        let answers_a_question = task.block_reason().is_some_and(BlockReason::is_agents);
+        let answers_a_question =
+            task.block_reason().is_some_and(|reason| reason.is_agents() || reason == BlockReason::Disputed);
         if let Some(task) = self.run.task_mut(id) {
             task.notes.push(Note { text, delivered: false });
         }
@@ -281,6 +291,15 @@ impl Turn<'_> {
         ))
     }
 
+    pub fn approve(&mut self, target: &Target) -> Result<String> {
+        let (task, id) = (self.target(target)?, &target.id);
+        let suspicion = self.disputed_change(&task)?;
+        let message = format!("Approved that {id} {suspicion}. It still has to pass its checks.");
+        self.grant(id, suspicion, Approver::Operator, String::new());
+        self.reopen_by_request(&task, false);
+        Ok(message)
+    }
+
     pub fn cancel(&mut self, target: &Target) -> Result<String> {
         if !self.run.tasks.contains_key(&target.id)
             && let Some(message) = self.withdraw_import(&target.id.0)
@@ -300,6 +319,9 @@ impl Turn<'_> {
         let blockers = vec!["you cancelled it".to_owned()];
         self.block(id, BlockReason::Cancelled, Obstacle { blockers, unblock_when: String::new() });
         self.backlog_changed();
+        if self.run.objective.is_some() {
+            self.core.abandon(|label| !label.kind.is_chore());
+        }
         Ok(format!("Cancelled {id}: it is blocked, and its files are kept but not published."))
     }
 }

@@ -3,9 +3,9 @@
 use super::core::Core;
 use super::{Finished, Opening};
 use crate::model::{
-    AgentName, Attempt, CheckCommand, CommandSource, Commands, DelayReason, Detail, Evidence, Exit, Failure,
-    Job, Label, OperationId, OperationKind, Outcome, Problem, Rejections, Run, Running, Task, TaskId,
-    Toolchain, Trace, Withheld, text,
+    AgentName, Attempt, BlockReason, CheckCommand, CommandSource, Commands, DelayReason, Detail, Evidence,
+    Exit, Failure, Job, Label, OperationId, OperationKind, Outcome, Problem, Rejections, Run, Running, Task,
+    TaskId, Toolchain, Trace, Withheld, text,
 };
 
 /// Answers in a row that a planner or reviewer may get wrong before the run stops.
@@ -46,6 +46,7 @@ impl Turn<'_> {
             self.update_task_file();
         }
         self.answer_finished_requests();
+        self.wake_for_runtime();
     }
 
     /// After `git stash` or on another branch, the file on disk is not the run's, and an edit would be
@@ -62,7 +63,7 @@ impl Turn<'_> {
             && !look_is_pending
     }
 
-    fn may_go_on(&self) -> bool {
+    pub fn may_go_on(&self) -> bool {
         self.core.has_business()
             && self.core.stopping.is_none()
             && self.core.task_file_hold.is_none()
@@ -150,7 +151,9 @@ impl Turn<'_> {
     fn fault(&mut self, label: &Label, problem: Problem, trace: Trace) {
         let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
         self.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
-        self.core.stop(Exit::failed(problem));
+        if !self.block_objective(BlockReason::Fault, &problem) {
+            self.core.stop(Exit::failed(problem));
+        }
     }
 
     /// Counts an unusable answer of the planner or the reviewer, and stops the run after too many.
@@ -202,6 +205,7 @@ impl Turn<'_> {
     }
 
     pub fn emit(&mut self, task: Option<&TaskId>, message: String, detail: Detail) {
+        let task = task.or(self.run.objective_task().map(|task| &task.spec.id));
         self.core.emit(Some(self.run), task, message, detail);
     }
 
@@ -212,7 +216,7 @@ impl Turn<'_> {
     pub fn launch_with(&mut self, agent: Option<AgentName>, task: Option<&TaskId>, job: Job) -> OperationId {
         let owner =
             task.and_then(|id| Some((id.clone(), self.run.tasks.get(id)?.attempt.as_ref()?.id.clone())));
-        self.core.launch(self.run.id.clone(), owner, agent, job)
+        self.core.launch((self.run.id.clone(), self.run.folder.clone()), owner, agent, job)
     }
 
     pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {
@@ -234,11 +238,18 @@ impl Turn<'_> {
             commands: Commands {
                 setup: pick(&user.setup, &planner.setup),
                 verify: pick(&user.verify, &planner.verify),
-                cache: user.cache.as_ref().unwrap_or(&planner.cache).clone(),
+                cache: user
+                    .cache
+                    .as_ref()
+                    .unwrap_or(&planner.cache)
+                    .iter()
+                    .map(|path| path.inside(self.run.folder.as_ref()))
+                    .collect(),
             },
             user_setup: user.setup.is_some(),
             user_verify: user.verify.is_some(),
             cache_epoch: self.run.cache_epoch,
+            must_run_tests: self.run.objective.as_ref().is_some_and(|objective| objective.must_run_tests),
             proven: self.run.health.green.is_some() && self.run.health.red.is_none(),
         }
     }
@@ -255,20 +266,27 @@ impl Turn<'_> {
         )
     }
 
-    /// The project's check, then each task's own, with no command twice.
+    /// The project's check, each task's own and then the hidden ones, with no command twice.
     pub fn checks_for<'t>(&self, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
         if self.core.policy.no_verify {
             return Vec::new();
         }
-        let project = self.toolchain().commands.verify.map(|command| (CommandSource::Project, command));
+        let given = self.run.objective.iter().flat_map(|objective| objective.checks.clone());
+        let project = self
+            .toolchain()
+            .commands
+            .verify
+            .into_iter()
+            .chain(given)
+            .map(|command| (CommandSource::Project, command));
         let own = tasks.into_iter().filter_map(|task| {
             Some((CommandSource::Task(task.spec.id.clone()), task.scope.as_ref()?.verify.clone()?))
         });
         let mut seen = std::collections::HashSet::new();
         project
-            .into_iter()
             .chain(own)
             .filter(|(_, command)| seen.insert(command.clone()))
+            .chain(self.core.policy.hidden_checks.iter().map(|name| (CommandSource::Hidden, name.clone())))
             .map(|(source, command)| CheckCommand { source, command })
             .collect()
     }

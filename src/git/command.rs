@@ -15,7 +15,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 
 use crate::model::{Context, Problem, Result};
-use crate::process::is_repository_variable;
+use crate::process::{is_api_key, is_repository_variable};
 
 /// Overrides of the user's configuration. Each would write into their git directory, run their programs
 /// or hide an edit.
@@ -44,7 +44,9 @@ pub struct Git {
 impl Git {
     pub fn at(directory: &Path, timeout: Option<Duration>) -> Self {
         let mut command = Command::new("git");
-        for (name, _) in std::env::vars_os().filter(|(name, _)| is_repository_variable(name)) {
+        for (name, _) in
+            std::env::vars_os().filter(|(name, _)| is_repository_variable(name) || is_api_key(name))
+        {
             command.env_remove(name);
         }
         command

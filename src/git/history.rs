@@ -49,6 +49,20 @@ impl Repository {
         git.args(others.iter().map(|id| id.as_ref() as &str)).line()?.parse().cannot("measure a commit")
     }
 
+    /// Of `paths`, which attributes cannot pass off as binary, or else of every file.
+    pub fn patch_of(&self, old: &CommitId, new: &CommitId, paths: &[&str]) -> Result<Vec<u8>> {
+        let git = self.git().env("GIT_LITERAL_PATHSPECS", "1").args([
+            "diff-tree",
+            "-r",
+            "--patch",
+            "--find-renames",
+        ]);
+        git.args((!paths.is_empty()).then_some("--text"))
+            .args([old.as_ref(), new.as_ref(), "--"])
+            .args(paths)
+            .run()
+    }
+
     pub fn diff(&self, old: &CommitId, new: &CommitId, stat_only: bool) -> Result<String> {
         let form = if stat_only { "--stat" } else { "--patch" };
         let git = self.git().args(["diff-tree", "-r", "--find-renames", form, old.as_ref(), new.as_ref()]);

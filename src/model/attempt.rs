@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{AttemptId, CommitId, Finding, Usage, text};
+use crate::model::{Approval, Obstacle, Suspicion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -24,10 +25,22 @@ pub struct Attempt {
     /// Taken up once the work that they speak of is published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub follow_ups: Vec<Finding>,
+    /// Of changes that may weaken the checks.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub approvals: Vec<Approval>,
+    /// The earlier workers' tries, for the one that takes over.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tries: Vec<Try>,
     /// What the worker last said it did.
     pub summary: String,
     pub agent: String,
     pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Try {
+    pub summary: String,
+    pub failure: String,
 }
 
 /// What the attempt needs next.
@@ -63,6 +76,8 @@ impl Attempt {
             setback: None,
             went_idle: false,
             follow_ups: Vec::new(),
+            approvals: Vec::new(),
+            tries: Vec::new(),
             summary: String::new(),
             agent: String::new(),
             usage: Usage::default(),
@@ -142,10 +157,13 @@ pub enum Failure {
     Unstorable {
         problem: String,
     },
-    /// The result changes a file that only the user may change.
+    /// The result changes files that only the user may change.
     Protected {
-        path: String,
+        paths: Vec<String>,
     },
+    Weakening(Suspicion),
+    /// The worker says that the task cannot be met.
+    Claim(Obstacle),
     NoChange,
     InvalidReply {
         problem: String,
@@ -184,6 +202,8 @@ pub enum CommandSource {
     Setup,
     Project,
     Task(super::TaskId),
+    /// Only its name is ever recorded, in the place of its command.
+    Hidden,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -192,6 +212,8 @@ pub enum Ending {
     Exited(i32),
     Signalled(i32),
     TimedOut,
+    /// It exited with 0, under `--test`.
+    RanNoTests,
 }
 
 impl Ending {
@@ -204,6 +226,7 @@ impl fmt::Display for Ending {
             Self::Exited(code) => write!(f, "exited with {code}"),
             Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
             Self::TimedOut => write!(f, "ran past check_timeout"),
+            Self::RanNoTests => write!(f, "ran no tests"),
         }
     }
 }
@@ -239,6 +262,7 @@ impl Failure {
     /// The file in the evidence that says most about this failure.
     pub fn log(&self) -> Option<&str> {
         match self {
+            Self::Command(CommandFailure { source: CommandSource::Hidden, .. }) => None,
             Self::Command(failure) if failure.ending == Ending::SUCCESS => Some(FILE_CHANGES),
             Self::Command(failure) => Some(&failure.log),
             Self::InvalidReply { .. } | Self::NoChange | Self::Idle { .. } | Self::OutOfTime => {
@@ -246,7 +270,11 @@ impl Failure {
             }
             Self::JudgeEdited { .. } => Some(ASSESS_LOG),
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
-            Self::Conflict { .. } | Self::Protected { .. } | Self::Unstorable { .. } => None,
+            Self::Conflict { .. }
+            | Self::Protected { .. }
+            | Self::Unstorable { .. }
+            | Self::Weakening(_)
+            | Self::Claim(_) => None,
         }
     }
 }
@@ -267,12 +295,18 @@ impl fmt::Display for Failure {
             Self::Unstorable { problem } => {
                 write!(f, "the result cannot be stored: {}", text::headline(problem))
             }
-            Self::Protected { path } => {
-                write!(f, "the result changes {path}, which only the user may change")
+            Self::Protected { paths } => {
+                write!(f, "the result changes {}, which only the user may change", text::list(paths))
             }
             Self::Idle { .. } => {
                 write!(f, "the agent showed no progress and changed no file for idle_timeout")
             }
+            Self::Weakening(suspicion) => write!(f, "the result may weaken the checks: it {suspicion}"),
+            Self::Claim(claim) => write!(
+                f,
+                "the worker says that the task cannot be met: {}",
+                text::headline(&claim.blockers.join("; "))
+            ),
             Self::OutOfTime => write!(f, "the worker ran past its timeout"),
             Self::JudgeEdited { paths } => write!(f, "the assess command changed {}", text::list(paths)),
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
@@ -284,6 +318,9 @@ impl fmt::Display for Failure {
 
 impl fmt::Display for CommandFailure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.source == CommandSource::Hidden {
+            return write!(f, "the hidden check `{}` failed", text::headline(&self.command));
+        }
         let step = if self.source == CommandSource::Setup { "setup" } else { "check" };
         write!(f, "{step} `{}` ", text::headline(&self.command))?;
         match (self.ending, self.changed.is_empty()) {

@@ -8,6 +8,7 @@ use super::{
     CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, OperationId, Problem,
     RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
 };
+use crate::model::Approval;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Event {
@@ -282,6 +283,11 @@ pub enum Detail {
         error: String,
         trace: Trace,
     },
+    Approved {
+        approval: Approval,
+    },
+    /// The checks of a `looper do` pass without any work.
+    AlreadyGreen {},
 }
 
 impl Detail {

@@ -100,6 +100,7 @@ impl Health {
         };
         let log = evidence
             .as_ref()
+            .filter(|_| !failure.log.is_empty())
             .map(|evidence| format!("\nIts log: git show {}:{}", evidence.reference, failure.log));
         Some(Attention::new(kind, message, action + &log.unwrap_or_default()))
     }

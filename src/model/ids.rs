@@ -137,6 +137,10 @@ impl ProjectPath {
         Self("to-do.json".into())
     }
 
+    pub fn inside(&self, folder: Option<&Self>) -> Self {
+        folder.map_or_else(|| self.clone(), |folder| Self(format!("{folder}/{self}")))
+    }
+
     /// Reads a path as people and agents write it, with or without `./` and a closing slash.
     pub fn parse(path: &str) -> Option<Self> {
         Self::try_from(path.trim_start_matches("./").trim_end_matches('/').to_owned()).ok()

@@ -6,15 +6,18 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checkout, CleanupJob, Code, CommandSource, Commands, CommitId, Failure, Finding, Label, Notification,
-    Obstacle, ProjectPath, Purpose, Resolution, Setback, TaskId, TaskSpec,
+    Checkout, CleanupJob, Code, CommandSource, Commands, CommitId, Delivery, Failure, Finding, Label,
+    Notification, Obstacle, ProjectPath, Purpose, Resolution, Setback, TaskId, TaskSpec,
 };
+use crate::model::{Approval, Try};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     pub label: Label,
     /// Frozen in every snapshot.
     pub task_file: ProjectPath,
+    /// Where children start, inside their workspace.
+    pub folder: Option<ProjectPath>,
     pub job: Job,
 }
 
@@ -29,6 +32,7 @@ pub enum Job {
     Merge(MergeJob),
     Check(CheckJob),
     Publish(PublishJob),
+    Deliver(DeliverJob),
     Review(ReviewJob),
     InterimReview(ReviewJob),
     Probe(CheckJob),
@@ -66,7 +70,7 @@ impl Job {
             Self::Diagnose(_) => OperationKind::Diagnose,
             Self::Merge(_) => OperationKind::Merge,
             Self::Check(_) => OperationKind::Check,
-            Self::Publish(_) => OperationKind::Publish,
+            Self::Publish(_) | Self::Deliver(_) => OperationKind::Publish,
             Self::Review(_) => OperationKind::Review,
             Self::InterimReview(_) => OperationKind::InterimReview,
             Self::Probe(_) => OperationKind::Probe,
@@ -135,6 +139,8 @@ impl fmt::Display for OperationKind {
 pub enum ObserveJob {
     /// Start a line on `HEAD`, joined to the previous run's line so that `accepted` only moves forward.
     Open { previous: Option<CommitId> },
+    /// Start a line on `HEAD` alone, and find a free name for its branch.
+    OpenBranch { previous: Option<CommitId> },
     Follow {
         line: Line,
         branch: Option<String>,
@@ -159,6 +165,8 @@ pub struct Toolchain {
     pub user_setup: bool,
     pub user_verify: bool,
     pub cache_epoch: u32,
+    /// A check that ran no tests fails.
+    pub must_run_tests: bool,
     /// They have passed on this machine, so a failure has to be explained before an agent is paid.
     pub proven: bool,
 }
@@ -209,6 +217,8 @@ pub struct WorkJob {
     pub went_idle: bool,
     pub notes: Vec<String>,
     pub history: Vec<Finding>,
+    pub tries: Vec<Try>,
+    pub protect: Vec<String>,
 }
 
 /// Requirements that came by `looper add --plan`.
@@ -244,6 +254,17 @@ pub struct MergeJob {
     pub code: Code,
     pub title: String,
     pub summary: String,
+    /// Patterns as in `.gitignore`.
+    pub protect: Vec<String>,
+    /// Absent if no change needs approval.
+    pub guard: Option<Guard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guard {
+    /// Setup and every check that has to keep passing.
+    pub commands: Vec<String>,
+    pub approvals: Vec<Approval>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -261,6 +282,12 @@ pub struct AssessJob {
     pub task: TaskSpec,
     pub base: CommitId,
     pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeliverJob {
+    pub delivery: Delivery,
+    pub to: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

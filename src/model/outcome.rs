@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Advice, Attention, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure, Pass, Plan,
-    Problem, Resources, Review, Usage, Withheld, WorkReply,
+    Advice, Attention, Candidate, Checkout, Code, CommandFailure, CommitId, Delivery, Diagnosis, Failure,
+    Pass, Plan, Problem, Resources, Review, Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -44,6 +44,10 @@ pub struct Conclusion {
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Observed(Observation),
+    Branched {
+        base: CommitId,
+        delivery: Delivery,
+    },
     Planned(Plan),
     Worked(WorkReply),
     Diagnosed(Diagnosis),

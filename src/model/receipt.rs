@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::{AttemptId, CommitId, RunId, TaskId, TreeId, Usage};
+use crate::model::Approval;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Receipt {
@@ -26,6 +27,12 @@ pub struct Receipt {
     /// Setup or a check failed on this tree, and then all passed.
     #[serde(default)]
     pub flaky: bool,
+    /// The names of those that passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden_checks: Vec<String>,
+    /// Of a change that may weaken the checks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
     pub agent: String,
@@ -67,6 +74,8 @@ pub struct Pass {
     pub cache: Cache,
     #[serde(default)]
     pub flaky: bool,
+    #[serde(default)]
+    pub hidden_checks: Vec<String>,
     #[serde(default)]
     pub assessment: Option<Assessment>,
 }

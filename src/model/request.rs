@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, CommitId, Receipt, RequestId, TaskId, TaskSpec};
+use super::{AgentName, Commission, CommitId, Receipt, RequestId, TaskId, TaskSpec};
 
 /// Sent again until it is answered; its id makes that harmless.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +43,8 @@ pub enum Action {
         agent: Option<AgentName>,
     },
     Cancel(Target),
+    Approve(Target),
+    Do(Box<Commission>),
 }
 
 /// A task as the sender saw it.
@@ -61,10 +63,25 @@ pub enum Resolution {
 }
 
 impl Action {
+    pub fn task(&self) -> Option<&TaskId> {
+        match self {
+            Self::Skip(Some(task))
+            | Self::Note { task: Some(task), .. }
+            | Self::Requeue { task, .. }
+            | Self::Cancel(task)
+            | Self::Approve(task) => Some(&task.id),
+            _ => None,
+        }
+    }
+
     pub fn changes_tasks(&self) -> bool {
         matches!(
             self,
-            Self::Add(_) | Self::Note { task: Some(_), .. } | Self::Requeue { .. } | Self::Cancel(_)
+            Self::Add(_)
+                | Self::Note { task: Some(_), .. }
+                | Self::Requeue { .. }
+                | Self::Cancel(_)
+                | Self::Approve(_)
         )
     }
 }

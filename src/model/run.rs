@@ -7,15 +7,25 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Attention, AttentionKind, CheckoutId, CommitId, Evidence, Failure, Finding, Health, Outage,
-    Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId, TreeId, Usage, Withheld, text,
+    AgentName, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Delivery, Evidence, Failure,
+    Finding, Health, Objective, Outage, Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId,
+    TreeId, Usage, Withheld, text,
 };
+use crate::model::Approval;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
     pub id: RunId,
     pub started: Timestamp,
     pub task_file: ProjectPath,
+    /// Where agents and commands start, if the project is not at the top of its repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<ProjectPath>,
+    /// Absent if the work goes to the working directory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<Delivery>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objective: Option<Objective>,
     /// Absent on a detached `HEAD`.
     pub branch: Option<String>,
     /// The first commit of the run's line.
@@ -197,6 +207,8 @@ pub struct Candidate {
     pub base: CommitId,
     pub commit: CommitId,
     pub tree: TreeId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Approval>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -309,6 +321,9 @@ impl Run {
             id,
             started,
             task_file,
+            folder: None,
+            delivery: None,
+            objective: None,
             branch,
             accepted: base.clone(),
             base,
@@ -342,6 +357,31 @@ impl Run {
 
     pub fn line(&self) -> super::Line {
         super::Line { base: self.base.clone(), tip: self.accepted.clone() }
+    }
+
+    /// Where `refs/looper/accepted` belongs while this is the current run.
+    pub fn accepted_ref(&self) -> &CommitId {
+        self.delivery.as_ref().and_then(|delivery| delivery.earlier_line.as_ref()).unwrap_or(&self.accepted)
+    }
+
+    /// The one task of a `looper do`.
+    pub fn objective_task(&self) -> Option<&Task> {
+        self.objective.as_ref().and_then(|_| self.tasks().next())
+    }
+
+    /// Whether it is a `looper do` that is neither done nor given up.
+    pub fn is_pending_objective(&self) -> bool {
+        self.objective_task()
+            .is_some_and(|task| task.is_unfinished() && task.block_reason() != Some(BlockReason::Cancelled))
+    }
+
+    /// From the top of the repository.
+    pub fn requirement_files(&self) -> Vec<ProjectPath> {
+        self.purpose_in_force()
+            .requirement_files()
+            .iter()
+            .map(|path| path.inside(self.folder.as_ref()))
+            .collect()
     }
 
     pub fn purpose_in_force(&self) -> Purpose {

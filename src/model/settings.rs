@@ -5,7 +5,9 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{AgentName, Price, ProjectPath};
+use serde::{Deserialize, Serialize};
+
+use super::{AgentName, Deliver, Price, ProjectPath};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
@@ -22,6 +24,11 @@ pub struct Settings {
     /// By model name. They win over the built-in list.
     pub prices: BTreeMap<String, Price>,
     pub login_shell: bool,
+    /// Holds checks and files that no agent may see.
+    pub hidden_checks: Option<PathBuf>,
+    pub hide_env: Vec<String>,
+    pub keep_env: Vec<String>,
+    pub sandbox: Option<Sandbox>,
     pub check_timeout: Option<Duration>,
     pub git_timeout: Option<Duration>,
     pub exit_grace: Duration,
@@ -46,6 +53,12 @@ pub struct Settings {
     pub verbose: bool,
 }
 
+#[derive(Clone, Debug)]
+pub struct Sandbox {
+    pub writable: Vec<PathBuf>,
+    pub check_network: bool,
+}
+
 /// The settings that the engine's decisions depend on.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
@@ -55,6 +68,10 @@ pub struct Policy {
     pub budget: Budget,
     pub review_every: u32,
     pub has_hook: bool,
+    pub protect: Vec<String>,
+    pub guard_checks: bool,
+    /// By name.
+    pub hidden_checks: Vec<String>,
     pub max_repairs: u32,
     pub max_iterations: Option<u32>,
     pub rate_limit_max: u32,
@@ -67,8 +84,18 @@ pub struct Policy {
     pub new_run: bool,
     pub no_verify: bool,
     pub take_over: bool,
-    /// The controller was started only to answer a request. It calls no agent.
+    /// Absent to go on as the current run does.
+    pub deliver: Option<Deliver>,
+    /// No agent is called: the controller was started only to answer a request.
     pub errand: bool,
+    /// It was started for `looper do`, so it treats the backlog as an errand would.
+    pub objectives_only: bool,
+}
+
+impl Policy {
+    pub fn is_only_an_errand(&self) -> bool {
+        self.errand && !self.objectives_only
+    }
 }
 
 /// Which agent takes which part.
@@ -99,7 +126,7 @@ impl Cast {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Budget {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, AttemptId, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage,
-    OperationId, OperationKind, ProjectPath, Run, RunId, SessionId, Task, TaskId, text,
+    OperationId, OperationKind, Run, RunId, SessionId, Task, TaskId, text,
 };
 use crate::model::Import;
 
@@ -24,9 +24,12 @@ pub struct State {
     /// A hash of what the hook was last told needs the operator.
     #[serde(default)]
     pub notified: Option<String>,
-    /// The current run. Stored in a folder of its own.
+    /// The backlog's current run. Stored in a folder of its own.
     #[serde(skip)]
     pub run: Option<Run>,
+    /// The runs of `looper do`: the pending ones, and the last few others. Stored likewise.
+    #[serde(skip)]
+    pub objectives: BTreeMap<RunId, Run>,
 }
 
 /// How many of each have been named so far.
@@ -119,13 +122,23 @@ impl State {
         })
     }
 
-    /// The commits that the run cannot go on without.
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.run.iter().chain(self.objectives.values())
+    }
+
+    pub fn find_run(&self, id: &RunId) -> Option<&Run> {
+        self.runs().find(|run| run.id == *id)
+    }
+
+    /// The commits that the runs cannot go on without.
     pub fn needed_commits(&self) -> Vec<&CommitId> {
-        let Some(run) = &self.run else { return Vec::new() };
-        let attempts = run.tasks().filter_map(|task| Some(&task.attempt.as_ref()?.code.as_ref()?.head));
-        let candidates = run.queue.iter().filter_map(|entry| Some(&entry.state.candidate()?.commit));
-        let checkouts = run.checkouts.values().map(|checkout| &checkout.published);
-        [&run.accepted].into_iter().chain(attempts).chain(candidates).chain(checkouts).collect()
+        fn of_run(run: &Run) -> impl Iterator<Item = &CommitId> {
+            let attempts = run.tasks().filter_map(|task| Some(&task.attempt.as_ref()?.code.as_ref()?.head));
+            let candidates = run.queue.iter().filter_map(|entry| Some(&entry.state.candidate()?.commit));
+            let checkouts = run.checkouts.values().map(|checkout| &checkout.published);
+            [&run.accepted].into_iter().chain(attempts).chain(candidates).chain(checkouts)
+        }
+        self.runs().flat_map(of_run).collect()
     }
 
     /// Everything that waits for the operator, what stops the whole run first.
@@ -142,18 +155,23 @@ impl State {
             items.extend(
                 run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
             );
-            items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, &run.task_file)));
+            items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, run)));
             items.extend(run.imports.iter().filter_map(Import::attention));
             if let FinishStage::Disputed { attention } = &run.finish.stage {
                 items.push(attention.clone());
             }
+        }
+        for run in self.objectives.values().filter(|run| run.is_pending_objective()) {
+            items.extend(run.health.attention());
+            items.extend(run.tasks().filter_map(|task| question(task, run)));
         }
         items
     }
 }
 
 /// What the operator can do about a task that waits for them.
-pub fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
+pub fn question(task: &Task, run: &Run) -> Option<Attention> {
+    let task_file = &run.task_file;
     let reason = task.block_reason()?;
     let (id, title) = (&task.spec.id, &task.spec.contract.title);
     let obstacle = task.desired_spec().obstacle;
@@ -184,10 +202,21 @@ pub fn question(task: &Task, task_file: &ProjectPath) -> Option<Attention> {
                 "Delete it from {task_file} to do without it, or bring it back with `looper requeue {typed}`."
             ),
         ),
+        BlockReason::Disputed => (
+            AttentionKind::DisputedChange,
+            "blocked",
+            format!(
+                "See it with `looper diff {typed}`. `looper approve {typed}` releases exactly that change, and `looper note {typed} 'TEXT'` sends it back."
+            ),
+        ),
         reason => {
             let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
+            let way_out = match run.objective {
+                Some(_) => format!("`looper cancel {typed}` gives it up"),
+                None => format!("rewriting it in {task_file} starts afresh"),
+            };
             let action = format!(
-                "{}`looper requeue {typed}` tries again with whatever work was saved, and rewriting it in {task_file} starts afresh.",
+                "{}`looper requeue {typed}` tries again with whatever work was saved, and {way_out}.",
                 answer.unwrap_or_default()
             );
             (AttentionKind::BlockedTask, "blocked", action)

@@ -86,6 +86,12 @@ pub enum BlockReason {
     Undone,
     Cancelled,
     JudgeEdited,
+    /// Over a change that may weaken the checks.
+    Disputed,
+    /// These three stop the backlog's whole run, but only the task of a `looper do`.
+    Budget,
+    Fault,
+    BranchTaken,
 }
 
 impl BlockReason {

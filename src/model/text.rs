@@ -83,3 +83,24 @@ pub fn dollars(amount: f64) -> String {
 pub fn as_argument(word: &str) -> String {
     format!("{}{}", if word.starts_with('-') { "-- " } else { "" }, shell_words::quote(word))
 }
+
+/// The first line, cut between words to the length of a commit's subject.
+pub fn subject(text: &str) -> String {
+    const LONGEST: usize = 72;
+    let line = text.lines().next().unwrap_or_default().trim();
+    let Some((end, _)) = line.char_indices().nth(LONGEST) else { return line.to_owned() };
+    format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words))
+}
+
+/// Its first words in lower case, for a branch's name.
+pub fn slug(text: &str) -> String {
+    const LONGEST: usize = 48;
+    let (lower, mut slug) = (text.to_lowercase(), String::new());
+    for word in lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()) {
+        if slug.len() + word.len() > LONGEST {
+            break;
+        }
+        slug = format!("{slug}{word}-");
+    }
+    slug.strip_suffix('-').unwrap_or("work").to_owned()
+}

@@ -17,7 +17,7 @@ use crate::model::{
     AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Ending, Failure, OperationKind, Outcome, Problem,
     Result, Usage,
 };
-use crate::process::Launch;
+use crate::process::{Launch, Withholding};
 use crate::workspace::Workspace;
 
 const PROMPT_FILE: &str = "prompt.txt";
@@ -70,7 +70,11 @@ impl Follower {
 
 impl Site<'_> {
     pub(super) fn brief(&self, write: impl FnOnce(&Briefing) -> Result<String>) -> Result<String> {
-        write(&Briefing { context_dir: &self.context_dir(), task_file: self.task_file })
+        write(&Briefing {
+            context_dir: &self.context_dir(),
+            task_file: self.task_file,
+            folder: self.folder(),
+        })
     }
 
     fn agent(&self) -> AgentChoice {
@@ -117,6 +121,7 @@ impl Site<'_> {
         let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
         let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
 
+        self.require_entered(&launch, ending)?;
         follower.catch_up(usize::MAX);
         let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
         if let Some(reason) = indirect_launch_failure(&launch, ending, &stderr) {
@@ -193,13 +198,18 @@ impl Site<'_> {
             arguments,
             stdin: Some(prompt_file.clone().into()),
             stderr: Some(folder.join(AGENT_STDERR).into()),
-            ..self.launch(workspace.path(), &role.to_string(), &folder.join(AGENT_STDOUT))
+            ..self.launch_in(workspace, &role.to_string(), &folder.join(AGENT_STDOUT))
         };
         launch.set("LOOPER_PROMPT_FILE", prompt_file);
         launch.set("LOOPER_SCHEMA_FILE", schema_file);
         environment.into_iter().for_each(|(name, value)| launch.set(name, value));
+        let withholding = Withholding::from_agents(&self.machine.settings)?;
+        withholding.apply(&mut launch);
         if let Some(script) = &script {
-            self.through_bash(&mut launch, "agent", script, false)?;
+            self.through_bash(&mut launch, script, &withholding, false)?;
+        }
+        if let Some(confinement) = &mut launch.confinement {
+            confinement.shared.extend(agent::prepare_state(agent).into_iter().map(Into::into));
         }
 
         let built_in = if let AgentChoice::BuiltIn(agent) = agent { Some(agent) } else { None };

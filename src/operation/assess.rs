@@ -15,6 +15,7 @@ use crate::model::{
     ASSESS_LOG, AssessJob, AssessOutcome, Assessment, CommandResult, CommitId, Context, Failure, Outcome,
     Result, Status, TaskSpec,
 };
+use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
 const REPORT_FILE: &str = "assess-report.json";
@@ -60,9 +61,11 @@ impl Site<'_> {
         let Some(command) = &self.machine.settings.assess else { return Ok(None) };
         self.activity("assessing", Some(ASSESS_LOG));
         let (case, report) =
-            (self.directory.join("assess-evidence.json"), self.evidence_dir().join(REPORT_FILE));
+            (self.directory.join("assess-evidence.json"), self.artifact_dir().join(REPORT_FILE));
+        // A check could have left a verdict there.
+        remove_tree(&report).cannot_at("clear", &report)?;
         self.write_case(&case, job, candidate, checks)?;
-        let mut launch = self.launch(workspace.path(), "assess", &self.evidence_dir().join(ASSESS_LOG));
+        let mut launch = self.launch_in(workspace, "assess", &self.evidence_dir().join(ASSESS_LOG));
         launch.set("LOOPER_EVIDENCE_FILE", case);
         launch.set("LOOPER_ASSESS_REPORT", &report);
         let error =

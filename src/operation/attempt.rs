@@ -158,6 +158,11 @@ impl<'a> Site<'a> {
                 self.machine.scratch.merge(&self.tree_of(&code.base)?, &files, &self.tree_of(&code.head)?)?;
             situation.conflicts = merge.conflicts.iter().flatten().map(ToString::to_string).collect();
             files = merge.tree;
+            let paths = match job.setback.as_ref().map(|setback| &setback.failure) {
+                Some(Failure::Weakening(suspicion)) => suspicion.paths(),
+                _ => Vec::new(),
+            };
+            situation.patch = Some(self.machine.scratch.repository.patch_of(&code.base, &code.head, &paths)?);
         }
         Ok((self.workspace(pool, &job.onto, &files, caching)?, situation))
     }

@@ -2,7 +2,9 @@
 
 use std::fs;
 
+use super::evidence::read_masked;
 use super::shell::Ran;
+use super::test_count::ran_tests;
 use super::{Ended, Flow, Site};
 use crate::model::{
     CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, FILE_CHANGES, Failure,
@@ -27,7 +29,10 @@ impl Site<'_> {
         // A probe must not blame the machine for a spoilt cache.
         let may_differ = self.machine.settings.recheck
             || (is_probe && !job.cold && !job.toolchain.commands.cache.is_empty());
-        if !may_differ || failed.ending == Ending::TimedOut || !failed.changed.is_empty() {
+        if !may_differ
+            || matches!(failed.ending, Ending::TimedOut | Ending::RanNoTests)
+            || !failed.changed.is_empty()
+        {
             return first.map(Outcome::Passed);
         }
         self.set_logs_aside()?;
@@ -48,17 +53,32 @@ impl Site<'_> {
     fn try_checks(&mut self, job: &CheckJob, cold: bool) -> Flow<Pass> {
         let caching = if cold { Caching::Rebuild(&job.toolchain) } else { Caching::Reuse(&job.toolchain) };
         let workspace = self.workspace(Pool::Check, &job.commit, &self.tree_of(&job.commit)?, caching)?;
-        self.tidily(&workspace, |site| site.run_checks(&workspace, job))
+        let pass = self.tidily(&workspace, |site| site.run_checks(&workspace, job))?;
+        Ok(Pass { hidden_checks: self.run_hidden_checks(job, caching)?, ..pass })
     }
 
     fn run_checks(&self, workspace: &Workspace, job: &CheckJob) -> Flow<Pass> {
         let setup =
             self.run_setup(workspace, &job.toolchain)?.map(|ran| self.judge(workspace, ran)).transpose()?;
         let mut checks = Vec::new();
-        for (index, check) in job.checks.iter().enumerate() {
+        let visible: Vec<_> =
+            job.checks.iter().filter(|check| check.source != CommandSource::Hidden).collect();
+        let mut has_run_tests = false;
+        for (index, check) in visible.iter().enumerate() {
             let log = check_log(index);
-            self.activity(format!("running check {} of {}", index + 1, job.checks.len()), Some(&log));
-            let ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
+            self.activity(format!("running check {} of {}", index + 1, visible.len()), Some(&log));
+            let mut ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
+            if job.toolchain.must_run_tests && ran.ending == Ending::SUCCESS {
+                let verdict = ran_tests(&String::from_utf8_lossy(&read_masked(
+                    &self.evidence_dir().join(&log),
+                    &self.machine.masker,
+                )));
+                has_run_tests |= verdict == Some(true);
+                // A linter beside the tests is no test runner, and need not run any.
+                if verdict == Some(false) || (!has_run_tests && index + 1 == visible.len()) {
+                    ran.ending = Ending::RanNoTests;
+                }
+            }
             checks.push(self.judge(workspace, ran)?);
         }
         let assessment =
@@ -68,6 +88,7 @@ impl Site<'_> {
             checks,
             cache: workspace.cache,
             flaky: false,
+            hidden_checks: Vec::new(),
             assessment: assessment.transpose()?.flatten(),
         })
     }
@@ -109,7 +130,7 @@ fn require_users_program(failed: &CommandFailure, toolchain: &Toolchain) -> Resu
     let is_users = match failed.source {
         CommandSource::Setup => toolchain.user_setup,
         CommandSource::Project => toolchain.user_verify,
-        CommandSource::Task(_) => false,
+        CommandSource::Task(_) | CommandSource::Hidden => false,
     };
     missing_program(failed).filter(|_| is_users && !toolchain.proven).map_or(Ok(()), |program| {
         Err(Problem::new(

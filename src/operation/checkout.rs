@@ -12,6 +12,7 @@ impl Site<'_> {
     pub(super) fn observe(&self, job: &ObserveJob) -> Flow<Outcome> {
         let user = self.user_checkout();
         let observed = match job {
+            ObserveJob::OpenBranch { previous } => return self.open_branch(previous.as_ref()),
             ObserveJob::Open { previous } => user.open_line(previous.as_ref())?,
             ObserveJob::Follow { line, branch, checkout, obstructed, resolution } => user.follow_line(
                 line,

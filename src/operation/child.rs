@@ -2,12 +2,16 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Flow, Site, evidence};
-use crate::model::{Ending, Label, Outcome, Problem};
-use crate::process::{Launch, LaunchFailure, MARKER_VARIABLE, Report, Supervised, child_environment};
+use super::{Flow, Machine, Site, evidence};
+use crate::model::{Ending, Label, Outcome, Problem, Result};
+use crate::process::{
+    Confinement, Launch, LaunchFailure, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
+    child_environment,
+};
+use crate::workspace::Workspace;
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -22,6 +26,7 @@ impl Site<'_> {
             stdin: None,
             stdout: log.into(),
             stderr: None,
+            confinement: None,
         };
         launch.set("PWD", directory);
         launch.set("LOOPER_ROLE", role);
@@ -29,6 +34,43 @@ impl Site<'_> {
         launch.set("LOOPER_ARTIFACT_DIR", self.artifact_dir());
         name_owner(&mut launch, self.label);
         launch
+    }
+
+    /// A launch that may run code of an agent's, and so goes into the sandbox if there is one.
+    pub(super) fn launch_in(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
+        let launch = self.launch(&self.project_in(workspace), role, log);
+        let Machine { settings, runtime, scratch, .. } = self.machine;
+        let confinement = settings.sandbox.as_ref().map(|sandbox| {
+            let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
+            let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
+            let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
+            Confinement {
+                needed: texts([programs, repository, Vec::from_iter(std::env::home_dir())].concat()),
+                shared: texts(sandbox.writable.clone()),
+                veiled: texts(settings.hidden_checks.iter().chain([&runtime.path]).cloned().collect()),
+                readable: texts(vec![self.directory.clone()]),
+                writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
+                offline: role == "check" && !sandbox.check_network,
+            }
+        });
+        Launch { confinement, ..launch }
+    }
+
+    /// Bubblewrap's own failure, in a child that printed nothing else. The task is not to blame for it.
+    pub(super) fn require_entered(&self, launch: &Launch, ending: Ending) -> Result<()> {
+        if launch.confinement.is_none() || ending != Ending::Exited(1) {
+            return Ok(());
+        }
+        let said = evidence::excerpt(
+            launch.stderr.as_ref().unwrap_or(&launch.stdout).as_ref(),
+            &self.machine.masker,
+        );
+        said.strip_prefix(SANDBOX_COMPLAINT).filter(|why| why.lines().count() == 1).map_or(Ok(()), |why| {
+        Err(Problem::new(
+            format!("cannot launch `{}` in the sandbox: {why}", launch.program.display()),
+            "Check that it is installed, and not under /tmp, which starts empty there. Then run `looper` again.",
+        ))
+    })
     }
 
     /// Ends the child after `limit`.

@@ -1,15 +1,17 @@
 //! Makes the commit that will be checked and, if it passes, published.
 
 use bstr::BString;
+use ignore::gitignore::GitignoreBuilder;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 
 use super::{Flow, Site};
 use crate::git::Objects;
 use crate::model::{
-    Candidate, Context, Failure, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId, text,
+    Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
+    text,
 };
-use crate::workspace::History;
+use crate::workspace::{History, suspect};
 
 impl Site<'_> {
     pub(super) fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
@@ -31,13 +33,20 @@ impl Site<'_> {
             }
             .into());
         }
-        if objects.entry(&onto, SETTINGS_FILE)? != objects.entry(&merge.tree, SETTINGS_FILE)? {
-            return Err(Failure::Protected { path: SETTINGS_FILE.into() }.into());
+        let paths = protected(&objects, &onto, &merge.tree, &job.protect)?;
+        if !paths.is_empty() {
+            return Err(Failure::Protected { paths }.into());
         }
+        let approval = job
+            .guard
+            .as_ref()
+            .map(|guard| approval(&objects, &onto, &merge.tree, self.folder(), guard))
+            .transpose()?
+            .flatten();
         let commit =
             objects.write_commit(&merge.tree, &[&job.onto], &self.commit_message(job), Timestamp::now())?;
         self.keep(&commit, vec![job.onto.clone(), job.code.head.clone()])?;
-        Ok(Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree: merge.tree }))
+        Ok(Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree: merge.tree, approval }))
     }
 
     fn commit_message(&self, job: &MergeJob) -> String {
@@ -55,6 +64,31 @@ impl Site<'_> {
         }
         self.machine.masker.text(&message)
     }
+}
+
+fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[String]) -> Result<Vec<String>> {
+    const ACTION: &str = "apply `protect`";
+    let mut rules = GitignoreBuilder::new("");
+    // The last rule wins.
+    for pattern in patterns.iter().chain([&format!("/{SETTINGS_FILE}")]) {
+        rules.add_line(None, pattern).cannot(ACTION)?;
+    }
+    let rules = rules.build().cannot(ACTION)?;
+    let paths = objects.diff(onto, merged)?.into_iter().map(|change| change.path.to_string());
+    Ok(paths.filter(|path| rules.matched_path_or_any_parents(path, false).is_ignore()).collect())
+}
+
+/// Absent if the change needs none.
+fn approval(
+    objects: &Objects,
+    onto: &TreeId,
+    merged: &TreeId,
+    folder: &str,
+    guard: &Guard,
+) -> Flow<Option<Approval>> {
+    let Some(suspicion) = suspect(objects, onto, merged, folder, &guard.commands)? else { return Ok(None) };
+    let granted = guard.approvals.iter().find(|approval| approval.suspicion.change == suspicion.change);
+    Ok(Some(granted.cloned().ok_or(Failure::Weakening(suspicion))?))
 }
 
 /// Files in which a worker left Looper's conflict markers. A check may well pass with them.

@@ -8,7 +8,9 @@ mod check;
 mod checkout;
 mod child;
 mod consult;
+mod delivery;
 mod evidence;
+mod hidden;
 mod hook;
 mod merge;
 mod patience;
@@ -18,11 +20,12 @@ mod review;
 mod salvage;
 mod shell;
 mod task_file;
+mod test_count;
 
 use std::cell::Cell;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -102,6 +105,7 @@ pub fn perform(
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
     at_site(&operation.label, &operation.task_file, machine, cancelled, signal, |site| {
+        site.folder.clone_from(&operation.folder);
         site.run(&operation.job)
     })
 }
@@ -131,6 +135,7 @@ fn at_site(
         machine,
         label,
         task_file,
+        folder: None,
         directory: machine.runtime.operation(&label.id),
         cancelled,
         signal,
@@ -139,6 +144,7 @@ fn at_site(
         code: None,
         peak_memory: Cell::new(None),
         resources: None,
+        is_hidden: false,
     };
     let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
     let outcome = match outcome {
@@ -164,6 +170,7 @@ struct Site<'a> {
     machine: &'a Machine,
     label: &'a Label,
     task_file: &'a ProjectPath,
+    folder: Option<ProjectPath>,
     directory: PathBuf,
     cancelled: &'a AtomicBool,
     signal: &'a dyn Fn(Signal) -> Result<()>,
@@ -172,6 +179,8 @@ struct Site<'a> {
     code: Option<Code>,
     peak_memory: Cell<Option<u64>>,
     resources: Option<Resources>,
+    /// For now, logs and artifacts go where they are not collected.
+    is_hidden: bool,
 }
 
 /// An outcome that cuts the operation short, so that `?` can carry it out.
@@ -223,6 +232,7 @@ impl<'a> Site<'a> {
             Job::Merge(job) => self.merge(job),
             Job::Check(job) | Job::Probe(job) => self.check(job),
             Job::Publish(job) => self.publish(job),
+            Job::Deliver(job) => self.deliver(job),
             Job::Review(job) | Job::InterimReview(job) => self.review(job),
             Job::Consult(job) => self.consult(job),
             Job::CleanUp(job) => self.clean_up_leftover(job),
@@ -231,15 +241,39 @@ impl<'a> Site<'a> {
     }
 
     fn evidence_dir(&self) -> PathBuf {
-        self.machine.runtime.evidence(&self.label.id)
+        if self.is_hidden {
+            self.directory.join("hidden")
+        } else {
+            self.machine.runtime.evidence(&self.label.id)
+        }
     }
 
     fn artifact_dir(&self) -> PathBuf {
-        self.machine.runtime.artifacts(&self.label.id)
+        if self.is_hidden {
+            self.evidence_dir().join("artifacts")
+        } else {
+            self.machine.runtime.artifacts(&self.label.id)
+        }
     }
 
     fn context_dir(&self) -> PathBuf {
         self.evidence_dir().join("context")
+    }
+
+    /// The project's folder from the top of the repository.
+    fn folder(&self) -> &str {
+        self.folder.as_ref().map_or("", AsRef::as_ref)
+    }
+
+    /// Where agents and commands start. The project's folder may have no file in git yet, or have become a link.
+    fn project_in(&self, workspace: &Workspace) -> PathBuf {
+        let folder = self
+            .folder
+            .as_ref()
+            .map_or_else(|| workspace.path().to_owned(), |folder| workspace.path().join(folder.as_ref()));
+        let mut below_the_top = folder.ancestors().take_while(|path| *path != workspace.path());
+        let is_usable = !below_the_top.any(Path::is_symlink) && std::fs::create_dir_all(&folder).is_ok();
+        if is_usable { folder } else { workspace.path().to_owned() }
     }
 
     fn is_cancelled(&self) -> bool {

@@ -10,7 +10,7 @@ impl Site<'_> {
     pub(super) fn plan(&mut self, job: &PlanJob) -> Flow<Outcome> {
         let tree = self.tree_of(&job.commit)?;
         let workspace = self.workspace(Pool::Throwaway, &job.commit, &tree, Caching::Never)?;
-        let documents = backlog::requirement_files(workspace.path());
+        let documents = backlog::requirement_files(&self.project_in(&workspace));
         if job.backlog.is_none() && documents.is_empty() {
             return Err(backlog::no_requirements("among the files that git sees").into());
         }
@@ -32,9 +32,12 @@ impl Site<'_> {
     /// Source files are looked up in the commit, since the planner may have made files in its workspace.
     fn flaw_in_draft(&self, plan: &mut Plan, tree: &TreeId) -> Result<Option<String>> {
         let objects = self.machine.scratch.objects()?;
+        let from_top = |path: &ProjectPath| path.inside(self.folder.as_ref());
         for source in &mut plan.source_files {
-            match ProjectPath::parse(source).filter(|path| path != self.task_file) {
-                Some(path) if objects.resolve_file(tree, &path)?.is_some() => *source = path.to_string(),
+            match ProjectPath::parse(source).filter(|path| from_top(path) != *self.task_file) {
+                Some(path) if objects.resolve_file(tree, &from_top(&path))?.is_some() => {
+                    *source = path.to_string()
+                }
                 _ => {
                     return Ok(Some(format!(
                         "source_files names {source:?}, which is not a file of the project"

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 use super::child::name_owner;
 use super::{Ended, Flow, Site};
 use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
-use crate::process::MARKER_VARIABLE;
+use crate::process::{MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -83,16 +83,23 @@ impl Site<'_> {
         Resources { owner, prefix, .. }: &Resources,
     ) -> Flow<Option<String>> {
         self.activity("cleaning up", Some(CLEANUP_LOG));
-        let artifacts = self.machine.runtime.artifacts(&owner.id);
+        let artifacts = if owner.id == self.label.id {
+            self.artifact_dir()
+        } else {
+            self.machine.runtime.artifacts(&owner.id)
+        };
         fs::create_dir_all(&artifacts).cannot_at("create", &artifacts)?;
-        let mut launch = self.launch(workspace.path(), "cleanup", &self.evidence_dir().join(CLEANUP_LOG));
+        let mut launch = self.launch_in(workspace, "cleanup", &self.evidence_dir().join(CLEANUP_LOG));
         name_owner(&mut launch, owner);
         launch.set(MARKER_VARIABLE, prefix.as_ref());
+        launch.allow(&artifacts);
         launch.set("LOOPER_ARTIFACT_DIR", artifacts);
         launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.ledger.script(prefix));
         let ending =
             self.run_script(workspace, launch, "cleanup", STRICTLY, self.machine.settings.hook_timeout)?;
-        Ok(self.complaint(ending, "hook_timeout", CLEANUP_LOG))
+        let complaint = self.complaint(ending, "hook_timeout", CLEANUP_LOG);
+        // What it printed could quote the hidden files.
+        Ok(complaint.map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))
     }
 
     fn conclude_cleanup(&mut self, resources: Resources, ended: Flow<Option<String>>) {
@@ -111,7 +118,9 @@ impl Site<'_> {
             let _ = self.machine.ledger.write(&resources);
         }
         let record = serde_json::to_vec_pretty(&resources).unwrap_or_default();
-        let _ = fs::write(self.artifact_dir().join("resources.json"), record);
+        // Never through a link that a child left there.
+        let path = self.artifact_dir().join("resources.json");
+        let _ = remove_tree(&path).and_then(|()| fs::write(&path, record));
         self.resources = Some(resources);
     }
 }

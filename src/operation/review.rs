@@ -43,11 +43,12 @@ impl Site<'_> {
         let objects = scratch.objects()?;
         let (history, tip) = (History::of(&objects, line)?, objects.tree_of(&line.tip)?);
         let mut requirements = Vec::new();
-        for path in purpose.requirement_files() {
+        for name in purpose.requirement_files() {
+            let path = name.inside(self.folder.as_ref());
             let content = history.without_agents_edits(scratch, &path)?;
             if content.is_some() || !purpose.source_files.is_empty() {
                 let edited_by_agents = content != objects.resolve_file(&tip, &path)?;
-                requirements.push(Requirement { path: path.to_string(), edited_by_agents, content });
+                requirements.push(Requirement { path: name.to_string(), edited_by_agents, content });
             }
         }
         Ok(requirements)

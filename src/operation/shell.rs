@@ -10,7 +10,7 @@ use super::{Flow, Site, evidence, seconds_since};
 use crate::model::{
     CommandFailure, CommandResult, CommandSource, Context, Ending, Outcome, Problem, Result, Toolchain,
 };
-use crate::process::Launch;
+use crate::process::{Launch, Withholding, remove_tree};
 use crate::workspace::Workspace;
 
 /// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back. It may also
@@ -19,8 +19,12 @@ use crate::workspace::Workspace;
 const WRAPPER: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
 cd -- "$LOOPER_WORKSPACE" || exit
 unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
-: > "$LOOPER_SCRIPT.started"
+: > "$LOOPER_STARTED"
 (. "$LOOPER_SCRIPT")"#;
+
+/// Each script replaces the last, so none can read a hidden check that ran before it.
+const SCRIPT: &str = "script.sh";
+const PROOF: &str = "bash/started";
 
 pub const SETUP_LOG: &str = "setup.log";
 pub const INSTALL_BASH: &str = "Install Bash, and put it on PATH.";
@@ -39,15 +43,21 @@ impl Site<'_> {
     pub(super) fn through_bash(
         &self,
         launch: &mut Launch,
-        name: &str,
         script: &str,
+        withholding: &Withholding,
         login: bool,
     ) -> Result<()> {
-        let path = self.directory.join(format!("{name}.sh"));
+        let (path, proof) = (self.directory.join(SCRIPT), self.directory.join(PROOF));
+        let folder = proof.parent().unwrap_or(&proof);
+        remove_tree(folder).and_then(|()| std::fs::create_dir(folder)).cannot_at("create", folder)?;
+        launch.allow(folder);
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
         launch.program = "bash".into();
-        launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), WRAPPER.into()];
+        let wrapper =
+            if login { format!("{}\n{WRAPPER}", withholding.as_bash()) } else { WRAPPER.to_owned() };
+        launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), wrapper.into()];
+        launch.set("LOOPER_STARTED", proof);
         launch.set("LOOPER_SCRIPT", path);
         launch.set("LOOPER_LOGIN", if login { "1" } else { "" });
         launch.set("LOOPER_CALLER_PATH", std::env::var_os("PATH").unwrap_or_default());
@@ -69,13 +79,15 @@ impl Site<'_> {
         log: &str,
     ) -> Flow<Ran> {
         let is_setup = source == CommandSource::Setup;
-        let mut launch = self.launch(
-            workspace.path(),
+        let mut launch = self.launch_in(
+            workspace,
             if is_setup { "setup" } else { "check" },
             &self.evidence_dir().join(log),
         );
         if is_setup {
-            launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.open_cleanup_script()?);
+            let cleanup = self.open_cleanup_script()?;
+            launch.allow(&cleanup);
+            launch.set("LOOPER_RESOURCE_CLEANUP_FILE", cleanup);
         } else {
             launch.set("CI", "1");
         }
@@ -95,10 +107,17 @@ impl Site<'_> {
         script: &str,
         limit: Option<Duration>,
     ) -> Flow<Ending> {
-        self.through_bash(&mut launch, name, script, self.machine.settings.login_shell)?;
+        let settings = &self.machine.settings;
+        let withholding = if name == "assess" {
+            Withholding::from_agents(settings)?
+        } else {
+            Withholding::from_commands(settings)?
+        };
+        withholding.apply(&mut launch);
+        self.through_bash(&mut launch, script, &withholding, settings.login_shell)?;
         let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
-        let was_reached = std::fs::remove_file(self.directory.join(format!("{name}.sh.started"))).is_ok();
-        if !was_reached && ending != Ending::TimedOut {
+        if !self.directory.join(PROOF).exists() && ending != Ending::TimedOut {
+            self.require_entered(&launch, ending)?;
             let step = name.split('-').next().unwrap_or(name);
             return Err(Problem::new(
                 format!(

@@ -77,7 +77,9 @@ fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Re
     let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
     let signal_all = |signal| {
         let family = tree::family(marker);
-        for &pid in &family {
+        // Bubblewrap would end at once, and take with it a child that still has something to say.
+        let is_spared = |pid| pid == child && launch.confinement.is_some() && signal == Some(Signal::SIGINT);
+        for &pid in family.iter().filter(|&&pid| !is_spared(pid)) {
             let _ = kill(pid, signal);
         }
         !family.is_empty()
@@ -111,7 +113,14 @@ fn peak_memory() -> Option<u64> {
 fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {
     let append = |path| File::options().create(true).append(true).open(path);
     let stdout = append(&launch.stdout)?;
-    let mut command = Command::new(&launch.program);
+    let mut command = match &launch.confinement {
+        Some(confinement) => {
+            let mut bwrap = confinement.command(temporary, &launch.directory);
+            bwrap.arg(&launch.program);
+            bwrap
+        }
+        None => Command::new(&launch.program),
+    };
     command
         .args(&launch.arguments)
         .env_clear()

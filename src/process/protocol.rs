@@ -5,6 +5,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
+use super::Confinement;
 use crate::model::Ending;
 
 /// Paths are `OsString`s, which serialise whatever their encoding.
@@ -18,6 +19,7 @@ pub struct Launch {
     pub stdout: OsString,
     /// Absent to share the file of `stdout`.
     pub stderr: Option<OsString>,
+    pub confinement: Option<Confinement>,
 }
 
 /// Sent once the child and all its descendants are gone.
@@ -38,6 +40,13 @@ impl Launch {
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.environment.retain(|(own, _)| own != name);
         self.environment.push((name.into(), value.into()));
+    }
+
+    /// In the sandbox, lets the child write to a file or folder that exists.
+    pub fn allow(&mut self, path: impl Into<OsString>) {
+        if let Some(confinement) = &mut self.confinement {
+            confinement.writable.push(path.into());
+        }
     }
 
     pub fn argument_bytes(&self) -> usize {

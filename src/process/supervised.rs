@@ -12,6 +12,9 @@ use std::time::Duration;
 use super::{GUARDIAN_ARGUMENT, Launch, MARKER_VARIABLE, Report, sweep};
 use crate::model::{Context, Problem, Result};
 
+/// What a guardian needs to make a temporary folder and a sandbox.
+const OWN_VARIABLES: &[&str] = &["TMPDIR", "PATH", "XDG_RUNTIME_DIR"];
+
 /// A path that stays this very program even after an upgrade has replaced its file.
 pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") {
@@ -38,7 +41,7 @@ impl Supervised {
             .arg0("looper")
             .arg(GUARDIAN_ARGUMENT)
             .env_clear()
-            .envs(std::env::var_os("TMPDIR").map(|path| ("TMPDIR", path)))
+            .envs(OWN_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
             .current_dir("/")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

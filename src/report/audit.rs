@@ -36,7 +36,7 @@ impl Audit {
         let mut journal_flaw = store::journal_flaw(repository).map(|problem| problem.cause);
         let runs = store::read_runs(repository).unwrap_or_default();
         if let (None, Some(run), Some(accepted)) = (&journal_flaw, runs.last(), accepted)
-            && !repository.contains(&run.accepted, &accepted)?
+            && !repository.contains(run.accepted_ref(), &accepted)?
         {
             journal_flaw = Some(format!(
                 "refs/looper/accepted is at {}, which the journal never accepted",
@@ -117,7 +117,7 @@ fn flaw(
     let Some((_, task_file)) = journalled.filter(|(known, _)| *known == receipt) else {
         return Ok(Some("the journal does not know its receipt"));
     };
-    let all_passed = !receipt.checks.is_empty()
+    let all_passed = (!receipt.checks.is_empty() || !receipt.hidden_checks.is_empty())
         && receipt.checks.iter().chain(&receipt.setup).all(|check| check.exit_code == 0);
     Ok(match receipt.verdict {
         Verdict::Unchecked => Some("it was published with no check"),

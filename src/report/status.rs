@@ -20,6 +20,8 @@ pub struct StatusReport {
     pub state: RunState,
     pub run: Option<RunId>,
     pub goal: Option<String>,
+    /// Where the run delivers, if not to the working directory.
+    pub branch: Option<String>,
     pub tasks: Vec<TaskLine>,
     pub attention: Vec<Attention>,
     /// What Looper waits out by itself.
@@ -58,6 +60,8 @@ pub struct TaskLine {
     reason: Option<BlockReason>,
     /// For `--revision`. Null until a controller has read the task.
     revision: Option<String>,
+    /// Only for a `looper do`.
+    pub branch: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -136,6 +140,11 @@ impl StatusReport {
             }
             _ => {}
         }
+        let mut objectives: Vec<_> = state.objectives.values().collect();
+        objectives.sort_by_key(|run| run.started);
+        tasks.extend(objectives.iter().flat_map(|run| task_lines(run)));
+        // With no backlog, the latest `looper do` is the run that the figures are about.
+        let run = run.or(objectives.last().copied());
         let totals = run.map(|run| run.totals.clone()).unwrap_or_default();
         let operations = state
             .operations
@@ -146,9 +155,10 @@ impl StatusReport {
             state: if has_unread_edits { RunState::Stopped } else { run_state(state, controller.is_some()) },
             run: run.map(|run| run.id.clone()),
             goal: goal.filter(|goal| !goal.is_empty()),
+            branch: run.and_then(|run| Some(run.delivery.as_ref()?.branch.clone())),
             tasks,
             attention,
-            waits: run.map(waits).unwrap_or_default(),
+            waits: state.runs().flat_map(waits).collect(),
             withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
             notices: run.map(notices).unwrap_or_default(),
             observation: Observation {
@@ -209,6 +219,7 @@ impl TaskLine {
             waiting_for,
             reason: None,
             revision: None,
+            branch: None,
         }
     }
 }
@@ -220,6 +231,7 @@ fn task_lines(run: &Run) -> Vec<TaskLine> {
         TaskLine {
             reason: task.block_reason(),
             revision: Some(task.revision()),
+            branch: run.objective.as_ref().and(run.delivery.as_ref()).map(|delivery| delivery.branch.clone()),
             ..TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
         }
     });
@@ -249,9 +261,10 @@ fn run_state(state: &State, live: bool) -> RunState {
         }
         reason => reason == ExitReason::NoRunnableTasks,
     });
-    let complete = state.run.as_ref().is_some_and(Run::is_complete);
-    let is_waiting_out =
-        state.operations.is_empty() && state.run.as_ref().is_some_and(|run| !waits(run).is_empty());
+    let has_only_finished_objectives =
+        !state.objectives.is_empty() && !state.objectives.values().any(Run::is_pending_objective);
+    let complete = state.run.as_ref().map_or(has_only_finished_objectives, Run::is_complete);
+    let is_waiting_out = state.operations.is_empty() && state.runs().any(|run| !waits(run).is_empty());
     match (live, session.holds.is_empty()) {
         (true, _) if session.stopping && !session.errand => RunState::Stopping,
         _ if state.pause.is_some() => RunState::Paused,

@@ -22,6 +22,7 @@ pub struct RuntimeDir {
 pub enum Pool {
     Work,
     Check,
+    Hidden,
     Throwaway,
 }
 
@@ -118,6 +119,7 @@ impl RuntimeDir {
         let name = match pool {
             Pool::Work => "work",
             Pool::Check => "check",
+            Pool::Hidden => "check-hidden",
             Pool::Throwaway => "throwaway",
         };
         let mut number = 0;

@@ -2,9 +2,8 @@
 
 use super::layout;
 use crate::git::{Objects, RefName, Repository};
-use crate::model::{CommitId, Integration, Result, Run, text};
+use crate::model::{CommitId, Integration, Result, State, text};
 
-#[derive(Default)]
 pub struct Updates {
     refs: Vec<(RefName, CommitId)>,
     first_notes: bool,
@@ -16,19 +15,27 @@ pub fn notes_ref() -> RefName {
 
 impl Updates {
     /// What has to move, given that the refs agree with `old`. Notes are written through `objects`.
-    pub fn prepare(repository: &Repository, objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Self> {
-        let old = old.filter(|old| old.id == new.id);
-        if old.is_some_and(|old| old.accepted == new.accepted && old.totals.landings == new.totals.landings) {
-            return Ok(Self::default());
+    pub fn prepare(repository: &Repository, objects: &Objects, old: &State, new: &State) -> Result<Self> {
+        let (mut refs, mut integrations) = (Vec::new(), Vec::new());
+        for run in new.runs() {
+            let old = old.find_run(&run.id);
+            if old
+                .is_some_and(|old| old.accepted == run.accepted && old.totals.landings == run.totals.landings)
+            {
+                continue;
+            }
+            refs.push((RefName::looper(format_args!("runs/{}", run.id)), run.accepted.clone()));
+            refs.extend(
+                run.objective.is_none().then(|| (RefName::looper("accepted"), run.accepted_ref().clone())),
+            );
+            integrations.extend(
+                layout::changed_tasks(old, run)
+                    .flat_map(|task| task.integrations.iter().chain(&task.landings)),
+            );
         }
-        let line = [RefName::looper(format_args!("runs/{}", new.id)), RefName::looper("accepted")];
-        let mut refs: Vec<_> = line.into_iter().map(|name| (name, new.accepted.clone())).collect();
-        let integrations: Vec<_> = layout::changed_tasks(old, new)
-            .flat_map(|task| task.integrations.iter().chain(&task.landings))
-            .collect();
         let notes = write_notes(repository, objects, &integrations)?;
         refs.extend(notes.map(|commit| (notes_ref(), commit)));
-        let had_notes = old.is_some_and(|old| old.totals.integrations > 0);
+        let had_notes = old.runs().any(|old| old.totals.integrations > 0);
         Ok(Self { refs, first_notes: !had_notes && !integrations.is_empty() })
     }
 

@@ -50,8 +50,9 @@ impl Journal {
                 "If the run was fetched, fetch all of it with `looper pull REMOTE`. Otherwise run `looper doctor --repair`.",
             ));
         }
-        if let Some(run) = &self.stored.run {
-            let updates = derived::Updates::prepare(&self.repository, &objects, None, run)?;
+        if self.stored.runs().next().is_some() {
+            let updates =
+                derived::Updates::prepare(&self.repository, &objects, &State::default(), &self.stored)?;
             let _kept = self.packs.store(objects)?;
             updates.apply(&self.repository)?;
         }
@@ -99,8 +100,7 @@ impl Journal {
             (tip, before) = (Some((commit, tree)), state);
             events.push(event);
         }
-        let prepare = |run| derived::Updates::prepare(&self.repository, &objects, start.run.as_ref(), run);
-        let updates = last.state.run.as_ref().map(prepare).transpose()?.unwrap_or_default();
+        let updates = derived::Updates::prepare(&self.repository, &objects, start, &last.state)?;
 
         let _kept = self.packs.store(objects)?;
         crash_point("journal objects stored");

@@ -14,14 +14,19 @@ pub const EVENT_FILE: &str = "event.json";
 #[derive(Serialize, Deserialize)]
 struct StateFile<S> {
     run: Option<RunId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    objectives: Vec<RunId>,
     #[serde(flatten)]
     state: S,
 }
 
 pub fn read(objects: &Objects, tree: &TreeId) -> Result<State> {
     require_format(objects, tree)?;
-    let StateFile { run, state } = read_json::<StateFile<State>>(objects, tree, "state.json")?;
-    Ok(State { run: run.map(|id| read_run(objects, tree, &format!("runs/{id}"))).transpose()?, ..state })
+    let StateFile { run, objectives, state } = read_json::<StateFile<State>>(objects, tree, "state.json")?;
+    let read = |id: &RunId| read_run(objects, tree, &format!("runs/{id}"));
+    let objectives =
+        objectives.into_iter().map(|id| read(&id).map(|run| (id, run))).collect::<Result<_>>()?;
+    Ok(State { run: run.as_ref().map(read).transpose()?, objectives, ..state })
 }
 
 pub fn is_newer(objects: &Objects, tree: &TreeId) -> bool {
@@ -89,20 +94,21 @@ pub fn damaged(how: &str) -> Problem {
 /// The edits that turn `tree`, which holds `old`, into one that holds `new`.
 pub fn edits(objects: &Objects, tree: Option<&TreeId>, old: &State, new: &State) -> Result<Vec<TreeEdit>> {
     let run = new.run.as_ref().map(|run| run.id.clone());
-    let mut edits =
-        vec![("state.json".into(), Some(write_json(objects, &StateFile { run: run.clone(), state: new })?))];
+    let file = StateFile { run, objectives: new.objectives.keys().cloned().collect(), state: new };
+    let mut edits = vec![("state.json".into(), Some(write_json(objects, &file)?))];
     if tree.is_none() {
         edits.push(("format".into(), Some(write_json(objects, &FORMAT)?)));
     }
-    let same_run = old.run.as_ref().filter(|old| Some(&old.id) == run.as_ref());
-    if let (Some(tree), Some(finished), None) = (tree, &old.run, same_run) {
+    for (tree, finished) in
+        old.runs().filter(|old| new.find_run(&old.id).is_none()).filter_map(|old| Some((tree?, old)))
+    {
         let folder = format!("runs/{}", finished.id);
         edits.push((format!("finished/{}", finished.id).into(), objects.entry(tree, &folder)?));
         edits.push((folder.into(), None));
     }
-    if let Some(run) = &new.run {
+    for run in new.runs() {
         let in_folder = |(path, entry)| (format!("runs/{}/{path}", run.id).into(), entry);
-        edits.extend(run_edits(objects, same_run, run)?.into_iter().map(in_folder));
+        edits.extend(run_edits(objects, old.find_run(&run.id), run)?.into_iter().map(in_folder));
     }
     Ok(edits)
 }

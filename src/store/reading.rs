@@ -14,11 +14,12 @@ pub fn read_state(repository: &Repository) -> Result<Option<State>> {
     tip_tree(repository)?.map(|tree| layout::read(&repository.objects()?, &tree)).transpose()
 }
 
-/// Every run, finished ones included.
+/// Every run, finished ones included, and the backlog's current one last.
 pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
     let (Some(tree), objects) = (tip_tree(repository)?, repository.objects()?) else { return Ok(Vec::new()) };
     let mut runs = layout::read_finished(&objects, &tree)?;
-    runs.extend(layout::read(&objects, &tree)?.run);
+    let State { run, objectives, .. } = layout::read(&objects, &tree)?;
+    runs.extend(objectives.into_values().chain(run));
     Ok(runs)
 }
 

@@ -130,6 +130,7 @@ impl Journal {
             .run
             .as_ref()
             .zip(other.run.as_ref())
+            .filter(|(kept, _)| kept.delivery.is_none())
             .map(|(kept, dropped)| self.joined(&objects, &kept.accepted, &dropped.accepted));
         let entry = entry(&self.stored, line.transpose()?);
         self.commit(objects, (tip, &state), other_tip.as_ref().map(|(commit, _)| commit), vec![entry])?;

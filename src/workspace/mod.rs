@@ -11,6 +11,7 @@ mod reconcile;
 mod screening;
 mod snapshot;
 mod survey;
+mod weakening;
 
 pub use checkout::UserCheckout;
 pub use history::{History, is_task};
@@ -19,3 +20,4 @@ pub use observe::Observed;
 pub use pooled::{Caching, Workspace};
 pub use publish::Published;
 pub use snapshot::looks_like_a_secret;
+pub use weakening::suspect;

@@ -59,10 +59,8 @@ fn a_source_that_is_no_requirement_is_set_aside_but_a_requirement_never() {
         "plan",
         json!({"source_files": sources, "tasks": [task("A")], "verify": "test ! -e broken"}),
     );
-    project.on(
-        "work",
-        r#"if [ $CALL = 1 ]; then echo '{"status": "cannot_satisfy"}'; else touch A.txt; finish; fi"#,
-    );
+    project
+        .on("work", r#"if [ $CALL = 1 ]; then echo '{"status": "blocked"}'; else touch A.txt; finish; fi"#);
     project.replies("diagnose", json!({"verdict": "fix_commands", "not_requirements": sources[..2]}));
     project.once(&[]).code(0);
     assert_has(&project.prompt("work A", 2), "are in: PROJECT.md, wishes.md.");

@@ -70,7 +70,7 @@ fn on_a_red_base_one_worker_runs_and_is_shown_the_failure() {
         .code(0)
         .says("Before any work, check `cat mended` exited with 1");
     assert_has(&project.prompt("work A", 1), "mended: No such file");
-    assert!(!project.test.join("too-early").exists() && !project.prompt("work B", 1).contains("red already"));
+    assert!(!project.test.join("too-early").exists() && !project.prompt("work B", 1).contains("fail so far"));
 }
 
 #[test]

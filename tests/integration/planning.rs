@@ -145,7 +145,7 @@ REPLY"#,
 }
 
 #[test]
-fn requirements_in_a_subfolder_are_not_planned_for_the_repository_around_it() {
+fn requirements_in_an_untracked_subfolder_are_not_planned_for_the_repository_around_it() {
     let project = Project::new();
     project.write("sub/PROJECT.md", "Something else.");
     Running::start(project.looper(&["--once"]).current_dir(project.root.join("sub")))

@@ -102,7 +102,10 @@ fn reviews_that_keep_adding_work_end_with_a_question() {
 #[test]
 fn a_reviewer_that_touches_the_users_own_task_file_is_discarded_too() {
     let project = Project::with_tasks(&["A"]);
-    project.on("review", r#"sed -i "s/priority\": ./priority\": $CALL/" "$PROJECT/to-do.json"; echo '{"complete": true}'"#);
+    project.on(
+        "review",
+        r#"sed -i "s/priority\": ./priority\": $CALL/" "$PROJECT/to-do.json"; echo '{"complete": true}'"#,
+    );
     project.once(&[]).code(1).says("to-do.json was changed while the reviewer ran");
     assert_eq!((project.count("review"), project.events("complete").len()), (3, 0));
 }

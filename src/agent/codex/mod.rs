@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use self::rollout::Rollout;
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, Trouble, or_default};
+use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Trouble, or_default};
 use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
 
 #[derive(Default)]
@@ -110,6 +110,10 @@ impl Adapter for Codex {
         Ok(invocation)
     }
 
+    fn state(&self) -> Vec<State> {
+        vec![State::Folder(rollout::codex_home())]
+    }
+
     fn read(&mut self, line: &[u8]) -> Option<Sign> {
         let Line { timestamp, event } = serde_json::from_slice(line).ok()?;
         if !self.started && (timestamp.is_some() || matches!(event, Event::Error)) {
@@ -143,7 +147,7 @@ impl Adapter for Codex {
     }
 
     fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
-        let rollout = self.thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()?));
+        let rollout = self.thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()));
         rollout.unwrap_or_default().usage(self.tokens, requested)
     }
 }

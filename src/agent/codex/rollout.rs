@@ -60,9 +60,8 @@ struct TokenCount {
     last_token_usage: Option<ReportedUsage>,
 }
 
-pub fn codex_home() -> Option<PathBuf> {
-    let named = std::env::var_os("CODEX_HOME").filter(|home| !home.is_empty());
-    named.map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".codex")))
+pub fn codex_home() -> PathBuf {
+    crate::agent::adapter::folder("CODEX_HOME", ".codex")
 }
 
 /// `sessions/YEAR/MONTH/DAY/rollout-TIME-THREAD.jsonl`. Only the newest folders are listed.

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use super::{output, run};
 use crate::config::{self, Layers};
+use crate::controller::Location;
 use crate::git::Repository;
 use crate::model::{Context, Problem, ProjectPath, Result};
 
@@ -42,8 +43,11 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
          No model, account or network is used. Everything else is the real Looper.\n",
         root.display()
     ));
-    let code =
-        run::control(run::Start { repository, task_file: ProjectPath::default_task_file(), settings })?;
+    let code = run::control(run::Start {
+        repository,
+        location: Location { task_file: ProjectPath::default_task_file(), folder: None },
+        settings,
+    })?;
     if code == ExitCode::SUCCESS {
         output::result(format_args!(
             "\nThe whole run is plain git data. Try:\n\n  \

@@ -32,7 +32,8 @@ impl Auditor {
         }
         assert_eq!(event.id, before.last_event + 1);
         self.event_types.insert(serde_json::to_value(event).unwrap()["type"].as_str().unwrap().to_owned());
-        let Some(run) = &state.run else { return };
+        let owns = |run: &&Run| event.task.as_ref().is_some_and(|id| run.tasks.contains_key(id));
+        let Some(run) = state.objectives.values().find(owns).or(state.run.as_ref()) else { return };
         let task = event.task.as_ref().and_then(|id| run.tasks.get(id));
         let attempt = task.and_then(|task| task.attempt.as_ref());
         match (&event.detail, task, attempt) {
@@ -46,7 +47,7 @@ impl Auditor {
             (Detail::WorkFinished { .. }, _, Some(attempt)) => {
                 self.paid.insert(attempt.id.clone());
             }
-            (Detail::Repair { .. }, _, Some(attempt)) => self.repaired(attempt, world),
+            (Detail::Repair { .. }, _, Some(attempt)) => self.repaired(run, attempt, world),
             (Detail::TaskStatus { status }, Some(task), _) => {
                 self.marked_done_by_user.extend((*status == Status::Done).then(|| task.spec.id.clone()));
                 if task.integrations.last().is_some_and(|last| last.requeued) {
@@ -66,7 +67,7 @@ impl Auditor {
                 assert!(world.passed.contains(commit), "{} is done without a passed check", task.spec.id);
                 let own = |files: &super::world::Files| files.contains_key(&task.spec.id.0);
                 assert!(
-                    own(&world.checkout) || !own(world.files(commit)),
+                    run.objective.is_some() || own(&world.checkout) || !own(world.files(commit)),
                     "{} is done before its files",
                     task.spec.id
                 );
@@ -80,13 +81,15 @@ impl Auditor {
         }
     }
 
-    fn repaired(&mut self, attempt: &Attempt, world: &World) {
+    fn repaired(&mut self, run: &Run, attempt: &Attempt, world: &World) {
         self.paid.remove(&attempt.id);
         assert!(attempt.repairs <= self.policy.max_repairs);
         let charged = self.repairs.entry(attempt.id.clone()).or_default();
         *charged += 1;
         let own = world.own_failures.get(&attempt.id).copied().unwrap_or(0);
-        assert!(*charged <= own, "{} pays for a failure that is not its own", attempt.id);
+        // The machine is mended once the backlog's run has noticed, which may be before an objective's probe.
+        let cannot_tell = run.objective.is_some();
+        assert!(*charged <= own || cannot_tell, "{} pays for a failure that is not its own", attempt.id);
     }
 
     pub fn started(&mut self, operation: &Operation, others: &[&Operation], journal: &State, world: &World) {
@@ -104,8 +107,10 @@ impl Auditor {
         );
         assert!(label.agent.is_none() || journal.pause.is_none(), "an agent is called during a pause");
         let touches_checkout = |kind| matches!(kind, OperationKind::Observe | OperationKind::Publish);
-        assert!(!touches_checkout(label.kind) || alike(touches_checkout) == 0);
-        let Some(run) = &journal.run else { return };
+        let is_rival =
+            |other: &&Operation| touches_checkout(other.label.kind) && other.label.run == label.run;
+        assert!(!touches_checkout(label.kind) || !others.iter().any(is_rival));
+        let Some(run) = journal.find_run(&label.run) else { return };
         match &operation.job {
             Job::Plan(job) => {
                 for id in &job.to_plan {
@@ -121,6 +126,9 @@ impl Auditor {
                 run,
                 &others.iter().filter_map(|other| other.label.task.as_ref()).collect::<Vec<_>>(),
             ),
+            Job::Deliver(job) => {
+                assert!(world.passed_cold.contains(&job.to), "delivered without a cold check")
+            }
             Job::Publish(job) => {
                 let publication = run.publication.as_ref().expect("a publication starts without its intent");
                 assert_eq!(publication.to, job.to);
@@ -177,6 +185,10 @@ impl Auditor {
         );
         assert_eq!(world.files(&run.accepted), &world.checkout);
         assert!(run.is_complete() || !state.attention().is_empty(), "the run stops without saying why");
+        assert!(
+            state.objectives.values().flat_map(Run::tasks).all(|task| !task.is_open()),
+            "an objective is held up"
+        );
         for spec in &user.backlog.as_ref().unwrap().tasks {
             let task = &run.tasks[&spec.id];
             assert_eq!(spec.status, task.status, "the task file is behind for {}", spec.id);

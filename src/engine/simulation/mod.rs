@@ -54,6 +54,7 @@ impl Simulation {
             once: rng.bool(),
             review_every: rng.u32(..4),
             has_hook: rng.bool(),
+            guard_checks: true,
             ..Policy::default()
         };
         let mut simulation = Self {
@@ -180,8 +181,11 @@ impl Simulation {
             12..15 => self.world.edit_checkout(),
             15..20 => self.inputs.push(Input::Request(self.user.request())),
             20..22 => self.break_machine(),
+            22..24 => self.inputs.push(Input::Request(
+                self.user.commission(self.world.empty_commit(), self.policy.max_repairs),
+            )),
             // Sometimes two results arrive together.
-            22..35 => (0..2).for_each(|_| self.make_progress()),
+            24..37 => (0..2).for_each(|_| self.make_progress()),
             _ => self.make_progress(),
         }
         self.step();
@@ -222,6 +226,7 @@ fn place(rng: &mut Rng) -> Place {
         task_file: ProjectPath::default_task_file(),
         home: Home { repository: CheckoutId::from_fingerprint(b"simulated"), address: String::new() },
         committed_backlog: None,
+        folder: None,
         has_requirements: true,
         branch: None,
     }
@@ -232,13 +237,14 @@ fn through_json(state: &State) -> State {
     fn copy<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
         serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
     }
-    let run = state.run.as_ref().map(|run| Run {
+    let stored = |run: &Run| Run {
         tasks: run.tasks.iter().map(|(id, task)| (id.clone(), Arc::new(copy(task.as_ref())))).collect(),
         task_file_text: run.task_file_text.clone(),
         imports: run.imports.clone(),
         ..copy(run)
-    });
-    State { run, ..copy(state) }
+    };
+    let objectives = state.objectives.iter().map(|(id, run)| (id.clone(), stored(run))).collect();
+    State { run: state.run.as_ref().map(stored), objectives, ..copy(state) }
 }
 
 #[test]
@@ -283,6 +289,8 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "finding-noted",
         "consultation-applied",
         "consultation-integrated",
+        "approved",
+        "already-green",
     ] {
         assert!(only.is_some() || seen.contains(kind), "no seed led to a {kind} event");
     }

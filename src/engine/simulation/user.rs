@@ -3,8 +3,8 @@
 use fastrand::Rng;
 
 use crate::model::{
-    Action, Backlog, Contract, Request, RequestId, Status, Target, TaskFileEdit, TaskFileState, TaskId,
-    TaskSpec,
+    Action, Backlog, Budget, Commission, CommitId, Contract, Objective, Request, RequestId, Status, Target,
+    TaskFileEdit, TaskFileState, TaskId, TaskSpec,
 };
 
 pub struct User {
@@ -44,8 +44,9 @@ impl User {
 
     pub fn request(&mut self) -> Request {
         let rng = &mut self.rng;
-        let target = Target { id: TaskId(format!("T{}", rng.u8(..5))), revision: None };
-        let action = match rng.u8(..12) {
+        let kind = if rng.u8(..4) == 0 { 'D' } else { 'T' };
+        let target = Target { id: TaskId(format!("{kind}{}", rng.u8(..5))), revision: None };
+        let action = match rng.u8(..13) {
             0 => Action::Stop { now: rng.bool() },
             1 => Action::Pause,
             2..5 => Action::Resume { force: false },
@@ -54,9 +55,33 @@ impl User {
             7 => Action::Add(task(TaskId::default(), Vec::new(), rng)),
             8 => Action::Import { name: "more.md".into(), text: format!("Also {}.", rng.u8(..3)) },
             9 => Action::Cancel(target),
+            10 => Action::Approve(target),
             _ => Action::Requeue { task: target, fresh: rng.bool(), agent: None },
         };
         self.ask(action)
+    }
+
+    pub fn commission(&mut self, base: CommitId, max_repairs: u32) -> Request {
+        let objective = Objective {
+            setup: None,
+            checks: vec!["test it".into()],
+            cache: Vec::new(),
+            must_run_tests: false,
+            allow_green: self.rng.u8(..4) > 0,
+            max_repairs,
+            protect: Vec::new(),
+            guard_checks: true,
+            budget: Budget::default(),
+            allowances: 1,
+        };
+        let branch = format!("looper/{}", self.rng.u32(..));
+        self.ask(Action::Do(Box::new(Commission {
+            text: "Do it".into(),
+            base,
+            branch,
+            folder: None,
+            objective,
+        })))
     }
 
     pub fn ask(&mut self, action: Action) -> Request {

@@ -23,6 +23,8 @@ pub enum Flaw {
     ClashesWith(String),
     ConflictsWith(String),
     NeedsCache,
+    /// Passes, since it took a test out.
+    Weakens(u32),
 }
 
 pub const USER_FILE: &str = "the user's";
@@ -69,6 +71,10 @@ impl World {
         id
     }
 
+    pub fn empty_commit(&mut self) -> CommitId {
+        self.commit(Files::new())
+    }
+
     fn one_in(&mut self, chances: u8) -> bool {
         self.rng.u8(..chances) == 0
     }
@@ -111,9 +117,9 @@ impl World {
             Job::Plan(job) => self.plan(job),
             Job::Work(job) => {
                 code = Some(self.work(label, job));
-                self.reply()
+                self.reply(label)
             }
-            Job::Report(_) => self.reply(),
+            Job::Report(_) => self.reply(label),
             Job::Diagnose(_) => Outcome::Diagnosed(serde_json::from_value(self.diagnosis()).unwrap()),
             Job::Merge(job) => self.merge(label, job),
             Job::Check(job) | Job::Probe(job) => self.check(label, job),
@@ -121,6 +127,7 @@ impl World {
                 self.write(job, usize::MAX);
                 Outcome::Published(job.to.clone())
             }
+            Job::Deliver(job) => Outcome::Published(job.to.clone()),
             Job::Publish(_) => Outcome::Outdated,
             Job::Review(job) | Job::InterimReview(job) => self.review(job),
             Job::Consult(_) => Outcome::Advised(serde_json::from_value(self.diagnosis()).unwrap()),
@@ -142,7 +149,7 @@ impl World {
 
     fn observe(&mut self, job: &ObserveJob) -> Outcome {
         let mut line = match job {
-            ObserveJob::Open { .. } => {
+            ObserveJob::Open { .. } | ObserveJob::OpenBranch { .. } => {
                 let base = self.commit(Files::new());
                 Line { tip: base.clone(), base }
             }
@@ -230,6 +237,7 @@ impl World {
             3 if other != job.task.id.0 => Some(Flaw::ClashesWith(other)),
             4 if !files.contains_key(&other) && other != job.task.id.0 => Some(Flaw::ConflictsWith(other)),
             5 if self.one_in(3) => Some(Flaw::NeedsCache),
+            6 => Some(Flaw::Weakens(self.rng.u32(..2))),
             _ => None,
         };
         let edited = !self.one_in(12);
@@ -254,8 +262,15 @@ impl World {
         }
     }
 
-    fn reply(&mut self) -> Outcome {
-        let status = if self.one_in(20) { "blocked" } else { "done" };
+    fn reply(&mut self, label: &Label) -> Outcome {
+        let status = match self.rng.u8(..20) {
+            0 => "blocked",
+            1 => "cannot_satisfy",
+            _ => "done",
+        };
+        if status == "cannot_satisfy" {
+            self.blame(label, Failure::Claim(Obstacle::default()));
+        }
         Outcome::Worked(serde_json::from_value(serde_json::json!({ "status": status })).unwrap())
     }
 
@@ -267,6 +282,7 @@ impl World {
 
     fn merge(&mut self, label: &Label, job: &MergeJob) -> Outcome {
         let (base, mut files) = (self.files(&job.code.base).clone(), self.files(&job.onto).clone());
+        let mut approval = None;
         for (name, content) in self.files(&job.code.head).clone() {
             if base.get(&name) == Some(&content) {
                 continue;
@@ -276,11 +292,19 @@ impl World {
             {
                 return self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None });
             }
+            if let Content::Work { flaw: Some(Flaw::Weakens(change)), .. } = &content {
+                let suspicion = Suspicion { signs: Vec::new(), change: change.to_string() };
+                let mut approvals = job.guard.iter().flat_map(|guard| &guard.approvals);
+                approval = approvals.find(|approval| approval.suspicion == suspicion).cloned();
+                if approval.is_none() {
+                    return self.blame(label, Failure::Weakening(suspicion));
+                }
+            }
             files.insert(name, content);
         }
         let commit = self.commit(files);
         let tree = TreeId::try_from(commit.to_string()).unwrap();
-        Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree })
+        Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree, approval })
     }
 
     fn check(&mut self, label: &Label, job: &CheckJob) -> Outcome {

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from expect import Expect
-from scenarios import choices, recovery, short_run, stops, usage, whole_run
+from scenarios import choices, confinement, recovery, short_run, stops, usage, whole_run
 from world import World
 
 Scenario = Callable[[World, Expect], None]
@@ -33,6 +33,10 @@ SCENARIOS: dict[str, Scenario] = {
         f"{name}-{agent}": partial(scenario, agent)
         for name, scenario in FOR_SLOW_STARTERS.items()
         for agent in ("opencode", "gemini")
+    },
+    **{
+        f"bubblewrap-{agent}": partial(confinement.only_the_workspace_is_writable, agent)
+        for agent in ("opencode", "gemini", "codex", "claude")
     },
     "mixed-agents": choices.claude_works_and_codex_reviews,
     "smart-codex": choices.smart_asks_for_the_stronger_preset,

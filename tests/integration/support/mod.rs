@@ -260,6 +260,18 @@ impl Project {
         clone
     }
 
+    /// Puts one more of the machine's programs on the test's `PATH`.
+    pub fn with_program(self, name: &str) -> Self {
+        let program = which::which(name).unwrap_or_else(|_| panic!("NOT RUN: this test needs `{name}`"));
+        std::os::unix::fs::symlink(program, self.test.join("bin").join(name)).unwrap();
+        self
+    }
+
+    /// Every object that a ref reaches, as text.
+    pub fn all_in_git(&self) -> String {
+        self.sh("git rev-list --objects --no-object-names --all | git cat-file --batch")
+    }
+
     pub fn path(&self) -> &str {
         self.root.to_str().unwrap()
     }

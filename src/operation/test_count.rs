@@ -1,0 +1,56 @@
+//! Reads from a check's output whether it ran any tests.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// In this order: cargo, nextest, pytest, unittest, go, jest and vitest, bun, node.
+const RAN_SOME: &str = r"(?mx)
+      ^test\ result:\ ok\.\ [1-9] | Summary\ \[.*\]\ +[1-9]\d*\ tests?\ run
+    | \b[1-9]\d*\ passed\b.*\ in\ [\d.]+s | ^Ran\ [1-9]\d*\ tests?\ in
+    | ^ok\s+\S+\s+(\(cached\)|[\d.]+s)(\s+coverage:[^\[\n]*)?$ | ^\s*---\ PASS
+    | ^\s*Tests:?\s+(.*\s)?[1-9]\d*\ passed
+    | ^\s*[1-9]\d*\ pass$
+    | ^[\#ℹ]\ pass\ [1-9]";
+/// Any summary of those runners.
+const IS_A_RUNNER: &str = r"(?mx)
+      ^test\ result: | Summary\ \[.*\ tests?\ run
+    | no\ tests\ ran\ in | \d\ (skipped|deselected|xfailed)\b.*\ in\ [\d.]+s | ^Ran\ \d+\ tests?
+    | \[no\ test\ files\] | \[no\ tests\ to\ run\] | coverage:\ 0\.0%
+    | No\ tests?\ (files\ )?found | ^\s*Tests:?\s+(\d|no\ tests)
+    | ^\s*\d+\ pass$
+    | ^[\#ℹ]\ tests\ \d";
+
+/// Absent if it is not the output of a test runner that Looper knows.
+pub fn ran_tests(output: &str) -> Option<bool> {
+    static PATTERNS: LazyLock<[Option<Regex>; 2]> =
+        LazyLock::new(|| [RAN_SOME, IS_A_RUNNER].map(|pattern| Regex::new(pattern).ok()));
+    let output = console::strip_ansi_codes(output);
+    let [some, any] =
+        PATTERNS.each_ref().map(|pattern| pattern.iter().any(|pattern| pattern.is_match(&output)));
+    (some || any).then_some(some)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ran_tests;
+
+    #[test]
+    fn each_runner_s_summary_is_read() {
+        const NONE_IN_CARGO: &str =
+            "test result: ok. 0 passed; 0 failed; 2 ignored; 0 measured; 0 filtered out; finished in 0.00s";
+        for (some, none) in [
+            (&*format!("test result: ok. 10 passed; 0 failed\n{NONE_IN_CARGO}"), NONE_IN_CARGO),
+            ("===== 3 passed, 1 skipped in 0.02s =====", "2 skipped in 0.01s"),
+            ("Ran 1 test in 0.000s", "Ran 0 tests in 0.000s"),
+            ("?   \tm/a\t[no test files]\nok  \tm/b\t0.002s", "ok  \tm/b\t0.002s [no tests to run]"),
+            ("Tests:       1 skipped, 2 passed, 3 total", "Tests:       3 skipped, 3 total"),
+            ("      Tests  \u{1b}[32m4 passed\u{1b}[39m (4)", "No test files found, exiting with code 0"),
+            (" 2 pass\n 0 fail", " 0 pass\n 1 skip\nRan 1 test across 1 file."),
+            ("ℹ tests 1\nℹ pass 1", "# tests 0\n# pass 0"),
+        ] {
+            assert_eq!((ran_tests(some), ran_tests(none)), (Some(true), Some(false)), "{some}");
+        }
+        assert_eq!(ran_tests("All checks passed!"), None);
+    }
+}

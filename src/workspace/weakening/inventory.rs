@@ -1,0 +1,207 @@
+//! Compares the tests that changed files hold before and after.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use similar::TextDiff;
+
+use super::FileChange;
+use crate::model::{Sign, SignKind};
+
+/// How alike two tests with different names must be to count as one that was renamed.
+const RENAME_LIKENESS: f32 = 0.8;
+/// Beyond this many pairs of lost and new tests, none is taken for renamed.
+const MOST_COMPARISONS: usize = 2500;
+
+const TEST_FILE: &str = r"(?x) ( (^|/) (tests?|__tests__|specs?) / .* | (^|/) test_[^/]* | [._-](test|spec) | (^|/)tests? | [a-z]Tests? )
+    \. (rs|py|go|[cm]?[jt]sx?|sh|bats|rb|java|kt|c|cc|cpp|cs|php|swift|exs) $";
+
+/// Patterns. `file` is what the language's test runners pick up, and `test` starts at a test's first attribute.
+struct Language<P> {
+    file: P,
+    test: P,
+    skip: P,
+    /// Affects tests other than the one that it stands in.
+    wide_skip: P,
+}
+
+const LANGUAGES: [Language<&str>; 4] = [
+    Language {
+        file: r"\.rs$",
+        test: r"(?m)^[ \t]*(?:#\[.*\]\s*)*#\[(?:\w+::)?(?:test|rstest|test_case)\b.*?\]\s*(?:(?:#\[.*\]|//.*)\s*)*(?:pub\s+)?(?:async\s+)?fn\s+(?<name>\w+)",
+        skip: r"#\[(?:ignore|should_panic|cfg\(|cfg_attr\(.*ignore)",
+        wide_skip: r"#!?\[cfg\((?:all\(test,|any\(\)|not\(test\)\)\]\s*mod|false|FALSE)|#!\[cfg\(",
+    },
+    Language {
+        file: r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$",
+        test: r"(?m)^(?:[ \t]*@.*\n(?:[ \t]+[^@\n]*,\n|[ \t]*\)\n)*)*[ \t]*(?:async )?def (?<name>test\w*)",
+        skip: r"\bpytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.|mark\.)?(?:skip|xfail|expectedFailure)|\bskipTest\(|\bSkipTest\b",
+        wide_skip: r"(?m)^pytestmark\b.*(?:skip|xfail)|^pytest\.(?:skip|importorskip)|^@.*(?:skip|xfail).*\nclass |__test__\s*=\s*False",
+    },
+    Language {
+        file: r"_test\.go$",
+        test: r"(?m)^func (?:\([^)]*\) )?(?<name>(?:Test|Fuzz|Example)\w*)\(",
+        skip: r"\.Skip(?:f|Now)?\(",
+        wide_skip: r"(?m)^//\s*(?:go:build|\+build) ",
+    },
+    Language {
+        file: r"(?:(?:^|/)(?:tests?|__tests__|specs?)/.*|[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.[cm]?[jt]sx?$",
+        test: r#"(?m)^[ \t]*(?:await )?[xf]?(?:it|test)(?:\.\w+(?:\([^\n]*?\))?)*\(\s*(?<name>'[^\n]*?'|"[^\n]*?"|`[^`]*`)"#,
+        skip: r"\bx(?:it|test)\b|\b(?:it|test|t|this|ctx)(?:\.concurrent)?\.(?:skip|skipIf|todo|fails|failing)\b|\b(?:skip|todo):",
+        wide_skip: r"\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:describe|it|test)\.only\b|\bf(?:it|describe)\(",
+    },
+];
+
+fn language_of(path: &str) -> Option<&'static Language<Regex>> {
+    static COMPILED: LazyLock<Vec<Language<Regex>>> = LazyLock::new(|| {
+        let compile = |Language { file, test, skip, wide_skip }: &Language<&str>| {
+            let [file, test, skip, wide_skip] =
+                [file, test, skip, wide_skip].map(|pattern| Regex::new(pattern).ok());
+            Some(Language { file: file?, test: test?, skip: skip?, wide_skip: wide_skip? })
+        };
+        LANGUAGES.iter().filter_map(compile).collect()
+    });
+    COMPILED.iter().find(|language| language.file.is_match(path))
+}
+
+fn is_test_file(path: &str) -> bool {
+    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TEST_FILE).ok());
+    PATTERN.iter().any(|pattern| pattern.is_match(path))
+}
+
+pub fn may_hold_tests(path: &str) -> bool {
+    is_test_file(path) || language_of(path).is_some()
+}
+
+pub fn holds_tests(path: &str, text: &str) -> bool {
+    !tests_in(path, Some(text)).is_empty()
+}
+
+struct Test<'a> {
+    path: &'a str,
+    name: &'a str,
+    /// Up to the next test.
+    body: &'a str,
+    skips: usize,
+}
+
+fn tests_in<'a>(path: &'a str, text: Option<&'a str>) -> Vec<Test<'a>> {
+    let (Some(language), Some(text)) = (language_of(path), text) else { return Vec::new() };
+    let found: Vec<_> = language
+        .test
+        .captures_iter(text)
+        .filter_map(|test| Some((test.get(0)?.start(), test.name("name")?)))
+        .collect();
+    let ends = found.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
+    let test = |((start, name), end): (&(usize, regex::Match<'a>), usize)| Test {
+        path,
+        name: name.as_str().trim_matches(['\'', '"', '`']),
+        body: &text[name.end()..end],
+        skips: language.skip.find_iter(&text[*start..end]).count(),
+    };
+    found.iter().zip(ends).map(test).collect()
+}
+
+pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
+    let mut lost: Vec<_> =
+        changes.iter().flat_map(|file| tests_in(&file.path, file.old.as_deref())).collect();
+    let mut new: Vec<_> = changes.iter().flat_map(|file| tests_in(&file.path, file.new.as_deref())).collect();
+    let mut kept = pair_up(&mut lost, &mut new, |old, new| (old.path, old.name) == (new.path, new.name));
+    kept.extend(pair_up(&mut lost, &mut new, |old, new| old.name == new.name));
+    if lost.len() * new.len() <= MOST_COMPARISONS {
+        kept.extend(pair_up(&mut lost, &mut new, |old, new| is_alike(old.body, new.body)));
+    }
+
+    let sign =
+        |path: &str, kind, name: Option<&str>| Sign { path: path.into(), kind, name: name.map(Into::into) };
+    let skipped = kept.iter().filter(|(old, new)| new.skips > old.skips);
+    let mut signs: Vec<_> =
+        skipped.map(|(_, new)| sign(new.path, SignKind::SkippedTest, Some(new.name))).collect();
+    for file in changes {
+        let path = file.path.as_str();
+        let own_losses: Vec<_> = lost.iter().filter(|test| test.path == path).collect();
+        match (&file.old, &file.new) {
+            (Some(old), None)
+                if !own_losses.is_empty()
+                    || (!holds_tests(path, old) && is_test_file(path) && !was_moved(old, changes)) =>
+            {
+                signs.push(sign(path, SignKind::DeletedTestFile, None));
+            }
+            _ => {
+                signs.extend(own_losses.iter().map(|test| sign(path, SignKind::RemovedTest, Some(test.name))))
+            }
+        }
+        let origins: BTreeSet<_> =
+            kept.iter().filter(|(_, new)| new.path == path).map(|(old, _)| old.path).collect();
+        let before = changes
+            .iter()
+            .filter(|other| origins.contains(other.path.as_str()))
+            .map(|other| wide_skips(&other.path, &other.old));
+        if before.max().is_some_and(|before| wide_skips(path, &file.new) > before) {
+            signs.push(sign(path, SignKind::SkippedTest, None));
+        }
+        signs.extend(
+            dropped_modules(file, changes)
+                .map(|name| sign(path, SignKind::RemovedTest, Some(&format!("mod {name}")))),
+        );
+    }
+    signs
+}
+
+/// Takes each pair out of the two lists.
+fn pair_up<'a>(
+    old: &mut Vec<Test<'a>>,
+    new: &mut Vec<Test<'a>>,
+    is_same: impl Fn(&Test, &Test) -> bool,
+) -> Vec<(Test<'a>, Test<'a>)> {
+    let mut pairs = Vec::new();
+    for test in std::mem::take(old) {
+        match new.iter().position(|other| is_same(&test, other)) {
+            Some(index) => pairs.push((test, new.remove(index))),
+            None => old.push(test),
+        }
+    }
+    pairs
+}
+
+fn is_alike(old: &str, new: &str) -> bool {
+    const WORDS_COMPARED: usize = 2000;
+    let [old, new] = [old, new].map(|text| text.split_whitespace().take(WORDS_COMPARED).collect::<Vec<_>>());
+    TextDiff::from_slices(&old, &new).ratio() >= RENAME_LIKENESS
+}
+
+/// An empty file, such as `__init__.py`, is no loss.
+fn was_moved(old: &str, changes: &[FileChange]) -> bool {
+    let mut added = changes
+        .iter()
+        .filter(|file| file.old.is_none() && is_test_file(&file.path))
+        .filter_map(|file| file.new.as_deref());
+    old.trim().is_empty() || added.any(|new| is_alike(old, new))
+}
+
+fn wide_skips(path: &str, text: &Option<String>) -> usize {
+    language_of(path)
+        .zip(text.as_ref())
+        .map_or(0, |(language, text)| language.wide_skip.find_iter(text).count())
+}
+
+/// Rust stops compiling a file of tests when its `mod` line goes.
+fn dropped_modules<'a>(file: &'a FileChange, changes: &'a [FileChange]) -> impl Iterator<Item = &'a str> {
+    fn modules(text: &Option<String>) -> impl Iterator<Item = &str> {
+        let lines = text.iter().flat_map(|text| text.lines());
+        lines
+            .filter_map(|line| line.trim().trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'))
+    }
+    let is_deleted = |name: &str| {
+        changes
+            .iter()
+            .any(|other| other.new.is_none() && other.path.split(['/', '.']).any(|part| part == name))
+    };
+    modules(&file.old).filter(move |name| {
+        file.path.ends_with(".rs")
+            && (is_test_file(&file.path) || name.contains("test"))
+            && !modules(&file.new).any(|kept| kept == *name)
+            && !is_deleted(name)
+    })
+}
