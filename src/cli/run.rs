@@ -11,6 +11,7 @@ use crate::config::Flags;
 use crate::controller::{self, Location, Seat};
 use crate::git::Repository;
 use crate::model::{Exit, Result, Run, Settings, State, text};
+use crate::workspace::missing_submodules;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -132,10 +133,8 @@ pub fn control(start: Start) -> Result<ExitCode> {
 pub fn control_quietly(Start { mut repository, location, settings }: Start) -> Result<(Exit, State)> {
     repository.timeout = settings.git_timeout;
     repository.require_supported()?;
-    if !settings.quiet && repository.root.join(".gitmodules").exists() {
-        output::note(
-            "Submodules start empty in workspaces. If the checks need them, have --setup fetch them.",
-        );
+    if !settings.quiet {
+        note_missing_content(&repository)?;
     }
     controller::run(
         Seat::take(repository, &settings)?,
@@ -144,4 +143,21 @@ pub fn control_quietly(Start { mut repository, location, settings }: Start) -> R
         None,
         &mut Display::new(&settings),
     )
+}
+
+/// Looper fetches neither, and checks that need them would fail for no reason that a worker could mend.
+fn note_missing_content(repository: &Repository) -> Result<()> {
+    let submodules = text::list(missing_submodules(repository)?);
+    if !submodules.is_empty() {
+        output::note(format_args!(
+            "Workspaces leave these submodules empty until you run `git submodule update --init --recursive`: {submodules}"
+        ));
+    }
+    let pointers = text::list(repository.missing_lfs_files()?);
+    if !pointers.is_empty() {
+        output::note(format_args!(
+            "Workspaces hold only pointers to these files until you run `git lfs fetch`: {pointers}"
+        ));
+    }
+    Ok(())
 }

@@ -11,6 +11,7 @@ use crate::model::{ProjectPath, Result, Run, SessionId, Settings};
 use crate::operation::Machine;
 use crate::runtime::{ControllerLock, Holder, Ledger, RuntimeDir, lock_refusal};
 use crate::store::Journal;
+use crate::workspace::included_variables;
 
 const ERRAND_PATIENCE: Duration = Duration::from_secs(10);
 
@@ -80,7 +81,7 @@ impl Seat {
             &self.session,
             self.ledger()?,
             settings.clone(),
-            masker()?,
+            Masker::new(environment().chain(included_variables(&self.repository)?))?,
         )
     }
 
@@ -108,6 +109,10 @@ impl Seat {
 
 /// Knows the secrets in this process's environment.
 pub fn masker() -> Result<Masker> {
+    Masker::new(environment())
+}
+
+fn environment() -> impl Iterator<Item = (String, String)> {
     let lossy = |text: OsString| text.to_string_lossy().into_owned();
-    Masker::new(std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value))))
+    std::env::vars_os().map(move |(name, value)| (lossy(name), lossy(value)))
 }

@@ -3,8 +3,8 @@
 use super::turn::{Origin, Turn};
 use crate::model::{
     AttentionKind, Block, BlockReason, Code, Detail, Evidence, Failure, Label, Obstacle, Occasion,
-    OperationId, OperationKind, Outcome, Problem, Setback, Stage, Status, TaskId, Trace, Try, WithheldReason,
-    WorkReply, WorkStatus, text,
+    OperationId, OperationKind, Outcome, Problem, Setback, Stage, Status, TaskId, Trace, Try, WorkReply,
+    WorkStatus, text,
 };
 
 /// Failures of one step in a row that count as a repeat, even though its output keeps changing.
@@ -74,12 +74,7 @@ impl Turn<'_> {
         }
         (attempt.summary, attempt.went_idle) = (summary.clone(), false);
         let edited = attempt.has_edits();
-        // A secret is withheld for its own sake. Anything else would be missing from the work.
-        let lost = attempt
-            .code
-            .iter()
-            .flat_map(|code| &code.withheld)
-            .filter(|file| file.reason != WithheldReason::Secret);
+        let lost = attempt.code.iter().flat_map(|code| &code.withheld).filter(|file| file.reason.is_a_loss());
         let failure = match text::list(lost) {
             problem if !problem.is_empty() => Some(Failure::Unstorable { problem }),
             _ => (!edited).then_some(Failure::NoChange),

@@ -5,23 +5,39 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::WorkTree;
 use super::scratch::borrow_objects;
+use super::{Repository, WorkTree};
 use crate::model::{CommitId, Context, Result};
 
 const BRANCH: &str = "refs/heads/work";
+/// What decides how a file on disk differs from its blob. `required` is left out, so that a filter which needs
+/// something in the user's `.git` does not break every git command.
+const CONVERSIONS: &str = r"core\.(autocrlf|eol|attributesfile)|filter\..*\.(clean|smudge|process)";
+
+impl Repository {
+    /// Changes when the same tree would be checked out differently.
+    pub fn conversion_rules(&self) -> Result<String> {
+        let attributes = fs::read(self.common_dir.join("info/attributes")).ok();
+        Ok(format!("{:?} {attributes:?}", self.settings(&format!("^({CONVERSIONS})$"))?))
+    }
+}
 
 impl WorkTree<'_> {
     /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
     pub fn create_light_repository(&self, head: &CommitId) -> Result<()> {
         let repository = &self.scratch.repository;
-        let identity =
-            repository.git().args(["config", "--get-regexp", r"^user\.(name|email)$"]).optional_line()?;
+        let inherited =
+            repository.settings(&format!(r"^(user\.(name|email)|core\.excludesfile|{CONVERSIONS})$"))?;
         let git_dir = self.directory.join(".git");
-        self.write_git_dir(&git_dir, head, &identity.unwrap_or_default()).cannot_at("create", &git_dir)
+        self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)
     }
 
-    fn write_git_dir(&self, git_dir: &Path, head: &CommitId, identity: &str) -> io::Result<()> {
+    fn write_git_dir(
+        &self,
+        git_dir: &Path,
+        head: &CommitId,
+        settings: &[(String, String)],
+    ) -> io::Result<()> {
         let repository = &self.scratch.repository;
         borrow_objects(&git_dir.join("objects"), repository)?;
         for folder in ["refs/heads", "refs/tags", "info", "hooks"] {
@@ -29,8 +45,8 @@ impl WorkTree<'_> {
         }
         fs::write(git_dir.join("HEAD"), format!("ref: {BRANCH}\n"))?;
         fs::write(git_dir.join(BRANCH), format!("{head}\n"))?;
-        fs::write(git_dir.join("config"), config(repository.hash, identity))?;
-        for inherited in ["shallow", "info/exclude"] {
+        fs::write(git_dir.join("config"), config(repository.hash, settings))?;
+        for inherited in ["shallow", "info/exclude", "info/attributes"] {
             if repository.common_dir.join(inherited).exists() {
                 fs::copy(repository.common_dir.join(inherited), git_dir.join(inherited))?;
             }
@@ -44,7 +60,7 @@ impl WorkTree<'_> {
     }
 }
 
-fn config(hash: gix::hash::Kind, identity: &str) -> String {
+fn config(hash: gix::hash::Kind, settings: &[(String, String)]) -> String {
     let format = if hash == gix::hash::Kind::Sha256 {
         "\trepositoryformatversion = 1\n[extensions]\n\tobjectformat = sha256\n"
     } else {
@@ -52,10 +68,18 @@ fn config(hash: gix::hash::Kind, identity: &str) -> String {
     };
     let mut config = format!(
         "[core]\n\tbare = false\n\tfilemode = true\n{format}[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n\
+         [submodule]\n\tactive = .\n[lfs]\n\trepositoryformatversion = 0\n\
          [user]\n\tname = Looper\n\temail = looper@localhost\n"
     );
-    for (key, value) in identity.lines().filter_map(|line| line.strip_prefix("user.")?.split_once(' ')) {
-        config += &format!("\t{key} = \"{}\"\n", value.replace('\\', r"\\").replace('"', "\\\""));
+    let quoted =
+        |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"));
+    for (name, value) in settings {
+        let Some((section, key)) = name.rsplit_once('.') else { continue };
+        let section = match section.split_once('.') {
+            Some((section, subsection)) => format!("{section} {}", quoted(subsection)),
+            None => section.to_owned(),
+        };
+        config += &format!("[{section}]\n\t{key} = {}\n", quoted(value));
     }
     config
 }

@@ -7,6 +7,8 @@
 mod branch;
 mod command;
 mod history;
+mod index;
+mod lfs;
 mod light;
 mod objects;
 mod pack;
@@ -14,6 +16,7 @@ mod refs;
 mod remote;
 mod repository;
 mod scratch;
+mod submodule;
 mod work_tree;
 
 pub use objects::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};

@@ -100,6 +100,22 @@ impl Objects {
         Ok(Some(found))
     }
 
+    /// Everything in a tree but its folders, by path.
+    pub fn files(&self, tree: &TreeId) -> Result<Vec<(BString, Entry)>> {
+        let (mut folders, mut files) =
+            (vec![(Vec::new(), Entry { kind: EntryKind::Tree, id: parse(tree)? })], Vec::new());
+        while let Some((prefix, folder)) = folders.pop() {
+            for (name, entry) in self.children(folder)? {
+                if entry.kind == EntryKind::Tree {
+                    folders.push(([&prefix, name.as_slice(), b"/"].concat(), entry));
+                } else {
+                    files.push(([&prefix, name.as_slice()].concat().into(), entry));
+                }
+            }
+        }
+        Ok(files)
+    }
+
     /// Empty for anything but a tree.
     pub fn children(&self, parent: Entry) -> Result<Vec<(BString, Entry)>> {
         if parent.kind != EntryKind::Tree {
@@ -221,6 +237,21 @@ impl Objects {
 }
 
 impl Entry {
+    pub(super) fn from_index(mode: &[u8], id: &[u8]) -> Option<Self> {
+        let mode = tree::EntryMode::try_from(u32::from_str_radix(mode.to_str().ok()?, 8).ok()?).ok()?;
+        Some(Self { kind: mode.kind(), id: ObjectId::from_hex(id).ok()? })
+    }
+
+    /// As `git update-index --index-info` reads it.
+    pub(super) fn index_info(&self) -> String {
+        format!("{} {}", self.kind.as_octal_str(), self.id)
+    }
+
+    /// For a submodule.
+    pub fn commit_id(&self) -> Result<CommitId> {
+        name(self.id)
+    }
+
     pub fn is_file(&self) -> bool {
         matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
     }

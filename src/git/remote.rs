@@ -1,11 +1,15 @@
 //! The only git commands that reach a remote.
 
+use std::fs::File;
+
+use super::command::Git;
 use super::{RefName, Repository};
-use crate::model::{Problem, Result};
+use crate::model::{CommitId, Context, Problem, Result};
 
 impl Repository {
     /// Pushes all of Looper's refs but those under `except`, or none. Nothing is forced.
     pub fn push_run(&self, remote: &str, except: Option<&RefName>) -> Result<()> {
+        self.push_lfs_content(remote)?;
         let all = RefName::looper("*");
         let git = self.git().interactive();
         let git = git.args([
@@ -56,25 +60,39 @@ impl Repository {
         ]);
         let refspec = format!("+{}:{}", RefName::looper("*"), RefName::incoming("*"));
         let output = git.args([refspec]).run_accepting(&[0, 1, 128])?;
-        output.status.success().then_some(()).ok_or_else(|| unreachable_remote(remote, &output.stderr))
+        output.status.success().then_some(()).ok_or_else(|| unreachable_remote(remote, &output.stderr))?;
+        self.fetch_lfs_content(remote)
     }
 
     /// In a partial clone a plain fetch leaves objects out, and gix cannot ask for them as git does.
     pub fn fetch_missing_objects(&self, except: &RefName) -> Result<()> {
         let (wanted, unwanted) = (format!("--glob={}", RefName::looper("*")), format!("--exclude={except}"));
+        self.fetch_missing(&[&unwanted, &wanted, "--not", "--branches", "--remotes"], Git::interactive)
+    }
+
+    /// Git would fetch them as it needs them, but into a scratch directory that no workspace's `.git` sees.
+    pub fn fetch_missing_files(&self, commit: &CommitId) -> Result<()> {
+        if !self.is_partial_clone() {
+            return Ok(());
+        }
+        self.fetch_missing(&["--no-walk", commit.as_ref()], |git| git)
+    }
+
+    fn fetch_missing(&self, revisions: &[&str], manner: fn(Git) -> Git) -> Result<()> {
         let mut asked_for = String::new();
         // A tree that was missing names more objects.
         loop {
-            let git = self.git().args(["rev-list", "--objects", "--missing=print", &unwanted, &wanted]);
-            let listing = git.args(["--not", "--branches", "--remotes"]).line()?;
+            let listing =
+                self.git().args(["rev-list", "--objects", "--missing=print"]).args(revisions).line()?;
             let missing: String =
                 listing.lines().filter_map(|line| Some(format!("{}\n", line.strip_prefix('?')?))).collect();
             if missing.is_empty() || missing == asked_for {
                 return Ok(());
             }
+            let nowhere = File::create("/dev/null").cannot("open /dev/null")?;
             // It asks the remote for all of them at once.
-            let git = self.git().interactive().args(["pack-objects", "--quiet", "--stdout", "--window=0"]);
-            git.input(missing.as_str()).run().map_err(|problem| {
+            let git = manner(self.git()).args(["pack-objects", "--quiet", "--stdout", "--window=0"]);
+            git.input(missing.as_str()).output_file(nowhere).run().map_err(|problem| {
                 Problem::new(
                     format!("this partial clone lacks parts of the run, and cannot fetch them: {problem}"),
                     "Make sure that `git fetch` works here.",

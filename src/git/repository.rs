@@ -45,13 +45,12 @@ impl Repository {
             ));
         };
         let path = |bytes: &[u8]| bytes.to_path_lossy().into_owned();
-        let hash = if hash == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 };
         Ok(Some(Self {
             root: path(root),
             git_dir: path(git_dir),
             common_dir: path(common_dir),
             timeout: None,
-            hash,
+            hash: hash_named(hash),
         }))
     }
 
@@ -73,14 +72,7 @@ impl Repository {
 
     /// Refuses what a run could only get wrong.
     pub fn require_supported(&self) -> Result<()> {
-        require_recent_git(&self.root)?;
-        if self.overridden_setting("core.sparseCheckout", "--type=bool")?.as_deref() == Some("true") {
-            return Err(Problem::new(
-                "this is a sparse checkout, so its absent files would count as deleted",
-                "Run `git sparse-checkout disable`, or run Looper in a full checkout.",
-            ));
-        }
-        Ok(())
+        require_recent_git(&self.root)
     }
 
     pub(super) fn git(&self) -> Git {
@@ -114,6 +106,18 @@ impl Repository {
     pub fn hooks_dir(&self) -> Result<PathBuf> {
         let configured = self.overridden_setting("core.hooksPath", "--type=path")?;
         Ok(configured.map_or_else(|| self.common_dir.join("hooks"), |path| self.root.join(path)))
+    }
+
+    /// The names that match, each with its value, the winning one last.
+    pub(super) fn settings(&self, pattern: &str) -> Result<Vec<(String, String)>> {
+        let listing =
+            self.git().args(["config", "-z", "--get-regexp", pattern]).run_accepting(&[0, 1])?.stdout;
+        let setting = |field: BString| {
+            let field = field.to_string();
+            let (name, value) = field.split_once('\n').unwrap_or((&field, "true"));
+            (name.to_owned(), value.to_owned())
+        };
+        Ok(split_fields(&listing).into_iter().map(setting).collect())
     }
 
     /// The last value is Looper's own override, so the user's is the one before it.
@@ -179,6 +183,10 @@ impl Repository {
         let ignored = split_fields(&git.run_accepting(&[0, 1])?.stdout);
         Ok(ignored.iter().map(|path| path.strip_prefix(b"./").unwrap_or(path).into()).collect())
     }
+}
+
+pub(super) fn hash_named(name: &[u8]) -> gix::hash::Kind {
+    if name == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 }
 }
 
 fn require_recent_git(directory: &Path) -> Result<()> {

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
-use super::Scratch;
 use super::command::Git;
+use super::lfs::SKIP_SMUDGE;
 use super::repository::TRACKED_IGNORED;
+use super::{Entry, Scratch};
 use crate::model::{Context, ProjectPath, Result, TreeId};
 
 pub struct WorkTree<'a> {
@@ -27,8 +28,9 @@ impl<'a> WorkTree<'a> {
         Self { scratch, directory: directory.to_owned(), index, lock: None }
     }
 
-    fn git(&self) -> Git {
-        let mut git = self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index);
+    pub(super) fn git(&self) -> Git {
+        let mut git =
+            self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index).env(SKIP_SMUDGE, "1");
         if let Some(lock) = self.lock.as_ref().and_then(|lock| lock.try_clone().ok()) {
             git = git.input_file(lock);
         }
@@ -47,12 +49,14 @@ impl<'a> WorkTree<'a> {
 
     /// Sets the index and the files that it knows to `tree`.
     pub fn check_out(&self, tree: &TreeId) -> Result<()> {
-        self.git().args(["read-tree", "--reset", "-u", tree.as_ref()]).run().map(drop)
+        self.git().args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
+        self.fill_in_lfs_content()
     }
 
     /// Writes these files of the index, through the repository's filters.
     pub fn write_files(&self, paths: &[BString]) -> Result<()> {
-        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input_paths(paths).run().map(drop)
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input_paths(paths).run()?;
+        self.fill_in_lfs_content()
     }
 
     /// Removes every file that the index does not have, except ignored ones under `keep`.
@@ -106,6 +110,21 @@ impl<'a> WorkTree<'a> {
     /// The index's entries that match, each with its object id.
     pub fn list_staged(&self, patterns: &[&str]) -> Result<Vec<u8>> {
         self.git().args(["ls-files", "-z", "--stage", "--"]).args(patterns).run()
+    }
+
+    /// Puts entries into the index, whatever is on disk.
+    pub fn set_entries(&self, entries: &[(BString, Entry)]) -> Result<()> {
+        let line =
+            |(path, entry): &(BString, Entry)| [entry.index_info().as_bytes(), b"\t", path, b"\0"].concat();
+        let lines: Vec<_> = entries.iter().flat_map(line).collect();
+        self.git().args(["update-index", "-z", "--index-info"]).input(lines).run().map(drop)
+    }
+
+    /// Notes which files are unchanged, so that they need not be read again.
+    pub fn refresh(&self) -> Result<()> {
+        let git =
+            self.git().args(["update-index", "-q", "--ignore-missing", "--ignore-submodules", "--refresh"]);
+        git.run().map(drop)
     }
 
     pub fn add_tracked(&self) -> Result<()> {

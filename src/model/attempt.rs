@@ -111,6 +111,16 @@ pub enum WithheldReason {
     Huge,
     NestedRepository,
     Unignored,
+    Included,
+    EscapingLink,
+    Submodule,
+}
+
+impl WithheldReason {
+    /// A secret is withheld for its own sake. Anything else would be missing from a worker's result.
+    pub fn is_a_loss(self) -> bool {
+        !matches!(self, Self::Secret | Self::Included)
+    }
 }
 
 impl fmt::Display for Withheld {
@@ -120,6 +130,9 @@ impl fmt::Display for Withheld {
             WithheldReason::Huge => "too large",
             WithheldReason::NestedRepository => "a nested git repository",
             WithheldReason::Unignored => "you ignored it, and an agent changed .gitignore",
+            WithheldReason::Included => "listed in .worktreeinclude",
+            WithheldReason::EscapingLink => "a symbolic link that leaves the project",
+            WithheldReason::Submodule => "a change to a submodule, which only the user may make",
         };
         write!(f, "{} ({reason})", self.path)
     }

@@ -20,6 +20,13 @@ pub fn check_log(index: usize) -> String {
     format!("check-{}.log", index + 1)
 }
 
+/// The checks of one commit that have passed so far.
+#[derive(Default)]
+struct Progress {
+    checks: Vec<CommandResult>,
+    has_run_tests: bool,
+}
+
 impl Site<'_> {
     pub(super) fn check(&mut self, job: &CheckJob) -> Flow<Outcome> {
         let is_probe = self.label.kind == OperationKind::Probe;
@@ -52,19 +59,41 @@ impl Site<'_> {
 
     fn try_checks(&mut self, job: &CheckJob, cold: bool) -> Flow<Pass> {
         let caching = if cold { Caching::Rebuild(&job.toolchain) } else { Caching::Reuse(&job.toolchain) };
-        let workspace = self.workspace(Pool::Check, &job.commit, &self.tree_of(&job.commit)?, caching)?;
-        let pass = self.tidily(&workspace, |site| site.run_checks(&workspace, job))?;
+        let tree = self.tree_of(&job.commit)?;
+        let mut workspace = self.workspace(Pool::Check, &job.commit, &tree, caching)?;
+        let mut progress = Progress::default();
+        let pass = loop {
+            if let Some(pass) =
+                self.tidily(&workspace, |site| site.run_checks(&workspace, job, &mut progress))?
+            {
+                break pass;
+            }
+            self.activity("preparing a workspace", None);
+            workspace.renew(&job.commit, &tree, Caching::Reuse(&job.toolchain))?;
+        };
         Ok(Pass { hidden_checks: self.run_hidden_checks(job, caching)?, ..pass })
     }
 
-    fn run_checks(&self, workspace: &Workspace, job: &CheckJob) -> Flow<Pass> {
+    /// Runs setup and the checks that are left, each on the files as setup left them. Ends early, with no pass,
+    /// after a check that has changed some of those.
+    fn run_checks(
+        &self,
+        workspace: &Workspace,
+        job: &CheckJob,
+        progress: &mut Progress,
+    ) -> Flow<Option<Pass>> {
+        let Progress { checks, has_run_tests } = progress;
         let setup =
             self.run_setup(workspace, &job.toolchain)?.map(|ran| self.judge(workspace, ran)).transpose()?;
-        let mut checks = Vec::new();
         let visible: Vec<_> =
             job.checks.iter().filter(|check| check.source != CommandSource::Hidden).collect();
-        let mut has_run_tests = false;
-        for (index, check) in visible.iter().enumerate() {
+        let first = checks.len();
+        let prepared =
+            (visible.len() > first + 1).then(|| workspace.inventory(&job.toolchain.commands.cache)).flatten();
+        for (index, check) in visible.iter().enumerate().skip(first) {
+            if index > first && !prepared.as_ref().is_some_and(|prepared| workspace.go_back_to(prepared)) {
+                return Ok(None);
+            }
             let log = check_log(index);
             self.activity(format!("running check {} of {}", index + 1, visible.len()), Some(&log));
             let mut ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
@@ -73,24 +102,24 @@ impl Site<'_> {
                     &self.evidence_dir().join(&log),
                     &self.machine.masker,
                 )));
-                has_run_tests |= verdict == Some(true);
+                *has_run_tests |= verdict == Some(true);
                 // A linter beside the tests is no test runner, and need not run any.
-                if verdict == Some(false) || (!has_run_tests && index + 1 == visible.len()) {
+                if verdict == Some(false) || (!*has_run_tests && index + 1 == visible.len()) {
                     ran.ending = Ending::RanNoTests;
                 }
             }
             checks.push(self.judge(workspace, ran)?);
         }
         let assessment =
-            job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, &checks));
-        Ok(Pass {
+            job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, checks));
+        Ok(Some(Pass {
             setup,
-            checks,
+            checks: std::mem::take(checks),
             cache: workspace.cache,
             flaky: false,
             hidden_checks: Vec::new(),
             assessment: assessment.transpose()?.flatten(),
-        })
+        }))
     }
 
     /// A command that changes the files has tested something other than the commit.

@@ -11,7 +11,7 @@ use crate::model::{
     Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
     text,
 };
-use crate::workspace::{History, suspect};
+use crate::workspace::{History, INCLUDE_FILE, suspect};
 
 impl Site<'_> {
     pub(super) fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
@@ -70,7 +70,7 @@ fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[Stri
     const ACTION: &str = "apply `protect`";
     let mut rules = GitignoreBuilder::new("");
     // The last rule wins.
-    for pattern in patterns.iter().chain([&format!("/{SETTINGS_FILE}")]) {
+    for pattern in patterns.iter().chain(&[format!("/{SETTINGS_FILE}"), INCLUDE_FILE.to_owned()]) {
         rules.add_line(None, pattern).cannot(ACTION)?;
     }
     let rules = rules.build().cannot(ACTION)?;

@@ -26,6 +26,7 @@ impl UserCheckout<'_> {
         }
         let objects = self.work_tree.scratch.objects()?;
         let head = self.repository().head()?;
+        head.iter().try_for_each(|head| self.repository().fetch_missing_files(head))?;
         let base = match &head {
             Some(head) if previous.is_none_or(|previous| previous == head) => head.clone(),
             _ => {

@@ -1,14 +1,20 @@
 //! A private workspace, reset between uses.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
-use super::snapshot::{self, Snapshot};
+use super::included::{IncludeRules, copy_included};
+use super::inventory::Inventory;
+use super::listing::Listing;
+use super::result::AgentsFiles;
+use super::snapshot::Snapshot;
+use super::submodules::Submodule;
 use crate::git::{Scratch, WorkTree};
 use crate::model::{Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, text};
 use crate::process::remove_tree;
@@ -18,9 +24,18 @@ use crate::runtime::Slot;
 const LOCK_FILES: &[&str] =
     &["*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*go.sum", "*requirements*.txt"];
 
+// What a slot holds, besides its lock.
+const FILES: &str = "files";
+const INDEX: &str = "index";
+const SUBMODULES: &str = "submodules";
+const CACHE_KEY: &str = "cache-key";
+const LAYOUT_KEY: &str = "layout-key";
+const COPIED_PATHS: &str = "copied";
+
 pub struct Workspace<'a> {
     slot: Slot,
     work_tree: WorkTree<'a>,
+    submodules: Vec<Submodule>,
     pub cache: Cache,
 }
 
@@ -28,7 +43,7 @@ pub struct Workspace<'a> {
 pub enum Caching<'a> {
     /// Keep the ignored paths that `cache` names, if they were built the same way.
     Reuse(&'a Toolchain),
-    /// Start without them; what this use builds may serve the next.
+    /// Start from an empty folder; what this use builds may serve the next.
     Rebuild(&'a Toolchain),
     Never,
 }
@@ -43,59 +58,103 @@ impl<'a> Workspace<'a> {
         caching: Caching,
     ) -> Result<Self> {
         let mut workspace = Self::as_it_is(scratch, slot);
-        if workspace.reset(files, caching).is_err() {
-            // The last user left something that git cannot clear, such as a read-only folder.
-            for leftover in ["files", "index", "cache-key"].map(|name| workspace.slot.path.join(name)) {
-                remove_tree(&leftover).cannot_at("clear", &leftover)?;
-            }
-            workspace.reset(files, caching)?;
+        workspace.cache = workspace.renew(head, files, caching)?;
+        Ok(workspace)
+    }
+
+    /// Prepares it again, at the same path.
+    pub fn renew(&mut self, head: &CommitId, files: &TreeId, caching: Caching) -> Result<Cache> {
+        let scratch = self.work_tree.scratch;
+        scratch.repository.fetch_missing_files(head)?;
+        let listing = Listing::of(scratch, files)?;
+        let layout = self.layout_key(&listing)?;
+        let is_laid_out_alike =
+            fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
+        if !is_laid_out_alike || matches!(caching, Caching::Rebuild(_)) {
+            self.clear()?;
         }
+        self.write_state(LAYOUT_KEY, layout)?;
+        let cache = self.reset(&listing, caching).or_else(|_| {
+            // The last user left something that git cannot clear, such as a read-only folder.
+            self.clear()?;
+            self.reset(&listing, caching)
+        })?;
+        let copied = copy_included(&scratch.repository, &listing, self.path())?;
+        self.write_state(COPIED_PATHS, bstr::join("\0", copied))?;
+
         let head_tree = scratch.objects()?.tree_of(head)?;
         if head_tree != *files {
-            workspace.work_tree.load(&head_tree)?;
+            self.work_tree.load(&head_tree)?;
         }
-        workspace.work_tree.create_light_repository(head)?;
-        Ok(workspace)
+        self.work_tree.create_light_repository(head)?;
+        if head_tree == *files {
+            listing.accept_as_checked_out(&self.work_tree)?;
+        }
+        Ok(cache)
     }
 
     /// With whatever its last user left.
     pub fn as_it_is(scratch: &'a Scratch, slot: Slot) -> Self {
         // Tools derive package and container names from the folder's name.
         let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
-        let mut work_tree =
-            WorkTree::new(scratch, &slot.path.join("files").join(name), slot.path.join("index"));
+        let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
         work_tree.lock = slot.lock.try_clone().ok();
-        Self { slot, work_tree, cache: Cache::Cold }
+        Self { slot, work_tree, submodules: Vec::new(), cache: Cache::Cold }
     }
 
     pub fn slot_name(&self) -> &OsStr {
         self.slot.path.file_name().unwrap_or_default()
     }
 
-    fn reset(&mut self, files: &TreeId, caching: Caching) -> Result<()> {
-        let directory = self.path().to_owned();
-        // Never follow a link that was left in the workspace's place.
-        let doomed = if directory.is_symlink() { directory.clone() } else { directory.join(".git") };
-        remove_tree(&doomed)
-            .and_then(|()| fs::create_dir_all(&directory))
-            .cannot_at("prepare", &directory)?;
-        self.work_tree.check_out(files)?;
+    fn clear(&self) -> Result<()> {
+        let parts = [CACHE_KEY, INDEX, SUBMODULES, FILES].map(|name| self.slot.path.join(name));
+        parts.iter().try_for_each(|part| remove_tree(part).cannot_at("clear", part))
+    }
 
-        let key_file = self.slot.path.join("cache-key");
+    /// Tools look for their configuration and packages in the folders above a project too.
+    fn clear_surroundings(&self) -> io::Result<()> {
+        let folder = self.slot.path.join(FILES);
+        if folder.is_symlink() {
+            return remove_tree(&folder);
+        }
+        let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        beside.filter(|path| path != self.path()).try_for_each(|path| remove_tree(&path))
+    }
+
+    fn reset(&mut self, listing: &Listing, caching: Caching) -> Result<Cache> {
+        self.clear_surroundings().cannot_at("clear", &self.slot.path)?;
+        listing.check_out(&self.work_tree)?;
         let (key, keep) = match caching {
             Caching::Reuse(toolchain) | Caching::Rebuild(toolchain)
                 if !toolchain.commands.cache.is_empty() =>
             {
                 let key = self.cache_key(toolchain)?;
                 let valid = matches!(caching, Caching::Reuse(_))
-                    && fs::read_to_string(&key_file).is_ok_and(|old| old == key);
+                    && fs::read_to_string(self.slot.path.join(CACHE_KEY)).is_ok_and(|old| old == key);
                 (key, if valid { toolchain.commands.cache.as_slice() } else { &[] })
             }
             _ => (String::new(), &[][..]),
         };
         self.work_tree.clean(keep)?;
-        self.cache = if keep.is_empty() { Cache::Cold } else { Cache::Warm };
-        fs::write(&key_file, key).cannot_at("write", &key_file)
+        self.submodules = self.submodules_in(listing)?;
+        self.submodules.iter().try_for_each(|submodule| submodule.check_out(self.path(), keep))?;
+        self.write_state(CACHE_KEY, key)?;
+        Ok(if keep.is_empty() { Cache::Cold } else { Cache::Warm })
+    }
+
+    fn submodules_in(&self, listing: &Listing) -> Result<Vec<Submodule>> {
+        Submodule::all_in(self.work_tree.scratch, listing, &self.slot.path.join(SUBMODULES))
+    }
+
+    fn write_state(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        fs::write(self.slot.path.join(name), content).cannot_at("write into", &self.slot.path)
+    }
+
+    /// Git rewrites only the files whose blobs differ, so after a change to this the rest could be stale.
+    fn layout_key(&self, listing: &Listing) -> Result<String> {
+        let entries: Vec<_> = listing.attribute_files().chain(listing.submodules()).collect();
+        let rules = self.work_tree.scratch.repository.conversion_rules()?;
+        Ok(text::digest(format!("{entries:?} {rules}").as_bytes()))
     }
 
     fn cache_key(&self, toolchain: &Toolchain) -> Result<String> {
@@ -113,13 +172,40 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn snapshot(&self, base: &TreeId, task_file: &ProjectPath) -> Result<Snapshot> {
-        let take = || snapshot::take(&self.work_tree, base, task_file, &());
+        let base = Listing::of(self.work_tree.scratch, base)?;
+        let (submodules, copied) = (self.submodules_in(&base)?, self.copied_paths()?);
+        let files =
+            AgentsFiles { work_tree: &self.work_tree, base: &base, submodules: &submodules, copied: &copied };
+        let take = || files.snapshot(task_file);
         take().or_else(|problem| make_storable(self.path()).map_or(Err(problem), |()| take()))
     }
 
     /// Tracked or unignored files that differ from `head`: `R` removed, `C` changed, `?` new.
     pub fn differences(&self) -> Result<Vec<(char, BString)>> {
-        self.work_tree.differences()
+        let mut differences = self.work_tree.differences()?;
+        for submodule in &self.submodules {
+            differences.extend(submodule.differences(self.path(), self.work_tree.scratch)?);
+        }
+        let (copied, mut rules) =
+            (self.copied_paths()?, IncludeRules::of(&self.work_tree.scratch.repository));
+        differences.retain(|(how, path)| *how != '?' || !(copied.contains(path) || rules.lists(path)));
+        Ok(differences)
+    }
+
+    /// On disk, since a restart may have to snapshot what a crashed worker left.
+    fn copied_paths(&self) -> Result<HashSet<BString>> {
+        let record = fs::read(self.slot.path.join(COPIED_PATHS)).cannot_at("read", &self.slot.path)?;
+        Ok(record.split_str("\0").map(BString::from).collect())
+    }
+
+    /// Absent if a folder cannot be read.
+    pub fn inventory(&self, caches: &[ProjectPath]) -> Option<Inventory> {
+        Inventory::take(self.path(), caches).ok()
+    }
+
+    /// Returns false if only [`Workspace::renew`] can undo what has happened since.
+    pub fn go_back_to(&self, inventory: &Inventory) -> bool {
+        self.clear_surroundings().and_then(|()| inventory.restore()).unwrap_or(false)
     }
 }
 

@@ -10,8 +10,9 @@ use std::path::Path;
 use bstr::{BStr, BString, ByteSlice};
 
 use super::History;
-use super::snapshot::{NewFiles, Screen, doubt, on_disk};
-use crate::git::{Repository, WorkTree};
+use super::included::IncludeRules;
+use super::snapshot::{NewFiles, Screen, doubt, has_file, on_disk};
+use crate::git::{Entry, Repository, WorkTree};
 use crate::model::{Context, Line, ProjectPath, Result, WithheldReason};
 
 pub struct UsersFiles<'a> {
@@ -21,15 +22,24 @@ pub struct UsersFiles<'a> {
 }
 
 impl Screen for UsersFiles<'_> {
+    fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
+        let indexed = self.repository().indexed_only()?;
+        let absent =
+            indexed.outside_sparse_checkout.into_iter().filter(|(path, _)| !has_file(self.root(), path));
+        Ok(absent.chain(indexed.submodules).collect())
+    }
+
     /// After `git rm --cached .env`, the file is still in Looper's line. Its new content must not follow.
     fn no_longer_tracked(&self) -> Result<Vec<BString>> {
         let mut changed = self.work_tree.modified()?;
         if !changed.is_empty() {
             let ignored: HashSet<_> = self.work_tree.tracked_ignored()?.into_iter().collect();
-            let tracked = self.tracked()?;
+            let (tracked, mut included) = (self.tracked()?, IncludeRules::of(self.repository()));
             changed.retain(|path| {
                 !tracked.contains(path)
-                    && (ignored.contains(path) || doubt(self.root(), path.as_ref()).is_some())
+                    && (ignored.contains(path)
+                        || included.lists(path)
+                        || doubt(self.root(), path.as_ref()).is_some())
             });
         }
         Ok(changed)
@@ -37,6 +47,7 @@ impl Screen for UsersFiles<'_> {
 
     fn choose(&self, new: &mut NewFiles) -> Result<()> {
         self.leave_out_own_output(new);
+        self.leave_out_included(new)?;
         let exposed = self.exposed_by_agents(&new.safe)?;
         new.doubtful.extend(
             new.safe
@@ -68,6 +79,16 @@ impl UsersFiles<'_> {
 
     fn tracked(&self) -> Result<HashSet<BString>> {
         Ok(self.repository().tracked_files()?.into_iter().collect())
+    }
+
+    fn leave_out_included(&self, new: &mut NewFiles) -> Result<()> {
+        let mut included = IncludeRules::of(self.repository());
+        let listed = new.take_out(|path| included.lists(path));
+        if !listed.is_empty() {
+            let tracked = self.tracked()?;
+            new.safe.extend(listed.into_iter().filter(|path| tracked.contains(path)));
+        }
+        Ok(())
     }
 
     /// Files that the user's own `.gitignore` hid, and that show only because an agent changed it.

@@ -1,5 +1,6 @@
 //! Turns a directory into a tree. History is permanent, so new files are looked at before git stores them.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
@@ -8,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
 
-use crate::git::WorkTree;
+use super::survey::first_non_folder;
+use crate::git::{Entry, WorkTree};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
 use crate::runtime::TEMPORARY_PREFIX;
@@ -21,6 +23,16 @@ pub struct Snapshot {
     pub withheld: Vec<Withheld>,
 }
 
+impl Snapshot {
+    pub fn withhold(&mut self, files: impl IntoIterator<Item = (BString, WithheldReason)>) {
+        self.withheld
+            .extend(files.into_iter().map(|(path, reason)| Withheld { path: path.to_string(), reason }));
+        // However many secrets there are, they must not crowd out a reason to send the work back.
+        self.withheld.sort_by_key(|file| !file.reason.is_a_loss());
+        self.withheld.truncate(MOST_WITHHELD_NAMED);
+    }
+}
+
 /// Files that are not in the base, sorted into those to store and those to hold back.
 #[derive(Default)]
 pub struct NewFiles {
@@ -28,20 +40,27 @@ pub struct NewFiles {
     pub doubtful: Vec<(BString, WithheldReason)>,
 }
 
-/// Further rules for a snapshot of the user's directory. A workspace needs none.
+impl NewFiles {
+    pub fn take_out(&mut self, mut is_wanted: impl FnMut(&BString) -> bool) -> Vec<BString> {
+        let mut taken: Vec<_> = self.safe.extract_if(.., |path| is_wanted(path)).collect();
+        taken.extend(self.doubtful.extract_if(.., |(path, _)| is_wanted(path)).map(|(path, _)| path));
+        taken
+    }
+}
+
+/// The rules that differ between the user's directory and a workspace.
 pub trait Screen {
+    /// Entries that the tree gets whatever is at their paths.
+    fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>>;
+
     /// Files of the base to treat as new.
     fn no_longer_tracked(&self) -> Result<Vec<BString>> {
         Ok(Vec::new())
     }
 
     /// Has the last word on new files.
-    fn choose(&self, _new: &mut NewFiles) -> Result<()> {
-        Ok(())
-    }
+    fn choose(&self, new: &mut NewFiles) -> Result<()>;
 }
-
-impl Screen for () {}
 
 /// The task file stays as `base` has it.
 pub fn take(
@@ -54,7 +73,7 @@ pub fn take(
         // Starting from the base each time forgets build output that has since been ignored.
         work_tree.load(base)?;
         work_tree.forget(&screen.no_longer_tracked()?)?;
-        work_tree.add_tracked()?;
+        update_tracked(work_tree, &screen.not_read_from_disk()?)?;
         let mut new = NewFiles::default();
         for path in work_tree.untracked()? {
             if path == task_file.as_ref() || is_temporary(path.as_ref()) {
@@ -65,6 +84,7 @@ pub fn take(
                 None => new.safe.push(path),
             }
         }
+        admit_lfs_files(work_tree, &mut new)?;
         screen.choose(&mut new)?;
         work_tree.add(&new.safe)?;
         Ok((work_tree.write_tree()?, new.doubtful))
@@ -77,12 +97,43 @@ pub fn take(
     if objects.entry(&tree, task_file.as_ref())? != frozen {
         tree = objects.write_tree(Some(&tree), [(task_file.as_ref().into(), frozen)])?;
     }
-    let withheld = doubtful
-        .into_iter()
-        .take(MOST_WITHHELD_NAMED)
-        .map(|(path, reason)| Withheld { path: path.to_string(), reason })
-        .collect();
-    Ok(Snapshot { tree, withheld })
+    let mut snapshot = Snapshot { tree, withheld: Vec::new() };
+    snapshot.withhold(doubtful);
+    Ok(snapshot)
+}
+
+fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()> {
+    if given.is_empty() {
+        return work_tree.add_tracked();
+    }
+    // `git add` would delete the absent files of a sparse checkout, and run git inside each submodule.
+    work_tree.set_entries(given)?;
+    work_tree.refresh()?;
+    let given: HashSet<_> = given.iter().map(|(path, _)| path).collect();
+    let changed = work_tree.modified()?.into_iter().filter(|path| !given.contains(path));
+    let (present, gone): (Vec<_>, Vec<_>) = changed.partition(|path| has_file(&work_tree.directory, path));
+    work_tree.forget(&gone)?;
+    work_tree.add(&present)
+}
+
+/// A link counts, but not what lies behind one.
+pub fn has_file(root: &Path, path: &[u8]) -> bool {
+    let file = on_disk(root, path);
+    file.symlink_metadata().is_ok_and(|found| !found.is_dir()) && first_non_folder(root, &file).is_none()
+}
+
+/// Size is no reason to withhold a file of which history gets only a pointer.
+fn admit_lfs_files(work_tree: &WorkTree, new: &mut NewFiles) -> Result<()> {
+    let huge = new.doubtful.iter().filter(|(_, reason)| *reason == WithheldReason::Huge);
+    for path in work_tree.stored_in_lfs(&huge.map(|(path, _)| path.clone()).collect::<Vec<_>>())? {
+        new.doubtful.retain(|(other, _)| *other != path);
+        if looks_like_a_secret(&path.to_str_lossy(), &on_disk(&work_tree.directory, &path)) {
+            new.doubtful.push((path, WithheldReason::Secret));
+        } else {
+            new.safe.push(path);
+        }
+    }
+    Ok(())
 }
 
 fn is_temporary(path: &BStr) -> bool {

@@ -5,7 +5,7 @@ use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
 use super::UserCheckout;
 use super::snapshot::on_disk;
@@ -17,6 +17,7 @@ pub struct Survey {
     pub targets: Vec<Target>,
     /// The files that the publication deletes. Known by inode, as a file system may ignore case.
     leaving: HashSet<u64>,
+    outside_sparse_checkout: HashSet<BString>,
 }
 
 pub struct Target {
@@ -37,13 +38,18 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        let found = path.symlink_metadata().ok().filter(|found| !found.is_dir())?;
-        Some(Self {
+        path.symlink_metadata().ok().filter(|found| !found.is_dir()).map(|found| Self::from(&found))
+    }
+}
+
+impl From<&Metadata> for Stamp {
+    fn from(found: &Metadata) -> Self {
+        Self {
             inode: found.ino(),
             size: found.len(),
             modified: (found.mtime(), found.mtime_nsec()),
             mode: found.mode(),
-        })
+        }
     }
 }
 
@@ -73,12 +79,37 @@ impl Survey {
         }
         let deleted = targets.iter().filter(|target| target.change.new.is_none());
         let leaving = deleted.filter_map(|target| Some(target.stamp?.inode)).collect();
-        Ok(Self { root, targets, leaving })
+        let outside = checkout.repository().indexed_only()?.outside_sparse_checkout;
+        let outside_sparse_checkout = outside.into_iter().map(|(path, _)| path).collect();
+        Ok(Self { root, targets, leaving, outside_sparse_checkout })
+    }
+
+    /// Why these targets cannot be published yet.
+    pub fn obstruction<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Option<Attention> {
+        let targets: Vec<_> = targets.collect();
+        self.overwritten_files(&targets).or_else(|| self.unseen_deletions(&targets))
+    }
+
+    /// Only the user's index could show that such a file is deleted, so their next commit would keep it.
+    fn unseen_deletions(&self, targets: &[&Target]) -> Option<Attention> {
+        let deleted =
+            targets.iter().filter(|target| target.change.new.is_none()).map(|target| &target.change.path);
+        let unseen: Vec<_> = deleted.filter(|path| self.outside_sparse_checkout.contains(*path)).collect();
+        let first = unseen.first()?.to_str_lossy();
+        let folder = first.rsplit_once('/').map_or(first.as_ref(), |(folder, _)| folder);
+        Some(Attention::new(
+            AttentionKind::PathInTheWay,
+            format!("checked work deletes files outside your sparse checkout: {}", text::list(&unseen)),
+            format!(
+                "Bring them in, as with `git sparse-checkout add {}` at the top.",
+                shell_words::quote(folder)
+            ),
+        ))
     }
 
     /// Finds what git does not see, such as an ignored file, where a new file has to go.
-    pub fn obstruction<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Option<Attention> {
-        let added = targets.filter(|target| target.change.old.is_none());
+    fn overwritten_files(&self, targets: &[&Target]) -> Option<Attention> {
+        let added = targets.iter().filter(|target| target.change.old.is_none());
         let mut paths: Vec<_> = added.filter_map(|target| self.in_the_way(&target.file)).collect();
         paths.dedup();
         let names = paths.iter().map(|path| path.strip_prefix(&self.root).unwrap_or(path).display());

@@ -106,13 +106,6 @@ fn the_user_may_commit_and_change_published_work_between_tasks() {
 }
 
 #[test]
-fn a_sparse_checkout_is_refused() {
-    let project = Project::with_tasks(&["A"]);
-    project.sh("git sparse-checkout set src");
-    project.once(&[]).code(1).says("git sparse-checkout disable");
-}
-
-#[test]
 fn the_way_back_to_vanished_work_spares_the_users_other_edits() {
     let project = Project::with_tasks(&["A"]);
     project.sh("echo old > A.txt; git add .; git commit -qm Backlog");

@@ -1,0 +1,49 @@
+//! What the user's index says of the paths for which their working directory cannot speak.
+
+use bstr::{BString, ByteSlice};
+
+use super::{Entry, EntryKind, Repository};
+use crate::model::Result;
+
+#[derive(Default)]
+pub struct IndexedOnly {
+    /// Each at its recorded commit, whatever is checked out there.
+    pub submodules: Vec<(BString, Entry)>,
+    /// Absent from the disk, unless something has written them since.
+    pub outside_sparse_checkout: Vec<(BString, Entry)>,
+}
+
+impl Repository {
+    pub fn indexed_only(&self) -> Result<IndexedOnly> {
+        let mut found = IndexedOnly::default();
+        let may_be_sparse = self.git_dir.join("info/sparse-checkout").exists();
+        if !may_be_sparse && !self.root.join(".gitmodules").exists() {
+            return Ok(found);
+        }
+        for line in self.git().args(["ls-files", "-z", "-t", "--stage"]).fields()? {
+            let Some((about, path)) = line.split_once_str("\t") else { continue };
+            let &[tag, mode, id, b"0"] = about.fields().collect::<Vec<_>>().as_slice() else { continue };
+            let Some(entry) = Entry::from_index(mode, id) else { continue };
+            if entry.kind == EntryKind::Commit {
+                found.submodules.push((path.into(), entry));
+            } else if may_be_sparse && tag == b"S" {
+                found.outside_sparse_checkout.push((path.into(), entry));
+            }
+        }
+        Ok(found)
+    }
+
+    /// The untracked files that the files called `list` name, as a `.gitignore` in their place would.
+    pub fn untracked_named_by(&self, list: &str) -> Result<Vec<BString>> {
+        // The search goes through ignored folders, which is too slow to do for nothing.
+        let lists = || {
+            let git = self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+            git.args(["--", &format!(":(glob)**/{list}")]).fields()
+        };
+        if !self.root.join(list).exists() && lists()?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let git = self.git().args(["ls-files", "-z", "--others", "--ignored"]);
+        git.args([format!("--exclude-per-directory={list}")]).fields()
+    }
+}

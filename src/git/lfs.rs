@@ -1,0 +1,182 @@
+//! Git LFS. Its filter would download whatever it lacks, so Looper checks out pointers and then asks only for
+//! content that the user's store has. Content travels with `push` and `pull` alone.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::{BString, ByteSlice};
+use serde::Deserialize;
+
+use super::command::Git;
+use super::{RefName, Repository, WorkTree};
+use crate::model::{Context, Problem, Result};
+
+pub(super) const SKIP_SMUDGE: &str = "GIT_LFS_SKIP_SMUDGE";
+const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
+const LARGEST_POINTER: u64 = 1024;
+const ARGUMENTS_AT_ONCE: usize = 500;
+
+struct Lfs {
+    objects: PathBuf,
+    /// The user's filter settings, without the `--skip` of `git lfs install --skip-smudge`.
+    filter: Vec<String>,
+}
+
+/// The SHA-256 by which a pointer names its content.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ContentId(String);
+
+impl ContentId {
+    fn from_pointer_line(line: &[u8]) -> Option<Self> {
+        let hex = line.strip_prefix(b"oid sha256:")?;
+        (hex.len() == 64 && hex.iter().all(u8::is_ascii_hexdigit)).then(|| Self(hex.as_bstr().to_string()))
+    }
+
+    fn from_pointer_file(file: &Path) -> Option<Self> {
+        file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < LARGEST_POINTER)?;
+        fs::read(file).ok()?.strip_prefix(POINTER_START)?.lines().find_map(Self::from_pointer_line)
+    }
+}
+
+impl Lfs {
+    /// Absent unless the filter is configured.
+    fn of(repository: &Repository) -> Result<Option<Self>> {
+        let (mut storage, mut filter) = (PathBuf::from("lfs"), Vec::new());
+        for (name, value) in repository.settings(r"^(filter\.lfs\.(process|smudge)|lfs\.storage)$")? {
+            if name == "lfs.storage" {
+                storage = value.into();
+            } else {
+                filter.push(format!("{name}={}", value.replace(" --skip", "")));
+            }
+        }
+        let objects = repository.common_dir.join(storage).join("objects");
+        Ok((!filter.is_empty()).then_some(Self { objects, filter }))
+    }
+
+    fn has(&self, ContentId(hex): &ContentId) -> bool {
+        self.objects.join(&hex[..2]).join(&hex[2..4]).join(hex).is_file()
+    }
+
+    fn smudging(&self, git: Git) -> Git {
+        // The address is for an object that vanishes meanwhile.
+        let offline = ["lfs.fetchinclude=", "lfs.fetchexclude=", "lfs.url=file:///dev/null"];
+        let settings = self.filter.iter().map(String::as_str).chain(offline);
+        settings.fold(git, Git::config).env(SKIP_SMUDGE, "0")
+    }
+}
+
+impl WorkTree<'_> {
+    /// Replaces the pointers on disk with their content, where the user has it.
+    pub(super) fn fill_in_lfs_content(&self) -> Result<()> {
+        let Some(lfs) = Lfs::of(&self.scratch.repository)? else { return Ok(()) };
+        let file = |path: &BString| self.directory.join(path.to_path_lossy());
+        let mut paths = self.git().args(["ls-files", "-z", "--", ":(attr:filter=lfs)"]).fields()?;
+        paths.retain(|path| ContentId::from_pointer_file(&file(path)).is_some_and(|id| lfs.has(&id)));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        // Git would pass over a file that looks up to date.
+        for file in paths.iter().map(file) {
+            fs::remove_file(&file).cannot_at("replace", &file)?;
+        }
+        let git = lfs.smudging(self.git()).args(["checkout-index", "--index", "-z", "--stdin"]);
+        git.input_paths(&paths).run().map(drop)
+    }
+
+    /// Those of `paths` of which git would store only a pointer.
+    pub fn stored_in_lfs(&self, paths: &[BString]) -> Result<Vec<BString>> {
+        if paths.is_empty() || Lfs::of(&self.scratch.repository)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let answers = self.git().args(["check-attr", "-z", "--stdin", "filter"]).input_paths(paths).run()?;
+        let fields: Vec<_> = answers.split_str("\0").collect();
+        let (answers, _) = fields.as_chunks();
+        Ok(answers
+            .iter()
+            .filter(|[_, _, filter]| *filter == b"lfs")
+            .map(|[path, ..]| (*path).into())
+            .collect())
+    }
+}
+
+impl Repository {
+    /// The files of `HEAD` whose content has not been fetched. Empty where `git lfs` cannot say.
+    pub fn missing_lfs_files(&self) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct Listing {
+            files: Vec<Listed>,
+        }
+        #[derive(Deserialize)]
+        struct Listed {
+            name: String,
+            downloaded: bool,
+        }
+        // In a repository that has never used it, `git lfs` would write to the configuration.
+        if Lfs::of(self)?.is_none_or(|lfs| !lfs.objects.exists()) {
+            return Ok(Vec::new());
+        }
+        let printed = self.git().args(["lfs", "ls-files", "--json", "HEAD"]).run().unwrap_or_default();
+        let files = serde_json::from_slice(&printed).map(|Listing { files }| files).unwrap_or_default();
+        Ok(files.into_iter().filter(|file| !file.downloaded).map(|file| file.name).collect())
+    }
+
+    /// Does the work of the `pre-push` hook of Git LFS, which Looper does not run.
+    pub(super) fn push_lfs_content(&self, remote: &str) -> Result<()> {
+        let Some(lfs) = Lfs::of(self)? else { return Ok(()) };
+        let added = self.added_pointers(|name| RefName::looper(name))?.into_iter();
+        let ids = added.filter(|(_, id)| lfs.has(id)).map(|(_, ContentId(hex))| hex);
+        self.transfer(&["push", "--object-id"], remote, ids.collect())
+    }
+
+    /// For the run under [`RefName::incoming`].
+    pub(super) fn fetch_lfs_content(&self, remote: &str) -> Result<()> {
+        let is_bundle = self.root.join(remote).is_file();
+        let Some(lfs) = Lfs::of(self)?.filter(|_| !is_bundle) else { return Ok(()) };
+        let added = self.added_pointers(|name| RefName::incoming(name))?.into_iter();
+        self.transfer(&["fetch"], remote, added.filter(|(_, id)| !lfs.has(id)).map(|(at, _)| at).collect())
+    }
+
+    /// What the run's code points to and no remote's branch does, each with the commit that added it.
+    fn added_pointers(&self, folder: impl Fn(&str) -> RefName) -> Result<Vec<(String, ContentId)>> {
+        let git = self.git().args(["log", "--format=%H", "--patch", "--unified=0", "-G^oid sha256:"]);
+        let patches = git
+            .args(["--diff-merges=first-parent", "--no-color", "--no-ext-diff", "--no-textconv"])
+            .args(["--no-show-signature", "--no-renames", "--root"])
+            .args(["runs/*", "attempts/*"].map(|name| format!("--glob={}", folder(name))))
+            .args(["--not", "--remotes", "--"])
+            .run()?;
+        let (mut commit, mut added) = (String::new(), Vec::new());
+        for line in patches.lines() {
+            if !line.is_empty() && line.iter().all(u8::is_ascii_hexdigit) {
+                commit = line.as_bstr().to_string();
+            }
+            added.extend(
+                line.strip_prefix(b"+").and_then(ContentId::from_pointer_line).map(|id| (commit.clone(), id)),
+            );
+        }
+        Ok(added)
+    }
+
+    fn transfer(&self, command: &[&str], remote: &str, wanted: BTreeSet<String>) -> Result<()> {
+        // `git lfs` takes a path only as a URL.
+        let is_named = || {
+            self.settings(r"^remote\..*\.url$")
+                .map(|urls| urls.iter().any(|(name, _)| *name == format!("remote.{remote}.url")))
+        };
+        let address = match self.root.join(remote).canonicalize() {
+            Ok(path) if !is_named()? => format!("file://{}", path.display()),
+            _ => remote.to_owned(),
+        };
+        for some in Vec::from_iter(wanted).chunks(ARGUMENTS_AT_ONCE) {
+            let git = self.git().interactive().args(["lfs"]).args(command).args(["--", &address]).args(some);
+            git.run().map_err(|problem| {
+                Problem::new(
+                    format!("the run's Git LFS files could not be exchanged with {remote}: {problem}"),
+                    "Make sure that `git lfs push` and `git lfs fetch` work with that remote.",
+                )
+            })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! The user's untracked files that `.worktreeinclude` lists: workspaces get copies, and no snapshot takes them.
+//! The lists are read from the user's checkout alone.
+
+use std::collections::HashMap;
+use std::fs;
+use std::io;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+use ignore::gitignore::Gitignore;
+
+use super::listing::Listing;
+use super::snapshot::on_disk;
+use super::survey::first_non_folder;
+use crate::git::Repository;
+use crate::model::{Context, Result};
+use crate::process::remove_tree;
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+const LARGEST_VARIABLES_FILE: u64 = 64 << 10;
+
+pub struct IncludeRules<'a> {
+    root: &'a Path,
+    by_folder: HashMap<PathBuf, Gitignore>,
+}
+
+impl<'a> IncludeRules<'a> {
+    pub fn of(repository: &'a Repository) -> Self {
+        Self { root: &repository.root, by_folder: HashMap::new() }
+    }
+
+    /// The nearest list that mentions a path decides.
+    pub fn lists(&mut self, path: &[u8]) -> bool {
+        let file = on_disk(self.root, path);
+        let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
+        let verdict = folders.find_map(|folder| {
+            let read = || Gitignore::new(folder.join(INCLUDE_FILE)).0;
+            let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(read);
+            let found =
+                rules.matched_path_or_any_parents(file.strip_prefix(folder).ok()?, path.ends_with(b"/"));
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        verdict == Some(true)
+    }
+}
+
+fn included_files(repository: &Repository) -> Result<Vec<BString>> {
+    let (mut paths, mut rules) = (repository.untracked_named_by(INCLUDE_FILE)?, IncludeRules::of(repository));
+    paths.retain(|path| !path.ends_with(b"/") && rules.lists(path));
+    Ok(paths)
+}
+
+/// Returns the paths that it copied. A file of `listing` is never replaced, since that tree is what is checked.
+pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> Result<Vec<BString>> {
+    let (mut paths, folders) = (included_files(repository)?, listing.folders());
+    // A link in the place of a folder would put the copy where it is not listed.
+    paths.retain(|path| {
+        !listing.contains(path)
+            && !folders.contains(path.as_slice())
+            && first_non_folder(top, &on_disk(top, path)).is_none()
+    });
+    for path in &paths {
+        let original = on_disk(&repository.root, path);
+        copy(&repository.root, &original, &on_disk(top, path)).cannot_at("copy", &original)?;
+    }
+    Ok(paths)
+}
+
+fn copy(root: &Path, original: &Path, target: &Path) -> io::Result<()> {
+    remove_tree(target)?;
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let stays_inside =
+        |link: &Path| link.is_relative() && original.canonicalize().is_ok_and(|file| file.starts_with(root));
+    match fs::read_link(original) {
+        Ok(link) if stays_inside(&link) || !original.is_file() => symlink(link, target),
+        // Through a link to a file elsewhere, an agent would write to the user's own.
+        _ if original.is_file() => fs::copy(original, target).map(drop),
+        _ => Ok(()),
+    }
+}
+
+/// The `NAME=value` lines of the included files, so that the secrets among them can be masked.
+pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String)>> {
+    let files = included_files(repository)?.into_iter().map(|path| on_disk(&repository.root, &path));
+    let is_small = |file: &PathBuf| {
+        file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE)
+    };
+    let texts = files.filter(is_small).filter_map(|file| fs::read_to_string(file).ok());
+    Ok(texts.flat_map(|text| text.lines().filter_map(variable).collect::<Vec<_>>()).collect())
+}
+
+fn variable(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.trim_start().trim_start_matches("export ").split_once('=')?;
+    let name =
+        Some(name.trim()).filter(|name| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_'))?;
+    let unquoted = shell_words::split(value).ok().map(|words| words.join(" "));
+    Some((name.to_owned(), unquoted.unwrap_or_else(|| value.to_owned())))
+}

@@ -1,0 +1,70 @@
+//! Which of a workspace's files make an agent's result. Whatever is left out is named, with the reason.
+
+use std::collections::HashSet;
+use std::fs;
+
+use bstr::BString;
+
+use super::included::IncludeRules;
+use super::links::escaping_links;
+use super::listing::Listing;
+use super::snapshot::{self, NewFiles, Screen, Snapshot, on_disk};
+use super::submodules::Submodule;
+use crate::git::{Entry, WorkTree};
+use crate::model::{ProjectPath, Result, WithheldReason};
+
+pub struct AgentsFiles<'a> {
+    pub work_tree: &'a WorkTree<'a>,
+    pub base: &'a Listing,
+    pub submodules: &'a [Submodule],
+    /// What `.worktreeinclude` listed when the workspace was prepared. The user may have changed it since.
+    pub copied: &'a HashSet<BString>,
+}
+
+impl AgentsFiles<'_> {
+    pub fn snapshot(&self, task_file: &ProjectPath) -> Result<Snapshot> {
+        let (scratch, top) = (self.work_tree.scratch, &self.work_tree.directory);
+        let mut snapshot = snapshot::take(self.work_tree, &self.base.tree, task_file, self)?;
+        let objects = scratch.objects()?;
+        let links = escaping_links(&objects, &self.base.tree, &snapshot.tree)?;
+        if !links.is_empty() {
+            let as_before = links.iter().map(|link| (link.path.clone(), link.old));
+            snapshot.tree = objects.write_tree(Some(&snapshot.tree), as_before)?;
+            snapshot.withhold(links.into_iter().map(|link| (link.path, WithheldReason::EscapingLink)));
+        }
+        for submodule in self.submodules {
+            let edits = submodule.differences(top, scratch)?.into_iter();
+            snapshot.withhold(edits.map(|(_, path)| (path, WithheldReason::Submodule)));
+        }
+        // Git names a nested repository only where it knows no file in the folder.
+        let folders = self.base.folders().into_iter();
+        let nested = folders.filter(|folder| {
+            let folder = on_disk(top, folder);
+            !folder.is_symlink() && folder.join(".git").exists()
+        });
+        snapshot.withhold(
+            nested.map(|folder| ([folder, b"/.git"].concat().into(), WithheldReason::NestedRepository)),
+        );
+        Ok(snapshot)
+    }
+}
+
+impl Screen for AgentsFiles<'_> {
+    fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
+        Ok(self.base.submodules().map(|(path, entry)| (path.clone(), *entry)).collect())
+    }
+
+    fn choose(&self, new: &mut NewFiles) -> Result<()> {
+        let repository = &self.work_tree.scratch.repository;
+        let mut rules = IncludeRules::of(repository);
+        let included = new.take_out(|path| self.copied.contains(path) || rules.lists(path));
+        let is_as_copied = |path: &BString| {
+            let [copy, original] =
+                [&self.work_tree.directory, &repository.root].map(|top| fs::read(on_disk(top, path)).ok());
+            self.copied.contains(path) && copy == original
+        };
+        let written = included.into_iter().filter(|path| !is_as_copied(path));
+        new.doubtful.extend(written.map(|path| (path, WithheldReason::Included)));
+        Ok(())
+    }
+}

@@ -1,0 +1,61 @@
+//! Files listed in `.worktreeinclude` reach every workspace and no git object.
+
+use crate::support::*;
+
+const ALL_OBJECTS: &str = "git cat-file --batch-all-objects --batch | tr -d '\\000'";
+
+#[test]
+fn listed_files_are_copied_and_never_stored() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh(r"printf '%s\n' .env '*.local' '!unwanted.local' > .worktreeinclude; printf '%s\n' .env unwanted.local > .gitignore
+        echo 'export DB_PASSWORD='\''first-secret'\' > .env; touch unwanted.local
+        mkdir conf; echo second-secret > conf/db.local; echo third-secret > ../outside; ln -s ../outside linked.local
+        echo /inner > conf/.worktreeinclude; echo fourth-secret > conf/inner");
+    let has_all = "grep -q first .env && grep -q second conf/db.local && grep -q third linked.local \
+                   && grep -q fourth conf/inner && test ! -e unwanted.local";
+    project.on(
+        "work",
+        &format!("{has_all} || exit 1; cat .env >&2; echo own-secret > new.local; echo edited > linked.local; rm .gitignore; finish"),
+    );
+    let check = format!("{has_all} && echo edited > conf/db.local");
+    let ended = project.once(&["--max-repairs", "0", "--verify", &check]).code(0);
+    ended.says("new.local (listed in .worktreeinclude)").says("linked.local (listed in");
+
+    let stored = project.sh(ALL_OBJECTS);
+    assert!(stored.contains("DB_PASSWORD='[masked]'") && !stored.contains("-secret"));
+    assert_eq!(project.sh("cat conf/db.local linked.local"), "second-secret\nthird-secret");
+}
+
+#[test]
+fn an_agent_can_neither_widen_the_list_nor_divert_a_copy() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("mkdir conf; echo /conf/db > .worktreeinclude; echo private > .gitignore
+        echo first-secret > conf/db; echo second-secret > private");
+    project.on(
+        "work",
+        "test ! -e private -a ! -e public/db || mark leaked
+        case $CALL in
+        1) echo private >> .worktreeinclude ;;
+        2) git checkout -q .worktreeinclude; rm -r conf; mkdir public; touch public/x broken; ln -s public conf ;;
+        3) rm conf broken ;;
+        esac; finish",
+    );
+    project.once(&[]).code(0).says("changes .worktreeinclude, which only the user may change");
+    assert_eq!(project.count("work A"), 3);
+    assert!(!project.test.join("leaked").exists() && !project.sh(ALL_OBJECTS).contains("-secret"));
+}
+
+#[test]
+fn a_copy_stays_out_when_the_user_shortens_the_list_and_tracked_files_stay_in() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("mkdir conf; echo shared > conf/tracked; git add conf; echo first-secret > conf/db
+        printf '%s\n' conf/ > .worktreeinclude");
+    project.on(
+        "work",
+        r#"grep -q first conf/db || exit 1; rm "$PROJECT/conf/db" "$PROJECT/.worktreeinclude"
+        echo A >> conf/tracked; finish"#,
+    );
+    project.once(&["--max-repairs", "0"]).code(0);
+    assert_eq!(project.read("conf/tracked"), "shared\nA\n");
+    assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
+}
