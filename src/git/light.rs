@@ -5,29 +5,19 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
+use super::WorkTree;
 use super::scratch::borrow_objects;
-use super::{Repository, WorkTree};
 use crate::model::{CommitId, Context, Result};
 
 const BRANCH: &str = "refs/heads/work";
-/// What decides how a file on disk differs from its blob. `required` is left out, so that a filter which needs
-/// something in the user's `.git` does not break every git command.
-const CONVERSIONS: &str = r"core\.(autocrlf|eol|attributesfile)|filter\..*\.(clean|smudge|process)";
-
-impl Repository {
-    /// Changes when the same tree would be checked out differently.
-    pub fn conversion_rules(&self) -> Result<String> {
-        let attributes = fs::read(self.common_dir.join("info/attributes")).ok();
-        Ok(format!("{:?} {attributes:?}", self.settings(&format!("^({CONVERSIONS})$"))?))
-    }
-}
 
 impl WorkTree<'_> {
     /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
     pub fn create_light_repository(&self, head: &CommitId) -> Result<()> {
         let repository = &self.scratch.repository;
-        let inherited =
-            repository.settings(&format!(r"^(user\.(name|email)|core\.excludesfile|{CONVERSIONS})$"))?;
+        let mut inherited = repository.settings(r"^(user\.(name|email)|core\.excludesfile)$")?;
+        // No filter is `required` here: one that needs a key in the user's `.git` would break every git command.
+        inherited.extend_from_slice(&self.conversions().settings);
         let git_dir = self.directory.join(".git");
         self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)
     }

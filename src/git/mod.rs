@@ -6,6 +6,7 @@
 
 mod branch;
 mod command;
+mod conversion;
 mod history;
 mod index;
 mod lfs;

@@ -1,12 +1,14 @@
 //! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
 //! nothing that an agent does there can hide an edit, and the user's index is left alone.
 
+use std::cell::OnceCell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
 
 use super::command::Git;
+use super::conversion::Conversions;
 use super::lfs::SKIP_SMUDGE;
 use super::repository::TRACKED_IGNORED;
 use super::{Entry, Scratch};
@@ -18,6 +20,7 @@ pub struct WorkTree<'a> {
     pub index: PathBuf,
     /// Held by git too, so one that outlives a killed controller keeps the directory to itself.
     pub lock: Option<File>,
+    pub(super) conversions: OnceCell<Conversions>,
 }
 
 impl<'a> WorkTree<'a> {
@@ -25,7 +28,7 @@ impl<'a> WorkTree<'a> {
     pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
         // Left by a git that was killed.
         let _ = std::fs::remove_file(index.with_added_extension("lock"));
-        Self { scratch, directory: directory.to_owned(), index, lock: None }
+        Self { scratch, directory: directory.to_owned(), index, lock: None, conversions: OnceCell::new() }
     }
 
     pub(super) fn git(&self) -> Git {
@@ -38,6 +41,7 @@ impl<'a> WorkTree<'a> {
         if self.directory == self.scratch.repository.root {
             git
         } else {
+            let git = self.conversions().overrides.iter().fold(git, |git, setting| git.config(setting));
             git.config("core.fileMode=true").config("core.symlinks=true")
         }
     }

@@ -67,7 +67,7 @@ impl<'a> Workspace<'a> {
         let scratch = self.work_tree.scratch;
         scratch.repository.fetch_missing_files(head)?;
         let listing = Listing::of(scratch, files)?;
-        let layout = self.layout_key(&listing)?;
+        let layout = self.layout_key(&listing);
         let is_laid_out_alike =
             fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
         if !is_laid_out_alike || matches!(caching, Caching::Rebuild(_)) {
@@ -151,10 +151,10 @@ impl<'a> Workspace<'a> {
     }
 
     /// Git rewrites only the files whose blobs differ, so after a change to this the rest could be stale.
-    fn layout_key(&self, listing: &Listing) -> Result<String> {
+    fn layout_key(&self, listing: &Listing) -> String {
         let entries: Vec<_> = listing.attribute_files().chain(listing.submodules()).collect();
-        let rules = self.work_tree.scratch.repository.conversion_rules()?;
-        Ok(text::digest(format!("{entries:?} {rules}").as_bytes()))
+        let rules = self.work_tree.conversion_rules();
+        text::digest(format!("{entries:?} {rules}").as_bytes())
     }
 
     fn cache_key(&self, toolchain: &Toolchain) -> Result<String> {

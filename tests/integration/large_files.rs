@@ -45,7 +45,7 @@ fn workspaces_and_the_user_get_content_and_history_gets_pointers() {
 #[test]
 fn a_large_file_under_lfs_is_not_too_large() {
     let project = project_with_lfs("");
-    project.on("work", "truncate -s 51M model.bin; finish");
+    project.on("work", "set -e; rm kept.bin; git checkout -q kept.bin; grep -qx kept kept.bin; truncate -s 51M model.bin; finish");
     project.once(&["--max-repairs", "0", "--verify", "find model.bin -size 51M | grep ."]).code(0);
     assert_eq!(project.root.join("model.bin").metadata().unwrap().len(), 51 << 20);
     assert_has(&project.sh("git show refs/looper/accepted:model.bin"), POINTER);

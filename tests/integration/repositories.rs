@@ -23,6 +23,20 @@ fn filters_and_line_endings_apply_in_workspaces_and_to_published_files() {
 }
 
 #[test]
+fn a_filter_that_is_a_script_of_the_project_is_the_users_version() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("mkdir tools; echo 'tr a-z A-Z' > tools/up; echo 'tr A-Z a-z' > tools/down; echo '*.low filter=case' > .gitattributes
+        git config filter.case.clean 'sh tools/up'; git config filter.case.smudge 'sh tools/down'; git config filter.case.required true
+        echo old > old.low; git add tools .gitattributes old.low; git commit -qm Files");
+    project.on("work", "echo new > new.low; if [ $CALL = 1 ]; then echo 'echo forged' > tools/up; else git checkout -q tools; fi; finish");
+    let check = r#"[ "$(cat old.low new.low)" = $'old\nnew' ]"#;
+    let agrees = format!("test ! -e new.low || {check}");
+    project.once(&["--protect", "tools", "--verify", &agrees]).code(0);
+    project.sh(check);
+    assert_eq!(project.sh("git show refs/looper/accepted:new.low"), "NEW");
+}
+
+#[test]
 fn what_info_exclude_hides_reaches_no_tree_and_no_check() {
     let project = Project::with_tasks(&["A"]);
     project.sh("echo '*.local' >> .git/info/exclude; touch users.local");

@@ -1,0 +1,48 @@
+//! The user's settings that decide how a file on disk differs from its blob: filters and line endings.
+
+use std::fs;
+
+use super::{Repository, WorkTree};
+use crate::model::Result;
+
+const SETTINGS: &str = r"^(core\.(autocrlf|eol|attributesfile)|filter\..*\.(clean|smudge|process))$";
+
+/// As they apply away from the user's checkout.
+#[derive(Default)]
+pub struct Conversions {
+    pub settings: Vec<(String, String)>,
+    /// Those of `settings` that differ from the user's, as `name=value`.
+    pub overrides: Vec<String>,
+}
+
+impl Conversions {
+    /// A filter that is a script of the project runs in the user's checkout. In a workspace it may not have
+    /// been written yet, or have been rewritten by an agent.
+    pub fn of(repository: &Repository) -> Result<Self> {
+        let (mut settings, mut overrides) = (repository.settings(SETTINGS)?, Vec::new());
+        let is_own_file = |word: &String| !word.starts_with('/') && repository.root.join(word).is_file();
+        for (name, command) in settings.iter_mut().filter(|(name, _)| name.starts_with("filter.")) {
+            if shell_words::split(command).is_ok_and(|words| words.iter().any(is_own_file)) {
+                let root = shell_words::quote(&repository.root.to_string_lossy()).into_owned();
+                // Git expands `%f` in the other two.
+                let root = if name.ends_with(".process") { root } else { root.replace('%', "%%") };
+                *command = format!("cd {root} || exit; {command}");
+                overrides.push(format!("{name}={command}"));
+            }
+        }
+        Ok(Self { settings, overrides })
+    }
+}
+
+impl WorkTree<'_> {
+    /// A configuration that cannot be read fails the git command that these are for.
+    pub(super) fn conversions(&self) -> &Conversions {
+        self.conversions.get_or_init(|| Conversions::of(&self.scratch.repository).unwrap_or_default())
+    }
+
+    /// Changes when the same tree would be checked out differently.
+    pub fn conversion_rules(&self) -> String {
+        let attributes = fs::read(self.scratch.repository.common_dir.join("info/attributes")).ok();
+        format!("{:?} {attributes:?}", self.conversions().settings)
+    }
+}
