@@ -123,7 +123,7 @@ impl Repository {
 
     /// Does the work of the `pre-push` hook of Git LFS, which Looper does not run.
     pub(super) fn push_lfs_content(&self, remote: &str) -> Result<()> {
-        let Some(lfs) = Lfs::of(self)? else { return Ok(()) };
+        let Some(lfs) = Lfs::of(self)?.filter(|lfs| lfs.objects.exists()) else { return Ok(()) };
         let added = self.added_pointers(|name| RefName::looper(name))?.into_iter();
         let ids = added.filter(|(_, id)| lfs.has(id)).map(|(_, ContentId(hex))| hex);
         self.transfer(&["push", "--object-id"], remote, ids.collect())

@@ -69,6 +69,14 @@ fn nothing_that_an_agent_or_an_earlier_check_left_reaches_a_check() {
 }
 
 #[test]
+fn the_final_check_is_rid_even_of_what_git_does_not_notice() {
+    let project = project_with_own_check("true");
+    let check = r#"if [ -k src ]; then echo marked; else echo fresh; fi >> "$TEST/log"; chmod +t src"#;
+    project.on("plan", "echo {}").once(&["--jobs", "1", "--verify", check]).code(0);
+    assert!(project.note("log").ends_with("marked\nfresh"), "{}", project.note("log"));
+}
+
+#[test]
 fn new_attributes_apply_to_files_that_did_not_change() {
     let project = Project::new();
     project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
