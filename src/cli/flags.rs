@@ -48,7 +48,9 @@ fn flag(definition: &Definition) -> Arg {
         .help_heading(HEADING);
     match definition.kind {
         Kind::Value(shape) => flag.value_name(shape),
-        Kind::List => flag.value_name("PATH").action(ArgAction::Append),
+        Kind::List => flag
+            .value_name(if definition.name.ends_with("_env") { "NAME" } else { "PATH" })
+            .action(ArgAction::Append),
         // A switch that is off by default is given bare, and must not take the task file for its value.
         Kind::Switch => flag
             .value_name("on|off")

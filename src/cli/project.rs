@@ -20,24 +20,30 @@ pub struct Project {
 }
 
 impl Project {
+    /// Where no folder has one of Looper's files, it is the current run's project.
     pub fn here() -> Result<Self> {
-        Self::at(&std::env::current_dir().cannot("find the current directory")?)
+        let directory = std::env::current_dir().cannot("find the current directory")?;
+        let mut project = Self::nearest(&directory)?;
+        if project.marked_folder(&directory).is_none() {
+            project.folder = project.state().ok().and_then(|state| state.run?.folder);
+        }
+        Ok(project)
     }
 
-    /// The nearest folder with one of Looper's files is the project. Failing that, it is the current run's.
-    pub fn at(directory: &Path) -> Result<Self> {
+    /// The nearest folder with one of Looper's files is the project.
+    pub fn nearest(directory: &Path) -> Result<Self> {
         let repository = Repository::discover(directory)?;
         repository.iter().try_for_each(store::complete_fetch)?;
         let root =
             repository.as_ref().map_or_else(|| directory.to_owned(), |repository| repository.root.clone());
         let mut project = Self { root, folder: None, repository };
-        let mut folders = directory.ancestors().take_while(|folder| folder.starts_with(&project.root));
-        project.folder =
-            match folders.find(|folder| PROJECT_FILES.iter().any(|name| folder.join(name).is_file())) {
-                Some(folder) => project.path_from_top(folder),
-                None => project.state().ok().and_then(|state| state.run?.folder),
-            };
+        project.folder = project.marked_folder(directory).and_then(|folder| project.path_from_top(folder));
         Ok(project)
+    }
+
+    fn marked_folder<'a>(&self, directory: &'a Path) -> Option<&'a Path> {
+        let mut folders = directory.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        folders.find(|folder| PROJECT_FILES.iter().any(|name| folder.join(name).is_file()))
     }
 
     pub fn path_from_top(&self, path: &Path) -> Option<ProjectPath> {
@@ -61,7 +67,11 @@ impl Project {
     }
 
     pub fn layers(&self, flags: &Flags) -> Result<Layers> {
-        Layers::load(&self.directory(), flags, crate::agent::names())
+        let mut layers = Layers::load(&self.directory(), flags, crate::agent::names())?;
+        if self.folder.is_some() {
+            layers.inherit_defences(&Layers::of_project_alone(&self.root)?);
+        }
+        Ok(layers)
     }
 
     pub fn settings(&self, flags: &Flags) -> Result<Settings> {
@@ -80,9 +90,9 @@ impl Project {
             ));
         }
         if let Some(folder) = &self.folder {
-            let patterns =
-                std::mem::take(&mut settings.policy.protect).into_iter().chain([format!("/{SETTINGS_FILE}")]);
-            settings.policy.protect = patterns.map(|pattern| pattern_inside(folder, &pattern)).collect();
+            let own = settings.policy.protect.iter().map(|pattern| pattern_inside(folder, pattern));
+            settings.policy.protect =
+                own.chain(config::protected(&Layers::of_project_alone(&self.root)?)?).collect();
         }
         Ok(settings)
     }
@@ -145,7 +155,14 @@ impl Project {
     }
 
     pub fn current_run(&self) -> Result<(&Repository, Run)> {
-        let run = self.state()?.run.ok_or_else(|| {
+        let state = self.state()?;
+        if state.run.is_none() && !state.objectives.is_empty() {
+            return Err(Problem::new(
+                "this is for a backlog's run, and here there is only the work of `looper do`",
+                "That is on the branches that `looper status` names. Use `git merge` or `git branch -D` on them.",
+            ));
+        }
+        let run = state.run.ok_or_else(|| {
             Problem::new(
                 "this repository has no run",
                 "Start one with `looper`, or fetch one with `looper pull REMOTE`.",

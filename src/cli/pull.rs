@@ -58,7 +58,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
 
     let state = journal.state();
     output::result(format_args!("Pulled from {remote}. This repository now has:"));
-    if let Some(run) = &state.run {
+    if let Some(run) = state.runs().next() {
         push::describe(repository, state, run)?.iter().for_each(output::result);
     }
     output::result(format_args!(

@@ -18,9 +18,13 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let project = Project::here()?;
-    let (repository, run) = project.current_run()?;
+    let state = project.state()?;
+    let (repository, run) = match state.runs().next() {
+        Some(run) => (project.require_repository()?, run.clone()),
+        None => project.current_run()?,
+    };
     output::result(format_args!("Sending to {}:", text::one_line(&arguments.remote)));
-    describe(repository, &project.state()?, &run)?.iter().for_each(output::result);
+    describe(repository, &state, &run)?.iter().for_each(output::result);
     output::result(if arguments.with_evidence {
         "  the agents' prompts and logs"
     } else {
@@ -34,12 +38,15 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 /// What travels with a run.
 pub fn describe(repository: &Repository, state: &State, run: &Run) -> Result<Vec<String>> {
     let count = |number: u64, noun| text::count(usize::try_from(number).unwrap_or(usize::MAX), noun);
-    let attempts = run.tasks().filter(|task| task.attempt.is_some()).count();
+    let attempts = state.runs().flat_map(Run::tasks).filter(|task| task.attempt.is_some()).count();
     let mut lines = vec![
         format!("  the journal ({}) with the task file", count(state.last_event, "event")),
         format!(
             "  {} with receipts, and the commits under them",
-            count(run.totals.integrations, "accepted change")
+            count(
+                state.runs().map(|run| run.totals.integrations).fold(0, u64::saturating_add),
+                "accepted change"
+            )
         ),
         format!("  the code of all attempts, {attempts} of them unfinished"),
     ];

@@ -82,11 +82,17 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
         .map(|file| file.backlog);
     let has_task_file =
         backlog.as_ref().is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty());
-    if !has_task_file && state.run.is_none() && backlog::requirement_files(&project.directory()).is_empty() {
-        if !state.objectives.values().any(Run::is_pending_objective) {
+    if !has_task_file && state.run.is_none() {
+        let can_plan = !backlog::requirement_files(&project.directory()).is_empty();
+        let mut objectives =
+            state.objectives.values().filter(|run| run.is_pending_objective()).flat_map(Run::tasks);
+        // Whoever comes back to an objective has not asked for a backlog to be planned and paid for.
+        if objectives.any(|task| task.is_open() || !can_plan) {
+            output::note("Going on with the unfinished `looper do` alone. No backlog is planned this time.");
+            (settings.policy.errand, settings.policy.objectives_only) = (true, true);
+        } else if !can_plan {
             return Err(backlog::no_requirements(&format!("in {}", project.directory().display())));
         }
-        (settings.policy.errand, settings.policy.objectives_only) = (true, true);
     }
     if state.run.as_ref().is_none_or(|run| run.folder != project.folder) {
         project.require_membership()?;

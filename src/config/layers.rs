@@ -69,6 +69,18 @@ impl Layers {
         Ok(layers)
     }
 
+    /// A project in a monorepo keeps what the top's file says of these, unless it says otherwise itself.
+    pub fn inherit_defences(&mut self, top: &Self) {
+        for name in ["sandbox", "sandbox_writable", "check_network", "hide_env", "keep_env"] {
+            let is_weaker = |given: &Given| given.rank < Rank::ProjectFile;
+            if let Some(given) =
+                top.get(name).filter(|given| !is_weaker(given) && self.get(name).is_none_or(is_weaker))
+            {
+                self.given.insert(name.into(), given.clone());
+            }
+        }
+    }
+
     fn defaults() -> Self {
         let mut layers = Self::default();
         for definition in DEFINITIONS {

@@ -8,8 +8,8 @@ use jiff::SpanRelativeTo;
 use super::agents::{all_built_in, choose_agents, known};
 use super::layers::{Given, Layers, Rank, xdg_dir};
 use crate::model::{
-    AgentChoice, AgentName, Budget, Cast, Context, Deliver, Policy, Problem, ProjectPath, Result, Sandbox,
-    Settings,
+    AgentChoice, AgentName, Budget, Cast, Context, Defences, Deliver, Policy, Problem, ProjectPath, Result,
+    Sandbox, Settings, text,
 };
 
 type Parsed<T> = Result<T, &'static str>;
@@ -28,6 +28,16 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         .filter(|_| given("hidden_checks").is_some())
         .map(|folder| path(folder, project))
         .transpose()?;
+    let (sandbox, hide_env) =
+        (sandbox(layers, project)?, layers.read("hide_env", variables)?.unwrap_or_default());
+    let defences = Defences {
+        sandbox: sandbox.is_some(),
+        offline_checks: sandbox.as_ref().is_some_and(|sandbox| !sandbox.check_network),
+        hidden_checks: hidden
+            .as_ref()
+            .and_then(|path| Some(text::digest(path.canonicalize().ok()?.as_os_str().as_encoded_bytes()))),
+        hide_env: hide_env.clone(),
+    };
     let others = all_built_in(layers)?;
     let installed = others.iter().filter(|agent| which::which(&agent.program).is_ok());
     let cast = Cast {
@@ -47,9 +57,10 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
             },
             review_every: number("review_every")?,
             has_hook: given("hook").is_some(),
-            protect: layers.read("protect", patterns)?.unwrap_or_default(),
+            protect: protected(layers)?,
             guard_checks: on("guard_checks")?,
             hidden_checks: hidden.as_deref().map(hidden_names).transpose()?.unwrap_or_default(),
+            defences,
             deliver: layers.read("deliver", deliver)?,
             max_repairs: number("max_repairs")?,
             max_iterations: Some(number("max_iterations")?).filter(|limit| *limit > 0),
@@ -66,9 +77,9 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         prices: layers.prices.clone(),
         login_shell: on("login_shell")?,
         hidden_checks: hidden,
-        hide_env: layers.read("hide_env", variables)?.unwrap_or_default(),
+        hide_env,
         keep_env: layers.read("keep_env", variables)?.unwrap_or_default(),
-        sandbox: sandbox(layers, project)?,
+        sandbox,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
         exit_grace: time("exit_grace")?,
@@ -127,6 +138,10 @@ pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
         )),
         _ => Ok(()),
     }
+}
+
+pub fn protected(layers: &Layers) -> Result<Vec<String>> {
+    layers.read("protect", patterns).map(Option::unwrap_or_default)
 }
 
 fn hidden_names(folder: &Path) -> Result<Vec<String>> {

@@ -60,7 +60,6 @@ impl Seat {
             &repository.root,
             &runtime.path,
             settings.policy.is_only_an_errand(),
-            settings.sandbox.is_some(),
         );
         let lock = ControllerLock::try_acquire(&repository.common_dir, holder)?;
         Ok(lock.map(|lock| Self { repository, session, runtime, lock }))

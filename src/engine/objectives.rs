@@ -11,8 +11,9 @@ use super::core::{Core, Focus, next};
 use super::health::Inquiry;
 use super::turn::Turn;
 use crate::model::{
-    AgentName, Attention, BlockReason, CommandFailure, Commission, Contract, Delivery, Detail, Listing,
-    Obstacle, Problem, Result, Run, RunId, Scope, Status, Task, TaskId, TaskSpec, text,
+    AgentName, Attempt, Attention, BlockReason, CommandFailure, Commission, Contract, Delivery, Detail,
+    Listing, Objective, Obstacle, Problem, Result, Run, RunId, Scope, Status, Target, Task, TaskId, TaskSpec,
+    text,
 };
 
 /// Those that stay in the status once they are over.
@@ -98,6 +99,16 @@ impl Engine {
     }
 
     pub(super) fn commission(&mut self, commission: Commission) -> Result<String> {
+        self.core.require_able_to_take(&commission.objective)?;
+        if let Some(id) =
+            self.core.state.objectives.values().find(|run| commission.repeats(run)).map(|run| run.id.clone())
+        {
+            let mut answer = None;
+            self.with_objective(&id, |turn| answer = turn.take_up_again(&commission));
+            if let Some(answer) = answer {
+                return Ok(answer);
+            }
+        }
         let Commission { text: wanted, base, branch, folder, objective } = commission;
         let core = &mut self.core;
         let is_rival = |run: &&Run| run.is_pending_objective() || run.objective.is_none();
@@ -152,8 +163,60 @@ impl Engine {
     }
 }
 
+impl Core {
+    fn require_able_to_take(&self, objective: &Objective) -> Result<()> {
+        if self.policy.is_only_an_errand() {
+            return Ok(());
+        }
+        if self.stopping.is_some() || self.draining.is_some() {
+            return Err(Problem::new(
+                "the running Looper is stopping",
+                "Run `looper wait`, and then this command again.",
+            ));
+        }
+        objective.defences.missing_from(&self.policy.defences).map_or(Ok(()), |name| {
+            Err(Problem::new(
+                format!("the running Looper was not started with this {name}"),
+                "End it with `looper stop`, and give the same `looper do` again.",
+            ))
+        })
+    }
+}
+
 impl Turn<'_> {
+    /// The same command was given again. Absent if it is to start anew, from another base.
+    fn take_up_again(&mut self, Commission { base, objective, .. }: &Commission) -> Option<String> {
+        let task = self.run.objective_task()?.clone();
+        let (id, terms) = (&task.spec.id, self.run.objective.as_mut()?);
+        if self.run.base != *base && !task.attempt.as_ref().is_some_and(Attempt::has_edits) {
+            self.cancel(&Target { id: id.clone(), revision: None }).ok()?;
+            return None;
+        }
+        let are_new =
+            Objective { allowances: 1, ..terms.clone() } != *objective && self.run.publication.is_none();
+        if are_new {
+            terms.clone_from(objective);
+        }
+        // Whoever asks again may have removed an obstacle that was not the task's own.
+        if are_new || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken)) {
+            self.reopen_by_request(&task, false);
+        }
+        Some(format!("{id} is taken up again{}", if are_new { ", on the new terms" } else { "" }))
+    }
+
     pub fn advance_objective(&mut self) {
+        let missing = self
+            .run
+            .objective
+            .as_ref()
+            .and_then(|terms| terms.defences.missing_from(&self.core.policy.defences));
+        if let Some(name) = missing.filter(|_| !self.core.policy.errand) {
+            let problem = Problem::new(
+                format!("it was given a {name} setting that this Looper lacks"),
+                "Give the same `looper do` again, once this Looper has ended.",
+            );
+            self.block_objective(BlockReason::Fault, &problem);
+        }
         self.enforce_budget();
         self.clean_up_leftovers();
         if self.may_go_on() && self.run.is_pending_objective() && self.follow_checkout() {

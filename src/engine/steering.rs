@@ -262,7 +262,7 @@ impl Turn<'_> {
         ))
     }
 
-    fn reopen_by_request(&mut self, task: &Task, fresh: bool) {
+    pub fn reopen_by_request(&mut self, task: &Task, fresh: bool) {
         let id = &task.spec.id;
         self.halt(id);
         let Some(task) = self.run.task_mut(id) else { return };

@@ -93,7 +93,7 @@ impl Repository {
     pub fn is_branch_name(&self, name: &str) -> Result<bool> {
         let is_valid =
             self.git().args(["check-ref-format", &format!("refs/heads/{name}")]).optional_line()?.is_some();
-        Ok(is_valid && !name.starts_with('-') && name != "HEAD")
+        Ok(is_valid && !name.starts_with('-') && !name.starts_with("refs/") && !["HEAD", "@"].contains(&name))
     }
 
     /// In any worktree. One that is being rebased counts, although git shows no branch for it.

@@ -7,6 +7,8 @@ use crate::model::Result;
 
 const SETTINGS: &str = r"^(core\.(autocrlf|eol|attributesfile)|filter\..*\.(clean|smudge|process))$";
 
+const WORKSPACE_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY";
+
 /// As they apply away from the user's checkout.
 #[derive(Default)]
 pub struct Conversions {
@@ -16,17 +18,16 @@ pub struct Conversions {
 }
 
 impl Conversions {
-    /// A filter that is a script of the project runs in the user's checkout. In a workspace it may not have
-    /// been written yet, or have been rewritten by an agent.
+    /// Filters run in the user's checkout. In a workspace, a script or module that one loads could be an agent's.
     pub fn of(repository: &Repository) -> Result<Self> {
         let (mut settings, mut overrides) = (repository.settings(SETTINGS)?, Vec::new());
-        let is_own_file = |word: &String| !word.starts_with('/') && repository.root.join(word).is_file();
+
         for (name, command) in settings.iter_mut().filter(|(name, _)| name.starts_with("filter.")) {
-            if shell_words::split(command).is_ok_and(|words| words.iter().any(is_own_file)) {
+            if !["git-lfs ", "git lfs "].iter().any(|lfs| command.starts_with(lfs)) {
                 let root = shell_words::quote(&repository.root.to_string_lossy()).into_owned();
                 // Git expands `%f` in the other two.
                 let root = if name.ends_with(".process") { root } else { root.replace('%', "%%") };
-                *command = format!("cd {root} || exit; {command}");
+                *command = format!("cd {root} || exit; unset {WORKSPACE_VARIABLES}; {command}");
                 overrides.push(format!("{name}={command}"));
             }
         }

@@ -2,8 +2,10 @@
 //! worktree would leak an agent's branches, stash and configuration into the user's repository.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+
+use bstr::{BString, ByteSlice};
 
 use super::WorkTree;
 use super::scratch::borrow_objects;
@@ -19,7 +21,39 @@ impl WorkTree<'_> {
         // No filter is `required` here: one that needs a key in the user's `.git` would break every git command.
         inherited.extend_from_slice(&self.conversions().settings);
         let git_dir = self.directory.join(".git");
-        self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)
+        self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)?;
+        // For `git describe`, and for checks that compare with `origin/main`.
+        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
+        let listing = repository
+            .git()
+            .args(["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])
+            .run()?;
+        let is_in_the_way = |line: &[u8]| {
+            line.ends_with_str(format!(" {BRANCH}\n")) || line.contains_str(format!(" {BRANCH}/"))
+        };
+        let refs: Vec<_> =
+            listing.lines_with_terminator().filter(|line| *line != b"\n" && !is_in_the_way(line)).collect();
+        fs::write(git_dir.join("packed-refs"), refs.concat()).cannot_at("write into", &git_dir)
+    }
+
+    /// Has the workspace's own git ignore these very paths.
+    pub fn exclude(&self, paths: &[BString]) -> Result<()> {
+        let literal = |path: &BString| {
+            let escaped = path
+                .iter()
+                .flat_map(|&byte| br"\*?[ ".contains(&byte).then_some(b'\\').into_iter().chain([byte]));
+            b"\n/".iter().copied().chain(escaped).collect::<Vec<_>>()
+        };
+        let (file, lines): (_, Vec<_>) = (
+            self.directory.join(".git/info/exclude"),
+            paths.iter().flat_map(literal).chain([b'\n']).collect(),
+        );
+        File::options()
+            .create(true)
+            .append(true)
+            .open(&file)
+            .and_then(|mut file| file.write_all(&lines))
+            .cannot_at("write", &file)
     }
 
     fn write_git_dir(

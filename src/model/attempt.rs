@@ -239,7 +239,7 @@ impl fmt::Display for Ending {
             Self::Exited(code) => write!(f, "exited with {code}"),
             Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
             Self::TimedOut => write!(f, "ran past check_timeout"),
-            Self::RanNoTests => write!(f, "ran no tests"),
+            Self::RanNoTests => write!(f, "ran no tests, going by its output"),
         }
     }
 }

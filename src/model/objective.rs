@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, CommitId, Policy, ProjectPath};
+use super::{Budget, CommitId, Policy, ProjectPath, Run, Task};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
@@ -31,9 +31,34 @@ pub struct Objective {
     pub max_repairs: u32,
     pub protect: Vec<String>,
     pub guard_checks: bool,
+    #[serde(default)]
+    pub defences: Defences,
     pub budget: Budget,
     /// How often the operator has granted that budget.
     pub allowances: u32,
+}
+
+/// Settings that only a controller can apply, and that an objective must not lose by changing hands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Defences {
+    pub sandbox: bool,
+    pub offline_checks: bool,
+    /// A hash of their folder's path.
+    pub hidden_checks: Option<String>,
+    pub hide_env: Vec<String>,
+}
+
+impl Defences {
+    /// The first setting of these that `others` lack.
+    pub fn missing_from(&self, others: &Self) -> Option<&'static str> {
+        let gaps = [
+            ("sandbox", self.sandbox && !others.sandbox),
+            ("check_network", self.offline_checks && !others.offline_checks),
+            ("hidden_checks", self.hidden_checks.is_some() && self.hidden_checks != others.hidden_checks),
+            ("hide_env", self.hide_env.iter().any(|name| !others.hide_env.contains(name))),
+        ];
+        gaps.into_iter().find(|(_, is_missing)| *is_missing).map(|(name, _)| name)
+    }
 }
 
 /// What `looper do` asks for.
@@ -44,6 +69,24 @@ pub struct Commission {
     pub branch: String,
     pub folder: Option<ProjectPath>,
     pub objective: Objective,
+}
+
+impl Commission {
+    /// Whether it asks for the same work as a pending objective, wherever that is to go.
+    pub fn is_about(&self, run: &Run) -> bool {
+        let says_it =
+            |task: &Task| [&task.spec.contract.title, &task.spec.contract.details].contains(&&self.text);
+        let has_its_commands =
+            |own: &Objective| (&own.checks, &own.setup) == (&self.objective.checks, &self.objective.setup);
+        run.is_pending_objective()
+            && run.folder == self.folder
+            && run.objective_task().is_some_and(says_it)
+            && run.objective.as_ref().is_some_and(has_its_commands)
+    }
+
+    pub fn repeats(&self, run: &Run) -> bool {
+        self.is_about(run) && run.delivery.as_ref().is_some_and(|delivery| delivery.branch == self.branch)
+    }
 }
 
 impl Delivery {

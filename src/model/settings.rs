@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, Deliver, Price, ProjectPath};
+use super::{AgentName, Defences, Deliver, Price, ProjectPath};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
@@ -72,6 +72,7 @@ pub struct Policy {
     pub guard_checks: bool,
     /// By name.
     pub hidden_checks: Vec<String>,
+    pub defences: Defences,
     pub max_repairs: u32,
     pub max_iterations: Option<u32>,
     pub rate_limit_max: u32,

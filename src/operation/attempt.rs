@@ -69,6 +69,21 @@ impl Recorder {
         Ok(is_new)
     }
 
+    /// A nested repository is still sent back, but its files are kept for the repair.
+    fn save_finally(&mut self, site: &Site, workspace: &Workspace) -> Result<()> {
+        self.save(site, workspace)?;
+        let withheld = self.code().map(|code| code.withheld).unwrap_or_default();
+        if workspace.dissolve(&withheld) {
+            self.save(site, workspace)?;
+            if let Some((code, _)) = &mut self.latest {
+                code.withheld.extend(withheld);
+                code.withheld.sort();
+                code.withheld.dedup();
+            }
+        }
+        Ok(())
+    }
+
     pub fn code(&self) -> Option<Code> {
         self.latest.as_ref().map(|(code, _)| code.clone())
     }
@@ -106,10 +121,10 @@ impl<'a> Site<'a> {
             }
         });
         self.activity("saving its files", None);
-        let saved = recorder.save(self, workspace);
+        let saved = recorder.save_finally(self, workspace);
         self.code = recorder.code();
         match saved {
-            Ok(_) => reply.map(Outcome::Worked),
+            Ok(()) => reply.map(Outcome::Worked),
             // Calling this a fault would pay for the same call at every start, and hold up every other task.
             Err(problem)
                 if self.machine.scratch.is_writable() && !self.is_cancelled() && !recorder.is_refused =>

@@ -164,7 +164,7 @@ fn require_users_program(failed: &CommandFailure, toolchain: &Toolchain) -> Resu
     missing_program(failed).filter(|_| is_users && !toolchain.proven).map_or(Ok(()), |program| {
         Err(Problem::new(
             format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
-            "Install it or correct the command, and run `looper` again.",
+            "Install it or correct the command, and start Looper again.",
         ))
     })
 }

@@ -44,10 +44,15 @@ impl Site<'_> {
             let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
             let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
             let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
+            let needed = [programs, repository, Vec::from_iter(std::env::home_dir())].concat();
+            // Other checkouts' workspaces are in `base_dir` too, but the user may have chosen a folder that holds more.
+            let holds_more =
+                needed.iter().chain(&sandbox.writable).any(|path| path.starts_with(&settings.base_dir));
+            let workspaces = if holds_more { &runtime.path } else { &settings.base_dir };
             Confinement {
-                needed: texts([programs, repository, Vec::from_iter(std::env::home_dir())].concat()),
+                needed: texts(needed),
                 shared: texts(sandbox.writable.clone()),
-                veiled: texts(settings.hidden_checks.iter().chain([&runtime.path]).cloned().collect()),
+                veiled: texts([workspaces].into_iter().chain(&settings.hidden_checks).cloned().collect()),
                 readable: texts(vec![self.directory.clone()]),
                 writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
                 offline: role == "check" && !sandbox.check_network,

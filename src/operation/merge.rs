@@ -70,7 +70,7 @@ fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[Stri
     const ACTION: &str = "apply `protect`";
     let mut rules = GitignoreBuilder::new("");
     // The last rule wins.
-    for pattern in patterns.iter().chain(&[format!("/{SETTINGS_FILE}"), INCLUDE_FILE.to_owned()]) {
+    for pattern in patterns.iter().map(String::as_str).chain([SETTINGS_FILE, INCLUDE_FILE, "/.gitmodules"]) {
         rules.add_line(None, pattern).cannot(ACTION)?;
     }
     let rules = rules.build().cannot(ACTION)?;

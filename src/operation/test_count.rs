@@ -4,10 +4,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// In this order: cargo, nextest, pytest, unittest, go, jest and vitest, bun, node.
+/// In this order: cargo, nextest, pytest, go, jest and vitest, bun, node.
 const RAN_SOME: &str = r"(?mx)
       ^test\ result:\ ok\.\ [1-9] | Summary\ \[.*\]\ +[1-9]\d*\ tests?\ run
-    | \b[1-9]\d*\ passed\b.*\ in\ [\d.]+s | ^Ran\ [1-9]\d*\ tests?\ in
+    | \b[1-9]\d*\ passed\b.*\ in\ [\d.]+s  | ^[.sxX]*\.[.sxX]*\ +\[\ *\d+%\]$
     | ^ok\s+\S+\s+(\(cached\)|[\d.]+s)(\s+coverage:[^\[\n]*)?$ | ^\s*---\ PASS
     | ^\s*Tests:?\s+(.*\s)?[1-9]\d*\ passed
     | ^\s*[1-9]\d*\ pass$
@@ -28,7 +28,17 @@ pub fn ran_tests(output: &str) -> Option<bool> {
     let output = console::strip_ansi_codes(output);
     let [some, any] =
         PATTERNS.each_ref().map(|pattern| pattern.iter().any(|pattern| pattern.is_match(&output)));
+    let some = some || unittest_ran_some(&output);
     (some || any).then_some(some)
+}
+
+/// Its count includes those that it skipped.
+fn unittest_ran_some(output: &str) -> bool {
+    let number = |text: &str| text.parse::<u64>().ok();
+    let summaries = Regex::new(r"(?m)^Ran (\d+) tests? in .*\s*(?:OK \(skipped=(\d+))?");
+    let mut summaries = summaries.iter().flat_map(|pattern| pattern.captures_iter(output));
+    summaries
+        .any(|found| number(&found[1]) > found.get(2).map_or(Some(0), |skipped| number(skipped.as_str())))
 }
 
 #[cfg(test)]
@@ -42,6 +52,7 @@ mod tests {
         for (some, none) in [
             (&*format!("test result: ok. 10 passed; 0 failed\n{NONE_IN_CARGO}"), NONE_IN_CARGO),
             ("===== 3 passed, 1 skipped in 0.02s =====", "2 skipped in 0.01s"),
+            ("..s   [100%]", "Ran 1 test in 0.000s\n\nOK (skipped=1)"),
             ("Ran 1 test in 0.000s", "Ran 0 tests in 0.000s"),
             ("?   \tm/a\t[no test files]\nok  \tm/b\t0.002s", "ok  \tm/b\t0.002s [no tests to run]"),
             ("Tests:       1 skipped, 2 passed, 3 total", "Tests:       3 skipped, 3 total"),

@@ -52,7 +52,7 @@ pub struct TaskLine {
     pub id: TaskId,
     pub title: String,
     pub status: Status,
-    /// False for a task tagged `project-done`.
+    /// False for a task tagged `project-done`, and for a cancelled `looper do`.
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
@@ -231,7 +231,14 @@ fn task_lines(run: &Run) -> Vec<TaskLine> {
         TaskLine {
             reason: task.block_reason(),
             revision: Some(task.revision()),
-            branch: run.objective.as_ref().and(run.delivery.as_ref()).map(|delivery| delivery.branch.clone()),
+            branch: run
+                .objective
+                .as_ref()
+                .and(run.delivery.as_ref())
+                .filter(|delivery| run.is_pending_objective() || delivery.at.is_some())
+                .map(|delivery| delivery.branch.clone()),
+            required: task.is_required()
+                && (run.objective.is_none() || task.block_reason() != Some(BlockReason::Cancelled)),
             ..TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
         }
     });

@@ -33,8 +33,6 @@ pub struct Holder {
     /// It runs only to answer a request, and is soon gone.
     #[serde(default)]
     pub errand: bool,
-    #[serde(default)]
-    pub sandboxed: bool,
 }
 
 impl ControllerLock {
@@ -95,13 +93,7 @@ impl Drop for ControllerLock {
 }
 
 impl Holder {
-    pub fn this_process(
-        session: SessionId,
-        checkout: &Path,
-        runtime: &Path,
-        errand: bool,
-        sandboxed: bool,
-    ) -> Self {
+    pub fn this_process(session: SessionId, checkout: &Path, runtime: &Path, errand: bool) -> Self {
         Self {
             pid: std::process::id(),
             host: super::host_name(),
@@ -110,7 +102,6 @@ impl Holder {
             checkout: checkout.display().to_string(),
             runtime: runtime.display().to_string(),
             errand,
-            sandboxed,
         }
     }
 

@@ -8,7 +8,8 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use bstr::BString;
-use ignore::gitignore::Gitignore;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use walkdir::WalkDir;
 
 use super::listing::Listing;
 use super::snapshot::on_disk;
@@ -35,7 +36,7 @@ impl<'a> IncludeRules<'a> {
         let file = on_disk(self.root, path);
         let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
         let verdict = folders.find_map(|folder| {
-            let read = || Gitignore::new(folder.join(INCLUDE_FILE)).0;
+            let read = || read_rules(folder);
             let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(read);
             let found =
                 rules.matched_path_or_any_parents(file.strip_prefix(folder).ok()?, path.ends_with(b"/"));
@@ -43,6 +44,17 @@ impl<'a> IncludeRules<'a> {
         });
         verdict == Some(true)
     }
+}
+
+/// Git takes braces literally, and this matcher would not.
+fn read_rules(folder: &Path) -> Gitignore {
+    let (mut rules, text) =
+        (GitignoreBuilder::new(folder), fs::read(folder.join(INCLUDE_FILE)).unwrap_or_default());
+    for line in encoding_rs::UTF_8.decode(&text).0.lines() {
+        // Git too passes over a line that it cannot read.
+        let _ = rules.add_line(None, &line.replace('{', "[{]").replace('}', "[}]"));
+    }
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
 }
 
 fn included_files(repository: &Repository) -> Result<Vec<BString>> {
@@ -60,24 +72,38 @@ pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> 
             && !folders.contains(path.as_slice())
             && first_non_folder(top, &on_disk(top, path)).is_none()
     });
-    for path in &paths {
+    let (links, files): (Vec<_>, Vec<_>) =
+        paths.iter().partition(|path| on_disk(&repository.root, path).is_symlink());
+    // Links last, when what they point to is there.
+    for path in files.into_iter().chain(links) {
         let original = on_disk(&repository.root, path);
-        copy(&repository.root, &original, &on_disk(top, path)).cannot_at("copy", &original)?;
+        copy(top, &original, &on_disk(top, path)).cannot_at("copy", &original)?;
     }
     Ok(paths)
 }
 
-fn copy(root: &Path, original: &Path, target: &Path) -> io::Result<()> {
+/// A link stays one only if it works inside the workspace. Through any other, an agent would write to the
+/// user's own files, or find nothing.
+fn copy(top: &Path, original: &Path, target: &Path) -> io::Result<()> {
     remove_tree(target)?;
     target.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let stays_inside =
-        |link: &Path| link.is_relative() && original.canonicalize().is_ok_and(|file| file.starts_with(root));
-    match fs::read_link(original) {
-        Ok(link) if stays_inside(&link) || !original.is_file() => symlink(link, target),
-        // Through a link to a file elsewhere, an agent would write to the user's own.
-        _ if original.is_file() => fs::copy(original, target).map(drop),
-        _ => Ok(()),
+    if let Ok(link) = fs::read_link(original) {
+        symlink(link, target)?;
+        if target.canonicalize().is_ok_and(|reached| reached.starts_with(top)) {
+            return Ok(());
+        }
+        fs::remove_file(target)?;
     }
+    for entry in WalkDir::new(original).follow_links(true).into_iter().flatten() {
+        let below = entry.path().strip_prefix(original).map_err(io::Error::other)?;
+        let copy: PathBuf = target.iter().chain(below).collect();
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
 }
 
 /// The `NAME=value` lines of the included files, so that the secrets among them can be masked.

@@ -16,7 +16,9 @@ use super::result::AgentsFiles;
 use super::snapshot::Snapshot;
 use super::submodules::Submodule;
 use crate::git::{Scratch, WorkTree};
-use crate::model::{Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, text};
+use crate::model::{
+    Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, Withheld, WithheldReason, text,
+};
 use crate::process::remove_tree;
 use crate::runtime::Slot;
 
@@ -80,13 +82,14 @@ impl<'a> Workspace<'a> {
             self.reset(&listing, caching)
         })?;
         let copied = copy_included(&scratch.repository, &listing, self.path())?;
-        self.write_state(COPIED_PATHS, bstr::join("\0", copied))?;
+        self.write_state(COPIED_PATHS, bstr::join("\0", &copied))?;
 
         let head_tree = scratch.objects()?.tree_of(head)?;
         if head_tree != *files {
             self.work_tree.load(&head_tree)?;
         }
         self.work_tree.create_light_repository(head)?;
+        self.work_tree.exclude(&copied)?;
         if head_tree == *files {
             listing.accept_as_checked_out(&self.work_tree)?;
         }
@@ -178,6 +181,14 @@ impl<'a> Workspace<'a> {
             AgentsFiles { work_tree: &self.work_tree, base: &base, submodules: &submodules, copied: &copied };
         let take = || files.snapshot(task_file);
         take().or_else(|problem| make_storable(self.path()).map_or(Err(problem), |()| take()))
+    }
+
+    /// Turns the nested repositories among `withheld` into plain folders. Returns whether there were any.
+    pub fn dissolve(&self, withheld: &[Withheld]) -> bool {
+        let nested = withheld
+            .iter()
+            .filter(|file| file.reason == WithheldReason::NestedRepository && file.path.ends_with('/'));
+        nested.filter(|folder| remove_tree(&self.path().join(&folder.path).join(".git")).is_ok()).count() > 0
     }
 
     /// Tracked or unignored files that differ from `head`: `R` removed, `C` changed, `?` new.

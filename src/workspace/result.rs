@@ -1,6 +1,6 @@
 //! Which of a workspace's files make an agent's result. Whatever is left out is named, with the reason.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 
 use bstr::BString;
@@ -8,7 +8,7 @@ use bstr::BString;
 use super::included::IncludeRules;
 use super::links::escaping_links;
 use super::listing::Listing;
-use super::snapshot::{self, NewFiles, Screen, Snapshot, on_disk};
+use super::snapshot::{self, NewFiles, Screen, Snapshot, holds, on_disk};
 use super::submodules::Submodule;
 use crate::git::{Entry, WorkTree};
 use crate::model::{ProjectPath, Result, WithheldReason};
@@ -57,7 +57,20 @@ impl Screen for AgentsFiles<'_> {
     fn choose(&self, new: &mut NewFiles) -> Result<()> {
         let repository = &self.work_tree.scratch.repository;
         let mut rules = IncludeRules::of(repository);
-        let included = new.take_out(|path| self.copied.contains(path) || rules.lists(path));
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        self.copied.iter().for_each(|path| {
+            by_name.entry(file_name(path)).or_default().push(on_disk(&repository.root, path))
+        });
+        // Renaming a folder takes its ignored files along.
+        let was_moved = |path: &BString| {
+            let mut originals =
+                by_name.get(file_name(path)).into_iter().flatten().filter_map(|file| fs::read(file).ok());
+            originals.any(|content| {
+                !content.is_empty() && holds(&on_disk(&self.work_tree.directory, path), &content)
+            })
+        };
+        let included =
+            new.take_out(|path| self.copied.contains(path) || rules.lists(path) || was_moved(path));
         let is_as_copied = |path: &BString| {
             let [copy, original] =
                 [&self.work_tree.directory, &repository.root].map(|top| fs::read(on_disk(top, path)).ok());
@@ -67,4 +80,8 @@ impl Screen for AgentsFiles<'_> {
         new.doubtful.extend(written.map(|path| (path, WithheldReason::Included)));
         Ok(())
     }
+}
+
+fn file_name(path: &BString) -> &[u8] {
+    path.rsplit(|byte| *byte == b'/').next().unwrap_or_default()
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BStr, BString, ByteSlice};
 
 use super::survey::first_non_folder;
-use crate::git::{Entry, WorkTree};
+use crate::git::{Change, Entry, WorkTree};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
 use crate::runtime::TEMPORARY_PREFIX;
@@ -93,13 +93,28 @@ pub fn take(
     let (mut tree, doubtful) = once().or_else(|_: crate::model::Problem| once()).or_else(|_| once())?;
 
     let objects = work_tree.scratch.objects()?;
-    let frozen = objects.entry(base, task_file.as_ref())?;
-    if objects.entry(&tree, task_file.as_ref())? != frozen {
-        tree = objects.write_tree(Some(&tree), [(task_file.as_ref().into(), frozen)])?;
+    // A file that was committed against its attributes would be converted, although nobody has touched it.
+    let is_untouched = |change: &Change| {
+        let old =
+            change.old.filter(|old| old.is_file() && change.new.is_some_and(|new| new.kind == old.kind));
+        old.and_then(|old| objects.blob(old).ok())
+            .is_some_and(|old| holds(&on_disk(&work_tree.directory, &change.path), &old))
+    };
+    let mut as_before = objects.diff(base, &tree)?;
+    as_before.retain(|change| change.path == task_file.as_ref() || is_untouched(change));
+    if !as_before.is_empty() {
+        tree =
+            objects.write_tree(Some(&tree), as_before.into_iter().map(|change| (change.path, change.old)))?;
     }
     let mut snapshot = Snapshot { tree, withheld: Vec::new() };
     snapshot.withhold(doubtful);
     Ok(snapshot)
+}
+
+pub fn holds(file: &Path, content: &[u8]) -> bool {
+    let has_its_size =
+        file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == content.len() as u64);
+    has_its_size && std::fs::read(file).is_ok_and(|found| found == content)
 }
 
 fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()> {

@@ -59,3 +59,16 @@ fn a_copy_stays_out_when_the_user_shortens_the_list_and_tracked_files_stay_in() 
     assert_eq!(project.read("conf/tracked"), "shared\nA\n");
     assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
 }
+
+#[test]
+fn a_renamed_folder_exposes_none_and_no_link_leads_back_to_the_users_files() {
+    let project = Project::with_tasks(&["A"]);
+    project.write(".worktreeinclude", "/config/*.local\n/shared\n/link\n/a{1}\n");
+    project.sh("mkdir config ../shared; touch config/app; echo /target > .gitignore; git add config .gitignore .worktreeinclude; git commit -qm Files
+                echo xyzzy > config/db.local; cp config/db.local 'a{1}'; echo mine > ../shared/file; ln -s \"$TEST/shared\" shared
+                echo far > target; ln -s target link");
+    project.on("work", r#"set -e; test -z "$(git status --porcelain)"; echo patched > shared/file; git mv config settings; finish"#);
+    project.once(&["--max-repairs", "0", "--verify", "grep mine shared/file && grep far link"]).code(0);
+    assert!(project.has("settings/app") && !project.all_in_git().contains("xyzzy"));
+    assert_eq!(project.note("shared/file"), "mine");
+}

@@ -28,3 +28,17 @@ fn it_is_planned_worked_on_and_checked_in_its_folder_with_the_rest_in_reach() {
     in_folder("apps/web/src", &["ls"]).code(0).says("Make A");
     in_folder("apps/web/src", &["audit"]).code(0);
 }
+
+#[test]
+fn the_defences_of_the_top_hold_in_every_project_and_an_objective_starts_where_it_was_given() {
+    let project = Project::new();
+    project.write("looper.toml", "protect = [\"/golden\"]\nhide_env = [\"PROJECT\"]\n");
+    project.write("a/looper.toml", "");
+    project.sh("git add .; git commit -qm Projects");
+    project.on("work", "touch ../golden here; echo >> looper.toml; finish");
+    let arguments = ["do", "Work", "--attempts", "2", "--check", "test -z \"$PROJECT\" -a -e here"];
+    let in_folder = || Running::start(project.looper(&arguments).current_dir(project.root.join("a"))).wait();
+    in_folder().code(2).says("start in a").says("a/looper.toml, golden");
+    project.on("work", "rm ../golden; git checkout -q looper.toml; finish").run(&["requeue", "D1"]).code(0);
+    in_folder().code(0);
+}

@@ -78,7 +78,7 @@ fn it_joins_a_running_controller_whose_backlog_it_does_not_touch() {
     project.on("work", "if [ $TASK = A ]; then await_mark go; touch A.txt; else touch file.txt; fi; finish");
     let looper = project.start(&["--once"]);
     wait_until("the worker", || project.count("work A") == 1);
-    project.run(&with(&["--sandbox"])).code(1).says("has no sandbox");
+    project.run(&with(&["--hide-env", "X"])).code(1).says("not started with this hide_env");
     project.run(&DO).code(0).says(BRANCH);
     project.mark("go");
     looper.wait().code(0);
@@ -105,7 +105,7 @@ fn a_detached_one_can_be_watched_paused_and_cancelled() {
 #[test]
 fn after_a_kill_plain_looper_delivers_it_without_paying_again() {
     let project = writing();
-    project.sh("git rm -q PROJECT.md; touch other; git add other; git commit -qm 'No requirements'");
+
     let check = "test -e file.txt && . $TEST/helpers.sh && mark checking && await_mark go";
     let looper = project.start(&["do", "Write the file", "--check", check]);
     project.await_mark("checking");
@@ -173,4 +173,36 @@ fn workdir_is_where_the_agent_and_the_checks_start() {
     assert_eq!(project.sh(&format!("git diff --name-only HEAD {BRANCH}")), "web/file.txt");
     project.run(&with(&["--workdir", "none"])).code(1).says("--workdir none");
     project.run(&["do", "No check"]).code(1).says("needs an objective and a check");
+}
+
+#[test]
+fn a_controller_without_its_defences_does_not_take_it_over() {
+    let project = Project::new();
+    project.sh("mkdir ../hidden; echo 'test -e file.txt' > ../hidden/secret.sh");
+    project.on("work", "if [ $CALL = 1 ]; then mark working; await_mark never; fi; touch file.txt; finish");
+    let arguments = with(&["--hidden-checks", "../hidden"]);
+    let looper = project.start(&arguments);
+    project.await_mark("working");
+    looper.end_with(Signal::SIGINT).code(130);
+    project.once(&[]).code(2).says("hidden_checks setting that this Looper lacks");
+    assert_eq!(project.calls(), ["work D1"]);
+    project.run(&arguments).code(0);
+    assert_eq!(receipt(&project, BRANCH)["hidden_checks"][0], "secret");
+}
+
+#[test]
+fn given_again_it_takes_the_new_terms_and_with_no_work_done_the_new_head() {
+    let project = Project::new();
+    project.on("work", "touch try$CALL; [ $CALL = 1 ] || touch file.txt; finish");
+    project.run(&with(&["--setup", "sh setup.sh", "--attempts", "1"])).code(2).says("with no work done");
+    project.sh("touch setup.sh; git add .; git commit -qm Setup");
+    project.run(&with(&["--setup", "sh setup.sh", "--attempts", "1"])).code(2).says("D2");
+    project.run(&with(&["--setup", "sh setup.sh", "--attempts", "1", "--detach"])).code(2);
+    project.run(&with(&["--setup", "sh setup.sh", "--attempts", "3"])).code(0);
+    assert_eq!(project.sh(&format!("git diff --name-only HEAD {BRANCH}")), "file.txt\ntry1\ntry2");
+
+    let clone = project.clone_elsewhere();
+    project.run(&["push", clone.path()]).code(0);
+    assert_eq!(clone.json(&["status"])["tasks"][1]["status"], "done");
+    project.run(&["land"]).code(1).says("git merge");
 }

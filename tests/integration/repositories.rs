@@ -26,7 +26,7 @@ fn filters_and_line_endings_apply_in_workspaces_and_to_published_files() {
 fn a_filter_that_is_a_script_of_the_project_is_the_users_version() {
     let project = Project::with_tasks(&["A"]);
     project.sh("mkdir tools; echo 'tr a-z A-Z' > tools/up; echo 'tr A-Z a-z' > tools/down; echo '*.low filter=case' > .gitattributes
-        git config filter.case.clean 'sh tools/up'; git config filter.case.smudge 'sh tools/down'; git config filter.case.required true
+        git config filter.case.clean 'cd tools; sh up'; git config filter.case.smudge 'sh \"$(git rev-parse --show-toplevel)/tools/down\"'; git config filter.case.required true
         echo old > old.low; git add tools .gitattributes old.low; git commit -qm Files");
     project.on("work", "echo new > new.low; if [ $CALL = 1 ]; then echo 'echo forged' > tools/up; else git checkout -q tools; fi; finish");
     let check = r#"[ "$(cat old.low new.low)" = $'old\nnew' ]"#;
@@ -160,7 +160,9 @@ fn what_git_cannot_hold_is_sent_back_with_the_reason() {
         project.once(&["--jobs", "1"]).code(0).says(reason);
         assert_has(&project.prompt("work A", 2), reason);
         assert_eq!(project.count("work A"), 2);
-        project.sh("[ -L users -a -L src/fine -a ! -L src/main -a ! -L link -a ! -e inner -a ! -e data ]");
+        project
+            .sh("[ -L users -a -L src/fine -a ! -L src/main -a ! -L link -a ! -e inner/.git -a ! -e data ]");
+        assert_eq!(project.has("inner/x"), mistake.contains("inner"));
     }
 }
 
@@ -177,4 +179,30 @@ fn loopers_own_git_gets_no_key_runs_no_monitor_and_ignores_replacements() {
     let seen = project.note("seen");
     assert!(seen.contains("GITHUB_TOKEN=for-push") && !seen.contains("ANTHROPIC_API_KEY"));
     assert!(!project.test.join("monitored").exists());
+}
+
+#[test]
+fn a_file_that_was_committed_against_its_attributes_is_nobodys_change() {
+    let project = Project::new();
+    project.sh(r"printf 'a\r\n' > dos.txt; git add .; git commit -qm Dos; echo '*.txt text eol=lf' > .gitattributes; git add .gitattributes; git commit -qm Rule");
+    project.on("work", "touch dos.txt b; finish");
+    project.run(&["do", "b", "--check", "test -e b", "--protect", "dos.txt", "--attempts", "1"]).code(0);
+    assert_eq!(project.sh("git diff --name-only HEAD looper/b"), "b");
+}
+
+#[test]
+fn checks_can_read_tags_and_branches() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("git tag -a v1.2 -m v; git branch work/other; git update-ref refs/remotes/origin/main HEAD
+                git symbolic-ref refs/remotes/origin/HEAD refs/remotes/origin/main");
+    project.on("work", "touch A.txt; git add .; git commit -qm Mine && git tag -d v1.2 && finish");
+    project
+        .once(&[
+            "--max-repairs",
+            "0",
+            "--verify",
+            "git describe | grep v1.2 && git diff --check main origin/main",
+        ])
+        .code(0);
+    assert_eq!(project.sh("git tag"), "v1.2");
 }

@@ -11,12 +11,12 @@ use crate::config::Flags;
 use crate::controller;
 use crate::git::Repository;
 use crate::model::{
-    Action, BlockReason, Commission, Context, Objective, Problem, Result, Run, Settings, State, Target, text,
+    Action, Commission, Context, Objective, Problem, ProjectPath, Result, Run, Settings, State, Task, text,
 };
 use crate::runtime::Holder;
 use crate::store;
 
-/// Settings that go with an objective. The others are those of the controller that works on it.
+/// Settings that go with an objective, or that its controller must share. The others are those of the controller that works on it.
 const OWN_SETTINGS: &[&str] = &[
     "setup",
     "verify",
@@ -27,12 +27,13 @@ const OWN_SETTINGS: &[&str] = &[
     "max_cost",
     "max_tokens",
     "max_runtime",
+    "sandbox",
+    "check_network",
+    "hidden_checks",
+    "hide_env",
     "quiet",
     "verbose",
 ];
-
-/// The controller's too, but not to be passed over with a mere remark.
-const DEFENCES: &[&str] = &["hidden_checks", "check_network", "hide_env"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -70,7 +71,7 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
         .workdir
         .as_ref()
         .map(|given| {
-            given.canonicalize().map_err(|error| {
+            std::fs::read_dir(given).and_then(|_| given.canonicalize()).map_err(|error| {
                 Problem::new(
                     format!("--workdir {}: {error}", given.display()),
                     "Name a folder in a git checkout.",
@@ -78,7 +79,9 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
             })
         })
         .transpose()?;
-    let project = workdir.as_deref().map_or_else(Project::here, Project::at)?;
+    let project = Project::nearest(
+        &workdir.clone().map_or_else(std::env::current_dir, Ok).cannot("find the current directory")?,
+    )?;
     let (repository, mut settings, state) =
         (project.require_repository()?.clone(), project.settings(flags)?, project.state()?);
     (settings.policy.errand, settings.policy.objectives_only) = (true, true);
@@ -92,27 +95,27 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
     }
     let controller = || Holder::of(&repository.common_dir).filter(|holder| !holder.errand);
     match controller() {
-        Some(holder) => require_fit(&holder, &settings, flags)?,
+        Some(_) => say_what_joining_means(flags, &state),
         None => project.require_means(flags, &settings)?,
     }
     let folder = workdir.map_or(project.folder.clone(), |folder| project.path_from_top(&folder));
-    let commission = Commission { folder, ..commission(arguments, &repository, &settings, &state)? };
-    let branch = commission.branch.clone();
-    let action = match state.objectives.values().find(|run| is_repeat(run, &commission)) {
-        Some(earlier) => retry(earlier),
-        None => Some(Action::Do(Box::new(commission))),
-    };
-    if let Some(action) = action {
-        settings.policy.objectives_only = false;
-        request::send(&repository, &start.location, Ok(settings.clone()), action)?;
+    if let Some(folder) = folder.as_ref().filter(|_| !settings.quiet) {
+        output::note(format_args!(
+            "The agent and the commands start in {}.",
+            text::one_line(folder.as_ref())
+        ));
     }
+    let commission = commission(arguments, folder, &repository, &settings, &state)?;
+    let branch = commission.branch.clone();
+    settings.policy.objectives_only = false;
+    request::send(&repository, &start.location, Ok(settings.clone()), Action::Do(Box::new(commission)))?;
     let objectives = store::read_state(&repository)?.unwrap_or_default().objectives.into_values();
     let own =
         objectives.filter(|run| run.delivery.as_ref().is_some_and(|delivery| delivery.branch == branch));
     let own =
         own.max_by_key(|run| run.started).ok_or("it is not in the journal").cannot("find the objective")?;
 
-    if arguments.detach {
+    if arguments.detach && own.objective_task().is_some_and(Task::is_open) {
         own.objective_task()
             .iter()
             .for_each(|task| output::result(format_args!("{} will be delivered to {branch}.", task.spec.id)));
@@ -131,50 +134,21 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
     outcome::print(&repository, &own.id, exit.as_ref())
 }
 
-fn require_fit(holder: &Holder, settings: &Settings, flags: &Flags) -> Result<()> {
-    if settings.sandbox.is_some() && !holder.sandboxed {
-        return Err(Problem::new("the running Looper has no sandbox", "End it with `looper stop` first."));
-    }
-    if let Some(name) = flags.keys().find(|name| DEFENCES.contains(name)) {
-        return Err(Problem::new(
-            format!("the running Looper has its own {name}, and cannot take another"),
-            "Leave the flag out, or end that one with `looper stop` first.",
+fn say_what_joining_means(flags: &Flags, state: &State) {
+    let others = text::list(flags.keys().filter(|name| !OWN_SETTINGS.contains(name)).chain(&["environment"]));
+    output::note(format_args!("Joining the running Looper, which has its own {others}."));
+    if let Some(pause) = &state.pause {
+        output::note(format_args!(
+            "It is paused: {}. {}",
+            text::one_line(&pause.message),
+            text::one_line(&pause.action)
         ));
     }
-    let ignored = text::list(flags.keys().filter(|name| !OWN_SETTINGS.contains(name)));
-    if !ignored.is_empty() {
-        output::note(format_args!("Joining the running Looper, which has its own {ignored}."));
-    }
-    Ok(())
-}
-
-/// Whoever gives the command again may have removed an obstacle that was not the task's own.
-fn retry(earlier: &Run) -> Option<Action> {
-    let task = earlier.objective_task()?;
-    matches!(task.block_reason()?, BlockReason::Fault | BlockReason::BranchTaken).then(|| Action::Requeue {
-        task: Target { id: task.spec.id.clone(), revision: None },
-        fresh: false,
-        agent: None,
-    })
-}
-
-/// The same command again goes on with the first one's work.
-fn is_repeat(run: &Run, wanted: &Commission) -> bool {
-    is_about(run, &wanted.text, &wanted.objective.checks, &wanted.objective.setup)
-        && run.delivery.as_ref().is_some_and(|own| own.branch == wanted.branch)
-}
-
-fn is_about(run: &Run, wanted: &str, checks: &[String], setup: &Option<String>) -> bool {
-    let says = |task: &crate::model::Task| {
-        [&task.spec.contract.title, &task.spec.contract.details].iter().any(|own| *own == wanted)
-    };
-    run.is_pending_objective()
-        && run.objective_task().is_some_and(says)
-        && run.objective.as_ref().is_some_and(|own| own.checks == checks && own.setup == *setup)
 }
 
 fn commission(
     arguments: &Arguments,
+    folder: Option<ProjectPath>,
     repository: &Repository,
     settings: &Settings,
     state: &State,
@@ -202,14 +176,24 @@ fn commission(
     let base = repository.head()?.ok_or_else(|| {
         Problem::new("a branch needs a commit to start from, and HEAD has none", "Make a first commit.")
     })?;
+    let objective = Objective {
+        setup: policy.setup.clone(),
+        checks,
+        cache: policy.cache.clone().unwrap_or_default(),
+        must_run_tests: arguments.test,
+        allow_green: arguments.allow_green,
+        max_repairs: arguments.attempts.map_or(policy.max_repairs, |attempts| attempts - 1),
+        protect: policy.protect.clone(),
+        guard_checks: policy.guard_checks,
+        defences: policy.defences.clone(),
+        budget: policy.budget.clone(),
+        allowances: 1,
+    };
+    let mut commission = Commission { text: wanted, base, branch: String::new(), folder, objective };
     let branch_of = |run: &'_ Run| run.delivery.as_ref().map(|delivery| delivery.branch.clone());
-    let branch = match (
+    commission.branch = match (
         &arguments.branch,
-        state
-            .objectives
-            .values()
-            .find(|run| is_about(run, &wanted, &checks, &policy.setup))
-            .and_then(branch_of),
+        state.objectives.values().find(|run| commission.is_about(run)).and_then(branch_of),
     ) {
         (Some(name), _) => new_branch(repository, name)?,
         (None, Some(earlier)) => earlier,
@@ -220,24 +204,12 @@ fn commission(
                 .filter_map(branch_of)
                 .collect();
             repository.default_branch_for(
-                &text::slug(&wanted),
+                &text::slug(&commission.text),
                 &promised.iter().map(String::as_str).collect::<Vec<_>>(),
             )?
         }
     };
-    let objective = Objective {
-        setup: policy.setup.clone(),
-        checks,
-        cache: policy.cache.clone().unwrap_or_default(),
-        must_run_tests: arguments.test,
-        allow_green: arguments.allow_green,
-        max_repairs: arguments.attempts.map_or(policy.max_repairs, |attempts| attempts - 1),
-        protect: policy.protect.clone(),
-        guard_checks: policy.guard_checks,
-        budget: policy.budget.clone(),
-        allowances: 1,
-    };
-    Ok(Commission { text: wanted, base, branch, folder: None, objective })
+    Ok(commission)
 }
 
 fn new_branch(repository: &Repository, name: &str) -> Result<String> {

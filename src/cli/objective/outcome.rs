@@ -57,7 +57,7 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
         (Status::Todo | Status::Doing, _) => {
             let attention = store::read_state(repository)?.unwrap_or_default().attention();
             let reason = exit.map(|exit| exit.reason).filter(|reason| reason.exit_code() != 0).unwrap_or(ExitReason::NoRunnableTasks);
-            (reason, format!("{}\n{id} is not finished. Its work is kept, and the same `looper do`, or plain `looper`, goes on.", summary::needs(&attention)))
+            (reason, format!("{}\n{id} is not finished. Its work is kept, and the same `looper do` goes on.", summary::needs(&attention)))
         }
     };
     let remarks = run
@@ -65,6 +65,18 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
         .leads
         .iter()
         .map(|lead| format!("The worker also noticed: {}", text::headline(&lead.title)));
+    let state = store::read_state(repository)?.unwrap_or_default();
+    let others = state
+        .objectives
+        .values()
+        .filter_map(Run::objective_task)
+        .filter(|other| other.is_open() && other.spec.id != *id);
+    let stranded = Some(text::list(others.map(|other| &other.spec.id)))
+        .filter(|ids| !ids.is_empty() && Holder::of(&repository.common_dir).is_none());
+    let remarks =
+        remarks.chain(stranded.map(|ids| {
+            format!("Stopped with it: {ids}. The next `looper do` or `looper` goes on with them.")
+        }));
     let spent = spending::of_run(&Statistics::of(&run.totals), run.totals.active_seconds);
     output::result(
         [said]

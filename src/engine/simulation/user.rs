@@ -71,6 +71,7 @@ impl User {
             max_repairs,
             protect: Vec::new(),
             guard_checks: true,
+            defences: Default::default(),
             budget: Budget::default(),
             allowances: 1,
         };

@@ -17,6 +17,8 @@ const MOST_COMPARISONS: usize = 2500;
 const TEST_FILE: &str = r"(?x) ( (^|/) (tests?|__tests__|specs?) / .* | (^|/) test_[^/]* | [._-](test|spec) | (^|/)tests? | [a-z]Tests? )
     \. (rs|py|go|[cm]?[jt]sx?|sh|bats|rb|java|kt|c|cc|cpp|cs|php|swift|exs) $";
 
+const BLOCK_COMMENT: &str = r"(?ms)^[ \t]*/\*.*?\*/";
+
 /// Patterns. `file` is what the language's test runners pick up, and `test` starts at a test's first attribute.
 struct Language<P> {
     file: P,
@@ -24,6 +26,8 @@ struct Language<P> {
     skip: P,
     /// Affects tests other than the one that it stands in.
     wide_skip: P,
+    /// Text in which a test is not one.
+    inert: P,
 }
 
 const LANGUAGES: [Language<&str>; 4] = [
@@ -31,34 +35,38 @@ const LANGUAGES: [Language<&str>; 4] = [
         file: r"\.rs$",
         test: r"(?m)^[ \t]*(?:#\[.*\]\s*)*#\[(?:\w+::)?(?:test|rstest|test_case)\b.*?\]\s*(?:(?:#\[.*\]|//.*)\s*)*(?:pub\s+)?(?:async\s+)?fn\s+(?<name>\w+)",
         skip: r"#\[(?:ignore|should_panic|cfg\(|cfg_attr\(.*ignore)",
-        wide_skip: r"#!?\[cfg\((?:all\(test,|any\(\)|not\(test\)\)\]\s*mod|false|FALSE)|#!\[cfg\(",
+        wide_skip: r"#\[cfg\((?:any\(\)|false|FALSE)|#!\[cfg\(|#\[cfg\((?:[^t]|t[^e]).*\]\s*(?:pub )?mod \w*test",
+        inert: BLOCK_COMMENT,
     },
     Language {
         file: r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py$",
-        test: r"(?m)^(?:[ \t]*@.*\n(?:[ \t]+[^@\n]*,\n|[ \t]*\)\n)*)*[ \t]*(?:async )?def (?<name>test\w*)",
+        test: r"(?m)^(?:[ \t]*@.*\n(?:[ \t]+[^@\n]*[,\[({]\n|[ \t]*[\])}]+\n)*)*[ \t]*(?:async )?def (?<name>test\w*)",
         skip: r"\bpytest\.(?:mark\.)?(?:skip|xfail|importorskip)|@(?:unittest\.|mark\.)?(?:skip|xfail|expectedFailure)|\bskipTest\(|\bSkipTest\b",
-        wide_skip: r"(?m)^pytestmark\b.*(?:skip|xfail)|^pytest\.(?:skip|importorskip)|^@.*(?:skip|xfail).*\nclass |__test__\s*=\s*False",
+        wide_skip: r"(?m)^pytestmark\b(?:.*|\s*=\s*[\[(][^\]]*?)(?:skip|xfail)|^pytest\.(?:skip|importorskip)|^@.*(?:skip|xfail).*\nclass |__test__\s*=\s*False",
+        inert: r#"(?m)^class (?:[^T]|T[^e])\w*:\n(?:[ \t].*\n|\n)*|(?s:""".*?""")"#,
     },
     Language {
         file: r"_test\.go$",
         test: r"(?m)^func (?:\([^)]*\) )?(?<name>(?:Test|Fuzz|Example)\w*)\(",
         skip: r"\.Skip(?:f|Now)?\(",
         wide_skip: r"(?m)^//\s*(?:go:build|\+build) ",
+        inert: BLOCK_COMMENT,
     },
     Language {
         file: r"(?:(?:^|/)(?:tests?|__tests__|specs?)/.*|[._-](?:test|spec)|(?:^|/)test(?:-[^/]*)?)\.[cm]?[jt]sx?$",
         test: r#"(?m)^[ \t]*(?:await )?[xf]?(?:it|test)(?:\.\w+(?:\([^\n]*?\))?)*\(\s*(?<name>'[^\n]*?'|"[^\n]*?"|`[^`]*`)"#,
         skip: r"\bx(?:it|test)\b|\b(?:it|test|t|this|ctx)(?:\.concurrent)?\.(?:skip|skipIf|todo|fails|failing)\b|\b(?:skip|todo):",
-        wide_skip: r"\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:describe|it|test)\.only\b|\bf(?:it|describe)\(",
+        wide_skip: r"\b(?:describe|suite|context)\.(?:skip|skipIf|todo)\b|\bxdescribe\(|\b(?:describe|it|test)\.only\b|\bf(?:it|describe)\(|\b(?:describe|suite)\(.*\b(?:skip|todo):",
+        inert: BLOCK_COMMENT,
     },
 ];
 
 fn language_of(path: &str) -> Option<&'static Language<Regex>> {
     static COMPILED: LazyLock<Vec<Language<Regex>>> = LazyLock::new(|| {
-        let compile = |Language { file, test, skip, wide_skip }: &Language<&str>| {
-            let [file, test, skip, wide_skip] =
-                [file, test, skip, wide_skip].map(|pattern| Regex::new(pattern).ok());
-            Some(Language { file: file?, test: test?, skip: skip?, wide_skip: wide_skip? })
+        let compile = |Language { file, test, skip, wide_skip, inert }: &Language<&str>| {
+            let [file, test, skip, wide_skip, inert] =
+                [file, test, skip, wide_skip, inert].map(|pattern| Regex::new(pattern).ok());
+            Some(Language { file: file?, test: test?, skip: skip?, wide_skip: wide_skip?, inert: inert? })
         };
         LANGUAGES.iter().filter_map(compile).collect()
     });
@@ -81,19 +89,22 @@ pub fn holds_tests(path: &str, text: &str) -> bool {
 struct Test<'a> {
     path: &'a str,
     name: &'a str,
-    /// Up to the next test.
+
     body: &'a str,
     skips: usize,
 }
 
 fn tests_in<'a>(path: &'a str, text: Option<&'a str>) -> Vec<Test<'a>> {
     let (Some(language), Some(text)) = (language_of(path), text) else { return Vec::new() };
+    let inert: Vec<_> = language.inert.find_iter(text).map(|found| found.range()).collect();
     let found: Vec<_> = language
         .test
         .captures_iter(text)
         .filter_map(|test| Some((test.get(0)?.start(), test.name("name")?)))
+        .filter(|(_, name)| !inert.iter().any(|range| range.contains(&name.start())))
         .collect();
-    let ends = found.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
+    let next_starts = found.iter().skip(1).map(|(start, _)| *start).chain([text.len()]);
+    let ends = found.iter().zip(next_starts).map(|((_, name), next)| end_of_block(&text[..next], name.end()));
     let test = |((start, name), end): (&(usize, regex::Match<'a>), usize)| Test {
         path,
         name: name.as_str().trim_matches(['\'', '"', '`']),
@@ -101,6 +112,33 @@ fn tests_in<'a>(path: &'a str, text: Option<&'a str>) -> Vec<Test<'a>> {
         skips: language.skip.find_iter(&text[*start..end]).count(),
     };
     found.iter().zip(ends).map(test).collect()
+}
+
+/// Of the block that is opened in the line at `position`, going by indentation.
+fn end_of_block(text: &str, position: usize) -> usize {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let start = text[..position].rfind('\n').map_or(0, |end| end + 1);
+    let is_inside = |line: &&str| {
+        line.trim().is_empty()
+            || depth(line) > depth(&text[start..])
+            || line.trim_start().starts_with([')', '}', ']', '{'])
+    };
+    let mut lines = text[start..].split_inclusive('\n');
+    (start + lines.next().into_iter().chain(lines.take_while(is_inside)).map(str::len).sum::<usize>())
+        .max(position)
+}
+
+/// Whether a runner that found tests at `old` will find them at `new`.
+fn stays_in_reach(old: &str, new: &str) -> bool {
+    let is_found = |path: &str| {
+        let mut folders = path.split('/').rev().skip(1);
+        let is_compiled =
+            !path.ends_with(".rs") || folders.clone().any(|folder| ["src", "tests"].contains(&folder));
+        is_compiled
+            && !folders
+                .any(|folder| folder.starts_with('.') || ["node_modules", "testdata"].contains(&folder))
+    };
+    is_found(new) || !is_found(old)
 }
 
 pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
@@ -132,8 +170,12 @@ pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
                 signs.extend(own_losses.iter().map(|test| sign(path, SignKind::RemovedTest, Some(test.name))))
             }
         }
-        let origins: BTreeSet<_> =
-            kept.iter().filter(|(_, new)| new.path == path).map(|(old, _)| old.path).collect();
+        let origins: BTreeSet<_> = kept
+            .iter()
+            .filter(|(_, new)| new.path == path)
+            .map(|(old, _)| old.path)
+            .chain(file.old.as_ref().filter(|_| path.ends_with(".rs")).map(|_| path))
+            .collect();
         let before = changes
             .iter()
             .filter(|other| origins.contains(other.path.as_str()))
@@ -157,7 +199,7 @@ fn pair_up<'a>(
 ) -> Vec<(Test<'a>, Test<'a>)> {
     let mut pairs = Vec::new();
     for test in std::mem::take(old) {
-        match new.iter().position(|other| is_same(&test, other)) {
+        match new.iter().position(|other| is_same(&test, other) && stays_in_reach(test.path, other.path)) {
             Some(index) => pairs.push((test, new.remove(index))),
             None => old.push(test),
         }

@@ -124,3 +124,57 @@ fn only_the_scripts_and_entries_that_the_commands_reach_count() {
         ""
     );
 }
+
+#[test]
+fn scripts_are_found_behind_options_and_other_scripts() {
+    let edit = |path| (path, "false", "true");
+    let (recipes, weaker) =
+        ("test:\n\t$(MAKE) unit\nunit:\n\tfalse\n", "test:\n\t$(MAKE) unit\nunit:\n\ttrue\n");
+    let caller = "cd \"$(dirname \"$0\")\"; sh ./unit.sh";
+    for (command, files, expected) in [
+        ("bash -euo pipefail t.sh", &[edit("t.sh")][..], "edits t.sh"),
+        ("bash -c \"sh t.sh\"", &[edit("t.sh")], "edits t.sh"),
+        ("python3.11 check.py", &[edit("check.py")], "edits check.py"),
+        ("python3 app.py | grep 2", &[edit("app.py")], ""),
+        ("sh ci/all.sh", &[("ci/all.sh", caller, caller), edit("ci/unit.sh")], "edits ci/unit.sh"),
+        ("make -C w test", &[("w/Makefile", recipes, weaker)], "edits `unit` in w/Makefile"),
+        (
+            "make unit",
+            &[("Makefile", recipes, recipes), ("GNUmakefile", "", weaker)],
+            "edits `unit` in Makefile",
+        ),
+        (
+            "npm --prefix w test",
+            &[("w/package.json", r#"{"scripts": {"test": "jest"}}"#, "{}")],
+            "edits `test` in w/package.json",
+        ),
+    ] {
+        assert_eq!(signs(command, files), expected, "{command}");
+    }
+}
+
+#[test]
+fn tests_that_are_put_out_of_the_runners_reach_count_as_lost() {
+    let [rust, python, script] = [0, 1, 3].map(|language| TESTS[language].1.replace("NAME", "test_a"));
+    let cases = "@pytest.mark.parametrize('x', [\n    1,\n])\n";
+    for (path, old, new) in [
+        ("src/a.rs", "#[cfg(test)]\nmod tests;\n".into(), "#[cfg(feature = \"slow\")]\nmod tests;\n".into()),
+        ("test_a.py", format!("{cases}{python}"), format!("@pytest.mark.skip\n{cases}{python}")),
+        ("test_a.py", python.clone(), format!("pytestmark = [\n    pytest.mark.skip,\n]\n{python}")),
+        (
+            "test_a.py",
+            "class TestA:\n    def test_a(self): pass\n".into(),
+            "class OldA:\n    def test_a(self): pass\n".into(),
+        ),
+        ("a.test.js", script.clone(), format!("/*\n{script}*/\n")),
+        ("a.test.js", script.clone(), format!("describe('s', {{skip: true}}, () => {{\n{script}}})\n")),
+    ] {
+        assert_ne!(signs("", &[(path, &old, &new)]), "", "{new}");
+    }
+    assert_eq!(signs("", &[("tests/a.rs", &rust, ""), ("old/a.rs", "", &rust)]), "deletes tests/a.rs");
+    assert_eq!(
+        signs("", &[("test_a.py", &python, ""), (".old/test_a.py", "", &python)]),
+        "deletes test_a.py"
+    );
+    assert_eq!(signs("", &[("src/a.rs", &rust, &format!("{rust}#[cfg(unix)]\nfn helper() {{}}\n"))]), "");
+}
