@@ -15,6 +15,7 @@ mod process;
 mod report;
 mod runtime;
 mod store;
+mod tui;
 mod workspace;
 
 pub use cli::main;

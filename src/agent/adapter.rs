@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
+use super::passage::Passage;
 use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem};
 
 /// One is made for each call, and keeps what it has read so far.
@@ -14,6 +16,12 @@ pub trait Adapter {
 
     /// Where it keeps its login and sessions, which it must be able to write in the sandbox.
     fn state(&self) -> Vec<State>;
+
+    /// For `doctor`.
+    fn login(&self) -> Login;
+
+    /// What one of its events has for a person to read. Absent if it is not this CLI's.
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>>;
 
     /// Takes one line of stdout. A custom command's lines are offered to every adapter, so one that is not
     /// plainly this CLI's event must give `None` and change nothing.
@@ -29,6 +37,18 @@ pub trait Adapter {
 
     /// `requested` is the model that Looper asked for, which stands in where the CLI names none.
     fn usage(&self, requested: Option<&str>) -> Vec<ModelUse>;
+}
+
+/// How to tell whether an agent can reach a model, without calling one.
+#[derive(Default)]
+pub struct Login {
+    /// Arguments with which it exits 0 if it is logged in. Empty if it has no such command.
+    pub status: &'static [&'static str],
+    /// Variables that stand in for a login.
+    pub keys: &'static [&'static str],
+    /// The one of them that wins over a subscription.
+    pub billed_key: Option<&'static str>,
+    pub command: &'static str,
 }
 
 pub enum State {

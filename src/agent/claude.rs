@@ -7,7 +7,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Trouble, folder, in_home, or_default};
+use super::adapter::{
+    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, folder, in_home, or_default,
+};
+use super::passage::{Passage, PassageKind};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
 
 #[derive(Default)]
@@ -136,6 +139,31 @@ impl Adapter for Claude {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")), State::File(in_home(".claude.json"))]
+    }
+
+    fn login(&self) -> Login {
+        Login {
+            status: &["auth", "status"],
+            keys: &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
+            billed_key: Some("ANTHROPIC_API_KEY"),
+            command: "claude auth login",
+        }
+    }
+
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+        event.get("session_id").and(event.get("uuid"))?;
+        let block = |block: &Value| match block["type"].as_str() {
+            Some("text") => Passage::of(PassageKind::Text, &block["text"]),
+            Some("tool_use") => Passage::tool(&block["name"], &block["input"]),
+            _ => Passage::of(PassageKind::Output, &block["content"]),
+        };
+        Some(match event["type"].as_str()? {
+            "assistant" | "user" => {
+                event["message"]["content"].as_array().into_iter().flatten().flat_map(block).collect()
+            }
+            "system" => Passage::of(PassageKind::Error, &event["error"]),
+            _ => Vec::new(),
+        })
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
 };
+use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
 /// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
@@ -116,6 +118,22 @@ impl Adapter for Gemini {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
+    }
+
+    fn login(&self) -> Login {
+        Login { keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"], command: "gemini", ..Login::default() }
+    }
+
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+        event["timestamp"].as_str()?;
+        Some(match event["type"].as_str()? {
+            "message" if event["role"] == "assistant" => Passage::of(PassageKind::Text, &event["content"]),
+            "tool_use" => Passage::tool(&event["tool_name"], &event["parameters"]),
+            "tool_result" => Passage::of(PassageKind::Output, &event["output"]),
+            "error" => Passage::of(PassageKind::Error, &event["message"]),
+            "result" => Passage::of(PassageKind::Error, &event["error"]["message"]),
+            other => ["init", "message"].contains(&other).then(Vec::new)?,
+        })
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

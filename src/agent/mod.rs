@@ -6,6 +6,7 @@ mod codex;
 mod command;
 mod gemini;
 mod opencode;
+mod passage;
 mod prices;
 mod prompt;
 mod reply;
@@ -14,7 +15,8 @@ mod tests;
 mod transcript;
 mod zcode;
 
-pub use adapter::{Answer, Call, Invocation, ProcessEnd, Transport, Trouble};
+pub use adapter::{Answer, Call, Invocation, Login, ProcessEnd, Transport, Trouble};
+pub use passage::{Passage, PassageKind, readable};
 pub use prices::estimate;
 pub use prompt::{Briefing, Requirement, Situation};
 pub use reply::{Reply, ends_in_reply, parse_reply, schema};
@@ -47,6 +49,10 @@ pub fn names() -> Vec<&'static str> {
 
 fn adapter(name: &str) -> Option<Box<dyn Adapter>> {
     BUILT_IN.iter().find(|(own, _)| *own == name).map(|(_, new)| new())
+}
+
+pub fn login(name: &str) -> Login {
+    adapter(name).map(|adapter| adapter.login()).unwrap_or_default()
 }
 
 pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {

@@ -5,11 +5,13 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 use serde_json::json;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
 };
+use super::passage::{Passage, PassageKind};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
 
 /// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
@@ -150,6 +152,24 @@ impl Adapter for OpenCode {
         ]
         .map(|(variable, usual)| State::Folder(folder(variable, usual).join("opencode")))
         .into()
+    }
+
+    fn login(&self) -> Login {
+        Login { command: "opencode auth login", ..Login::default() }
+    }
+
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+        let (part, _) = (&event["part"], event.get("sessionID")?);
+        Some(match event["type"].as_str()? {
+            "text" => Passage::of(PassageKind::Text, &part["text"]),
+            "tool_use" => [
+                Passage::tool(&part["tool"], &part["state"]["input"]),
+                Passage::of(PassageKind::Output, &part["state"]["output"]),
+            ]
+            .concat(),
+            "error" => Passage::of(PassageKind::Error, &event["error"]["data"]["message"]),
+            _ => Vec::new(),
+        })
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -2,8 +2,10 @@
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Transport, in_home};
+use super::adapter::{Adapter, Answer, Call, Invocation, Login, Sign, State, Transport, in_home};
+use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, ModelUse, Result};
 
 #[derive(Default)]
@@ -35,6 +37,14 @@ impl Adapter for Zcode {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(in_home(".zcode"))]
+    }
+
+    fn login(&self) -> Login {
+        Login { command: "zcode", ..Login::default() }
+    }
+
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+        event.get("sessionId").map(|_| Passage::of(PassageKind::Text, &event["response"]))
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -208,3 +208,14 @@ pub fn check_tasks(tasks: &[TaskSpec]) -> Result<(), String> {
         cause.to_owned()
     })
 }
+
+#[test]
+fn the_published_schema_has_the_fields_that_are_read() {
+    let schema: serde_json::Value =
+        serde_json::from_str(include_str!("../../docs/schemas/task-file.json")).unwrap();
+    let names = |object: &serde_json::Value| {
+        object["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
+    };
+    assert_eq!(names(&schema), [FILE_FIELDS, FILE_NOTES].concat());
+    assert_eq!(names(&schema["$defs"]["task"]), [TASK_FIELDS, TASK_NOTES].concat());
+}

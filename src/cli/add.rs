@@ -7,6 +7,7 @@ use super::project::Project;
 use super::steer;
 use crate::config::Flags;
 use crate::controller;
+use crate::model::secrets::Masker;
 use crate::model::{Action, Contract, Problem, Result, TaskId, TaskSpec};
 
 const LARGEST_PLAN: u64 = 1 << 20;
@@ -34,10 +35,7 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
     let Arguments { title, details, priority, depends_on, plan } = arguments;
     let masker = controller::masker()?;
     let action = match (plan, title.as_deref().map(str::trim)) {
-        (Some(path), _) => Action::Import {
-            text: masker.text(&read_plan(&path)?),
-            name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-        },
+        (Some(path), _) => import(&path, &masker)?,
         (None, None | Some("")) => {
             return Err(Problem::new("the task has no title", "Write `looper add 'TITLE'`."));
         }
@@ -57,6 +55,13 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
         project.ensure_repository(&project.settings(flags)?)?;
     }
     steer::send(&project, flags, action)
+}
+
+pub fn import(path: &Path, masker: &Masker) -> Result<Action> {
+    Ok(Action::Import {
+        text: masker.text(&read_plan(path)?),
+        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+    })
 }
 
 fn read_plan(path: &Path) -> Result<String> {

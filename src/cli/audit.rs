@@ -112,6 +112,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             agent: None,
         };
         let operation = Operation {
+            model: None,
             label,
             task_file: ProjectPath::default_task_file(),
             folder: runs.iter().find(|run| run.id == receipt.run).and_then(|run| run.folder.clone()),

@@ -2,13 +2,14 @@
 
 use std::process::ExitCode;
 
-use serde::Serialize;
+use console::style;
 
 use super::output;
 use super::project::Project;
 use crate::config::Flags;
 use crate::controller::Seat;
-use crate::model::{Attention, AttentionKind, Result, text};
+use crate::model::{Result, text};
+use crate::report::{Checkup, Severity};
 use crate::store;
 
 #[derive(clap::Args)]
@@ -17,20 +18,51 @@ pub struct Arguments {
     #[arg(long)]
     repair: bool,
     /// Print one JSON object
-    #[arg(long)]
+    #[arg(long, conflicts_with = "repair")]
     json: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    schema_version: u32,
-    findings: Vec<Attention>,
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
+    let project = Project::here();
+    if arguments.repair {
+        return repair(&project?, flags).map(|()| ExitCode::SUCCESS);
+    }
+    let project = project.as_ref().map_err(Clone::clone);
+    let settings = project.clone().and_then(|project| project.settings(flags));
+    let means = project
+        .clone()
+        .and_then(|project| project.require_means(flags, settings.as_ref().map_err(Clone::clone)?));
+    let checkup = Checkup::new(project.and_then(Project::observer), settings, means);
+    if arguments.json {
+        output::json(&checkup)?
+    } else {
+        print(&checkup)
+    }
+    Ok(if checkup.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
-    let project = Project::here()?;
+fn print(checkup: &Checkup) {
+    const MARGIN: usize = 9;
+    for finding in &checkup.findings {
+        let word = match finding.severity {
+            Severity::Error => style("error").red(),
+            Severity::Warning => style("warning").yellow(),
+        };
+        output::result(format_args!(
+            "{:MARGIN$}{}",
+            word.bold(),
+            output::indent(&finding.message, MARGIN).trim_start()
+        ));
+        output::result(output::indent(&finding.action, MARGIN + 2));
+    }
+    for fact in &checkup.passed {
+        output::result(format_args!("{:MARGIN$}{}", style("ok").green(), text::one_line(&fact.message)));
+    }
+}
+
+fn repair(project: &Project, flags: &Flags) -> Result<()> {
     let repository = project.require_repository()?;
-    if arguments.repair && store::journal_flaw(repository).is_some() {
+    if store::journal_flaw(repository).is_some() {
         let seat = Seat::take(repository.clone(), &project.settings(flags)?)?;
         let (event, aside) = store::rewind(repository)?;
         seat.open_journal()?.catch_up()?;
@@ -43,22 +75,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
             format!("The old tip is kept as {name}.")
         }));
     }
-    let findings = Vec::from_iter(
-        store::journal_flaw(repository).map(|problem| Attention::about(AttentionKind::Error, &problem)),
-    );
-    let code = if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-    if arguments.json {
-        return output::json(&Report { schema_version: 1, findings }).map(|()| code);
-    }
-    if findings.is_empty() {
-        output::result("The journal is whole.");
-    }
-    for finding in findings {
-        output::result(format_args!(
-            "{}\n{}",
-            output::indent(&finding.message, 0),
-            output::indent(&finding.action, 2)
-        ));
-    }
-    Ok(code)
+    store::journal_flaw(repository).map_or(Ok(()), Err)?;
+    output::result("The journal is whole.");
+    Ok(())
 }

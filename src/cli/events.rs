@@ -11,22 +11,22 @@ use crate::report::LiveFeed;
 use crate::runtime::{Holder, Live};
 use crate::store;
 
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+pub const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Print a line of JSON for each event
     #[arg(long)]
-    json: bool,
+    pub json: bool,
     /// Go on printing new events, and what running operations do
     #[arg(long, short)]
-    follow: bool,
+    pub follow: bool,
     /// Only events with a higher id
     #[arg(long, value_name = "ID", default_value_t = 0, hide_default_value = true)]
-    after: u64,
+    pub after: u64,
     /// Only this task's events
     #[arg(long)]
-    task: Option<String>,
+    pub task: Option<String>,
 }
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {

@@ -12,6 +12,7 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
     ("add", &["base_dir"]),
     ("events", &["heartbeat"]),
+    ("tail", &["heartbeat"]),
     ("restore", &["allow_unknown_fields", "base_dir"]),
     (
         "undo",
@@ -30,7 +31,9 @@ pub fn add_settings(command: Command) -> Command {
             Some((_, names)) => {
                 subcommand.args(DEFINITIONS.iter().filter(|setting| names.contains(&setting.name)).map(flag))
             }
-            None if ["run", "start", "do"].contains(&subcommand.get_name()) => all(subcommand),
+            None if ["run", "start", "do", "tui", "doctor"].contains(&subcommand.get_name()) => {
+                all(subcommand)
+            }
             None => subcommand,
         }
     })

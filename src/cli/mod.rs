@@ -12,6 +12,7 @@ mod flags;
 mod forget;
 mod gc;
 mod hooks;
+mod inspect;
 mod land;
 mod ls;
 mod objective;
@@ -24,11 +25,13 @@ mod replay;
 mod request;
 mod restore;
 mod run;
-mod spending;
+mod skills;
 mod start;
 mod status;
 mod steer;
 mod summary;
+mod tail;
+mod tui;
 mod undo;
 mod wait;
 
@@ -36,13 +39,19 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Context, Result};
+use crate::model::{Build, Context, Result};
 use crate::process;
 
 /// Runs coding agents unattended, and publishes only the exact tree that passed the checks.
 /// Write what you want in PROJECT.md and run `looper`. With no command, it is `looper run`.
 #[derive(Parser)]
-#[command(name = "looper", version, args_override_self = true, max_term_width = 110)]
+#[command(
+    name = "looper",
+    version,
+    disable_version_flag = true,
+    args_override_self = true,
+    max_term_width = 110
+)]
 #[command(
     after_help = "Exit codes: 0 finished, 1 failure or invalid input, 2 waits for you, 130 interrupted."
 )]
@@ -51,6 +60,12 @@ struct Looper {
     command: Option<Command>,
     #[arg(long = start::DETACHED, hide = true)]
     detached: bool,
+    /// Print the version
+    #[arg(long, short = 'V')]
+    version: bool,
+    /// With --version, print it as JSON
+    #[arg(long, requires = "version")]
+    json: bool,
     #[command(flatten)]
     run: run::Arguments,
 }
@@ -71,6 +86,12 @@ enum Command {
     Add(add::Arguments),
     /// Show where the run stands and what needs you
     Status(status::Arguments),
+    /// Watch and steer the run in a dashboard, and run it if nothing else does
+    Tui(tui::Arguments),
+    /// Show everything about one task
+    Inspect(inspect::Arguments),
+    /// Show the latest events, or a task's output
+    Tail(tail::Arguments),
     /// List the tasks of the task file
     Ls(ls::Arguments),
     /// Print the journal, or follow it
@@ -89,7 +110,7 @@ enum Command {
     Pull(pull::Arguments),
     /// Prove that the journal is whole and every task commit passed its checks
     Audit(audit::Arguments),
-    /// Check the journal, and repair it
+    /// Look for whatever would keep a run from working
     Doctor(doctor::Arguments),
     /// Drop old evidence, finished attempts and idle workspaces
     Gc(gc::Arguments),
@@ -98,6 +119,9 @@ enum Command {
     Hooks(hooks::Command),
     /// Remove every trace of Looper from this repository
     Forget,
+    /// Teach Claude Code and Codex to explain a run and to write a task file
+    #[command(subcommand)]
+    Skills(skills::Command),
     /// Print shell completions, or write the man pages
     Completions(completions::Arguments),
     /// Run a small sample project with a scripted agent; needs no account or network
@@ -128,7 +152,17 @@ fn definitions() -> clap::Command {
 }
 
 fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
-    let Looper { command, run, detached } = Looper::from_arg_matches(matches).cannot("read the arguments")?;
+    let Looper { command, run, detached, version, json } =
+        Looper::from_arg_matches(matches).cannot("read the arguments")?;
+    if version {
+        let build = Build::current();
+        if json {
+            output::json(&build)?
+        } else {
+            output::result(format_args!("looper {build}"))
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
     let flags = flags::given(matches);
     let Some(command) = command else { return run::run(run, &flags) };
     match command {
@@ -138,6 +172,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         }
         Command::Start(arguments) => return start::run(arguments.or(run), &flags),
         Command::Do(arguments) => return objective::run(&arguments, &flags, detached),
+        Command::Tui(arguments) => return tui::run(arguments, run, &flags),
         Command::Wait => return wait::run(),
         Command::Demo(arguments) => return demo::run(&arguments),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),
@@ -145,6 +180,9 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Steer(command) => steer::run(command, &flags),
         Command::Add(arguments) => add::run(arguments, &flags),
         Command::Status(arguments) => status::run(&arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Tail(arguments) => tail::run(arguments, &flags),
+        Command::Skills(command) => skills::run(&command),
         Command::Ls(arguments) => ls::run(&arguments, &flags),
         Command::Events(arguments) => events::run(&arguments, &flags),
         Command::Diff(arguments) => diff::run(&arguments),

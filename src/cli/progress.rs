@@ -6,9 +6,10 @@ use std::time::Duration;
 use console::Style;
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use super::{output, spending, summary};
+use super::{output, summary};
 use crate::controller::Progress;
 use crate::model::{Detail, Event, Failure, Label, OperationId, Settings, State, text};
+use crate::report::spending;
 
 const FAILURE_LINES: usize = 12;
 
@@ -46,7 +47,7 @@ impl Progress for Display {
                 .runs()
                 .filter(|run| event.task.as_ref().is_some_and(|id| run.tasks.contains_key(id)))
                 .take(1)
-                .map(|run| spending::so_far(&run.totals.usage, run.totals.active_seconds))
+                .map(|run| spending::so_far(&run.totals.usage, run.totals.times.active_seconds))
                 .collect(),
             Detail::CheckFailed { failure: Failure::Command(failure), .. }
             | Detail::Probed { failure: Some(failure), .. } => {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::{self, Flags, Layers};
-use crate::controller::Location;
+use crate::controller::{self, Location};
 use crate::git::Repository;
 use crate::model::{Context, Problem, ProjectPath, Result, Run, SETTINGS_FILE, Settings, State, text};
+use crate::report::Observer;
 use crate::store;
 
 const PROJECT_FILES: [&str; 3] = ["to-do.json", SETTINGS_FILE, "PROJECT.md"];
@@ -162,13 +163,24 @@ impl Project {
                 "That is on the branches that `looper status` names. Use `git merge` or `git branch -D` on them.",
             ));
         }
-        let run = state.run.ok_or_else(|| {
-            Problem::new(
-                "this repository has no run",
-                "Start one with `looper`, or fetch one with `looper pull REMOTE`.",
-            )
-        })?;
+        let run = state.run.ok_or_else(Self::no_run)?;
         Ok((self.require_repository()?, run))
+    }
+
+    pub fn no_run() -> Problem {
+        Problem::new(
+            "this repository has no run",
+            "Start one with `looper`, or fetch one with `looper pull REMOTE`.",
+        )
+    }
+
+    pub fn observer(&self) -> Result<Observer> {
+        Observer::new(
+            self.root.clone(),
+            self.repository.clone(),
+            self.default_task_file(),
+            controller::masker_for(self.repository.as_ref())?,
+        )
     }
 
     /// Empty where Looper has never run.

@@ -44,7 +44,7 @@ pub fn describe(repository: &Repository, state: &State, run: &Run) -> Result<Vec
         format!(
             "  {} with receipts, and the commits under them",
             count(
-                state.runs().map(|run| run.totals.integrations).fold(0, u64::saturating_add),
+                state.runs().map(|run| run.totals.counts.integrations).fold(0, u64::saturating_add),
                 "accepted change"
             )
         ),

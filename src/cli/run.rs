@@ -54,6 +54,18 @@ pub struct Start {
     pub settings: Settings,
 }
 
+impl Start {
+    /// Having said what the user should know before a controller runs.
+    pub fn announced(mut self) -> Result<Self> {
+        self.repository.timeout = self.settings.git_timeout;
+        self.repository.require_supported()?;
+        if !self.settings.quiet {
+            note_missing_content(&self.repository)?;
+        }
+        Ok(self)
+    }
+}
+
 pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
     prepare(arguments, flags)?.map_or(Ok(ExitCode::SUCCESS), control)
 }
@@ -136,12 +148,8 @@ pub fn control(start: Start) -> Result<ExitCode> {
 }
 
 /// Without the summary.
-pub fn control_quietly(Start { mut repository, location, settings }: Start) -> Result<(Exit, State)> {
-    repository.timeout = settings.git_timeout;
-    repository.require_supported()?;
-    if !settings.quiet {
-        note_missing_content(&repository)?;
-    }
+pub fn control_quietly(start: Start) -> Result<(Exit, State)> {
+    let Start { repository, location, settings } = start.announced()?;
     controller::run(
         Seat::take(repository, &settings)?,
         &location,

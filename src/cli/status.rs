@@ -2,11 +2,8 @@
 
 use super::project::Project;
 use super::{output, summary};
-use crate::backlog::TaskFile;
-use crate::git::Repository;
 use crate::model::{Result, text};
-use crate::report::{RunState, StatusReport};
-use crate::runtime::Holder;
+use crate::report::{OperationLine, Presence, Snapshot, StatusReport};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -16,34 +13,54 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let project = Project::here()?;
-    let controller = project.repository.as_ref().and_then(|repository| Holder::of(&repository.common_dir));
-    let state = project.state()?;
-    let name =
-        state.run.as_ref().map_or_else(|| project.usual_task_file(&state), |run| run.task_file.clone());
-    // Whether unknown fields are allowed is for the next start to say.
-    let mut report =
-        StatusReport::new(&state, controller, &TaskFile::open(&project.root, &name, true).state());
-    let home = project.repository.as_ref().map(Repository::home).transpose()?;
-    if let Some(attention) = home.and_then(|home| state.running_elsewhere(&home)) {
-        report.state = RunState::Unknown;
-        report.attention.insert(0, attention);
-    }
+    let scene = Project::here()?.observer()?.scene;
+    let report = StatusReport::new(&scene);
     if arguments.json {
         return output::json(&report);
     }
-    if let Some(goal) = &report.goal {
-        output::result(format_args!("Goal: {}", text::headline(goal)));
+    let mut lines = Vec::from_iter(report.goal.iter().map(|goal| format!("Goal: {}", text::headline(goal))));
+    let observation = &report.observation;
+    if let Some(controller) = &observation.controller {
+        let state = match observation.snapshot {
+            Snapshot::Current if observation.operations.is_empty() => ", idle",
+            Snapshot::Current => "",
+            _ => ", with no live snapshot",
+        };
+        lines.push(format!("Controller: pid {}{state}", controller.pid));
+    } else if scene.has_crashed() {
+        lines.push("Controller: none. The last one ended without a word.".into());
     }
-    if let Some(controller) = &report.observation.controller {
-        let doing = report.observation.operations.iter().map(|operation| match &operation.task {
-            Some(task) => format!("{} {task}", operation.kind),
-            None => operation.kind.to_string(),
-        });
-        let doing =
-            Some(text::list(doing)).filter(|doing| !doing.is_empty()).unwrap_or_else(|| "idle".into());
-        output::result(format_args!("Controller: pid {}, {doing}", controller.pid));
-    }
-    output::result(format_args!("{}\n\n{}", summary::describe(&report), summary::next_step(&report)));
+    lines.extend(
+        observation
+            .other_build()
+            .map(|build| format!("  It is Looper {build}, and this is {}.", observation.executable)),
+    );
+    lines.extend(observation.operations.iter().map(|operation| describe(operation, scene.now)));
+    let context = lines.into_iter().fold(String::new(), |all, line| format!("{all}\n{line}"));
+    let gap = if context.is_empty() { "" } else { "\n" };
+    output::result(format_args!(
+        "{}{gap}{context}\n\n{}",
+        summary::describe(&report),
+        summary::next_step(&report)
+    ));
     Ok(())
+}
+
+fn describe(operation: &OperationLine, now: jiff::Timestamp) -> String {
+    let ago = |time| text::span(now.duration_since(time).as_secs_f64());
+    let facts = if operation.process == Presence::Missing {
+        vec!["its process is gone".to_owned()]
+    } else {
+        let output = operation
+            .last_output_at
+            .map_or("no output yet".into(), |time| format!("last output {} ago", ago(time)));
+        operation
+            .activity
+            .clone()
+            .into_iter()
+            .chain(operation.started.map(|time| format!("for {}", ago(time))))
+            .chain([output])
+            .collect()
+    };
+    format!("  {}: {}", operation.name(), text::list(facts))
 }

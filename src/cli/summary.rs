@@ -3,18 +3,16 @@
 use console::{Style, measure_text_width, pad_str, style};
 
 use super::output::{self, indent};
-use super::spending;
-use crate::model::{
-    Attention, AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskFileState, TaskId, text,
-};
-use crate::report::{RunState, StatusReport};
+
+use crate::model::{Attention, AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskId, text};
+use crate::report::{RunState, Scene, StatusReport, spending};
 
 /// Beyond this many tasks, the summary leaves the rest to `looper ls`.
 const TASKS_SHOWN: usize = 30;
 
 /// At an exit, or with no `exit` when the run has become idle.
 pub fn print_closing(state: &State, exit: Option<&Exit>) {
-    let mut report = StatusReport::new(state, None, &TaskFileState::Missing);
+    let mut report = StatusReport::new(&Scene::of(state.clone(), jiff::Timestamp::now()));
     let error = exit.filter(|exit| exit.reason != ExitReason::Budget).and_then(|exit| exit.error.as_ref());
     error.into_iter().for_each(output::error);
     report.attention.retain(|item| error.is_none_or(|error| error.cause != item.message));
@@ -31,13 +29,13 @@ pub fn print_closing(state: &State, exit: Option<&Exit>) {
 
 pub fn next_step(report: &StatusReport) -> String {
     match report.state {
-        RunState::Complete if report.statistics.integrations == 0 => {
+        RunState::Complete if report.statistics.counts.integrations == 0 => {
             "This run had nothing to publish.".into()
         }
         RunState::Complete if let Some(branch) = &report.branch => format!("Next: review the branch with `git log -p ..{0}`, and take it with `git merge {0}`.", shell_words::quote(&text::one_line(branch))),
 RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
         _ if report.observation.controller.is_some() => {
-            "Next: `looper events --follow` shows what happens.".into()
+            "Next: `looper tui` or `looper tail --follow` shows what happens.".into()
         }
         _ if report.attention.iter().any(|item| item.kind != AttentionKind::Error) => {
             "Next: deal with what needs you, then run `looper`.".into()
@@ -56,9 +54,8 @@ pub fn describe(report: &StatusReport) -> String {
         RunState::Blocked => Style::new().red(),
         RunState::Stopped => Style::new(),
     };
-    let required = || report.tasks.iter().filter(|task| task.required);
-    let done = required().filter(|task| task.status == Status::Done).count();
-    let progress = match required().count() {
+    let (done, all) = report.progress();
+    let progress = match all {
         0 => "no tasks yet".to_owned(),
         all if all == done && report.state == RunState::Blocked => {
             "every task is done, but the run is not complete".to_owned()
@@ -66,6 +63,7 @@ pub fn describe(report: &StatusReport) -> String {
         all => format!("{done} of {} done", text::count(all, "task")),
     };
     let mut lines = vec![format!("{}: {progress}", look.bold().apply_to(report.state))];
+    lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
     lines.extend(task_lines(report));
     for wait in &report.waits {
         let what = if wait.reason == DelayReason::UsageLimit {
@@ -80,7 +78,7 @@ pub fn describe(report: &StatusReport) -> String {
             indent(&wait.message, 2)
         ));
     }
-    lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()));
+
     let withheld = (!report.withheld.is_empty()).then(|| {
         format!(
             "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it. A worker's was discarded, but workers may change such a file if you have added it.",
@@ -92,7 +90,12 @@ pub fn describe(report: &StatusReport) -> String {
         lines.push(format!("\n{}\n{}", style("Worth knowing:").bold(), notices.join("\n")));
     }
     lines.extend(
-        spending::of_run(&report.statistics, report.timing.active_seconds).map(|lines| format!("\n{lines}")),
+        spending::of_run(
+            &report.statistics.counts,
+            &report.statistics.usage,
+            report.timing.active_seconds.unwrap_or_default(),
+        )
+        .map(|lines| format!("\n{lines}")),
     );
     lines.join("\n")
 }

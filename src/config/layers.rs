@@ -81,6 +81,15 @@ impl Layers {
         }
     }
 
+    /// A field that was left empty is not set.
+    pub(super) fn of_form(fields: &Flags) -> Self {
+        let mut layers = Self::default();
+        for (name, text) in fields.iter().filter(|(_, text)| !text.trim().is_empty()) {
+            layers.set(name, text.trim().into(), Rank::Flag, "this form".into());
+        }
+        layers
+    }
+
     fn defaults() -> Self {
         let mut layers = Self::default();
         for definition in DEFINITIONS {

@@ -7,4 +7,4 @@ mod resolve;
 
 pub use definitions::{DEFINITIONS, Definition, Kind};
 pub use layers::{Flags, Layers};
-pub use resolve::{duration, protected, require_programs, resolve};
+pub use resolve::{dials, duration, protected, require_programs, resolve};

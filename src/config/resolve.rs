@@ -6,10 +6,10 @@ use std::time::Duration;
 use jiff::SpanRelativeTo;
 
 use super::agents::{all_built_in, choose_agents, known};
-use super::layers::{Given, Layers, Rank, xdg_dir};
+use super::layers::{Flags, Given, Layers, Rank, xdg_dir};
 use crate::model::{
-    AgentChoice, AgentName, Budget, Cast, Context, Defences, Deliver, Policy, Problem, ProjectPath, Result,
-    Sandbox, Settings, text,
+    AgentChoice, AgentName, Budget, Cast, Context, Defences, Deliver, Dials, Policy, Problem, ProjectPath,
+    Result, Sandbox, Settings, text,
 };
 
 type Parsed<T> = Result<T, &'static str>;
@@ -50,11 +50,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
             jobs: layers.read("jobs", jobs)?.unwrap_or(1),
             check_jobs: layers.read("check_jobs", at_least_one)?.unwrap_or(1),
             cast,
-            budget: Budget {
-                cost_usd: layers.read("max_cost", dollars)?.filter(|limit| *limit > 0.0),
-                tokens: layers.read("max_tokens", tokens)?.filter(|limit| *limit > 0),
-                runtime: limit("max_runtime")?,
-            },
+            budget: budget(layers)?,
             review_every: number("review_every")?,
             has_hook: given("hook").is_some(),
             protect: protected(layers)?,
@@ -104,6 +100,26 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         yes: on("yes")?,
         quiet: on("quiet")?,
         verbose: on("verbose")?,
+    })
+}
+
+fn budget(layers: &Layers) -> Result<Budget> {
+    Ok(Budget {
+        cost_usd: layers.read("max_cost", dollars)?.filter(|limit| *limit > 0.0),
+        tokens: layers.read("max_tokens", tokens)?.filter(|limit| *limit > 0),
+        runtime: layers.read("max_runtime", duration)?.filter(|limit| !limit.is_zero()),
+    })
+}
+
+/// From settings as they were typed, by name.
+pub fn dials(typed: &Flags) -> Result<Dials> {
+    let layers = Layers::of_form(typed);
+    let agent = |name: &str| name.to_lowercase().try_into().map_err(|_| "an agent's name");
+    Ok(Dials {
+        jobs: layers.read("jobs", jobs)?.unwrap_or(1),
+        agent: layers.read("agent", agent)?.ok_or_else(|| Problem::new("no agent is named", "Name one."))?,
+        model: layers.get("model").map(|given| given.text.clone()).unwrap_or_default(),
+        budget: budget(&layers)?,
     })
 }
 

@@ -62,7 +62,7 @@ impl<'a> EventLoop<'a> {
             machine_watch: MachineWatch::new(machine),
             inbox: Inbox::new(&machine.runtime.path, &machine.session),
             knocks: Vec::new(),
-            broadcast: Broadcast::new(machine.runtime.clone(), machine.session.clone()),
+            broadcast: Broadcast::new(machine.runtime.clone(), machine.session.clone(), engine.dials()),
             engine,
             journal,
             task_file,
@@ -114,6 +114,7 @@ impl<'a> EventLoop<'a> {
             ended.push(finished.operation.clone());
         }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
+        self.broadcast.tuned(self.engine.dials());
         let events = self.journal.append(step.entries)?;
         ended.iter().for_each(|operation| self.workers.machine.runtime.clear_operation(operation));
         let state = self.journal.state();
@@ -188,6 +189,10 @@ impl<'a> EventLoop<'a> {
                 if self.broadcast.activity(&operation, words, log) {
                     self.broadcast.flush();
                 }
+            }
+            Message::Process(operation, pid) => {
+                self.broadcast.process(&operation, pid);
+                self.broadcast.flush();
             }
             Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
             Message::Finished(finished) => {

@@ -1,9 +1,11 @@
 //! Keeps the live snapshot up to date for followers.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Label, OperationId, SessionId};
+use crate::model::{Dials, Label, OperationId, SessionId};
 use crate::runtime::{Activity, Live, RuntimeDir};
+
+const RENEW_EVERY: SignedDuration = SignedDuration::from_secs(2);
 
 pub struct Broadcast {
     runtime: RuntimeDir,
@@ -12,14 +14,36 @@ pub struct Broadcast {
 }
 
 impl Broadcast {
-    pub fn new(runtime: RuntimeDir, session: SessionId) -> Self {
-        Self { runtime, live: Live { session, operations: Vec::new() }, written: None }
+    pub fn new(runtime: RuntimeDir, session: SessionId, dials: Dials) -> Self {
+        Self {
+            runtime,
+            live: Live { session, written: Timestamp::now(), dials, operations: Vec::new() },
+            written: None,
+        }
+    }
+
+    pub fn tuned(&mut self, dials: Dials) {
+        self.live.dials = dials;
+    }
+
+    pub fn process(&mut self, operation: &OperationId, pid: Option<u32>) {
+        self.live
+            .operations
+            .iter_mut()
+            .filter(|own| own.label.id == *operation)
+            .for_each(|own| own.pid = pid);
     }
 
     pub fn started(&mut self, label: &Label) {
         if !label.kind.is_bookkeeping() {
             let (label, started) = (label.clone(), Timestamp::now());
-            self.live.operations.push(Activity { label, started, words: "starting".into(), log: None });
+            self.live.operations.push(Activity {
+                label,
+                started,
+                words: "starting".into(),
+                log: None,
+                pid: None,
+            });
         }
     }
 
@@ -39,8 +63,12 @@ impl Broadcast {
 
     /// Nothing depends on it, so a failure is only tried again next time.
     pub fn flush(&mut self) {
-        if self.written.as_ref() != Some(&self.live) && self.live.write(&self.runtime.path).is_ok() {
-            self.written = Some(self.live.clone());
+        let now = Timestamp::now();
+        if self.written.as_ref() != Some(&self.live)
+            || now.duration_since(self.live.written).abs() > RENEW_EVERY
+        {
+            self.live.written = now;
+            self.written = self.live.write(&self.runtime.path).ok().map(|()| self.live.clone());
         }
     }
 }

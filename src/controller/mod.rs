@@ -14,7 +14,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-pub use seat::{Location, Seat, masker};
+pub use seat::{Location, Seat, masker, masker_for};
 
 use self::event_loop::EventLoop;
 use self::workers::Workers;
@@ -29,13 +29,13 @@ use crate::store::{Journal, Pins};
 /// How a front end follows a run.
 pub trait Progress {
     /// `state` is the one that the whole step has led to.
-    fn event(&mut self, event: &Event, state: &State);
-    fn started(&mut self, label: &Label);
-    fn activity(&mut self, operation: &OperationId, words: &str);
-    fn ended(&mut self, operation: &OperationId);
+    fn event(&mut self, _event: &Event, _state: &State) {}
+    fn started(&mut self, _label: &Label) {}
+    fn activity(&mut self, _operation: &OperationId, _words: &str) {}
+    fn ended(&mut self, _operation: &OperationId) {}
     /// Nothing more will happen until the user changes something.
-    fn idle(&mut self, state: &State);
-    fn interrupted(&mut self);
+    fn idle(&mut self, _state: &State) {}
+    fn interrupted(&mut self) {}
 }
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.

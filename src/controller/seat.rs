@@ -16,6 +16,7 @@ use crate::workspace::included_variables;
 const ERRAND_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Where in its repository a backlog is.
+#[derive(Clone)]
 pub struct Location {
     pub task_file: ProjectPath,
     pub folder: Option<ProjectPath>,
@@ -80,7 +81,7 @@ impl Seat {
             &self.session,
             self.ledger()?,
             settings.clone(),
-            Masker::new(environment().chain(included_variables(&self.repository)?))?,
+            masker_for(Some(&self.repository))?,
         )
     }
 
@@ -114,4 +115,9 @@ pub fn masker() -> Result<Masker> {
 fn environment() -> impl Iterator<Item = (String, String)> {
     let lossy = |text: OsString| text.to_string_lossy().into_owned();
     std::env::vars_os().map(move |(name, value)| (lossy(name), lossy(value)))
+}
+
+/// Also knows those in the files that workspaces get copies of.
+pub fn masker_for(repository: Option<&Repository>) -> Result<Masker> {
+    Masker::new(environment().chain(repository.map(included_variables).transpose()?.into_iter().flatten()))
 }

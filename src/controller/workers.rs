@@ -18,6 +18,7 @@ use crate::store::Pins;
 pub enum Message {
     Activity { operation: OperationId, words: String, log: Option<String> },
     Checkpoint(OperationId, Code),
+    Process(OperationId, Option<u32>),
     Finished(Box<Finished>),
 }
 
@@ -50,6 +51,7 @@ impl Workers {
                     Signal::Activity { words, log } => {
                         Message::Activity { operation: label.id.clone(), words, log }
                     }
+                    Signal::Process(pid) => Message::Process(label.id.clone(), pid),
                     Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
                 };
                 let _ = sender.send(message);

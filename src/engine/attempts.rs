@@ -194,7 +194,10 @@ impl Turn<'_> {
         };
         let message = format!("sent back for repair {} of {limit}{why}", attempt.repairs);
         let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
-        self.run.totals.repairs = self.run.totals.repairs.saturating_add(1);
+        if let Some(task) = self.run.task_mut(id) {
+            task.effort.repairs = task.effort.repairs.saturating_add(1);
+        }
+        self.run.totals.count(self.core.now, |counts| &mut counts.repairs);
         self.emit(Some(id), message, detail);
     }
 

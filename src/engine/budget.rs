@@ -26,7 +26,8 @@ impl Core {
     /// Time is stored with events, so a crash forgets what has passed since the last one.
     fn runtime_is_stored_at(&self) -> Option<Timestamp> {
         let limit = self.policy.budget.runtime.filter(|_| self.is_working() && self.stopping.is_none())?;
-        self.last_event_at
+        self.state
+            .last_event_at?
             .checked_add((limit / 4).clamp(Duration::from_secs(1), Duration::from_secs(60)))
             .ok()
     }
@@ -37,8 +38,12 @@ impl Turn<'_> {
     pub fn charge_time(&mut self, seconds: f64) {
         let is_this_session =
             self.core.state.session.as_ref().is_some_and(|session| session.id == self.core.place.session);
+        let is_over = self.run.objective.is_some() && !self.run.is_pending_objective();
+        if is_this_session && !self.core.policy.errand && !is_over {
+            self.run.totals.controller_seconds = (self.run.totals.controller_seconds + seconds).max(0.0);
+        }
         if is_this_session && self.core.is_working() {
-            self.run.totals.active_seconds = (self.run.totals.active_seconds + seconds).max(0.0);
+            self.run.totals.runtime_seconds = (self.run.totals.runtime_seconds + seconds).max(0.0);
         }
     }
 
@@ -49,7 +54,7 @@ impl Turn<'_> {
         ) else {
             return;
         };
-        let left = Duration::try_from_secs_f64(limit.as_secs_f64() - self.run.totals.active_seconds).ok();
+        let left = Duration::try_from_secs_f64(limit.as_secs_f64() - self.run.totals.runtime_seconds).ok();
         let end = left.and_then(|left| self.core.now.checked_add(left).ok());
         self.core.retry_no_later_than(end.map_or(stored_at, |end| end.min(stored_at)));
     }
@@ -81,7 +86,7 @@ impl Turn<'_> {
             return;
         }
         if self.core.runtime_is_stored_at().is_some_and(|due| due <= self.core.now) {
-            let seconds = self.run.totals.active_seconds;
+            let seconds = self.run.totals.runtime_seconds;
             self.emit(
                 None,
                 format!("Active for {} so far", text::span(seconds)),
@@ -110,7 +115,7 @@ impl Turn<'_> {
     }
 
     fn out_of_time(&self) -> Option<Problem> {
-        let (limit, used) = (self.core.policy.budget.runtime?.as_secs_f64(), self.run.totals.active_seconds);
+        let (limit, used) = (self.core.policy.budget.runtime?.as_secs_f64(), self.run.totals.runtime_seconds);
         (used >= limit).then(|| spent("max_runtime", &text::span(used), &text::span(limit)))
     }
 

@@ -232,7 +232,7 @@ impl Turn<'_> {
             self.integrated_with(&commit, receipt.cache);
         }
         self.count_for_review(&id, receipt.assessment.as_ref());
-        self.run.totals.integrations = self.run.totals.integrations.saturating_add(1);
+        self.run.totals.count(self.core.now, |counts| &mut counts.integrations);
         self.restart_finish();
         let Some(task) = self.run.task_mut(&id) else { return };
         task.integrations.push(Integration {

@@ -52,7 +52,7 @@ pub struct Core {
     pub replaced: BTreeSet<AgentName>,
     /// Agents that have given a usable reply.
     pub have_answered: BTreeSet<AgentName>,
-    pub last_event_at: Timestamp,
+
     pub unmeasured: Unmeasured,
     pub leftovers: Vec<Resources>,
     pub notifications: VecDeque<Notification>,
@@ -103,7 +103,7 @@ impl Core {
             crashes: Vec::new(),
             replaced: BTreeSet::new(),
             have_answered: BTreeSet::new(),
-            last_event_at: Timestamp::UNIX_EPOCH,
+
             unmeasured: Unmeasured::default(),
             leftovers: Vec::new(),
             notifications: VecDeque::new(),
@@ -124,12 +124,19 @@ impl Core {
             session.stopping = self.stopping.is_some() || self.draining.is_some();
         }
         self.state.last_event = self.state.last_event.saturating_add(1);
-        self.last_event_at = self.now;
+        self.state.last_event_at = Some(self.now);
         let message = match task {
             Some(task) => format!("{task}: {message}"),
             None => message,
         };
-        let event = Event { id: self.state.last_event, time: self.now, task: task.cloned(), message, detail };
+        let event = Event {
+            id: self.state.last_event,
+            time: self.now,
+            run: run.map(|run| run.id.clone()),
+            task: task.cloned(),
+            message,
+            detail,
+        };
         self.step.entries.push(Entry { event, state: self.state_with(run) });
     }
 
@@ -160,8 +167,14 @@ impl Core {
         let id = self.place.session.operation(next(&mut self.state.serials.operations));
         let (task, attempt) = owner.unzip();
         let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt, agent };
-        self.state.operations.insert(id.clone(), Running { label: label.clone(), abandoned: false });
-        let operation = Operation { label, task_file: self.place.task_file.clone(), folder, job };
+        let subject = if let Job::Hook(notification) = &job { notification.task.clone() } else { None };
+        self.state.operations.insert(
+            id.clone(),
+            Running { label: label.clone(), abandoned: false, started: Some(self.now), subject },
+        );
+        let cast = &self.policy.cast;
+        let model = (label.agent.as_ref() == Some(&cast.worker)).then(|| cast.model.clone());
+        let operation = Operation { label, task_file: self.place.task_file.clone(), folder, model, job };
         self.step.effects.push(Effect::Start(Box::new(operation)));
         id
     }

@@ -72,7 +72,7 @@ impl Turn<'_> {
 
     pub fn final_check_outcome(&mut self, outcome: Outcome, origin: Origin) {
         let trace = origin.trace;
-        self.run.totals.checks = self.run.totals.checks.saturating_add(1);
+        self.run.totals.count(self.core.now, |counts| &mut counts.checks);
         match outcome {
             Outcome::Passed(pass) => {
                 self.run.finish.checked_with = Some(self.users_commands_hash());

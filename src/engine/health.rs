@@ -214,7 +214,7 @@ impl Turn<'_> {
     pub fn probe_outcome(&mut self, outcome: Outcome, origin: Origin) {
         let Some((probe, accused)) = self.core.inquiry.running.take() else { return };
         (self.core.inquiry.is_due, self.core.inquiry.wants_probe) = (false, false);
-        self.run.totals.checks = self.run.totals.checks.saturating_add(1);
+        self.run.totals.count(self.core.now, |counts| &mut counts.checks);
         let (commit, trace) = (probe.commit.clone(), origin.trace);
         match outcome {
             Outcome::Passed(pass) => {

@@ -42,9 +42,9 @@ use self::objectives::Desk;
 use self::session::Destination;
 use self::turn::Turn;
 use crate::model::{
-    Attention, Backlog, CheckoutId, Code, Conclusion, Entry, Evidence, Exit, ExitReason, Home, Operation,
-    OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run, RunId,
-    SessionId, State, TaskFileEdit, TaskFileState,
+    Attention, Backlog, CheckoutId, Code, Conclusion, Dials, Entry, Evidence, Exit, ExitReason, Home,
+    Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run,
+    RunId, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -145,6 +145,10 @@ impl Engine {
         }
         self.advance();
         std::mem::take(&mut self.core.step)
+    }
+
+    pub fn dials(&self) -> Dials {
+        self.core.policy.dials()
     }
 
     pub fn run(&self) -> Option<&Run> {

@@ -202,7 +202,9 @@ impl Turn<'_> {
             _ => return,
         };
         entry.state = state;
-        self.run.totals.checks = self.run.totals.checks.saturating_add(was_check.into());
+        if was_check {
+            self.run.totals.count(self.core.now, |counts| &mut counts.checks);
+        }
         self.emit(Some(id), message, detail);
         if let Some(assessment) = assessment {
             let message = match assessment.outcome {

@@ -129,6 +129,8 @@ impl Turn<'_> {
         task.status = Status::Doing;
         task.notes.extend(general.into_iter().map(|text| Note { text, delivered: false }));
         task.notes.iter_mut().for_each(|note| note.delivered |= is_work);
+        task.effort.attempts = task.effort.attempts.saturating_add(task.attempt.is_none().into());
+        task.effort.worker_calls = task.effort.worker_calls.saturating_add(is_work.into());
         let attempt = task.attempt.get_or_insert_with(|| self.core.new_attempt());
         let (attempt, task) = (attempt.clone(), task.clone());
         let Some((agent, kind)) = call else { return self.advance_queue() };

@@ -6,7 +6,7 @@ use super::turn::Turn;
 use super::{EditProgress, Engine, Finished, Opening, sources};
 use crate::model::{
     Attention, AttentionKind, Build, CommitId, Deliver, Delivery, Detail, Exit, ExitReason, Job, Observation,
-    ObserveJob, QueueState, Run, RunId, Session, TaskFileState,
+    ObserveJob, OperationId, QueueState, Run, RunId, Session, TaskFileState,
 };
 
 const NEW_RUN: &str = "run `looper --new-run` to set the unfinished run aside";
@@ -24,6 +24,7 @@ impl Engine {
         let previous = self.core.state.session.replace(Session {
             id: id.clone(),
             home,
+            started: Some(self.core.now),
             exit: None,
             idle: false,
             stopping: false,
@@ -32,6 +33,11 @@ impl Engine {
         });
         let (last_event_id, build) = (self.core.state.last_event, Build::current());
         self.emit(format!("Looper {} started", build.version), Detail::Session { session: id, build });
+        if previous.as_ref().is_some_and(|session| session.exit.is_none() && !session.errand) {
+            self.with_every_turn(|turn| {
+                turn.run.totals.unknown_sessions = turn.run.totals.unknown_sessions.saturating_add(1)
+            });
+        }
         match previous {
             Some(Session { id: previous_session, exit: Some(Exit { reason, .. }), .. }) => {
                 let detail = Detail::Resume { previous_session, reason, shutdown_event_id: last_event_id };
@@ -50,10 +56,7 @@ impl Engine {
             // Whoever starts Looper again may have mended the cause. A pause of their own stays.
             self.core.state.pause.take_if(|pause| pause.kind != AttentionKind::Paused);
         }
-        for finished in recovered {
-            self.finish(finished);
-        }
-        self.core.state.operations.clear();
+        self.settle_accounts(recovered);
         self.with_every_turn(|turn| turn.forget_lost_operations());
         self.choose_run(&task_file);
         if self.core.task_file_hold.is_none() {
@@ -63,6 +66,20 @@ impl Engine {
         if !self.core.policy.errand && self.core.task_file_hold.as_ref().is_some_and(is_other_backlog) {
             self.core.stop(Exit::because(ExitReason::NoRunnableTasks));
         }
+    }
+
+    /// Of the operations that a crashed session left. Those with no known end come first, since the others
+    /// would leave to them the time that they overlap with.
+    fn settle_accounts(&mut self, mut recovered: Vec<Finished>) {
+        let is_lost = |id: &OperationId| recovered.iter().all(|finished| finished.operation != *id);
+        let lost: Vec<_> = self.core.state.operations.extract_if(.., |id, _| is_lost(id)).collect();
+        for (_, running) in lost.iter().filter(|(_, running)| running.started.is_some()) {
+            self.with_turn_of(&running.label.run, |turn| {
+                turn.run.record_time(running, None, [].iter(), turn.core.now)
+            });
+        }
+        recovered.sort_by_key(|finished| !finished.conclusion.is_salvaged);
+        recovered.into_iter().for_each(|finished| self.finish(finished));
     }
 
     fn choose_run(&mut self, task_file: &TaskFileState) {

@@ -7,7 +7,7 @@ use super::core::Core;
 use super::turn::Turn;
 use super::{Effect, Engine};
 use crate::model::{
-    AgentName, Approver, Attention, AttentionKind, BlockReason, Detail, Drafting, Exit, ExitReason,
+    AgentName, Approver, Attention, AttentionKind, BlockReason, Detail, Dials, Drafting, Exit, ExitReason,
     FinishStage, Import, Label, Note, Obstacle, OperationKind, Problem, Provenance, RedCause, Result, Stage,
     Status, Target, Task, TaskSpec, text,
 };
@@ -32,6 +32,30 @@ impl Core {
         self.state.pause =
             Some(Attention::new(AttentionKind::Paused, "you paused the run", "Go on with `looper resume`."));
         "Paused: no agent is called until `looper resume`. What is running is finished, checked and published.".into()
+    }
+
+    /// For the rest of this session. What is running is left as it is.
+    pub fn tune(&mut self, Dials { jobs, agent, model, budget }: Dials) -> Result<String> {
+        let policy = &mut self.policy;
+        if policy.is_only_an_errand() {
+            return Err(Problem::new(
+                "Looper is not running",
+                "Start it with those settings, or put them in looper.toml.",
+            ));
+        }
+        if agent != policy.cast.worker && !policy.cast.installed.contains(&agent) {
+            return Err(not_installed(&agent, &policy.cast.installed));
+        }
+        (policy.jobs, policy.budget) = (jobs.max(1), budget);
+        // A command has no name to be called back by, unless it is kept among the choices.
+        let earlier = std::mem::replace(&mut policy.cast.worker, agent);
+        if !policy.cast.installed.contains(&earlier) {
+            policy.cast.installed.push(earlier);
+        }
+        policy.cast.model = model;
+        // The new budget is judged afresh.
+        self.draining.take_if(|exit| exit.reason == ExitReason::Budget);
+        Ok(format!("Until Looper ends: {}.", self.policy.dials()))
     }
 
     fn calls(&self) -> Vec<Label> {
@@ -236,13 +260,7 @@ impl Turn<'_> {
         }
         let installed = &self.core.policy.cast.installed;
         if let Some(agent) = agent.as_ref().filter(|agent| !installed.contains(agent)) {
-            let choice = Some(text::list(installed))
-                .filter(|names| !names.is_empty())
-                .unwrap_or_else(|| "none".into());
-            return Err(Problem::new(
-                format!("{agent} is not among the agents that were installed when Looper started"),
-                format!("Those are: {choice}."),
-            ));
+            return Err(not_installed(agent, installed));
         }
         if task.is_open() && !fresh && agent.is_none() {
             return Ok(format!(
@@ -324,4 +342,13 @@ impl Turn<'_> {
         }
         Ok(format!("Cancelled {id}: it is blocked, and its files are kept but not published."))
     }
+}
+
+fn not_installed(agent: &AgentName, installed: &[AgentName]) -> Problem {
+    let choice =
+        Some(text::list(installed)).filter(|names| !names.is_empty()).unwrap_or_else(|| "none".into());
+    Problem::new(
+        format!("{agent} is not among the agents that were installed when Looper started"),
+        format!("Those are: {choice}."),
+    )
 }

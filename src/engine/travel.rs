@@ -93,6 +93,7 @@ pub fn join(
     let kept = if take_ours { "ours" } else { "theirs" };
     let message = format!("Joined two journals, going on with {kept}");
     let event = Event {
+        run: None,
         id: state.last_event,
         time: now,
         task: None,

@@ -72,6 +72,8 @@ impl Turn<'_> {
 
     pub fn finish(&mut self, running: Running, finished: Finished) {
         let Finished { operation, conclusion, evidence } = finished;
+        let seconds = (!conclusion.is_salvaged).then_some(conclusion.seconds);
+        self.run.record_time(&running, seconds, self.core.state.operations.values(), self.core.now);
         let label = running.label;
         let trace = Trace {
             operation: Some(operation),
@@ -80,7 +82,10 @@ impl Turn<'_> {
             usage: conclusion.usage.clone(),
             evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
         };
-        self.run.totals.usage += &conclusion.usage;
+        self.run.totals.spend(self.core.now, &conclusion.usage);
+        if let Some(task) = label.task.as_ref().and_then(|id| self.run.task_mut(id)) {
+            task.effort.usage += &conclusion.usage;
+        }
         if let Some(attempt) = self.attempt_of(&label) {
             attempt.usage += &conclusion.usage;
             if let (OperationKind::Work, Some(agent)) = (label.kind, conclusion.agent) {

@@ -49,6 +49,20 @@ impl Repository {
         git.args(others.iter().map(|id| id.as_ref() as &str)).line()?.parse().cannot("measure a commit")
     }
 
+    /// The bytes that `refs/looper/` keeps on disk beyond what branches and tags do.
+    pub fn disk_usage_of_runs(&self) -> Result<u64> {
+        let git = self.git().args([
+            "rev-list",
+            "--objects",
+            "--disk-usage",
+            "--glob=refs/looper",
+            "--not",
+            "--branches",
+            "--tags",
+        ]);
+        git.line()?.parse().cannot("measure the runs")
+    }
+
     /// Of `paths`, which attributes cannot pass off as binary, or else of every file.
     pub fn patch_of(&self, old: &CommitId, new: &CommitId, paths: &[&str]) -> Result<Vec<u8>> {
         let git = self.git().env("GIT_LITERAL_PATHSPECS", "1").args([

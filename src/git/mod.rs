@@ -23,6 +23,6 @@ mod work_tree;
 pub use objects::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
 pub use pack::Packs;
 pub use refs::RefName;
-pub use repository::Repository;
+pub use repository::{Repository, supported_version};
 pub use scratch::Scratch;
 pub use work_tree::WorkTree;

@@ -38,7 +38,7 @@ impl Repository {
         }
         let lines: Vec<_> = output.stdout.lines().collect();
         let &[hash, root, git_dir, common_dir] = lines.as_slice() else {
-            require_recent_git(directory)?;
+            supported_version()?;
             return Err(Problem::new(
                 format!("git cannot use {} as a working directory: {said}", directory.display()),
                 "Run Looper inside a checkout in which `git status` works.",
@@ -72,7 +72,7 @@ impl Repository {
 
     /// Refuses what a run could only get wrong.
     pub fn require_supported(&self) -> Result<()> {
-        require_recent_git(&self.root)
+        supported_version().map(drop)
     }
 
     pub(super) fn git(&self) -> Git {
@@ -189,15 +189,16 @@ pub(super) fn hash_named(name: &[u8]) -> gix::hash::Kind {
     if name == b"sha256" { gix::hash::Kind::Sha256 } else { gix::hash::Kind::Sha1 }
 }
 
-fn require_recent_git(directory: &Path) -> Result<()> {
-    let version = Git::at(directory, None).args(["version"]).line()?;
+/// As git states it.
+pub fn supported_version() -> Result<String> {
+    let version = Git::at(Path::new("/"), None).args(["version"]).line()?;
     let mut numbers = version.split([' ', '.']).filter_map(|word| word.parse().ok());
     match numbers.next().zip(numbers.next()) {
         Some(found) if found < OLDEST_GIT => Err(Problem::new(
             format!("{version} is too old"),
             format!("Install git {}.{} or later.", OLDEST_GIT.0, OLDEST_GIT.1),
         )),
-        _ => Ok(()),
+        _ => Ok(version),
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -65,7 +66,7 @@ impl TaskSpec {
 
 /// What the work must achieve. Priority, dependencies and tags only say when it runs, so they are left
 /// out: reordering a backlog must not buy finished work again.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Contract {
     pub title: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -89,7 +90,7 @@ impl Contract {
 }
 
 /// Why a task cannot go on, and what would change that.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Obstacle {
     pub blockers: Vec<String>,
     pub unblock_when: String,
@@ -101,7 +102,7 @@ impl Obstacle {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Status {
     #[default]

@@ -1,6 +1,7 @@
 //! The journal's entries. Events explain the state to people and scripts; they are never replayed.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,10 +11,13 @@ use super::{
 };
 use crate::model::Approval;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Event {
     pub id: u64,
+    #[schemars(with = "String")]
     pub time: Timestamp,
+    #[serde(default)]
+    pub run: Option<RunId>,
     pub task: Option<TaskId>,
     pub message: String,
     #[serde(flatten)]
@@ -28,7 +32,7 @@ pub struct Entry {
 }
 
 /// What an operation cost, and where its prompt and logs are.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Trace {
     pub operation: Option<OperationId>,
     #[serde(default)]
@@ -38,7 +42,7 @@ pub struct Trace {
     pub evidence: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", content = "data", rename_all = "kebab-case")]
 pub enum Detail {
     Session {
@@ -206,6 +210,7 @@ pub enum Detail {
     Backoff {
         #[serde(default)]
         reason: DelayReason,
+        #[schemars(with = "String")]
         retry_at: Timestamp,
         trace: Trace,
     },

@@ -3,6 +3,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -18,6 +19,8 @@ pub struct Operation {
     pub task_file: ProjectPath,
     /// Where children start, inside their workspace.
     pub folder: Option<ProjectPath>,
+    /// Set for the workers' agent, whose model can change during a run. Empty for that agent's default.
+    pub model: Option<String>,
     pub job: Job,
 }
 
@@ -41,7 +44,7 @@ pub enum Job {
     Hook(Notification),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum OperationKind {
     Observe,

@@ -24,6 +24,7 @@ mod settings;
 mod state;
 mod task;
 pub mod text;
+mod totals;
 mod usage;
 
 pub use attempt::*;
@@ -46,4 +47,5 @@ pub use scope::*;
 pub use settings::*;
 pub use state::*;
 pub use task::*;
+pub use totals::*;
 pub use usage::*;

@@ -17,6 +17,8 @@ pub enum Signal {
         /// The file in the operation's evidence that is growing.
         log: Option<String>,
     },
+    /// The guardian of the child that is running, if one is.
+    Process(Option<u32>),
     /// A new commit that must be in the repository before anything refers to it. The repository already
     /// has the `known` ones.
     Keep {
@@ -35,6 +37,9 @@ pub struct Conclusion {
     pub agent: Option<String>,
     pub usage: Usage,
     pub seconds: f64,
+    /// It was cut off by a crash, and `seconds` says nothing about it.
+    #[serde(default)]
+    pub is_salvaged: bool,
     /// Absent if its setup left no cleanup script.
     #[serde(default)]
     pub resources: Option<Resources>,
@@ -120,6 +125,14 @@ impl Outcome {
 
 impl Conclusion {
     pub fn of(outcome: Outcome) -> Self {
-        Self { outcome, code: None, agent: None, usage: Usage::default(), seconds: 0.0, resources: None }
+        Self {
+            outcome,
+            code: None,
+            agent: None,
+            usage: Usage::default(),
+            seconds: 0.0,
+            is_salvaged: false,
+            resources: None,
+        }
     }
 }

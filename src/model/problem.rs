@@ -4,11 +4,12 @@
 use std::fmt;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Problem> = std::result::Result<T, E>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     pub cause: String,
     pub remedy: String,
@@ -48,7 +49,7 @@ impl<T, E: fmt::Display> Context<T> for Result<T, E> {
 }
 
 /// Why a controller ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ExitReason {
     Complete,
@@ -95,14 +96,17 @@ impl Exit {
 }
 
 /// Something that only the operator can settle.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Attention {
     pub kind: AttentionKind,
     pub message: String,
     pub action: String,
+    /// Set if it is about one task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<super::TaskId>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum AttentionKind {
     BlockedTask,
@@ -132,7 +136,7 @@ pub enum AttentionKind {
 
 impl Attention {
     pub fn new(kind: AttentionKind, message: impl Into<String>, action: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), action: action.into() }
+        Self { kind, message: message.into(), action: action.into(), task: None }
     }
 
     pub fn to_problem(&self) -> Problem {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, Commission, CommitId, Receipt, RequestId, TaskId, TaskSpec};
+use super::{AgentName, Commission, CommitId, Dials, Receipt, RequestId, TaskId, TaskSpec};
 
 /// Sent again until it is answered; its id makes that harmless.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +45,7 @@ pub enum Action {
     Cancel(Target),
     Approve(Target),
     Do(Box<Commission>),
+    Tune(Dials),
 }
 
 /// A task as the sender saw it.

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Delivery, Evidence, Failure,
     Finding, Health, Objective, Outage, Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId,
-    TreeId, Usage, Withheld, text,
+    Totals, TreeId, Withheld, text,
 };
 use crate::model::Approval;
 
@@ -131,7 +132,7 @@ pub struct Checkout {
     pub diverged: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Commands {
     pub setup: Option<String>,
     pub verify: Option<String>,
@@ -273,7 +274,7 @@ pub struct Consultation {
     pub awaits_dispatch: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Fix {
     pub setup: Option<String>,
     /// The planner's check, and its replacement.
@@ -295,18 +296,6 @@ pub struct Rejections {
     pub count: u32,
     /// Why the last answer was refused, for the next prompt.
     pub reason: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Totals {
-    pub integrations: u64,
-    pub landings: u64,
-    pub repairs: u64,
-    pub checks: u64,
-    /// Time during which an agent or a check ran, overlaps counted once.
-    #[serde(default)]
-    pub active_seconds: f64,
-    pub usage: Usage,
 }
 
 impl Run {
@@ -349,7 +338,7 @@ impl Run {
             retries: Retries::default(),
             withheld: BTreeSet::new(),
             notices: Vec::new(),
-            totals: Totals::default(),
+            totals: Totals { is_timed_from_start: true, ..Totals::default() },
             task_file_text: None,
             tasks: BTreeMap::new(),
         }

@@ -5,9 +5,10 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, Defences, Deliver, Price, ProjectPath};
+use super::{AgentName, Defences, Deliver, Price, ProjectPath, text};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
@@ -93,7 +94,26 @@ pub struct Policy {
     pub objectives_only: bool,
 }
 
+/// The settings that can be changed while a controller runs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Dials {
+    pub jobs: usize,
+    pub agent: AgentName,
+    /// Empty for the agent's default.
+    pub model: String,
+    pub budget: Budget,
+}
+
 impl Policy {
+    pub fn dials(&self) -> Dials {
+        Dials {
+            jobs: self.jobs,
+            agent: self.cast.worker.clone(),
+            model: self.cast.model.clone(),
+            budget: self.budget.clone(),
+        }
+    }
+
     pub fn is_only_an_errand(&self) -> bool {
         self.errand && !self.objectives_only
     }
@@ -103,6 +123,8 @@ impl Policy {
 #[derive(Clone, Debug)]
 pub struct Cast {
     pub worker: AgentName,
+    /// The workers' agent's. Empty for its default.
+    pub model: String,
     pub reviewer: AgentName,
     pub fallback: Option<AgentName>,
     /// What `requeue --agent` may name.
@@ -112,7 +134,13 @@ pub struct Cast {
 impl Default for Cast {
     fn default() -> Self {
         let command = AgentName::of(COMMAND);
-        Self { worker: command.clone(), reviewer: command, fallback: None, installed: Vec::new() }
+        Self {
+            worker: command.clone(),
+            model: String::new(),
+            reviewer: command,
+            fallback: None,
+            installed: Vec::new(),
+        }
     }
 }
 
@@ -121,13 +149,17 @@ impl Cast {
         let is_another_command = reviewer.name() == COMMAND && reviewer != worker;
         Self {
             worker: AgentName::of(worker.name()),
+            model: match worker {
+                AgentChoice::BuiltIn(agent) => agent.model.clone().unwrap_or_default(),
+                AgentChoice::Command(_) => String::new(),
+            },
             reviewer: AgentName::of(if is_another_command { "review-command" } else { reviewer.name() }),
             ..Self::default()
         }
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Budget {
     pub cost_usd: Option<f64>,
     pub tokens: Option<u64>,
@@ -182,5 +214,19 @@ impl fmt::Display for AgentChoice {
                 agent.effort.iter().try_for_each(|effort| write!(f, ", effort {effort}"))
             }
         }
+    }
+}
+
+impl fmt::Display for Dials {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Budget { cost_usd, tokens, runtime } = self.budget;
+        let parts = [
+            Some(text::count(self.jobs, "worker")),
+            Some(format!("{} {}", self.agent, text::one_line(&self.model)).trim_end().to_owned()),
+            cost_usd.map(|limit| format!("at most {}", text::dollars(limit))),
+            tokens.map(|limit| format!("at most {limit} tokens")),
+            runtime.map(|limit| format!("at most {}", text::span(limit.as_secs_f64()))),
+        ];
+        f.write_str(&text::list(parts.into_iter().flatten()))
     }
 }

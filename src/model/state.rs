@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -13,6 +15,8 @@ use crate::model::Import;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub last_event: u64,
+    #[serde(default)]
+    pub last_event_at: Option<Timestamp>,
     pub serials: Serials,
     /// The latest start of a controller.
     pub session: Option<Session>,
@@ -43,6 +47,8 @@ pub struct Serials {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,
+    #[serde(default)]
+    pub started: Option<Timestamp>,
     pub home: Home,
     /// Absent while it runs, and after a crash.
     pub exit: Option<Exit>,
@@ -66,7 +72,7 @@ pub struct Home {
     pub address: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Build {
     pub version: String,
     pub revision: String,
@@ -107,6 +113,18 @@ pub struct Running {
     pub label: Label,
     /// Its outcome no longer matters. It keeps its slot until it ends, and its usage still counts.
     pub abandoned: bool,
+    #[serde(default)]
+    pub started: Option<Timestamp>,
+    /// The task that a hook is told about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<TaskId>,
+}
+
+impl Running {
+    /// The task whose time this is.
+    pub fn payer(&self) -> Option<&TaskId> {
+        self.label.task.as_ref().or(self.subject.as_ref())
+    }
 }
 
 impl State {
@@ -222,5 +240,19 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
             (AttentionKind::BlockedTask, "blocked", action)
         }
     };
-    Some(Attention::new(kind, format!("{id} ({title}) is {state}{reasons}"), condition + &action))
+    Some(Attention {
+        task: Some(id.clone()),
+        ..Attention::new(kind, format!("{id} ({title}) is {state}{reasons}"), condition + &action)
+    })
+}
+
+impl std::fmt::Display for Build {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let revision = self.revision.get(..10).unwrap_or(&self.revision);
+        f.write_str(&text::one_line(&format!(
+            "{} ({revision}{})",
+            self.version,
+            if self.modified { ", modified" } else { "" }
+        )))
+    }
 }

@@ -1,9 +1,10 @@
 //! What Looper knows about one task of a run.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Finding, OPERATOR_TAG, Obstacle,
+    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Effort, Finding, OPERATOR_TAG, Obstacle,
     PROJECT_DONE_TAG, Receipt, Scope, Stage, Status, TaskSpec, text,
 };
 
@@ -39,6 +40,8 @@ pub struct Task {
     /// Later findings that named this task. They are no part of its contract.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Finding>,
+    #[serde(default, skip_serializing_if = "Effort::is_empty")]
+    pub effort: Effort,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,7 +78,7 @@ pub struct Block {
     pub obstacle: Obstacle,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum BlockReason {
     Operator,
@@ -132,6 +135,7 @@ impl Task {
             agent: None,
             notes: Vec::new(),
             history: Vec::new(),
+            effort: Effort::default(),
             spec,
         }
     }

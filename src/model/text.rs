@@ -13,7 +13,8 @@ pub fn digest(bytes: &[u8]) -> String {
 pub fn one_line(text: &str) -> String {
     let mut line = String::with_capacity(text.len());
     for c in text.chars() {
-        if c.is_control() {
+        // The rest would reverse the text that follows, or break the line.
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
             line.extend(c.escape_default());
         } else {
             line.push(c);
@@ -103,4 +104,10 @@ pub fn slug(text: &str) -> String {
         slug = format!("{slug}{word}-");
     }
     slug.strip_suffix('-').unwrap_or("work").to_owned()
+}
+
+/// A line of a program's output as it would have ended up on a terminal, less its colours.
+pub fn as_shown(line: &str) -> String {
+    let last_written = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
+    one_line(&console::strip_ansi_codes(last_written).replace('\t', "    "))
 }

@@ -3,9 +3,10 @@
 
 use std::ops::AddAssign;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Usage {
     pub calls: u64,
@@ -23,7 +24,7 @@ pub struct Usage {
 }
 
 /// The four counts do not overlap: `input` is what was neither read from nor written to a cache.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tokens {
     pub input: u64,
     pub cache_read: u64,
@@ -31,7 +32,7 @@ pub struct Tokens {
     pub output: u64,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ModelUse {
     /// Null where the agent did not say. A CLI's default is never assumed.
     pub model: Option<String>,
@@ -59,16 +60,17 @@ pub struct Billing {
     pub is_special_tier: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Estimate {
     pub usd: f64,
     pub prices: PriceList,
 }
 
 /// Which prices an estimate used.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PriceList {
     pub revision: String,
+    #[schemars(with = "String")]
     pub date: jiff::civil::Date,
 }
 
@@ -87,8 +89,8 @@ impl Usage {
         let mut usage = Self { calls: 1, unmeasured_calls: models.is_empty().into(), ..Self::default() };
         for model in &models {
             *usage.tokens.get_or_insert_default() += model.tokens;
-            add(&mut usage.reported_cost_usd, model.reported_cost_usd);
-            add(&mut usage.estimated_cost_usd, model.estimate.as_ref().map(|estimate| estimate.usd));
+            add_cost(&mut usage.reported_cost_usd, model.reported_cost_usd);
+            add_cost(&mut usage.estimated_cost_usd, model.estimate.as_ref().map(|estimate| estimate.usd));
         }
         Self { models, ..usage }
     }
@@ -155,8 +157,8 @@ impl AddAssign<&Self> for Usage {
         if let Some(tokens) = other.tokens {
             *self.tokens.get_or_insert_default() += tokens;
         }
-        add(&mut self.reported_cost_usd, other.reported_cost_usd);
-        add(&mut self.estimated_cost_usd, other.estimated_cost_usd);
+        add_cost(&mut self.reported_cost_usd, other.reported_cost_usd);
+        add_cost(&mut self.estimated_cost_usd, other.estimated_cost_usd);
         self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
         for more in &other.models {
             let Some(model) = self.models.iter_mut().find(|model| model.is_like(more)) else {
@@ -164,7 +166,7 @@ impl AddAssign<&Self> for Usage {
                 continue;
             };
             model.tokens += more.tokens;
-            add(&mut model.reported_cost_usd, more.reported_cost_usd);
+            add_cost(&mut model.reported_cost_usd, more.reported_cost_usd);
             if let Some((estimate, more)) = model.estimate.as_mut().zip(more.estimate.as_ref()) {
                 estimate.usd += more.usd;
             }
@@ -173,7 +175,7 @@ impl AddAssign<&Self> for Usage {
 }
 
 /// An agent can report any number. A negative one would win budget back, and JSON cannot hold infinity.
-fn add(sum: &mut Option<f64>, more: Option<f64>) {
+pub fn add_cost(sum: &mut Option<f64>, more: Option<f64>) {
     if let Some(more) = more {
         *sum = Some((sum.unwrap_or(0.0) + more.max(0.0)).min(f64::MAX));
     }

@@ -79,7 +79,12 @@ impl Site<'_> {
 
     fn agent(&self) -> AgentChoice {
         let settings = &self.machine.settings;
-        self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name))
+        let mut choice =
+            self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name));
+        if let (AgentChoice::BuiltIn(agent), Some(model)) = (&mut choice, &self.model) {
+            agent.model = Some(model.clone()).filter(|model| !model.is_empty());
+        }
+        choice
     }
 
     /// `meanwhile` is called many times a second while the agent runs.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::{Flow, Machine, Site, evidence};
-use crate::model::{Ending, Label, Outcome, Problem, Result};
+use crate::model::{Ending, Label, Outcome, Problem, Result, Signal};
 use crate::process::{
     Confinement, Launch, LaunchFailure, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
     child_environment,
@@ -121,9 +121,11 @@ impl Site<'_> {
             return Err(Outcome::Interrupted.into());
         }
         let mut child = Supervised::start(&self.machine.guardian, launch, lock)?;
+        let _ = (self.signal)(Signal::Process(Some(child.guardian)));
         loop {
             match child.wait(TICK)? {
                 Some(Report::Ended { ending, peak_memory_bytes }) => {
+                    let _ = (self.signal)(Signal::Process(None));
                     self.peak_memory.set(self.peak_memory.get().max(peak_memory_bytes));
                     return Ok(Ok(ending));
                 }

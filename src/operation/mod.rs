@@ -106,6 +106,7 @@ pub fn perform(
 ) -> Performed {
     at_site(&operation.label, &operation.task_file, machine, cancelled, signal, |site| {
         site.folder.clone_from(&operation.folder);
+        site.model.clone_from(&operation.model);
         site.run(&operation.job)
     })
 }
@@ -119,7 +120,10 @@ pub fn salvage(
     machine: &Machine,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(attempt))
+    let mut performed =
+        at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(attempt));
+    performed.conclusion.is_salvaged = true;
+    performed
 }
 
 fn at_site(
@@ -136,6 +140,7 @@ fn at_site(
         label,
         task_file,
         folder: None,
+        model: None,
         directory: machine.runtime.operation(&label.id),
         cancelled,
         signal,
@@ -160,7 +165,15 @@ fn at_site(
     let Site { agent, usage, code, peak_memory, resources, .. } = site;
     let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
     Performed {
-        conclusion: Conclusion { outcome, code, agent, usage, seconds: seconds_since(started), resources },
+        conclusion: Conclusion {
+            outcome,
+            code,
+            agent,
+            usage,
+            seconds: seconds_since(started),
+            is_salvaged: false,
+            resources,
+        },
         evidence,
     }
 }
@@ -171,6 +184,7 @@ struct Site<'a> {
     label: &'a Label,
     task_file: &'a ProjectPath,
     folder: Option<ProjectPath>,
+    model: Option<String>,
     directory: PathBuf,
     cancelled: &'a AtomicBool,
     signal: &'a dyn Fn(Signal) -> Result<()>,

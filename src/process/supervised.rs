@@ -28,6 +28,8 @@ pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {
 
 /// Dropping it stops the child.
 pub struct Supervised {
+    /// Its process id.
+    pub guardian: u32,
     lifeline: Option<ChildStdin>,
     report: Receiver<Option<Report>>,
     marker: Option<OsString>,
@@ -49,7 +51,7 @@ impl Supervised {
             .spawn()
             .cannot(ACTION)?;
         let (mut lifeline, output) = (child.stdin.take(), child.stdout.take());
-        let (sender, report) = mpsc::channel();
+        let ((sender, report), guardian) = (mpsc::channel(), child.id());
         std::thread::spawn(move || {
             let line = output.and_then(|output| BufReader::new(output).lines().next()?.ok());
             let _ = child.wait();
@@ -59,7 +61,7 @@ impl Supervised {
         if let Some(lifeline) = &mut lifeline {
             lifeline.write_all(line.as_bytes()).cannot(ACTION)?;
         }
-        Ok(Self { lifeline, report, marker: launch.variable(MARKER_VARIABLE).cloned() })
+        Ok(Self { guardian, lifeline, report, marker: launch.variable(MARKER_VARIABLE).cloned() })
     }
 
     pub fn stop(&mut self) {

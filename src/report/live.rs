@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{AttemptId, OperationId, OperationKind, SessionId, TaskId, text};
@@ -16,9 +17,10 @@ pub struct LiveFeed {
     told: HashMap<OperationId, (Activity, Instant)>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct LiveEvent {
     id: (),
+    #[schemars(with = "String")]
     pub time: Timestamp,
     #[serde(rename = "type")]
     kind: Kind,
@@ -27,7 +29,7 @@ pub struct LiveEvent {
     data: Data,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 enum Kind {
     Activity,
@@ -36,7 +38,7 @@ enum Kind {
     ReviewHeartbeat,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Data {
     session: SessionId,
     operation: OperationId,
@@ -45,6 +47,7 @@ struct Data {
     elapsed_seconds: f64,
     log: Option<String>,
     output_bytes: Option<u64>,
+    #[schemars(with = "Option<String>")]
     last_output_at: Option<Timestamp>,
 }
 
@@ -56,7 +59,7 @@ impl LiveFeed {
 
     pub fn news(&mut self, live: Option<Live>) -> Vec<LiveEvent> {
         let (mut earlier, mut events) = (std::mem::take(&mut self.told), Vec::new());
-        let Some(Live { session, operations }) = live else { return events };
+        let Some(Live { session, operations, .. }) = live else { return events };
         for activity in operations {
             let (told, mut beat) = earlier
                 .remove(&activity.label.id)
@@ -77,7 +80,7 @@ impl LiveFeed {
 impl LiveEvent {
     fn new(
         session: &SessionId,
-        Activity { label, started, words, log }: &Activity,
+        Activity { label, started, words, log, .. }: &Activity,
         is_heartbeat: bool,
     ) -> Self {
         let (time, phase) = (Timestamp::now(), label.kind.role());

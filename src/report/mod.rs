@@ -1,11 +1,38 @@
 //! Read models. They work with or without a controller, and change nothing.
+//!
+//! Their JSON forms are a public contract: fields are added, never changed. `docs/schemas` describes them.
 
 mod audit;
+mod changes;
+mod doctor;
+mod handoff;
+mod inspection;
 mod live;
+mod logs;
+mod observation;
 mod preview;
+mod scene;
+#[cfg(test)]
+mod schemas;
+mod sections;
+pub mod spending;
+mod statistics;
 mod status;
+mod timing;
 
 pub use audit::{Audit, AuditedCommit};
-pub use live::LiveFeed;
+pub use changes::Change;
+pub use doctor::{Checkup, Severity};
+
+pub use inspection::Inspection;
+pub use live::{LiveEvent, LiveFeed};
+pub use logs::{Log, LogFollower, Subject};
+pub use observation::{OperationLine, Presence, Snapshot};
 pub use preview::Preview;
-pub use status::{RunState, Statistics, StatusReport};
+pub use scene::{Observer, Scene};
+pub use sections::Tone;
+pub use statistics::{DayLine, Statistics};
+pub use status::{QueueStage, RunState, StatusReport, TaskLine};
+pub use timing::Timing;
+
+const SCHEMA_VERSION: u32 = 1;

@@ -1,20 +1,20 @@
-//! Where a run stands. The JSON form is a public contract: fields are added, never changed.
+//! Where a run stands.
 
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::observation::Observation;
+use super::{SCHEMA_VERSION, Scene, Statistics, Timing};
 use crate::model::{
-    AgentName, Attention, AttentionKind, BlockReason, DelayReason, ExitReason, Listing, OperationKind,
-    Outage, PROJECT_DONE_TAG, Run, RunId, State, Status, Task, TaskFileState, TaskId, TaskSpec, Totals,
-    Usage, Verdict, Withheld, text,
+    AgentName, Attention, AttentionKind, BlockReason, DEFERRED_TAG, DelayReason, ExitReason, Listing, Outage,
+    PROJECT_DONE_TAG, QueueState, Run, RunId, State, Status, Task, TaskFileState, TaskId, TaskSpec, Verdict,
+    Withheld, text,
 };
-use crate::runtime::Holder;
 
-const SCHEMA_VERSION: u32 = 1;
-
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct StatusReport {
     schema_version: u32,
     pub state: RunState,
@@ -22,8 +22,10 @@ pub struct StatusReport {
     pub goal: Option<String>,
     /// Where the run delivers, if not to the working directory.
     pub branch: Option<String>,
-    pub tasks: Vec<TaskLine>,
     pub attention: Vec<Attention>,
+    pub tasks: Vec<TaskLine>,
+    /// Finished work on its way to being published, in order.
+    pub queue: Vec<QueueLine>,
     /// What Looper waits out by itself.
     pub waits: Vec<Wait>,
     pub withheld: Vec<Withheld>,
@@ -33,7 +35,7 @@ pub struct StatusReport {
     pub statistics: Statistics,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum RunState {
     Running,
@@ -47,77 +49,61 @@ pub enum RunState {
     Unknown,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct TaskLine {
     pub id: TaskId,
     pub title: String,
     pub status: Status,
+    pub priority: u8,
+    /// Tagged `looper:deferred`.
+    pub deferred: bool,
     /// False for a task tagged `project-done`, and for a cancelled `looper do`.
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
     /// Why it waits for the operator.
-    reason: Option<BlockReason>,
+    pub reason: Option<BlockReason>,
     /// For `--revision`. Null until a controller has read the task.
-    revision: Option<String>,
+    pub revision: Option<String>,
     /// Only for a `looper do`.
     pub branch: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct QueueLine {
+    pub task: TaskId,
+    pub stage: QueueStage,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum QueueStage {
+    Waiting,
+    Checking,
+    Passed,
+    /// Looper has yet to find out whose fault that is.
+    Failed,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Wait {
     pub agent: AgentName,
     pub reason: DelayReason,
+    #[schemars(with = "String")]
     pub until: Timestamp,
     pub message: String,
 }
 
-#[derive(Serialize)]
-pub struct Observation {
-    schema_version: u32,
-    /// Who holds the lock.
-    pub controller: Option<Holder>,
-    /// What that controller is running.
-    pub operations: Vec<OperationLine>,
-    last_event_id: u64,
-    /// Why the last controller ended. Null while it runs, and after a crash.
-    last_exit: Option<ExitReason>,
-}
-
-#[derive(Serialize)]
-pub struct OperationLine {
-    pub kind: OperationKind,
-    pub task: Option<TaskId>,
-}
-
-#[derive(Serialize)]
-pub struct Timing {
-    schema_version: u32,
-    recorded_since: Option<Timestamp>,
-    /// While an agent or a check ran, overlaps counted once.
-    pub active_seconds: f64,
-}
-
-#[derive(Serialize)]
-pub struct Statistics {
-    schema_version: u32,
-    pub integrations: u64,
-    pub repairs: u64,
-    pub checks: u64,
-    pub usage: Usage,
-    /// The part of the tokens that the estimate covers, from 0 to 1.
-    pub priced_share: Option<f64>,
-}
-
 impl StatusReport {
     /// Edits to the task file that no controller has read yet are shown too.
-    pub fn new(state: &State, controller: Option<Holder>, task_file: &TaskFileState) -> Self {
+    pub fn new(scene: &Scene) -> Self {
+        let Scene { state, controller, task_file, .. } = scene;
         let run = state.run.as_ref();
         let mut tasks = run.map(task_lines).unwrap_or_default();
         let mut attention = state.attention();
         let mut goal = run.map(|run| run.purpose.goal.clone());
         let mut has_unread_edits = false;
-        match task_file {
+        match task_file.as_ref() {
             TaskFileState::Valid(backlog) if controller.is_none() => {
                 let known =
                     |spec: &TaskSpec| run?.tasks.get(&spec.id).filter(|task| task.listing == Listing::Listed);
@@ -127,7 +113,6 @@ impl StatusReport {
                 for spec in backlog.tasks.iter().filter(unread) {
                     has_unread_edits = true;
                     if known(spec).is_none() {
-                        tasks.retain(|line| line.id != spec.id);
                         tasks.push(TaskLine::new(spec, spec.status, Vec::new()));
                     }
                 }
@@ -143,67 +128,58 @@ impl StatusReport {
         let mut objectives: Vec<_> = state.objectives.values().collect();
         objectives.sort_by_key(|run| run.started);
         tasks.extend(objectives.iter().flat_map(|run| task_lines(run)));
-        // With no backlog, the latest `looper do` is the run that the figures are about.
-        let run = run.or(objectives.last().copied());
-        let totals = run.map(|run| run.totals.clone()).unwrap_or_default();
-        let operations = state
-            .operations
-            .values()
-            .filter(|running| controller.is_some() && !running.label.kind.is_bookkeeping());
+        attention.splice(..0, scene.elsewhere.clone());
+        let run = scene.main_run();
         Self {
             schema_version: SCHEMA_VERSION,
-            state: if has_unread_edits { RunState::Stopped } else { run_state(state, controller.is_some()) },
+            state: match (&scene.elsewhere, has_unread_edits) {
+                (Some(_), _) => RunState::Unknown,
+                (None, true) => RunState::Stopped,
+                (None, false) => run_state(state, controller.is_some(), scene.now),
+            },
+            queue: state.runs().flat_map(queue_lines).collect(),
             run: run.map(|run| run.id.clone()),
             goal: goal.filter(|goal| !goal.is_empty()),
             branch: run.and_then(|run| Some(run.delivery.as_ref()?.branch.clone())),
             tasks,
             attention,
-            waits: state.runs().flat_map(waits).collect(),
+            waits: state.runs().flat_map(|run| waits(run, scene.now)).collect(),
             withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
             notices: run.map(notices).unwrap_or_default(),
-            observation: Observation {
-                schema_version: SCHEMA_VERSION,
-                operations: operations
-                    .map(|running| OperationLine {
-                        kind: running.label.kind,
-                        task: running.label.task.clone(),
-                    })
-                    .collect(),
-                controller,
-                last_event_id: state.last_event,
-                last_exit: state.session.as_ref().and_then(|session| Some(session.exit.as_ref()?.reason)),
-            },
-            timing: Timing {
-                schema_version: SCHEMA_VERSION,
-                recorded_since: run.map(|run| run.started),
-                active_seconds: totals.active_seconds,
-            },
-            statistics: Statistics::of(&totals),
+            observation: Observation::new(scene),
+            timing: Timing::new(scene),
+            statistics: Statistics::new(scene),
         }
+    }
+
+    /// Tasks that are done, and all that the run has to finish.
+    pub fn progress(&self) -> (usize, usize) {
+        let required = || self.tasks.iter().filter(|task| task.required);
+        (required().filter(|task| task.status == Status::Done).count(), required().count())
     }
 }
 
-impl Statistics {
-    pub fn of(totals: &Totals) -> Self {
-        let Totals { integrations, repairs, checks, usage, .. } = totals.clone();
-        Self {
-            schema_version: SCHEMA_VERSION,
-            integrations,
-            repairs,
-            checks,
-            priced_share: usage.priced_share(),
-            usage,
-        }
-    }
+fn queue_lines(run: &Run) -> impl Iterator<Item = QueueLine> {
+    run.queue.iter().map(|entry| QueueLine {
+        task: entry.task.clone(),
+        stage: match entry.state {
+            QueueState::Waiting | QueueState::Merging { .. } | QueueState::Merged { .. } => {
+                QueueStage::Waiting
+            }
+            QueueState::Checking { .. } => QueueStage::Checking,
+            QueueState::Passed { .. } => QueueStage::Passed,
+            QueueState::Failed { .. } => QueueStage::Failed,
+        },
+    })
 }
 
-fn waits(run: &Run) -> Vec<Wait> {
+fn waits(run: &Run, now: Timestamp) -> Vec<Wait> {
     let current = run
         .retries
         .outages
         .clone()
         .into_iter()
-        .filter(|(_, outage)| outage.until > Timestamp::now() && !run.is_complete());
+        .filter(|(_, outage)| outage.until > now && !run.is_complete());
     current
         .map(|(agent, Outage { reason, until, message, .. })| Wait { agent, reason, until, message })
         .collect()
@@ -215,6 +191,8 @@ impl TaskLine {
             id: spec.id.clone(),
             title: spec.contract.title.clone(),
             status,
+            priority: spec.priority,
+            deferred: spec.has_tag(DEFERRED_TAG),
             required: !spec.has_tag(PROJECT_DONE_TAG),
             waiting_for,
             reason: None,
@@ -258,7 +236,7 @@ fn has_ready_task(run: &Run) -> bool {
     run.tasks().any(|task| task.is_open() && run.dependencies_met(task))
 }
 
-fn run_state(state: &State, live: bool) -> RunState {
+fn run_state(state: &State, live: bool, now: Timestamp) -> RunState {
     let Some(session) = &state.session else {
         return if live { RunState::Running } else { RunState::Stopped };
     };
@@ -271,7 +249,7 @@ fn run_state(state: &State, live: bool) -> RunState {
     let has_only_finished_objectives =
         !state.objectives.is_empty() && !state.objectives.values().any(Run::is_pending_objective);
     let complete = state.run.as_ref().map_or(has_only_finished_objectives, Run::is_complete);
-    let is_waiting_out = state.operations.is_empty() && state.runs().any(|run| !waits(run).is_empty());
+    let is_waiting_out = state.operations.is_empty() && state.runs().any(|run| !waits(run, now).is_empty());
     match (live, session.holds.is_empty()) {
         (true, _) if session.stopping && !session.errand => RunState::Stopping,
         _ if state.pause.is_some() => RunState::Paused,

@@ -2,19 +2,23 @@
 //! output or reasoning.
 
 use std::fs;
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Holder;
-use crate::model::{Label, SessionId};
+use crate::model::{Dials, Label, SessionId};
 
 const FILE_NAME: &str = "live.json";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Live {
     pub session: SessionId,
+    /// Renewed every few seconds, whether or not anything has changed.
+    pub written: Timestamp,
+    pub dials: Dials,
     pub operations: Vec<Activity>,
 }
 
@@ -25,19 +29,25 @@ pub struct Activity {
     pub words: String,
     /// The file that is growing.
     pub log: Option<PathBuf>,
+    /// Of the guardian of its child, while it has one.
+    pub pid: Option<u32>,
 }
 
 impl Live {
     pub fn write(&self, runtime: &Path) -> std::io::Result<()> {
+        // The runtime directory may have been deleted.
+        fs::DirBuilder::new().recursive(true).mode(0o700).create(runtime)?;
         let draft = runtime.join(FILE_NAME).with_extension("draft");
         fs::write(&draft, serde_json::to_vec(self)?)?;
         fs::rename(draft, runtime.join(FILE_NAME))
     }
 
-    /// Absent if what is there was written by an earlier session.
+    /// It may be an earlier session's.
+    pub fn read(holder: &Holder) -> Option<Self> {
+        serde_json::from_slice(&fs::read(Path::new(&holder.runtime).join(FILE_NAME)).ok()?).ok()
+    }
+
     pub fn of(holder: &Holder) -> Option<Self> {
-        let live: Self =
-            serde_json::from_slice(&fs::read(Path::new(&holder.runtime).join(FILE_NAME)).ok()?).ok()?;
-        (live.session == holder.session).then_some(live)
+        Self::read(holder).filter(|live| live.session == holder.session)
     }
 }

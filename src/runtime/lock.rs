@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Context, Problem, Result, SessionId};
+use crate::model::{Build, Context, Problem, Result, SessionId};
 
 const FILE_NAME: &str = "looper.lock";
 /// An observer holds the lock for a moment to see whether it is free.
@@ -22,17 +23,20 @@ pub struct ControllerLock {
     holder: Holder,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Holder {
     pub pid: u32,
     pub host: String,
     pub session: SessionId,
+    #[schemars(with = "String")]
     pub started: Timestamp,
     pub checkout: String,
     pub runtime: String,
     /// It runs only to answer a request, and is soon gone.
     #[serde(default)]
     pub errand: bool,
+    #[serde(default)]
+    pub build: Option<Build>,
 }
 
 impl ControllerLock {
@@ -102,6 +106,7 @@ impl Holder {
             checkout: checkout.display().to_string(),
             runtime: runtime.display().to_string(),
             errand,
+            build: Some(Build::current()),
         }
     }
 

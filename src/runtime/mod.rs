@@ -15,6 +15,6 @@ pub use live::{Activity, Live};
 pub use lock::{ControllerLock, Holder, lock_refusal};
 pub use replace::{Expected, TEMPORARY_PREFIX, replace_if};
 
-fn host_name() -> String {
+pub fn host_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -35,7 +35,7 @@ impl Updates {
         }
         let notes = write_notes(repository, objects, &integrations)?;
         refs.extend(notes.map(|commit| (notes_ref(), commit)));
-        let had_notes = old.runs().any(|old| old.totals.integrations > 0);
+        let had_notes = old.runs().any(|old| old.totals.counts.integrations > 0);
         Ok(Self { refs, first_notes: !had_notes && !integrations.is_empty() })
     }
 

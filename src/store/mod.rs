@@ -13,8 +13,8 @@ mod repair;
 mod transfer;
 
 pub use journal::Journal;
-pub use pins::Pins;
+pub use pins::{Pins, StoredEvidence};
 pub use prune::{Expendable, expendable_refs, forget};
-pub use reading::{read_events, read_receipt, read_runs, read_state};
+pub use reading::{journal_tip, read_events, read_latest_events, read_receipt, read_runs, read_state};
 pub use repair::{journal_flaw, rewind};
 pub use transfer::{Incoming, Relation, complete_fetch, push};

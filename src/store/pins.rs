@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bstr::BString;
 use jiff::Timestamp;
 
-use crate::git::{Packs, RefName, Scratch};
-use crate::model::{CommitId, Conclusion, Evidence, Label, Result};
+use crate::git::{Objects, Packs, RefName, Repository, Scratch};
+use crate::model::{CommitId, Conclusion, Evidence, Label, Result, TreeId};
 use crate::process::crash_point;
 
 const CONCLUSION_FILE: &str = "conclusion.json";
@@ -74,4 +74,32 @@ impl Pins {
 fn evidence_ref(label: &Label) -> RefName {
     let task = label.task.as_ref().map(|task| format!("-{}", task.encoded())).unwrap_or_default();
     RefName::looper(format_args!("evidence/{}/{}-{}{task}", label.run, label.id, label.kind))
+}
+
+/// An operation's prompt and logs, for reading.
+pub struct StoredEvidence {
+    objects: Objects,
+    tree: TreeId,
+}
+
+impl StoredEvidence {
+    /// Absent if it was pruned.
+    pub fn open(repository: &Repository, reference: &str) -> Result<Option<Self>> {
+        // A fetched journal can name anything.
+        let name =
+            reference.strip_prefix("refs/looper/").filter(|name| !name.contains('\0')).map(RefName::looper);
+        let Some(commit) = name.map(|name| repository.read_ref(&name)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let objects = repository.objects()?;
+        Ok(Some(Self { tree: objects.tree_of(&commit)?, objects }))
+    }
+
+    pub fn names(&self) -> Result<Vec<String>> {
+        Ok(self.objects.files(&self.tree)?.into_iter().map(|(name, _)| name.to_string()).collect())
+    }
+
+    pub fn read(&self, name: &str) -> Result<Vec<u8>> {
+        self.objects.file(&self.tree, name).map(Option::unwrap_or_default)
+    }
 }

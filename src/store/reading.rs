@@ -48,6 +48,19 @@ fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
 
 /// Those with an id above `after`, oldest first.
 pub fn read_events(repository: &Repository, after: u64) -> Result<Vec<Event>> {
+    read_latest_events(repository, |event| event.id > after)
+}
+
+/// Changes whenever the state does.
+pub fn journal_tip(repository: &Repository) -> Result<Option<CommitId>> {
+    repository.read_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))
+}
+
+/// Goes back from the newest for as long as they are wanted. Returns them oldest first.
+pub fn read_latest_events(
+    repository: &Repository,
+    mut is_wanted: impl FnMut(&Event) -> bool,
+) -> Result<Vec<Event>> {
     let mut next = repository.read_ref(&journal_ref())?;
     let objects = repository.objects()?;
     let mut events = Vec::new();
@@ -57,7 +70,7 @@ pub fn read_events(repository: &Repository, after: u64) -> Result<Vec<Event>> {
             layout::require_format(&objects, &commit.tree)?;
         }
         let event: Event = layout::read_json(&objects, &commit.tree, layout::EVENT_FILE)?;
-        if event.id <= after {
+        if !is_wanted(&event) {
             break;
         }
         events.push(event);

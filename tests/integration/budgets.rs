@@ -68,7 +68,7 @@ fn max_runtime_ends_the_run_with_the_files_kept_and_downtime_is_free() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "echo $CALL >> A.txt; [ $CALL != 1 ] || sleep 600; finish");
     project.run(&["--max-runtime", "6"]).code(2).says("max_runtime");
-    let used = || project.json(&["status"])["timing"]["active_seconds"].as_f64().unwrap();
+    let used = || project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap();
     let before = used();
     project.once(&["--max-runtime", "6"]).code(2);
     assert!(before >= 6.0 && used() == before);
@@ -106,5 +106,5 @@ fn a_crash_forgets_neither_a_planner_s_usage_nor_the_time() {
     project.await_event("Active for");
     looper.end_with(nix::sys::signal::Signal::SIGKILL);
     project.once(&["--max-tokens", "2000"]).code(2).says("2700 tokens");
-    assert!(project.json(&["status"])["timing"]["active_seconds"].as_f64().unwrap() >= 3.0);
+    assert!(project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap() >= 3.0);
 }

@@ -7,6 +7,7 @@ use regex::Regex;
 /// A folder imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
+    &["tui"],
     &["controller"],
     &["operation", "report"],
     &["engine", "agent", "backlog", "store", "workspace"],

@@ -6,9 +6,11 @@ mod rollout;
 use jiff::ZonedDateTime;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use self::rollout::Rollout;
-use super::adapter::{Adapter, Answer, Call, Invocation, Sign, State, Trouble, or_default};
+use super::adapter::{Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, or_default};
+use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
 
 #[derive(Default)]
@@ -112,6 +114,34 @@ impl Adapter for Codex {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(rollout::codex_home())]
+    }
+
+    fn login(&self) -> Login {
+        Login {
+            status: &["login", "status"],
+            keys: &["CODEX_API_KEY"],
+            billed_key: Some("CODEX_API_KEY"),
+            command: "codex login",
+        }
+    }
+
+    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+        let (item, is_own) = (&event["item"], event.get("timestamp").is_none());
+        let change = |change: &Value| Passage::tool(&change["kind"], change);
+        Some(match (event["type"].as_str().filter(|_| is_own)?, item["type"].as_str()) {
+            ("item.started", Some("command_execution")) => Passage::of(PassageKind::Tool, &item["command"]),
+            ("item.completed", Some("command_execution")) => {
+                Passage::of(PassageKind::Output, &item["aggregated_output"])
+            }
+            ("item.completed", Some("agent_message")) => Passage::of(PassageKind::Text, &item["text"]),
+            ("item.completed", Some("file_change")) => {
+                item["changes"].as_array().into_iter().flatten().flat_map(change).collect()
+            }
+            ("item.completed", Some("error")) => Passage::of(PassageKind::Error, &item["message"]),
+            ("turn.failed", _) => Passage::of(PassageKind::Error, &event["error"]["message"]),
+            ("error", _) => Passage::of(PassageKind::Error, &event["message"]),
+            (other, _) => other.contains('.').then(Vec::new)?,
+        })
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Sign> {

@@ -4,11 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::{output, run};
+use super::{output, run, tui};
 use crate::config::{self, Layers};
 use crate::controller::Location;
 use crate::git::Repository;
-use crate::model::{Context, Problem, ProjectPath, Result};
+use crate::model::{AgentChoice, Context, Problem, ProjectPath, Result};
 
 const FILES: &[(&str, &str)] = &[
     ("PROJECT.md", include_str!("project/PROJECT.md")),
@@ -21,9 +21,13 @@ const FILES: &[(&str, &str)] = &[
 pub struct Arguments {
     /// A new or empty folder for the sample project [default: a new temporary one]
     dir: Option<PathBuf>,
+    /// Show it in the dashboard
+    #[arg(long)]
+    tui: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+    arguments.tui.then(tui::require_terminal).transpose()?;
     let temporary = |prefix| tempfile::TempDir::with_prefix(prefix).cannot("create a temporary folder");
     let root = match &arguments.dir {
         Some(given) => empty_folder(given)?,
@@ -36,14 +40,19 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let workspaces = temporary("looper-demo-runtime-")?;
     let mut settings = config::resolve(&Layers::of_project_alone(&root)?, &root)?;
-    (settings.base_dir, settings.policy.once) = (workspaces.path().to_owned(), true);
+    (settings.base_dir, settings.policy.once) = (workspaces.path().to_owned(), !arguments.tui);
+    if arguments.tui {
+        let slowly = AgentChoice::Command("bash scripted-agent.sh slowly".into());
+        (settings.worker, settings.reviewer) = (slowly.clone(), slowly);
+    }
     output::note(format_args!(
         "Demo in {}\n\
          The agent is scripted: scripted-agent.sh gives fixed answers, one of them wrong on purpose.\n\
          No model, account or network is used. Everything else is the real Looper.\n",
         root.display()
     ));
-    let code = run::control(run::Start {
+    let control = if arguments.tui { tui::host } else { run::control };
+    let code = control(run::Start {
         repository,
         location: Location { task_file: ProjectPath::default_task_file(), folder: None },
         settings,

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use crate::cli::progress::Display;
-use crate::cli::{output, spending, summary};
+use crate::cli::{output, summary};
 use crate::controller::Progress;
 use crate::git::Repository;
 use crate::model::{Context, Exit, ExitReason, Result, Run, RunId, Settings, Status, Task, question, text};
-use crate::report::Statistics;
+use crate::report::spending;
 use crate::runtime::Holder;
 use crate::store;
 
@@ -77,7 +77,7 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
         remarks.chain(stranded.map(|ids| {
             format!("Stopped with it: {ids}. The next `looper do` or `looper` goes on with them.")
         }));
-    let spent = spending::of_run(&Statistics::of(&run.totals), run.totals.active_seconds);
+    let spent = spending::of_run(&run.totals.counts, &run.totals.usage, run.totals.times.active_seconds);
     output::result(
         [said]
             .into_iter()

@@ -2,6 +2,8 @@
 
 mod replay;
 mod running;
+mod schema;
+mod terminal;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,8 +11,10 @@ use std::process::Command;
 
 pub use replay::TRANSCRIPTS;
 pub use running::{Ended, Running, is_alive, is_any_running, wait_until};
+pub use schema::conforming;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+pub use terminal::Terminal;
 
 /// All that is on a test's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] = &[
@@ -142,7 +146,8 @@ impl Project {
     }
 
     pub fn json(&self, arguments: &[&str]) -> Value {
-        serde_json::from_str(&self.start(&[arguments, &["--json"]].concat()).wait().code(0).stdout).unwrap()
+        let printed = self.start(&[arguments, &["--json"]].concat()).wait().code(0).stdout;
+        conforming(arguments[0], &printed)
     }
 
     /// Runs Bash in the project, and returns its output without the last line break.
@@ -222,7 +227,7 @@ impl Project {
 
     pub fn events(&self, kind: &str) -> Vec<Value> {
         let printed = self.start(&["events", "--json"]).wait().code(0).stdout;
-        let events = printed.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let events = printed.lines().map(|line| conforming("events", line));
         events.filter(|event| kind.is_empty() || event["type"] == kind).collect()
     }
 

@@ -61,8 +61,13 @@ review() {
     fi
 }
 
-# Long enough to watch.
-sleep 1
+# Long enough to watch, and longer in the dashboard.
+pause=0.3
+[ "${1:-}" != slowly ] || pause=1.5
+for step in 'Reading PROJECT.md' "Thinking about the $LOOPER_ROLE" 'Writing the answer'; do
+    echo "(scripted) $step"
+    sleep "$pause"
+done
 case $LOOPER_ROLE in
 plan) plan ;;
 work) work ;;

@@ -3,20 +3,23 @@
 use bytesize::ByteSize;
 use indicatif::HumanCount;
 
-use crate::model::{Tokens, Trace, Usage, text};
-use crate::report::Statistics;
+use crate::model::{Counts, Tokens, Trace, Usage, text};
 
 /// For the summary. Absent before the first call.
-pub fn of_run(statistics: &Statistics, seconds: f64) -> Option<String> {
-    let usage = &statistics.usage;
+pub fn of_run(counts: &Counts, usage: &Usage, seconds: f64) -> Option<String> {
     let effort = [
         calls(usage),
-        count(statistics.repairs, "repair"),
-        count(statistics.checks, "check run"),
+        count(counts.repairs, "repair"),
+        count(counts.checks, "check run"),
         text::span(seconds),
     ];
-    let mut lines = vec![effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ")];
-    lines.extend(usage.tokens.map(|tokens| {
+    let effort = effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ");
+    (usage.calls > 0).then(|| [vec![effort], costs(usage)].concat().join("\n"))
+}
+
+/// Tokens and dollars, a line each.
+pub fn costs(usage: &Usage) -> Vec<String> {
+    let mut lines = Vec::from_iter(usage.tokens.map(|tokens| {
         let Tokens { input, cache_read, cache_write, output } = tokens;
         let [input, cache_read, cache_write, output] =
             [input, cache_read, cache_write, output].map(HumanCount);
@@ -26,7 +29,7 @@ pub fn of_run(statistics: &Statistics, seconds: f64) -> Option<String> {
         )
     }));
     // Rounded down, so that 100% means all.
-    let share = statistics.priced_share.map(|share| (share * 100.0).floor());
+    let share = usage.priced_share().map(|share| (share * 100.0).floor());
     let estimate = share.map(|share| match usage.estimated_cost_usd {
         Some(cost) => format!(
             "{} at list prices, for {share}% of the tokens (an estimate, not a bill)",
@@ -44,7 +47,7 @@ pub fn of_run(statistics: &Statistics, seconds: f64) -> Option<String> {
     lines.extend(is_partial.then(|| {
         format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
     }));
-    (usage.calls > 0).then(|| lines.join("\n"))
+    lines
 }
 
 /// One line, for a run that is going on.
@@ -59,7 +62,7 @@ pub fn of_call(Trace { seconds, usage, .. }: &Trace) -> Option<String> {
         .then(|| [text::span(*seconds)].into_iter().chain(amounts(usage)).collect::<Vec<_>>().join(", "))
 }
 
-fn calls(usage: &Usage) -> String {
+pub fn calls(usage: &Usage) -> String {
     format!(
         "{} ({} passed, {} failed)",
         count(usage.calls, "agent call"),
@@ -68,7 +71,7 @@ fn calls(usage: &Usage) -> String {
     )
 }
 
-fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
+pub fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
     let estimate = usage.estimated_cost_usd.map(|cost| format!("about {}", text::dollars(cost)));
     let cost = estimate.or(usage.reported_cost_usd.map(|cost| format!("{} reported", text::dollars(cost))));
     usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))).into_iter().chain(cost)

@@ -1,0 +1,82 @@
+//! An agent's log as a person would want to read it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::text;
+
+/// A tool's output is cut to this many lines.
+const OUTPUT_LINES: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+pub struct Passage {
+    pub kind: PassageKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum PassageKind {
+    /// The agent's words, or a line that is no event of a known CLI.
+    Text,
+    Tool,
+    Output,
+    Error,
+}
+
+impl Passage {
+    /// Empty unless `value` is some text.
+    pub(super) fn of(kind: PassageKind, value: &Value) -> Vec<Self> {
+        Vec::from_iter(
+            value
+                .as_str()
+                .filter(|text| !text.trim().is_empty())
+                .map(|text| Self { kind, text: text.into() }),
+        )
+    }
+
+    /// A call of a tool, by the argument that says most.
+    pub(super) fn tool(name: &Value, input: &Value) -> Vec<Self> {
+        let telling = ["command", "file_path", "filePath", "path", "pattern"]
+            .iter()
+            .find_map(|key| input[key].as_str());
+        let detail = telling.map_or_else(|| text::headline(&input.to_string()), str::to_owned);
+        vec![Self { kind: PassageKind::Tool, text: format!("{} {detail}", name.as_str().unwrap_or("tool")) }]
+    }
+
+    /// A line each, with nothing left that could steer a terminal.
+    fn into_lines(self) -> Vec<Self> {
+        let mut lines: Vec<_> = self.text.split('\n').map(text::as_shown).collect();
+        lines.pop_if(|last| last.is_empty() && self.text.ends_with('\n'));
+        if self.kind == PassageKind::Output && lines.len() > OUTPUT_LINES {
+            let left_out = lines.drain(OUTPUT_LINES / 2..=lines.len() - OUTPUT_LINES / 2).count();
+            lines.insert(OUTPUT_LINES / 2, format!("… {left_out} more lines"));
+        }
+        lines.into_iter().map(|text| Self { kind: self.kind, text }).collect()
+    }
+}
+
+/// Takes whole lines of any program's output.
+pub fn readable(output: &str) -> Vec<Passage> {
+    let adapters: Vec<_> = super::names().into_iter().filter_map(super::adapter).collect();
+    let read = |line: &str| {
+        let event = line.starts_with('{').then(|| serde_json::from_str::<Value>(line).ok()).flatten();
+        let known = event.and_then(|event| adapters.iter().find_map(|adapter| adapter.passages(&event)));
+        known.unwrap_or_else(|| vec![Passage { kind: PassageKind::Text, text: line.into() }])
+    };
+    output.lines().flat_map(read).flat_map(Passage::into_lines).collect()
+}
+
+/// The marks tell the kinds apart without colour.
+impl std::fmt::Display for Passage {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let mark = match self.kind {
+            PassageKind::Text => "",
+            PassageKind::Tool => "$ ",
+            PassageKind::Output => "  ",
+            PassageKind::Error => "! ",
+        };
+        write!(f, "{mark}{}", self.text)
+    }
+}

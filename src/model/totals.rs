@@ -1,0 +1,170 @@
+//! What a run and its tasks have taken. Sums are kept as they grow, so that no report has to read history.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{OperationKind, Run, Running, Tokens, Usage, add_cost};
+
+pub const DAYS_KEPT: usize = 14;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Totals {
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub landings: u64,
+    /// What counts against `max_runtime`. Unlike `times`, it grows while an operation runs, so that a crash
+    /// does not give that time back.
+    #[serde(default, rename = "active_seconds")]
+    pub runtime_seconds: f64,
+    pub usage: Usage,
+    #[serde(default)]
+    pub times: Times,
+    #[serde(default)]
+    pub controller_seconds: f64,
+    /// Sessions that crashed.
+    #[serde(default)]
+    pub unknown_sessions: u32,
+    /// False for a run that began under a version that kept no times.
+    #[serde(default)]
+    pub is_timed_from_start: bool,
+    /// The latest days, in UTC, on which anything happened.
+    #[serde(default)]
+    pub days: BTreeMap<Date, Day>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Counts {
+    pub integrations: u64,
+    pub repairs: u64,
+    pub checks: u64,
+}
+
+/// An operation counts on the day on which it ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Day {
+    #[serde(flatten)]
+    pub counts: Counts,
+    pub active_seconds: f64,
+    pub tokens: Option<u64>,
+    /// At list prices.
+    pub estimated_cost_usd: Option<f64>,
+    pub reported_cost_usd: Option<f64>,
+}
+
+/// Of operations that are over.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Times {
+    pub first: Option<Timestamp>,
+    pub last: Option<Timestamp>,
+    pub worker_seconds: f64,
+    pub check_seconds: f64,
+    pub other_seconds: f64,
+    /// Overlaps counted once.
+    pub active_seconds: f64,
+    /// Operations whose end nobody saw. They add no time.
+    pub unknown_ends: u32,
+}
+
+/// A task's share, over all its attempts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Effort {
+    pub attempts: u32,
+    pub worker_calls: u32,
+    pub repairs: u32,
+    pub times: Times,
+    pub usage: Usage,
+}
+
+impl Effort {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+pub fn utc_date(time: Timestamp) -> Date {
+    TimeZone::UTC.to_datetime(time).date()
+}
+
+impl Totals {
+    pub fn count(&mut self, now: Timestamp, which: fn(&mut Counts) -> &mut u64) {
+        let raise = |counts: &mut Counts| *which(counts) = which(counts).saturating_add(1);
+        raise(&mut self.counts);
+        self.on_day(now, |day| raise(&mut day.counts));
+    }
+
+    pub fn spend(&mut self, now: Timestamp, usage: &Usage) {
+        self.usage += usage;
+        if let Some(tokens) = usage.tokens.map(Tokens::total) {
+            self.on_day(now, |day| {
+                day.tokens = Some(day.tokens.unwrap_or(0).saturating_add(tokens));
+                add_cost(&mut day.estimated_cost_usd, usage.estimated_cost_usd);
+                add_cost(&mut day.reported_cost_usd, usage.reported_cost_usd);
+            });
+        }
+    }
+
+    fn on_day(&mut self, now: Timestamp, change: impl FnOnce(&mut Day)) {
+        change(self.days.entry(utc_date(now)).or_default());
+        while self.days.len() > DAYS_KEPT {
+            self.days.pop_first();
+        }
+    }
+}
+
+impl Times {
+    /// Returns by how much the active time grew. What overlaps with those `still_running` is left to them.
+    fn add<'a>(
+        &mut self,
+        ended: &Running,
+        seconds: Option<f64>,
+        still_running: impl Iterator<Item = &'a Running>,
+    ) -> f64 {
+        let (Some(started), seconds) = (ended.started, seconds.filter(|seconds| *seconds >= 0.0)) else {
+            return 0.0;
+        };
+        let length = seconds.and_then(|seconds| SignedDuration::try_from_secs_f64(seconds).ok());
+        self.first = Some(self.first.map_or(started, |first| first.min(started)));
+        self.last = self.last.max(started.checked_add(length.unwrap_or_default()).ok());
+        let Some(seconds) = seconds else {
+            self.unknown_ends = self.unknown_ends.saturating_add(1);
+            return 0.0;
+        };
+        *match ended.label.kind {
+            OperationKind::Work | OperationKind::Report => &mut self.worker_seconds,
+            OperationKind::Check | OperationKind::Probe => &mut self.check_seconds,
+            _ => &mut self.other_seconds,
+        } += seconds;
+        let next_start = still_running.filter_map(|other| other.started).min();
+        let alone = next_start
+            .map_or(seconds, |next| next.duration_since(started).as_secs_f64().max(0.0).min(seconds));
+        self.active_seconds += alone;
+        alone
+    }
+}
+
+impl Run {
+    /// `seconds` is absent if its end is unknown. `others` are the operations that are still running.
+    pub fn record_time<'a>(
+        &mut self,
+        ended: &Running,
+        seconds: Option<f64>,
+        others: impl Iterator<Item = &'a Running> + Clone,
+        now: Timestamp,
+    ) {
+        if ended.label.kind.is_bookkeeping() {
+            return;
+        }
+        let others =
+            others.filter(|other| other.label.run == ended.label.run && !other.label.kind.is_bookkeeping());
+        let active = self.totals.times.add(ended, seconds, others.clone());
+        self.totals.on_day(now, |day| day.active_seconds += active);
+        if let Some(task) = ended.payer().and_then(|id| self.task_mut(id)) {
+            task.effort.times.add(ended, seconds, others.filter(|other| other.payer() == ended.payer()));
+        }
+    }
+}

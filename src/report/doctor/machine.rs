@@ -1,0 +1,160 @@
+//! Programs, logins and room on the disk. No model is called.
+
+use std::path::Path;
+
+use bytesize::ByteSize;
+use walkdir::WalkDir;
+
+use super::{Checkup, Topic};
+use crate::agent::{self, Login};
+use crate::git;
+use crate::model::{AgentChoice, BuiltInAgent, Problem, Result, Settings, text};
+use crate::process::ask;
+use crate::report::Observer;
+use crate::runtime::RuntimeDir;
+
+/// Of `refs/looper/*`, which every clone that fetches the run has to carry.
+const LARGE_HISTORY: u64 = 1 << 30;
+
+impl Checkup {
+    pub(super) fn examine_tools(&mut self) {
+        self.judge(Topic::Git, git::supported_version());
+        let bash = ask("bash".as_ref(), &["-c", "echo $BASH_VERSION"], &[]).filter(|answer| answer.is_yes);
+        let missing = || Problem::new("Bash does not run", "Install Bash, and put it on PATH.");
+        self.judge(
+            Topic::Bash,
+            bash.map(|answer| format!("Bash {}", text::headline(&answer.said))).ok_or_else(missing),
+        );
+    }
+
+    pub(super) fn examine_agents(&mut self, settings: &Settings, means: Result<()>) {
+        let fallback = settings.policy.cast.fallback.iter().map(|name| settings.agent(name));
+        let mut agents = Vec::new();
+        for agent in [settings.worker.clone(), settings.reviewer.clone()].into_iter().chain(fallback) {
+            if !agents.contains(&agent) {
+                agents.push(agent);
+            }
+        }
+        let is_reported = means.is_err();
+        means.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
+        for agent in agents {
+            match agent {
+                AgentChoice::BuiltIn(agent) if is_reported && which::which(&agent.program).is_err() => {}
+                AgentChoice::BuiltIn(agent) => self.examine_built_in(&agent),
+                AgentChoice::Command(command) => self.examine_command(&command),
+            }
+        }
+    }
+
+    /// Its text may hold a key, so only its program is named.
+    fn examine_command(&mut self, command: &str) {
+        let is_bare_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
+        let program =
+            command.split_whitespace().next().filter(|word| is_bare_name(word) || word.starts_with('/'));
+        match program.filter(|program| {
+            ask("bash".as_ref(), &["-c", r#"command -v "$0""#, program], &[])
+                .is_some_and(|found| !found.is_yes)
+        }) {
+            Some(program) => self.fail(
+                Topic::Agent,
+                Problem::new(
+                    format!("the agent command starts with `{program}`, which is not on PATH"),
+                    "Install it, or correct the command.",
+                ),
+            ),
+            None => self.pass(Topic::Agent, "An agent command is set. It was not run"),
+        }
+    }
+
+    fn examine_built_in(&mut self, BuiltInAgent { name, program, .. }: &BuiltInAgent) {
+        let Some(version) = ask(program, &["--version"], &[]).filter(|answer| answer.is_yes) else {
+            let remedy = format!("Install it, or give its path in {}_BIN.", name.to_uppercase());
+            return self.fail(
+                Topic::Agent,
+                Problem::new(format!("`{} --version` does not run", program.display()), remedy),
+            );
+        };
+        self.pass(
+            Topic::Agent,
+            format!("{name}: {}", text::headline(version.said.lines().last().unwrap_or_default())),
+        );
+
+        let Login { status, keys, billed_key, command } = agent::login(name);
+        let is_set = |variable: &&str| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
+        let login = (!status.is_empty()).then(|| ask(program, status, keys)).flatten();
+        match (keys.iter().copied().find(is_set), &login) {
+            (Some(key), _) => self.pass(Topic::Login, format!("{name} has {key}, which was not tried")),
+            (None, Some(login)) if login.is_yes => self.pass(Topic::Login, format!("{name} is logged in")),
+            (None, Some(_)) => {
+                let remedy = format!(
+                    "Run `{command}`, or set {}. If you gave it a provider of your own, it may need neither.",
+                    text::list(keys.first())
+                );
+                self.fail(Topic::Login, Problem::new(format!("{name} is not logged in"), remedy));
+            }
+            (None, None) => self.warn(
+                Topic::Login,
+                format!("whether {name} is logged in cannot be told without a call"),
+                format!("If you have never used it here, run `{command}` first."),
+            ),
+        }
+        let names_a_key = |said: &str| said.to_lowercase().replace('_', " ").contains("api key");
+        if let Some(key) = billed_key
+            .filter(is_set)
+            .filter(|_| login.is_some_and(|login| login.is_yes && !names_a_key(&login.said)))
+        {
+            self.warn(
+                Topic::Billing,
+                format!(
+                    "{key} is set, so {name}'s calls are billed to that key and not to your subscription"
+                ),
+                format!("To use the subscription, start Looper with `env -u {key} looper`."),
+            );
+        }
+    }
+
+    pub(super) fn examine_disk(&mut self, observer: &Observer, settings: &Settings) {
+        let size = |bytes| ByteSize(bytes).display().si();
+        let free = [observer.root.as_path(), &settings.base_dir].map(|path| (free_space(path), path));
+        if let Some((Some(free), path)) = free.into_iter().filter(|(free, _)| free.is_some()).min() {
+            let message = format!("{} is free at {}", size(free), path.display());
+            let remedy =
+                "Make room; `looper gc` drops old logs and workspaces. Below min_free_space, a run waits.";
+            self.judge(
+                Topic::Disk,
+                if free < settings.min_free_space {
+                    Err(Problem::new(format!("only {message}"), remedy))
+                } else {
+                    Ok(message)
+                },
+            );
+        }
+        let Some(repository) = &observer.repository else { return };
+        let runtime = repository
+            .checkout_id()
+            .and_then(|id| RuntimeDir::locate(&settings.base_dir, &repository.root, &id));
+        let (runtime, history) = match (runtime, repository.disk_usage_of_runs()) {
+            (Ok(runtime), history) => (runtime, history.unwrap_or_default()),
+            (Err(problem), _) => return self.fail(Topic::Settings, problem),
+        };
+        let workspaces = WalkDir::new(runtime.path)
+            .into_iter()
+            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
+            .sum();
+        let message = format!("Runs take {} in git, and workspaces {}", size(history), size(workspaces));
+        if history > LARGE_HISTORY {
+            self.warn(
+                Topic::Disk,
+                message,
+                "`looper gc --max-size 200MB` drops the oldest logs and attempts.",
+            )
+        } else {
+            self.pass(Topic::Disk, message)
+        }
+    }
+}
+
+fn free_space(path: &Path) -> Option<u64> {
+    let disk = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}

@@ -1,0 +1,160 @@
+//! The journal, the backlog, and how the run stands.
+
+use super::{Checkup, Topic};
+use crate::backlog::{self, TaskFile};
+use crate::git::Repository;
+use crate::model::{AttentionKind, ExitReason, Result, Run, TaskFileState, text};
+use crate::report::{Observer, Presence, Scene, Snapshot, StatusReport};
+use crate::store;
+
+impl Checkup {
+    pub(super) fn examine_run(&mut self, observer: &Observer, allow_unknown_fields: bool) {
+        let (scene, status) = (&observer.scene, StatusReport::new(&observer.scene));
+        self.examine_backlog(observer, allow_unknown_fields);
+        let Some(repository) = &observer.repository else {
+            return self.pass(Topic::Journal, "There is no repository yet; a run creates one");
+        };
+        let whole =
+            if scene.state.session.is_some() { "The journal is whole" } else { "Looper has not run here" };
+        self.judge(Topic::Journal, store::journal_flaw(repository).map_or(Ok(whole.into()), Err));
+        let is_told_below = |kind| {
+            matches!(
+                kind,
+                AttentionKind::InvalidTaskFile | AttentionKind::BranchSwitched | AttentionKind::Error
+            )
+        };
+        for item in status.attention.iter().filter(|item| !is_told_below(item.kind)) {
+            self.warn_of(Topic::Attention, item.clone());
+        }
+        self.examine_controller(scene, &status);
+        for run in scene.state.runs().filter(|run| run.has_unfinished_work()) {
+            self.examine_branch(repository, run).unwrap_or_else(|problem| self.fail(Topic::Branch, problem));
+        }
+    }
+
+    fn examine_backlog(&mut self, observer: &Observer, allow_unknown_fields: bool) {
+        let name = observer.task_file_name();
+        let folder =
+            observer.root.join(name.as_ref()).parent().map(Into::into).unwrap_or(observer.root.clone());
+        match TaskFile::open(&observer.root, name, allow_unknown_fields).state() {
+            TaskFileState::Valid(backlog) => self.pass(
+                Topic::Backlog,
+                format!("{name} is valid, with {}", text::count(backlog.tasks.len(), "task")),
+            ),
+            TaskFileState::Invalid(problem) => self.fail(Topic::Backlog, problem),
+            TaskFileState::Missing
+                if observer
+                    .scene
+                    .state
+                    .run
+                    .as_ref()
+                    .is_some_and(|run| run.task_file_text.is_some() && run.has_unfinished_work()) =>
+            {
+                self.warn(
+                    Topic::Backlog,
+                    format!("{name} is gone, and the run still uses it"),
+                    "Bring it back with `looper restore`.",
+                );
+            }
+            TaskFileState::Missing => match text::list(backlog::requirement_files(&folder)) {
+                files if files.is_empty() => self.warn(
+                    Topic::Backlog,
+                    format!("there is no {name}, and no document to plan one from"),
+                    "Write what you want in PROJECT.md, or use `looper do`.",
+                ),
+                files => self.pass(Topic::Backlog, format!("{name} will be planned from {files}")),
+            },
+        }
+    }
+
+    fn examine_controller(&mut self, scene: &Scene, StatusReport { observation, .. }: &StatusReport) {
+        const GO_ON: &str = "`looper` goes on from what was recorded.";
+        let missing = text::list(
+            observation
+                .operations
+                .iter()
+                .filter(|own| own.process == Presence::Missing)
+                .map(|own| own.name()),
+        );
+        if !missing.is_empty() {
+            let action = if scene.is_live() {
+                "If that lasts, run `looper stop --now`, and then `looper`."
+            } else {
+                GO_ON
+            };
+            self.warn(Topic::Process, format!("there is no process for: {missing}"), action);
+        }
+        if let Some(holder) = &observation.controller {
+            self.pass(
+                Topic::Controller,
+                format!("Looper is running as pid {} on {}", holder.pid, holder.host),
+            );
+            if observation.snapshot != Snapshot::Current {
+                self.warn(
+                    Topic::Controller,
+                    "its live snapshot cannot be read",
+                    format!("It may be starting. If that lasts, see that {} can be written.", holder.runtime),
+                );
+            }
+        }
+        if let Some(build) = observation.other_build() {
+            self.warn(
+                Topic::Controller,
+                format!("the controller is Looper {build}, and this is {}", observation.executable),
+                "To have it use this one, run `looper stop`, `looper wait` and `looper start`.",
+            );
+        }
+        match scene.state.session.as_ref().and_then(|session| session.exit.as_ref()) {
+            Some(exit) if matches!(exit.reason, ExitReason::Error | ExitReason::Panic) => {
+                let (cause, remedy) =
+                    exit.error.clone().map(|error| (error.cause, error.remedy)).unwrap_or_default();
+                self.warn(
+                    Topic::Shutdown,
+                    format!("the last controller stopped on an error: {cause}"),
+                    remedy,
+                );
+            }
+            Some(exit) => self.pass(
+                Topic::Shutdown,
+                format!("The last controller ended in order, with exit code {}", exit.reason.exit_code()),
+            ),
+            None if scene.has_crashed() => self.warn(
+                Topic::Shutdown,
+                "the last controller ended without a word, as after a kill or a power cut",
+                GO_ON,
+            ),
+            None => {}
+        }
+    }
+
+    fn examine_branch(&mut self, repository: &Repository, run: &Run) -> Result<()> {
+        if let Some(delivery) = &run.delivery {
+            let branch = &delivery.branch;
+            if repository.branch_tip(branch)?.is_some_and(|tip| Some(&tip) != delivery.at.as_ref())
+                && run.publication.is_none()
+            {
+                self.warn(
+                    Topic::Branch,
+                    format!("the branch {branch} was moved by someone else, so Looper will leave it alone"),
+                    format!(
+                        "Give theirs another name with `git branch -m {} NAME`.",
+                        shell_words::quote(branch)
+                    ),
+                );
+            }
+            return Ok(());
+        }
+        let name = |branch: &Option<String>| branch.clone().unwrap_or_else(|| "a detached HEAD".into());
+        match repository.branch()? {
+            here if here == run.branch => {
+                self.pass(Topic::Branch, format!("The run and the checkout are both on {}", name(&here)))
+            }
+            here => self.warn(
+                Topic::Branch,
+                format!("the run began on {}, and the checkout is on {}", name(&run.branch), name(&here)),
+                "Switch back, or set the run aside with `looper --new-run`.",
+            ),
+        }
+        Ok(())
+    }
+}

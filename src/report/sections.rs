@@ -1,0 +1,206 @@
+//! An inspection in words, for the command, the dashboard and a handoff alike.
+
+use jiff::tz::TimeZone;
+
+use super::inspection::{AttemptReport, FileChange, Relative};
+use super::{Inspection, spending};
+use crate::model::{Failure, Receipt, text};
+
+pub(super) const BLOCKED: &str = "Blocked";
+/// Beyond this, `--json` has the rest.
+const MOST_LISTED: usize = 200;
+
+/// No line holds anything that could steer a terminal.
+pub struct Section {
+    pub title: String,
+    pub lines: Vec<(Tone, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tone {
+    Plain,
+    Quiet,
+    Good,
+    Bad,
+    /// Something to type.
+    Action,
+}
+
+impl Section {
+    fn new(title: impl Into<String>) -> Self {
+        Self { title: title.into(), lines: Vec::new() }
+    }
+
+    fn say(mut self, tone: Tone, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        for text in texts {
+            self.lines.extend(text.as_ref().lines().map(|line| (tone, text::as_shown(line))));
+        }
+        self
+    }
+
+    fn list(self, items: impl ExactSizeIterator<Item = String>) -> Self {
+        let more = items
+            .len()
+            .checked_sub(MOST_LISTED)
+            .filter(|more| *more > 0)
+            .map(|more| format!("and {more} more"));
+        self.say(Tone::Plain, items.take(MOST_LISTED)).say(Tone::Quiet, more)
+    }
+}
+
+impl Inspection {
+    pub fn heading(&self) -> String {
+        format!("{} {}", self.id, text::headline(&self.contract.title))
+    }
+
+    /// What needs the operator comes first.
+    pub fn sections(&self, zone: &TimeZone) -> Vec<Section> {
+        let relatives = |title, tasks: &[Relative]| {
+            Section::new(title).list(
+                tasks
+                    .iter()
+                    .map(|task| format!("{:<7}  {}  {}", task.status, task.id, text::headline(&task.title))),
+            )
+        };
+        let files = self.changed_files.iter().map(|file| {
+            let letter = match file.change {
+                FileChange::Added => 'A',
+                FileChange::Modified => 'M',
+                FileChange::Deleted => 'D',
+            };
+            format!("{letter} {}", text::one_line(&file.path))
+        });
+        let running = self.running.iter().map(|operation| {
+            format!("{}: {}", operation.kind.role(), operation.activity.as_deref().unwrap_or("not seen"))
+        });
+        let findings = self.findings.iter().map(|finding| format!("{}: {}", finding.title, finding.evidence));
+        let mut sections = vec![
+            Section::new(BLOCKED).say(Tone::Bad, &self.blockers),
+            Section::new("How to unblock")
+                .say(Tone::Action, self.action.as_ref().or(Some(&self.unblock_when))),
+            Section::new("Running").say(Tone::Good, running),
+            self.contract(),
+            relatives("Depends on", &self.depends_on),
+            relatives("Needed by", &self.dependants),
+            Section::new("Your notes").say(Tone::Plain, &self.notes),
+            Section::new("Later findings").say(Tone::Plain, findings),
+            self.repair_feedback(),
+            self.receipts.iter().fold(
+                Section::new("Checks")
+                    .say(Tone::Quiet, self.check.iter().map(|check| format!("Its own: {check}"))),
+                with_receipt,
+            ),
+            Section::new("Changed files").list(files),
+            self.effort(),
+        ];
+        sections.extend(self.attempts.iter().enumerate().map(|(index, attempt)| steps(index, attempt, zone)));
+        sections.retain(|section| !section.lines.is_empty());
+        sections
+    }
+
+    fn contract(&self) -> Section {
+        let (contract, tags) = (&self.contract, text::list(&self.tags));
+        let facts = format!(
+            "{}, priority {}{}{tags}",
+            self.status,
+            self.priority,
+            if tags.is_empty() { "" } else { ", tagged " }
+        );
+        Section::new("Contract")
+            .say(Tone::Plain, [&contract.title])
+            .say(Tone::Quiet, [facts])
+            .say(Tone::Plain, [&contract.details])
+            .say(
+                Tone::Plain,
+                contract.steps.iter().enumerate().map(|(index, step)| format!("{}. {step}", index + 1)),
+            )
+            .say(Tone::Quiet, contract.other.iter().map(|(name, value)| format!("{name}: {value}")))
+    }
+
+    fn repair_feedback(&self) -> Section {
+        let (section, Some(feedback)) = (Section::new("Last failure"), &self.feedback) else {
+            return Section::new("");
+        };
+        let excerpt =
+            if let Failure::Command(failed) = &feedback.failure { Some(&failed.excerpt) } else { None };
+        let advice = feedback
+            .advice
+            .iter()
+            .filter(|advice| !advice.is_empty())
+            .map(|advice| format!("Diagnosis: {advice}"));
+        section.say(Tone::Bad, [&feedback.message]).say(Tone::Quiet, excerpt).say(Tone::Plain, advice)
+    }
+
+    fn effort(&self) -> Section {
+        let timing = &self.timing;
+        let parts = [
+            ("working", timing.worker_seconds),
+            ("checking", timing.check_seconds),
+            ("other", timing.other_seconds),
+            ("active", timing.active_seconds),
+            ("elapsed", timing.elapsed_seconds),
+        ];
+        let times = text::list(
+            parts.into_iter().filter_map(|(name, seconds)| Some(format!("{} {name}", text::span(seconds?)))),
+        );
+        let counts = format!(
+            "{}, {}, {}",
+            text::count(timing.attempts as usize, "attempt"),
+            text::count(timing.repairs as usize, "repair"),
+            spending::calls(&self.usage)
+        );
+        let unknown = (timing.unknown_ends > 0).then(|| {
+            format!(
+                "That leaves out {} that a crash cut off",
+                text::count(timing.unknown_ends as usize, "operation")
+            )
+        });
+        Section::new("Time and cost")
+            .say(Tone::Plain, [times])
+            .say(Tone::Quiet, unknown)
+            .say(Tone::Plain, timing.available.then_some(counts))
+            .say(Tone::Plain, spending::costs(&self.usage))
+    }
+}
+
+fn with_receipt(section: Section, receipt: &Receipt) -> Section {
+    let cache = if receipt.cache == crate::model::Cache::Warm { "warm" } else { "cold" };
+    let flaky = if receipt.flaky { ", at the second try" } else { "" };
+    let commands = receipt
+        .setup
+        .iter()
+        .chain(&receipt.checks)
+        .map(|ran| format!("  {} ({:.1}s)", text::headline(&ran.command), ran.seconds));
+    section
+        .say(Tone::Good, [format!("{} {}, {cache}{flaky}", receipt.checked_commit.short(), receipt.verdict)])
+        .say(
+            Tone::Plain,
+            commands.chain(receipt.hidden_checks.iter().map(|name| format!("  {name} (hidden)"))),
+        )
+        .say(
+            Tone::Plain,
+            receipt.approval.iter().map(|approval| format!("  Approved: it {}", approval.suspicion)),
+        )
+}
+
+fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
+    attempt.steps.iter().fold(
+        Section::new(format!("Attempt {} ({})", index + 1, attempt.id)),
+        |section, step| {
+            let spent =
+                step.seconds.map(text::span).into_iter().chain(step.usage.iter().flat_map(spending::amounts));
+            let spent =
+                Some(text::list(spent)).filter(|spent| !spent.is_empty()).map(|spent| format!(" ({spent})"));
+            let line = format!(
+                "{}  {}{}",
+                zone.to_datetime(step.time).strftime("%m-%d %H:%M:%S"),
+                text::one_line(&step.message),
+                spent.unwrap_or_default()
+            );
+            section
+                .say(if step.failure.is_some() { Tone::Bad } else { Tone::Plain }, [line])
+                .say(Tone::Quiet, step.logs.iter().map(|log| format!("  {}", log.open_with)))
+                .say(Tone::Quiet, step.pruned.then_some("  Its logs were pruned."))
+        },
+    )
+}

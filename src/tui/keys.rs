@@ -1,0 +1,229 @@
+//! What each key does.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use tui_input::backend::crossterm::EventHandler;
+
+use super::app::{App, Effect, Mode, Screen};
+use super::dialog::{Dialog, Question};
+use super::scroll::Motion;
+use crate::model::{Action, BlockReason, Target, text};
+use crate::report::{RunState, Tone};
+
+impl App {
+    pub(super) fn take_input(&mut self, input: &Event) -> Option<Effect> {
+        let key = input.as_key_press_event();
+        if key.is_some() {
+            self.notice = None;
+        }
+        if key.is_some_and(|key| {
+            key.modifiers.contains(KeyModifiers::CONTROL) && folded(key) == KeyCode::Char('c')
+        }) {
+            return Some(if self.mode == Mode::Owner { self.stop_and_leave(true) } else { Effect::Leave });
+        }
+        if let Some(dialog) = self.dialog.take() {
+            return self.answer_dialog(dialog, input);
+        }
+        if self.tasks.is_searching && key.is_none_or(|key| !matches!(key.code, KeyCode::Up | KeyCode::Down)) {
+            self.search(input);
+            return None;
+        }
+        let key = key
+            .filter(|key| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
+            .map(folded)?;
+        if let Some(motion) = motion_of(key) {
+            self.go(motion);
+            return None;
+        }
+        match key {
+            KeyCode::Char('q') if self.mode != Mode::Owner => return Some(Effect::Leave),
+            KeyCode::Char('q') => self.ask(Question::Quit),
+            KeyCode::Char('c') => {
+                return Some(Effect::WriteHandoff(
+                    self.selected_task().filter(|_| self.screen != Screen::Overview),
+                ));
+            }
+            KeyCode::Char(letter @ ('a' | 's' | 'n' | 'r' | 'x' | ' ')) => {
+                return self.may_act().then(|| self.steer(letter))?;
+            }
+            key => self.navigate(key),
+        }
+        None
+    }
+
+    fn go(&mut self, motion: Motion) {
+        match self.screen {
+            Screen::Overview => self.cursor.go(motion, self.rows.len()),
+            Screen::Tasks => self.tasks.go(motion, &self.board.status.tasks),
+            Screen::Activity => {
+                self.scroll.go(motion);
+                self.frozen_at =
+                    (motion != Motion::End).then(|| self.frozen_at.unwrap_or(self.history.count));
+            }
+            _ => self.scroll.go(motion),
+        }
+    }
+
+    fn navigate(&mut self, key: KeyCode) {
+        let is_narrowed = self.screen == Screen::Tasks
+            && (self.tasks.filter.is_some() || !self.tasks.search.value().is_empty());
+        match key {
+            KeyCode::Char('b') => self.open(Screen::Overview),
+            KeyCode::Char('t') => self.open(Screen::Activity),
+            KeyCode::Char('p') => self.open(Screen::Statistics),
+            KeyCode::Char('u') => self.show_all_tasks(),
+            KeyCode::Esc if is_narrowed => self.show_all_tasks(),
+            KeyCode::Char('/') => {
+                self.open(Screen::Tasks);
+                self.tasks.is_searching = true;
+            }
+            KeyCode::Char('f') => {
+                self.open(Screen::Tasks);
+                self.tasks.next_filter(&self.board.status.tasks);
+            }
+            KeyCode::Char('h') => {
+                self.shows_earlier_runs = !self.shows_earlier_runs || self.screen != Screen::Activity;
+                self.open(Screen::Activity);
+                self.go(Motion::End);
+            }
+            KeyCode::Char('d') => self.open(Screen::Diff(self.selected_task())),
+            KeyCode::Char('l') => self.open(Screen::Log(self.subject())),
+            KeyCode::Char('?') if self.screen != Screen::Help => self.open(Screen::Help),
+            KeyCode::Char('?') | KeyCode::Esc => self.go_back(),
+            KeyCode::Enter => match self.selected_task() {
+                Some(id) => {
+                    self.tasks.reveal(&id, &self.board.status.tasks);
+                    self.open(Screen::Inspector(id));
+                }
+                None if self.screen == Screen::Overview => self.open(Screen::Log(self.subject())),
+                None => {}
+            },
+            KeyCode::Tab | KeyCode::BackTab => {
+                let step = if key == KeyCode::Tab { 1 } else { Screen::TABS.len() - 1 };
+                self.open(Screen::TABS[(self.tab() + step) % Screen::TABS.len()].clone());
+            }
+            _ => {}
+        }
+    }
+
+    /// The one that the screen was reached from.
+    pub fn tab(&self) -> usize {
+        let origin = self.earlier.first().map_or(&self.screen, |(screen, _)| screen);
+        Screen::TABS.iter().position(|tab| tab == origin).unwrap_or(0)
+    }
+
+    fn show_all_tasks(&mut self) {
+        (self.tasks.filter, self.tasks.search) = Default::default();
+        self.tasks.refresh(&self.board.status.tasks);
+        self.open(Screen::Tasks);
+    }
+
+    fn search(&mut self, input: &Event) {
+        let code = input.as_key_press_event().map(|key| key.code);
+        self.tasks.is_searching = !matches!(code, Some(KeyCode::Enter | KeyCode::Esc));
+        if code == Some(KeyCode::Esc) {
+            self.tasks.search.reset()
+        } else {
+            type_into(&mut self.tasks.search, input)
+        }
+        self.tasks.refresh(&self.board.status.tasks);
+    }
+
+    /// Says why not.
+    pub(super) fn may_act(&mut self) -> bool {
+        let refusal = match self.doubt() {
+            _ if self.mode == Mode::ReadOnly => {
+                "This dashboard only watches. Start it without --read-only to steer."
+            }
+            Some(_) => {
+                "Nothing was sent: the screen is stale. Try again once it shows the controller's session."
+            }
+            None => return true,
+        };
+        self.say(Tone::Action, refusal);
+        false
+    }
+
+    fn steer(&mut self, letter: char) -> Option<Effect> {
+        let task = self.selected_task().and_then(|id| self.task(&id).cloned());
+        let target =
+            task.as_ref().map(|task| Target { id: task.id.clone(), revision: task.revision.clone() });
+        let is_disputed = task.as_ref().is_some_and(|task| task.reason == Some(BlockReason::Disputed));
+        let title = task.map(|task| text::headline(&task.title)).unwrap_or_default();
+        let confirm = |question: String, action| Question::Confirm { question, action: Box::new(action) };
+        let question = match (letter, target, matches!(self.screen, Screen::Inspector(_))) {
+            (' ', ..) if self.state() == RunState::Paused => {
+                return Some(Effect::Send(Action::Resume { force: false }));
+            }
+            (' ', ..) => return Some(Effect::Send(Action::Pause)),
+            ('x', ..) => confirm(
+                "Drain? Running agents finish, their work is checked, and Looper ends.".into(),
+                Action::Stop { now: false },
+            ),
+            ('n', task, _) => Question::Note { task, text: Default::default() },
+            ('r', Some(task), _) => confirm(
+                format!("Requeue {} ({title})? An agent works on it again.", task.id),
+                Action::Requeue { task, fresh: false, agent: None },
+            ),
+            ('s', Some(task), true) => confirm(
+                format!("Skip the agent call of {}? The next one starts from its files.", task.id),
+                Action::Skip(Some(task)),
+            ),
+            ('a', Some(task), true) if is_disputed => confirm(
+                format!("Approve the change of {} that may weaken the checks?", task.id),
+                Action::Approve(task),
+            ),
+            ('a', Some(task), true) => {
+                return self.decline(format!("{} has no change that waits for approval.", task.id));
+            }
+            ('a', ..) => Question::Plan { file: Default::default() },
+            ('s', ..) => match &self.board.status.observation.settings {
+                Some(dials) => Question::settings(dials),
+                None => {
+                    return self.decline("Looper is not running. Its next start reads looper.toml.".into());
+                }
+            },
+            _ => return self.decline("Select a task first.".into()),
+        };
+        self.ask(question);
+        None
+    }
+
+    fn decline(&mut self, reason: String) -> Option<Effect> {
+        self.say(Tone::Action, reason);
+        None
+    }
+
+    fn ask(&mut self, question: Question) {
+        self.dialog =
+            Some(Dialog { question, session: self.board.status.observation.session.clone(), mistake: None });
+    }
+
+    pub(super) fn stop_and_leave(&mut self, now: bool) -> Effect {
+        (self.is_leaving, self.dialog) = (true, None);
+        Effect::Send(Action::Stop { now })
+    }
+}
+
+/// Letters work in either case.
+pub(super) fn folded(key: KeyEvent) -> KeyCode {
+    key.code.as_char().map_or(key.code, |letter| KeyCode::Char(letter.to_ascii_lowercase()))
+}
+
+fn motion_of(key: KeyCode) -> Option<Motion> {
+    Some(match key {
+        KeyCode::Up | KeyCode::Char('k') => Motion::Up,
+        KeyCode::Down | KeyCode::Char('j') => Motion::Down,
+        KeyCode::PageUp => Motion::PageUp,
+        KeyCode::PageDown => Motion::PageDown,
+        KeyCode::Home => Motion::Start,
+        KeyCode::End => Motion::End,
+        _ => return None,
+    })
+}
+
+pub(super) fn type_into(field: &mut tui_input::Input, input: &Event) {
+    for pasted in input.as_paste_event().unwrap_or_default().chars() {
+        field.handle(tui_input::InputRequest::InsertChar(if pasted.is_control() { ' ' } else { pasted }));
+    }
+    field.handle_event(input);
+}

@@ -1,0 +1,96 @@
+//! Which tasks the list shows, and which is selected.
+
+use tui_input::Input;
+
+use super::scroll::{Cursor, Motion};
+use crate::model::{Status, TaskId};
+use crate::report::TaskLine;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    Active,
+    Ready,
+    /// For another task, or deferred.
+    Waiting,
+    Blocked,
+    Done,
+}
+
+#[derive(Default)]
+pub struct TaskList {
+    pub filter: Option<Standing>,
+    pub search: Input,
+    pub is_searching: bool,
+    /// Indexes into the board's tasks.
+    pub shown: Vec<usize>,
+    pub cursor: Cursor,
+    /// The selection stays with its task when the list changes.
+    pub selected: Option<TaskId>,
+}
+
+impl Standing {
+    pub const ALL: [Self; 5] = [Self::Active, Self::Ready, Self::Waiting, Self::Blocked, Self::Done];
+
+    pub fn of(task: &TaskLine) -> Self {
+        match task.status {
+            Status::Done => Self::Done,
+            _ if task.deferred => Self::Waiting,
+            _ if task.status == Status::Blocked || task.reason.is_some() => Self::Blocked,
+            _ if !task.waiting_for.is_empty() => Self::Waiting,
+            Status::Doing => Self::Active,
+            _ => Self::Ready,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Ready => "ready",
+            Self::Waiting => "waiting",
+            Self::Blocked => "blocked",
+            Self::Done => "done",
+        }
+    }
+}
+
+impl TaskList {
+    pub fn refresh(&mut self, tasks: &[TaskLine]) {
+        let wanted = self.search.value().to_lowercase();
+        let matches = |task: &TaskLine| {
+            wanted.is_empty()
+                || [&task.id.0, &task.title].iter().any(|text| text.to_lowercase().contains(&wanted))
+        };
+        let is_shown =
+            |task: &TaskLine| self.filter.is_none_or(|filter| filter == Standing::of(task)) && matches(task);
+        self.shown =
+            tasks.iter().enumerate().filter(|(_, task)| is_shown(task)).map(|(index, _)| index).collect();
+        let kept = self.shown.iter().position(|&index| Some(&tasks[index].id) == self.selected.as_ref());
+        self.cursor.index = kept.unwrap_or(self.cursor.index.min(self.shown.len().saturating_sub(1)));
+        self.select(tasks);
+    }
+
+    pub fn go(&mut self, motion: Motion, tasks: &[TaskLine]) {
+        self.cursor.go(motion, self.shown.len());
+        self.select(tasks);
+    }
+
+    fn select(&mut self, tasks: &[TaskLine]) {
+        self.selected = self.shown.get(self.cursor.index).map(|&index| tasks[index].id.clone());
+    }
+
+    /// Drops a filter or a search that would hide it.
+    pub fn reveal(&mut self, id: &TaskId, tasks: &[TaskLine]) {
+        if !self.shown.iter().any(|&index| tasks[index].id == *id) {
+            (self.filter, self.search) = (None, Input::default());
+        }
+        self.selected = Some(id.clone());
+        self.refresh(tasks);
+    }
+
+    pub fn next_filter(&mut self, tasks: &[TaskLine]) {
+        let mut later =
+            Standing::ALL.into_iter().skip_while(|standing| self.filter.is_some_and(|own| own != *standing));
+        self.filter = later.nth(self.filter.is_some().into());
+        self.refresh(tasks);
+    }
+}

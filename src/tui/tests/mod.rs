@@ -1,0 +1,208 @@
+//! Screens and keys, with no terminal. `INSTA_UPDATE=always cargo test --lib tui` takes the snapshots anew.
+
+mod sample;
+
+use std::sync::Arc;
+
+use crossterm::event::{Event, KeyCode, KeyEvent};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use serde_json::json;
+
+use self::sample::{HOSTILE, app, event, fetch, scene, task};
+use super::app::{App, Effect, Message, Mode};
+use super::feed::Board;
+use super::view;
+use crate::model::{Action, Status, TaskId};
+use crate::report::Scene;
+
+/// Each with the keys that lead to it.
+const SCREENS: [(&str, &str); 10] = [
+    ("overview", ""),
+    ("tasks", "uj"),
+    ("inspector", "/s3\n\n"),
+    ("diff", "d"),
+    ("log", "jjl"),
+    ("activity", "t"),
+    ("statistics", "p"),
+    ("help", "?"),
+    ("settings", "s"),
+    ("quit", "q"),
+];
+
+fn draw(app: &mut App, (width, height): (u16, u16)) -> Terminal<TestBackend> {
+    let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+    terminal.draw(|frame| view::draw(frame, app)).unwrap();
+    terminal
+}
+
+fn screen(app: &mut App, size: (u16, u16)) -> String {
+    let shown = draw(app, size).backend().to_string();
+    shown
+        .lines()
+        .map(|line| {
+            line[1..line.rfind('"').unwrap()].split("\" Hidden").next().unwrap().trim_end().to_owned() + "\n"
+        })
+        .collect()
+}
+
+fn key(app: &mut App, code: KeyCode) -> Option<Effect> {
+    app.update(Message::Input(Event::Key(KeyEvent::from(code))))
+}
+
+/// Returns the last effect.
+fn press(app: &mut App, keys: &str) -> Option<Effect> {
+    let code = |letter| match letter {
+        '\n' => KeyCode::Enter,
+        '\t' => KeyCode::Tab,
+        '\u{1b}' => KeyCode::Esc,
+        letter => KeyCode::Char(letter),
+    };
+    keys.chars().fold(None, |effect, letter| key(app, code(letter)).or(effect))
+}
+
+fn reach(scene: &Scene, keys: &str, size: (u16, u16), written: &str) -> App {
+    let mut app = app(scene, Mode::Owner);
+    draw(&mut app, size);
+    press(&mut app, keys);
+    fetch(&mut app, scene, written);
+    app
+}
+
+fn show(app: &mut App, scene: &Scene, events: impl IntoIterator<Item = crate::model::Event>) {
+    app.update(Message::Seen(Box::new(Ok((Board::of(scene), events.into_iter().map(Into::into).collect())))));
+}
+
+fn change_run(scene: &mut Scene, change: impl FnOnce(&mut crate::model::Run)) {
+    change(Arc::make_mut(&mut scene.state).run.as_mut().unwrap());
+}
+
+#[test]
+fn every_screen_at_three_sizes() {
+    for size in [(40, 12), (80, 24), (140, 32)] {
+        let shown = |(name, keys)| {
+            format!("== {name}\n{}", screen(&mut reach(&scene(), keys, size, "client.put(part)"), size))
+        };
+        insta::assert_snapshot!(format!("{}x{}", size.0, size.1), SCREENS.map(shown).join("\n"));
+    }
+}
+
+#[test]
+fn no_size_and_no_text_disturbs_a_screen() {
+    let mut scene = scene();
+    change_run(&mut scene, |run| {
+        run.purpose.goal = HOSTILE.into();
+        let mut hostile = task(&format!("A{HOSTILE}"), &format!("s3 {HOSTILE}"), Status::Blocked);
+        hostile.spec.obstacle.blockers = vec![HOSTILE.repeat(40)];
+        run.tasks.insert(hostile.spec.id.clone(), hostile.into());
+    });
+    for size in [(0, 0), (1, 1), (5, 3), (12, 40), (40, 12), (56, 5), (110, 22), (400, 100)] {
+        for (name, keys) in SCREENS.into_iter().chain([("note", "n日本語"), ("confirm", "r")]) {
+            let mut app = reach(&scene, keys, size, HOSTILE);
+            show(&mut app, &scene, [event(1, "A", HOSTILE, "already-green", json!({}))]);
+            let terminal = draw(&mut app, size);
+            let text: String = terminal.backend().buffer().content.iter().map(|cell| cell.symbol()).collect();
+            assert!(!text.contains(|c: char| c.is_control() || c == '\u{202e}'), "{name} at {size:?}");
+            assert!(
+                size.0 < 40
+                    || (text.contains("RUNNING") && (text.contains("? help") || text.contains("Esc"))),
+                "{name} at {size:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn ten_thousand_tasks_can_be_searched_filtered_and_paged() {
+    let mut scene = scene();
+    change_run(&mut scene, |run| {
+        let more =
+            (0..10_000).map(|number| task(&format!("U{number}"), &format!("Chore {number}"), Status::Todo));
+        run.tasks.extend(more.map(|task| (task.spec.id.clone(), task.into())));
+    });
+    let mut app = reach(&scene, "U", (80, 24), "");
+    key(&mut app, KeyCode::End);
+    assert!(screen(&mut app, (80, 24)).contains("10007/10007"));
+    press(&mut app, "/CHORE 777\n");
+    assert_eq!(app.tasks.shown.len(), 11);
+    press(&mut app, "\u{1b}fff");
+    let shown = screen(&mut app, (80, 24));
+    assert!(shown.contains("Waiting tasks") && shown.contains("T004") && shown.contains("T006"), "{shown}");
+}
+
+#[test]
+fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
+    let (scene, size) = (scene(), (140, 32));
+    let mut app = reach(&scene, "tk", size, "");
+    show(&mut app, &scene, (0..3).map(|_| event(0, "T002", "later", "continuing", json!({}))));
+    let frozen = screen(&mut app, size);
+    assert!(frozen.contains("frozen, 3 new") && !frozen.contains("later"));
+    key(&mut app, KeyCode::End);
+    let mut earlier = event(0, "T001", "of last week", "continuing", json!({}));
+    earlier.run = Some("r0".to_owned().try_into().unwrap());
+    show(
+        &mut app,
+        &scene,
+        std::iter::repeat_n(event(0, "T002", "later", "continuing", json!({})), 20_000).chain([earlier]),
+    );
+    assert!(!screen(&mut app, size).contains("last week"));
+    press(&mut app, "h");
+    assert!(screen(&mut app, size).contains("last week"));
+    press(&mut app, "b");
+    assert!(screen(&mut app, size).contains("T001: done"));
+}
+
+#[test]
+fn a_request_needs_a_yes_and_names_the_task_as_it_was_shown() {
+    let scene = scene();
+    let mut app = reach(&scene, "", (80, 24), "");
+    assert_eq!((press(&mut app, "r\n"), press(&mut app, "ny")), (None, None));
+    let Some(Effect::Send(Action::Requeue { task, .. })) = press(&mut app, "RY") else { panic!() };
+    assert_eq!(
+        (task.id.0.as_str(), task.revision),
+        ("T003", Some(scene.task(&TaskId("T003".into())).unwrap().1.revision()))
+    );
+    assert_eq!(press(&mut sample::app(&scene, Mode::ReadOnly), "ury xy"), None);
+}
+
+#[test]
+fn nothing_is_sent_until_the_screen_shows_the_session_that_would_get_it() {
+    let mut scene = scene();
+    let mut app = reach(&scene, "nWait", (80, 24), "");
+    let live = scene.live.take();
+    show(&mut app, &scene, []);
+    assert!(screen(&mut app, (80, 24)).contains("UNKNOWN"));
+    assert_eq!(press(&mut app, "\n"), None);
+
+    let session: crate::model::SessionId = "new".to_owned().try_into().unwrap();
+    scene.live = live.map(|live| crate::runtime::Live { session: session.clone(), ..live });
+    scene.controller.as_mut().unwrap().session = session.clone();
+    Arc::make_mut(&mut scene.state).session.as_mut().unwrap().id = session;
+    show(&mut app, &scene, []);
+    assert_eq!(press(&mut app, "\n"), None);
+    assert!(matches!(press(&mut app, "\n"), Some(Effect::Send(Action::Note { text, .. })) if text == "Wait"));
+}
+
+#[test]
+fn a_wrong_setting_is_explained_and_can_be_corrected() {
+    let mut app = reach(&scene(), "sx\n", (40, 12), "");
+    assert!(screen(&mut app, (40, 12)).contains("a whole number"));
+    key(&mut app, KeyCode::Backspace);
+    let Some(Effect::Send(Action::Tune(dials))) = press(&mut app, "\t\t\t\t5M\t8h\n") else { panic!() };
+    assert_eq!(
+        dials.to_string(),
+        "2 workers, codex gpt-6, at most $20.00, at most 5000000 tokens, at most 8h 0m"
+    );
+}
+
+#[test]
+fn a_child_that_has_just_ended_is_not_called_gone() {
+    let mut scene = scene();
+    let shows_it_gone =
+        |scene: &Scene| screen(&mut app(scene, Mode::Attached), (140, 32)).contains("is gone");
+    scene.controller.as_mut().unwrap().host = crate::runtime::host_name();
+    scene.live.as_mut().unwrap().operations[0].pid = Some(i32::MAX.cast_unsigned());
+    assert!(!shows_it_gone(&scene));
+    scene.now += jiff::SignedDuration::from_mins(1);
+    assert!(shows_it_gone(&scene));
+}

@@ -1,0 +1,137 @@
+//! Diffs and logs.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::{Style, Stylize};
+use ratatui::text::Line;
+
+use super::parts::{ACCENT, Panel, QUIET, look, wrapped};
+use crate::agent::PassageKind;
+use crate::model::{Result, TaskId, text};
+use crate::report::{Subject, Tone};
+use crate::tui::app::App;
+use crate::tui::feed::Fetched;
+
+/// Each drawing wraps them all.
+const MOST_LINES: usize = 3000;
+const LONGEST_LINE: usize = 2000;
+
+/// For what has not been fetched, or could not be.
+pub fn unread(fetched: Option<&Result<Fetched>>, width: usize) -> Vec<Line<'static>> {
+    match fetched {
+        Some(Err(problem)) => {
+            wrapped(&format!("{}\n{}", problem.cause, problem.remedy), width, look(Tone::Bad))
+        }
+        _ => vec![Line::styled("Reading…", QUIET)],
+    }
+}
+
+fn start_of(line: &str) -> &str {
+    &line[..line.floor_char_boundary(LONGEST_LINE)]
+}
+
+pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>) {
+    let panel = Panel::draw(
+        frame,
+        area,
+        &task.map_or("Diff of the run".into(), |id| format!("Diff of {id}")),
+        "",
+        true,
+    );
+    let (mut lines, width) = (Vec::new(), panel.width());
+    match app.fetched() {
+        Some(Ok(Fetched::Diff(changes))) => {
+            for change in changes.iter().rev() {
+                lines.extend(wrapped(&change.heading(), width, Style::new().fg(ACCENT).bold()));
+                let room = MOST_LINES.saturating_sub(lines.len());
+                // As git has it, since a carriage return in a file is a change worth seeing.
+                let shown = |line: &str| text::one_line(&start_of(line).replace('\t', "    "));
+                lines.extend(
+                    change
+                        .patch
+                        .split_terminator('\n')
+                        .take(room)
+                        .flat_map(|line| wrapped(&shown(line), width, look_of_diff(line))),
+                );
+                lines.push(Line::default());
+                if lines.len() > MOST_LINES {
+                    lines.push(Line::styled("`looper diff` has the rest.", QUIET));
+                    break;
+                }
+            }
+            lines.extend(changes.is_empty().then(|| Line::styled("No changes yet.", QUIET)));
+        }
+        other => lines = unread(other, width),
+    }
+    panel.scroll(frame, lines, &mut app.scroll);
+}
+
+fn look_of_diff(line: &str) -> Style {
+    match line {
+        _ if line.starts_with("diff ") => Style::new().bold(),
+        _ if ["+++ ", "--- ", "index ", "new file", "deleted file"]
+            .iter()
+            .any(|start| line.starts_with(start)) =>
+        {
+            QUIET
+        }
+        _ if line.starts_with("@@") => Style::new().magenta(),
+        _ if line.starts_with('+') => look(Tone::Good),
+        _ if line.starts_with('-') => look(Tone::Bad),
+        _ => Style::new(),
+    }
+}
+
+pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {
+    let logs = if let Some(Ok(Fetched::Log(logs))) = app.fetched() { Some(logs) } else { None };
+    let first = logs.and_then(|logs| logs.first());
+    let running = app
+        .board
+        .status
+        .observation
+        .operations
+        .iter()
+        .find(|operation| first.is_some_and(|log| log.operation == operation.id));
+    let whose = match (running, app.subject()) {
+        (Some(operation), _) => format!(" of {}", operation.name()),
+        (None, Subject::Task(id)) => format!(" of {id}"),
+        (None, _) => String::new(),
+    };
+    let remark = match first.map(|log| (log.live, app.scroll.follows)) {
+        Some((true, true)) => "live",
+        Some((true, false)) => "scrolled; End follows",
+        Some((false, _)) => "ended",
+        None => "",
+    };
+    let panel = Panel::draw(frame, area, &format!("Log{whose}"), remark, true);
+    let (mut lines, width) = (Vec::new(), panel.width());
+    for log in logs.into_iter().flatten() {
+        lines.extend((!lines.is_empty()).then(Line::default));
+        lines.push(text::one_line(&log.log).fg(ACCENT).bold().into());
+        for line in &log.lines[log.lines.len().saturating_sub(MOST_LINES)..] {
+            let style = match line.kind {
+                PassageKind::Text => Style::new(),
+                PassageKind::Tool => Style::new().magenta(),
+                PassageKind::Output => QUIET,
+                PassageKind::Error => look(Tone::Bad),
+            };
+            lines.extend(wrapped(start_of(&line.to_string()), width, style));
+        }
+        if log.lines.is_empty() {
+            let why = if log.live {
+                "Nothing yet. Agents may buffer their output, so this does not mean that it is stuck."
+            } else {
+                "It wrote nothing."
+            };
+            lines.extend(wrapped(why, width, QUIET));
+        }
+    }
+    match logs {
+        Some(logs) if logs.is_empty() => {
+            lines = wrapped("No log: nothing has run for it yet, or its logs were pruned.", width, QUIET)
+        }
+        Some(_) => {}
+        None => lines = unread(app.fetched(), width),
+    }
+    panel.scroll(frame, lines, &mut app.scroll);
+}
