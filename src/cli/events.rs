@@ -6,7 +6,7 @@ use super::output;
 use super::project::Project;
 use crate::config::Flags;
 use crate::git::Repository;
-use crate::model::{Context, Result, TaskId, text};
+use crate::model::{Result, TaskId, text};
 use crate::report::LiveFeed;
 use crate::runtime::{Holder, Live};
 use crate::store;
@@ -33,6 +33,14 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let project = Project::here()?;
     if arguments.follow {
         return follow(arguments, project.require_repository()?, project.settings(flags)?.heartbeat);
+    }
+    if let Some(id) = arguments.task.clone().map(TaskId) {
+        let observer = project.observer()?;
+        if let Err(unknown) = observer.scene.task(&id)
+            && observer.events(0)?.iter().all(|event| event.task.as_ref() != Some(&id))
+        {
+            return Err(unknown);
+        }
     }
     let last =
         project.repository.as_ref().map(|repository| print_events(arguments, repository, arguments.after));
@@ -88,7 +96,7 @@ fn print(
 ) -> Result<()> {
     match &arguments.task {
         Some(wanted) if task.is_none_or(|task| task.0 != *wanted) => {}
-        _ if arguments.json => output::result(serde_json::to_string(event).cannot("encode an event")?),
+        _ if arguments.json => output::json_line(event)?,
         _ => output::result(line),
     }
     Ok(())

@@ -20,7 +20,12 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if arguments.json {
         return output::json(&inspection);
     }
-    output::result(format_args!("{} is {}", style(&inspection.id).bold(), inspection.status));
+    output::result(format_args!(
+        "{} is {}: {}",
+        style(&inspection.id).bold(),
+        inspection.status,
+        crate::model::text::headline(&inspection.contract.title)
+    ));
     for section in inspection.sections(&jiff::tz::TimeZone::system()) {
         output::result(format_args!("\n{}", style(section.title).bold()));
         for (tone, line) in section.lines {

@@ -27,7 +27,20 @@ pub fn note(line: impl Display) {
 }
 
 pub fn json(value: &impl Serialize) -> Result<()> {
-    serde_json::to_string_pretty(value).map(result).cannot("encode the report")
+    serde_json::to_string_pretty(value).map(print_json).cannot("encode the report")
+}
+
+pub fn json_line(value: &impl Serialize) -> Result<()> {
+    serde_json::to_string(value).map(print_json).cannot("encode the report")
+}
+
+/// JSON allows the control characters above ASCII as they are, and some terminals obey them.
+fn print_json(json: String) {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    result(safe);
 }
 
 pub fn error(problem: &Problem) {

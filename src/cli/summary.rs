@@ -102,10 +102,13 @@ pub fn describe(report: &StatusReport) -> String {
 
 /// Empty if there is nothing.
 pub fn needs(attention: &[Attention]) -> String {
-    let items: String = attention
+    let mut items: String = attention
         .iter()
+        .take(TASKS_SHOWN)
         .map(|item| format!("\n{}\n{}", indent(&item.message, 2), indent(&item.action, 4)))
         .collect();
+    let more = attention.len().saturating_sub(TASKS_SHOWN);
+    items.extend((more > 0).then(|| format!("\n  and {more} more; `looper status --json` has them all")));
     if items.is_empty() { items } else { format!("\n{}{items}", style("Needs you:").bold()) }
 }
 

@@ -6,7 +6,7 @@ use super::project::Project;
 use super::{events, output};
 use crate::agent::PassageKind;
 use crate::config::Flags;
-use crate::model::{Context, OperationId, Result, TaskId, text};
+use crate::model::{OperationId, Result, TaskId, text};
 use crate::report::{Log, LogFollower, Subject};
 
 const EVENTS: usize = 20;
@@ -35,7 +35,8 @@ pub fn run(Arguments { task, follow, json, lines }: Arguments, flags: &Flags) ->
     };
     let (subject, mut printer) = (Subject::Task(task.clone()), Printer { json, last: None });
     let (mut follower, earlier) = LogFollower::start(subject.clone(), &observer)?;
-    let logs = if follow { earlier } else { observer.logs(&subject)? };
+    let logs =
+        if follow { [earlier, follower.news(&observer)?].concat() } else { observer.logs(&subject)? };
     if !follow && logs.iter().all(|log| log.lines.is_empty()) {
         let is_running = logs.iter().any(|log| log.live);
         output::note(format_args!(
@@ -63,7 +64,7 @@ struct Printer {
 impl Printer {
     fn print(&mut self, log: Log) -> Result<()> {
         if self.json {
-            return serde_json::to_string(&log).map(output::result).cannot("encode a log");
+            return output::json_line(&log);
         }
         let name = Some((log.operation, log.log));
         if std::mem::replace(&mut self.last, name.clone()) != name {

@@ -22,8 +22,11 @@ impl Broadcast {
         }
     }
 
+    /// At once, since a form is filled in from them.
     pub fn tuned(&mut self, dials: Dials) {
-        self.live.dials = dials;
+        if std::mem::replace(&mut self.live.dials, dials) != self.live.dials {
+            self.flush();
+        }
     }
 
     pub fn process(&mut self, operation: &OperationId, pid: Option<u32>) {

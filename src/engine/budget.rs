@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use super::core::Core;
 use super::turn::Turn;
-use crate::model::{BlockReason, Budget, Detail, Exit, ExitReason, Problem, Stage, Usage, text};
+use crate::model::{BlockReason, Budget, Detail, Exit, ExitReason, Policy, Problem, Stage, Usage, text};
 
 /// What a finished call of this session did not report.
 #[derive(Default)]
@@ -19,6 +19,15 @@ impl Unmeasured {
     pub fn note(&mut self, usage: &Usage) {
         self.cost |= !usage.has_known_cost();
         self.tokens |= usage.tokens.is_none();
+    }
+
+    /// Whether there is a limit on money, and none at all that can be measured.
+    pub fn escapes(&self, Budget { cost_usd, tokens, runtime }: &Budget, policy: &Policy) -> bool {
+        let some_limit_holds = runtime.is_some()
+            || policy.max_iterations.is_some()
+            || (cost_usd.is_some() && !self.cost)
+            || (tokens.is_some() && !self.tokens);
+        (cost_usd.is_some() || tokens.is_some()) && !some_limit_holds
     }
 }
 
@@ -121,7 +130,7 @@ impl Turn<'_> {
 
     fn out_of_money(&self) -> Option<Problem> {
         let (policy, usage, unmeasured) = (&self.core.policy, &self.run.totals.usage, &self.core.unmeasured);
-        let Budget { cost_usd, tokens, runtime } = policy.budget;
+        let Budget { cost_usd, tokens, .. } = policy.budget;
         let (cost, used) = (usage.budgeted_cost_usd(), usage.tokens.unwrap_or_default().total());
         if let Some(limit) = cost_usd.filter(|limit| cost >= *limit) {
             return Some(spent("max_cost", &text::dollars(cost), &text::dollars(limit)));
@@ -129,12 +138,11 @@ impl Turn<'_> {
         if let Some(limit) = tokens.filter(|limit| used >= *limit) {
             return Some(spent("max_tokens", &format!("{used} tokens"), &limit.to_string()));
         }
-        let some_limit_holds = runtime.is_some()
-            || policy.max_iterations.is_some()
-            || (cost_usd.is_some() && !unmeasured.cost)
-            || (tokens.is_some() && !unmeasured.tokens);
-        let name =
-            cost_usd.map(|_| "max_cost").or(tokens.map(|_| "max_tokens")).filter(|_| !some_limit_holds)?;
+        let name = unmeasured.escapes(&policy.budget, policy).then_some(if cost_usd.is_some() {
+            "max_cost"
+        } else {
+            "max_tokens"
+        })?;
         let unpriced = usage.models.iter().filter(|model| model.estimate.is_none());
         let (why, remedy) = match text::list(unpriced.filter_map(|model| model.model.as_ref())) {
             _ if unmeasured.tokens => {

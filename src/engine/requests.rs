@@ -36,7 +36,7 @@ impl Engine {
             let result = match (&request.action, objective) {
                 (Action::Stop { now }, _) => Ok(self.core.ask_to_stop(*now)),
                 (Action::Pause, _) => Ok(self.core.ask_to_pause()),
-                (Action::Tune(dials), _) => self.core.tune(dials.clone()),
+                (Action::Tune { seen, wanted }, _) => self.core.tune(self.dials().changed(seen, wanted)),
                 (Action::Resume { force }, _) => Ok(self.resume(*force)),
                 (Action::Do(commission), _) => self.commission(commission.as_ref().clone()),
                 (_, Some(run)) => {
@@ -95,7 +95,11 @@ impl Turn<'_> {
             }
             Action::Landed(commits) => Ok(self.attach_receipts(commits)),
             // These concern the whole session.
-            Action::Stop { .. } | Action::Pause | Action::Resume { .. } | Action::Do(_) | Action::Tune(_) => {
+            Action::Stop { .. }
+            | Action::Pause
+            | Action::Resume { .. }
+            | Action::Do(_)
+            | Action::Tune { .. } => {
                 return;
             }
             Action::Skip(task) => self.skip(task.as_ref()),

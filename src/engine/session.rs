@@ -68,9 +68,8 @@ impl Engine {
         }
     }
 
-    /// Of the operations that a crashed session left. Those with no known end come first, since the others
-    /// would leave to them the time that they overlap with.
-    fn settle_accounts(&mut self, mut recovered: Vec<Finished>) {
+    /// Of the operations that a crashed session left.
+    fn settle_accounts(&mut self, recovered: Vec<Finished>) {
         let is_lost = |id: &OperationId| recovered.iter().all(|finished| finished.operation != *id);
         let lost: Vec<_> = self.core.state.operations.extract_if(.., |id, _| is_lost(id)).collect();
         for (_, running) in lost.iter().filter(|(_, running)| running.started.is_some()) {
@@ -78,7 +77,7 @@ impl Engine {
                 turn.run.record_time(running, None, [].iter(), turn.core.now)
             });
         }
-        recovered.sort_by_key(|finished| !finished.conclusion.is_salvaged);
+
         recovered.into_iter().for_each(|finished| self.finish(finished));
     }
 

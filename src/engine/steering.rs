@@ -46,6 +46,12 @@ impl Core {
         if agent != policy.cast.worker && !policy.cast.installed.contains(&agent) {
             return Err(not_installed(&agent, &policy.cast.installed));
         }
+        if budget != policy.budget && self.unmeasured.escapes(&budget, policy) {
+            return Err(Problem::new(
+                "an agent's usage cannot be measured, so that limit would stop the run at once",
+                "Set a limit on the runtime too.",
+            ));
+        }
         (policy.jobs, policy.budget) = (jobs.max(1), budget);
         // A command has no name to be called back by, unless it is kept among the choices.
         let earlier = std::mem::replace(&mut policy.cast.worker, agent);

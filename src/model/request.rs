@@ -45,7 +45,11 @@ pub enum Action {
     Cancel(Target),
     Approve(Target),
     Do(Box<Commission>),
-    Tune(Dials),
+    /// Only what differs from what the sender saw is changed.
+    Tune {
+        seen: Box<Dials>,
+        wanted: Box<Dials>,
+    },
 }
 
 /// A task as the sender saw it.

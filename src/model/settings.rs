@@ -104,6 +104,29 @@ pub struct Dials {
     pub budget: Budget,
 }
 
+impl Dials {
+    /// With the changes that lead from `seen` to `wanted`.
+    pub fn changed(self, seen: &Self, wanted: &Self) -> Self {
+        fn pick<T: Clone + PartialEq>(own: T, seen: &T, wanted: &T) -> T {
+            if seen == wanted { own } else { wanted.clone() }
+        }
+        Self {
+            jobs: pick(self.jobs, &seen.jobs, &wanted.jobs),
+            model: if seen.agent == wanted.agent {
+                pick(self.model, &seen.model, &wanted.model)
+            } else {
+                wanted.model.clone()
+            },
+            agent: pick(self.agent, &seen.agent, &wanted.agent),
+            budget: Budget {
+                cost_usd: pick(self.budget.cost_usd, &seen.budget.cost_usd, &wanted.budget.cost_usd),
+                tokens: pick(self.budget.tokens, &seen.budget.tokens, &wanted.budget.tokens),
+                runtime: pick(self.budget.runtime, &seen.budget.runtime, &wanted.budget.runtime),
+            },
+        }
+    }
+}
+
 impl Policy {
     pub fn dials(&self) -> Dials {
         Dials {

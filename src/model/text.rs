@@ -31,8 +31,11 @@ pub fn printable(text: &str) -> String {
 /// The start of a longer text as one line.
 pub fn headline(text: &str) -> String {
     const LONGEST: usize = 160;
-    let line = one_line(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    match line.char_indices().nth(LONGEST) {
+    shortened(one_line(&text.split_whitespace().collect::<Vec<_>>().join(" ")), LONGEST)
+}
+
+pub fn shortened(line: String, longest: usize) -> String {
+    match line.char_indices().nth(longest) {
         Some((end, _)) => format!("{}…", &line[..end]),
         None => line,
     }

@@ -1,6 +1,7 @@
 //! What a run and its tasks have taken. Sums are kept as they grow, so that no report has to read history.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -68,6 +69,9 @@ pub struct Times {
     pub active_seconds: f64,
     /// Operations whose end nobody saw. They add no time.
     pub unknown_ends: u32,
+    /// For the start of each operation that is still running, how much of the time since then is counted already.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    overlaps: BTreeMap<Timestamp, f64>,
 }
 
 /// A task's share, over all its attempts.
@@ -78,6 +82,24 @@ pub struct Effort {
     pub repairs: u32,
     pub times: Times,
     pub usage: Usage,
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, more: Self) {
+        self.integrations = self.integrations.saturating_add(more.integrations);
+        self.repairs = self.repairs.saturating_add(more.repairs);
+        self.checks = self.checks.saturating_add(more.checks);
+    }
+}
+
+impl AddAssign for Day {
+    fn add_assign(&mut self, more: Self) {
+        self.counts += more.counts;
+        self.active_seconds += more.active_seconds;
+        self.tokens = self.tokens.into_iter().chain(more.tokens).reduce(u64::saturating_add);
+        add_cost(&mut self.estimated_cost_usd, more.estimated_cost_usd);
+        add_cost(&mut self.reported_cost_usd, more.reported_cost_usd);
+    }
 }
 
 impl Effort {
@@ -100,10 +122,9 @@ impl Totals {
     pub fn spend(&mut self, now: Timestamp, usage: &Usage) {
         self.usage += usage;
         if let Some(tokens) = usage.tokens.map(Tokens::total) {
+            let Usage { estimated_cost_usd, reported_cost_usd, .. } = *usage;
             self.on_day(now, |day| {
-                day.tokens = Some(day.tokens.unwrap_or(0).saturating_add(tokens));
-                add_cost(&mut day.estimated_cost_usd, usage.estimated_cost_usd);
-                add_cost(&mut day.reported_cost_usd, usage.reported_cost_usd);
+                *day += Day { tokens: Some(tokens), estimated_cost_usd, reported_cost_usd, ..Day::default() }
             });
         }
     }
@@ -117,7 +138,7 @@ impl Totals {
 }
 
 impl Times {
-    /// Returns by how much the active time grew. What overlaps with those `still_running` is left to them.
+    /// Returns by how much the active time grew.
     fn add<'a>(
         &mut self,
         ended: &Running,
@@ -139,11 +160,15 @@ impl Times {
             OperationKind::Check | OperationKind::Probe => &mut self.check_seconds,
             _ => &mut self.other_seconds,
         } += seconds;
-        let next_start = still_running.filter_map(|other| other.started).min();
-        let alone = next_start
-            .map_or(seconds, |next| next.duration_since(started).as_secs_f64().max(0.0).min(seconds));
-        self.active_seconds += alone;
-        alone
+        let counted_since = |start| self.overlaps.get(&start).copied().unwrap_or(0.0);
+        let growth = (seconds - counted_since(started)).max(0.0);
+        let overlap = |start: Timestamp| match start.duration_since(started).as_secs_f64() {
+            later if later > 0.0 => (start, counted_since(start).max(seconds - later)),
+            _ => (start, counted_since(start) + growth),
+        };
+        self.overlaps = still_running.filter_map(|other| other.started).map(overlap).collect();
+        self.active_seconds += growth;
+        growth
     }
 }
 

@@ -53,7 +53,14 @@ impl Observer {
     pub fn changes(&self, task: Option<&TaskId>, stat_only: bool, most: usize) -> Result<Vec<Change>> {
         let mut changes = match task {
             Some(id) => Change::of_task(&self.scene.task(id)?.1),
-            None => self.scene.main_run().map(|run| self.in_line_order(run)).transpose()?.unwrap_or_default(),
+            None => {
+                let runs = self
+                    .scene
+                    .state
+                    .runs()
+                    .filter(|run| self.scene.state.run.is_none() || run.objective.is_none());
+                runs.map(|run| self.in_line_order(run)).collect::<Result<Vec<_>>>()?.concat()
+            }
         };
         changes.drain(..changes.len().saturating_sub(most));
         for change in &mut changes {

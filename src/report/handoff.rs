@@ -8,6 +8,7 @@ use crate::model::{Result, Status, TaskId, text};
 /// Terminals drop a larger clipboard, so excerpts share this much. Blockers are never cut.
 const EXCERPT_BYTES: usize = 8 << 10;
 const DIFFS_OF_A_RUN: usize = 3;
+const LOGS: usize = 3;
 
 struct Handoff {
     project: String,
@@ -75,7 +76,7 @@ impl Handoff {
                 );
             }
         }
-        for log in self.logs.iter().rev().take(2) {
+        for log in self.logs.iter().rev().take(LOGS) {
             let mut end = excerpt(log.lines.iter().rev().map(|line| format!("> {}", line.text)));
             end.reverse();
             section(
@@ -118,7 +119,7 @@ impl Handoff {
 /// Whole lines only.
 fn excerpt(lines: impl Iterator<Item = String>) -> Vec<String> {
     let (mut kept, mut room, mut left_out) = (Vec::new(), EXCERPT_BYTES, 0);
-    for line in lines {
+    for line in lines.map(|line| text::shortened(line, EXCERPT_BYTES / 8)) {
         match room.checked_sub(line.len() + 1).filter(|_| left_out == 0) {
             Some(rest) => {
                 room = rest;

@@ -1,7 +1,7 @@
 //! Turns successive live snapshots into events for a follower. They have no id, and are never stored.
 
 use std::collections::HashMap;
-use std::path::Path;
+
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -78,13 +78,10 @@ impl LiveFeed {
 }
 
 impl LiveEvent {
-    fn new(
-        session: &SessionId,
-        Activity { label, started, words, log, .. }: &Activity,
-        is_heartbeat: bool,
-    ) -> Self {
+    fn new(session: &SessionId, activity: &Activity, is_heartbeat: bool) -> Self {
+        let Activity { label, started, words, log, .. } = activity;
         let (time, phase) = (Timestamp::now(), label.kind.role());
-        let file = log.as_deref().and_then(|log| Path::metadata(log).ok());
+        let output = activity.output();
         let data = Data {
             session: session.clone(),
             operation: label.id.clone(),
@@ -92,10 +89,8 @@ impl LiveEvent {
             phase,
             elapsed_seconds: time.duration_since(*started).as_secs_f64(),
             log: log.as_ref().map(|log| log.display().to_string()),
-            output_bytes: file.as_ref().map(std::fs::Metadata::len),
-            last_output_at: file
-                .filter(|file| file.len() > 0)
-                .and_then(|file| file.modified().ok()?.try_into().ok()),
+            output_bytes: output.map(|(bytes, _)| bytes),
+            last_output_at: output.filter(|(bytes, _)| *bytes > 0).map(|(_, time)| time),
         };
         let kind = match (phase == OperationKind::Review, is_heartbeat) {
             (false, false) => Kind::Activity,

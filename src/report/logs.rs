@@ -11,12 +11,13 @@ use serde::Serialize;
 
 use super::Observer;
 use crate::agent::{self, Passage};
-use crate::model::{AGENT_STDERR, AGENT_STDOUT, Event, OperationId, Result, TaskId};
+use crate::model::{AGENT_STDERR, AGENT_STDOUT, Detail, Event, OperationId, Result, TaskId, text};
 use crate::runtime::Activity;
 use crate::store::{self, StoredEvidence};
 
 /// Of a longer log, only the end is read.
 const LARGEST_READ: u64 = 512 << 10;
+const LONGEST_LINE: usize = 2000;
 
 /// Whose log to show.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,21 +63,40 @@ pub(super) fn show_command(reference: &str, name: &str) -> String {
 }
 
 impl Observer {
-    /// The one that is growing, or else those of the last operation. Empty if there are none, or they were pruned.
+    /// Those that are growing, or else the latest: of a task, all from its last worker on. Empty if there are none,
+    /// or they were pruned.
     pub fn logs(&self, subject: &Subject) -> Result<Vec<Log>> {
-        if let Some((activity, path)) = self.growing(subject)
-            && let Ok(mut file) = open_near_end(path)
-        {
+        let read = |(activity, path): (&Activity, PathBuf)| {
             let mut bytes = Vec::new();
-            let _ = file.by_ref().take(LARGEST_READ).read_to_end(&mut bytes);
-            return Ok(vec![self.live_log(activity, path, &bytes)]);
+            open_near_end(&path).ok()?.take(LARGEST_READ).read_to_end(&mut bytes).ok()?;
+            Some(self.live_log(activity, &path, &bytes))
+        };
+        let mut logs: Vec<_> = self.growing(subject).into_iter().filter_map(read).collect();
+        let start = self.start_of(subject)?.filter(|_| logs.is_empty());
+        if let (Some(repository), Some(start)) = (&self.repository, start) {
+            let (mut has_logs, mut is_enough) = (false, false);
+            let events = store::read_latest_events(repository, |event| {
+                has_logs |= subject.evidence_in(event).is_some();
+                let is_first = match subject {
+                    Subject::Task(id) => {
+                        event.task.as_ref() == Some(id) && matches!(event.detail, Detail::WorkStarted { .. })
+                    }
+                    _ => true,
+                };
+                event.time >= start && !std::mem::replace(&mut is_enough, has_logs && is_first)
+            })?;
+            logs = events
+                .iter()
+                .map(|event| self.stored_logs(subject, event))
+                .collect::<Result<Vec<_>>>()?
+                .concat();
         }
-        let (start, mut found) = (self.start_of(subject)?, false);
-        let (Some(repository), Some(start)) = (&self.repository, start) else { return Ok(Vec::new()) };
-        let events = store::read_latest_events(repository, |event| {
-            event.time >= start && !std::mem::replace(&mut found, subject.evidence_in(event).is_some())
-        })?;
-        events.first().map_or(Ok(Vec::new()), |event| self.stored_logs(subject, event))
+        if logs.iter().any(|log| !log.lines.is_empty()) {
+            logs.retain(|log| !log.lines.is_empty());
+        } else {
+            logs.truncate(1);
+        }
+        Ok(logs)
     }
 
     /// When the subject's first operation began, if it has had one.
@@ -89,14 +109,25 @@ impl Observer {
         })
     }
 
-    fn growing(&self, subject: &Subject) -> Option<(&Activity, &Path)> {
+    fn growing(&self, subject: &Subject) -> Vec<(&Activity, PathBuf)> {
         let operations =
             self.scene.live.iter().filter(|_| self.scene.is_live()).flat_map(|live| &live.operations);
         let mut own = operations.filter(|own| subject.covers(own.label.task.as_ref(), &own.label.id));
-        own.find_map(|activity| Some((activity, activity.log.as_deref()?)))
+        let activity = own.find(|activity| activity.log.is_some());
+        activity
+            .into_iter()
+            .flat_map(|activity| activity.logs().into_iter().map(move |log| (activity, log)))
+            .collect()
     }
 
-    /// A growing file is not masked yet.
+    /// Masked last too, since a colour code can stand in the middle of a secret.
+    fn readable(&self, bytes: &[u8]) -> Vec<Passage> {
+        let lines = agent::readable(&self.masker.bytes(bytes).to_str_lossy()).into_iter();
+        lines
+            .map(|line| Passage { text: text::shortened(self.masker.text(&line.text), LONGEST_LINE), ..line })
+            .collect()
+    }
+
     fn live_log(&self, Activity { label, .. }: &Activity, path: &Path, bytes: &[u8]) -> Log {
         Log {
             task: label.task.clone(),
@@ -104,7 +135,7 @@ impl Observer {
             log: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             live: true,
             open_with: format!("cat {}", shell_words::quote(&path.to_string_lossy())),
-            lines: agent::readable(&self.masker.bytes(bytes).to_str_lossy()),
+            lines: self.readable(bytes),
         }
     }
 
@@ -127,19 +158,15 @@ impl Observer {
         for name in names {
             let bytes = evidence.read(&name)?;
             let start = bytes.len().saturating_sub(LARGEST_READ as usize);
-            let whole_lines =
-                if start == 0 { &bytes } else { bytes[start..].split_once_str("\n").unwrap_or_default().1 };
+            let whole_lines = &bytes[start + rest_of_line(&bytes[start..], start as u64)..];
             logs.push(Log {
                 task: event.task.clone(),
                 operation: operation.clone(),
                 live: false,
                 open_with: show_command(reference, &name),
-                lines: agent::readable(&whole_lines.to_str_lossy()),
+                lines: self.readable(whole_lines),
                 log: name,
             });
-        }
-        if logs.iter().any(|log| !log.lines.is_empty()) {
-            logs.retain(|log| !log.lines.is_empty());
         }
         Ok(logs)
     }
@@ -149,19 +176,23 @@ impl Observer {
 fn open_near_end(path: &Path) -> std::io::Result<BufReader<File>> {
     let mut file = File::open(path)?;
     let start = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LARGEST_READ)))?;
-    let mut reader = BufReader::new(file);
-    if start > 0 {
-        reader.skip_until(b'\n')?;
-    }
+    let mut reader = BufReader::with_capacity(LARGEST_READ as usize, file);
+    let skipped = rest_of_line(reader.fill_buf()?, start);
+    reader.consume(skipped);
     Ok(reader)
+}
+
+/// What to skip of `bytes`, which begin at `start` in their file. The end of a very long line is better than nothing.
+fn rest_of_line(bytes: &[u8], start: u64) -> usize {
+    bytes.trim_ascii_end().find_byte(b'\n').filter(|_| start > 0).map_or(0, |end| end + 1)
 }
 
 /// Gives each line once, from one operation to the next.
 pub struct LogFollower {
     subject: Subject,
     last_event: u64,
-    /// It stays readable after the operation's folder has gone.
-    open: Option<Growing>,
+    /// They stay readable after the operation's folder has gone.
+    open: Vec<Growing>,
     shown: HashSet<(OperationId, String)>,
 }
 
@@ -178,15 +209,17 @@ impl LogFollower {
         let mut logs = observer.logs(&subject)?;
         logs.retain(|log| !log.live);
         let shown = logs.iter().map(|log| (log.operation.clone(), log.log.clone())).collect();
-        Ok((Self { subject, last_event: observer.scene.state.last_event, open: None, shown }, logs))
+        Ok((Self { subject, last_event: observer.scene.state.last_event, open: Vec::new(), shown }, logs))
     }
 
     pub fn news(&mut self, observer: &Observer) -> Result<Vec<Log>> {
         let growing = observer.growing(&self.subject);
-        let is_over =
-            self.open.as_ref().is_some_and(|open| growing.is_none_or(|(_, path)| path != open.path));
-        let mut logs = Vec::from_iter(self.open.as_mut().map(|open| open.read(observer, is_over)));
-        self.open.take_if(|_| is_over);
+        let mut logs = Vec::new();
+        self.open.retain_mut(|open| {
+            let goes_on = growing.iter().any(|(_, path)| *path == open.path);
+            logs.push(open.read(observer, !goes_on));
+            goes_on
+        });
         // An operation may be over before any look has caught it running.
         for event in observer.events(self.last_event)? {
             self.last_event = event.id;
@@ -195,16 +228,17 @@ impl LogFollower {
                 stored.into_iter().filter(|log| self.shown.insert((log.operation.clone(), log.log.clone()))),
             );
         }
-        if let Some((activity, path)) = growing.filter(|_| self.open.is_none())
-            && let Ok(file) = open_near_end(path)
-            && self.shown.insert((activity.label.id.clone(), observer.live_log(activity, path, b"").log))
-        {
-            self.open = Some(Growing {
-                activity: activity.clone(),
-                path: path.into(),
-                file,
-                unfinished_line: Vec::new(),
-            });
+        for (activity, path) in growing {
+            let name = (activity.label.id.clone(), observer.live_log(activity, &path, b"").log);
+            if !self.shown.contains(&name)
+                && let Ok(file) = open_near_end(&path)
+            {
+                self.shown.insert(name);
+                let mut open =
+                    Growing { activity: activity.clone(), path, file, unfinished_line: Vec::new() };
+                logs.push(open.read(observer, false));
+                self.open.push(open);
+            }
         }
         logs.retain(|log| !log.lines.is_empty());
         Ok(logs)
@@ -223,7 +257,9 @@ impl Growing {
         let end = if to_the_end || is_endless {
             bytes.len()
         } else {
-            bytes.rfind_byte(b'\n').map_or(0, |end| end + 1)
+            // A progress bar ends no line. A last carriage return may be half of a line break.
+            let redrawn = || bytes[..bytes.len().saturating_sub(1)].rfind_byte(b'\r');
+            bytes.rfind_byte(b'\n').or_else(redrawn).map_or(0, |end| end + 1)
         };
         observer.live_log(&self.activity, &self.path, bytes.drain(..end).as_slice())
     }

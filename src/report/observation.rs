@@ -1,7 +1,5 @@
 //! What is known of the controller and its processes. Each fact stands apart, and none is guessed from another.
 
-use std::path::Path;
-
 use jiff::Timestamp;
 use nix::errno::Errno;
 use nix::unistd::Pid;
@@ -10,10 +8,9 @@ use serde::Serialize;
 
 use super::{SCHEMA_VERSION, Scene};
 use crate::model::{
-    AGENT_STDOUT, AgentName, AttemptId, Build, Dials, ExitReason, OperationId, OperationKind, Running,
-    SessionId, TaskId,
+    AgentName, AttemptId, Build, Dials, ExitReason, OperationId, OperationKind, Running, SessionId, TaskId,
 };
-use crate::runtime::{Holder, host_name};
+use crate::runtime::{Activity, Holder, host_name};
 
 /// Output this recent is progress.
 const RECENT_SECONDS: f64 = 60.0;
@@ -121,9 +118,8 @@ impl OperationLine {
         let activity =
             scene.live.iter().flat_map(|live| &live.operations).find(|own| own.label.id == label.id);
         let (pid, log) = (activity.and_then(|own| own.pid), activity.and_then(|own| own.log.as_deref()));
-        let file = log.and_then(|log| Path::metadata(log).ok());
-        let changed = file.as_ref().and_then(|file| Timestamp::try_from(file.modified().ok()?).ok());
-        let last_output_at = changed.filter(|_| file.is_some_and(|file| file.len() > 0));
+        let output = activity.and_then(Activity::output);
+        let last_output_at = output.filter(|(bytes, _)| *bytes > 0).map(|(_, time)| time);
         let age = |time: Timestamp| scene.now.duration_since(time).as_secs_f64().max(0.0);
         let is_local = scene.controller.as_ref().is_some_and(|holder| holder.host == host_name());
         Self {
@@ -149,7 +145,9 @@ impl OperationLine {
             } else {
                 Progress::Unknown
             },
-            silent_seconds: changed.filter(|_| log.is_some_and(|log| log.ends_with(AGENT_STDOUT))).map(age),
+            silent_seconds: output
+                .filter(|_| activity.is_some_and(Activity::is_agents))
+                .map(|(_, time)| age(time)),
         }
     }
 

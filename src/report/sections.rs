@@ -33,7 +33,12 @@ impl Section {
 
     fn say(mut self, tone: Tone, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         for text in texts {
-            self.lines.extend(text.as_ref().lines().map(|line| (tone, text::as_shown(line))));
+            self.lines.extend(
+                text.as_ref()
+                    .lines()
+                    .flat_map(|line| line.split('\r'))
+                    .map(|line| (tone, text::as_shown(line))),
+            );
         }
         self
     }
@@ -70,9 +75,13 @@ impl Inspection {
             };
             format!("{letter} {}", text::one_line(&file.path))
         });
-        let running = self.running.iter().map(|operation| {
-            format!("{}: {}", operation.kind.role(), operation.activity.as_deref().unwrap_or("not seen"))
-        });
+        let running = self
+            .running
+            .iter()
+            .filter(|operation| operation.process != super::Presence::Missing)
+            .map(|operation| {
+                format!("{}: {}", operation.kind.role(), operation.activity.as_deref().unwrap_or("not seen"))
+            });
         let findings = self.findings.iter().map(|finding| format!("{}: {}", finding.title, finding.evidence));
         let mut sections = vec![
             Section::new(BLOCKED).say(Tone::Bad, &self.blockers),

@@ -1,4 +1,4 @@
-//! What a run has done and what that cost. A cost that nobody knows is null, not zero.
+//! What the runs that the status lists have done, and what that cost. A cost that nobody knows is null, not zero.
 
 use std::collections::BTreeMap;
 
@@ -56,8 +56,12 @@ pub struct DayLine {
 
 impl Statistics {
     pub fn new(scene: &Scene) -> Self {
-        let Totals { counts, usage, mut days, .. } =
-            scene.main_run().map(|run| up_to_now(run, scene).totals).unwrap_or_default();
+        let Totals { mut counts, mut usage, mut days, .. } = Totals::default();
+        for more in scene.state.runs().map(|run| up_to_now(run, scene).totals) {
+            counts += more.counts;
+            usage += &more.usage;
+            more.days.into_iter().for_each(|(date, day)| *days.entry(date).or_default() += day);
+        }
         let dates = std::iter::successors(Some(utc_date(scene.now)), |date| date.yesterday().ok());
         let mut days: Vec<_> = dates
             .take(DAYS_KEPT)
@@ -65,8 +69,7 @@ impl Statistics {
             .collect();
         days.reverse();
         let since = |start: Option<Timestamp>| {
-            let integrations =
-                scene.main_run().into_iter().flat_map(Run::tasks).flat_map(|task| &task.integrations);
+            let integrations = scene.state.runs().flat_map(Run::tasks).flat_map(|task| &task.integrations);
             integrations.filter(|done| start.is_some_and(|start| done.time >= start)).count()
         };
         let hours_ago = |hours| scene.now.checked_sub(SignedDuration::from_hours(hours)).ok();

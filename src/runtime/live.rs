@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Holder;
-use crate::model::{Dials, Label, SessionId};
+use crate::model::{AGENT_STDERR, AGENT_STDOUT, Dials, Label, SessionId};
 
 const FILE_NAME: &str = "live.json";
 
@@ -31,6 +31,26 @@ pub struct Activity {
     pub log: Option<PathBuf>,
     /// Of the guardian of its child, while it has one.
     pub pid: Option<u32>,
+}
+
+impl Activity {
+    /// An agent has a second one for stderr.
+    pub fn logs(&self) -> Vec<PathBuf> {
+        let errors = self.log.iter().filter(|_| self.is_agents()).map(|log| log.with_file_name(AGENT_STDERR));
+        self.log.iter().cloned().chain(errors).collect()
+    }
+
+    pub fn is_agents(&self) -> bool {
+        self.log.as_ref().is_some_and(|log| log.ends_with(AGENT_STDOUT))
+    }
+
+    /// The size of its logs, and when one of them was last made or written.
+    pub fn output(&self) -> Option<(u64, Timestamp)> {
+        let file = |log: &PathBuf| {
+            log.metadata().ok().and_then(|file| Some((file.len(), file.modified().ok()?.try_into().ok()?)))
+        };
+        self.logs().iter().filter_map(file).reduce(|a: (u64, Timestamp), b| (a.0 + b.0, a.1.max(b.1)))
+    }
 }
 
 impl Live {

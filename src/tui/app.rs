@@ -33,6 +33,7 @@ pub struct App {
     /// Among the overview's rows, whose subjects drawing fills in.
     pub cursor: Cursor,
     pub rows: Vec<Subject>,
+    pub has_moved: bool,
     pub tasks: TaskList,
     /// Whether the last drawing had room for the inspector beside the list.
     pub is_wide: bool,
@@ -121,6 +122,7 @@ impl App {
             scroll: Scroll::default(),
             cursor: Cursor::default(),
             rows: Vec::new(),
+            has_moved: false,
             tasks,
             is_wide: false,
             fetched: None,

@@ -21,7 +21,7 @@ pub enum Question {
     Confirm { question: String, action: Box<Action> },
     Note { task: Option<Target>, text: Input },
     Plan { file: Input },
-    Settings { fields: Vec<Field>, focus: usize },
+    Settings { fields: Vec<Field>, focus: usize, seen: Box<Dials> },
 }
 
 pub struct Field {
@@ -33,9 +33,8 @@ pub struct Field {
 }
 
 impl Question {
-    pub fn settings(
-        Dials { jobs, agent, model, budget: Budget { cost_usd, tokens, runtime } }: &Dials,
-    ) -> Self {
+    pub fn settings(seen: &Dials) -> Self {
+        let Dials { jobs, agent, model, budget: Budget { cost_usd, tokens, runtime } } = seen;
         let runtime = runtime.and_then(|limit| jiff::SignedDuration::try_from(limit).ok());
         let fields = [
             ("jobs", "Workers", "1", Some(jobs.to_string())),
@@ -51,7 +50,7 @@ impl Question {
             otherwise,
             input: value.unwrap_or_default().into(),
         };
-        Self::Settings { fields: fields.map(field).into(), focus: 0 }
+        Self::Settings { fields: fields.map(field).into(), focus: 0, seen: seen.clone().into() }
     }
 
     /// Absent while there is nothing to send.
@@ -64,9 +63,12 @@ impl Question {
                 typed(text).map(|text| Effect::Send(Action::Note { task: task.clone(), text }))
             }
             Self::Plan { file } => typed(file).map(|file| Effect::AddPlan(file.into())),
-            Self::Settings { fields, .. } => {
+            Self::Settings { fields, seen, .. } => {
                 let typed = fields.iter().map(|field| (field.setting, field.input.value().to_owned()));
-                Some(Effect::Send(Action::Tune(config::dials(&typed.collect())?)))
+                Some(Effect::Send(Action::Tune {
+                    seen: seen.clone(),
+                    wanted: config::dials(&typed.collect())?.into(),
+                }))
             }
         })
     }
@@ -86,13 +88,13 @@ impl App {
             (Question::Note { text: field, .. } | Question::Plan { file: field }, _) => {
                 type_into(field, input)
             }
-            (Question::Settings { fields, focus }, Some(KeyCode::Tab | KeyCode::Down)) => {
+            (Question::Settings { fields, focus, .. }, Some(KeyCode::Tab | KeyCode::Down)) => {
                 *focus = (*focus + 1) % fields.len()
             }
-            (Question::Settings { fields, focus }, Some(KeyCode::BackTab | KeyCode::Up)) => {
+            (Question::Settings { fields, focus, .. }, Some(KeyCode::BackTab | KeyCode::Up)) => {
                 *focus = (*focus + fields.len() - 1) % fields.len()
             }
-            (Question::Settings { fields, focus }, _) => edit(fields, *focus, input),
+            (Question::Settings { fields, focus, .. }, _) => edit(fields, *focus, input),
         }
         self.dialog = Some(dialog);
         None

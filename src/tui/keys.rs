@@ -38,6 +38,7 @@ impl App {
             KeyCode::Char('q') if self.mode != Mode::Owner => return Some(Effect::Leave),
             KeyCode::Char('q') => self.ask(Question::Quit),
             KeyCode::Char('c') => {
+                self.say(Tone::Plain, "Writing the handoff…");
                 return Some(Effect::WriteHandoff(
                     self.selected_task().filter(|_| self.screen != Screen::Overview),
                 ));
@@ -52,7 +53,10 @@ impl App {
 
     fn go(&mut self, motion: Motion) {
         match self.screen {
-            Screen::Overview => self.cursor.go(motion, self.rows.len()),
+            Screen::Overview => {
+                self.has_moved = true;
+                self.cursor.go(motion, self.rows.len());
+            }
             Screen::Tasks => self.tasks.go(motion, &self.board.status.tasks),
             Screen::Activity => {
                 self.scroll.go(motion);
@@ -132,11 +136,9 @@ impl App {
     pub(super) fn may_act(&mut self) -> bool {
         let refusal = match self.doubt() {
             _ if self.mode == Mode::ReadOnly => {
-                "This dashboard only watches. Start it without --read-only to steer."
+                "This dashboard only watches. Start it without --read-only to steer.".to_owned()
             }
-            Some(_) => {
-                "Nothing was sent: the screen is stale. Try again once it shows the controller's session."
-            }
+            Some(doubt) => format!("Nothing was sent, since the screen is stale. {doubt}"),
             None => return true,
         };
         self.say(Tone::Action, refusal);
@@ -200,6 +202,7 @@ impl App {
 
     pub(super) fn stop_and_leave(&mut self, now: bool) -> Effect {
         (self.is_leaving, self.dialog) = (true, None);
+        self.say(Tone::Action, "Stopping…");
         Effect::Send(Action::Stop { now })
     }
 }

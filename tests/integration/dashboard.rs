@@ -82,6 +82,8 @@ fn settings_apply_to_the_running_controller() {
         .shows("is not among the agents");
     terminal.press(&["s", "C-u", "2", "Tab", "C-u", "claude", "Tab", "opus", "Enter"]).shows("B: done");
     assert_has(&project.note("arguments"), "--model opus");
+    terminal.press(&["s", "Tab", "Tab", "Tab", "Tab", "100", "Enter"]).shows("would stop the run at once");
+    terminal.press(&["s", "BTab", "1h", "Enter"]).shows("at most 1h");
     terminal.press(&["s", "Tab", "Tab", "Tab", "Tab", "100", "Enter"]);
     looper.wait().code(2).says("max_tokens is 100");
 }

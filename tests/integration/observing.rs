@@ -38,14 +38,15 @@ fn inspect_tells_a_tasks_whole_story_with_no_controller_and_no_runtime_directory
     ]);
     project.run(&["inspect", "parser"]).code(0).says("Be strict.");
     project.on("work", r#"touch $TASK.txt; case $TASK$CALL in
-        parser1) touch broken; finish ;; parser2) printf '\xff\n'; echo '{"status": "blocked", "blockers": ["No \u001b[2Jgrammar"]}' ;; *) finish ;; esac"#);
+        parser1) touch broken; finish ;; parser2) printf '\xff\n'; echo '{"status": "blocked", "blockers": ["Which?\rNo \u001b[2Jgrammar\u009b"]}' ;; *) finish ;; esac"#);
     project.once(&["--verify", "test ! -e broken || { echo it is broken; false; }"]).code(2);
     project.sh("rm -r ~/.cache");
     let refs = project.sh("git for-each-ref");
 
     let text = project.run(&["inspect", "parser"]).code(0).stdout;
     for part in [
-        r"grammar",
+        "Which?",
+        "grammar",
         "looper note parser",
         "done     A",
         "it is broken",
@@ -61,6 +62,7 @@ fn inspect_tells_a_tasks_whole_story_with_no_controller_and_no_runtime_directory
         !(text + &status + &project.run(&["tail", "parser"]).code(0).says("\u{fffd}").stdout)
             .contains('\u{1b}')
     );
+    assert!(!project.run(&["status", "--json"]).stdout.contains('\u{9b}'));
     let inspection = project.json(&["inspect", "parser"]);
     let steps = inspection["attempts"][0]["steps"].as_array().unwrap();
     let log = steps
@@ -69,6 +71,7 @@ fn inspect_tells_a_tasks_whole_story_with_no_controller_and_no_runtime_directory
         .find(|log| log["name"] == "check-1.log");
     assert_eq!(project.sh(log.unwrap()["open_with"].as_str().unwrap()), "it is broken");
     project.run(&["inspect", "praser"]).code(1).says("Did you mean \"parser\"?");
+    project.run(&["events", "--task", "praser"]).code(1).says("Did you mean");
     assert_eq!(project.sh("git for-each-ref; ls ~/.cache 2>/dev/null || true"), refs);
 
     project.run(&["gc", "--max-size", "0"]).code(0);
@@ -101,7 +104,12 @@ fn tail_follows_a_task_from_its_worker_to_its_check_with_each_line_once() {
     let lines: Vec<_> = printed.lines().filter(|line| !line.starts_with(['=', '{'])).collect();
     assert_eq!(lines, ["two [masked]", "three", "checked"]);
 
-    assert_eq!(project.json(&["tail", "A"])["lines"], json!([{"kind": "text", "text": "checked"}]));
+    let stored = project.run(&["tail", "A", "--json"]).code(0).stdout;
+    let logs: Vec<_> = stored.lines().map(|line| conforming("tail", line)).collect();
+    assert_eq!(
+        [&logs[0]["log"], &logs[1]["lines"]],
+        [&json!("stdout.log"), &json!([{"kind": "text", "text": "checked"}])]
+    );
     let last = project.run(&["tail", "-n", "2", "--json"]).code(0).stdout;
     assert_eq!(
         last.lines().map(|line| conforming("events", line)).collect::<Vec<_>>(),
@@ -135,4 +143,25 @@ fn the_task_file_that_looper_writes_fits_its_schema() {
     project.replies("plan", json!({"goal": "A thing", "tasks": [task("A")], "verify": "true"}));
     project.replies("work", json!({"status": "blocked", "blockers": ["No"]})).once(&[]).code(2);
     assert_eq!(conforming("task-file", &project.read("to-do.json"))["tasks"][0]["status"], "blocked");
+}
+
+#[test]
+fn a_growing_log_shows_stderr_and_the_end_of_a_huge_line_but_no_secret_that_a_colour_splits() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "work",
+        r#"printf '1\n2\n3\ns3cr\033[1m3t-value\n' >&2; mark said; await_mark go
+        head -c 700000 /dev/zero | tr '\0' x; echo; mark more; await_mark never"#,
+    );
+    let looper = |arguments| Running::start(project.looper(arguments).env("MY_TOKEN", "s3cr3t-value"));
+    let _controller = looper(&[]);
+    project.await_mark("said");
+    wait_until("its output", || {
+        project.json(&["status"])["observation"]["operations"][0]["progress"] == "recent_output"
+    });
+    let follower = looper(&["tail", "-f", "-n", "2", "A"]);
+    wait_until("the secret's line", || follower.printed().ends_with("stderr.log\n3\n[masked]\n"));
+    project.mark("go");
+    project.await_mark("more");
+    project.run(&["tail", "A"]).says("xxx…");
 }

@@ -87,3 +87,26 @@ fn statistics_go_by_model_and_by_day_and_an_unknown_cost_is_null() {
     assert!(days[0]["tokens"].is_null() && days[0]["reported_cost_usd"].is_null());
     assert_eq!(statistics["recent_integrations"], json!({"session": 2, "last_hour": 2, "last_day": 2}));
 }
+
+#[test]
+fn a_crash_keeps_the_time_of_work_that_had_ended_beside_it() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.on("work", "mark $TASK; [ $TASK = B ] || await_mark never; await_mark A; touch B.txt; finish");
+    let looper = project.start(&[]);
+    project.await_event("B: done");
+    looper.end_with(Signal::SIGKILL);
+    let timing = project.json(&["status"])["timing"].clone();
+    let of_b = seconds(&timing["tasks"]["B"], "active");
+    assert!(of_b > 0.0 && seconds(&timing, "active") > of_b, "{timing:#}");
+}
+
+#[test]
+fn every_listed_objective_counts() {
+    let project = Project::new();
+    for id in ["D1", "D2"] {
+        project.run(&["do", id, "--check", &format!("test -e {id}.txt")]).code(0);
+    }
+    let statistics = project.json(&["status"])["statistics"].clone();
+    assert_eq!([&statistics["integrations"], &statistics["usage"]["calls"]], [2; 2]);
+    project.run(&["diff"]).says("+D1").says("+D2");
+}

@@ -7,6 +7,8 @@ use crate::model::{AttentionKind, ExitReason, Result, Run, TaskFileState, text};
 use crate::report::{Observer, Presence, Scene, Snapshot, StatusReport};
 use crate::store;
 
+const ITEMS_TOLD: usize = 30;
+
 impl Checkup {
     pub(super) fn examine_run(&mut self, observer: &Observer, allow_unknown_fields: bool) {
         let (scene, status) = (&observer.scene, StatusReport::new(&observer.scene));
@@ -23,8 +25,14 @@ impl Checkup {
                 AttentionKind::InvalidTaskFile | AttentionKind::BranchSwitched | AttentionKind::Error
             )
         };
-        for item in status.attention.iter().filter(|item| !is_told_below(item.kind)) {
-            self.warn_of(Topic::Attention, item.clone());
+        let mut items = status.attention.iter().filter(|item| !is_told_below(item.kind));
+        items.by_ref().take(ITEMS_TOLD).for_each(|item| self.warn_of(Topic::Attention, item.clone()));
+        if let more @ 1.. = items.count() {
+            self.warn(
+                Topic::Attention,
+                format!("{more} more things need you"),
+                "`looper status --json` has them all.",
+            );
         }
         self.examine_controller(scene, &status);
         for run in scene.state.runs().filter(|run| run.has_unfinished_work()) {

@@ -188,7 +188,9 @@ fn a_wrong_setting_is_explained_and_can_be_corrected() {
     let mut app = reach(&scene(), "sx\n", (40, 12), "");
     assert!(screen(&mut app, (40, 12)).contains("a whole number"));
     key(&mut app, KeyCode::Backspace);
-    let Some(Effect::Send(Action::Tune(dials))) = press(&mut app, "\t\t\t\t5M\t8h\n") else { panic!() };
+    let Some(Effect::Send(Action::Tune { wanted: dials, .. })) = press(&mut app, "\t\t\t\t5M\t8h\n") else {
+        panic!()
+    };
     assert_eq!(
         dials.to_string(),
         "2 workers, codex gpt-6, at most $20.00, at most 5000000 tokens, at most 8h 0m"
@@ -205,4 +207,18 @@ fn a_child_that_has_just_ended_is_not_called_gone() {
     assert!(!shows_it_gone(&scene));
     scene.now += jiff::SignedDuration::from_mins(1);
     assert!(shows_it_gone(&scene));
+}
+
+#[test]
+fn the_first_row_stays_selected_when_another_comes_above_it() {
+    let mut scene = scene();
+    let mut app = reach(&scene, "", (140, 32), "");
+    let chosen = app.selected_task();
+    change_run(&mut scene, |run| {
+        let blocked = task("T000", "Earlier", Status::Blocked);
+        run.tasks.insert(blocked.spec.id.clone(), blocked.into());
+    });
+    show(&mut app, &scene, []);
+    draw(&mut app, (140, 32));
+    assert_eq!((app.selected_task(), app.cursor.index), (chosen, 1));
 }

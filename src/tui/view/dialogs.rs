@@ -45,7 +45,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
             form.field("> ", file, "Its path", true);
             "Add a plan".into()
         }
-        Question::Settings { fields, focus } => {
+        Question::Settings { fields, focus, .. } => {
             for (index, field) in fields.iter().enumerate() {
                 form.field(&padded(field.label, LABEL_WIDTH), &field.input, field.otherwise, index == *focus);
             }

@@ -7,9 +7,9 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::parts::{ACCENT, Panel, QUIET, clipped, look, short_count, spread, wrapped};
-use crate::model::{OperationKind, Status, TaskId, text};
+use crate::model::{Attention, BlockReason, OperationKind, Status, TaskId, text};
 use crate::report::{OperationLine, Presence, QueueStage, RunState, Subject, Tone};
-use crate::tui::app::App;
+use crate::tui::app::{App, Mode};
 
 /// With fewer rows than this, the panels become one list that scrolls.
 const ROOM_FOR_PANELS: u16 = 20;
@@ -51,7 +51,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     for (group, area) in groups.into_iter().zip([first, second, third, right]) {
         let count = group.rows.len();
         let selected = app.cursor.index.checked_sub(before).filter(|index| *index < count);
-        let remark = if count == 0 || area == right { String::new() } else { count.to_string() };
+        let all = if area == first { app.board.status.attention.len() } else { count };
+        let remark = if count == 0 || area == right { String::new() } else { all.to_string() };
         let panel = Panel::draw(frame, area, group.title, &remark, selected.is_some());
         let mut list = List::default();
         list.add(group, selected);
@@ -73,7 +74,7 @@ fn as_one_list(frame: &mut Frame, area: Rect, app: &mut App) {
         before += count;
     }
     // The top stays in view until the user moves on.
-    if app.cursor.index == 0 {
+    if app.cursor.index == 0 || !app.has_moved {
         list.selection = 0..0;
     }
     list.show(frame, &panel);
@@ -83,11 +84,7 @@ fn remember_rows(app: &mut App, groups: &[Group]) {
     let selected = app.rows.get(app.cursor.index).cloned();
     app.rows = groups.iter().flat_map(|group| &group.rows).map(|row| row.subject.clone()).collect();
     // Rows come and go, and a key must not hit another task than the one that the user chose.
-    let places = app
-        .rows
-        .iter()
-        .enumerate()
-        .filter(|(_, subject)| Some(*subject) == selected.as_ref() && app.cursor.index > 0);
+    let places = app.rows.iter().enumerate().filter(|(_, subject)| Some(*subject) == selected.as_ref());
     app.cursor.index = places
         .map(|(index, _)| index)
         .min_by_key(|index| index.abs_diff(app.cursor.index))
@@ -132,7 +129,7 @@ fn snapshot_age(app: &App) -> String {
 
 fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
     let (status, is_roomy) = (&app.board.status, width >= 60);
-    let goal = status.goal.as_deref().map_or("No goal yet".into(), text::headline);
+    let goal = status.goal.as_deref().map_or(app.project.clone(), text::headline);
     let (done, all) = status.progress();
     let count = |wanted| status.tasks.iter().filter(|task| task.required && task.status == wanted).count();
     let blocked = count(Status::Blocked);
@@ -142,14 +139,14 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
     let mut filled = (0, 0);
     for (tasks, piece, style) in [
         (done, "━", look(Tone::Good)),
-        (count(Status::Doing), "╸", Style::new().fg(ACCENT)),
-        (blocked, "╳", look(Tone::Bad)),
+        (count(Status::Doing), "─", Style::new().fg(ACCENT)),
+        (blocked, "═", look(Tone::Bad)),
     ] {
         let end = (room * (filled.0 + tasks)).checked_div(all).unwrap_or(0);
         gauge.push(Span::styled(piece.repeat(end - filled.1), style));
         filled = (filled.0 + tasks, end);
     }
-    gauge.extend([Span::styled("─".repeat(room - filled.1), QUIET), format!("{figures:>5}").bold()]);
+    gauge.extend([Span::styled("┄".repeat(room - filled.1), QUIET), format!("{figures:>5}").bold()]);
 
     let (recent, usage) = (&status.statistics.recent_integrations, &status.statistics.usage);
     let integrated = match is_roomy {
@@ -230,7 +227,8 @@ fn doing(app: &App) -> (Tone, String) {
         _ if let Some(wait) = wait => return (Tone::Action, wait),
         _ if !busy.is_empty() => format!("Running {busy}"),
         (RunState::Blocked | RunState::Waiting, _) => "Waiting for you, at no cost".into(),
-        _ => "Merging and publishing".into(),
+        _ if !status.queue.is_empty() => "Merging and publishing".into(),
+        _ => "Getting ready".into(),
     };
     (Tone::Plain, words)
 }
@@ -244,7 +242,7 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
         let message = wrapped(&text::headline(&item.message), left, look(Tone::Bad));
         Row {
             subject: about(&item.task),
-            lines: [message, wrapped(&item.action, left, look(Tone::Action))].concat(),
+            lines: [message, wrapped(advice(app, item), left, look(Tone::Action))].concat(),
         }
     });
     let queue = status.queue.iter().take(MOST_ROWS).map(|entry| {
@@ -282,6 +280,17 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
     ]
 }
 
+/// The inspector has the whole of it.
+fn advice<'a>(app: &App, item: &'a Attention) -> &'a str {
+    let reason =
+        item.task.as_ref().and_then(|id| app.task(id)?.reason).filter(|_| app.mode != Mode::ReadOnly);
+    match reason {
+        Some(BlockReason::Disputed) => "d shows it. Enter, then a approves it",
+        Some(reason) if reason.is_agents() => "n answers, r requeues, Enter shows what it needs",
+        _ => &item.action,
+    }
+}
+
 fn named(app: &App, id: &TaskId) -> Vec<Span<'static>> {
     vec![
         format!("{id} ").bold(),
@@ -312,7 +321,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         subject: operation.task.clone().map_or(Subject::Operation(operation.id.clone()), Subject::Task),
         lines: vec![
             spread(name, time.into(), width),
-            spread(vec![format!("{} ", operation.kind.role()).fg(ACCENT), detail], "".into(), width),
+            spread(vec![format!("{}  ", operation.kind.role()).fg(ACCENT), detail], "".into(), width),
         ],
     }
 }

@@ -26,10 +26,6 @@ pub fn unread(fetched: Option<&Result<Fetched>>, width: usize) -> Vec<Line<'stat
     }
 }
 
-fn start_of(line: &str) -> &str {
-    &line[..line.floor_char_boundary(LONGEST_LINE)]
-}
-
 pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>) {
     let panel = Panel::draw(
         frame,
@@ -45,7 +41,9 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
                 lines.extend(wrapped(&change.heading(), width, Style::new().fg(ACCENT).bold()));
                 let room = MOST_LINES.saturating_sub(lines.len());
                 // As git has it, since a carriage return in a file is a change worth seeing.
-                let shown = |line: &str| text::one_line(&start_of(line).replace('\t', "    "));
+                let shown = |line: &str| {
+                    text::one_line(&text::shortened(line.into(), LONGEST_LINE).replace('\t', "    "))
+                };
                 lines.extend(
                     change
                         .patch
@@ -115,7 +113,7 @@ pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {
                 PassageKind::Output => QUIET,
                 PassageKind::Error => look(Tone::Bad),
             };
-            lines.extend(wrapped(start_of(&line.to_string()), width, style));
+            lines.extend(wrapped(&line.to_string(), width, style));
         }
         if log.lines.is_empty() {
             let why = if log.live {
@@ -128,7 +126,11 @@ pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {
     }
     match logs {
         Some(logs) if logs.is_empty() => {
-            lines = wrapped("No log: nothing has run for it yet, or its logs were pruned.", width, QUIET)
+            lines = wrapped(
+                "No log: nothing has run for it yet, or its logs were pruned or deleted.",
+                width,
+                QUIET,
+            )
         }
         Some(_) => {}
         None => lines = unread(app.fetched(), width),

@@ -11,7 +11,7 @@ use crate::report::{DayLine, Statistics, Timing, spending};
 use crate::tui::app::{App, Figures};
 
 const NOT_KNOWN: &str = "–";
-const FIGURE_WIDTH: usize = 12;
+const FIGURE_WIDTH: usize = 13;
 const DATE_WIDTH: usize = 7;
 const VALUE_WIDTH: usize = 8;
 /// Below this, the measures are stacked.
@@ -34,7 +34,7 @@ const MEASURES: [Measure; 4] = [
     Measure {
         name: "Hours active",
         colour: Color::Cyan,
-        of: |day| Some(day.active_seconds / 3600.0),
+        of: |day| Some((day.active_seconds / 36.0).round() / 100.0),
         written: |hours| format!("{hours:.2}"),
     },
     Measure {
