@@ -17,6 +17,11 @@ pub trait Adapter {
     /// Where it keeps its login and sessions, which it must be able to write in the sandbox.
     fn state(&self) -> Vec<State>;
 
+    /// The arguments that open it for a person, with a first message. Absent if it cannot be opened so.
+    fn interactive(&self, _agent: &BuiltInAgent, _message: &str) -> Option<Vec<String>> {
+        None
+    }
+
     /// For `doctor`.
     fn login(&self) -> Login;
 
@@ -60,6 +65,12 @@ pub enum State {
 pub fn folder(variable: &str, usual: &str) -> PathBuf {
     let named = std::env::var_os(variable).filter(|path| !path.is_empty());
     named.map_or_else(|| in_home(usual), PathBuf::from)
+}
+
+/// `--model MODEL` if one is chosen, and then `rest`.
+pub fn with_model(agent: &BuiltInAgent, rest: &[&str]) -> Option<Vec<String>> {
+    let model = agent.model.iter().flat_map(|model| ["--model", model]);
+    Some(model.chain(rest.iter().copied()).map(str::to_owned).collect())
 }
 
 pub fn in_home(path: &str) -> PathBuf {

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, folder, in_home, or_default,
+    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, folder, in_home, or_default, with_model,
 };
 use super::passage::{Passage, PassageKind};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
@@ -139,6 +139,10 @@ impl Adapter for Claude {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")), State::File(in_home(".claude.json"))]
+    }
+
+    fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
+        with_model(agent, &[message])
     }
 
     fn login(&self) -> Login {

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::adapter::{
     Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    with_model,
 };
 use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
@@ -118,6 +119,10 @@ impl Adapter for Gemini {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
+    }
+
+    fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
+        with_model(agent, &["--prompt-interactive", message])
     }
 
     fn login(&self) -> Login {

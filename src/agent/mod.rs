@@ -26,7 +26,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use self::adapter::{Adapter, State};
-use crate::model::{AgentChoice, Problem, Result};
+use crate::model::{AgentChoice, BuiltInAgent, Problem, Result};
 
 type NewAdapter = fn() -> Box<dyn Adapter>;
 
@@ -49,6 +49,10 @@ pub fn names() -> Vec<&'static str> {
 
 fn adapter(name: &str) -> Option<Box<dyn Adapter>> {
     BUILT_IN.iter().find(|(own, _)| *own == name).map(|(_, new)| new())
+}
+
+pub fn interactive(agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
+    adapter(agent.name)?.interactive(agent, message)
 }
 
 pub fn login(name: &str) -> Login {

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::adapter::{
     Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    with_model,
 };
 use super::passage::{Passage, PassageKind};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
@@ -152,6 +153,10 @@ impl Adapter for OpenCode {
         ]
         .map(|(variable, usual)| State::Folder(folder(variable, usual).join("opencode")))
         .into()
+    }
+
+    fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
+        with_model(agent, &["--prompt", message])
     }
 
     fn login(&self) -> Login {

@@ -69,9 +69,9 @@ impl Briefing<'_> {
             .map(|import| self.attach("import.md", import.text.as_bytes(), INLINE))
             .transpose()?;
         let guidance = self.guidance(&job.notes)?;
-        self.render(
-            OperationKind::Plan,
-            context! { job => Serde(job), documents => Serde(documents), backlog, to_plan, import, guidance },
+        let validation = job.backlog.as_ref().map_or("", |brief| &brief.purpose.validation);
+        let validation = self.unless_empty("validation.md", validation, INLINE_FOR_PLANNER)?;
+        self.render( OperationKind::Plan, context! { job => Serde(job), documents => Serde(documents), backlog, to_plan, import, guidance, validation },
         )
     }
 
@@ -93,6 +93,7 @@ impl Briefing<'_> {
             failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
             failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             conflicts => Serde(&situation.conflicts),
+            document => self.unless_empty("plan.md", &job.purpose.document, INLINE / 2)?,
             patch => situation.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
             guidance => self.guidance(&job.notes)?,
             history => self.list("findings.json", &job.history)?,
@@ -131,6 +132,7 @@ impl Briefing<'_> {
         let values = context! {
             job => Serde(job),
             requirements => shown,
+            criteria => self.unless_empty("criteria.md", job.criteria.as_ref().map_or("", |criteria| &criteria.text), INLINE)?,
             backlog => self.attach("backlog.json", backlog.as_bytes(), INLINE / 2)?,
             leads => self.list("leads.json", &job.leads)?,
             guidance => self.guidance(&job.notes)?,
@@ -147,9 +149,11 @@ impl Briefing<'_> {
     }
 
     fn guidance(&self, notes: &[String]) -> Result<Option<Value>> {
-        (!notes.is_empty())
-            .then(|| self.attach("notes.txt", notes.join("\n\n").as_bytes(), INLINE))
-            .transpose()
+        self.unless_empty("notes.txt", &notes.join("\n\n"), INLINE)
+    }
+
+    fn unless_empty(&self, name: &str, text: &str, limit: usize) -> Result<Option<Value>> {
+        (!text.is_empty()).then(|| self.attach(name, text.as_bytes(), limit)).transpose()
     }
 
     fn list(&self, name: &str, findings: &[Finding]) -> Result<Option<Value>> {
@@ -193,6 +197,7 @@ impl Briefing<'_> {
             task_file.strip_prefix(&format!("{}/", self.folder)).unwrap_or(task_file),
         );
         templates.add_global("folder", self.folder);
+        templates.add_global("is_checklist", self.task_file.is_checklist());
         for (name, source) in TEMPLATES {
             templates.add_template(name, source).cannot(ACTION)?;
         }

@@ -4,10 +4,10 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use super::edit;
 use super::fields::Source;
 use super::parse::{Document, parse};
-use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState};
+use super::{checklist, edit, limits};
+use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState, is_markdown};
 use crate::process::crash_point;
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 
@@ -65,30 +65,22 @@ impl TaskFile {
 
     fn text(&self) -> Result<Option<String>> {
         let Some(bytes) = self.seen.as_ref().map_err(Problem::clone)? else { return Ok(None) };
-        match encoding_rs::UTF_8.decode(bytes) {
-            (text, _, false) => Ok(Some(text.into_owned())),
-            (text, _, true) => {
-                let line =
-                    text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-                Err(Problem::new(
-                    format!("{}:{line}: the text is not UTF-8", self.name),
-                    "Save the file as UTF-8.",
-                ))
-            }
-        }
+        limits::decode(&self.name, bytes).map(Some)
     }
 
     /// Does nothing if the file has changed since it was read. Either way, it is read again afterwards.
     pub fn apply(&mut self, edit: &TaskFileEdit) -> Result<()> {
         let old = self.seen.clone()?;
+        let update = if is_markdown(&self.name) { checklist::update } else { edit::update };
         let new = match (edit, self.text()?) {
+            (TaskFileEdit::Create { tasks, .. }, None) if is_markdown(&self.name) => update("", &[], tasks),
             (TaskFileEdit::Create { purpose, tasks }, None) => Some(edit::render(purpose, tasks)),
             (TaskFileEdit::Update { changed, added }, Some(text)) => {
                 let marked = old.as_ref().is_some_and(|old| old.starts_with(BYTE_ORDER_MARK.as_bytes()));
-                edit::update(&text, changed, added)
+                update(&text, changed, added)
                     .map(|text| if marked { BYTE_ORDER_MARK.to_owned() + &text } else { text })
             }
-            (TaskFileEdit::Restore { text, changed, added }, _) => edit::update(text, changed, added),
+            (TaskFileEdit::Restore { text, changed, added }, _) => update(text, changed, added),
             _ => None,
         };
         if matches!(edit, TaskFileEdit::Restore { .. })
@@ -101,10 +93,10 @@ impl TaskFile {
         }
         // Asking for the same edit again would never end.
         if !self.refresh() {
-            return Err(Problem::of_machine(format!(
-                "cannot update {}: it stays as it was",
-                self.path.display()
-            )));
+            return Err(Problem::new(
+                format!("cannot update {}: it stays as it was", self.path.display()),
+                "See that it can be written, and that it leaves no code fence or comment open. Then run `looper` again.",
+            ));
         }
         Ok(())
     }
@@ -127,7 +119,7 @@ impl TaskFile {
 }
 
 fn read(path: &Path) -> Result<Option<Vec<u8>>> {
-    match fs::read(path) {
+    match limits::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some).cannot_at("read", path),
     }

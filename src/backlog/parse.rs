@@ -7,7 +7,7 @@ use super::fields::{Fields, Source, as_text};
 use crate::model::graph::{Flaw, find_flaw};
 use crate::model::{
     Backlog, Contract, DEFERRED_TAG, Obstacle, PRIORITIES, Problem, Purpose, Result, Status, TaskId,
-    TaskSpec, text,
+    TaskSpec, is_markdown, text,
 };
 
 /// Plain JSON: other tools read the same file.
@@ -54,6 +54,9 @@ pub struct Document {
 pub fn parse(source: Source) -> Result<Document> {
     const SHAPE: &str =
         r#"Start from {"schema_version": 1, "tasks": []}, or delete the file to have it planned."#;
+    if is_markdown(source.name) {
+        return super::checklist::parse(source.name, source.text);
+    }
     let parsed = parse_to_ast(source.text, &CollectOptions::default(), &STRICT).map_err(|error| {
         let (line, column) = (error.line_display(), error.column_display());
         Problem::new(
@@ -76,14 +79,23 @@ pub fn parse(source: Source) -> Result<Document> {
         let version = as_text(value).or_else(|| Some(value.as_number_lit()?.value.to_owned()))?;
         matches!(version.as_str(), "1" | "1.0").then_some(())
     })?;
+    if object.get("userStories").or(object.get("master")).is_some() && object.get("tasks").is_none() {
+        return Err(source.problem(
+            &root,
+            "this is another tool's backlog",
+            format!("Convert it with `looper import {}`.", text::as_argument(source.name)),
+        ));
+    }
     file.check_names(&[FILE_FIELDS, FILE_NOTES].concat())?;
     let purpose = Purpose {
         goal: file.text("goal")?,
         source_files: file.texts("source_files")?,
         other: file.others(FILE_FIELDS),
+        ..Purpose::default()
     };
 
     let items = &file.required("tasks", "a list of tasks", Value::as_array)?.elements;
+    super::limits::require_few_enough(source.name, items.len())?;
     let tasks = items
         .iter()
         .enumerate()
@@ -99,9 +111,9 @@ pub fn parse(source: Source) -> Result<Document> {
 }
 
 /// A stored copy of a task file, if it is a valid one.
-pub fn from_bytes(bytes: &[u8]) -> Option<Backlog> {
+pub fn from_bytes(name: &str, bytes: &[u8]) -> Option<Backlog> {
     let text = encoding_rs::UTF_8.decode(bytes).0;
-    parse(Source { name: "", text: &text, allow_unknown_fields: true }).ok().map(|document| document.backlog)
+    parse(Source { name, text: &text, allow_unknown_fields: true }).ok().map(|document| document.backlog)
 }
 
 fn too_deep<'a>(value: &'a Value<'a>, levels: usize) -> Option<&'a Value<'a>> {
@@ -137,12 +149,14 @@ fn task<'a>(source: Source<'a>, index: usize, item: &'a Value<'a>) -> Result<Tas
             other: fields.others(TASK_FIELDS),
         },
         priority: fields.required("priority", "a number from 1 (first) to 5", |value| {
-            value.as_number_lit()?.value.parse().ok().filter(|priority| PRIORITIES.contains(priority))
+            let digits = as_text(value).or_else(|| Some(value.as_number_lit()?.value.to_owned()))?;
+            digits.trim().parse().ok().filter(|priority| PRIORITIES.contains(priority))
         })?,
         status: fields.required("status", r#""todo", "doing", "blocked" or "done""#, |value| {
-            Status::named(&as_text(value)?)
+            Status::named(&as_text(value)?.trim().to_lowercase())
         })?,
         depends_on: fields.texts("depends_on")?.into_iter().map(TaskId).collect(),
+        position: None,
         tags: fields.texts("tags")?,
         obstacle: Obstacle {
             blockers: fields.texts("blockers")?,
@@ -184,7 +198,7 @@ fn locate(source: Source, items: &[Value], tasks: &[TaskSpec], flaw: &Flaw) -> P
     source.problem(node, &describe(tasks, flaw), remedy)
 }
 
-fn describe(tasks: &[TaskSpec], flaw: &Flaw) -> String {
+pub fn describe(tasks: &[TaskSpec], flaw: &Flaw) -> String {
     let (task, what) = match flaw {
         Flaw::DuplicateId { task, .. } => (task, "duplicate id".to_owned()),
         Flaw::UnknownDependency { task, dependency } => {

@@ -52,6 +52,9 @@ pub fn is_plainly_a_requirement(path: &str) -> bool {
 }
 
 fn rank(name: &str) -> Option<usize> {
+    if name.ends_with(&crate::model::COMPLETION_SUMMARY.to_lowercase()) || name == "progress.md" {
+        return None;
+    }
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     let telling = TELLING_NAMES.iter().position(|known| *known == stem);
     if DOCUMENT_EXTENSIONS.contains(&extension) {

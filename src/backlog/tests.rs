@@ -145,3 +145,57 @@ fn an_edit_made_since_the_file_was_read_is_never_overwritten() {
     task_file.apply(&edit).unwrap();
     assert_eq!(std::fs::read_to_string(&path).unwrap(), edited.replacen("todo", "done", 1));
 }
+
+#[test]
+fn a_capital_letter_and_a_priority_in_quotes_mean_the_same() {
+    let clean = file(&[&task("A", "")]);
+    assert_eq!(
+        read(&clean.replace("todo", "Todo").replace(": 1", r#": "1""#)).unwrap().tasks,
+        read(&clean).unwrap().tasks
+    );
+}
+
+#[test]
+fn random_task_files_lose_nothing_when_they_are_written_to() {
+    const PIECES: &[&str] = &["a", " ", "\n", "\r", "\"", "\\", "é", "🚀", "\u{1b}", "\u{2028}", "}", "//"];
+    for seed in 0..300 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut words =
+            || (0..rng.usize(1..6)).map(|_| PIECES[rng.usize(..PIECES.len())]).collect::<String>();
+        let mut spec = |number| {
+            let contract = crate::model::Contract {
+                title: words() + "t",
+                details: words(),
+                steps: vec![words()],
+                other: [("files".into(), words().into())].into(),
+            };
+            TaskSpec {
+                id: TaskId(format!("{}{number}", words())),
+                contract,
+                priority: 3,
+                tags: vec![words()],
+                ..TaskSpec::default()
+            }
+        };
+        let (tasks, added) = ([0, 1, 2].map(&mut spec), [spec(3)]);
+        let rendered = edit::render(&Default::default(), &tasks);
+        let compact = serde_json::from_str::<serde_json::Value>(&rendered).unwrap().to_string();
+        let obstacle = Obstacle { blockers: vec![words()], unblock_when: words() };
+        let blocked = [TaskSpec { status: Status::Blocked, obstacle, ..tasks[seed as usize % 3].clone() }];
+        for text in [rendered.replace('\n', "\r\n"), rendered.replace("\n  ", "\n\t"), compact, rendered] {
+            assert_eq!(read(&text).unwrap().tasks, tasks, "seed {seed}");
+            let written = edit::update(&text, &blocked, &added).unwrap();
+            assert!(
+                [&blocked[0], &added[0]].iter().all(|spec| read(&written).unwrap().tasks.contains(spec)),
+                "seed {seed}"
+            );
+            let done = tasks.clone().map(|spec| TaskSpec { status: Status::Done, ..spec });
+            assert_eq!(edit::update(&text, &done, &[]).unwrap(), text.replace("todo", "done"), "seed {seed}");
+            assert_eq!(
+                read(&edit::update(&written, &tasks, &[]).unwrap()).unwrap().tasks,
+                [&tasks[..], &added].concat(),
+                "seed {seed}"
+            );
+        }
+    }
+}

@@ -1,6 +1,5 @@
 //! `looper add`.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::project::Project;
@@ -8,9 +7,7 @@ use super::steer;
 use crate::config::Flags;
 use crate::controller;
 use crate::model::secrets::Masker;
-use crate::model::{Action, Contract, Problem, Result, TaskId, TaskSpec};
-
-const LARGEST_PLAN: u64 = 1 << 20;
+use crate::model::{Action, Contract, Document, Problem, Result, TaskId, TaskSpec};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -58,29 +55,5 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
 }
 
 pub fn import(path: &Path, masker: &Masker) -> Result<Action> {
-    Ok(Action::Import {
-        text: masker.text(&read_plan(path)?),
-        name: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-    })
-}
-
-fn read_plan(path: &Path) -> Result<String> {
-    let unusable = |why: &str| {
-        Problem::new(
-            format!("cannot import {}: {why}", path.display()),
-            "Name a text file of requirements, of at most 1 MB.",
-        )
-    };
-    let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(LARGEST_PLAN + 1).read_to_end(&mut bytes));
-    if read.map_err(|error| unusable(&error.to_string()))? as u64 > LARGEST_PLAN {
-        return Err(unusable("it is too large"));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, has_errors) if has_errors || text.contains('\0') => {
-            Err(unusable("it is not text in UTF-8"))
-        }
-        (text, ..) if text.trim().is_empty() => Err(unusable("it is empty")),
-        (text, ..) => Ok(text.into_owned()),
-    }
+    controller::read_document(path, masker).map(|Document { name, text }| Action::Import { name, text })
 }

@@ -11,6 +11,7 @@ const MAX_TIME: &str = "max-time";
 const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
     ("add", &["base_dir"]),
+    ("plan", &["agent", "model", "planning_cmd"]),
     ("events", &["heartbeat"]),
     ("tail", &["heartbeat"]),
     ("restore", &["allow_unknown_fields", "base_dir"]),

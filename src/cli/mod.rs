@@ -2,7 +2,10 @@
 
 mod add;
 mod audit;
+mod completion;
 mod completions;
+mod config;
+mod consent;
 mod demo;
 mod diff;
 mod doctor;
@@ -12,11 +15,15 @@ mod flags;
 mod forget;
 mod gc;
 mod hooks;
+mod import;
+mod init;
 mod inspect;
 mod land;
+mod logbook;
 mod ls;
 mod objective;
 mod output;
+mod plan;
 mod progress;
 mod project;
 mod pull;
@@ -119,6 +126,14 @@ enum Command {
     Hooks(hooks::Command),
     /// Remove every trace of Looper from this repository
     Forget,
+    /// Write a starter PROJECT.md and looper.toml
+    Init(init::Arguments),
+    /// Write a Markdown plan together with an agent
+    Plan(plan::Arguments),
+    /// Convert another tool's backlog, or a checklist, to to-do.json
+    Import(import::Arguments),
+    /// Show the settings and where each came from, or set one
+    Config(config::Arguments),
     /// Teach Claude Code and Codex to explain a run and to write a task file
     #[command(subcommand)]
     Skills(skills::Command),
@@ -182,6 +197,10 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Status(arguments) => status::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Tail(arguments) => tail::run(arguments, &flags),
+        Command::Init(arguments) => init::run(&arguments),
+        Command::Plan(arguments) => plan::run(&arguments, &flags),
+        Command::Import(arguments) => import::run(&arguments),
+        Command::Config(arguments) => config::run(&arguments, &flags),
         Command::Skills(command) => skills::run(&command),
         Command::Ls(arguments) => ls::run(&arguments, &flags),
         Command::Events(arguments) => events::run(&arguments, &flags),

@@ -238,10 +238,12 @@ impl Project {
 fn pattern_inside(folder: &ProjectPath, pattern: &str) -> String {
     let (negation, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
     let depth = if pattern.trim_end_matches('/').contains('/') { "" } else { "**/" };
-    let literal: String = folder
-        .as_ref()
+    format!("{negation}/{}/{depth}{}", literal_pattern(folder), pattern.trim_start_matches('/'))
+}
+
+pub fn literal_pattern(path: &ProjectPath) -> String {
+    path.as_ref()
         .chars()
         .flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c]))
-        .collect();
-    format!("{negation}/{literal}/{depth}{}", pattern.trim_start_matches('/'))
+        .collect()
 }

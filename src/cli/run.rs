@@ -1,11 +1,13 @@
 //! `looper run`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
 use std::process::ExitCode;
 
+use super::logbook::Logbook;
 use super::progress::Display;
 use super::project::Project;
-use super::{dry_run, output, summary};
+use super::{completion, consent, dry_run, init, output, summary};
 use crate::backlog::{self, TaskFile};
 use crate::config::Flags;
 use crate::controller::{self, Location, Seat};
@@ -15,7 +17,7 @@ use crate::workspace::missing_submodules;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The backlog; planned from the requirements if it is to-do.json and missing [default: to-do.json]
+    /// The backlog, in JSON or as a Markdown checklist [default: to-do.json, planned if it is missing]
     task_file: Option<PathBuf>,
     /// Exit when nothing is left to do, instead of waiting for changes
     #[arg(long)]
@@ -32,6 +34,9 @@ pub struct Arguments {
     /// Go on with a fetched run that was still going elsewhere
     #[arg(long)]
     take_over: bool,
+    /// Changes nothing: Looper always goes on where it stopped
+    #[arg(long)]
+    resume: bool,
 }
 
 impl Arguments {
@@ -43,6 +48,7 @@ impl Arguments {
             dry_run: self.dry_run || other.dry_run,
             no_verify: self.no_verify || other.no_verify,
             take_over: self.take_over || other.take_over,
+            resume: self.resume,
         }
     }
 }
@@ -104,6 +110,8 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
             (settings.policy.errand, settings.policy.objectives_only) = (true, true);
         } else if !can_plan {
             return Err(backlog::no_requirements(&format!("in {}", project.directory().display())));
+        } else {
+            init::refuse_starter(&project.directory())?;
         }
     }
     if state.run.as_ref().is_none_or(|run| run.folder != project.folder) {
@@ -111,6 +119,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
     }
     project.require_git_init(&settings)?;
 
+    completion::load_criteria(&project, &mut settings)?;
     let described = controller::masker()?.text(&format!("Settings:\n{layers}"));
     if arguments.dry_run {
         output::result(described);
@@ -133,6 +142,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
         ));
     }
     project.require_means(flags, &settings)?;
+    consent::ask_once(&project, &state, &mut settings)?;
     Ok(Some(Start {
         repository: project.ensure_repository(&settings)?,
         location: Location { task_file: name, folder: project.folder },
@@ -142,20 +152,27 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
 
 /// Runs the controller with its progress on stderr, and prints how it ended.
 pub fn control(start: Start) -> Result<ExitCode> {
+    let (root, settings) = (start.repository.root.clone(), start.settings.clone());
     let (exit, state) = control_quietly(start)?;
-    summary::print_closing(&state, Some(&exit));
+    conclude(&root, &settings, &exit, &state)
+}
+
+pub fn conclude(root: &Path, settings: &Settings, exit: &Exit, state: &State) -> Result<ExitCode> {
+    summary::print_closing(state, Some(exit));
+    completion::write_summary(root, settings, exit, state)?;
     Ok(exit.reason.exit_code().into())
 }
 
 /// Without the summary.
 pub fn control_quietly(start: Start) -> Result<(Exit, State)> {
+    let logbook = Logbook::open(&start)?;
     let Start { repository, location, settings } = start.announced()?;
     controller::run(
         Seat::take(repository, &settings)?,
         &location,
         &settings,
         None,
-        &mut Display::new(&settings),
+        &mut (Display::new(&settings), logbook),
     )
 }
 

@@ -33,6 +33,7 @@ pub fn detach(repository: &Repository, settings: &Settings) -> Result<ExitCode> 
     File::create(&log).cannot_at("write", &log)?;
     let mut child = Command::new(std::env::current_exe().cannot("find Looper's own program")?)
         .arg(format!("--{DETACHED}"))
+        .args(settings.policy.has_consent.then_some("--yes"))
         .args(std::env::args_os().skip(1))
         .stdin(Stdio::null())
         .stdout(open()?)

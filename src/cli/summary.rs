@@ -65,6 +65,12 @@ pub fn describe(report: &StatusReport) -> String {
     let mut lines = vec![format!("{}: {progress}", look.bold().apply_to(report.state))];
     lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
     lines.extend(task_lines(report));
+    let unmet =
+        report.judgement.iter().flat_map(|judgement| &judgement.criteria).filter(|criterion| !criterion.met);
+    let unmet: String = unmet.map(|unmet| format!("\n  {}", text::headline(&unmet.criterion))).collect();
+    lines.extend(
+        (!unmet.is_empty()).then(|| format!("\n{}{unmet}", style("Criteria that are not met:").bold())),
+    );
     for wait in &report.waits {
         let what = if wait.reason == DelayReason::UsageLimit {
             "has reached its usage limit"
@@ -93,6 +99,7 @@ pub fn describe(report: &StatusReport) -> String {
         spending::of_run(
             &report.statistics.counts,
             &report.statistics.usage,
+            &report.statistics.usage_of,
             report.timing.active_seconds.unwrap_or_default(),
         )
         .map(|lines| format!("\n{lines}")),

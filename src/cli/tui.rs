@@ -5,8 +5,9 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use super::logbook::Logbook;
 use super::project::Project;
-use super::{add, request, run, summary};
+use super::{add, request, run};
 use crate::config::Flags;
 use crate::controller::{self, Location, Progress, Seat};
 use crate::git::Repository;
@@ -66,7 +67,9 @@ pub fn require_terminal() -> Result<()> {
 
 /// Runs a controller behind the dashboard. It ends when the dashboard does.
 pub fn host(start: run::Start) -> Result<ExitCode> {
+    let logbook = Logbook::open(&start)?;
     let run::Start { repository, location, settings } = start.announced()?;
+    let (root, closing) = (repository.root.clone(), settings.clone());
     let observer = || {
         let masker = controller::masker_for(Some(&repository))?;
         Observer::new(repository.root.clone(), Some(repository.clone()), location.task_file.clone(), masker)
@@ -81,15 +84,14 @@ pub fn host(start: run::Start) -> Result<ExitCode> {
     };
     let (seat, result) = (Seat::take(repository, &settings)?, ended.clone());
     std::thread::spawn(move || {
-        drop(result.set(controller::run(seat, &location, &settings, None, &mut Unseen)))
+        drop(result.set(controller::run(seat, &location, &settings, None, &mut (Unseen, logbook))))
     });
     let shown = dashboard.run();
     if ended.get().is_none() {
         link.send(Action::Stop { now: true })?;
     }
     let (exit, state) = ended.wait().clone()?;
-    summary::print_closing(&state, Some(&exit));
-    shown.map(|()| exit.reason.exit_code().into())
+    shown.and(run::conclude(&root, &closing, &exit, &state))
 }
 
 struct Requests {

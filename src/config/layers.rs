@@ -5,7 +5,7 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::definitions::{DEFINITIONS, Kind, agent_variables};
+use super::definitions::{DEFINITIONS, Definition, Kind, agent_variables};
 use crate::model::{Context, Price, Problem, Result, SETTINGS_FILE, text};
 
 /// The settings that were given on the command line, by name.
@@ -40,8 +40,8 @@ pub struct Layers {
 impl Layers {
     pub fn load(project: &Path, flags: &Flags, agents: Vec<&'static str>) -> Result<Self> {
         let mut layers = Self { agents, ..Self::defaults() };
-        if let Some(folder) = xdg_dir("XDG_CONFIG_HOME", ".config") {
-            layers.add_file(&folder.join("looper/config.toml"), Rank::UserFile)?;
+        if let Some(file) = users_file() {
+            layers.add_file(&file, Rank::UserFile)?;
         }
         layers.add_file(&project.join(SETTINGS_FILE), Rank::ProjectFile)?;
         for definition in DEFINITIONS {
@@ -90,7 +90,7 @@ impl Layers {
         layers
     }
 
-    fn defaults() -> Self {
+    pub(super) fn defaults() -> Self {
         let mut layers = Self::default();
         for definition in DEFINITIONS {
             if let Some(default) = definition.default {
@@ -100,7 +100,7 @@ impl Layers {
         layers
     }
 
-    fn set(&mut self, name: &str, text: String, rank: Rank, origin: String) {
+    pub(super) fn set(&mut self, name: &str, text: String, rank: Rank, origin: String) {
         self.given.insert(name.to_owned(), Given { text, rank, origin });
     }
 
@@ -121,13 +121,8 @@ impl Layers {
                 self.prices.extend(prices(value, &origin)?);
                 continue;
             }
-            let Some(definition) = DEFINITIONS.iter().find(|definition| definition.name == key) else {
-                let remedy = match text::nearest(&key, DEFINITIONS.iter().map(|definition| definition.name)) {
-                    Some(name) => format!("Did you mean \"{name}\"?"),
-                    None => "`looper --help` lists the settings.".to_owned(),
-                };
-                return Err(Problem::new(format!("{origin}: unknown setting {key:?}"), remedy));
-            };
+            let definition = definition_of(&key)
+                .map_err(|problem| Problem { cause: format!("{origin}: {problem}"), ..problem })?;
             let text = as_text(&value, definition.kind).ok_or_else(|| {
                 let shape = if definition.kind == Kind::List { "a list of paths" } else { "one value" };
                 Problem::new(
@@ -138,6 +133,13 @@ impl Layers {
             self.set(definition.name, text, rank, origin.clone());
         }
         Ok(())
+    }
+
+    /// Every setting, and those of the agents' own variables that are set.
+    pub fn all(&self) -> Vec<(String, Option<&Given>)> {
+        let variables = agent_variables(&self.agents).into_iter().filter(|name| self.get(name).is_some());
+        let names = DEFINITIONS.iter().map(|definition| definition.name.to_owned()).chain(variables);
+        names.map(|name| (name.clone(), self.get(&name))).collect()
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Given> {
@@ -160,18 +162,30 @@ impl Layers {
 /// One line for each setting, with its origin.
 impl fmt::Display for Layers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let variables = agent_variables(&self.agents);
-        let given_variables = variables.iter().map(String::as_str).filter(|name| self.get(name).is_some());
-        for name in DEFINITIONS.iter().map(|definition| definition.name).chain(given_variables) {
-            match self.get(name) {
-                Some(given) => {
-                    writeln!(f, "  {name:<21} {} ({})", text::one_line(&given.text), given.origin)?
-                }
-                None => writeln!(f, "  {name:<21} not set")?,
-            }
-        }
-        Ok(())
+        self.all().iter().try_for_each(|(name, given)| match given {
+            Some(given) => writeln!(
+                f,
+                "  {name:<21} {} ({})",
+                text::one_line(&given.text),
+                text::one_line(&given.origin)
+            ),
+            None => writeln!(f, "  {name:<21} not set"),
+        })
     }
+}
+
+pub fn definition_of(name: &str) -> Result<&'static Definition> {
+    DEFINITIONS.iter().find(|definition| definition.name == name).ok_or_else(|| {
+        let remedy = match text::nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
+            Some(name) => format!("Did you mean \"{name}\"?"),
+            None => "`looper --help` lists the settings.".to_owned(),
+        };
+        Problem::new(format!("unknown setting {name:?}"), remedy)
+    })
+}
+
+pub fn users_file() -> Option<PathBuf> {
+    xdg_dir("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("looper/config.toml"))
 }
 
 fn prices(table: toml::Value, origin: &str) -> Result<BTreeMap<String, Price>> {

@@ -2,9 +2,11 @@
 
 mod agents;
 mod definitions;
+mod edit;
 mod layers;
 mod resolve;
 
 pub use definitions::{DEFINITIONS, Definition, Kind};
-pub use layers::{Flags, Layers};
+pub use edit::{require_valid, store};
+pub use layers::{Flags, Layers, definition_of, users_file};
 pub use resolve::{dials, duration, protected, require_programs, resolve};

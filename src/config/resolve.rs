@@ -23,11 +23,9 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
     let (worker, reviewer) = choose_agents(layers)?;
     let given = |name| command(name).filter(|text| !text.trim().is_empty());
 
-    let hidden = layers
-        .get("hidden_checks")
-        .filter(|_| given("hidden_checks").is_some())
-        .map(|folder| path(folder, project))
-        .transpose()?;
+    let file =
+        |name| layers.get(name).filter(|_| given(name).is_some()).map(|file| path(file, project)).transpose();
+    let hidden = file("hidden_checks")?;
     let (sandbox, hide_env) =
         (sandbox(layers, project)?, layers.read("hide_env", variables)?.unwrap_or_default());
     let defences = Defences {
@@ -97,6 +95,9 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         git_init: on("git_init")?,
         base_dir: base_dir(layers, project)?,
         allow_unknown_fields: on("allow_unknown_fields")?,
+        completion_doc: file("completion_doc")?,
+        planning_cmd: given("planning_cmd"),
+        log: file("log")?,
         yes: on("yes")?,
         quiet: on("quiet")?,
         verbose: on("verbose")?,
@@ -277,7 +278,7 @@ fn paths(text: &str) -> Parsed<Vec<ProjectPath>> {
         .ok_or("paths inside the project, such as target")
 }
 
-fn items(list: &str) -> impl Iterator<Item = &str> {
+pub(super) fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 

@@ -36,6 +36,7 @@ pub struct EventLoop<'a> {
     ticker: Interval,
     task_file_watch: Watch,
     checkout_watch: Watch,
+    criteria_watch: Watch,
     machine_watch: MachineWatch,
     inbox: Inbox,
     /// Answered once everything that was seen after them has been dealt with.
@@ -74,6 +75,7 @@ impl<'a> EventLoop<'a> {
             ticker,
             task_file_watch: Watch::default(),
             checkout_watch: Watch::default(),
+            criteria_watch: Watch::default(),
             last_look: None,
             inputs: Vec::new(),
         })
@@ -227,6 +229,17 @@ impl<'a> EventLoop<'a> {
             self.inputs.push(Input::Look);
         }
         self.last_look.take_if(|_| !held);
+        let machine = &self.workers.machine;
+        let criteria =
+            machine.settings.completion_doc.as_ref().filter(|_| machine.settings.policy.criteria.is_some());
+        if self.criteria_watch.changed(criteria.cloned()) {
+            self.inputs.extend(
+                criteria
+                    .and_then(|path| super::read_document(path, &machine.masker).ok())
+                    .map(Input::Criteria),
+            );
+        }
+
         let is_due = self.engine.wake_at().is_some_and(|at| at <= Timestamp::now());
         if self.task_file_watch.changed([self.task_file.path().to_owned()])
             || is_due

@@ -1,6 +1,7 @@
 //! The shell around the engine: it commits each step to the journal, starts the effects, and feeds their
 //! outcomes back. It decides nothing.
 
+mod document;
 mod event_loop;
 mod live;
 mod machine_watch;
@@ -13,6 +14,7 @@ mod workers;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+pub use document::read_document;
 use jiff::Timestamp;
 pub use seat::{Location, Seat, masker, masker_for};
 
@@ -36,6 +38,29 @@ pub trait Progress {
     /// Nothing more will happen until the user changes something.
     fn idle(&mut self, _state: &State) {}
     fn interrupted(&mut self) {}
+}
+
+/// The second, if there is one, hears only of events.
+impl<A: Progress, B: Progress> Progress for (A, Option<B>) {
+    fn event(&mut self, event: &Event, state: &State) {
+        self.0.event(event, state);
+        self.1.iter_mut().for_each(|second| second.event(event, state));
+    }
+    fn started(&mut self, label: &Label) {
+        self.0.started(label);
+    }
+    fn activity(&mut self, operation: &OperationId, words: &str) {
+        self.0.activity(operation, words);
+    }
+    fn ended(&mut self, operation: &OperationId) {
+        self.0.ended(operation);
+    }
+    fn idle(&mut self, state: &State) {
+        self.0.idle(state);
+    }
+    fn interrupted(&mut self) {
+        self.0.interrupted();
+    }
 }
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.

@@ -97,7 +97,7 @@ impl Seat {
             home: self.repository.home()?,
             task_file: task_file.clone(),
             folder: folder.clone(),
-            committed_backlog: committed.and_then(|bytes| backlog::from_bytes(&bytes)),
+            committed_backlog: committed.and_then(|bytes| backlog::from_bytes(task_file.as_ref(), &bytes)),
             has_requirements: !backlog::requirement_files(
                 &self.repository.root.join(folder.as_ref().map_or("", AsRef::as_ref)),
             )

@@ -9,6 +9,7 @@ mod budget;
 mod calls;
 mod checkout;
 mod chores;
+mod completion;
 mod consultation;
 mod core;
 mod delivery;
@@ -42,9 +43,9 @@ use self::objectives::Desk;
 use self::session::Destination;
 use self::turn::Turn;
 use crate::model::{
-    Attention, Backlog, CheckoutId, Code, Conclusion, Dials, Entry, Evidence, Exit, ExitReason, Home,
-    Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources, Run,
-    RunId, SessionId, State, TaskFileEdit, TaskFileState,
+    Attention, Backlog, CheckoutId, Code, Conclusion, Dials, Document, Entry, Evidence, Exit, ExitReason,
+    Home, Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources,
+    Run, RunId, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -82,6 +83,8 @@ pub enum Input {
     },
     /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
     TaskFile(TaskFileState),
+    /// `completion_doc` was edited.
+    Criteria(Document),
     /// Something in the working directory may have changed.
     Look,
     Checkpoint(OperationId, Code),
@@ -186,6 +189,7 @@ impl Engine {
                 self.core.leftovers = leftovers;
             }
             Input::TaskFile(found) => self.read_task_file(found),
+            Input::Criteria(document) => self.core.policy.criteria = Some(document),
             Input::Look => self.core.needs_look = true,
             Input::Checkpoint(operation, code) => {
                 if let Some(run) =

@@ -118,6 +118,7 @@ impl Turn<'_> {
             .iter()
             .map(|scope| (renamed.get(&scope.task_id).unwrap_or(&scope.task_id), scope))
             .collect();
+        let known: HashSet<_> = self.run.tasks.keys().cloned().collect();
         let mut planned: Vec<_> = std::mem::take(&mut self.run.planning).into_iter().collect();
         planned.sort_by(TaskId::natural_cmp);
         for id in &planned {
@@ -127,6 +128,7 @@ impl Turn<'_> {
                 resources: scope.resources.clone(),
                 verify: command(&scope.verify),
                 cold: false,
+                only_after: scope.only_after.clone().filter(|ids| ids.iter().all(|id| known.contains(id))),
             }));
         }
         let strays = text::list(

@@ -2,9 +2,9 @@
 
 use super::turn::{Origin, Turn};
 use crate::model::{
-    AssessOutcome, Assessment, CheckCommand, Detail, Document, Exit, Failure, Finding, FinishStage, Job,
-    Label, Notification, Occasion, OperationKind, Outcome, Problem, Provenance, Rejections, Review,
-    ReviewJob, TaskId, text,
+    AssessOutcome, Assessment, CheckCommand, Criterion, Detail, Document, Exit, Failure, Finding,
+    FinishStage, Job, Label, Notification, Occasion, OperationKind, Outcome, Problem, Provenance, Rejections,
+    Review, ReviewJob, TaskId, text,
 };
 
 /// Reviews beside the workers that may add work before one of the user's own tasks gets its turn.
@@ -57,11 +57,13 @@ impl Turn<'_> {
             checks,
             leads: self.run.finish.leads.clone(),
             imports: imports.collect(),
+            criteria: self.core.policy.criteria.clone(),
             notes: self.run.notes.clone(),
             rejection: self.run.retries.review.reason.clone().filter(|_| !interim),
         };
         self.run.reviews.shown =
             (self.run.reviews.unseen, job.leads.len(), if interim { 0 } else { job.notes.len() });
+        self.run.reviews.commit = Some(self.run.accepted.clone());
         let (job, message) = if interim {
             (Job::InterimReview(job), "Review started, beside the workers")
         } else {
@@ -117,7 +119,7 @@ impl Turn<'_> {
     /// Returns the findings that can become tasks.
     fn record_review(&mut self, name: &str, review: Review, origin: Origin) -> Vec<Finding> {
         self.put_away_what_was_shown();
-        let Review { complete, summary, findings } = review;
+        let Review { complete, summary, findings, .. } = review.clone();
         let message =
             format!("{name}, {}: {}", text::count(findings.len(), "finding"), text::headline(&summary));
         self.emit(
@@ -125,6 +127,7 @@ impl Turn<'_> {
             message,
             Detail::Reviewed { complete, summary, findings: findings.clone(), trace: origin.trace },
         );
+        self.judge(review);
         let (new, vague): (Vec<_>, Vec<_>) =
             self.note_known(findings).into_iter().partition(Finding::is_actionable);
         self.keep_as_leads(vague);
@@ -137,7 +140,16 @@ impl Turn<'_> {
         self.open_findings(new);
     }
 
-    fn take_final_review(&mut self, review: Review, origin: Origin) {
+    fn take_final_review(&mut self, mut review: Review, origin: Origin) {
+        // With no task left, nothing else would ever meet them.
+        if review.findings.is_empty() && self.core.policy.criteria.is_some() {
+            review.findings = review
+                .criteria
+                .iter()
+                .filter(|criterion| !criterion.met)
+                .map(Criterion::to_finding)
+                .collect();
+        }
         let uncovered: Vec<_> =
             review.findings.iter().filter(|finding| self.task_covering(finding).is_none()).collect();
         if !uncovered.is_empty() && !uncovered.iter().any(|finding| finding.is_actionable()) {

@@ -21,6 +21,7 @@ impl Engine {
     pub(super) fn start(&mut self, task_file: TaskFileState, recovered: Vec<Finished>) {
         let id = self.core.place.session.clone();
         let home = self.core.place.home.clone();
+        self.core.state.consents.extend(self.core.policy.has_consent.then(|| home.repository.clone()));
         let previous = self.core.state.session.replace(Session {
             id: id.clone(),
             home,

@@ -100,7 +100,8 @@ impl Engine {
         let mut exit = None;
         self.with_turn(|turn| exit = turn.dead_end());
         let reason = if complete { ExitReason::Complete } else { ExitReason::NoRunnableTasks };
-        exit.or(once.then(|| Exit::because(reason)))
+        let has_met_criteria = complete && self.core.policy.criteria.is_some();
+        exit.or((once || has_met_criteria).then(|| Exit::because(reason)))
     }
 
     /// Ends a session at once, from the state that was stored last: for when the controller cannot go on.
@@ -123,6 +124,9 @@ impl Engine {
             ExitReason::Complete => "Stopped: the run is complete",
             ExitReason::Drained if self.core.policy.is_only_an_errand() => {
                 "Stopped: the request is dealt with"
+            }
+            ExitReason::Drained if self.run.as_ref().is_some_and(Run::meets_criteria) => {
+                "Stopped: the criteria for done are met"
             }
             ExitReason::Drained => "Stopped, as you asked",
             ExitReason::Budget => "Stopped: the budget is spent",

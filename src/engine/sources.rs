@@ -21,11 +21,9 @@ pub fn replaces(backlog: &Backlog, run: &Run) -> bool {
         .any(|spec| known(spec).is_some_and(|task| task.spec.contract.title == spec.contract.title));
     // Rewriting every task, often the only one, is still an edit: of an unfinished backlog, or of one that
     // still says "done" where a new one would not.
-    let rewrites = (run.has_unfinished_work()
-        || backlog.tasks.iter().any(|spec| spec.status == Status::Done))
-        && backlog.purpose.goal == run.purpose.goal
-        && backlog.tasks.len() == listed
-        && backlog.tasks.iter().all(|spec| known(spec).is_some());
+    let rewrites = (run.has_unfinished_work() || backlog.tasks.iter().any(|spec| spec.status == Status::Done)) && backlog.purpose.goal == run.purpose.goal
+// A checklist's ids come from its titles.
+&& (run.task_file.is_checklist() || (backlog.tasks.len() == listed && backlog.tasks.iter().all(|spec| known(spec).is_some())));
     listed > 0 && !keeps_a_task && !rewrites
 }
 
@@ -45,7 +43,8 @@ impl Turn<'_> {
         let Backlog { purpose, tasks, text } = backlog;
         let known = &self.run.purpose;
         let mut changes = Changes {
-            requirements: (&purpose.goal, &purpose.source_files) != (&known.goal, &known.source_files),
+            requirements: (&purpose.goal, &purpose.source_files, &purpose.document)
+                != (&known.goal, &known.source_files, &known.document),
             reworded: purpose != *known,
             ..Changes::default()
         };
@@ -98,7 +97,7 @@ impl Turn<'_> {
                 .map(|(verb, ids)| format!("{verb} {}", text::list(ids)))
                 .collect();
             let what =
-                if parts.is_empty() { "new goal or source files".to_owned() } else { parts.join("; ") };
+                if parts.is_empty() { "new goal or requirements".to_owned() } else { parts.join("; ") };
             self.emit(
                 None,
                 format!("Read {}: {what}", self.run.task_file),
@@ -123,6 +122,17 @@ impl Turn<'_> {
 
     fn merge_task(&mut self, spec: TaskSpec, in_file: &HashSet<TaskId>, changes: &mut Changes) {
         let id = spec.id.clone();
+        // Markdown cannot hold every text exactly, and there only Looper gives ids such as its own.
+        if self.run.task_file.is_checklist()
+            && self
+                .run
+                .tasks
+                .get(&id)
+                .is_some_and(|task| task.listing == Listing::Unwritten && task.integrations.is_empty())
+            && let Some(task) = self.run.task_mut(&id)
+        {
+            (task.spec.contract, task.contract_hash) = (spec.contract.clone(), spec.contract.hash());
+        }
         let known = self.run.tasks.get(&id).cloned();
         if known.as_ref().is_some_and(|task| task.listing == Listing::Listed && task.spec == spec) {
             return;
@@ -261,9 +271,13 @@ impl Turn<'_> {
                 .retain(|id| run.tasks.get(id).is_some_and(|task| task.listing != Listing::Removed));
         }
         let anew = run.task_file_text.clone().filter(|_| self.core.task_file_is_behind);
-        let stale = run
-            .tasks()
-            .filter(|task| task.listing == Listing::Listed && (anew.is_some() || task.differs_from_file()));
+        // A box is ticked or not.
+        let cannot_be_shown = |task: &Task| {
+            run.task_file.is_checklist() && (task.status, task.spec.status) == (Status::Doing, Status::Todo)
+        };
+        let is_stale = |task: &Task| task.differs_from_file() && !cannot_be_shown(task);
+        let stale =
+            run.tasks().filter(|task| task.listing == Listing::Listed && (anew.is_some() || is_stale(task)));
         let changed: Vec<_> = stale.map(Task::desired_spec).collect();
         let edit = if let Some(text) = anew {
             TaskFileEdit::Restore { text, changed, added }

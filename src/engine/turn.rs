@@ -27,6 +27,7 @@ pub struct Origin {
 
 impl Turn<'_> {
     pub fn advance(&mut self) {
+        self.follow_criteria();
         self.enforce_budget();
         self.clean_up_leftovers();
         if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
@@ -82,7 +83,7 @@ impl Turn<'_> {
             usage: conclusion.usage.clone(),
             evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
         };
-        self.run.totals.spend(self.core.now, &conclusion.usage);
+        self.run.totals.spend(self.core.now, label.kind, &conclusion.usage);
         if let Some(task) = label.task.as_ref().and_then(|id| self.run.task_mut(id)) {
             task.effort.usage += &conclusion.usage;
         }

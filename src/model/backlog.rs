@@ -16,6 +16,7 @@ pub const FINDING_TAG_PREFIX: &str = "looper:finding:";
 pub const PROJECT_DONE_TAG: &str = "project-done";
 
 pub const PRIORITIES: std::ops::RangeInclusive<u8> = 1..=5;
+pub const MIDDLE_PRIORITY: u8 = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Backlog {
@@ -30,6 +31,12 @@ pub struct Backlog {
 pub struct Purpose {
     pub goal: String,
     pub source_files: Vec<String>,
+    /// All of a checklist that is not a task.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub document: String,
+    /// The part of that which names validation commands.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub validation: String,
     /// `project`, `description`, `reference` and allowed unknown fields: shown to agents, never interpreted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub other: BTreeMap<String, Value>,
@@ -52,6 +59,9 @@ pub struct TaskSpec {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<TaskId>,
+    /// Its place in a checklist, where order implies dependency.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
     #[serde(default, skip_serializing_if = "Obstacle::is_empty")]

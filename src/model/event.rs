@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure, Commands,
-    CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, OperationId, Problem,
-    RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
+    CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, Judgement, OperationId,
+    Problem, RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
 };
 use crate::model::Approval;
 
@@ -290,6 +290,10 @@ pub enum Detail {
     },
     Approved {
         approval: Approval,
+    },
+    /// A review has judged the criteria of `completion_doc`.
+    Judged {
+        judgement: Judgement,
     },
     /// The checks of a `looper do` pass without any work.
     AlreadyGreen {},

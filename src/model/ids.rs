@@ -55,6 +55,10 @@ fn stays_inside(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
 }
 
+pub fn is_markdown(name: &str) -> bool {
+    name.rsplit_once('.').is_some_and(|(_, end)| ["md", "markdown"].contains(&end.to_lowercase().as_str()))
+}
+
 checked_name!(
     /// One start of a controller. It is random, which makes the names built on it unique across machines.
     SessionId, is_word
@@ -135,6 +139,11 @@ impl CommitId {
 impl ProjectPath {
     pub fn default_task_file() -> Self {
         Self("to-do.json".into())
+    }
+
+    /// Whether a task file of this name is a Markdown checklist.
+    pub fn is_checklist(&self) -> bool {
+        is_markdown(&self.0)
     }
 
     pub fn inside(&self, folder: Option<&Self>) -> Self {

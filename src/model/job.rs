@@ -224,7 +224,7 @@ pub struct WorkJob {
     pub protect: Vec<String>,
 }
 
-/// Requirements that came by `looper add --plan`.
+/// Requirements that came by `looper add --plan` or `completion_doc`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Document {
     pub name: String,
@@ -324,6 +324,8 @@ pub struct ReviewJob {
     pub checks: Vec<CheckCommand>,
     pub leads: Vec<Finding>,
     pub imports: Vec<Document>,
+    /// For done.
+    pub criteria: Option<Document>,
     pub notes: Vec<String>,
     pub rejection: Option<String>,
 }

@@ -3,6 +3,7 @@
 mod attempt;
 mod backlog;
 mod chore;
+mod completion;
 mod event;
 pub mod graph;
 mod guard;
@@ -30,6 +31,7 @@ mod usage;
 pub use attempt::*;
 pub use backlog::*;
 pub use chore::*;
+pub use completion::*;
 pub use event::*;
 pub use guard::*;
 pub use health::*;

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Contract, DEFERRED_TAG, OPERATOR_TAG, Status, TaskId, TaskSpec};
+use super::{Contract, DEFERRED_TAG, MIDDLE_PRIORITY, OPERATOR_TAG, Status, TaskId, TaskSpec};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -41,7 +41,6 @@ pub struct PlannedTask {
 impl PlannedTask {
     /// A planner cannot declare work done: its tasks start open, or wait for the operator.
     pub fn to_spec(&self) -> TaskSpec {
-        const MIDDLE_PRIORITY: u8 = 3;
         // A deferred task needs an `unblock_when`, which a plan has no place for.
         let tags = self.tags.iter().map(|tag| if tag == DEFERRED_TAG { OPERATOR_TAG } else { tag });
         let tags: Vec<_> = tags.map(str::to_owned).collect();
@@ -74,6 +73,8 @@ pub struct PlannedScope {
     pub resources: Vec<String>,
     /// Bash that fails before this task and passes after it, or empty.
     pub verify: String,
+    /// For a checklist: all the earlier tasks that this one needs, perhaps none. Null keeps it behind every earlier task.
+    pub only_after: Option<Vec<TaskId>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -159,6 +160,17 @@ pub struct Review {
     /// What you ran and what you saw.
     pub summary: String,
     pub findings: Vec<Finding>,
+    /// One for each of the criteria for done, if you were given any.
+    pub criteria: Vec<Criterion>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Criterion {
+    pub criterion: String,
+    pub met: bool,
+    /// What you ran and what you saw.
+    pub evidence: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Delivery, Evidence, Failure,
-    Finding, Health, Objective, Outage, Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task, TaskId,
-    Totals, TreeId, Withheld, text,
+    Finding, Health, Judgement, Objective, Outage, Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task,
+    TaskId, Totals, TreeId, Withheld, text,
 };
 use crate::model::Approval;
 
@@ -231,6 +231,12 @@ pub struct Finish {
     pub rounds: u32,
     /// What workers noticed outside their tasks, for the reviewer to confirm.
     pub leads: Vec<Finding>,
+    /// A hash of the criteria for done that are in force.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub criteria: Option<String>,
+    /// What the latest review said of them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judgement: Option<Judgement>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -258,6 +264,9 @@ pub struct Reviews {
     pub rounds: u32,
     /// How many of the integrations, leads and notes the running review was shown.
     pub shown: (u32, usize, usize),
+    /// The commit that it looks at.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<CommitId>,
 }
 
 /// The review agent's advice on Looper's own set-up, asked for before waiting on blocked work.
@@ -383,10 +392,11 @@ impl Run {
         self.tasks.values().map(Arc::as_ref)
     }
 
-    /// The tasks of the task file, in natural id order.
+    /// The tasks of the task file, in a checklist's order or else by id.
     pub fn listed_tasks(&self) -> Vec<&Task> {
         let mut tasks: Vec<_> = self.tasks().filter(|task| task.listing != super::Listing::Removed).collect();
-        tasks.sort_by(|a, b| a.spec.id.natural_cmp(&b.spec.id));
+        let place = |task: &Task| task.spec.position.unwrap_or(u32::MAX);
+        tasks.sort_by(|a, b| place(a).cmp(&place(b)).then_with(|| a.spec.id.natural_cmp(&b.spec.id)));
         tasks
     }
 
@@ -400,11 +410,34 @@ impl Run {
             || self.tasks().any(Task::is_unfinished)
     }
 
+    pub fn meets_criteria(&self) -> bool {
+        self.finish.judgement.as_ref().is_some_and(|judgement| judgement.met)
+    }
+
     pub fn is_complete(&self) -> bool {
         matches!(self.finish.stage, FinishStage::Complete { .. })
     }
 
     pub fn dependencies_met(&self, task: &Task) -> bool {
-        task.spec.depends_on.iter().all(|id| self.tasks.get(id).is_none_or(|other| !other.is_unfinished()))
+        self.waits_for(task).is_empty()
+    }
+
+    /// The unfinished tasks that have to come first. Where that is only for a checklist's order, one stands for all.
+    pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
+        let is_earlier =
+            |other: &Task| other.spec.position.zip(task.spec.position).is_some_and(|(its, own)| its < own);
+        let freed = task.spec.position.and(task.scope.as_ref()).and_then(|scope| scope.only_after.as_ref());
+        let named = freed.unwrap_or(&task.spec.depends_on).iter().filter_map(|id| self.tasks.get(id));
+        // The planner's word counts only for earlier tasks, so that moving lines cannot close a cycle.
+        let named = named.filter(|other| other.is_unfinished() && (freed.is_none() || is_earlier(other)));
+        let mut ids: Vec<_> = named.map(|other| &other.spec.id).collect();
+        if ids.is_empty() && freed.is_none() && task.spec.position.is_some() {
+            ids.extend(
+                self.tasks()
+                    .find(|other| other.is_unfinished() && is_earlier(other))
+                    .map(|other| &other.spec.id),
+            );
+        }
+        ids
     }
 }

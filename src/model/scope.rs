@@ -11,6 +11,9 @@ pub struct Scope {
     /// The task mends a check that failed without caches, so only a cold check proves it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cold: bool,
+    /// Set if the planner found a checklist's task independent of all earlier ones but these.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub only_after: Option<Vec<super::TaskId>>,
 }
 
 impl Scope {

@@ -49,6 +49,9 @@ pub struct Settings {
     pub git_init: bool,
     pub base_dir: PathBuf,
     pub allow_unknown_fields: bool,
+    pub completion_doc: Option<PathBuf>,
+    pub planning_cmd: Option<String>,
+    pub log: Option<PathBuf>,
     pub yes: bool,
     pub quiet: bool,
     pub verbose: bool,
@@ -68,6 +71,10 @@ pub struct Policy {
     pub cast: Cast,
     pub budget: Budget,
     pub review_every: u32,
+    /// What `completion_doc` holds.
+    pub criteria: Option<super::Document>,
+    /// The user has just agreed that agents run with their permission prompts off.
+    pub has_consent: bool,
     pub has_hook: bool,
     pub protect: Vec<String>,
     pub guard_checks: bool,

@@ -1,6 +1,6 @@
 //! Everything that the journal's tip holds: the only authority on a run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -28,6 +28,9 @@ pub struct State {
     /// A hash of what the hook was last told needs the operator.
     #[serde(default)]
     pub notified: Option<String>,
+    /// The repositories in which the user has agreed that agents run with their permission prompts off.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub consents: BTreeSet<CheckoutId>,
     /// The backlog's current run. Stored in a folder of its own.
     #[serde(skip)]
     pub run: Option<Run>,
@@ -205,6 +208,12 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
     };
     let typed = text::as_argument(&id.0);
     let (kind, state, action) = match reason {
+        _ if task.is_for_operator() && task_file.is_checklist() => {
+            let action = format!(
+                "Tick its box in {task_file} once it is done, or remove what marks it as manual to hand it to an agent."
+            );
+            (AttentionKind::OperatorTask, "left to you", action)
+        }
         _ if task.is_for_operator() => {
             let hand_over =
                 if task.is_tagged_for_operator() { "remove its looper: tag" } else { "reword it" };

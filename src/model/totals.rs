@@ -18,6 +18,8 @@ pub struct Totals {
     #[serde(flatten)]
     pub counts: Counts,
     pub landings: u64,
+    #[serde(default)]
+    pub shares: Shares,
     /// What counts against `max_runtime`. Unlike `times`, it grows while an operation runs, so that a crash
     /// does not give that time back.
     #[serde(default, rename = "active_seconds")]
@@ -43,6 +45,13 @@ pub struct Counts {
     pub integrations: u64,
     pub repairs: u64,
     pub checks: u64,
+}
+
+/// Parts of a run's usage. The rest went to planning and diagnosis.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Shares {
+    pub workers: Usage,
+    pub reviews: Usage,
 }
 
 /// An operation counts on the day on which it ended.
@@ -119,7 +128,12 @@ impl Totals {
         self.on_day(now, |day| raise(&mut day.counts));
     }
 
-    pub fn spend(&mut self, now: Timestamp, usage: &Usage) {
+    pub fn spend(&mut self, now: Timestamp, kind: OperationKind, usage: &Usage) {
+        match kind.role() {
+            OperationKind::Work | OperationKind::Report => self.shares.workers += usage,
+            OperationKind::Review => self.shares.reviews += usage,
+            _ => {}
+        }
         self.usage += usage;
         if let Some(tokens) = usage.tokens.map(Tokens::total) {
             let Usage { estimated_cost_usd, reported_cost_usd, .. } = *usage;

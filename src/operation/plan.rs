@@ -15,7 +15,7 @@ impl Site<'_> {
             return Err(backlog::no_requirements("among the files that git sees").into());
         }
         let text = job.backlog.as_ref().map(|brief| backlog::render(&brief.purpose, &brief.tasks));
-        self.lay_task_file(&workspace, text.as_deref())?;
+        self.lay_task_file(&workspace, job.backlog.as_ref())?;
         let prompt = self.brief(|briefing| briefing.plan(job, &documents, text.as_deref()))?;
         let mut plan: Plan = self.call_agent(&workspace, &prompt, |_| {})?;
         let flaw = match &job.backlog {

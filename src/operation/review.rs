@@ -22,7 +22,7 @@ impl Site<'_> {
             ..Situation::default()
         };
         let text = backlog::render(&job.backlog.purpose, &job.backlog.tasks);
-        let task_file = self.lay_task_file(workspace, Some(&text))?;
+        let task_file = self.lay_task_file(workspace, Some(&job.backlog))?;
         let before = fs::read(&task_file).ok();
 
         let requirements = self.requirements(&job.line, &job.backlog.purpose)?;
@@ -42,7 +42,12 @@ impl Site<'_> {
         let scratch = &self.machine.scratch;
         let objects = scratch.objects()?;
         let (history, tip) = (History::of(&objects, line)?, objects.tree_of(&line.tip)?);
-        let mut requirements = Vec::new();
+        let own = (!purpose.document.is_empty()).then(|| purpose.document.clone().into_bytes());
+        let mut requirements = Vec::from_iter(own.map(|content| Requirement {
+            path: self.task_file.to_string(),
+            edited_by_agents: false,
+            content: Some(content),
+        }));
         for name in purpose.requirement_files() {
             let path = name.inside(self.folder.as_ref());
             let content = history.without_agents_edits(scratch, &path)?;

@@ -4,13 +4,20 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Site;
-use crate::model::{Context, Result};
+use crate::model::{Brief, Context, Result};
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
 impl Site<'_> {
     /// Looper's trees have the file frozen or not at all, which would mislead an agent that looks.
-    pub(super) fn lay_task_file(&self, workspace: &Workspace, text: Option<&str>) -> Result<PathBuf> {
+    pub(super) fn lay_task_file(&self, workspace: &Workspace, backlog: Option<&Brief>) -> Result<PathBuf> {
+        let text = backlog.map(|Brief { purpose, tasks }| {
+            if self.task_file.is_checklist() {
+                purpose.document.clone()
+            } else {
+                crate::backlog::render(purpose, tasks)
+            }
+        });
         let path = workspace.path().join(self.task_file.as_ref());
         let folder = path.parent().unwrap_or(workspace.path());
         // A folder that is a link could lead out of the workspace.

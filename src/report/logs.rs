@@ -139,7 +139,8 @@ impl Observer {
         }
     }
 
-    fn stored_logs(&self, subject: &Subject, event: &Event) -> Result<Vec<Log>> {
+    /// Of the operation that this event ends.
+    pub fn stored_logs(&self, subject: &Subject, event: &Event) -> Result<Vec<Log>> {
         let Some((operation, reference)) = subject.evidence_in(event) else { return Ok(Vec::new()) };
         let Some(evidence) = StoredEvidence::open(self.git()?, reference)? else { return Ok(Vec::new()) };
         let mut names = evidence.names()?;

@@ -3,10 +3,10 @@
 use bytesize::ByteSize;
 use indicatif::HumanCount;
 
-use crate::model::{Counts, Tokens, Trace, Usage, text};
+use crate::model::{Counts, Shares, Tokens, Trace, Usage, text};
 
 /// For the summary. Absent before the first call.
-pub fn of_run(counts: &Counts, usage: &Usage, seconds: f64) -> Option<String> {
+pub fn of_run(counts: &Counts, usage: &Usage, usage_of: &Shares, seconds: f64) -> Option<String> {
     let effort = [
         calls(usage),
         count(counts.repairs, "repair"),
@@ -14,7 +14,18 @@ pub fn of_run(counts: &Counts, usage: &Usage, seconds: f64) -> Option<String> {
         text::span(seconds),
     ];
     let effort = effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ");
-    (usage.calls > 0).then(|| [vec![effort], costs(usage)].concat().join("\n"))
+    (usage.calls > 0).then(|| [vec![effort], costs(usage), shares(usage_of)].concat().join("\n"))
+}
+
+fn shares(Shares { workers, reviews }: &Shares) -> Vec<String> {
+    let share = |(name, usage): (&str, &Usage)| {
+        format!("{name}: {}", text::list([count(usage.calls, "call")].into_iter().chain(amounts(usage))))
+    };
+    Vec::from_iter(
+        (reviews.calls > 0).then(|| {
+            format!("Of that, {}", [("workers", workers), ("reviews", reviews)].map(share).join("; "))
+        }),
+    )
 }
 
 /// Tokens and dollars, a line each.

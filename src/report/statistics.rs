@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use super::timing::up_to_now;
 use super::{SCHEMA_VERSION, Scene};
-use crate::model::{Counts, DAYS_KEPT, Day, ModelUse, Run, Tokens, Totals, Usage, add_cost, utc_date};
+use crate::model::{
+    Counts, DAYS_KEPT, Day, ModelUse, Run, Shares, Tokens, Totals, Usage, add_cost, utc_date,
+};
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Statistics {
@@ -17,6 +19,7 @@ pub struct Statistics {
     #[serde(flatten)]
     pub counts: Counts,
     pub usage: Usage,
+    pub usage_of: Shares,
     /// The part of the tokens that the estimate covers, from 0 to 1.
     pub priced_share: Option<f64>,
     pub models: Vec<ModelLine>,
@@ -56,10 +59,12 @@ pub struct DayLine {
 
 impl Statistics {
     pub fn new(scene: &Scene) -> Self {
-        let Totals { mut counts, mut usage, mut days, .. } = Totals::default();
+        let Totals { mut counts, mut usage, mut shares, mut days, .. } = Totals::default();
         for more in scene.state.runs().map(|run| up_to_now(run, scene).totals) {
             counts += more.counts;
             usage += &more.usage;
+            shares.workers += &more.shares.workers;
+            shares.reviews += &more.shares.reviews;
             more.days.into_iter().for_each(|(date, day)| *days.entry(date).or_default() += day);
         }
         let dates = std::iter::successors(Some(utc_date(scene.now)), |date| date.yesterday().ok());
@@ -78,6 +83,7 @@ impl Statistics {
             counts,
             priced_share: usage.priced_share(),
             models: models(&usage),
+            usage_of: shares,
             usage,
             recent_integrations: Recent {
                 session: since(scene.state.session.as_ref().and_then(|session| session.started)),

@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::observation::Observation;
 use super::{SCHEMA_VERSION, Scene, Statistics, Timing};
 use crate::model::{
-    AgentName, Attention, AttentionKind, BlockReason, DEFERRED_TAG, DelayReason, ExitReason, Listing, Outage,
-    PROJECT_DONE_TAG, QueueState, Run, RunId, State, Status, Task, TaskFileState, TaskId, TaskSpec, Verdict,
-    Withheld, text,
+    AgentName, Attention, AttentionKind, BlockReason, DEFERRED_TAG, DelayReason, ExitReason, Judgement,
+    Listing, Outage, PROJECT_DONE_TAG, QueueState, Run, RunId, State, Status, Task, TaskFileState, TaskId,
+    TaskSpec, Verdict, Withheld, text,
 };
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -30,6 +30,8 @@ pub struct StatusReport {
     pub waits: Vec<Wait>,
     pub withheld: Vec<Withheld>,
     pub notices: Vec<String>,
+    /// What the latest review said of the criteria of `completion_doc`.
+    pub judgement: Option<Judgement>,
     pub observation: Observation,
     pub timing: Timing,
     pub statistics: Statistics,
@@ -146,6 +148,7 @@ impl StatusReport {
             waits: state.runs().flat_map(|run| waits(run, scene.now)).collect(),
             withheld: run.iter().flat_map(|run| run.withheld.iter().cloned()).collect(),
             notices: run.map(notices).unwrap_or_default(),
+            judgement: run.and_then(|run| run.finish.judgement.clone()),
             observation: Observation::new(scene),
             timing: Timing::new(scene),
             statistics: Statistics::new(scene),
@@ -203,9 +206,8 @@ impl TaskLine {
 }
 
 fn task_lines(run: &Run) -> Vec<TaskLine> {
-    let is_unfinished = |id: &&TaskId| run.tasks.get(id).is_some_and(|task| task.is_unfinished());
     let lines = run.listed_tasks().into_iter().map(|task| {
-        let waiting_for = task.spec.depends_on.iter().filter(|id| task.is_unfinished() && is_unfinished(id));
+        let waiting_for = task.is_unfinished().then(|| run.waits_for(task)).into_iter().flatten();
         TaskLine {
             reason: task.block_reason(),
             revision: Some(task.revision()),

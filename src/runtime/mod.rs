@@ -13,7 +13,7 @@ pub use inbox::{Inbox, Knock};
 pub use ledger::Ledger;
 pub use live::{Activity, Live};
 pub use lock::{ControllerLock, Holder, lock_refusal};
-pub use replace::{Expected, TEMPORARY_PREFIX, replace_if};
+pub use replace::{Expected, TEMPORARY_PREFIX, replace_if, write_whole};
 
 pub fn host_name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()

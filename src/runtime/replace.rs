@@ -65,3 +65,11 @@ mod tests {
         assert!(!temporary.exists());
     }
 }
+
+/// Replaces whatever is at `path`, a link included, and never writes through it.
+pub fn write_whole(path: &Path, content: &str) -> io::Result<()> {
+    let draft = path.with_file_name(format!("{TEMPORARY_PREFIX}whole"));
+    let _ = fs::remove_file(&draft);
+    io::Write::write_all(&mut fs::File::create_new(&draft)?, content.as_bytes())?;
+    fs::rename(draft, path)
+}

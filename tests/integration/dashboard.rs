@@ -9,7 +9,7 @@ use crate::support::{
 
 const WIDE: (u16, u16) = (130, 36);
 const PHONE: (u16, u16) = (40, 12);
-const TUI: &str = r#""$LOOPER" tui"#;
+const TUI: &str = r#""$LOOPER" tui --yes"#;
 
 #[test]
 fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {

@@ -9,7 +9,9 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use self::rollout::Rollout;
-use super::adapter::{Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, or_default};
+use super::adapter::{
+    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, or_default, with_model,
+};
 use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
 
@@ -114,6 +116,10 @@ impl Adapter for Codex {
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(rollout::codex_home())]
+    }
+
+    fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
+        with_model(agent, &[message])
     }
 
     fn login(&self) -> Login {

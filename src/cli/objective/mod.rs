@@ -96,7 +96,10 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
     let controller = || Holder::of(&repository.common_dir).filter(|holder| !holder.errand);
     match controller() {
         Some(_) => say_what_joining_means(flags, &state),
-        None => project.require_means(flags, &settings)?,
+        None => {
+            project.require_means(flags, &settings)?;
+            super::consent::ask_once(&project, &state, &mut settings)?;
+        }
     }
     let folder = workdir.map_or(project.folder.clone(), |folder| project.path_from_top(&folder));
     if let Some(folder) = folder.as_ref().filter(|_| !settings.quiet) {

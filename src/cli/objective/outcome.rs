@@ -77,7 +77,12 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
         remarks.chain(stranded.map(|ids| {
             format!("Stopped with it: {ids}. The next `looper do` or `looper` goes on with them.")
         }));
-    let spent = spending::of_run(&run.totals.counts, &run.totals.usage, run.totals.times.active_seconds);
+    let spent = spending::of_run(
+        &run.totals.counts,
+        &run.totals.usage,
+        &run.totals.shares,
+        run.totals.times.active_seconds,
+    );
     output::result(
         [said]
             .into_iter()

@@ -212,6 +212,7 @@ impl World {
             writes: (0..self.rng.u8(..2)).map(|_| format!("folder{}/**", self.rng.u8(..3))).collect(),
             resources: (0..self.rng.u8(..5) / 4).map(|_| "database".into()).collect(),
             verify: format!("test {id}"),
+            only_after: None,
         };
         let scopes = job.to_plan.iter().chain(draft.iter().map(|task| &task.id)).map(scope).collect();
         let planned = |task: TaskSpec| PlannedTask {
@@ -359,7 +360,7 @@ impl World {
         if complete && findings.is_empty() {
             self.approved.insert(job.line.tip.clone());
         }
-        Outcome::Reviewed(Review { complete, summary: String::new(), findings })
+        Outcome::Reviewed(Review { complete, findings, ..Review::default() })
     }
 }
 

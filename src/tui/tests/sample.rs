@@ -81,7 +81,7 @@ pub fn scene() -> Scene {
     for (minutes, seconds, tokens) in [(1900, 5400.0, 2_400_000), (70, 900.0, 610_000)] {
         let estimate = json!({"usd": tokens as f64 / 1e6, "prices": {"revision": "x", "date": "2026-01-01"}});
         let model = json!({"model": "gpt-6", "tokens": {"input": tokens, "cache_read": 0, "cache_write": 0, "output": 0}, "estimate": estimate});
-        run.totals.spend(ago(minutes), &Usage::of_call(vec![from(model)]));
+        run.totals.spend(ago(minutes), crate::model::OperationKind::Work, &Usage::of_call(vec![from(model)]));
         run.totals.count(ago(minutes), |counts| &mut counts.integrations);
         run.record_time(&running("0", "work", "T003", minutes), Some(seconds), [].iter(), ago(minutes));
     }

@@ -1,0 +1,263 @@
+use super::{parse, update};
+use crate::model::{Backlog, Contract, OPERATOR_TAG, Obstacle, Status, TaskId, TaskSpec};
+
+const PLAN: &str = "\
+# The goal
+
+Prose with [a link](x) and [2026-01-02].
+
+## Validation commands
+- [ ] `make test`
+
+## Work
+- [x] First
+- [ ] Second
+  is wrapped
+  - [x] nested
+  - [ ] ask them (manual)
+- [2026-01-02] A date
+- [x](https://example.com) A link
+- A group
+  - [ ] Third, **Manual:** in the middle
+
+```
+- [ ] in a fence
+- [] and no slip
+```
+<!--
+- [ ] in a comment
+-->
+> - [ ] quoted
+
+### Task 3: Grouped
+About it.
+
+- [x] One step
+- [ ] Another
+- [ ] Sign it (manual)
+
+#### Files
+a.rs
+
+### Task 4: Without boxes
+
+## Manual testing
+- [ ] Look at it
+";
+
+fn read(text: &str) -> Backlog {
+    parse("PLAN.md", text).unwrap().backlog
+}
+
+#[test]
+fn boxes_and_task_headings_are_tasks_and_the_rest_is_the_requirements() {
+    let Backlog { purpose, tasks, .. } = read(PLAN);
+    let seen: Vec<_> = tasks
+        .iter()
+        .map(|task| (task.id.0.as_str(), task.status == Status::Done, task.has_tag(OPERATOR_TAG)))
+        .collect();
+    assert_eq!(
+        seen,
+        [
+            ("first", true, false),
+            ("second", false, false),
+            ("third-manual-in-the-middle", false, false),
+            ("grouped", false, false),
+            ("sign-it", false, true),
+            ("look-at-it", false, true)
+        ]
+    );
+    assert_eq!(tasks[1].contract.details, "is wrapped\n- [ ] nested\n- [ ] ask them (manual)");
+    assert_eq!(
+        (tasks[3].contract.details.as_str(), &tasks[3].contract.steps),
+        ("About it.\n\n#### Files\na.rs", &vec!["One step".to_owned(), "Another".into()])
+    );
+    assert_eq!(
+        (purpose.goal.as_str(), purpose.validation.as_str()),
+        ("The goal", "## Validation commands\n- [ ] `make test`")
+    );
+    for kept in ["Prose", "A date", "A link", "in a fence", "in a comment", "quoted", "Without boxes"] {
+        assert!(purpose.document.contains(kept), "{kept}");
+    }
+    assert!(!purpose.document.contains("Second") && !purpose.document.contains("About it"));
+}
+
+#[test]
+fn ticking_changes_only_the_boxes_of_that_task() {
+    let mut tasks = read(PLAN).tasks;
+    [1, 3].iter().for_each(|index| tasks[*index].status = Status::Done);
+    assert_eq!(
+        update(PLAN, &tasks, &[]).unwrap(),
+        PLAN.replace("[ ] Second", "[x] Second").replace("[ ] Another", "[x] Another")
+    );
+}
+
+#[test]
+fn a_plan_reads_the_same_however_it_was_saved() {
+    let clean = "# G\n\n- [x] One\n- [ ] Two\n    more\n\n### Task 1: Three\n\n- [ ] step\n";
+    let expected = read(clean);
+    for saved in [
+        clean.replace('\n', "\r\n"),
+        clean.replace('\n', "\r"),
+        clean.replace('\n', "  \n"),
+        clean.trim_end().into(),
+        clean.replace("- ", "* "),
+        clean.replace("- ", "+ "),
+        clean.replace("- ", "1. "),
+        clean.replace("- ", "  2) ").replace("    m", "     m"),
+        clean.replace("[x]", "[X]"),
+        clean.replace("- ", "-\t").replace("] ", "]\t").replace("    ", "\t"),
+    ] {
+        let found = read(&saved);
+        assert_eq!((&found.purpose, &found.tasks), (&expected.purpose, &expected.tasks), "{saved:?}");
+    }
+}
+
+#[test]
+fn what_is_almost_a_box_is_named_and_never_skipped() {
+    for slip in ["- [] B", "-[ ] B", "- [-] B", "- [ x] B", "- [ ]B", "1. [  ] B", "- [\u{a0}] B"] {
+        let problem =
+            parse("PLAN.md", &format!("- [ ] A\n\n{slip}\n")).err().unwrap_or_else(|| panic!("{slip}"));
+        assert_eq!(
+            problem.cause,
+            format!("PLAN.md:3: this is almost a box: {}", crate::model::text::headline(slip))
+        );
+    }
+    assert!(parse("PLAN.md", "Only prose").err().unwrap().remedy.contains("add --plan"));
+    assert!(parse("PLAN.md", &"- [ ] A\n".repeat(100_001)).err().unwrap().cause.contains("limit is 100000"));
+}
+
+#[test]
+fn a_task_keeps_its_identity_when_lines_move_and_tasks_are_renumbered() {
+    let parts = [
+        "## A\n- [ ] Test it\n",
+        "## B\n- [ ] Test it\n",
+        "## Task 1: 日本語\n- [ ] x\n",
+        "## C\n- [ ] Same\n- [ ] Same\n",
+    ];
+    let identities = |text: String| {
+        let mut found: Vec<_> =
+            read(&text).tasks.into_iter().map(|task| (task.id, task.contract.hash())).collect();
+        found.sort_by(|a, b| a.0.cmp(&b.0));
+        found
+    };
+    let moved = parts.iter().rev().copied().collect::<String>().replace("Task 1", "Task 7");
+    assert_eq!(identities(parts.concat()), identities(format!("More prose\n\n{moved}")));
+}
+
+#[test]
+fn nothing_is_appended_where_it_would_not_be_a_task() {
+    assert_eq!(update("- [ ] A\n\n```\nopen", &[], &[finding(0, "B".into(), String::new())]), None);
+}
+
+fn finding(number: usize, title: String, details: String) -> TaskSpec {
+    TaskSpec {
+        id: TaskId(format!("F{number}")),
+        contract: Contract { title, details, ..Contract::default() },
+        priority: 2,
+        ..TaskSpec::default()
+    }
+}
+
+const LINES: &[&str] = &[
+    "",
+    "",
+    "Prose",
+    "# Title",
+    "## Section",
+    "### Task 1: Group",
+    "# Step 2",
+    "- [ ] Open",
+    "- [ ] Other é",
+    "* [X] Ticked",
+    "12. [ ] Numbered",
+    "-\t[ ] Tab",
+    "  - [ ] Nested",
+    "\t+ [ ] Nested by tab",
+    "  more",
+    "- plain",
+    "- [ ]",
+    "- [ ] Ask (manual)",
+    "> - [ ] Quoted",
+    "```\n- [ ] Fenced\n```",
+    "<!-- - [ ] Hidden -->",
+    "  ```",
+    "---",
+    "- - [ ] Deep",
+];
+const WORDS: &[&str] = &[
+    "a",
+    " ",
+    "\n",
+    "\r",
+    "\t",
+    "- [ ] x",
+    "```",
+    "<!--",
+    "-->",
+    "# ",
+    "===",
+    "> Looper, blocked: x",
+    "é",
+    "\u{1b}",
+    "\"",
+    "\\",
+];
+
+#[test]
+fn random_plans_lose_nothing_when_they_are_written_to() {
+    let mut tried = 0;
+    for seed in 0..1500 {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut some = |parts: &[&'static str], most| {
+            (0..rng.usize(1..most)).map(|_| parts[rng.usize(..parts.len())]).collect::<Vec<_>>()
+        };
+        let text =
+            (some(LINES, 14).join("\n") + some(&["", "\n"], 2)[0]).replace('\n', some(&["\n", "\r\n"], 2)[0]);
+        let Ok(before) = parse("PLAN.md", &text).map(|document| document.backlog) else { continue };
+        let context = format!("seed {seed}: {text:?}");
+        assert_eq!(update(&text, &before.tasks, &[]).as_ref(), Some(&text), "{context}");
+
+        let obstacle =
+            Obstacle { blockers: vec![some(WORDS, 6).concat()], unblock_when: some(WORDS, 3).concat() };
+        let open = before.tasks.iter().filter(|task| task.status == Status::Todo);
+        let with = |status| {
+            open.clone()
+                .map(|task| TaskSpec { status, obstacle: obstacle.clone(), ..task.clone() })
+                .collect::<Vec<_>>()
+        };
+        let contracts = |backlog: &Backlog| {
+            backlog.tasks.iter().map(|task| (task.id.clone(), task.contract.clone())).collect::<Vec<_>>()
+        };
+        let blocked = update(&text, &with(Status::Blocked), &[]).expect(&context);
+        assert_eq!(
+            (contracts(&read(&blocked)), read(&blocked).purpose),
+            (contracts(&before), before.purpose.clone()),
+            "{context}"
+        );
+        assert_eq!(update(&blocked, &before.tasks, &[]).as_ref(), Some(&text), "{context}");
+        let done = update(&blocked, &with(Status::Done), &[]).expect(&context);
+        assert_eq!(
+            (done.replace("[x]", "[ ]"), contracts(&read(&done))),
+            (text.clone(), contracts(&before)),
+            "{context}"
+        );
+
+        let added: Vec<_> = (0..2)
+            .map(|number| finding(number, format!("T{}", some(WORDS, 5).concat()), some(WORDS, 9).concat()))
+            .collect();
+        let Some(longer) = update(&text, &[], &added) else {
+            assert!(text.contains("  ```"), "{context}");
+            continue;
+        };
+        let after = read(&longer);
+        assert!(longer.starts_with(&text), "{context}");
+        assert_eq!(
+            (after.tasks.len(), &after.tasks[..before.tasks.len()], &after.purpose),
+            (before.tasks.len() + 2, &before.tasks[..], &before.purpose),
+            "{context}"
+        );
+        tried += 1;
+    }
+    assert!(tried > 700, "only {tried} plans had a task");
+}

@@ -1,0 +1,58 @@
+//! `--log`: every event as a line, and after each call or check what it printed.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+
+use super::output;
+use super::run::Start;
+use crate::controller::{self, Progress};
+use crate::model::{Event, Problem, Result, State, text};
+use crate::report::{Observer, Subject};
+
+pub struct Logbook {
+    file: File,
+    observer: Observer,
+}
+
+impl Logbook {
+    pub fn open(Start { repository, location, settings }: &Start) -> Result<Option<Self>> {
+        let Some(path) = &settings.log else { return Ok(None) };
+        let file = File::options().append(true).create(true).mode(0o600).open(path);
+        let file = file.map_err(|error| {
+            Problem::new(
+                format!("cannot write the log {}: {error}", path.display()),
+                "Name a file in a folder that exists.",
+            )
+        })?;
+        let observer = Observer::new(
+            repository.root.clone(),
+            Some(repository.clone()),
+            location.task_file.clone(),
+            controller::masker()?,
+        )?;
+        Ok(Some(Self { file, observer }))
+    }
+}
+
+impl Progress for Logbook {
+    /// The journal has all of this too, so a log that cannot be written is no reason to stop.
+    fn event(&mut self, event: &Event, _state: &State) {
+        let mut lines = format!(
+            "{} {}\n",
+            output::local_time(event.time, "%Y-%m-%d %H:%M:%S"),
+            text::one_line(&event.message)
+        );
+        for log in self
+            .observer
+            .stored_logs(&Subject::Run, event)
+            .into_iter()
+            .flatten()
+            .filter(|log| !log.lines.is_empty())
+        {
+            lines += &format!("  {}:\n", log.log);
+            lines.extend(log.lines.iter().map(|line| format!("    {line}\n")));
+        }
+        let _ = self.file.write_all(lines.as_bytes());
+    }
+}
