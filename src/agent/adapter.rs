@@ -22,6 +22,9 @@ pub trait Adapter {
         None
     }
 
+    /// How a conversation of its can be taken up again.
+    fn resuming(&self) -> Resuming;
+
     /// For `doctor`.
     fn login(&self) -> Login;
 
@@ -54,6 +57,13 @@ pub struct Login {
     /// The one of them that wins over a subscription.
     pub billed_key: Option<&'static str>,
     pub command: &'static str,
+}
+
+pub struct Resuming {
+    /// The field of its events that names the conversation.
+    pub id_field: &'static str,
+    /// Its usage then includes that of the earlier calls.
+    pub reports_totals: bool,
 }
 
 pub enum State {
@@ -132,11 +142,13 @@ pub struct Call<'a> {
     pub schema_file: &'a Path,
     /// Holds the files that the prompt refers to.
     pub context_dir: &'a Path,
+    /// The conversation to go on with.
+    pub resume: Option<&'a str>,
 }
 
 impl Call<'_> {
     pub fn is_read_only(&self) -> bool {
-        matches!(self.role, OperationKind::Plan | OperationKind::Report)
+        matches!(self.role, OperationKind::Plan | OperationKind::Report | OperationKind::Ask)
     }
 }
 
@@ -168,6 +180,10 @@ impl Invocation {
     pub fn args(&mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> &mut Self {
         self.arguments.extend(arguments.into_iter().map(Into::into));
         self
+    }
+
+    pub fn resume_with(&mut self, word: &str, call: &Call) -> &mut Self {
+        self.args(call.resume.into_iter().flat_map(|id| [word, id]))
     }
 }
 

@@ -8,7 +8,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, folder, in_home, or_default, with_model,
+    Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Trouble, folder, in_home, or_default,
+    with_model,
 };
 use super::passage::{Passage, PassageKind};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
@@ -134,6 +135,7 @@ impl Adapter for Claude {
             ]);
             invocation.environment.push(("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1".into()));
         }
+        invocation.resume_with("--resume", call);
         Ok(invocation)
     }
 
@@ -143,6 +145,10 @@ impl Adapter for Claude {
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &[message])
+    }
+
+    fn resuming(&self) -> Resuming {
+        Resuming { id_field: "session_id", reports_totals: true }
     }
 
     fn login(&self) -> Login {

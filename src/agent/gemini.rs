@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Resuming, Sign, State, Trouble, folder, or_default,
     with_model,
 };
 use super::passage::{Passage, PassageKind};
@@ -114,6 +114,7 @@ impl Adapter for Gemini {
         } else {
             invocation.args(["--approval-mode", "yolo"]);
         }
+        invocation.resume_with("--resume", call);
         Ok(invocation)
     }
 
@@ -123,6 +124,10 @@ impl Adapter for Gemini {
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &["--prompt-interactive", message])
+    }
+
+    fn resuming(&self) -> Resuming {
+        Resuming { id_field: "session_id", reports_totals: false }
     }
 
     fn login(&self) -> Login {

@@ -18,9 +18,9 @@ mod zcode;
 pub use adapter::{Answer, Call, Invocation, Login, ProcessEnd, Transport, Trouble};
 pub use passage::{Passage, PassageKind, readable};
 pub use prices::estimate;
-pub use prompt::{Briefing, Requirement, Situation};
+pub use prompt::{Assignment, Briefing, Requirement, Situation};
 pub use reply::{Reply, ends_in_reply, parse_reply, schema};
-pub use transcript::{Heard, Transcript};
+pub use transcript::{Heard, Thread, Transcript};
 
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};

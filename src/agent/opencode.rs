@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::json;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Sign, State, Trouble, folder, or_default,
+    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Resuming, Sign, State, Trouble, folder, or_default,
     with_model,
 };
 use super::passage::{Passage, PassageKind};
@@ -141,6 +141,7 @@ impl Adapter for OpenCode {
         } else {
             invocation.args(["--auto"]);
         }
+        invocation.resume_with("--session", call);
         Ok(invocation)
     }
 
@@ -157,6 +158,10 @@ impl Adapter for OpenCode {
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &["--prompt", message])
+    }
+
+    fn resuming(&self) -> Resuming {
+        Resuming { id_field: "sessionID", reports_totals: false }
     }
 
     fn login(&self) -> Login {

@@ -9,8 +9,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
-    CommandFailure, ConsultJob, Context, Document, Finding, OperationKind, PlanJob, ProjectPath, Result,
-    ReviewJob, WorkJob,
+    CommandFailure, ConsultJob, Context, Deed, Document, Finding, Occurrence, OperationKind, PlanJob,
+    ProjectPath, Result, ReviewJob, WorkJob,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -21,6 +21,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("review", include_str!("prompts/review.md")),
     ("consult", include_str!("prompts/consult.md")),
     ("parts", include_str!("prompts/parts.md")),
+    ("ask", include_str!("prompts/ask.md")),
 ];
 
 /// The most text that goes inline, so that prompts stay near their targets.
@@ -44,6 +45,15 @@ pub struct Situation {
     pub red_base_log: Option<Vec<u8>>,
     /// The attempt's change so far, or the part of it that may weaken the checks.
     pub patch: Option<Vec<u8>>,
+    pub assignment: Option<Assignment>,
+}
+
+/// What a scheduled job adds to its task.
+pub struct Assignment {
+    pub occurrence: Occurrence,
+    /// Its progress file and included files, each with its content if it exists.
+    pub files: Vec<(ProjectPath, Option<Vec<u8>>)>,
+    pub summaries: Vec<String>,
 }
 
 /// A requirement file in the user's version.
@@ -93,6 +103,7 @@ impl Briefing<'_> {
             failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
             failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             conflicts => Serde(&situation.conflicts),
+            schedule => situation.assignment.as_ref().map(|assignment| self.schedule(assignment)).transpose()?,
             document => self.unless_empty("plan.md", &job.purpose.document, INLINE / 2)?,
             patch => situation.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
             guidance => self.guidance(&job.notes)?,
@@ -102,7 +113,39 @@ impl Briefing<'_> {
             withheld => job.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
             failed_setup => self.failed_setup(situation)?,
         };
-        self.render(role, values)
+        let prompt = self.render(role, values)?;
+        // An agent takes a slash command only at the very start. A repair is not to run it again.
+        Ok(match situation.assignment.as_ref().map(|assignment| &assignment.occurrence.action) {
+            Some(Deed::Prompt { text })
+                if text.starts_with('/') && role == OperationKind::Work && job.setback.is_none() =>
+            {
+                format!("{text}\n\n{prompt}")
+            }
+            _ => prompt,
+        })
+    }
+
+    fn schedule(&self, Assignment { occurrence, files, summaries }: &Assignment) -> Result<Value> {
+        /// No longer than "please go on with the next thing", in any language.
+        const TERSE: usize = 40;
+        let file = |(index, (path, content)): (usize, &(ProjectPath, Option<Vec<u8>>))| {
+            let content = content.as_ref().map(|content| {
+                self.attach(&format!("included-{}", index + 1), content, INLINE / files.len())
+            });
+            Ok(context! { path => path.as_ref(), content => content.transpose()? })
+        };
+        let items = if occurrence.items.is_empty() {
+            String::new()
+        } else {
+            format!("{:#}", serde_json::json!(occurrence.items))
+        };
+        Ok(context! {
+        terms => Serde(&occurrence.terms),
+        is_terse => matches!(&occurrence.action, Deed::Prompt { text } if text.chars().count() <= TERSE && !text.starts_with('/')),
+        items => self.unless_empty("items.json", &items, INLINE)?,
+        summaries => self.unless_empty("summaries.txt", &summaries.join("\n\n"), INLINE)?,
+        files => files.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?,
+        })
     }
 
     pub fn review(

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, json};
 
 use crate::model::secrets::{MASK, Masker};
-use crate::model::{Advice, Diagnosis, Plan, Review, WorkReply};
+use crate::model::{Advice, AskReply, Diagnosis, Plan, Review, WorkReply};
 
 pub trait Reply: DeserializeOwned + JsonSchema {
     /// Fields may be left out, but an object with none of these is some other JSON, such as an error.
@@ -16,6 +16,19 @@ pub trait Reply: DeserializeOwned + JsonSchema {
     /// What its type cannot say.
     fn validate(&self) -> Result<(), String> {
         Ok(())
+    }
+
+    /// For a reply that is nothing but words.
+    fn from_prose(_text: String) -> Option<Self> {
+        None
+    }
+}
+
+impl Reply for AskReply {
+    const TELLING_FIELDS: &[&str] = &["answer", "summary"];
+
+    fn from_prose(text: String) -> Option<Self> {
+        (!text.is_empty()).then_some(Self { answer: text })
     }
 }
 
@@ -70,6 +83,10 @@ impl Reply for Review {
 
 /// Masks secrets too, so that none reaches the journal or the task file by way of a reply.
 pub fn parse_reply<R: Reply>(text: &str, masker: &Masker) -> Result<R, String> {
+    parse_object(text, masker).or_else(|problem| R::from_prose(masker.text(text.trim())).ok_or(problem))
+}
+
+fn parse_object<R: Reply>(text: &str, masker: &Masker) -> Result<R, String> {
     let (mut object, _) = last_object(text).ok_or("the output holds no JSON object")?;
     if object != json!({}) && R::TELLING_FIELDS.iter().all(|field| object.get(field).is_none()) {
         return Err(format!(
@@ -118,7 +135,7 @@ pub fn last_object(text: &str) -> Option<(Value, &str)> {
 pub fn ends_in_reply<R: Reply>(text: &str, masker: &Masker) -> bool {
     let is_last =
         |(object, after): (Value, &str)| object != json!({}) && after.trim().trim_matches('`').is_empty();
-    last_object(text).is_some_and(is_last) && parse_reply::<R>(text, masker).is_ok()
+    last_object(text).is_some_and(is_last) && parse_object::<R>(text, masker).is_ok()
 }
 
 /// One schema for both CLIs: no `$schema`, which Claude refuses, and OpenAI's strict rules, under which

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::adapter::{Adapter, Answer, ProcessEnd, Sign, Trouble};
+use super::adapter::{Adapter, Answer, ProcessEnd, Resuming, Sign, Trouble};
 use super::reply::last_object;
 use crate::model::{AgentChoice, Ending, Problem, Usage};
 
@@ -17,6 +17,13 @@ pub struct Transcript {
     speaker: Option<usize>,
     line: Vec<u8>,
     tail: Vec<u8>,
+    /// Only a built-in agent's, since Looper cannot tell a command to resume.
+    pub thread: Option<Thread>,
+}
+
+pub struct Thread {
+    pub id: String,
+    pub reports_totals: bool,
 }
 
 /// What a piece of output amounts to.
@@ -46,7 +53,14 @@ impl Transcript {
             AgentChoice::BuiltIn(agent) => super::adapter(agent.name).into_iter().collect(),
             AgentChoice::Command(_) => super::names().into_iter().filter_map(super::adapter).collect(),
         };
-        Self { agent: agent.clone(), adapters, speaker: None, line: Vec::new(), tail: Vec::new() }
+        Self {
+            agent: agent.clone(),
+            adapters,
+            speaker: None,
+            line: Vec::new(),
+            tail: Vec::new(),
+            thread: None,
+        }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Heard {
@@ -84,6 +98,9 @@ impl Transcript {
         let mut adapters = self.adapters.iter_mut().enumerate();
         let (index, sign) = adapters.find_map(|(index, adapter)| Some((index, adapter.read(line)?)))?;
         self.speaker = Some(index);
+        if self.thread.is_none() && self.is_built_in() {
+            self.thread = thread_in(line, self.adapters[index].resuming());
+        }
         Some(sign)
     }
 
@@ -149,4 +166,9 @@ impl Transcript {
 
 fn may_be_event(line: &[u8]) -> bool {
     line.trim_ascii_start().starts_with(b"{")
+}
+
+fn thread_in(line: &[u8], Resuming { id_field, reports_totals }: Resuming) -> Option<Thread> {
+    let event: serde_json::Value = serde_json::from_slice(line).ok()?;
+    Some(Thread { id: event[id_field].as_str()?.into(), reports_totals })
 }

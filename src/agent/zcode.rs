@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Login, Sign, State, Transport, in_home};
+use super::adapter::{Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Transport, in_home};
 use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, ModelUse, Result};
 
@@ -32,11 +32,16 @@ impl Adapter for Zcode {
             .args(["--output-format", "stream-json", "--no-color"])
             // These would wait for a person.
             .args(["--disallowed-tools", "AskUserQuestion EnterPlanMode ExitPlanMode"]);
+        invocation.resume_with("--resume", call);
         Ok(invocation)
     }
 
     fn state(&self) -> Vec<State> {
         vec![State::Folder(in_home(".zcode"))]
+    }
+
+    fn resuming(&self) -> Resuming {
+        Resuming { id_field: "sessionId", reports_totals: false }
     }
 
     fn login(&self) -> Login {

@@ -112,6 +112,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             agent: None,
         };
         let operation = Operation {
+            occurrence: None,
             model: None,
             label,
             task_file: ProjectPath::default_task_file(),

@@ -36,11 +36,22 @@ pub fn print(
     }
     match backlog {
         Some(backlog) => lines.extend(tasks(&Preview::new(backlog, run))),
+        None if !state.schedules.is_empty()
+            && !requirement_files(&project.directory())
+                .iter()
+                .any(|name| crate::backlog::is_plainly_a_requirement(name)) => {}
         None => lines.push(format!(
             "  have the planner write {name} from {}",
             text::list(requirement_files(&project.directory()))
         )),
     }
+    lines.extend(
+        state
+            .schedules
+            .values()
+            .filter(|job| job.is_active())
+            .map(|job| format!("  run the job {} {}", job.name, job.routine.trigger)),
+    );
     if run.is_none_or(|run| !run.is_complete()) {
         lines.push("  end with every check once more without caches, and a final review".into());
     }

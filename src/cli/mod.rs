@@ -32,6 +32,8 @@ mod replay;
 mod request;
 mod restore;
 mod run;
+mod schedule;
+mod service;
 mod skills;
 mod start;
 mod status;
@@ -82,9 +84,11 @@ enum Command {
     /// Plan, work, check and publish (the default)
     Run(run::Arguments),
     /// Run in the background
-    Start(run::Arguments),
+    Start(start::Arguments),
     /// Deliver one checked commit on a branch of its own, with no task file
     Do(objective::Arguments),
+    /// Run a job when idle, on a timer, or when something changes
+    Schedule(schedule::Arguments),
     /// Wait until the run has settled, and exit with its code
     Wait,
     #[command(flatten)]
@@ -183,9 +187,9 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => return run::run(arguments.or(run), &flags),
         Command::Start(arguments) if detached => {
-            return start::leave_the_terminal().and_then(|()| run::run(arguments.or(run), &flags));
+            return start::leave_the_terminal().and_then(|()| run::run(arguments.run.or(run), &flags));
         }
-        Command::Start(arguments) => return start::run(arguments.or(run), &flags),
+        Command::Start(arguments) => return start::run(arguments, run, &flags),
         Command::Do(arguments) => return objective::run(&arguments, &flags, detached),
         Command::Tui(arguments) => return tui::run(arguments, run, &flags),
         Command::Wait => return wait::run(),
@@ -201,6 +205,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Plan(arguments) => plan::run(&arguments, &flags),
         Command::Import(arguments) => import::run(&arguments),
         Command::Config(arguments) => config::run(&arguments, &flags),
+        Command::Schedule(arguments) => schedule::run(arguments, &flags),
         Command::Skills(command) => skills::run(&command),
         Command::Ls(arguments) => ls::run(&arguments, &flags),
         Command::Events(arguments) => events::run(&arguments, &flags),

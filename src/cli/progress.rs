@@ -18,6 +18,7 @@ pub struct Display {
     verbose: bool,
     /// Operations that are running.
     busy: usize,
+    summed_up: Option<(bool, Vec<crate::model::Attention>)>,
     area: MultiProgress,
     spinners: HashMap<OperationId, ProgressBar>,
 }
@@ -26,7 +27,14 @@ impl Display {
     pub fn new(settings: &Settings) -> Self {
         let target = if settings.quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
         let area = MultiProgress::with_draw_target(target);
-        Self { quiet: settings.quiet, verbose: settings.verbose, busy: 0, area, spinners: HashMap::new() }
+        Self {
+            quiet: settings.quiet,
+            verbose: settings.verbose,
+            busy: 0,
+            summed_up: None,
+            area,
+            spinners: HashMap::new(),
+        }
     }
 }
 
@@ -101,7 +109,11 @@ impl Progress for Display {
     }
 
     fn idle(&mut self, state: &State) {
-        self.area.suspend(|| summary::print_closing(state, None));
+        // With jobs, the run comes to rest again and again with nothing new to sum up.
+        let gist = Some((state.is_fulfilled(), state.attention()));
+        if std::mem::replace(&mut self.summed_up, gist.clone()) != gist || state.schedules.is_empty() {
+            self.area.suspend(|| summary::print_closing(state, None));
+        }
     }
 
     fn interrupted(&mut self) {

@@ -108,7 +108,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
         if objectives.any(|task| task.is_open() || !can_plan) {
             output::note("Going on with the unfinished `looper do` alone. No backlog is planned this time.");
             (settings.policy.errand, settings.policy.objectives_only) = (true, true);
-        } else if !can_plan {
+        } else if !can_plan && state.schedules.is_empty() {
             return Err(backlog::no_requirements(&format!("in {}", project.directory().display())));
         } else {
             init::refuse_starter(&project.directory())?;

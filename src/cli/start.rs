@@ -3,8 +3,9 @@
 use std::fs::{self, File};
 use std::process::{Command, ExitCode, Stdio};
 
+use super::project::Project;
 use super::request::LOOK_EVERY;
-use super::{output, run};
+use super::{output, run, service};
 use crate::config::Flags;
 use crate::git::Repository;
 use crate::model::{Context, Result, Settings, State};
@@ -14,10 +15,30 @@ use crate::store;
 /// Marks the copy of the command that stays behind as the controller.
 pub const DETACHED: &str = "internal-detached";
 
-pub fn run(arguments: run::Arguments, flags: &Flags) -> Result<ExitCode> {
-    let Some(run::Start { repository, settings, .. }) = run::prepare(arguments, flags)? else {
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    /// Write a systemd user unit or launchd agent that runs this, and start nothing
+    #[arg(long, conflicts_with = "dry_run")]
+    install: bool,
+    /// Remove that again
+    #[arg(long, conflicts_with_all = ["install", "dry_run"])]
+    uninstall: bool,
+    #[command(flatten)]
+    pub run: run::Arguments,
+}
+
+pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Result<ExitCode> {
+    if arguments.uninstall {
+        return service::uninstall(&Project::here()?).map(|()| ExitCode::SUCCESS);
+    }
+    let Some(run::Start { repository, settings, .. }) = run::prepare(arguments.run.or(earlier), flags)?
+    else {
         return Ok(ExitCode::SUCCESS);
     };
+    if arguments.install {
+        return service::install(&Project::here()?).map(|()| ExitCode::SUCCESS);
+    }
     if let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| !holder.errand) {
         return Err(lock_refusal(Some(holder)));
     }

@@ -106,10 +106,16 @@ pub fn run(command: Command, flags: &Flags) -> Result<()> {
 }
 
 pub fn send(project: &Project, flags: &Flags, action: Action) -> Result<()> {
-    let location = project.location(&project.state()?);
-    let answer = request::send(project.require_repository()?, &location, project.settings(flags), action)?;
-    output::result(text::one_line(&answer));
-    Ok(())
+    ask(project, flags, action).map(|answer| output::result(text::one_line(&answer)))
+}
+
+pub fn ask(project: &Project, flags: &Flags, action: Action) -> Result<String> {
+    request::send(
+        project.require_repository()?,
+        &project.location(&project.state()?),
+        project.settings(flags),
+        action,
+    )
 }
 
 /// A task's id alone is a note whose text was forgotten.

@@ -56,6 +56,7 @@ pub fn describe(report: &StatusReport) -> String {
     };
     let (done, all) = report.progress();
     let progress = match all {
+        0 if !report.schedules.is_empty() => text::count(report.schedules.len(), "job"),
         0 => "no tasks yet".to_owned(),
         all if all == done && report.state == RunState::Blocked => {
             "every task is done, but the run is not complete".to_owned()
@@ -71,6 +72,12 @@ pub fn describe(report: &StatusReport) -> String {
     lines.extend(
         (!unmet.is_empty()).then(|| format!("\n{}{unmet}", style("Criteria that are not met:").bold())),
     );
+    let jobs: String = report
+        .schedules
+        .iter()
+        .map(|job| format!("\n  {}", text::headline(&format!("{}: {}", job.name, job.description))))
+        .collect();
+    lines.extend((!jobs.is_empty()).then(|| format!("\n{}{jobs}", style("Jobs:").bold())));
     for wait in &report.waits {
         let what = if wait.reason == DelayReason::UsageLimit {
             "has reached its usage limit"

@@ -8,7 +8,7 @@ use super::project::Project;
 use super::request::LOOK_EVERY;
 use super::summary;
 use crate::git::Repository;
-use crate::model::{AttentionKind, Context, Exit, ExitReason, Problem, Result, Run, Session, State};
+use crate::model::{AttentionKind, Context, Exit, ExitReason, Problem, Result, Session, State};
 use crate::runtime::{Holder, Inbox};
 use crate::store;
 
@@ -59,7 +59,7 @@ fn has_seen_every_edit(repository: &Repository, holder: &Holder) -> Result<bool>
 fn reason_at_rest(state: &State) -> ExitReason {
     match state.session.iter().flat_map(|session| &session.holds).next() {
         Some(hold) if hold.kind == AttentionKind::InvalidTaskFile => ExitReason::Error,
-        None if state.run.as_ref().is_some_and(Run::is_complete) => ExitReason::Complete,
+        None if state.is_fulfilled() => ExitReason::Complete,
         _ => ExitReason::NoRunnableTasks,
     }
 }

@@ -93,7 +93,7 @@ pub const DEFINITIONS: &[Definition] = &[
     value("git_timeout", "TIME", "Limit of one git command; 0 for none").default("600s").or(&["LOOPER_GIT_TIMEOUT_SECONDS"]),
     value("exit_grace", "TIME", "How long an agent may stay after its final answer").default("10s"),
     value("checkpoint", "TIME", "How often a running worker's files are saved; 0 for never").default("60s").or(&["LOOPER_CHECKPOINT_SECONDS"]),
-    value("poll", "TIME", "How often a waiting run looks at the working directory").default("30s").or(&["LOOPER_POLL_SECONDS"]),
+    value("poll", "TIME", "How often a waiting run looks at the working directory, and a --when job polls").default("30s").or(&["LOOPER_POLL_SECONDS"]),
     value("rate_limit_max", "N", "Calls for one failure of the model's provider").default("12"),
     value("rate_limit_delay", "TIME", "First delay after such a failure; it doubles up to 15m").default("60s"),
     value("heartbeat", "TIME", "How often followers hear of a running operation").default("30s"),

@@ -224,7 +224,7 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.is_empty())
 }
 
-pub(super) fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
+pub fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
     let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     given.or_else(|| Some(std::env::home_dir()?.join(under_home)))
 }

@@ -8,5 +8,5 @@ mod resolve;
 
 pub use definitions::{DEFINITIONS, Definition, Kind};
 pub use edit::{require_valid, store};
-pub use layers::{Flags, Layers, definition_of, users_file};
+pub use layers::{Flags, Layers, definition_of, users_file, xdg_dir};
 pub use resolve::{dials, duration, protected, require_programs, resolve};

@@ -60,6 +60,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
             max_iterations: Some(number("max_iterations")?).filter(|limit| *limit > 0),
             rate_limit_max: number("rate_limit_max")?,
             rate_limit_delay: time("rate_limit_delay")?,
+            poll: time("poll")?,
             setup: command("setup"),
             verify: command("verify"),
             cache: layers.read("cache", paths)?,
@@ -74,6 +75,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         hide_env,
         keep_env: layers.read("keep_env", variables)?.unwrap_or_default(),
         sandbox,
+        sandbox_writable: writable(layers, project)?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
         exit_grace: time("exit_grace")?,
@@ -186,10 +188,14 @@ fn sandbox(layers: &Layers, project: &Path) -> Result<Option<Sandbox>> {
             )
         });
     }
+    Ok(Some(Sandbox { writable: writable(layers, project)?, check_network }))
+}
+
+fn writable(layers: &Layers, project: &Path) -> Result<Vec<PathBuf>> {
     let folders = layers.get("sandbox_writable").into_iter().flat_map(|given| {
         items(&given.text).map(|text| path(&Given { text: text.into(), ..given.clone() }, project))
     });
-    Ok(Some(Sandbox { writable: folders.collect::<Result<_>>()?, check_network }))
+    folders.collect()
 }
 
 fn base_dir(layers: &Layers, project: &Path) -> Result<PathBuf> {

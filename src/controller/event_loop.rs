@@ -10,6 +10,7 @@ use super::live::Broadcast;
 use super::machine_watch::MachineWatch;
 use super::signals::Interrupts;
 use super::watch::Watch;
+use super::watched_files::WatchedFiles;
 use super::workers::{Message, Workers};
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
@@ -37,6 +38,7 @@ pub struct EventLoop<'a> {
     task_file_watch: Watch,
     checkout_watch: Watch,
     criteria_watch: Watch,
+    watched_files: WatchedFiles,
     machine_watch: MachineWatch,
     inbox: Inbox,
     /// Answered once everything that was seen after them has been dealt with.
@@ -61,6 +63,10 @@ impl<'a> EventLoop<'a> {
         let machine = &workers.machine;
         Ok(Self {
             machine_watch: MachineWatch::new(machine),
+            watched_files: WatchedFiles::new(
+                machine.scratch.repository.clone(),
+                [task_file.path().to_owned()].into_iter().chain(machine.settings.log.clone()).collect(),
+            ),
             inbox: Inbox::new(&machine.runtime.path, &machine.session),
             knocks: Vec::new(),
             broadcast: Broadcast::new(machine.runtime.clone(), machine.session.clone(), engine.dials()),
@@ -107,6 +113,14 @@ impl<'a> EventLoop<'a> {
                 .rposition(|input| matches!(input, Input::Start { .. } | Input::TaskFile(_)));
             let before_results = known.map_or(0, |index| index + 1);
             self.inputs.splice(before_results..before_results, [Input::TaskFile(state), Input::Look]);
+        }
+        if self
+            .inputs
+            .iter()
+            .flat_map(Input::results)
+            .any(|finished| matches!(finished.conclusion.outcome, Outcome::Published(_)))
+        {
+            self.inputs.extend(self.watched_files.news(&self.engine, true));
         }
         let mut ended = Vec::new();
         for finished in self.inputs.iter().flat_map(Input::results) {
@@ -212,6 +226,7 @@ impl<'a> EventLoop<'a> {
         self.inputs.splice(..0, self.machine_watch.news());
         self.knocks = self.inbox.knocks();
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
+        self.inputs.extend(self.watched_files.news(&self.engine, false));
         let repository = &self.workers.machine.scratch.repository;
         let sources = self.engine.run().into_iter().flat_map(|run| run.requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));

@@ -9,6 +9,7 @@ mod recovery;
 mod seat;
 mod signals;
 mod watch;
+mod watched_files;
 mod workers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,6 +18,7 @@ use std::sync::Arc;
 pub use document::read_document;
 use jiff::Timestamp;
 pub use seat::{Location, Seat, masker, masker_for};
+pub use watched_files::Listing;
 
 use self::event_loop::EventLoop;
 use self::workers::Workers;

@@ -91,6 +91,8 @@ impl Seat {
             .repository
             .head()?
             .and_then(|head| objects.file(&objects.tree_of(&head).ok()?, task_file.as_ref()).ok()?);
+        let documents =
+            backlog::requirement_files(&self.repository.root.join(folder.as_ref().map_or("", AsRef::as_ref)));
         Ok(Place {
             session: self.session.clone(),
             checkout: self.repository.checkout_id()?,
@@ -98,10 +100,8 @@ impl Seat {
             task_file: task_file.clone(),
             folder: folder.clone(),
             committed_backlog: committed.and_then(|bytes| backlog::from_bytes(task_file.as_ref(), &bytes)),
-            has_requirements: !backlog::requirement_files(
-                &self.repository.root.join(folder.as_ref().map_or("", AsRef::as_ref)),
-            )
-            .is_empty(),
+            has_requirements: !documents.is_empty(),
+            has_plain_requirements: documents.iter().any(|name| backlog::is_plainly_a_requirement(name)),
             branch: self.repository.branch()?,
         })
     }

@@ -82,14 +82,22 @@ impl Turn<'_> {
         if status == WorkStatus::Done && failure.is_none() {
             attempt.stage = Stage::Queued;
         }
-        let claim = if status == WorkStatus::Done { "asks for its checks" } else { "cannot go on" };
+        let claim = match (status, edited) {
+            (WorkStatus::Done, true) => "asks for its checks",
+            (WorkStatus::Done, false) => "changed nothing",
+            _ => "cannot go on",
+        };
         let said = if summary.is_empty() { String::new() } else { format!(": {}", text::headline(&summary)) };
         let detail = Detail::WorkFinished { status, summary: summary.clone(), trace: origin.trace };
         self.emit(Some(id), format!("the worker {claim}{said}"), detail);
 
+        let is_scheduled = self.note_summary(id, &summary);
         let blockers = if blockers.is_empty() { vec![summary] } else { blockers };
         let obstacle = Obstacle { blockers, unblock_when };
         match status {
+            WorkStatus::Done if is_scheduled && failure == Some(Failure::NoChange) => {
+                self.finish_without_files(id)
+            }
             WorkStatus::Done => {
                 failure.into_iter().for_each(|failure| self.fail(id, failure, origin.evidence.clone()))
             }
@@ -102,6 +110,9 @@ impl Turn<'_> {
     pub fn fail(&mut self, id: &TaskId, failure: Failure, evidence: Option<Evidence>) {
         if self.run.tasks.get(id).is_some_and(|task| task.is_being_undone()) {
             return self.undo_failed(id, &failure);
+        }
+        if self.ends_occurrence(id, &failure) {
+            return;
         }
         if let Failure::JudgeEdited { .. } = failure {
             return self.judge_edited(id, &failure);

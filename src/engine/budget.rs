@@ -69,7 +69,12 @@ impl Turn<'_> {
     }
 
     fn is_on_budget(&self) -> bool {
-        let is_over = self.run.objective_task().map_or(self.run.is_complete(), |task| !task.is_open());
+        let is_over =
+            self.run.objective_task().map_or(
+                self.run.is_complete() || (self.run.serves_schedules && self.run.is_blank()),
+                |task| !task.is_open(),
+            ) && !(self.run.objective.is_none()
+                && (self.core.has_due_job() || self.run.tasks().any(|task| task.is_open())));
         !self.core.policy.errand && self.core.stopping.is_none() && !is_over
     }
 

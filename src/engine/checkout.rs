@@ -231,9 +231,16 @@ impl Turn<'_> {
         if !unchecked {
             self.integrated_with(&commit, receipt.cache);
         }
-        self.count_for_review(&id, receipt.assessment.as_ref());
         self.run.totals.count(self.core.now, |counts| &mut counts.integrations);
-        self.restart_finish();
+        // A job that runs all night must not buy a review each time.
+        if !self.run.tasks.get(&id).is_some_and(|task| task.is_scheduled()) {
+            self.count_for_review(&id, receipt.assessment.as_ref());
+            self.restart_finish();
+        } else if self.run.finish.stage == FinishStage::Unreviewed
+            && !self.core.is_running(OperationKind::Review)
+        {
+            self.restart_finish();
+        }
         let Some(task) = self.run.task_mut(&id) else { return };
         task.integrations.push(Integration {
             commit: commit.clone(),

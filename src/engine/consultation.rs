@@ -36,7 +36,9 @@ impl Turn<'_> {
     }
 
     fn stuck_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.run.tasks().filter(|task| task.block_reason().is_some_and(BlockReason::is_agents))
+        self.run
+            .tasks()
+            .filter(|task| task.is_required() && task.block_reason().is_some_and(BlockReason::is_agents))
     }
 
     fn consult_job(&self) -> ConsultJob {

@@ -8,12 +8,13 @@ use jiff::Timestamp;
 use super::budget::Unmeasured;
 use super::calls::Crash;
 use super::health::Inquiry;
+use super::jobs::Agenda;
 use super::requests::Pending;
 use super::{EditProgress, Effect, Opening, Place, Step};
 use crate::model::{
-    AgentName, Attempt, AttemptId, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label,
-    Notification, Operation, OperationId, OperationKind, Policy, ProjectPath, Request, RequestId, Resources,
-    Run, RunId, Running, State, TaskId,
+    AgentName, Attempt, Attention, Backlog, CommitId, Detail, Entry, Event, Exit, Job, Label, Notification,
+    Occurrence, Operation, OperationId, OperationKind, Policy, ProjectPath, Request, RequestId, Resources,
+    Run, RunId, Running, State, Task, TaskId,
 };
 
 pub struct Core {
@@ -47,6 +48,7 @@ pub struct Core {
     /// A request has changed a task, so even an errand writes the task file.
     pub owes_task_file: bool,
     pub inquiry: Inquiry,
+    pub agenda: Agenda,
     pub crashes: Vec<Crash>,
     /// Agents whose calls now go to the fallback.
     pub replaced: BTreeSet<AgentName>,
@@ -100,6 +102,7 @@ impl Core {
             pending: BTreeMap::new(),
             owes_task_file: false,
             inquiry: Inquiry::default(),
+            agenda: Agenda::default(),
             crashes: Vec::new(),
             replaced: BTreeSet::new(),
             have_answered: BTreeSet::new(),
@@ -160,12 +163,18 @@ impl Core {
     pub fn launch(
         &mut self,
         (run, folder): (RunId, Option<ProjectPath>),
-        owner: Option<(TaskId, AttemptId)>,
+        task: Option<&Task>,
         agent: Option<AgentName>,
         job: Job,
     ) -> OperationId {
         let id = self.place.session.operation(next(&mut self.state.serials.operations));
-        let (task, attempt) = owner.unzip();
+        let memory = |own: &Occurrence| {
+            self.state.schedules.get(&own.schedule).map(|job| job.memory.clone()).unwrap_or_default()
+        };
+        let occurrence =
+            task.and_then(|task| task.occurrence.as_deref()).map(|own| Box::new((own.clone(), memory(own))));
+        let (task, attempt) =
+            task.and_then(|task| Some((task.spec.id.clone(), task.attempt.as_ref()?.id.clone()))).unzip();
         let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt, agent };
         let subject = if let Job::Hook(notification) = &job { notification.task.clone() } else { None };
         self.state.operations.insert(
@@ -174,7 +183,8 @@ impl Core {
         );
         let cast = &self.policy.cast;
         let model = (label.agent.as_ref() == Some(&cast.worker)).then(|| cast.model.clone());
-        let operation = Operation { label, task_file: self.place.task_file.clone(), folder, model, job };
+        let operation =
+            Operation { label, task_file: self.place.task_file.clone(), folder, model, occurrence, job };
         self.step.effects.push(Effect::Start(Box::new(operation)));
         id
     }
@@ -200,7 +210,7 @@ impl Core {
 
     /// Whether an agent or a check is running.
     pub fn is_working(&self) -> bool {
-        self.running(|label| label.agent.is_some() || label.kind.is_check()) > 0
+        self.running(|label| label.agent.is_some() || label.kind.is_check() || label.kind.is_worker()) > 0
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {

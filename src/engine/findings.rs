@@ -66,7 +66,7 @@ impl Turn<'_> {
     /// A worker that is blocked cannot have other agents do what it may not, and one that works on a
     /// finding cannot start a chain of them. What is left to the operator costs nothing.
     pub fn take_follow_ups(&mut self, id: &TaskId, follow_ups: Vec<Finding>, is_published: bool) {
-        if self.run.objective.is_some() {
+        if self.run.objective.is_some() || self.run.tasks.get(id).is_some_and(|task| task.is_scheduled()) {
             return self.keep_as_leads(follow_ups);
         }
         let may_add_work =

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::turn::{Origin, Turn};
 use crate::model::{
     Attention, AttentionKind, CheckJob, CommandFailure, CommandSource, Contract, Detail, Evidence, Failure,
-    FinishStage, Job, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Task, TaskSpec, text,
+    FinishStage, Job, Label, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Task, TaskSpec, text,
 };
 
 /// Final checks and reviews that may add work before the operator is asked.
@@ -29,14 +29,14 @@ impl Turn<'_> {
         if self.run.task_file_text.is_none()
             || self.core.task_file_is_behind
             || self.run.has_unfinished_work()
-            || self.core.running(|label| label.kind != OperationKind::Hook) > 0
-            || !self.core.has_check_slot()
+            || self.core.running(|label| !self.is_beside_the_backlog(label)) > 0
         {
             return;
         }
         let commit = self.run.accepted.clone();
         let checks = self.checks_for(self.run.tasks().filter(|task| task.is_required() && task.is_proven()));
         match self.run.finish.stage {
+            _ if !checks.is_empty() && self.needs_final_check() && !self.core.has_check_slot() => {}
             _ if !checks.is_empty() && self.needs_final_check() => {
                 let message = format!("Final check: {} without caches", text::count(checks.len(), "command"));
                 let job = CheckJob {
@@ -52,6 +52,15 @@ impl Turn<'_> {
             FinishStage::Unreviewed => self.start_review(OperationKind::Review, checks),
             FinishStage::Disputed { .. } | FinishStage::Complete { .. } => {}
         }
+    }
+
+    fn is_beside_the_backlog(&self, label: &Label) -> bool {
+        matches!(label.kind, OperationKind::Hook | OperationKind::Poll)
+            || label
+                .task
+                .as_ref()
+                .and_then(|id| self.run.tasks.get(id))
+                .is_some_and(|task| task.is_scheduled())
     }
 
     /// A check that the user newly names is run even on a complete run. That costs no agent call.

@@ -18,6 +18,7 @@ mod findings;
 mod finish;
 mod guard;
 mod health;
+mod jobs;
 mod objectives;
 mod planning;
 mod queue;
@@ -45,7 +46,7 @@ use self::turn::Turn;
 use crate::model::{
     Attention, Backlog, CheckoutId, Code, Conclusion, Dials, Document, Entry, Evidence, Exit, ExitReason,
     Home, Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources,
-    Run, RunId, SessionId, State, TaskFileEdit, TaskFileState,
+    Run, RunId, Schedule, ScheduleId, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -69,6 +70,8 @@ pub struct Place {
     pub committed_backlog: Option<Backlog>,
     /// The project has documents that a backlog could be planned from.
     pub has_requirements: bool,
+    /// One of them is named for nothing else, as `PROJECT.md` is.
+    pub has_plain_requirements: bool,
     pub branch: Option<String>,
 }
 
@@ -83,6 +86,13 @@ pub enum Input {
     },
     /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
     TaskFile(TaskFileState),
+    /// The files that a job watches are like this now. `changed` leaves out what the job published itself, and is
+    /// absent at the first look of a session.
+    Watched {
+        schedule: ScheduleId,
+        digest: String,
+        changed: Option<Vec<String>>,
+    },
     /// `completion_doc` was edited.
     Criteria(Document),
     /// Something in the working directory may have changed.
@@ -179,7 +189,12 @@ impl Engine {
     }
 
     pub fn wake_at(&self) -> Option<Timestamp> {
-        self.core.retry_at
+        self.core.retry_at.into_iter().chain(self.core.agenda.wake_at).min()
+    }
+
+    /// Those that this session runs.
+    pub fn schedules(&self) -> impl Iterator<Item = &Schedule> {
+        self.core.state.schedules.values().filter(|_| !self.core.policy.errand).map(AsRef::as_ref)
     }
 
     fn apply(&mut self, input: Input) {
@@ -190,6 +205,11 @@ impl Engine {
             }
             Input::TaskFile(found) => self.read_task_file(found),
             Input::Criteria(document) => self.core.policy.criteria = Some(document),
+            Input::Watched { schedule, digest, changed } => {
+                if let Some((message, detail)) = self.core.watched(schedule, digest, changed) {
+                    self.emit(message, detail);
+                }
+            }
             Input::Look => self.core.needs_look = true,
             Input::Checkpoint(operation, code) => {
                 if let Some(run) =
@@ -238,7 +258,7 @@ impl Engine {
         if self.core.has_exited() {
             return;
         }
-        self.core.retry_at = None;
+        (self.core.retry_at, self.core.agenda.wake_at) = (None, None);
         self.serve_requests();
         // First, since someone is waiting for them.
         self.with_each_objective(|turn| turn.advance_objective());

@@ -20,15 +20,25 @@ impl Turn<'_> {
         let has_file = self.run.task_file_text.is_some();
         let import =
             self.run.imports.iter().find(|import| !import.planned && import.failure.is_none()).cloned();
-        let mut to_plan: Vec<_> =
-            self.run.tasks().filter(|task| has_file && needs_plan(task)).map(|t| t.spec.id.clone()).collect();
+        let mut to_plan: Vec<_> = self
+            .run
+            .tasks()
+            .filter(|task| (has_file || task.is_scheduled()) && needs_plan(task))
+            .map(|t| t.spec.id.clone())
+            .collect();
         to_plan.sort_by(TaskId::natural_cmp);
-        let is_blank = !has_file && self.run.tasks.is_empty();
+        let is_blank = !has_file && self.run.tasks().all(Task::is_scheduled);
+        // Whoever runs jobs has not asked for a backlog to be made of their README.
+        let wants_backlog = !self.run.serves_schedules || self.core.place.has_plain_requirements;
         let (drafting, message) = match &import {
-            _ if self.run.drafting == Some(Drafting::Backlog) || (is_blank && import.is_none()) => (
-                Some(Drafting::Backlog),
-                format!("Planning: writing {} from the requirements", self.run.task_file),
-            ),
+            _ if self.run.drafting == Some(Drafting::Backlog)
+                || (is_blank && import.is_none() && wants_backlog) =>
+            {
+                (
+                    Some(Drafting::Backlog),
+                    format!("Planning: writing {} from the requirements", self.run.task_file),
+                )
+            }
             Some(import) if import.text.is_none() => {
                 return self.core.stop(Exit::failed(missing_import(&import.name)));
             }
@@ -41,9 +51,17 @@ impl Turn<'_> {
         };
         let Some(agent) = self.available_reviewer() else { return };
         let is_first = drafting == Some(Drafting::Backlog);
+        to_plan.retain(|_| !is_first);
+        let mut brief = self.brief();
+        brief.tasks.extend(
+            self.run
+                .tasks()
+                .filter(|task| task.is_scheduled() && needs_plan(task))
+                .map(|task| TaskSpec { priority: 1, ..task.spec.clone() }),
+        );
         let job = PlanJob {
             commit: self.run.accepted.clone(),
-            backlog: (!is_first).then(|| self.brief()),
+            backlog: (!is_first).then_some(brief),
             to_plan: to_plan.clone(),
             import: import
                 .filter(|_| !is_first)
@@ -88,11 +106,7 @@ impl Turn<'_> {
     /// A task that is added before there is a task file must not take the requirements' place.
     pub fn draft_backlog_first(&mut self) {
         let run = &mut *self.run;
-        if self.core.place.has_requirements
-            && run.task_file_text.is_none()
-            && run.tasks.is_empty()
-            && run.imports.is_empty()
-        {
+        if self.core.place.has_requirements && run.is_blank() {
             run.drafting = Some(Drafting::Backlog);
         }
     }
@@ -149,7 +163,7 @@ impl Turn<'_> {
     }
 
     fn take_draft(&mut self, plan: &Plan) -> HashMap<TaskId, TaskId> {
-        if plan.tasks.is_empty() && self.run.tasks.is_empty() && self.run.imports.is_empty() {
+        if plan.tasks.is_empty() && self.run.is_blank() {
             self.core.stop(Exit::failed(Problem::new(
                 "the planner found nothing to do in the project's documents",
                 "Write in PROJECT.md what you want built or changed, and run `looper` again.",

@@ -3,7 +3,7 @@
 use super::turn::{Origin, Turn};
 use crate::model::{
     AssessJob, AssessOutcome, Candidate, CheckJob, CommitId, Detail, Job, MergeJob, Outcome, Pass,
-    QueueEntry, QueueState, Stage, Status, Task, TaskId, text,
+    QueueEntry, QueueState, Stage, Status, Task, TaskId, in_sequence, text,
 };
 
 impl Turn<'_> {
@@ -140,9 +140,12 @@ impl Turn<'_> {
 
     fn check(&mut self, id: &TaskId, Candidate { base, commit, .. }: Candidate) {
         let Some(task) = self.run.tasks.get(id).cloned() else { return };
+        let mut toolchain = self.toolchain();
+        let preflight = task.occurrence.as_ref().and_then(|own| own.terms.preflight.as_ref());
+        toolchain.commands.setup = in_sequence([toolchain.commands.setup.as_ref(), preflight]);
         let job = CheckJob {
             commit: commit.clone(),
-            toolchain: self.toolchain(),
+            toolchain,
             checks: self.checks_of(&task),
             cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
             assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(|attempt| AssessJob {

@@ -36,6 +36,7 @@ impl Engine {
             let result = match (&request.action, objective) {
                 (Action::Stop { now }, _) => Ok(self.core.ask_to_stop(*now)),
                 (Action::Pause, _) => Ok(self.core.ask_to_pause()),
+                (Action::Schedule(request), _) => self.core.serve_schedule(request.clone()),
                 (Action::Tune { seen, wanted }, _) => self.core.tune(self.dials().changed(seen, wanted)),
                 (Action::Resume { force }, _) => Ok(self.resume(*force)),
                 (Action::Do(commission), _) => self.commission(commission.as_ref().clone()),
@@ -99,6 +100,7 @@ impl Turn<'_> {
             | Action::Pause
             | Action::Resume { .. }
             | Action::Do(_)
+            | Action::Schedule(_)
             | Action::Tune { .. } => {
                 return;
             }
@@ -181,7 +183,7 @@ impl Turn<'_> {
             return Ok(Pending::Undo(id));
         }
         let last =
-            task.integrations.last().filter(|_| task.is_proven() && task.is_required()).ok_or_else(|| {
+            task.integrations.last().filter(|_| task.is_proven() && task.is_in_play()).ok_or_else(|| {
                 Problem::new(
                     format!("{id} has no published work to undo"),
                     "`looper diff` shows what this run has published.",

@@ -178,7 +178,9 @@ impl Turn<'_> {
     fn complete(&mut self, summary: String) {
         const MESSAGE: &str = "The run is complete";
         self.run.finish.stage = FinishStage::Complete { summary: summary.clone() };
-        self.emit(None, MESSAGE.into(), Detail::Complete { commit: self.run.accepted.clone() });
+        // A job may have published since the review began.
+        let commit = self.run.reviews.commit.clone().unwrap_or(self.run.accepted.clone());
+        self.emit(None, MESSAGE.into(), Detail::Complete { commit });
         self.notify(Notification { summary, ..Notification::of_run(Occasion::Complete, MESSAGE.into()) });
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use super::turn::Turn;
 use crate::model::{
-    AgentName, Attempt, CommandSource, Detail, Exit, ExitReason, Failure, Job, Label, Listing, Note,
+    AgentName, Attempt, CommandSource, Deed, Detail, Exit, ExitReason, Failure, Job, Label, Listing, Note,
     OperationKind, Problem, Setback, Stage, Status, Task, TaskId, Toolchain, WorkJob, graph, text,
 };
 
@@ -32,15 +32,16 @@ fn is_under_way(task: &Task) -> bool {
 impl Turn<'_> {
     fn is_ready(&self, task: &Task) -> bool {
         task.is_open()
-            && task.listing == Listing::Listed
+            && task.listing != Listing::Unwritten
             && task.scope.is_some()
             && self.run.dependencies_met(task)
     }
 
     /// No worker is paid for a result that could not be published.
-    fn is_checkable(&self, task: &Task) -> bool {
+    pub fn is_checkable(&self, task: &Task) -> bool {
         self.core.policy.no_verify
-            || task.scope.as_ref().is_some_and(|scope| scope.verify.is_some())
+            || task.own_check().is_some()
+            || !task.needs_a_worker()
             || !self.checks_for([]).is_empty()
     }
 
@@ -52,7 +53,9 @@ impl Turn<'_> {
     }
 
     pub fn has_work_for_agents(&self) -> bool {
-        self.run.tasks().any(|task| self.may_proceed(task) && !task.is_being_undone())
+        self.run
+            .tasks()
+            .any(|task| self.may_proceed(task) && !task.is_being_undone() && task.needs_a_worker())
     }
 
     pub fn has_work_under_way(&self) -> bool {
@@ -69,7 +72,8 @@ impl Turn<'_> {
             && self.core.running(is_worker) < own_jobs
         {
             let next = self.waiting_tasks().into_iter().find_map(|(id, kind)| match kind {
-                Some(kind) => Some((Some((self.available(self.agent_of(&id, kind))?, kind)), id)),
+                Some(OperationKind::Shell) => Some((Some((None, OperationKind::Shell)), id)),
+                Some(kind) => Some((Some((Some(self.available(self.agent_of(&id, kind))?), kind)), id)),
                 None => Some((None, id)),
             });
             if let Some((call, id)) = next {
@@ -108,7 +112,11 @@ impl Turn<'_> {
         };
         let waiting = ready.iter().copied().filter(wants_worker).collect();
         let call = |task: &Task| match task.attempt.as_ref().map(|attempt| &attempt.stage) {
-            None | Some(Stage::Work) => Some(OperationKind::Work),
+            None | Some(Stage::Work) => Some(match task.occurrence.as_ref().map(|own| &own.action) {
+                Some(Deed::Ask { .. }) => OperationKind::Ask,
+                Some(Deed::Shell { .. }) => OperationKind::Shell,
+                _ => OperationKind::Work,
+            }),
             Some(Stage::Report(_)) => Some(OperationKind::Report),
             Some(Stage::Diagnose) => Some(OperationKind::Diagnose),
             Some(Stage::Queued) => None,
@@ -119,7 +127,7 @@ impl Turn<'_> {
             .collect()
     }
 
-    fn start_task(&mut self, id: &TaskId, call: Option<(AgentName, OperationKind)>) {
+    fn start_task(&mut self, id: &TaskId, call: Option<(Option<AgentName>, OperationKind)>) {
         let is_work = matches!(call, Some((_, OperationKind::Work)));
         let general = if is_work { std::mem::take(&mut self.run.notes) } else { Vec::new() };
         let Some(task) = self.run.task_mut(id) else { return };
@@ -135,7 +143,7 @@ impl Turn<'_> {
         let (attempt, task) = (attempt.clone(), task.clone());
         let Some((agent, kind)) = call else { return self.advance_queue() };
         let job = self.work_job(&task, &attempt, kind);
-        let mut launch = |job| self.launch_with(Some(agent.clone()), Some(id), job);
+        let mut launch = |job| self.launch_with(agent.clone(), Some(id), job);
         let (message, detail) = match attempt.stage {
             Stage::Report(setback) => {
                 let operation = launch(Job::Report(WorkJob { setback: Some(*setback), ..job }));
@@ -151,7 +159,11 @@ impl Turn<'_> {
                     (0, true) => format!("resumed: {title}"),
                     (repair, _) => format!("repair {repair} started"),
                 };
-                let operation = launch(Job::Work(job));
+                let operation = launch(match kind {
+                    OperationKind::Ask => Job::Ask(job),
+                    OperationKind::Shell => Job::Shell(job),
+                    _ => Job::Work(job),
+                });
                 (message, Detail::WorkStarted { operation, attempt: attempt.id, repairs: attempt.repairs })
             }
         };

@@ -58,6 +58,7 @@ impl Engine {
             self.core.state.pause.take_if(|pause| pause.kind != AttentionKind::Paused);
         }
         self.settle_accounts(recovered);
+        self.with_turn(|turn| turn.run.serves_schedules &= turn.core.policy.errand);
         self.with_every_turn(|turn| turn.forget_lost_operations());
         self.choose_run(&task_file);
         if self.core.task_file_hold.is_none() {

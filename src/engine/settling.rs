@@ -44,6 +44,7 @@ impl Engine {
             session.idle = !busy;
             let attention = self.core.state_with(self.run.as_ref()).attention();
             let message = match attention.len() {
+                0 if self.core.state.has_active_schedule() => "Nothing to do until a job is due".to_owned(),
                 0 => "Nothing to do until the task file or a requirement changes".to_owned(),
                 items => format!("Waiting for you on {}", text::count(items, "item")),
             };
@@ -86,9 +87,11 @@ impl Engine {
             let reason = if is_pending { ExitReason::NoRunnableTasks } else { ExitReason::Complete };
             return (!(is_pending && is_paused) || self.core.policy.once).then(|| Exit::because(reason));
         }
-        let (once, complete) = (self.core.policy.once, self.run.as_ref().is_some_and(Run::is_complete));
+        let (once, complete) =
+            (self.core.policy.once, self.core.state_with(self.run.as_ref()).is_fulfilled());
         if let Some(exit) = &self.core.draining {
-            let has_made_it = complete && exit.reason == ExitReason::Budget;
+            let has_made_it =
+                complete && exit.reason == ExitReason::Budget && !self.core.state.has_active_schedule();
             return Some(if has_made_it { Exit::because(ExitReason::Complete) } else { exit.clone() });
         }
         if let Some(hold) = holds.first() {

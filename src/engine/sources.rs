@@ -159,7 +159,7 @@ impl Turn<'_> {
             TaskSpec { status: spec.status, obstacle: spec.obstacle.clone(), ..old.spec.clone() };
         changes.reworded |= old.listing != Listing::Listed || written_back != spec;
         let Some(task) = self.run.task_mut(&id) else { return };
-        (task.spec, task.listing) = (spec, Listing::Listed);
+        (task.spec, task.listing, task.occurrence) = (spec, Listing::Listed, None);
         if old.listing == Listing::Removed {
             changes.added.push(id.clone());
         } else if rewritten || task.is_required() != old.is_required() {

@@ -121,7 +121,7 @@ impl Turn<'_> {
             .run
             .tasks
             .get(id)
-            .filter(|task| task.is_required())
+            .filter(|task| task.is_in_play())
             .ok_or_else(|| id.unknown_among(listed()))?;
         if revision.as_ref().is_some_and(|seen| *seen != task.revision()) {
             return Err(Problem::new(
@@ -145,6 +145,14 @@ impl Turn<'_> {
             ));
         }
         Ok(())
+    }
+
+    fn task_changed(&mut self, id: &crate::model::TaskId) {
+        if self.run.tasks.get(id).is_some_and(|task| task.is_scheduled()) {
+            self.core.needs_look = true;
+        } else {
+            self.backlog_changed();
+        }
     }
 
     /// The task file follows, and new work starts from the user's latest files.
@@ -264,6 +272,17 @@ impl Turn<'_> {
                 format!("Mark it done in {}, or {hand_over} to hand it over.", self.run.task_file),
             ));
         }
+        let job_of = |task: &Task| task.occurrence.as_ref().map(|own| own.schedule);
+        if let Some(other) = self.run.tasks().find(|other| {
+            other.is_open()
+                && other.spec.id != *id
+                && job_of(other).is_some_and(|job| Some(job) == job_of(&task))
+        }) {
+            return Err(Problem::new(
+                format!("its job is running as {}", other.spec.id),
+                "Try again once that has ended.",
+            ));
+        }
         let installed = &self.core.policy.cast.installed;
         if let Some(agent) = agent.as_ref().filter(|agent| !installed.contains(agent)) {
             return Err(not_installed(agent, installed));
@@ -298,7 +317,7 @@ impl Turn<'_> {
         }
         task.reopen();
         self.stop_asking();
-        self.backlog_changed();
+        self.task_changed(id);
         self.emit(Some(id), "reopened by you".into(), Detail::TaskStatus { status: Status::Todo });
     }
 
@@ -342,7 +361,7 @@ impl Turn<'_> {
         }
         let blockers = vec!["you cancelled it".to_owned()];
         self.block(id, BlockReason::Cancelled, Obstacle { blockers, unblock_when: String::new() });
-        self.backlog_changed();
+        self.task_changed(id);
         if self.run.objective.is_some() {
             self.core.abandon(|label| !label.kind.is_chore());
         }

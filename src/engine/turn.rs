@@ -28,19 +28,16 @@ pub struct Origin {
 impl Turn<'_> {
     pub fn advance(&mut self) {
         self.follow_criteria();
+        self.tend_schedules();
         self.enforce_budget();
         self.clean_up_leftovers();
         if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
-            self.apply_fix();
-            self.advance_queue();
-            if self.may_call_agents() {
-                self.plan();
-                if !self.is_in_doubt() {
-                    self.dispatch();
-                    self.review_meanwhile();
-                    self.advance_finish();
-                    self.consult();
-                }
+            self.start_due_jobs(false);
+            self.advance_work();
+            self.tend_schedules();
+            if self.core.has_due_job() && self.is_idle() && self.start_due_jobs(true) {
+                self.advance_work();
+                self.tend_schedules();
             }
         }
         if self.may_edit_task_file() {
@@ -48,6 +45,20 @@ impl Turn<'_> {
         }
         self.answer_finished_requests();
         self.wake_for_runtime();
+    }
+
+    fn advance_work(&mut self) {
+        self.apply_fix();
+        self.advance_queue();
+        if self.may_call_agents() {
+            self.plan();
+            if !self.is_in_doubt() {
+                self.dispatch();
+                self.review_meanwhile();
+                self.advance_finish();
+                self.consult();
+            }
+        }
     }
 
     /// After `git stash` or on another branch, the file on disk is not the run's, and an edit would be
@@ -97,6 +108,7 @@ impl Turn<'_> {
             self.attempt_of(&label).and_then(|attempt| attempt.code.as_ref()).map(|code| code.head.clone());
         let has_edited =
             conclusion.code.as_ref().is_some_and(|code| code.edited && Some(&code.head) != before.as_ref());
+        self.follow_trail(&label, conclusion.trail, conclusion.code.is_some());
         if let Some(code) = conclusion.code {
             self.keep_code(&label, code);
         }
@@ -107,6 +119,9 @@ impl Turn<'_> {
         match outcome {
             None => self.interrupted(&label, "is no longer needed", trace),
             Some(Outcome::Interrupted) => self.interrupted(&label, "was interrupted", trace),
+            Some(Outcome::Fault(problem)) if label.kind == OperationKind::Poll => {
+                self.polled(&label, Err(problem.cause))
+            }
             Some(Outcome::Fault(problem)) if label.kind.is_chore() => {
                 self.chore_outcome(Some(problem.cause), trace)
             }
@@ -144,7 +159,13 @@ impl Turn<'_> {
                     self.chore_outcome(error, origin.trace);
                 }
             }
-            (Work | Report | Diagnose | Merge, None) => {}
+            (Ask | Shell, Some(task)) => self.deed_outcome(task, outcome, origin),
+            (Poll, _) => {
+                if let Outcome::Polled(printed) = outcome {
+                    self.polled(label, printed);
+                }
+            }
+            (Work | Report | Diagnose | Merge | Ask | Shell, None) => {}
         }
     }
 
@@ -220,9 +241,8 @@ impl Turn<'_> {
     }
 
     pub fn launch_with(&mut self, agent: Option<AgentName>, task: Option<&TaskId>, job: Job) -> OperationId {
-        let owner =
-            task.and_then(|id| Some((id.clone(), self.run.tasks.get(id)?.attempt.as_ref()?.id.clone())));
-        self.core.launch((self.run.id.clone(), self.run.folder.clone()), owner, agent, job)
+        let task = task.and_then(|id| self.run.tasks.get(id)).map(AsRef::as_ref);
+        self.core.launch((self.run.id.clone(), self.run.folder.clone()), task, agent, job)
     }
 
     pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {
@@ -285,9 +305,9 @@ impl Turn<'_> {
             .into_iter()
             .chain(given)
             .map(|command| (CommandSource::Project, command));
-        let own = tasks.into_iter().filter_map(|task| {
-            Some((CommandSource::Task(task.spec.id.clone()), task.scope.as_ref()?.verify.clone()?))
-        });
+        let own = tasks
+            .into_iter()
+            .filter_map(|task| Some((CommandSource::Task(task.spec.id.clone()), task.own_check()?.clone())));
         let mut seen = std::collections::HashSet::new();
         project
             .chain(own)

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     AgentName, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure, Commands,
     CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, Judgement, OperationId,
-    Problem, RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld, WorkStatus,
+    Problem, Ran, RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld,
+    WorkStatus,
 };
 use crate::model::Approval;
 
@@ -291,6 +292,37 @@ pub enum Detail {
     Approved {
         approval: Approval,
     },
+    /// Its trigger has found something.
+    ScheduleDue {
+        schedule: String,
+        items: usize,
+    },
+    /// The event's task is this run of the job.
+    ScheduleStarted {
+        schedule: String,
+    },
+    /// A job's question has been answered, or its command has passed.
+    Replied {
+        text: String,
+        trace: Trace,
+    },
+    ScheduleRan {
+        schedule: String,
+        ran: Ran,
+    },
+    SchedulePaused {
+        schedule: String,
+        reason: String,
+    },
+    ScheduleEnded {
+        schedule: String,
+        reason: String,
+    },
+    /// Its command has begun to fail, or with no `error` works again.
+    SchedulePolled {
+        schedule: String,
+        error: Option<String>,
+    },
     /// A review has judged the criteria of `completion_doc`.
     Judged {
         judgement: Judgement,
@@ -318,6 +350,7 @@ impl Detail {
             | Probed { trace, .. }
             | SetupFailed { trace, .. }
             | Consulted { trace, .. }
+            | Replied { trace, .. }
             | HookFailed { trace, .. } => Some(trace),
             _ => None,
         }

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Checkout, CleanupJob, Code, CommandSource, Commands, CommitId, Delivery, Failure, Finding, Label,
-    Notification, Obstacle, ProjectPath, Purpose, Resolution, Setback, TaskId, TaskSpec,
+    Checkout, CleanupJob, Code, CommandSource, Commands, CommitId, Delivery, Failure, Finding, Label, Memory,
+    Notification, Obstacle, Occurrence, ProjectPath, Purpose, Resolution, ScriptJob, Setback, TaskId,
+    TaskSpec,
 };
 use crate::model::{Approval, Try};
 
@@ -21,6 +22,8 @@ pub struct Operation {
     pub folder: Option<ProjectPath>,
     /// Set for the workers' agent, whose model can change during a run. Empty for that agent's default.
     pub model: Option<String>,
+    /// Set if its task is a run of a scheduled job.
+    pub occurrence: Option<Box<(Occurrence, Memory)>>,
     pub job: Job,
 }
 
@@ -42,6 +45,10 @@ pub enum Job {
     Consult(ConsultJob),
     CleanUp(CleanupJob),
     Hook(Notification),
+    Ask(WorkJob),
+    Shell(WorkJob),
+    Poll(ScriptJob),
+    Postrun(ScriptJob),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -61,6 +68,9 @@ pub enum OperationKind {
     Consult,
     CleanUp,
     Hook,
+    Ask,
+    Shell,
+    Poll,
 }
 
 impl Job {
@@ -79,7 +89,10 @@ impl Job {
             Self::Probe(_) => OperationKind::Probe,
             Self::Consult(_) => OperationKind::Consult,
             Self::CleanUp(_) => OperationKind::CleanUp,
-            Self::Hook(_) => OperationKind::Hook,
+            Self::Hook(_) | Self::Postrun(_) => OperationKind::Hook,
+            Self::Ask(_) => OperationKind::Ask,
+            Self::Shell(_) => OperationKind::Shell,
+            Self::Poll(_) => OperationKind::Poll,
         }
     }
 }
@@ -87,7 +100,7 @@ impl Job {
 impl OperationKind {
     /// Whether it takes one of the `jobs` slots.
     pub fn is_worker(self) -> bool {
-        matches!(self, Self::Work | Self::Report | Self::Diagnose)
+        matches!(self, Self::Work | Self::Report | Self::Diagnose | Self::Ask | Self::Shell)
     }
 
     /// Whether it takes one of the `check_jobs` slots.
@@ -108,9 +121,9 @@ impl OperationKind {
         }
     }
 
-    /// Whether it only runs git, and so is quick, free and safe to repeat.
+    /// Whether it only runs git or looks for news, and so is quick, free, safe to repeat and worth no event.
     pub fn is_bookkeeping(self) -> bool {
-        matches!(self, Self::Observe | Self::Merge | Self::Publish)
+        matches!(self, Self::Observe | Self::Merge | Self::Publish | Self::Poll)
     }
 }
 
@@ -132,6 +145,9 @@ impl fmt::Display for OperationKind {
             Self::Consult => "consult",
             Self::CleanUp => "cleanup",
             Self::Hook => "hook",
+            Self::Ask => "ask",
+            Self::Shell => "shell",
+            Self::Poll => "poll",
         })
     }
 }

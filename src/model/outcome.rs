@@ -43,6 +43,8 @@ pub struct Conclusion {
     /// Absent if its setup left no cleanup script.
     #[serde(default)]
     pub resources: Option<Resources>,
+    #[serde(default)]
+    pub trail: super::Trail,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +67,10 @@ pub enum Outcome {
     Outdated,
     Reviewed(Review),
     Advised(Advice),
+    /// A job's question has this answer, or its command has passed with this output.
+    Answered(String),
+    /// A job's command has printed these items, or says why it failed.
+    Polled(Result<Vec<String>, String>),
     /// A chore has ended, with what went wrong if anything did.
     Attended(Option<String>),
     /// Setup failed where it has passed before, so no agent was called.
@@ -133,6 +139,7 @@ impl Conclusion {
             seconds: 0.0,
             is_salvaged: false,
             resources: None,
+            trail: super::Trail::default(),
         }
     }
 }

@@ -113,6 +113,7 @@ pub enum AttentionKind {
     OperatorTask,
     Import,
     DisputedChange,
+    Schedule,
     InvalidTaskFile,
     OtherBacklog,
     BranchSwitched,

@@ -94,6 +94,13 @@ pub struct WorkReply {
     pub follow_ups: Vec<Finding>,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AskReply {
+    /// Complete in itself, for someone who reads it later.
+    #[serde(alias = "summary")]
+    pub answer: String,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum WorkStatus {

@@ -45,6 +45,7 @@ pub enum Action {
     Cancel(Target),
     Approve(Target),
     Do(Box<Commission>),
+    Schedule(super::ScheduleRequest),
     /// Only what differs from what the sender saw is changed.
     Tune {
         seen: Box<Dials>,

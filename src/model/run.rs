@@ -78,6 +78,9 @@ pub struct Run {
     /// Things that needed no answer, but that the user should not miss.
     pub notices: Vec<String>,
     pub totals: Totals,
+    /// There have been scheduled jobs since Looper was started, so the run has a purpose without a backlog.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub serves_schedules: bool,
     /// The task file as the user last changed it; absent until there is one. Stored as a file of its own.
     #[serde(skip)]
     pub task_file_text: Option<Arc<str>>,
@@ -349,6 +352,7 @@ impl Run {
             notices: Vec::new(),
             totals: Totals { is_timed_from_start: true, ..Totals::default() },
             task_file_text: None,
+            serves_schedules: false,
             tasks: BTreeMap::new(),
         }
     }
@@ -394,7 +398,7 @@ impl Run {
 
     /// The tasks of the task file, in a checklist's order or else by id.
     pub fn listed_tasks(&self) -> Vec<&Task> {
-        let mut tasks: Vec<_> = self.tasks().filter(|task| task.listing != super::Listing::Removed).collect();
+        let mut tasks: Vec<_> = self.tasks().filter(|task| task.is_listed()).collect();
         let place = |task: &Task| task.spec.position.unwrap_or(u32::MAX);
         tasks.sort_by(|a, b| place(a).cmp(&place(b)).then_with(|| a.spec.id.natural_cmp(&b.spec.id)));
         tasks
@@ -408,6 +412,14 @@ impl Run {
         self.publication.is_some()
             || self.imports.iter().any(|import| !import.planned)
             || self.tasks().any(Task::is_unfinished)
+    }
+
+    /// It has no backlog, and none is on its way.
+    pub fn is_blank(&self) -> bool {
+        self.task_file_text.is_none()
+            && self.drafting.is_none()
+            && self.imports.is_empty()
+            && self.tasks().all(Task::is_scheduled)
     }
 
     pub fn meets_criteria(&self) -> bool {

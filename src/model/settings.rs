@@ -30,6 +30,8 @@ pub struct Settings {
     pub hide_env: Vec<String>,
     pub keep_env: Vec<String>,
     pub sandbox: Option<Sandbox>,
+    /// For `--safe`, which adds one.
+    pub sandbox_writable: Vec<PathBuf>,
     pub check_timeout: Option<Duration>,
     pub git_timeout: Option<Duration>,
     pub exit_grace: Duration,
@@ -85,6 +87,7 @@ pub struct Policy {
     pub max_iterations: Option<u32>,
     pub rate_limit_max: u32,
     pub rate_limit_delay: Duration,
+    pub poll: Duration,
     /// The user's own commands. An empty one means "none", and still wins over the planner's.
     pub setup: Option<String>,
     pub verify: Option<String>,

@@ -1,6 +1,7 @@
 //! Everything that the journal's tip holds: the only authority on a run.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, AttemptId, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage,
-    OperationId, OperationKind, Run, RunId, SessionId, Task, TaskId, text,
+    OperationId, OperationKind, Run, RunId, Schedule, ScheduleId, SessionId, Task, TaskId, text,
 };
 use crate::model::Import;
 
@@ -37,6 +38,9 @@ pub struct State {
     /// The runs of `looper do`: the pending ones, and the last few others. Stored likewise.
     #[serde(skip)]
     pub objectives: BTreeMap<RunId, Run>,
+    /// Stored a file each.
+    #[serde(skip)]
+    pub schedules: BTreeMap<ScheduleId, Arc<Schedule>>,
 }
 
 /// How many of each have been named so far.
@@ -45,6 +49,8 @@ pub struct Serials {
     pub runs: u64,
     pub attempts: u64,
     pub operations: u64,
+    #[serde(default)]
+    pub schedules: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -186,7 +192,28 @@ impl State {
             items.extend(run.health.attention());
             items.extend(run.tasks().filter_map(|task| question(task, run)));
         }
+        items.extend(self.attention_to_schedules());
         items
+    }
+
+    /// Of a job's failed runs only the last matters, and only until the next begins.
+    fn attention_to_schedules(&self) -> impl Iterator<Item = Attention> {
+        self.schedules.values().filter_map(|schedule| {
+            let last = schedule.last.as_ref().filter(|_| schedule.current.is_none()).zip(self.run.as_ref());
+            let last = last.and_then(|(last, run)| Some((run.tasks.get(&last.task)?, run)));
+            let failed = last.filter(|(task, _)| task.block_reason() != Some(BlockReason::Cancelled));
+            schedule.attention().or_else(|| failed.and_then(|(task, run)| question(task, run)))
+        })
+    }
+
+    /// The backlog is complete or there is none, and no job needs the operator.
+    pub fn is_fulfilled(&self) -> bool {
+        let is_done = |run: &Run| run.is_complete() || (run.serves_schedules && run.is_blank());
+        self.run.as_ref().is_some_and(is_done) && self.attention_to_schedules().next().is_none()
+    }
+
+    pub fn has_active_schedule(&self) -> bool {
+        self.schedules.values().any(|schedule| schedule.is_active())
     }
 }
 
@@ -238,9 +265,10 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         ),
         reason => {
             let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
-            let way_out = match run.objective {
-                Some(_) => format!("`looper cancel {typed}` gives it up"),
-                None => format!("rewriting it in {task_file} starts afresh"),
+            let way_out = if run.objective.is_some() || task.is_scheduled() {
+                format!("`looper cancel {typed}` gives it up")
+            } else {
+                format!("rewriting it in {task_file} starts afresh")
             };
             let action = format!(
                 "{}`looper requeue {typed}` tries again with whatever work was saved, and {way_out}.",

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Effort, Finding, OPERATOR_TAG, Obstacle,
-    PROJECT_DONE_TAG, Receipt, Scope, Stage, Status, TaskSpec, text,
+    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Deed, Effort, Finding, OPERATOR_TAG, Obstacle,
+    Occurrence, PROJECT_DONE_TAG, Receipt, Scope, Stage, Status, TaskSpec, text,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +42,9 @@ pub struct Task {
     pub history: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Effort::is_empty")]
     pub effort: Effort,
+    /// Set if it is a run of a scheduled job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub occurrence: Option<Box<Occurrence>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +57,7 @@ pub enum Provenance {
     Request,
     /// A review, a worker's follow-up or the final check.
     Finding,
+    Schedule,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -70,6 +74,8 @@ pub enum Listing {
     Listed,
     /// Deleted from the task file. The record stays, so putting the task back does not buy it again.
     Removed,
+    /// A run of a job. No task file lists it, and the backlog is complete without it.
+    Scheduled,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -136,13 +142,39 @@ impl Task {
             notes: Vec::new(),
             history: Vec::new(),
             effort: Effort::default(),
+            occurrence: None,
             spec,
         }
     }
 
     /// Whether the run has to finish this task.
     pub fn is_required(&self) -> bool {
-        self.listing != Listing::Removed && !self.spec.has_tag(PROJECT_DONE_TAG)
+        self.is_listed() && !self.spec.has_tag(PROJECT_DONE_TAG)
+    }
+
+    /// In the task file, or on its way there.
+    pub fn is_listed(&self) -> bool {
+        matches!(self.listing, Listing::Listed | Listing::Unwritten)
+    }
+
+    pub fn is_scheduled(&self) -> bool {
+        self.listing == Listing::Scheduled
+    }
+
+    /// Whether it can be worked on and steered at all.
+    pub fn is_in_play(&self) -> bool {
+        self.is_required() || self.is_scheduled()
+    }
+
+    /// False for a job's question or command, which leaves no files.
+    pub fn needs_a_worker(&self) -> bool {
+        self.occurrence.as_ref().is_none_or(|own| matches!(own.action, Deed::Prompt { .. }))
+    }
+
+    /// Its job's, or else the planner's.
+    pub fn own_check(&self) -> Option<&String> {
+        let given = self.occurrence.as_ref().and_then(|own| own.terms.verify.as_ref());
+        given.or_else(|| self.scope.as_ref()?.verify.as_ref())
     }
 
     pub fn is_unfinished(&self) -> bool {
@@ -160,7 +192,8 @@ impl Task {
     /// Why it waits for the operator, if it does.
     pub fn block_reason(&self) -> Option<BlockReason> {
         let own = self.block.as_ref().filter(|_| !self.is_for_operator()).map(|block| block.reason);
-        (self.is_unfinished() && !self.is_open()).then(|| own.unwrap_or(BlockReason::Operator))
+        (self.is_in_play() && self.status != Status::Done && !self.is_open())
+            .then(|| own.unwrap_or(BlockReason::Operator))
     }
 
     /// Changes when a request made against the task would come to mean something else.
@@ -185,7 +218,7 @@ impl Task {
 
     /// Whether agents should work on this task, now or once its dependencies are integrated.
     pub fn is_open(&self) -> bool {
-        self.is_required() && !self.is_for_operator() && matches!(self.status, Status::Todo | Status::Doing)
+        self.is_in_play() && !self.is_for_operator() && matches!(self.status, Status::Todo | Status::Doing)
     }
 
     /// Whether the latest published work was for the contract as it stands.

@@ -78,6 +78,14 @@ pub fn span(seconds: f64) -> String {
     }
 }
 
+/// `45s`, `3m`, `5h 2m`.
+pub fn brief_span(seconds: f64) -> String {
+    if seconds < 1.0 {
+        return format!("{seconds}s");
+    }
+    span(seconds).trim_end_matches(" 0s").trim_end_matches(" 0m").to_owned()
+}
+
 /// To the cent, unless that would hide the amount.
 pub fn dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.1 { format!("${amount:.4}") } else { format!("${amount:.2}") }

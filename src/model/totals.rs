@@ -170,7 +170,9 @@ impl Times {
             return 0.0;
         };
         *match ended.label.kind {
-            OperationKind::Work | OperationKind::Report => &mut self.worker_seconds,
+            OperationKind::Work | OperationKind::Report | OperationKind::Ask | OperationKind::Shell => {
+                &mut self.worker_seconds
+            }
             OperationKind::Check | OperationKind::Probe => &mut self.check_seconds,
             _ => &mut self.other_seconds,
         } += seconds;

@@ -95,6 +95,16 @@ impl Usage {
         Self { models, ..usage }
     }
 
+    /// Of a call that reported running totals, less those that `counted` had reached before it.
+    pub fn since(self, counted: &[ModelUse]) -> Self {
+        let is_single = self.models.len() == 1 && counted.len() == 1;
+        let own_part = |total: ModelUse| {
+            let earlier = counted.iter().find(|earlier| is_single || earlier.model == total.model);
+            earlier.and_then(|earlier| total.less(earlier)).unwrap_or(total)
+        };
+        Self::of_call(self.models.into_iter().map(own_part).collect())
+    }
+
     /// What counts against `max_cost`: the estimate, or else what the agent reported.
     pub fn budgeted_cost_usd(&self) -> f64 {
         self.models.iter().filter_map(ModelUse::budgeted_cost_usd).fold(0.0, |sum, cost| sum + cost)
@@ -117,6 +127,26 @@ impl Usage {
 }
 
 impl ModelUse {
+    /// Absent if this cannot include `earlier`.
+    fn less(&self, earlier: &Self) -> Option<Self> {
+        let (now, then) = (self.tokens, earlier.tokens);
+        let tokens = Tokens {
+            input: now.input.checked_sub(then.input)?,
+            cache_read: now.cache_read.checked_sub(then.cache_read)?,
+            cache_write: now.cache_write.checked_sub(then.cache_write)?,
+            output: now.output.checked_sub(then.output)?,
+        };
+        let (mut billing, mut passed) = (self.billing.clone(), 0_u64);
+        billing.requests.retain(|request| {
+            passed = passed.saturating_add(request.total());
+            passed > then.total()
+        });
+        billing.cache_write_1h = billing.cache_write_1h.min(tokens.cache_write);
+        let reported_cost_usd =
+            self.reported_cost_usd.map(|cost| cost - earlier.reported_cost_usd.unwrap_or(0.0));
+        Some(Self { tokens, billing, reported_cost_usd, ..self.clone() })
+    }
+
     fn budgeted_cost_usd(&self) -> Option<f64> {
         self.estimate
             .as_ref()

@@ -14,8 +14,8 @@ use crate::agent::{
     self, Briefing, Call, Heard, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble,
 };
 use crate::model::{
-    AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Ending, Failure, OperationKind, Outcome, Problem,
-    Result, Usage,
+    AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Conversation, Ending, Failure, OperationKind, Outcome,
+    Problem, Result, Usage,
 };
 use crate::process::{Launch, Withholding};
 use crate::workspace::Workspace;
@@ -94,8 +94,30 @@ impl Site<'_> {
         prompt: &str,
         mut meanwhile: impl FnMut(&Self),
     ) -> Flow<R> {
+        let resumed = self.conversation_to_resume();
+        let reply = self.call_once(workspace, prompt, resumed.as_ref(), &mut meanwhile);
+        // The conversation may be gone, on another machine, or too long.
+        let is_lost = |Ended(outcome): &Ended| {
+            matches!(**outcome, Outcome::Unusable(_) | Outcome::Failed(Failure::AgentFailed { .. }))
+        };
+        if resumed.is_some() && reply.as_ref().is_err_and(is_lost) {
+            self.call_once(workspace, prompt, None, &mut meanwhile)
+        } else {
+            reply
+        }
+    }
+
+    fn call_once<R: Reply>(
+        &mut self,
+        workspace: &Workspace,
+        prompt: &str,
+        resumed: Option<&Conversation>,
+        meanwhile: &mut impl FnMut(&Self),
+    ) -> Flow<R> {
+        self.note_counted(resumed)?;
         let (agent, settings) = (&self.agent(), &self.machine.settings);
-        let (launch, through_shell) = self.prepare_call(workspace, agent, prompt, &agent::schema::<R>())?;
+        let (launch, through_shell) =
+            self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
         let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
@@ -136,7 +158,9 @@ impl Site<'_> {
             )
             .into());
         }
+        let thread = follower.transcript.thread.take();
         let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
+        let usage = self.follow_conversation(thread, usage);
         let reply =
             self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)), gave_up);
         self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
@@ -156,8 +180,10 @@ impl Site<'_> {
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
         follower.catch_up(usize::MAX);
         let has_answered = follower.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
+        let thread = follower.transcript.thread.take();
         let (answer, usage) =
             follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
+        let usage = self.follow_conversation(thread, usage);
         self.count_call(agent, usage, false);
         answer.ok().filter(|_| has_answered)
     }
@@ -187,14 +213,22 @@ impl Site<'_> {
         agent: &AgentChoice,
         prompt: &str,
         schema: &str,
+        resumed: Option<&Conversation>,
     ) -> Result<(Launch, bool)> {
         let (role, folder) = (self.label.kind.role(), self.evidence_dir());
         let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
         self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
         self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
         let context_dir = &self.context_dir();
-        let call =
-            Call { role, prompt, prompt_file: &prompt_file, schema, schema_file: &schema_file, context_dir };
+        let call = Call {
+            role,
+            prompt,
+            prompt_file: &prompt_file,
+            schema,
+            schema_file: &schema_file,
+            context_dir,
+            resume: resumed.map(|conversation| conversation.id.as_str()),
+        };
         let Invocation { program, arguments, environment, script, transport } =
             agent::invocation(agent, &call)?;
 

@@ -100,7 +100,8 @@ impl<'a> Site<'a> {
         let is_first = job.code.as_ref().is_none_or(|code| !code.edited);
         situation.failed_setup = self.set_up_for_agent(workspace, &job.toolchain)?;
 
-        let untouched = (is_first && job.toolchain.commands.setup.is_some())
+        let is_prepared = self.run_preflight(workspace)? || job.toolchain.commands.setup.is_some();
+        let untouched = (is_first && is_prepared)
             .then(|| workspace.snapshot(&base_tree, self.task_file).map(|snapshot| snapshot.tree))
             .transpose()?;
         let conflicted =
@@ -124,7 +125,10 @@ impl<'a> Site<'a> {
         let saved = recorder.save_finally(self, workspace);
         self.code = recorder.code();
         match saved {
-            Ok(()) => reply.map(Outcome::Worked),
+            Ok(()) => {
+                self.note_whether_it_only_took_notes()?;
+                reply.map(Outcome::Worked)
+            }
             // Calling this a fault would pay for the same call at every start, and hold up every other task.
             Err(problem)
                 if self.machine.scratch.is_writable() && !self.is_cancelled() && !recorder.is_refused =>
@@ -179,7 +183,9 @@ impl<'a> Site<'a> {
             };
             situation.patch = Some(self.machine.scratch.repository.patch_of(&code.base, &code.head, &paths)?);
         }
-        Ok((self.workspace(pool, &job.onto, &files, caching)?, situation))
+        let workspace = self.workspace(pool, &job.onto, &files, caching)?;
+        situation.assignment = self.assignment(&workspace);
+        Ok((workspace, situation))
     }
 
     /// Evidence may have been pruned, and then the excerpt has to do.
@@ -190,7 +196,7 @@ impl<'a> Site<'a> {
             .ok()?
     }
 
-    fn prompt(&self, job: &WorkJob, situation: &Situation) -> Result<String> {
+    pub(super) fn prompt(&self, job: &WorkJob, situation: &Situation) -> Result<String> {
         let task = TaskSpec { status: Status::Doing, ..job.task.clone() };
         self.brief(|briefing| {
             briefing.attempt(self.label.kind, job, &format!("{:#}", task_json(&task)), situation)

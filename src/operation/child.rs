@@ -33,6 +33,7 @@ impl Site<'_> {
         launch.set(MARKER_VARIABLE, self.machine.resource_prefix(self.label).as_ref());
         launch.set("LOOPER_ARTIFACT_DIR", self.artifact_dir());
         name_owner(&mut launch, self.label);
+        self.name_job(&mut launch);
         launch
     }
 
@@ -40,7 +41,7 @@ impl Site<'_> {
     pub(super) fn launch_in(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
         let launch = self.launch(&self.project_in(workspace), role, log);
         let Machine { settings, runtime, scratch, .. } = self.machine;
-        let confinement = settings.sandbox.as_ref().map(|sandbox| {
+        let confinement = self.sandbox.as_ref().map(|sandbox| {
             let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
             let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
             let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();

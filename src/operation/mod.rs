@@ -8,6 +8,7 @@ mod check;
 mod checkout;
 mod child;
 mod consult;
+mod conversation;
 mod delivery;
 mod evidence;
 mod hidden;
@@ -18,6 +19,7 @@ mod plan;
 mod resources;
 mod review;
 mod salvage;
+mod scheduled;
 mod shell;
 mod task_file;
 mod test_count;
@@ -34,8 +36,9 @@ use bstr::BString;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
-    Attempt, CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Operation, Outcome,
-    Problem, ProjectPath, ResourcePrefix, Resources, Result, SessionId, Settings, Signal, TreeId, Usage,
+    Attempt, CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Memory, Occurrence,
+    Operation, Outcome, Problem, ProjectPath, ResourcePrefix, Resources, Result, Sandbox, SessionId,
+    Settings, Signal, Trail, TreeId, Usage,
 };
 use crate::process::guardian_program;
 use crate::runtime::{Ledger, Pool, RuntimeDir};
@@ -107,6 +110,7 @@ pub fn perform(
     at_site(&operation.label, &operation.task_file, machine, cancelled, signal, |site| {
         site.folder.clone_from(&operation.folder);
         site.model.clone_from(&operation.model);
+        site.occurrence = operation.occurrence.as_deref().cloned();
         site.run(&operation.job)
     })
 }
@@ -141,6 +145,9 @@ fn at_site(
         task_file,
         folder: None,
         model: None,
+        occurrence: None,
+        sandbox: machine.settings.sandbox.clone(),
+        trail: Trail::default(),
         directory: machine.runtime.operation(&label.id),
         cancelled,
         signal,
@@ -162,7 +169,7 @@ fn at_site(
         outcome => evidence::masked(outcome, &machine.masker),
     };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let Site { agent, usage, code, peak_memory, resources, .. } = site;
+    let Site { agent, usage, code, peak_memory, resources, trail, .. } = site;
     let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
     Performed {
         conclusion: Conclusion {
@@ -173,6 +180,7 @@ fn at_site(
             seconds: seconds_since(started),
             is_salvaged: false,
             resources,
+            trail,
         },
         evidence,
     }
@@ -185,6 +193,9 @@ struct Site<'a> {
     task_file: &'a ProjectPath,
     folder: Option<ProjectPath>,
     model: Option<String>,
+    occurrence: Option<(Occurrence, Memory)>,
+    sandbox: Option<Sandbox>,
+    trail: Trail,
     directory: PathBuf,
     cancelled: &'a AtomicBool,
     signal: &'a dyn Fn(Signal) -> Result<()>,
@@ -236,6 +247,7 @@ impl<'a> Site<'a> {
             for folder in [self.artifact_dir(), self.context_dir()] {
                 std::fs::create_dir_all(&folder).cannot_at("create", &folder)?;
             }
+            self.take_job_terms()?;
         }
         match job {
             Job::Observe(job) => self.observe(job),
@@ -251,6 +263,10 @@ impl<'a> Site<'a> {
             Job::Consult(job) => self.consult(job),
             Job::CleanUp(job) => self.clean_up_leftover(job),
             Job::Hook(notification) => self.call_hook(notification),
+            Job::Ask(job) => self.ask(job),
+            Job::Shell(job) => self.run_shell_job(job),
+            Job::Poll(job) => self.poll(job),
+            Job::Postrun(job) => self.postrun(job),
         }
     }
 
@@ -318,6 +334,8 @@ impl<'a> Site<'a> {
         caching: Caching,
     ) -> Result<Workspace<'a>> {
         self.activity("preparing a workspace", None);
+        // An agent finds a conversation again only in the folder where it began.
+        let pool = self.kept_conversation().map_or(pool, |(own, _)| Pool::Conversation(own.schedule));
         Workspace::prepare(
             &self.machine.scratch,
             self.machine.runtime.claim(pool, &self.label.id)?,

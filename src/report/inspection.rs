@@ -39,6 +39,9 @@ pub struct Inspection {
     pub findings: Vec<Finding>,
     /// The planner's check for this task, which runs beside the project's.
     pub check: Option<String>,
+    /// For a run of a scheduled job: what started it, and its answer, output or summary.
+    pub items: Vec<String>,
+    pub reply: Option<String>,
     /// What its next worker is told about the last failure.
     pub feedback: Option<Feedback>,
     pub attempts: Vec<AttemptReport>,
@@ -147,7 +150,9 @@ impl Inspection {
             action: run.and_then(|run| question(&task, run)).map(|item| item.action),
             notes: task.notes.iter().map(|note| note.text.clone()).collect(),
             findings: task.history.clone(),
-            check: task.scope.as_ref().and_then(|scope| scope.verify.clone()),
+            check: task.own_check().cloned(),
+            items: task.occurrence.iter().flat_map(|own| own.items.clone()).collect(),
+            reply: task.occurrence.as_ref().map(|own| own.summary.clone()).filter(|reply| !reply.is_empty()),
             feedback: setback.map(|last| Feedback {
                 message: last.failure.to_string(),
                 failure: last.failure,

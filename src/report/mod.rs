@@ -12,6 +12,7 @@ mod logs;
 mod observation;
 mod preview;
 mod scene;
+mod schedules;
 #[cfg(test)]
 mod schemas;
 mod sections;
@@ -30,6 +31,7 @@ pub use logs::{Log, LogFollower, Subject};
 pub use observation::{OperationLine, Presence, Snapshot};
 pub use preview::Preview;
 pub use scene::{Observer, Scene};
+pub use schedules::{ScheduleLine, ScheduleState};
 pub use sections::Tone;
 pub use statistics::{DayLine, Statistics};
 pub use status::{QueueStage, RunState, StatusReport, TaskLine};

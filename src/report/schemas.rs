@@ -31,6 +31,7 @@ fn the_published_schemas_are_those_of_the_reports() {
         ("diff", of::<Vec<Change>>()),
         ("doctor", of::<Checkup>()),
         ("version", of::<Build>()),
+        ("schedule", of::<Vec<super::ScheduleLine>>()),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/schemas/{name}.json"));
         let text = format!("{:#}\n", schema.as_value());

@@ -89,6 +89,8 @@ impl Inspection {
                 .say(Tone::Action, self.action.as_ref().or(Some(&self.unblock_when))),
             Section::new("Running").say(Tone::Good, running),
             self.contract(),
+            Section::new("What started it").say(Tone::Plain, &self.items),
+            Section::new("Its reply").say(Tone::Plain, &self.reply),
             relatives("Depends on", &self.depends_on),
             relatives("Needed by", &self.dependants),
             Section::new("Your notes").say(Tone::Plain, &self.notes),

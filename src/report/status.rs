@@ -26,6 +26,7 @@ pub struct StatusReport {
     pub tasks: Vec<TaskLine>,
     /// Finished work on its way to being published, in order.
     pub queue: Vec<QueueLine>,
+    pub schedules: Vec<super::ScheduleLine>,
     /// What Looper waits out by itself.
     pub waits: Vec<Wait>,
     pub withheld: Vec<Withheld>,
@@ -59,7 +60,7 @@ pub struct TaskLine {
     pub priority: u8,
     /// Tagged `looper:deferred`.
     pub deferred: bool,
-    /// False for a task tagged `project-done`, and for a cancelled `looper do`.
+    /// False for a task tagged `project-done`, a cancelled `looper do`, and a run of a scheduled job.
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
@@ -101,7 +102,7 @@ impl StatusReport {
     pub fn new(scene: &Scene) -> Self {
         let Scene { state, controller, task_file, .. } = scene;
         let run = state.run.as_ref();
-        let mut tasks = run.map(task_lines).unwrap_or_default();
+        let mut tasks = run.map(|run| task_lines(run, run.listed_tasks())).unwrap_or_default();
         let mut attention = state.attention();
         let mut goal = run.map(|run| run.purpose.goal.clone());
         let mut has_unread_edits = false;
@@ -129,7 +130,18 @@ impl StatusReport {
         }
         let mut objectives: Vec<_> = state.objectives.values().collect();
         objectives.sort_by_key(|run| run.started);
-        tasks.extend(objectives.iter().flat_map(|run| task_lines(run)));
+        tasks.extend(objectives.iter().flat_map(|run| task_lines(run, run.listed_tasks())));
+        let is_last = |task: &Task| {
+            state.schedules.values().any(|job| {
+                job.current.is_none() && job.last.as_ref().is_some_and(|last| last.task == task.spec.id)
+            })
+        };
+        tasks.extend(run.iter().flat_map(|run| {
+            task_lines(
+                run,
+                run.tasks().filter(|task| task.is_scheduled() && (task.is_open() || is_last(task))).collect(),
+            )
+        }));
         attention.splice(..0, scene.elsewhere.clone());
         let run = scene.main_run();
         Self {
@@ -140,6 +152,7 @@ impl StatusReport {
                 (None, false) => run_state(state, controller.is_some(), scene.now),
             },
             queue: state.runs().flat_map(queue_lines).collect(),
+            schedules: super::ScheduleLine::all(scene),
             run: run.map(|run| run.id.clone()),
             goal: goal.filter(|goal| !goal.is_empty()),
             branch: run.and_then(|run| Some(run.delivery.as_ref()?.branch.clone())),
@@ -205,8 +218,8 @@ impl TaskLine {
     }
 }
 
-fn task_lines(run: &Run) -> Vec<TaskLine> {
-    let lines = run.listed_tasks().into_iter().map(|task| {
+fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
+    let lines = tasks.into_iter().map(|task| {
         let waiting_for = task.is_unfinished().then(|| run.waits_for(task)).into_iter().flatten();
         TaskLine {
             reason: task.block_reason(),
@@ -250,7 +263,7 @@ fn run_state(state: &State, live: bool, now: Timestamp) -> RunState {
     });
     let has_only_finished_objectives =
         !state.objectives.is_empty() && !state.objectives.values().any(Run::is_pending_objective);
-    let complete = state.run.as_ref().map_or(has_only_finished_objectives, Run::is_complete);
+    let complete = if state.run.is_some() { state.is_fulfilled() } else { has_only_finished_objectives };
     let is_waiting_out = state.operations.is_empty() && state.runs().any(|run| !waits(run, now).is_empty());
     match (live, session.holds.is_empty()) {
         (true, _) if session.stopping && !session.errand => RunState::Stopping,
@@ -258,6 +271,8 @@ fn run_state(state: &State, live: bool, now: Timestamp) -> RunState {
         (true, false) => RunState::Waiting,
         (true, true) if is_waiting_out && !session.idle => RunState::Waiting,
         (true, true) if !session.idle => RunState::Running,
+        (true, true) if complete && state.has_active_schedule() => RunState::Waiting,
+        (false, true) if complete && state.has_active_schedule() => RunState::Stopped,
         (_, true) if complete => RunState::Complete,
         (true, true) => RunState::Blocked,
         (false, _) if gave_up => RunState::Blocked,

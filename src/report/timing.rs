@@ -70,8 +70,8 @@ impl Timing {
             .saturating_add((is_counting && main.is_some() && scene.has_crashed()).into());
         let recorded = |seconds| times.first.map(|_| rounded(seconds));
         let tasks = runs.iter().rev().flat_map(|run| {
-            run.listed_tasks()
-                .into_iter()
+            run.tasks()
+                .filter(|task| task.listing != crate::model::Listing::Removed)
                 .map(|task| (task.spec.id.clone(), TaskTiming::new(task, run.totals.is_timed_from_start)))
         });
         Self {

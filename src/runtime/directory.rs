@@ -5,7 +5,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
-use crate::model::{CheckoutId, Context, OperationId, Problem, Result, SessionId};
+use crate::model::{CheckoutId, Context, OperationId, Problem, Result, ScheduleId, SessionId};
 use crate::process::remove_tree;
 
 /// Names the operation that had a workspace last.
@@ -24,6 +24,7 @@ pub enum Pool {
     Check,
     Hidden,
     Throwaway,
+    Conversation(ScheduleId),
 }
 
 /// The sole right to one workspace's folder, for as long as anyone holds `lock` open.
@@ -121,6 +122,7 @@ impl RuntimeDir {
             Pool::Check => "check",
             Pool::Hidden => "check-hidden",
             Pool::Throwaway => "throwaway",
+            Pool::Conversation(job) => &format!("job-{job}"),
         };
         let mut number = 0;
         loop {

@@ -43,6 +43,14 @@ fn try_replace(temporary: &Path, target: &Path, expected: &Expected) -> io::Resu
     }
 }
 
+/// Replaces whatever is at `path`, a link included, and never writes through it.
+pub fn write_whole(path: &Path, content: &str) -> io::Result<()> {
+    let draft = path.with_file_name(format!("{TEMPORARY_PREFIX}whole"));
+    let _ = fs::remove_file(&draft);
+    io::Write::write_all(&mut fs::File::create_new(&draft)?, content.as_bytes())?;
+    fs::rename(draft, path)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -64,12 +72,4 @@ mod tests {
         assert_eq!(fs::read_to_string(&target).unwrap(), "the user's");
         assert!(!temporary.exists());
     }
-}
-
-/// Replaces whatever is at `path`, a link included, and never writes through it.
-pub fn write_whole(path: &Path, content: &str) -> io::Result<()> {
-    let draft = path.with_file_name(format!("{TEMPORARY_PREFIX}whole"));
-    let _ = fs::remove_file(&draft);
-    io::Write::write_all(&mut fs::File::create_new(&draft)?, content.as_bytes())?;
-    fs::rename(draft, path)
 }

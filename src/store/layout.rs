@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Entry, Objects, TreeEdit};
-use crate::model::{Context, Problem, Result, Run, RunId, State, Task, TaskId, TreeId, text};
+use crate::model::{Context, Problem, Result, Run, RunId, Schedule, State, Task, TaskId, TreeId, text};
 
 const FORMAT: u32 = 1;
 pub const EVENT_FILE: &str = "event.json";
@@ -26,7 +26,13 @@ pub fn read(objects: &Objects, tree: &TreeId) -> Result<State> {
     let read = |id: &RunId| read_run(objects, tree, &format!("runs/{id}"));
     let objectives =
         objectives.into_iter().map(|id| read(&id).map(|run| (id, run))).collect::<Result<_>>()?;
-    Ok(State { run: run.as_ref().map(read).transpose()?, objectives, ..state })
+    let files = objects.entry(tree, "schedules")?.map(|folder| objects.children(folder)).transpose()?;
+    let schedule = |(name, file): (bstr::BString, Entry)| {
+        decode(&objects.blob(file)?, &name.to_string())
+            .map(|schedule: Schedule| (schedule.id, Arc::new(schedule)))
+    };
+    let schedules = files.into_iter().flatten().map(schedule).collect::<Result<_>>()?;
+    Ok(State { run: run.as_ref().map(read).transpose()?, objectives, schedules, ..state })
 }
 
 pub fn is_newer(objects: &Objects, tree: &TreeId) -> bool {
@@ -105,6 +111,15 @@ pub fn edits(objects: &Objects, tree: Option<&TreeId>, old: &State, new: &State)
         let folder = format!("runs/{}", finished.id);
         edits.push((format!("finished/{}", finished.id).into(), objects.entry(tree, &folder)?));
         edits.push((folder.into(), None));
+    }
+    for id in old.schedules.keys().chain(new.schedules.keys().filter(|id| !old.schedules.contains_key(id))) {
+        let schedule = new.schedules.get(id);
+        if schedule != old.schedules.get(id) {
+            edits.push((
+                format!("schedules/{id}.json").into(),
+                schedule.map(|schedule| write_json(objects, schedule)).transpose()?,
+            ));
+        }
     }
     for run in new.runs() {
         let in_folder = |(path, entry)| (format!("runs/{}/{path}", run.id).into(), entry);

@@ -91,11 +91,17 @@ pub enum Message {
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Send(Action),
+    Send(Box<Action>),
     AddPlan(PathBuf),
     WriteHandoff(Option<TaskId>),
     Copy(String),
     Leave,
+}
+
+impl Effect {
+    pub fn send(action: Action) -> Self {
+        Self::Send(Box::new(action))
+    }
 }
 
 impl Figures {

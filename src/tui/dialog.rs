@@ -58,14 +58,14 @@ impl Question {
         let typed = |input: &Input| Some(input.value().trim().to_owned()).filter(|text| !text.is_empty());
         Ok(match self {
             Self::Quit => None,
-            Self::Confirm { action, .. } => Some(Effect::Send(action.as_ref().clone())),
+            Self::Confirm { action, .. } => Some(Effect::send(action.as_ref().clone())),
             Self::Note { task, text } => {
-                typed(text).map(|text| Effect::Send(Action::Note { task: task.clone(), text }))
+                typed(text).map(|text| Effect::send(Action::Note { task: task.clone(), text }))
             }
             Self::Plan { file } => typed(file).map(|file| Effect::AddPlan(file.into())),
             Self::Settings { fields, seen, .. } => {
                 let typed = fields.iter().map(|field| (field.setting, field.input.value().to_owned()));
-                Some(Effect::Send(Action::Tune {
+                Some(Effect::send(Action::Tune {
                     seen: seen.clone(),
                     wanted: config::dials(&typed.collect())?.into(),
                 }))

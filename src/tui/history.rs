@@ -50,6 +50,8 @@ impl From<Event> for Entry {
             Blocked { .. } | CheckFailed { .. } | Fault { .. } | Conflict { .. } => (Tone::Bad, true),
             Paused { .. } | BudgetReached { .. } | RedBase { .. } | Backoff { .. } => (Tone::Action, true),
             Reviewed { .. } | Planned { .. } | TaskAdded { .. } | Approved { .. } => (Tone::Plain, true),
+            Replied { .. } | Judged { .. } | ScheduleEnded { .. } => (Tone::Plain, true),
+            SchedulePaused { .. } | SchedulePolled { .. } => (Tone::Action, true),
             CheckPassed { .. } => (Tone::Good, false),
             Rejected { .. } | Repair { .. } | SetupFailed { .. } | Stalled { .. } => (Tone::Action, false),
             Checkpoint { .. } | Candidate { .. } | Publishing { .. } | Runtime { .. } => (Tone::Quiet, false),

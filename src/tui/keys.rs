@@ -154,9 +154,9 @@ impl App {
         let confirm = |question: String, action| Question::Confirm { question, action: Box::new(action) };
         let question = match (letter, target, matches!(self.screen, Screen::Inspector(_))) {
             (' ', ..) if self.state() == RunState::Paused => {
-                return Some(Effect::Send(Action::Resume { force: false }));
+                return Some(Effect::send(Action::Resume { force: false }));
             }
-            (' ', ..) => return Some(Effect::Send(Action::Pause)),
+            (' ', ..) => return Some(Effect::send(Action::Pause)),
             ('x', ..) => confirm(
                 "Drain? Running agents finish, their work is checked, and Looper ends.".into(),
                 Action::Stop { now: false },
@@ -203,7 +203,7 @@ impl App {
     pub(super) fn stop_and_leave(&mut self, now: bool) -> Effect {
         (self.is_leaving, self.dialog) = (true, None);
         self.say(Tone::Action, "Stopping…");
-        Effect::Send(Action::Stop { now })
+        Effect::send(Action::Stop { now })
     }
 }
 

@@ -77,7 +77,7 @@ impl Dashboard {
             {
                 match app.update(message) {
                     Some(Effect::Leave) => return Ok(()),
-                    Some(Effect::Send(action)) => ask(&link, &sender, move |link| link.send(action)),
+                    Some(Effect::Send(action)) => ask(&link, &sender, move |link| link.send(*action)),
                     Some(Effect::AddPlan(file)) => ask(&link, &sender, move |link| link.add_plan(&file)),
                     Some(Effect::WriteHandoff(task)) => fetcher.write_handoff(task),
                     Some(Effect::Copy(text)) => terminal.copy(&text)?,

@@ -43,6 +43,8 @@ mod resources;
 mod restoring;
 mod review;
 mod sandbox;
+mod schedule_terms;
+mod schedules;
 mod scheduling;
 mod secrets;
 mod setting_up;

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use self::rollout::Rollout;
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, Sign, State, Trouble, or_default, with_model,
+    Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Trouble, or_default, with_model,
 };
 use super::passage::{Passage, PassageKind};
 use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
@@ -110,7 +110,7 @@ impl Adapter for Codex {
         } else {
             invocation.args(["--dangerously-bypass-approvals-and-sandbox"]);
         }
-        invocation.args(["-"]);
+        invocation.resume_with("resume", call).args(["-"]);
         Ok(invocation)
     }
 
@@ -120,6 +120,10 @@ impl Adapter for Codex {
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &[message])
+    }
+
+    fn resuming(&self) -> Resuming {
+        Resuming { id_field: "thread_id", reports_totals: true }
     }
 
     fn login(&self) -> Login {

@@ -293,6 +293,7 @@ fn schemas_follow_the_strict_rules() {
 fn a_placeholder_is_one_argument_and_never_shell_text() {
     let path = Path::new("/a b/prompt.txt");
     let call = Call {
+        resume: None,
         role: OperationKind::Work,
         prompt: "$(boom) 'x'",
         prompt_file: path,

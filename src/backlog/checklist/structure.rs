@@ -56,10 +56,10 @@ impl Structure {
                 Event::TaskListMarker(_) if quotes == 0 => match outer {
                     Some(outer) => outer.marks.push(range.end - 2),
                     // A box with no words is no task, and must not hide any.
-None if content[range.end..].lines().next().is_none_or(|line| line.trim().is_empty()) => {
-found.slip = found.slip.or((item.end > range.end).then_some(item.start));
-}
-None => found.items.push(Item { range: item.clone(), marks: vec![range.end - 2] }),
+                    None if content[range.end..].lines().next().is_none_or(|line| line.trim().is_empty()) => {
+                        found.slip = found.slip.or((item.end > range.end).then_some(item.start));
+                    }
+                    None => found.items.push(Item { range: item.clone(), marks: vec![range.end - 2] }),
                 },
                 Event::Start(Tag::Heading { level, .. }) if quotes + lists == 0 => {
                     let line = content[range.clone()].lines().next().unwrap_or_default();

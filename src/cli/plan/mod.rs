@@ -6,10 +6,10 @@ use std::process::Command;
 
 use super::output;
 use super::project::Project;
-use crate::config::Flags;
-use crate::model::{AgentChoice, Context, Problem, Result, Settings, is_markdown, text};
 use crate::agent;
 use crate::backlog;
+use crate::config::Flags;
+use crate::model::{AgentChoice, Context, Problem, Result, Settings, is_markdown, text};
 
 const EXAMPLE: &str = include_str!("example.md");
 const OTHER_WAYS: &str =

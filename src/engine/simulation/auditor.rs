@@ -106,6 +106,10 @@ impl Auditor {
             "started before journalled"
         );
         assert!(label.agent.is_none() || journal.pause.is_none(), "an agent is called during a pause");
+        let job_of = |operation: &Operation| operation.occurrence.as_ref().map(|own| own.0.schedule);
+        let overlaps =
+            |other: &&Operation| job_of(other) == job_of(operation) && other.label.task != label.task;
+        assert!(job_of(operation).is_none() || !others.iter().any(overlaps), "a job overlaps itself");
         let touches_checkout = |kind| matches!(kind, OperationKind::Observe | OperationKind::Publish);
         let is_rival =
             |other: &&Operation| touches_checkout(other.label.kind) && other.label.run == label.run;
@@ -185,6 +189,10 @@ impl Auditor {
         );
         assert_eq!(world.files(&run.accepted), &world.checkout);
         assert!(run.is_complete() || !state.attention().is_empty(), "the run stops without saying why");
+        assert!(
+            state.schedules.values().all(|job| job.current.is_none()) || !state.attention().is_empty(),
+            "a job is held up"
+        );
         assert!(
             state.objectives.values().flat_map(Run::tasks).all(|task| !task.is_open()),
             "an objective is held up"

@@ -3,6 +3,7 @@
 //! `LOOPER_SIMULATION_SEEDS=5000` runs more seeds, and `LOOPER_SIMULATION_SEED=17` prints one's events.
 
 mod auditor;
+mod clock;
 mod user;
 mod world;
 
@@ -55,6 +56,7 @@ impl Simulation {
             review_every: rng.u32(..4),
             has_hook: rng.bool(),
             guard_checks: true,
+            poll: Duration::from_secs(300),
             ..Policy::default()
         };
         let mut simulation = Self {
@@ -184,6 +186,7 @@ impl Simulation {
             22..24 => self.inputs.push(Input::Request(
                 self.user.commission(self.world.empty_commit(), self.policy.max_repairs),
             )),
+            37..39 => self.inputs.push(Input::Request(self.user.schedule())),
             // Sometimes two results arrive together.
             24..37 => (0..2).for_each(|_| self.make_progress()),
             _ => self.make_progress(),
@@ -228,6 +231,7 @@ fn place(rng: &mut Rng) -> Place {
         committed_backlog: None,
         folder: None,
         has_requirements: true,
+        has_plain_requirements: true,
         branch: None,
     }
 }
@@ -244,7 +248,12 @@ fn through_json(state: &State) -> State {
         ..copy(run)
     };
     let objectives = state.objectives.iter().map(|(id, run)| (id.clone(), stored(run))).collect();
-    State { run: state.run.as_ref().map(stored), objectives, ..copy(state) }
+    State {
+        run: state.run.as_ref().map(stored),
+        objectives,
+        schedules: state.schedules.iter().map(|(id, job)| (*id, copy(job))).collect(),
+        ..copy(state)
+    }
 }
 
 #[test]
@@ -291,6 +300,9 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "consultation-integrated",
         "approved",
         "already-green",
+        "schedule-ran",
+        "schedule-paused",
+        "schedule-ended",
     ] {
         assert!(only.is_some() || seen.contains(kind), "no seed led to a {kind} event");
     }

@@ -3,8 +3,9 @@
 use fastrand::Rng;
 
 use crate::model::{
-    Action, Backlog, Budget, Commission, CommitId, Contract, Objective, Request, RequestId, Status, Target,
-    TaskFileEdit, TaskFileState, TaskId, TaskSpec,
+    Action, Backlog, Budget, Commission, CommitId, Contract, Deed, Limits, Objective, Request, RequestId,
+    Routine, ScheduleRequest, ScheduleVerb, Status, Target, TaskFileEdit, TaskFileState, TaskId, TaskSpec,
+    Terms, Trigger,
 };
 
 pub struct User {
@@ -83,6 +84,52 @@ impl User {
             folder: None,
             objective,
         })))
+    }
+
+    /// Each job ends by itself, so that the run settles.
+    pub fn schedule(&mut self) -> Request {
+        let (rng, words) = (&mut self.rng, String::from("go on"));
+        let name = format!("job{}", rng.u8(..2));
+        let triggers = [
+            Trigger::Idle,
+            Trigger::Every { seconds: 90.0 },
+            Trigger::After { seconds: 10.0 },
+            Trigger::When { command: words.clone(), seconds: None },
+        ];
+        let actions = [
+            Deed::Prompt { text: words.clone() },
+            Deed::Ask { text: words.clone() },
+            Deed::Shell { command: words.clone(), repair: rng.bool() },
+        ];
+        let routine = Routine {
+            trigger: triggers[rng.usize(..4)].clone(),
+            action: actions[rng.usize(..3)].clone(),
+            terms: Terms {
+                postrun: rng.bool().then_some(words),
+                pause_on_verify_fail: rng.bool(),
+                timeout_seconds: rng.bool().then_some(40.0),
+                ..Terms::default()
+            },
+            limits: Limits {
+                max_runs: Some(4),
+                max_runtime_seconds: Some(2000.0),
+                max_failures: Some(2),
+                ..Limits::default()
+            },
+        };
+        let request =
+            match [ScheduleVerb::Now, ScheduleVerb::Pause, ScheduleVerb::Resume, ScheduleVerb::Remove]
+                .get(rng.usize(..12))
+            {
+                Some(verb) => ScheduleRequest::Steer { which: name, verb: *verb },
+                None => ScheduleRequest::Add {
+                    name: Some(name),
+                    routine: routine.into(),
+                    now: rng.bool(),
+                    watched: None,
+                },
+            };
+        self.ask(Action::Schedule(request))
     }
 
     pub fn ask(&mut self, action: Action) -> Request {

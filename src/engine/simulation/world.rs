@@ -38,6 +38,8 @@ pub struct World {
     commits: HashMap<CommitId, Files>,
     pub checkout: Files,
     pub user_edits: u32,
+    /// What every `--when` command prints.
+    pub items: Vec<String>,
     pub passed: HashSet<CommitId>,
     pub passed_cold: HashSet<CommitId>,
     pub approved: HashSet<CommitId>,
@@ -54,6 +56,7 @@ impl World {
             commits: HashMap::new(),
             checkout: Files::new(),
             user_edits: 0,
+            items: vec!["first".into(), "second".into()],
             passed: HashSet::new(),
             passed_cold: HashSet::new(),
             approved: HashSet::new(),
@@ -131,7 +134,14 @@ impl World {
             Job::Publish(_) => Outcome::Outdated,
             Job::Review(job) | Job::InterimReview(job) => self.review(job),
             Job::Consult(_) => Outcome::Advised(serde_json::from_value(self.diagnosis()).unwrap()),
-            Job::CleanUp(_) | Job::Hook(_) => Outcome::Attended(None),
+            Job::Ask(_) | Job::Shell(_) if self.calm || !self.one_in(4) => {
+                Outcome::Answered("So it is.".into())
+            }
+            Job::Ask(job) | Job::Shell(job) => {
+                Outcome::Failed(Failure::Command(failure_of(CommandSource::Task(job.task.id.clone()), "try")))
+            }
+            Job::Poll(_) => Outcome::Polled(Ok(self.items.clone())),
+            Job::CleanUp(_) | Job::Hook(_) | Job::Postrun(_) => Outcome::Attended(None),
         };
         Conclusion {
             code,

@@ -54,6 +54,7 @@ pub enum Topic {
     Backlog,
     Attention,
     Controller,
+    Schedule,
     Process,
     Branch,
     Shutdown,

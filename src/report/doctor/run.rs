@@ -4,7 +4,7 @@ use super::{Checkup, Topic};
 use crate::backlog::{self, TaskFile};
 use crate::git::Repository;
 use crate::model::{AttentionKind, ExitReason, Result, Run, TaskFileState, text};
-use crate::report::{Observer, Presence, Scene, Snapshot, StatusReport};
+use crate::report::{Observer, Presence, Scene, ScheduleState, Snapshot, StatusReport};
 use crate::store;
 
 const ITEMS_TOLD: usize = 30;
@@ -32,6 +32,18 @@ impl Checkup {
                 Topic::Attention,
                 format!("{more} more things need you"),
                 "`looper status --json` has them all.",
+            );
+        }
+        for job in status.schedules.iter().filter(|job| job.state == ScheduleState::Due && job.runs == 0) {
+            let action = if scene.is_live() {
+                "`looper status` shows what it waits behind."
+            } else {
+                "Start Looper with `looper start`."
+            };
+            self.warn(
+                Topic::Schedule,
+                format!("the job {} has never run, and is {}", job.name, job.description),
+                action,
             );
         }
         self.examine_controller(scene, &status);
@@ -64,6 +76,7 @@ impl Checkup {
                     "Bring it back with `looper restore`.",
                 );
             }
+            TaskFileState::Missing if !observer.scene.state.schedules.is_empty() => {}
             TaskFileState::Missing => match text::list(backlog::requirement_files(&folder)) {
                 files if files.is_empty() => self.warn(
                     Topic::Backlog,

@@ -61,6 +61,10 @@ fn press(app: &mut App, keys: &str) -> Option<Effect> {
     keys.chars().fold(None, |effect, letter| key(app, code(letter)).or(effect))
 }
 
+fn sent(app: &mut App, keys: &str) -> Option<Action> {
+    if let Some(Effect::Send(action)) = press(app, keys) { Some(*action) } else { None }
+}
+
 fn reach(scene: &Scene, keys: &str, size: (u16, u16), written: &str) -> App {
     let mut app = app(scene, Mode::Owner);
     draw(&mut app, size);
@@ -157,7 +161,7 @@ fn a_request_needs_a_yes_and_names_the_task_as_it_was_shown() {
     let scene = scene();
     let mut app = reach(&scene, "", (80, 24), "");
     assert_eq!((press(&mut app, "r\n"), press(&mut app, "ny")), (None, None));
-    let Some(Effect::Send(Action::Requeue { task, .. })) = press(&mut app, "RY") else { panic!() };
+    let Some(Action::Requeue { task, .. }) = sent(&mut app, "RY") else { panic!() };
     assert_eq!(
         (task.id.0.as_str(), task.revision),
         ("T003", Some(scene.task(&TaskId("T003".into())).unwrap().1.revision()))
@@ -180,7 +184,7 @@ fn nothing_is_sent_until_the_screen_shows_the_session_that_would_get_it() {
     Arc::make_mut(&mut scene.state).session.as_mut().unwrap().id = session;
     show(&mut app, &scene, []);
     assert_eq!(press(&mut app, "\n"), None);
-    assert!(matches!(press(&mut app, "\n"), Some(Effect::Send(Action::Note { text, .. })) if text == "Wait"));
+    assert!(matches!(sent(&mut app, "\n"), Some(Action::Note { text, .. }) if text == "Wait"));
 }
 
 #[test]
@@ -188,9 +192,7 @@ fn a_wrong_setting_is_explained_and_can_be_corrected() {
     let mut app = reach(&scene(), "sx\n", (40, 12), "");
     assert!(screen(&mut app, (40, 12)).contains("a whole number"));
     key(&mut app, KeyCode::Backspace);
-    let Some(Effect::Send(Action::Tune { wanted: dials, .. })) = press(&mut app, "\t\t\t\t5M\t8h\n") else {
-        panic!()
-    };
+    let Some(Action::Tune { wanted: dials, .. }) = sent(&mut app, "\t\t\t\t5M\t8h\n") else { panic!() };
     assert_eq!(
         dials.to_string(),
         "2 workers, codex gpt-6, at most $20.00, at most 5000000 tokens, at most 8h 0m"

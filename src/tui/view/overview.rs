@@ -226,6 +226,12 @@ fn doing(app: &App) -> (Tone, String) {
         (RunState::Paused, _) => "Paused: no agent is called".into(),
         _ if let Some(wait) = wait => return (Tone::Action, wait),
         _ if !busy.is_empty() => format!("Running {busy}"),
+        (RunState::Waiting, _) if status.attention.is_empty() && !status.schedules.is_empty() => {
+            format!(
+                "Jobs: {}",
+                text::list(status.schedules.iter().map(|job| format!("{} ({})", job.name, job.description)))
+            )
+        }
         (RunState::Blocked | RunState::Waiting, _) => "Waiting for you, at no cost".into(),
         _ if !status.queue.is_empty() => "Merging and publishing".into(),
         _ => "Getting ready".into(),

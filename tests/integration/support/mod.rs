@@ -281,6 +281,10 @@ impl Project {
         self.root.to_str().unwrap()
     }
 
+    pub fn add_job(&self, name: &str, arguments: &[&str]) {
+        self.run(&[&["schedule", "add", "--name", name], arguments].concat()).code(0);
+    }
+
     /// Runs a command of Looper's to its end.
     pub fn run(&self, arguments: &[&str]) -> Ended {
         self.start(arguments).wait()

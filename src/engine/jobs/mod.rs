@@ -1,0 +1,52 @@
+//! Scheduled jobs. They belong to the repository, and each of their runs is a task of the backlog's current run.
+
+mod requests;
+mod runs;
+mod triggers;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::core::Core;
+use crate::model::{OperationId, Schedule, ScheduleId, Trigger};
+
+/// What is known of the jobs only for the length of one session.
+#[derive(Default)]
+pub struct Agenda {
+    /// Unlike a retry, this is no reason to call the run busy.
+    pub wake_at: Option<Timestamp>,
+    /// Those that are due, and for which the user's latest edits have been asked for.
+    announced: BTreeSet<ScheduleId>,
+    have_run: BTreeSet<ScheduleId>,
+    next_polls: BTreeMap<ScheduleId, Timestamp>,
+    /// Polls and postruns.
+    scripts: BTreeMap<OperationId, ScheduleId>,
+}
+
+impl Core {
+    fn schedule_mut(&mut self, id: ScheduleId) -> Option<&mut Schedule> {
+        self.state.schedules.get_mut(&id).map(Arc::make_mut)
+    }
+
+    fn schedules(&self) -> Vec<Arc<Schedule>> {
+        self.state.schedules.values().cloned().collect()
+    }
+
+    /// Whether `time` has come. If not, the engine is woken then.
+    fn has_reached(&mut self, time: Timestamp) -> bool {
+        if time > self.now {
+            self.agenda.wake_at = Some(self.agenda.wake_at.map_or(time, |known| known.min(time)));
+        }
+        time <= self.now
+    }
+
+    pub fn has_due_job(&self) -> bool {
+        !self.agenda.announced.is_empty()
+    }
+}
+
+fn waits_for_idle(schedule: &Schedule) -> bool {
+    schedule.routine.trigger == Trigger::Idle && !schedule.is_forced
+}
