@@ -16,6 +16,7 @@ mod report;
 mod runtime;
 mod store;
 mod tui;
+mod web;
 mod workspace;
 
 pub use cli::main;

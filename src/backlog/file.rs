@@ -13,6 +13,7 @@ use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+#[derive(Clone)]
 pub struct TaskFile {
     path: PathBuf,
     name: String,

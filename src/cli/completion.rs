@@ -7,16 +7,27 @@ use crate::model::{COMPLETION_SUMMARY, Context, Exit, Result, Settings, State, t
 use crate::report::spending;
 
 /// An agent that could edit them would be its own judge.
-pub fn load_criteria(project: &Project, settings: &mut Settings) -> Result<()> {
+pub fn load_criteria(
+    project: &Project,
+    task_file: &crate::model::ProjectPath,
+    settings: &mut Settings,
+) -> Result<()> {
     let Some(path) = &settings.completion_doc else { return Ok(()) };
     settings.policy.criteria = Some(controller::read_document(path, &controller::masker()?)?);
     let inside = path.canonicalize().ok().and_then(|path| project.path_from_top(&path));
+    if inside.as_ref() == Some(task_file) {
+        return Err(crate::model::Problem::new(
+            "the criteria for done cannot be in the task file, which Looper edits",
+            "Put them in a file of their own.",
+        ));
+    }
     settings.policy.protect.extend(inside.map(|path| format!("/{}", super::project::literal_pattern(&path))));
     Ok(())
 }
 
 pub fn write_summary(root: &std::path::Path, settings: &Settings, exit: &Exit, state: &State) -> Result<()> {
-    let run = state.run.as_ref().filter(|run| run.meets_criteria() && exit.reason.exit_code() == 0);
+    let run =
+        state.run.as_ref().filter(|run| run.has_met_criteria_as_it_is() && exit.reason.exit_code() == 0);
     let (Some(run), Some(criteria)) = (run, &settings.policy.criteria) else { return Ok(()) };
     let Some(judgement) = &run.finish.judgement else { return Ok(()) };
     let mut parts = vec![

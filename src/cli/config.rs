@@ -52,6 +52,12 @@ pub fn run(Arguments { words, unset, user, json }: &Arguments, flags: &Flags) ->
                 ));
             }
         };
+        if !user && value.is_some_and(|value| setting.is_secret(value) || masker.text(value) != *value) {
+            return Err(Problem::new(
+                "that value is a secret, and looper.toml goes into git",
+                "Add --user, or set it in the environment.",
+            ));
+        }
         if let Some(value) = value {
             config::require_valid(&project.directory(), setting, value, crate::agent::names())?;
         }
@@ -74,8 +80,8 @@ pub fn run(Arguments { words, unset, user, json }: &Arguments, flags: &Flags) ->
     let lines: Vec<_> = wanted
         .map(|(name, given)| Line {
             name,
-            value: given.map(|given| masker.text(&given.text)),
-            origin: given.map(|given| given.origin.clone()),
+            value: given.as_ref().map(|given| masker.text(&given.text)),
+            origin: given.map(|given| given.origin),
         })
         .collect();
     if *json {

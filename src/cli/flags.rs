@@ -55,6 +55,9 @@ fn flag(definition: &Definition) -> Arg {
         Kind::List => flag
             .value_name(if definition.name.ends_with("_env") { "NAME" } else { "PATH" })
             .action(ArgAction::Append),
+        Kind::SwitchOrSecret => {
+            flag.value_name("SECRET").num_args(0..=1).default_missing_value("on").value_parser(secret)
+        }
         // A switch that is off by default is given bare, and must not take the task file for its value.
         Kind::Switch => flag
             .value_name("on|off")
@@ -62,6 +65,15 @@ fn flag(definition: &Definition) -> Arg {
             .default_missing_value("on")
             .require_equals(definition.default == Some("off")),
     }
+}
+
+/// Its value is optional, so it must not swallow what follows it.
+fn secret(given: &str) -> Result<String, String> {
+    let is_a_command = ["run", "start", "tui", "do"].contains(&given);
+    if is_a_command || std::path::Path::new(given).is_file() {
+        return Err("that would be taken for the secret; put --web-ui last".into());
+    }
+    Ok(given.into())
 }
 
 fn max_time() -> Arg {

@@ -6,7 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 
 use super::output;
 use super::run::Start;
-use crate::controller::{self, Progress};
+use crate::controller::Progress;
 use crate::model::{Event, Problem, Result, State, text};
 use crate::report::{Observer, Subject};
 
@@ -16,8 +16,8 @@ pub struct Logbook {
 }
 
 impl Logbook {
-    pub fn open(Start { repository, location, settings }: &Start) -> Result<Option<Self>> {
-        let Some(path) = &settings.log else { return Ok(None) };
+    pub fn open(start: &Start) -> Result<Option<Self>> {
+        let Some(path) = &start.settings.log else { return Ok(None) };
         let file = File::options().append(true).create(true).mode(0o600).open(path);
         let file = file.map_err(|error| {
             Problem::new(
@@ -25,13 +25,14 @@ impl Logbook {
                 "Name a file in a folder that exists.",
             )
         })?;
-        let observer = Observer::new(
-            repository.root.clone(),
-            Some(repository.clone()),
-            location.task_file.clone(),
-            controller::masker()?,
-        )?;
-        Ok(Some(Self { file, observer }))
+        if path.canonicalize().is_ok_and(|path| path.starts_with(&start.repository.root))
+            && !start.settings.quiet
+        {
+            output::note(
+                "The log is inside the project. Unless git ignores it, it counts as an edit of yours each time that it grows.",
+            );
+        }
+        Ok(Some(Self { file, observer: start.observer()? }))
     }
 }
 

@@ -19,6 +19,7 @@ mod import;
 mod init;
 mod inspect;
 mod land;
+mod link;
 mod logbook;
 mod ls;
 mod objective;
@@ -43,6 +44,7 @@ mod tail;
 mod tui;
 mod undo;
 mod wait;
+mod web;
 
 use std::process::ExitCode;
 
@@ -99,6 +101,8 @@ enum Command {
     Status(status::Arguments),
     /// Watch and steer the run in a dashboard, and run it if nothing else does
     Tui(tui::Arguments),
+    /// Watch and steer the run from a browser
+    Web(web::Arguments),
     /// Show everything about one task
     Inspect(inspect::Arguments),
     /// Show the latest events, or a task's output
@@ -192,6 +196,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Start(arguments) => return start::run(arguments, run, &flags),
         Command::Do(arguments) => return objective::run(&arguments, &flags, detached),
         Command::Tui(arguments) => return tui::run(arguments, run, &flags),
+        Command::Web(arguments) => return web::run(arguments, &flags),
         Command::Wait => return wait::run(),
         Command::Demo(arguments) => return demo::run(&arguments),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),

@@ -100,7 +100,16 @@ impl Project {
 
     /// Refuses to start without something that would otherwise be missed only in the middle of the night.
     pub fn require_means(&self, flags: &Flags, settings: &Settings) -> Result<()> {
-        config::require_programs(&self.layers(flags)?, settings)?;
+        let jobs = self.state().map(|state| state.schedules).unwrap_or_default();
+        let has_backlog = || {
+            self.state().is_ok_and(|state| self.root.join(self.usual_task_file(&state).as_ref()).exists())
+                || self.directory().join("PROJECT.md").exists()
+        };
+        if jobs.is_empty() || jobs.values().any(|job| job.routine.action.may_call_an_agent()) || has_backlog()
+        {
+            config::require_agent(&self.layers(flags)?, settings)?;
+        }
+        config::require_programs(settings)?;
         settings
             .sandbox
             .as_ref()

@@ -13,6 +13,7 @@ use crate::config::Flags;
 use crate::controller::{self, Location, Seat};
 use crate::git::Repository;
 use crate::model::{Exit, Result, Run, Settings, State, text};
+use crate::report::Observer;
 use crate::workspace::missing_submodules;
 
 #[derive(clap::Args)]
@@ -54,6 +55,7 @@ impl Arguments {
 }
 
 /// All that a controller needs, checked.
+#[derive(Clone)]
 pub struct Start {
     pub repository: Repository,
     pub location: Location,
@@ -61,6 +63,16 @@ pub struct Start {
 }
 
 impl Start {
+    pub fn observer(&self) -> Result<Observer> {
+        let repository = Some(self.repository.clone());
+        Observer::new(
+            self.repository.root.clone(),
+            repository.clone(),
+            self.location.task_file.clone(),
+            controller::masker_for(repository.as_ref())?,
+        )
+    }
+
     /// Having said what the user should know before a controller runs.
     pub fn announced(mut self) -> Result<Self> {
         self.repository.timeout = self.settings.git_timeout;
@@ -119,7 +131,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Start>> {
     }
     project.require_git_init(&settings)?;
 
-    completion::load_criteria(&project, &mut settings)?;
+    completion::load_criteria(&project, &name, &mut settings)?;
     let described = controller::masker()?.text(&format!("Settings:\n{layers}"));
     if arguments.dry_run {
         output::result(described);
@@ -166,13 +178,15 @@ pub fn conclude(root: &Path, settings: &Settings, exit: &Exit, state: &State) ->
 /// Without the summary.
 pub fn control_quietly(start: Start) -> Result<(Exit, State)> {
     let logbook = Logbook::open(&start)?;
-    let Start { repository, location, settings } = start.announced()?;
+    let start = start.announced()?;
+    let seat = Seat::take(start.repository.clone(), &start.settings)?;
+    super::web::serve_beside(&start)?;
     controller::run(
-        Seat::take(repository, &settings)?,
-        &location,
-        &settings,
+        seat,
+        &start.location,
+        &start.settings,
         None,
-        &mut (Display::new(&settings), logbook),
+        &mut (Display::new(&start.settings), logbook),
     )
 }
 

@@ -96,7 +96,7 @@ impl Service {
         arguments.iter_mut().find(|word| *word == "start").into_iter().for_each(|word| *word = "run".into());
         let program = std::env::current_exe().cannot("find Looper's own program")?;
         let settings = project.layers(&Default::default())?;
-        let given = settings.all().into_iter().filter_map(|(_, given)| Some(given?.origin.clone()));
+        let given = settings.all().into_iter().filter_map(|(_, given)| Some(given?.origin));
         let names = VARIABLES.map(String::from).into_iter().chain(
             given.filter(|origin| origin.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')),
         );

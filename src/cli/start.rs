@@ -1,7 +1,10 @@
 //! `looper start`.
 
 use std::fs::{self, File};
-use std::process::{Command, ExitCode, Stdio};
+use std::io::Read;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Command, ExitCode};
 
 use super::project::Project;
 use super::request::LOOK_EVERY;
@@ -36,6 +39,12 @@ pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Resu
     else {
         return Ok(ExitCode::SUCCESS);
     };
+    if arguments.install && settings.web_ui != crate::model::WebUi::Off {
+        return Err(crate::model::Problem::new(
+            "a service would log the dashboard's secret",
+            "Pass --web-ui off, and run `looper web` when you want to look.",
+        ));
+    }
     if arguments.install {
         return service::install(&Project::here()?).map(|()| ExitCode::SUCCESS);
     }
@@ -52,11 +61,12 @@ pub fn detach(repository: &Repository, settings: &Settings) -> Result<ExitCode> 
         .controller_log();
     let open = || File::options().append(true).open(&log).cannot_at("write", &log);
     File::create(&log).cannot_at("write", &log)?;
+    let (mut heard, said) = UnixStream::pair().cannot("start the controller")?;
     let mut child = Command::new(std::env::current_exe().cannot("find Looper's own program")?)
         .arg(format!("--{DETACHED}"))
         .args(settings.policy.has_consent.then_some("--yes"))
         .args(std::env::args_os().skip(1))
-        .stdin(Stdio::null())
+        .stdin(OwnedFd::from(said))
         .stdout(open()?)
         .stderr(open()?)
         .spawn()
@@ -72,8 +82,11 @@ pub fn detach(repository: &Repository, settings: &Settings) -> Result<ExitCode> 
         }
         std::thread::sleep(LOOK_EVERY);
     }
+    // Whatever it had to say that must not be logged.
+    let mut address = String::new();
+    let _ = heard.set_nonblocking(true).and_then(|()| heard.read_to_string(&mut address));
     output::result(format_args!(
-        "Looper is running as pid {}, and prints to {}.\n\
+        "{address}Looper is running as pid {}, and prints to {}.\n\
          `looper status` shows where it stands, `looper wait` waits for it, and `looper stop` ends it.",
         child.id(),
         log.display()

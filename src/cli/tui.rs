@@ -1,21 +1,17 @@
 //! `looper tui`.
 
 use std::io::IsTerminal;
-use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
+use super::link::Requests;
 use super::logbook::Logbook;
 use super::project::Project;
-use super::{add, request, run};
+use super::{run, web};
 use crate::config::Flags;
-use crate::controller::{self, Location, Progress, Seat};
-use crate::git::Repository;
-use crate::model::secrets::Masker;
-use crate::model::{Action, Problem, Result, Settings};
-use crate::report::Observer;
+use crate::controller::{self, Progress, Seat};
+use crate::model::{Action, Problem, Result};
 use crate::runtime::Holder;
-use crate::tui::{Dashboard, Host, Link};
+use crate::tui::{Dashboard, Host};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -68,16 +64,14 @@ pub fn require_terminal() -> Result<()> {
 /// Runs a controller behind the dashboard. It ends when the dashboard does.
 pub fn host(start: run::Start) -> Result<ExitCode> {
     let logbook = Logbook::open(&start)?;
-    let run::Start { repository, location, settings } = start.announced()?;
+    let (start, observers) = (start.clone().announced()?, [start.observer()?, start.observer()?]);
+    web::serve_beside(&start)?;
+    let run::Start { repository, location, settings } = start;
     let (root, closing) = (repository.root.clone(), settings.clone());
-    let observer = || {
-        let masker = controller::masker_for(Some(&repository))?;
-        Observer::new(repository.root.clone(), Some(repository.clone()), location.task_file.clone(), masker)
-    };
     let (ended, link) =
         (Host::default(), Requests::linked(repository.clone(), location.clone(), Ok(settings.clone()))?);
     let dashboard = Dashboard {
-        observers: [observer()?, observer()?],
+        observers,
         link: Some(link.clone()),
         host: Some(ended.clone()),
         leaves_with_host: settings.policy.once,
@@ -92,44 +86,6 @@ pub fn host(start: run::Start) -> Result<ExitCode> {
     }
     let (exit, state) = ended.wait().clone()?;
     shown.and(run::conclude(&root, &closing, &exit, &state))
-}
-
-struct Requests {
-    repository: Repository,
-    location: Location,
-    settings: Result<Settings>,
-    masker: Masker,
-}
-
-impl Requests {
-    fn linked(
-        repository: Repository,
-        location: Location,
-        settings: Result<Settings>,
-    ) -> Result<Arc<dyn Link>> {
-        Ok(Arc::new(Self {
-            masker: controller::masker_for(Some(&repository))?,
-            repository,
-            location,
-            settings,
-        }))
-    }
-}
-
-impl Link for Requests {
-    fn send(&self, mut action: Action) -> Result<String> {
-        if let Action::Note { text, .. } = &mut action {
-            *text = self.masker.text(text);
-        }
-        request::send(&self.repository, &self.location, self.settings.clone(), action)
-    }
-
-    /// No shell has expanded what was typed.
-    fn add_plan(&self, file: &Path) -> Result<String> {
-        let in_home =
-            file.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
-        self.send(add::import(in_home.as_deref().unwrap_or(file), &self.masker)?)
-    }
 }
 
 /// The dashboard follows the journal, as it would any other controller's.

@@ -5,6 +5,8 @@ pub enum Kind {
     /// Takes a value, with this name in `--help`.
     Value(&'static str),
     Switch,
+    /// Its value is never shown.
+    SwitchOrSecret,
     /// Commas, a repeated flag or a TOML array.
     List,
 }
@@ -30,6 +32,10 @@ impl Definition {
 
     const fn or(self, other_variables: &'static [&'static str]) -> Self {
         Self { other_variables, ..self }
+    }
+
+    pub fn is_secret(&self, value: &str) -> bool {
+        self.kind == Kind::SwitchOrSecret && super::resolve::switch(value).is_err()
     }
 
     pub fn flag(&self) -> String {
@@ -103,6 +109,8 @@ pub const DEFINITIONS: &[Definition] = &[
     switch("allow_unknown_fields", "off", "Accept unknown fields in the task file, and show them to workers"),
     value("planning_cmd", "COMMAND", "The interactive agent that `looper plan` opens; by default the workers'"),
     value("log", "FILE", "Also append a readable log to this file, with the agents' output"),
+    Definition::new("web_ui", Kind::SwitchOrSecret, "Serve the web dashboard during the run, with this secret or a random one"),
+    value("web_port", "N", "Its port on 127.0.0.1; 0 for any that is free").default("0"),
     switch("yes", "off", "Do not ask for confirmation"),
     switch("quiet", "off", "Print only errors and the summary"),
     switch("verbose", "off", "Print the settings at the start, and every event"),

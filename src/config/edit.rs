@@ -56,6 +56,6 @@ fn typed(kind: Kind, text: &str) -> Value {
         Kind::Switch => (switch(text) == Ok(true)).into(),
         Kind::List => items(text).collect(),
         Kind::Value("N") => text.parse::<i64>().map_or(text.into(), Value::from),
-        Kind::Value(_) => text.into(),
+        Kind::Value(_) | Kind::SwitchOrSecret => text.into(),
     }
 }

@@ -6,6 +6,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::definitions::{DEFINITIONS, Definition, Kind, agent_variables};
+use crate::model::secrets::MASK;
 use crate::model::{Context, Price, Problem, Result, SETTINGS_FILE, text};
 
 /// The settings that were given on the command line, by name.
@@ -136,10 +137,15 @@ impl Layers {
     }
 
     /// Every setting, and those of the agents' own variables that are set.
-    pub fn all(&self) -> Vec<(String, Option<&Given>)> {
+    pub fn all(&self) -> Vec<(String, Option<Given>)> {
         let variables = agent_variables(&self.agents).into_iter().filter(|name| self.get(name).is_some());
         let names = DEFINITIONS.iter().map(|definition| definition.name.to_owned()).chain(variables);
-        names.map(|name| (name.clone(), self.get(&name))).collect()
+        let shown = |name: &str| {
+            let given = self.get(name)?.clone();
+            let is_secret = definition_of(name).is_ok_and(|setting| setting.is_secret(&given.text));
+            Some(if is_secret { Given { text: MASK.into(), ..given } } else { given })
+        };
+        names.map(|name| (name.clone(), shown(&name))).collect()
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&Given> {

@@ -9,7 +9,7 @@ use super::agents::{all_built_in, choose_agents, known};
 use super::layers::{Flags, Given, Layers, Rank, xdg_dir};
 use crate::model::{
     AgentChoice, AgentName, Budget, Cast, Context, Defences, Deliver, Dials, Policy, Problem, ProjectPath,
-    Result, Sandbox, Settings, text,
+    Result, Sandbox, Settings, WebUi, text,
 };
 
 type Parsed<T> = Result<T, &'static str>;
@@ -100,6 +100,14 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         completion_doc: file("completion_doc")?,
         planning_cmd: given("planning_cmd"),
         log: file("log")?,
+        web_ui: given("web_ui").map_or(WebUi::Off, |text| match switch(&text) {
+            Ok(true) => WebUi::On,
+            Ok(false) => WebUi::Off,
+            Err(_) => WebUi::WithSecret(text),
+        }),
+        web_port: layers
+            .read("web_port", |text| text.parse().map_err(|_| "a port, up to 65535"))?
+            .unwrap_or(0),
         yes: on("yes")?,
         quiet: on("quiet")?,
         verbose: on("verbose")?,
@@ -126,7 +134,7 @@ pub fn dials(typed: &Flags) -> Result<Dials> {
     })
 }
 
-pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
+pub fn require_programs(settings: &Settings) -> Result<()> {
     let cast = &settings.policy.cast;
     if let Some(fallback) = cast.fallback.as_ref().filter(|fallback| !cast.installed.contains(fallback)) {
         return Err(Problem::new(
@@ -147,6 +155,10 @@ pub fn require_programs(layers: &Layers, settings: &Settings) -> Result<()> {
             "Create it, or take it off the list.",
         ));
     }
+    Ok(())
+}
+
+pub fn require_agent(layers: &Layers, settings: &Settings) -> Result<()> {
     let program = format!("{}_BIN", settings.worker.name().to_uppercase());
     let chosen = layers.get("agent").or(layers.get(&program)).is_some();
     match &settings.worker {

@@ -30,6 +30,12 @@ use crate::model::{
 };
 use crate::store::{Journal, Pins};
 
+/// A front end's way to whichever controller runs. Each call blocks until it is answered.
+pub trait Link: Send + Sync {
+    fn send(&self, action: crate::model::Action) -> Result<String>;
+    fn add_plan(&self, file: &std::path::Path) -> Result<String>;
+}
+
 /// How a front end follows a run.
 pub trait Progress {
     /// `state` is the one that the whole step has led to.

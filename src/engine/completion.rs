@@ -17,6 +17,20 @@ impl Turn<'_> {
         }
     }
 
+    /// Tasks are left, but none of them is begun.
+    pub fn is_winding_down(&self) -> bool {
+        self.core.policy.criteria.is_some() && self.run.meets_criteria() && self.run.has_unfinished_work()
+    }
+
+    /// Once the final check has passed. What was published since the review has to be judged too.
+    pub fn wind_down(&mut self) {
+        if self.run.has_met_criteria_as_it_is() {
+            self.core.draining.get_or_insert(Exit::because(ExitReason::Drained));
+        } else {
+            self.start_review(OperationKind::InterimReview, Vec::new());
+        }
+    }
+
     pub fn judge(&mut self, Review { complete, summary, findings, criteria }: Review) {
         let Some(commit) = self.run.reviews.commit.clone().filter(|_| self.core.policy.criteria.is_some())
         else {
@@ -32,9 +46,7 @@ impl Turn<'_> {
             (false, true) => "The criteria for done are not met yet".to_owned(),
             (false, false) => format!("Not met yet: {unmet}"),
         };
-        if met && self.run.has_unfinished_work() {
-            self.core.draining.get_or_insert(Exit::because(ExitReason::Drained));
-        }
+
         let judgement = Judgement { commit, met, summary, criteria };
         self.run.finish.judgement = Some(judgement.clone());
         self.emit(None, message, Detail::Judged { judgement });

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use super::turn::{Origin, Turn};
 use crate::model::{
     Attention, AttentionKind, CheckJob, CommandFailure, CommandSource, Contract, Detail, Evidence, Failure,
-    FinishStage, Job, Label, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Task, TaskSpec, text,
+    FinishStage, Job, Label, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Status, Task,
+    TaskSpec, text,
 };
 
 /// Final checks and reviews that may add work before the operator is asked.
@@ -21,6 +22,7 @@ impl Turn<'_> {
     }
 
     pub fn restart_finish_for_user(&mut self) {
+        self.run.finish.judgement.take_if(|judgement| judgement.met);
         self.restart_finish();
         (self.run.finish.rounds, self.run.reviews.rounds, self.run.consultation.fixes) = (0, 0, 0);
     }
@@ -28,7 +30,13 @@ impl Turn<'_> {
     pub fn advance_finish(&mut self) {
         if self.run.task_file_text.is_none()
             || self.core.task_file_is_behind
-            || self.run.has_unfinished_work()
+            || (self.run.has_unfinished_work() && !self.is_winding_down())
+            || self.run.tasks().any(|task| {
+                task.is_required()
+                    && task.status == Status::Doing
+                    && task.attempt.is_some()
+                    && self.may_proceed(task)
+            })
             || self.core.running(|label| !self.is_beside_the_backlog(label)) > 0
         {
             return;
@@ -49,6 +57,7 @@ impl Turn<'_> {
                 let operation = self.launch(None, Job::Check(job));
                 self.emit(None, message, Detail::CheckStarted { operation, commit });
             }
+            _ if self.is_winding_down() => self.wind_down(),
             FinishStage::Unreviewed => self.start_review(OperationKind::Review, checks),
             FinishStage::Disputed { .. } | FinishStage::Complete { .. } => {}
         }
@@ -107,6 +116,7 @@ impl Turn<'_> {
     }
 
     pub fn final_check_failed(&mut self, failure: CommandFailure, evidence: Option<Evidence>) {
+        self.run.finish.judgement = None;
         self.run.finish.checked_with = Some(self.users_commands_hash());
         if self.begin_round(&failure.to_string()) {
             self.open_cold_task(&failure);

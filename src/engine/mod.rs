@@ -185,7 +185,8 @@ impl Engine {
     }
 
     fn is_at_rest(&self) -> bool {
-        self.core.state.operations.is_empty() && self.core.editing_task_file != EditProgress::Requested
+        self.core.running_in_any_run(|label| !self.core.is_routine_poll(label)) == 0
+            && self.core.editing_task_file != EditProgress::Requested
     }
 
     pub fn wake_at(&self) -> Option<Timestamp> {

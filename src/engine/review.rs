@@ -95,6 +95,7 @@ impl Turn<'_> {
             // It is not tried again: the next review sees the same leads, and more.
             Outcome::Failed(failure) if interim => {
                 self.run.reviews.shown.1 = 0;
+                self.run.finish.judgement.take_if(|judgement| judgement.met);
                 self.put_away_what_was_shown();
                 self.emit(
                     None,

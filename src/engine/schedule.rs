@@ -63,7 +63,7 @@ impl Turn<'_> {
     }
 
     pub fn dispatch(&mut self) {
-        if self.run.health.has_asked() || self.run.consultation.fix.is_some() || self.needs_baseline() {
+        if self.run.consultation.fix.is_some() || self.needs_baseline() {
             return;
         }
         let own_jobs = if self.run.health.red_base().is_some() { 1 } else { usize::MAX };
@@ -71,7 +71,13 @@ impl Turn<'_> {
         while self.core.running_in_any_run(is_worker) < self.core.policy.jobs
             && self.core.running(is_worker) < own_jobs
         {
-            let next = self.waiting_tasks().into_iter().find_map(|(id, kind)| match kind {
+            let mut waiting = self.waiting_tasks();
+            // A question or a command of a job's does not depend on the checks.
+            waiting.retain(|(_, kind)| {
+                !self.run.health.has_asked()
+                    || matches!(kind, Some(OperationKind::Ask | OperationKind::Shell))
+            });
+            let next = waiting.into_iter().find_map(|(id, kind)| match kind {
                 Some(OperationKind::Shell) => Some((Some((None, OperationKind::Shell)), id)),
                 Some(kind) => Some((Some((Some(self.available(self.agent_of(&id, kind))?), kind)), id)),
                 None => Some((None, id)),
@@ -82,8 +88,8 @@ impl Turn<'_> {
             }
             // With no other task to try the agent on, a crash is the task's own.
             if self.core.running(|label| label.kind.is_worker()) > 0
-                || !self.charge_crashes(|_| true)
                 || self.run.health.has_asked()
+                || !self.charge_crashes(|_| true)
             {
                 return;
             }
@@ -107,6 +113,7 @@ impl Turn<'_> {
                 return task.attempt.as_ref().is_some_and(|attempt| attempt.stage != Stage::Queued);
             }
             !self.core.reached_dispatch_limit()
+                && (task.is_scheduled() || !self.is_winding_down())
                 && (self.run.health.red_base().is_none() || !ready.iter().any(holds_the_turn))
                 && task.scope.as_ref().is_some_and(|scope| !claimed.iter().any(|other| scope.overlaps(other)))
         };
@@ -133,6 +140,9 @@ impl Turn<'_> {
         let Some(task) = self.run.task_mut(id) else { return };
         if !is_under_way(task) {
             self.core.dispatched += 1;
+        }
+        if !task.is_scheduled() {
+            self.core.agenda.have_had_a_turn.clear();
         }
         task.status = Status::Doing;
         task.notes.extend(general.into_iter().map(|text| Note { text, delivered: false }));
@@ -214,7 +224,7 @@ impl Turn<'_> {
     pub fn dead_end(&self) -> Option<Exit> {
         let (checkable, unchecked): (Vec<_>, Vec<_>) =
             self.run.tasks().filter(|task| self.is_ready(task)).partition(|task| self.is_checkable(task));
-        if !checkable.is_empty() && self.core.reached_dispatch_limit() {
+        if (!checkable.is_empty() || self.core.has_due_job()) && self.core.reached_dispatch_limit() {
             return Some(Exit::because(ExitReason::DispatchLimit));
         }
         (!unchecked.is_empty()).then(|| {

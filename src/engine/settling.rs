@@ -36,7 +36,11 @@ impl Engine {
         let Some(session) = &mut self.core.state.session else { return };
 
         if let Some(exit) = exit.filter(|_| !busy) {
-            return self.shut_down(exit);
+            if self.core.state.operations.is_empty() {
+                return self.shut_down(exit);
+            }
+            self.core.stop(exit);
+            return self.core.cancel(|label| label.kind == crate::model::OperationKind::Poll);
         }
         if holds_changed && session.holds.is_empty() && busy {
             self.emit("Going on".into(), Detail::Continuing {});
@@ -128,7 +132,7 @@ impl Engine {
             ExitReason::Drained if self.core.policy.is_only_an_errand() => {
                 "Stopped: the request is dealt with"
             }
-            ExitReason::Drained if self.run.as_ref().is_some_and(Run::meets_criteria) => {
+            ExitReason::Drained if self.run.as_ref().is_some_and(Run::has_met_criteria_as_it_is) => {
                 "Stopped: the criteria for done are met"
             }
             ExitReason::Drained => "Stopped, as you asked",

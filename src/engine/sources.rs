@@ -24,7 +24,15 @@ pub fn replaces(backlog: &Backlog, run: &Run) -> bool {
     let rewrites = (run.has_unfinished_work() || backlog.tasks.iter().any(|spec| spec.status == Status::Done)) && backlog.purpose.goal == run.purpose.goal
 // A checklist's ids come from its titles.
 && (run.task_file.is_checklist() || (backlog.tasks.len() == listed && backlog.tasks.iter().all(|spec| known(spec).is_some())));
-    listed > 0 && !keeps_a_task && !rewrites
+    // The next plan may have the same name and a task of the same title. Ticks say what is done, so a new run buys nothing twice.
+    let is_next_plan = run.task_file.is_checklist()
+        && !run.has_unfinished_work()
+        && (backlog.purpose.goal != run.purpose.goal
+            || (backlog.tasks.iter().any(|spec| known(spec).is_none())
+                && backlog.tasks.iter().filter(|spec| known(spec).is_some()).count() < listed));
+    let reuses_a_title =
+        backlog.tasks.iter().any(|spec| spec.status != Status::Done && known(spec).is_some());
+    listed > 0 && ((!keeps_a_task && !rewrites) || (is_next_plan && reuses_a_title))
 }
 
 #[derive(Default)]
@@ -131,7 +139,7 @@ impl Turn<'_> {
                 .is_some_and(|task| task.listing == Listing::Unwritten && task.integrations.is_empty())
             && let Some(task) = self.run.task_mut(&id)
         {
-            (task.spec.contract, task.contract_hash) = (spec.contract.clone(), spec.contract.hash());
+            (task.spec, task.contract_hash) = (spec.clone(), spec.contract.hash());
         }
         let known = self.run.tasks.get(&id).cloned();
         if known.as_ref().is_some_and(|task| task.listing == Listing::Listed && task.spec == spec) {
@@ -196,9 +204,11 @@ impl Turn<'_> {
     fn take_new_contract(&mut self, id: &TaskId) {
         self.halt(id);
         self.run.planning.remove(id);
+        let is_checklist = self.run.task_file.is_checklist();
         let Some(task) = self.run.task_mut(id) else { return };
         let set_by_operator = match task.status {
-            Status::Done => !task.is_proven(),
+            // A remark under a ticked box asks for nothing.
+            Status::Done => !task.is_proven() || (is_checklist && task.spec.status == Status::Done),
             Status::Blocked => task.block.as_ref().is_none_or(|block| block.reason == BlockReason::Operator),
             Status::Todo | Status::Doing => false,
         };
@@ -271,9 +281,10 @@ impl Turn<'_> {
                 .retain(|id| run.tasks.get(id).is_some_and(|task| task.listing != Listing::Removed));
         }
         let anew = run.task_file_text.clone().filter(|_| self.core.task_file_is_behind);
-        // A box is ticked or not.
         let cannot_be_shown = |task: &Task| {
-            run.task_file.is_checklist() && (task.status, task.spec.status) == (Status::Doing, Status::Todo)
+            run.task_file.is_checklist()
+                && task.spec.status == Status::Todo
+                && task.status.in_a_checklist(task.is_tagged_for_operator()) == Status::Todo
         };
         let is_stale = |task: &Task| task.differs_from_file() && !cannot_be_shown(task);
         let stale =

@@ -32,10 +32,10 @@ impl Turn<'_> {
         self.enforce_budget();
         self.clean_up_leftovers();
         if self.may_go_on() && self.follow_checkout() && self.core.opening == Opening::No {
-            self.start_due_jobs(false);
+            self.start_due_jobs(true);
             self.advance_work();
             self.tend_schedules();
-            if self.core.has_due_job() && self.is_idle() && self.start_due_jobs(true) {
+            if self.start_due_jobs(false) {
                 self.advance_work();
                 self.tend_schedules();
             }

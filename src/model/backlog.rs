@@ -134,6 +134,11 @@ impl Status {
         }
     }
 
+    /// A box is ticked or not, and one that is marked as manual needs no note that it waits.
+    pub fn in_a_checklist(self, is_manual: bool) -> Self {
+        if self == Self::Doing || (self == Self::Blocked && is_manual) { Self::Todo } else { self }
+    }
+
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|status| status.name() == name)
     }

@@ -80,6 +80,12 @@ pub struct Limits {
     pub batch: Option<u32>,
 }
 
+impl Deed {
+    pub fn may_call_an_agent(&self) -> bool {
+        !matches!(self, Self::Shell { repair: false, .. })
+    }
+}
+
 impl fmt::Display for Trigger {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {

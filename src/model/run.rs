@@ -422,6 +422,12 @@ impl Run {
             && self.tasks().all(Task::is_scheduled)
     }
 
+    pub fn has_met_criteria_as_it_is(&self) -> bool {
+        self.finish.judgement.as_ref().is_some_and(|judgement| {
+            judgement.met && (self.is_complete() || judgement.commit == self.accepted)
+        })
+    }
+
     pub fn meets_criteria(&self) -> bool {
         self.finish.judgement.as_ref().is_some_and(|judgement| judgement.met)
     }
@@ -438,7 +444,7 @@ impl Run {
     pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
         let is_earlier =
             |other: &Task| other.spec.position.zip(task.spec.position).is_some_and(|(its, own)| its < own);
-        let freed = task.spec.position.and(task.scope.as_ref()).and_then(|scope| scope.only_after.as_ref());
+        let freed = task.freed_from_order();
         let named = freed.unwrap_or(&task.spec.depends_on).iter().filter_map(|id| self.tasks.get(id));
         // The planner's word counts only for earlier tasks, so that moving lines cannot close a cycle.
         let named = named.filter(|other| other.is_unfinished() && (freed.is_none() || is_earlier(other)));

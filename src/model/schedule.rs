@@ -31,6 +31,7 @@ pub struct Schedule {
     pub serial: u64,
     /// Under this definition.
     pub runs: u32,
+    pub failures: u32,
     pub failures_in_a_row: u32,
     pub fruitless_in_a_row: u32,
     /// Those of the last hour.
@@ -115,6 +116,10 @@ pub struct Occurrence {
     /// It changed nothing but its progress file.
     pub only_took_notes: bool,
     pub has_failed_check: bool,
+    /// Its command failed, and a worker is to make it pass.
+    pub is_repair: bool,
+    /// When the definition that it follows was given.
+    pub defined: Timestamp,
 }
 
 /// What an agent call leaves for its job.
@@ -177,6 +182,7 @@ impl Schedule {
             is_forced: false,
             serial: 0,
             runs: 0,
+            failures: 0,
             failures_in_a_row: 0,
             fruitless_in_a_row: 0,
             starts: Vec::new(),

@@ -54,6 +54,8 @@ pub struct Settings {
     pub completion_doc: Option<PathBuf>,
     pub planning_cmd: Option<String>,
     pub log: Option<PathBuf>,
+    pub web_ui: WebUi,
+    pub web_port: u16,
     pub yes: bool,
     pub quiet: bool,
     pub verbose: bool,
@@ -63,6 +65,13 @@ pub struct Settings {
 pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     pub check_network: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum WebUi {
+    Off,
+    On,
+    WithSecret(String),
 }
 
 /// The settings that the engine's decisions depend on.

@@ -171,6 +171,11 @@ impl Task {
         self.occurrence.as_ref().is_none_or(|own| matches!(own.action, Deed::Prompt { .. }))
     }
 
+    /// The only tasks that it follows, if the planner has said so of a checklist's task.
+    pub fn freed_from_order(&self) -> Option<&Vec<super::TaskId>> {
+        self.spec.position.and(self.scope.as_ref())?.only_after.as_ref()
+    }
+
     /// Its job's, or else the planner's.
     pub fn own_check(&self) -> Option<&String> {
         let given = self.occurrence.as_ref().and_then(|own| own.terms.verify.as_ref());

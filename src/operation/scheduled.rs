@@ -90,17 +90,13 @@ impl Site<'_> {
     }
 
     pub(super) fn note_whether_it_only_took_notes(&mut self) -> Result<()> {
-        let Some((progress, code)) = self
-            .occurrence
-            .as_ref()
-            .and_then(|(own, _)| own.terms.progress_file.as_ref())
-            .zip(self.code.as_ref())
-        else {
-            return Ok(());
-        };
+        let Some(((own, _), code)) = self.occurrence.as_ref().zip(self.code.as_ref()) else { return Ok(()) };
+        let usual = ProjectPath::parse("progress.md").map(|name| name.inside(self.folder.as_ref()));
+        let Some(progress) = own.terms.progress_file.clone().or(usual) else { return Ok(()) };
         let changes =
             self.machine.scratch.objects()?.diff(&self.tree_of(&code.base)?, &self.tree_of(&code.head)?)?;
-        self.trail.only_took_notes = changes.iter().all(|change| change.path == progress.as_ref());
+        self.trail.only_took_notes =
+            changes.iter().all(|change| change.path.eq_ignore_ascii_case(progress.as_ref().as_bytes()));
         Ok(())
     }
 

@@ -51,7 +51,9 @@ pub fn is_repository_variable(name: &OsStr) -> bool {
 pub fn child_environment() -> BTreeMap<OsString, OsString> {
     std::env::vars_os()
         .filter(|(name, _)| {
-            !is_repository_variable(name) && !NESTING_VARIABLES.iter().any(|known| name == known)
+            !is_repository_variable(name)
+                && name != "LOOPER_WEB_UI"
+                && !NESTING_VARIABLES.iter().any(|known| name == known)
         })
         .collect()
 }

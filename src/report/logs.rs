@@ -121,7 +121,7 @@ impl Observer {
     }
 
     /// Masked last too, since a colour code can stand in the middle of a secret.
-    fn readable(&self, bytes: &[u8]) -> Vec<Passage> {
+    pub(super) fn readable(&self, bytes: &[u8]) -> Vec<Passage> {
         let lines = agent::readable(&self.masker.bytes(bytes).to_str_lossy()).into_iter();
         lines
             .map(|line| Passage { text: text::shortened(self.masker.text(&line.text), LONGEST_LINE), ..line })

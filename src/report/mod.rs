@@ -10,15 +10,18 @@ mod inspection;
 mod live;
 mod logs;
 mod observation;
+mod offers;
+mod pages;
 mod preview;
 mod scene;
 mod schedules;
 #[cfg(test)]
-mod schemas;
+pub mod schemas;
 mod sections;
 pub mod spending;
 mod statistics;
 mod status;
+mod timeline;
 mod timing;
 
 pub use audit::{Audit, AuditedCommit};
@@ -29,6 +32,8 @@ pub use inspection::Inspection;
 pub use live::{LiveEvent, LiveFeed};
 pub use logs::{Log, LogFollower, Subject};
 pub use observation::{OperationLine, Presence, Snapshot};
+pub use offers::Offer;
+pub use pages::Place;
 pub use preview::Preview;
 pub use scene::{Observer, Scene};
 pub use schedules::{ScheduleLine, ScheduleState};
@@ -36,5 +41,7 @@ pub use sections::Tone;
 pub use statistics::{DayLine, Statistics};
 pub use status::{QueueStage, RunState, StatusReport, TaskLine};
 pub use timing::Timing;
+#[cfg(test)]
+pub use {pages::LogFiles, pages::Page, timeline::Timeline};
 
 const SCHEMA_VERSION: u32 = 1;

@@ -31,6 +31,7 @@ pub struct Scene {
 }
 
 /// Looks again and again, and reads only what has changed.
+#[derive(Clone)]
 pub struct Observer {
     pub root: PathBuf,
     /// Absent where there is none yet.

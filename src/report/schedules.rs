@@ -22,6 +22,7 @@ pub struct ScheduleLine {
     pub task: Option<TaskId>,
     pub waiting_items: usize,
     pub runs: u32,
+    pub failures: u32,
     pub failures_in_a_row: u32,
     pub last: Option<Ran>,
 }
@@ -54,6 +55,7 @@ impl ScheduleLine {
             task: job.current.clone().map(|(_, task)| task),
             waiting_items: job.items.len(),
             runs: job.runs,
+            failures: job.failures,
             failures_in_a_row: job.failures_in_a_row,
             last: job.last.clone(),
         }
@@ -71,6 +73,9 @@ fn state_of(job: &Schedule, scene: &Scene) -> (ScheduleState, String) {
                 "the run waits for you"
             }
             Trigger::Idle if !job.is_forced && task.is_none() => "waiting for idle",
+            _ if !scene.state.attention().is_empty() && scene.operations().next().is_none() => {
+                "the run waits for you"
+            }
             _ => "waiting for a worker",
         };
         (ScheduleState::Due, format!("due; {obstacle}"))

@@ -17,7 +17,7 @@ enum EventLine {
     Live(Box<LiveEvent>),
 }
 
-fn of<T: JsonSchema>() -> Schema {
+pub fn of<T: JsonSchema>() -> Schema {
     SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<T>()
 }
 
@@ -33,14 +33,18 @@ fn the_published_schemas_are_those_of_the_reports() {
         ("version", of::<Build>()),
         ("schedule", of::<Vec<super::ScheduleLine>>()),
     ] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/schemas/{name}.json"));
-        let text = format!("{:#}\n", schema.as_value());
-        if std::env::var_os("LOOPER_UPDATE_SCHEMAS").is_some() {
-            std::fs::write(&path, &text).unwrap();
-        }
-        assert!(
-            std::fs::read_to_string(&path).unwrap() == text,
-            "{name}.json is out of date; see the top of this file"
-        );
+        require_current(name, &schema);
     }
+}
+
+pub fn require_current(name: &str, schema: &Schema) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/schemas/{name}.json"));
+    let text = format!("{:#}\n", schema.as_value());
+    if std::env::var_os("LOOPER_UPDATE_SCHEMAS").is_some() {
+        std::fs::write(&path, &text).unwrap();
+    }
+    assert!(
+        std::fs::read_to_string(&path).unwrap() == text,
+        "{name}.json is out of date; see src/report/schemas.rs"
+    );
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::timing::up_to_now;
 use super::{SCHEMA_VERSION, Scene};
 use crate::model::{
-    Counts, DAYS_KEPT, Day, ModelUse, Run, Shares, Tokens, Totals, Usage, add_cost, utc_date,
+    BlockReason, Counts, DAYS_KEPT, Day, ModelUse, Run, Shares, Tokens, Totals, Usage, add_cost, utc_date,
 };
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -22,6 +22,8 @@ pub struct Statistics {
     pub usage_of: Shares,
     /// The part of the tokens that the estimate covers, from 0 to 1.
     pub priced_share: Option<f64>,
+    /// Of the tasks that agents have published or got stuck on, the part that they published.
+    pub success_rate: Option<f64>,
     pub models: Vec<ModelLine>,
     pub recent_integrations: Recent,
     /// Fourteen days in UTC, today last.
@@ -82,6 +84,7 @@ impl Statistics {
             schema_version: SCHEMA_VERSION,
             counts,
             priced_share: usage.priced_share(),
+            success_rate: success_rate(scene),
             models: models(&usage),
             usage_of: shares,
             usage,
@@ -93,6 +96,14 @@ impl Statistics {
             days,
         }
     }
+}
+
+fn success_rate(scene: &Scene) -> Option<f64> {
+    let tasks = || scene.state.runs().flat_map(Run::tasks);
+    let published = tasks().filter(|task| task.is_proven()).count();
+    let all =
+        published + tasks().filter(|task| task.block_reason().is_some_and(BlockReason::is_agents)).count();
+    (all > 0).then(|| published as f64 / all as f64)
 }
 
 fn models(usage: &Usage) -> Vec<ModelLine> {

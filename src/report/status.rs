@@ -60,6 +60,9 @@ pub struct TaskLine {
     pub priority: u8,
     /// Tagged `looper:deferred`.
     pub deferred: bool,
+    /// No agent gets it.
+    pub for_operator: bool,
+    pub depends_on: Vec<TaskId>,
     /// False for a task tagged `project-done`, a cancelled `looper do`, and a run of a scheduled job.
     pub required: bool,
     /// Unfinished tasks that this one depends on.
@@ -209,6 +212,8 @@ impl TaskLine {
             status,
             priority: spec.priority,
             deferred: spec.has_tag(DEFERRED_TAG),
+            for_operator: false,
+            depends_on: spec.depends_on.clone(),
             required: !spec.has_tag(PROJECT_DONE_TAG),
             waiting_for,
             reason: None,
@@ -223,6 +228,8 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
         let waiting_for = task.is_unfinished().then(|| run.waits_for(task)).into_iter().flatten();
         TaskLine {
             reason: task.block_reason(),
+            for_operator: task.is_for_operator(),
+            depends_on: task.freed_from_order().unwrap_or(&task.spec.depends_on).clone(),
             revision: Some(task.revision()),
             branch: run
                 .objective

@@ -95,6 +95,15 @@ impl StoredEvidence {
         Ok(Some(Self { tree: objects.tree_of(&commit)?, objects }))
     }
 
+    pub fn of(repository: &Repository, operation: &crate::model::OperationId) -> Result<Option<Self>> {
+        let (refs, wanted) = (repository.list_refs(&RefName::looper("evidence/"))?, format!("{operation}-"));
+        let found = refs
+            .into_iter()
+            .find(|(name, _)| name.split_once('/').is_some_and(|(_, name)| name.starts_with(&wanted)));
+        let objects = repository.objects()?;
+        found.map(|(_, commit)| Ok(Self { tree: objects.tree_of(&commit)?, objects })).transpose()
+    }
+
     pub fn names(&self) -> Result<Vec<String>> {
         Ok(self.objects.files(&self.tree)?.into_iter().map(|(name, _)| name.to_string()).collect())
     }

@@ -14,7 +14,6 @@ mod terminal;
 mod tests;
 mod view;
 
-use std::path::Path;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -24,17 +23,12 @@ use jiff::Timestamp;
 use self::app::{App, Effect, Message, Mode};
 use self::feed::Fetcher;
 use self::terminal::Terminal;
-use crate::model::{Action, Exit, Result, State};
+use crate::controller::Link;
+use crate::model::{Exit, Result, State};
 use crate::report::Observer;
 
 /// Timers on the screen count in seconds.
 const REDRAW_EVERY: Duration = Duration::from_millis(500);
-
-/// The way to whichever controller runs. Each call blocks until it is answered.
-pub trait Link: Send + Sync {
-    fn send(&self, action: Action) -> Result<String>;
-    fn add_plan(&self, file: &Path) -> Result<String>;
-}
 
 /// Set once the controller that runs in this very process has ended.
 pub type Host = Arc<OnceLock<Result<(Exit, State)>>>;

@@ -78,9 +78,9 @@ fn every_review_judges_the_criteria_and_meeting_them_ends_the_run() {
     project.write("PLAN.md", "- [ ] A\n- [ ] B\n- [ ] C\n- [ ] D\n");
     project.on("work", "case $TASK in b) await_event 'Not met yet' ;; c) await_event 'are met' ;; esac; touch $TASK.txt; finish");
     let ended = project.run(&["PLAN.md", "--completion-doc", "DONE.md", "--review-every", "1"]);
-    ended.code(0).says("Not met yet: B exists").says("workers: 3 calls; reviews: 2 calls");
+    ended.code(0).says("Not met yet: B exists").says("workers: 3 calls; reviews: 3 calls");
     assert_has(&project.prompt("review", 1), "B exists.");
-    ["- B exists: ls", "## Left undone\n\n- d: D", "reviews: 2 calls"]
+    ["- B exists: ls", "## Left undone\n\n- d: D", "reviews: 3 calls"]
         .iter()
         .for_each(|part| assert_has(&project.read("PLAN.completionSummary.md"), part));
 }
@@ -96,4 +96,30 @@ fn an_unmet_criterion_becomes_a_task_which_may_not_edit_the_criteria() {
         .says("DONE.md, which only the user may change");
     assert_has(&project.read("PLAN.md"), "[x] Meet: B exists");
     assert!(project.has("PLAN.completionSummary.md"));
+}
+
+#[test]
+fn criteria_that_later_work_breaks_are_not_reported_as_met() {
+    let project = with_criteria("test -e a.txt");
+    project.on(
+        "work",
+        "case $TASK in b) await_event 'are met'; rm a.txt ;; c) touch a.txt ;; esac; touch $TASK.txt; finish",
+    );
+    project
+        .run(&["PLAN.md", "--completion-doc", "DONE.md", "--review-every", "1"])
+        .code(0)
+        .says("Not met yet");
+    assert!(project.has("a.txt") && project.has("c.txt"));
+}
+
+#[test]
+fn a_remark_under_a_ticked_box_buys_nothing_and_the_next_plan_inherits_nothing() {
+    let project = with_plan("# Login\n- [ ] Write tests\n");
+    project.on("work", "touch $CALL; finish").once(&["PLAN.md"]).code(0);
+    project.write("PLAN.md", "# Login\n- [x] Write tests\n  - merged on Friday\n");
+    project.once(&[]).code(0);
+    assert_eq!(project.count("work write-tests"), 1);
+    project.write("PLAN.md", "# Billing\n- [ ] Write tests\n");
+    project.once(&[]).code(0);
+    assert_eq!(project.count("work write-tests"), 2);
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 /// A folder imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
-    &["tui"],
+    &["tui", "web"],
     &["controller"],
     &["operation", "report"],
     &["engine", "agent", "backlog", "store", "workspace"],

@@ -56,3 +56,4 @@ mod task_file;
 mod timing;
 mod travel;
 mod upkeep;
+mod web;

@@ -140,3 +140,42 @@ fn a_conversation_is_resumed_counted_once_compacted_and_replaced_when_it_is_lost
         .unwrap();
     assert_eq!(output("j#1") + output("j#2"), recorded);
 }
+
+#[test]
+fn a_repair_that_changes_nothing_is_a_failure() {
+    let project = with_job(&["--every", "0.1", "--shell", "false", "--repair"]);
+    let _looper = project.on("work", "finish").start(&[]);
+    project.await_event("j is paused");
+    assert_eq!(project.calls().len(), 3);
+}
+
+#[test]
+fn items_wait_for_a_preflight_and_commands_alone_need_no_agent() {
+    let project = with_job(&[
+        "--when",
+        "echo a; echo b",
+        "--preflight",
+        "test -e $TEST/up",
+        "--shell",
+        "cat $LOOPER_ITEMS_FILE >> $TEST/done",
+    ]);
+    let once = || Running::start(project.plain_looper(&["--once"]).env("LOOPER_LOGIN_SHELL", "0")).wait();
+    once().code(2);
+    project.mark("up");
+    project.run(&["schedule", "resume", "j"]).code(0);
+    once().code(0);
+    assert_eq!(project.note("done"), "a\nb");
+}
+
+#[test]
+fn jobs_and_the_backlog_take_turns_and_max_iterations_ends_both() {
+    let project = Project::with_tasks(&["A", "B"]);
+    for name in ["j", "k"] {
+        project.add_job(name, &["--every", "0.1", "--now", "--shell", "sleep 0.2"]);
+    }
+    let looper = project.start(&["--jobs", "1"]);
+    project.await_event("The run is complete");
+    project.run(&["stop"]).code(0);
+    looper.wait().code(0);
+    project.run(&["--max-iterations", "1"]).code(2);
+}

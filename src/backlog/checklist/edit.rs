@@ -34,13 +34,14 @@ pub fn update(content: &str, changed: &[TaskSpec], added: &[TaskSpec]) -> Option
         result += &format!("{opening}{heading}{items}").replace('\n', line_break);
     }
     let written = specs(&Outline::of("", &result).ok()?.entries);
-    let is_shown =
-        |found: &&TaskSpec| wanted.get(&found.id).is_some_and(|spec| shown(spec.status) == found.status);
+    let is_shown = |found: &&TaskSpec| {
+        wanted.get(&found.id).is_some_and(|spec| shown(spec) == found.status || spec.status == found.status)
+    };
     (written.iter().filter(is_shown).count() == wanted.len()).then_some(result)
 }
 
-fn shown(status: Status) -> Status {
-    if status == Status::Doing { Status::Todo } else { status }
+fn shown(spec: &TaskSpec) -> Status {
+    spec.status.in_a_checklist(spec.has_tag(OPERATOR_TAG))
 }
 
 fn edits_of(
@@ -54,7 +55,7 @@ fn edits_of(
         let marks = entry.marks.iter().filter(|mark| entry.is_ticked || !entry.ticks.contains(mark));
         edits.extend(marks.map(|mark| (*mark..mark + 1, if entry.is_ticked { " " } else { "x" }.to_owned())));
     }
-    if (found.status, &found.obstacle) != (shown(wanted.status), &wanted.obstacle) {
+    if (found.status, &found.obstacle) != (shown(wanted), &wanted.obstacle) {
         edits.extend(entry.notes.iter().map(|note| (note.clone(), String::new())));
         let (end, indent) = &entry.note_place;
         edits.push((*end..*end, notes(wanted).map(|note| format!("{line_break}{indent}{note}")).collect()));
@@ -68,12 +69,12 @@ fn notes(spec: &TaskSpec) -> impl Iterator<Item = String> {
         .blockers
         .iter()
         .map(String::as_str)
-        .chain(obstacle.blockers.is_empty().then_some("left to you"));
+        .chain(obstacle.blockers.is_empty().then_some("no reason was given"));
     let needed = Some(&obstacle.unblock_when).filter(|needed| !needed.is_empty());
     let lines = blockers.map(|blocker| format!("{BLOCKED_NOTE} {}", flat(blocker)));
     lines
         .chain(needed.map(|needed| format!("{NEEDED_NOTE} {}", flat(needed))))
-        .filter(|_| spec.status == Status::Blocked)
+        .filter(|_| shown(spec) == Status::Blocked)
 }
 
 fn flat(words: &str) -> String {

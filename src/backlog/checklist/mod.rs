@@ -36,6 +36,11 @@ struct Label {
 }
 
 pub fn parse(name: &str, content: &str) -> Result<Document> {
+    // Before the work of reading them all.
+    limits::require_few_enough(
+        name,
+        content.lines().filter(|line| line.get(1..3) == Some(" [") && line.get(4..6) == Some("] ")).count(),
+    )?;
     let Outline { entries, purpose, .. } = Outline::of(name, content)?;
     if entries.is_empty() {
         return Err(Problem::new(
@@ -75,13 +80,22 @@ fn specs(entries: &[Entry]) -> Vec<TaskSpec> {
             }
             None => {
                 (spec.position, spec.depends_on) =
-                    (Some(position), Vec::from_iter(previous.replace(id.clone())))
+                    (Some(position), Vec::from_iter(previous.replace(id.clone())));
+                // Workers see tags, and they are no part of what is asked for.
+                spec.tags.extend((!entry.section.is_empty()).then(|| format!("section: {}", entry.section)));
+                spec.tags.extend(
+                    entry
+                        .steps_done
+                        .iter()
+                        .filter(|_| !entry.is_ticked)
+                        .map(|step| format!("done already: {step}")),
+                );
             }
         }
         spec.tags.extend(entry.is_manual.then(|| OPERATOR_TAG.to_owned()));
         if entry.is_ticked {
             spec.status = Status::Done;
-        } else if !entry.notes.is_empty() {
+        } else if !entry.obstacle.blockers.is_empty() {
             (spec.status, spec.obstacle) = (Status::Blocked, entry.obstacle.clone());
         }
         spec
@@ -113,8 +127,8 @@ fn identify(entries: &[Entry]) -> Vec<TaskId> {
 
 /// The first words of a title, in any script.
 fn slug(title: &str) -> String {
-    const ENOUGH: usize = 24;
-    const LONGEST: usize = 40;
+    const ENOUGH: usize = 32;
+    const LONGEST: usize = 48;
     let (lower, mut slug) = (title.to_lowercase(), String::new());
     for word in lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()) {
         if slug.chars().count() < ENOUGH {

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::structure::{Heading, Item, Structure};
+use super::structure::{Heading, Item, Slip, Structure};
 use super::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
-use crate::model::{Contract, Obstacle, Problem, Purpose, Result, text};
+use crate::model::{Contract, Obstacle, Problem, Purpose, Result};
 
 pub struct Outline {
     pub entries: Vec<Entry>,
@@ -18,10 +18,12 @@ pub struct Outline {
 pub struct Entry {
     pub contract: Contract,
     pub label: Option<Label>,
-    /// The heading above it.
+    /// The headings above it.
     pub section: String,
     pub is_ticked: bool,
     pub is_manual: bool,
+    /// Its steps that are ticked, while it is not.
+    pub steps_done: Vec<String>,
     /// The boxes that are ticked with it.
     pub marks: Vec<usize>,
     /// Those of them that are ticked already.
@@ -39,23 +41,27 @@ struct Patterns {
     validation_heading: Regex,
     manual_mark: Regex,
     label: Regex,
+    number: Regex,
 }
 
 static PATTERNS: LazyLock<Result<Patterns, regex::Error>> = LazyLock::new(|| {
     Ok(Patterns {
         task_heading: Regex::new(
-            r"(?i)^\**(?:task|step|iteration)\s+#?[a-z]?\d[\d.]*[a-z]?\b\**\s*[:.)\-–—]?\**\s*",
+            r"^\W*(?i:task|step|iteration)[\s-]+#?(?:[A-Za-z]?\d[\d.]*[a-z]?\b|[A-Z]\s*[:.)])\**\s*[:.)\-–—]?\**\s*",
         )?,
         manual_heading: Regex::new(
-            r"(?i)^manual[\s-](?:steps?|tasks?|tests?|testing|checks?|verification|qa)\b",
+            r"(?i)(?:^|/ )\W*manual[\s-](?:steps?|tasks?|tests?|testing|checks?|verification|qa)\b",
         )?,
         validation_heading: Regex::new(
             r"(?i)^(?:(?:validation|verification|test|check)\s+commands?|validation):?$",
         )?,
         manual_mark: Regex::new(
-            r"(?i)^[*_]*manual(?: (?:step|test|check))?[*_]*:[*_]*\s*|[*_]*[\[(]manual(?:ly|[ -](?:step|test|check|only))?[\])][*_]*(?:\s+|$)",
+            r"(?ix) ^ [*_]* (?: manual (?: \s (?:step|test|check) )? [*_]* : | \(manual\) ) [*_]* \s*
+            | [*_]* \[manual\] [*_]* (?: \s+ | $ )
+            | [*_]* \( manual (?: ly | [\s-] (?:step|test|check|only) )? (?: [,:;] [^)]* )? \) [*_.]* $",
         )?,
         label: Regex::new(r"\s*<!-- looper (\{[^<]*\}) -->$")?,
+        number: Regex::new(r"^\d+[.)]\s+")?,
     })
 });
 
@@ -69,16 +75,21 @@ impl Outline {
         let patterns = PATTERNS.as_ref().map_err(|error| Problem::of_machine(error.to_string()))?;
         let content = &with_line_feeds(content);
         let Structure { items, headings, slip } = Structure::of(content);
-        if let Some(at) = slip {
-            let line = content[..at].matches('\n').count() + 1;
-            let found = text::headline(content[at..].lines().next().unwrap_or_default());
-            return Err(Problem::new(
-                format!("{name}:{line}: this is almost a box: {found}"),
-                "Write `- [ ] TITLE` or `- [x] TITLE`, with those spaces.",
-            ));
-        }
-        Ok(Reader { content, patterns }.outline(&items, &headings))
+        let outline = || Reader { content, patterns }.outline(&items, &headings);
+        slip.map_or_else(outline, Err).map_err(|(at, slip)| slip.explain(name, content, at))
     }
+}
+
+/// For each heading, those above it and itself. The document's title says nothing of a part.
+fn trails(headings: &[Heading]) -> Vec<String> {
+    let mut open = Vec::<&Heading>::new();
+    let mut trails = Vec::new();
+    for (index, heading) in headings.iter().enumerate() {
+        open.retain(|above| above.level < heading.level);
+        open.extend((index > 0 || heading.level > 1).then_some(heading));
+        trails.push(open.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join(" / "));
+    }
+    trails
 }
 
 /// Of the same length, so that every offset holds for the original too.
@@ -87,7 +98,7 @@ fn with_line_feeds(content: &str) -> String {
 }
 
 impl Reader<'_> {
-    fn outline(&self, items: &[Item], headings: &[Heading]) -> Outline {
+    fn outline(&self, items: &[Item], headings: &[Heading]) -> Result<Outline, (usize, Slip)> {
         let is_task = |heading: &Heading| self.patterns.task_heading.is_match(&heading.text);
         let section = |index: usize| {
             let ends = |next: &&Heading| {
@@ -96,37 +107,45 @@ impl Reader<'_> {
             headings[index].range.start
                 ..headings[index + 1..].iter().find(ends).map_or(self.content.len(), |next| next.range.start)
         };
-        let validation =
-            headings.iter().position(|heading| self.patterns.validation_heading.is_match(&heading.text));
-        let commands = validation
-            .filter(|index| headings[*index].text.to_lowercase().contains("command"))
+        let validation = headings
+            .iter()
+            .position(|heading| self.patterns.validation_heading.is_match(&heading.text))
             .map(section)
             .unwrap_or_default();
-
-        let (mut entries, mut taken) = (Vec::new(), Vec::new());
-        let single = |item: &Item| {
-            let above =
-                headings[..headings.partition_point(|heading| heading.range.start < item.range.start)].last();
-            self.entry(item, above.map_or("", |heading| &heading.text))
-                .filter(|_| !commands.contains(&item.range.start))
+        let trails = trails(headings);
+        let trail_at = |at: usize| {
+            trails[..headings.partition_point(|heading| heading.range.start < at)]
+                .last()
+                .map_or("", String::as_str)
         };
-        let mut rest = items;
+        let is_a_command = |item: &Item| {
+            validation.contains(&item.range.start) && self.first_line(item.marks[0]).starts_with('`')
+        };
+
+        let (mut entries, mut taken, mut rest) = (Vec::new(), Vec::new(), items);
         let groups = (0..headings.len())
             .filter(|index| is_task(&headings[*index]))
-            .map(|index| (Some(&headings[index]), section(index)));
-        for (heading, range) in groups.chain([(None, usize::MAX..usize::MAX)]) {
+            .map(|index| (Some(index), section(index)));
+        for (index, range) in groups.chain([(None, usize::MAX..usize::MAX)]) {
             let (before, inside);
             (before, rest) = rest.split_at(rest.partition_point(|item| item.range.start < range.start));
             (inside, rest) = rest.split_at(rest.partition_point(|item| item.range.start < range.end));
-            for (item, entry) in before.iter().filter_map(|item| Some((item, single(item)?))) {
+            for item in before.iter().filter(|item| !is_a_command(item) && !self.is_struck_out(item)) {
                 taken.push(item.range.clone());
-                entries.push(entry);
+                entries.extend(self.entries(item, trail_at(item.range.start)));
             }
-            if let Some(heading) = heading.filter(|_| !inside.is_empty()) {
-                let cuts: Vec<_> = inside.iter().map(|item| item.range.clone()).collect();
-                let details = self.prose(heading.range.end..range.end, &cuts);
-                entries.extend(self.grouped(heading, details, inside.iter().filter_map(single).collect()));
+            let Some((heading, next)) = index.map(|index| (&headings[index], headings.get(index + 1))) else {
+                break;
+            };
+            if !inside.is_empty() {
+                let section = trail_at(range.start + 1).rsplit_once(" / ").map_or("", |(above, _)| above);
+                entries.extend(self.grouped(heading, range.end, inside, section));
                 taken.push(range);
+            } else if heading.text.to_lowercase().starts_with("task")
+                && !next.is_some_and(|next| next.level > heading.level && is_task(next))
+                && !items.is_empty()
+            {
+                return Err((range.start, Slip::HeadingWithoutBox));
             }
         }
         taken.extend(
@@ -137,103 +156,165 @@ impl Reader<'_> {
         );
         taken.sort_by_key(|range| range.start);
         let title = headings.iter().find(|heading| heading.level == 1 && !is_task(heading));
-        Outline {
+        Ok(Outline {
             entries,
             purpose: Purpose {
                 goal: title.map(|heading| heading.text.clone()).unwrap_or_default(),
-                document: self.prose(0..self.content.len(), &taken),
-                validation: validation.map(|index| self.prose(section(index), &[])).unwrap_or_default(),
+                document: self
+                    .prose(0..self.content.len(), taken.into_iter().map(|range| (range, String::new()))),
+                validation: self.prose(validation, []),
                 ..Purpose::default()
             },
             ends_in_own_section: headings.last().is_some_and(|heading| heading.text == OWN_HEADING),
-        }
+        })
     }
 
     /// The heading's task, and after it a task for each step that is left to the operator.
-    fn grouped(&self, heading: &Heading, details: String, boxes: Vec<Entry>) -> Vec<Entry> {
+    fn grouped(&self, heading: &Heading, end: usize, items: &[Item], section: &str) -> Vec<Entry> {
         let title = self.patterns.task_heading.replace(&heading.text, "");
-        let (title, is_manual) = self.unmarked(if title.is_empty() { &heading.text } else { &title });
-        let (apart, steps): (Vec<_>, Vec<_>) =
-            boxes.into_iter().partition(|step| step.label.is_some() || (step.is_manual && !is_manual));
+        let (title, is_marked) = self.unmarked(if title.is_empty() { &heading.text } else { &title });
+        let is_manual = is_marked || self.patterns.manual_heading.is_match(section);
+        let (mut steps, mut apart, mut in_place) = (Vec::new(), Vec::new(), Vec::new());
         let in_words = |step: &Entry| {
             format!("{}\n{}", step.contract.title, step.contract.details).trim_end().to_owned()
         };
+        for item in items {
+            let (others, own): (Vec<_>, Vec<_>) = self
+                .entries(item, section)
+                .into_iter()
+                .partition(|step| step.label.is_some() || (step.is_manual && !is_manual));
+            in_place.push((
+                item.range.clone(),
+                own.first()
+                    .map(|step| format!("- {}", in_words(step).replace('\n', "\n  ")))
+                    .unwrap_or_default(),
+            ));
+            steps.extend(own);
+            apart.extend(others);
+        }
+        let prose_from =
+            |start| self.prose(start..end, items.iter().map(|item| (item.range.clone(), String::new())));
+        // Code or words that follow a step belong to it, so then the steps stay where they stand.
+        let contract =
+            match items.first().map(|first| prose_from(first.range.start)).unwrap_or_default().is_empty() {
+                true => Contract {
+                    title,
+                    details: prose_from(heading.range.end),
+                    steps: steps.iter().map(in_words).collect(),
+                    ..Contract::default()
+                },
+                false => Contract {
+                    title,
+                    details: self.prose(heading.range.end..end, in_place),
+                    ..Contract::default()
+                },
+            };
         let whole = steps.last().map(|last| Entry {
-            contract: Contract {
-                title,
-                details,
-                steps: steps.iter().map(in_words).collect(),
-                ..Contract::default()
-            },
+            contract,
             label: None,
-            section: String::new(),
+            section: section.into(),
             is_ticked: steps.iter().all(|step| step.is_ticked),
             is_manual,
+            steps_done: steps
+                .iter()
+                .filter(|step| step.is_ticked)
+                .map(|step| step.contract.title.clone())
+                .collect(),
             marks: steps.iter().flat_map(|step| step.marks.clone()).collect(),
             ticks: steps.iter().flat_map(|step| step.ticks.clone()).collect(),
             notes: steps.iter().flat_map(|step| step.notes.clone()).collect(),
-            obstacle: steps.iter().rfind(|step| !step.notes.is_empty()).unwrap_or(last).obstacle.clone(),
+            obstacle: steps
+                .iter()
+                .rfind(|step| !step.obstacle.blockers.is_empty())
+                .unwrap_or(last)
+                .obstacle
+                .clone(),
             note_place: last.note_place.clone(),
         });
         whole.into_iter().chain(apart).collect()
     }
 
-    /// Absent for a box with no words.
-    fn entry(&self, item: &Item, section: &str) -> Option<Entry> {
+    /// The box's task, and after it one for each box under it that is left to the operator.
+    fn entries(&self, item: &Item, section: &str) -> Vec<Entry> {
         let (own, end) = (item.marks[0], self.line_end(item.range.end));
-        let first = self.content.get(own + 2..self.line_end(own))?.trim();
-        let label = self
-            .patterns
-            .label
-            .captures(first)
-            .and_then(|found| Some((found[0].len(), serde_json::from_str::<Label>(&found[1]).ok()?)));
-        let (title, is_manual) =
-            self.unmarked(&first[..first.len() - label.as_ref().map_or(0, |(length, _)| *length)]);
-
-        let (mut details, mut notes, mut obstacle) = (Vec::new(), Vec::new(), Obstacle::default());
-        let (mut marks, mut at) = (vec![own], self.line_end(own));
+        let (mut entry, mut details, mut apart) = (self.bare(own, section, end), Vec::new(), Vec::new());
+        let (mut at, mut is_wrapped) = (self.line_end(own), true);
         while let Some(start) =
             self.content.get(at..end).and_then(|rest| rest.find('\n')).map(|offset| at + offset + 1)
         {
             let (previous, mut line) = (at, self.content[start..self.line_end(start)].to_owned());
             at = start + line.len();
             if let Some(blocker) = line.trim_start().strip_prefix(BLOCKED_NOTE) {
-                obstacle.blockers.push(blocker.trim().into());
+                entry.obstacle.blockers.push(blocker.trim().into());
             } else if let Some(needed) = line.trim_start().strip_prefix(NEEDED_NOTE) {
-                obstacle.unblock_when = needed.trim().into();
+                entry.obstacle.unblock_when = needed.trim().into();
             } else {
-                // A tick is no change to what is asked for.
+                is_wrapped &= line.trim_start().starts_with(|c: char| c.is_alphabetic() || c == '(')
+                    && entry.label.is_none();
+                entry.is_manual |= is_wrapped && self.unmarked(line.trim()).1;
                 for mark in item.marks[item.marks.partition_point(|mark| *mark < start)..]
                     .iter()
                     .take_while(|mark| **mark < at)
                 {
+                    // A tick is no change to what is asked for.
                     line.replace_range(mark - start..=mark - start, " ");
-                    marks.extend((!self.unmarked(line[mark - start + 2..].trim()).1).then_some(*mark));
+                    match self.bare(*mark, section, end) {
+                        nested if nested.is_manual && !entry.is_manual && entry.label.is_none() => {
+                            apart.push(Entry { label: None, ..nested })
+                        }
+                        nested => {
+                            entry.steps_done.extend(nested.is_ticked.then_some(nested.contract.title));
+                            entry.marks.push(*mark);
+                            entry.ticks.extend(nested.ticks);
+                        }
+                    }
                 }
                 let words = line.trim_start_matches([' ', '\t']);
                 details.push(line[..line.len() - words.len()].replace('\t', "    ") + words.trim_end());
                 continue;
             }
-            notes.push(previous..at);
+            entry.notes.push(previous..at);
         }
-        let is_ticked = |mark: &usize| self.content.as_bytes()[*mark].eq_ignore_ascii_case(&b'x');
-        let lead = &self.content[self.content[..own].rfind('\n').map_or(0, |end| end + 1)..own - 1];
-        (!title.is_empty()).then(|| Entry {
-            contract: Contract {
-                title,
-                details: textwrap::dedent(&details.join("\n")).trim_matches('\n').into(),
-                ..Contract::default()
-            },
-            is_manual: is_manual || self.patterns.manual_heading.is_match(section),
+        entry.contract.details = textwrap::dedent(&details.join("\n")).trim_matches('\n').into();
+        [entry].into_iter().chain(apart).collect()
+    }
+
+    /// What a box's own line says. Its item ends at `end`.
+    fn bare(&self, mark: usize, section: &str, end: usize) -> Entry {
+        let first = self.first_line(mark);
+        let label = self
+            .patterns
+            .label
+            .captures(first)
+            .and_then(|found| Some((found[0].len(), serde_json::from_str::<Label>(&found[1]).ok()?)));
+        let words = &first[..first.len() - label.as_ref().map_or(0, |(length, _)| *length)];
+        let (title, is_manual) = self.unmarked(&self.patterns.number.replace(words, ""));
+        let lead = &self.content[self.content[..mark].rfind('\n').map_or(0, |end| end + 1)..mark - 1];
+        let is_ticked = self.content.as_bytes()[mark].eq_ignore_ascii_case(&b'x');
+        Entry {
+            contract: Contract { title, ..Contract::default() },
+            is_manual: is_manual || (label.is_none() && self.patterns.manual_heading.is_match(section)),
             label: label.map(|(_, label)| label),
             section: section.into(),
-            is_ticked: is_ticked(&own),
-            ticks: marks.iter().copied().filter(is_ticked).collect(),
-            marks,
-            notes,
-            obstacle,
+            is_ticked,
+            steps_done: Vec::new(),
+            marks: vec![mark],
+            ticks: Vec::from_iter(is_ticked.then_some(mark)),
+            notes: Vec::new(),
+            obstacle: Obstacle::default(),
             note_place: (end, lead.replace(|c| c != '\t', " ")),
-        })
+        }
+    }
+
+    fn first_line(&self, mark: usize) -> &str {
+        self.content.get(mark + 2..self.line_end(mark)).unwrap_or_default().trim()
+    }
+
+    fn is_struck_out(&self, item: &Item) -> bool {
+        self.first_line(item.marks[0])
+            .strip_prefix("~~")
+            .and_then(|rest| rest.strip_suffix("~~"))
+            .is_some_and(|words| !words.contains("~~"))
     }
 
     /// A title without what marks it as manual, and whether it had that.
@@ -247,11 +328,15 @@ impl Reader<'_> {
         self.content[at..].find(['\r', '\n']).map_or(self.content.len(), |offset| at + offset)
     }
 
-    /// Without `cuts`, which are in order, and with no two blank lines in a row.
-    fn prose(&self, range: Range<usize>, cuts: &[Range<usize>]) -> String {
+    /// With `replacements`, which are in order, and with no two blank lines in a row.
+    fn prose(
+        &self,
+        range: Range<usize>,
+        replacements: impl IntoIterator<Item = (Range<usize>, String)>,
+    ) -> String {
         let (mut kept, mut at) = (String::new(), range.start);
-        for cut in cuts.iter().chain([&(range.end..range.end)]) {
-            kept += self.content.get(at..cut.start).unwrap_or_default();
+        for (cut, words) in replacements.into_iter().chain([(range.end..range.end, String::new())]) {
+            kept.extend([self.content.get(at..cut.start).unwrap_or_default(), &words]);
             at = at.max(cut.end);
         }
         let mut lines: Vec<_> = kept.lines().map(str::trim_end).collect();

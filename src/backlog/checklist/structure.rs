@@ -6,12 +6,23 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
+use super::BLOCKED_NOTE;
+use crate::model::{Problem, text};
+
 pub struct Structure {
     /// Those that are not inside another.
     pub items: Vec<Item>,
     pub headings: Vec<Heading>,
-    /// Where something that is meant as a box is not one.
-    pub slip: Option<usize>,
+    /// Where something that is meant for Looper would be passed over.
+    pub slip: Option<(usize, Slip)>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Slip {
+    Misspelt,
+    NotInAList,
+    StrayNote,
+    HeadingWithoutBox,
 }
 
 /// A list item with a box.
@@ -28,49 +39,89 @@ pub struct Heading {
     pub text: String,
 }
 
-/// Such as `- []`, `-[ ]`, `- [-]` and `- [ ]text`, but no link.
-static SLIP: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"^(?:[-*+]|\d+[.)])(?:\[[ xX]?\]\s|[ \t]+\[(?:\s{2,}|\s+[xX]\s*|[xX]\s+|[-~/>✓✔\u{a0}])?\]\s|[ \t]+\[[ xX]\]\w|\u{a0}\[[ xX]\])").ok()
+/// Such as `- []`, `-[ ]`, `- [-]`, `- [ ]text` and `## [ ]`, but no link or footnote.
+static MISSPELT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"^#+ +\[[ xX]\]\s|^(?:[-*+]|\d+[.)])(?:\[[ xX]?\]\s|[ \t]+\[(?:\s{2,}|\s+[xX]\s*|[xX]\s+|[^\w \t\]])?\]\s|[ \t]+\[[ xX]\][\w*]|\u{a0}\[[ xX]\])").ok()
 });
+static BOX: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^[ \t]*[-*+][ \t]+\[[ xX]\]\s").ok());
 
 impl Structure {
     pub fn of(content: &str) -> Self {
         let mut found = Self { items: Vec::new(), headings: Vec::new(), slip: None };
-        let (mut item, mut quotes, mut lists, mut is_code) = (0..0, 0_usize, 0_usize, false);
+        let (mut item, mut quotes, mut lists, mut verbatim_until) = (0..0, 0_usize, 0_usize, 0);
         for (event, range) in Parser::new_ext(content, Options::ENABLE_TASKLISTS).into_offset_iter() {
             let outer = found.items.last_mut().filter(|last| range.start < last.range.end);
-            let may_slip = outer.is_none() && quotes == 0 && !is_code && found.slip.is_none();
-            let is_slip = |at: usize| SLIP.iter().any(|slip| slip.is_match(&content[at..]));
+            let may_slip =
+                outer.is_none() && quotes == 0 && range.start >= verbatim_until && found.slip.is_none();
+            let whole = &content[range.clone()];
+            let start = range.end - whole.trim_ascii_start().len();
+            let is = |pattern: &Option<Regex>| {
+                may_slip && pattern.iter().any(|pattern| pattern.is_match(&content[start..]))
+            };
+            let starts_a_line = || content[..start].trim_end_matches([' ', '\t']).ends_with('\n');
+            let slip = match event {
+                Event::Start(Tag::Item | Tag::Heading { .. }) | Event::Text(_) if is(&MISSPELT) => {
+                    Some(Slip::Misspelt)
+                }
+                Event::Text(_) | Event::Html(_) if is(&BOX) && starts_a_line() => Some(Slip::NotInAList),
+                Event::Start(Tag::BlockQuote(_))
+                    if may_slip && content[start..].starts_with(BLOCKED_NOTE) =>
+                {
+                    Some(Slip::StrayNote)
+                }
+                _ => None,
+            };
+            found.slip = found.slip.or(slip.map(|slip| (start, slip)));
             match event {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
                 Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
                 Event::Start(Tag::List(_)) => lists += 1,
                 Event::End(TagEnd::List(_)) => lists -= 1,
-                Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => is_code = !is_code,
-                Event::Start(Tag::Item) => {
-                    let whole = &content[range.clone()];
-                    item = range.end - whole.trim_ascii_start().len()
-                        ..range.start + whole.trim_ascii_end().len();
-                    found.slip = found.slip.or((may_slip && is_slip(item.start)).then_some(item.start));
+                Event::Start(Tag::CodeBlock(_)) => verbatim_until = range.end,
+                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) if whole.contains("<!--") => {
+                    verbatim_until = range.end
                 }
+                Event::Start(Tag::Item) => item = start..range.start + whole.trim_ascii_end().len(),
                 Event::TaskListMarker(_) if quotes == 0 => match outer {
                     Some(outer) => outer.marks.push(range.end - 2),
                     // A box with no words is no task, and must not hide any.
                     None if content[range.end..].lines().next().is_none_or(|line| line.trim().is_empty()) => {
-                        found.slip = found.slip.or((item.end > range.end).then_some(item.start));
+                        found.slip =
+                            found.slip.or((item.end > range.end).then_some((item.start, Slip::Misspelt)));
                     }
                     None => found.items.push(Item { range: item.clone(), marks: vec![range.end - 2] }),
                 },
                 Event::Start(Tag::Heading { level, .. }) if quotes + lists == 0 => {
-                    let line = content[range.clone()].lines().next().unwrap_or_default();
-                    let line = line.trim().trim_start_matches('#');
+                    let line = whole.lines().next().unwrap_or_default().trim().trim_start_matches('#');
                     let text = line.trim_end_matches('#').strip_suffix(' ').unwrap_or(line).trim().to_owned();
                     found.headings.push(Heading { level: level as usize, range, text });
                 }
-                Event::Text(_) if may_slip && is_slip(range.start) => found.slip = Some(range.start),
                 _ => {}
             }
         }
         found
+    }
+}
+
+impl Slip {
+    pub fn explain(self, name: &str, content: &str, at: usize) -> Problem {
+        let (what, remedy) = match self {
+            Self::Misspelt => {
+                ("this is almost a box", "Write `- [ ] TITLE` or `- [x] TITLE`, with those spaces.")
+            }
+            Self::NotInAList => {
+                ("Markdown does not take this for a box", "Put a blank line above it, and do not indent it.")
+            }
+            Self::StrayNote => ("this note belongs to no task", "Indent it under one of the task's boxes."),
+            Self::HeadingWithoutBox => (
+                "this task has no box to tick",
+                "Put a line `- [ ] Do it` under it, or call it something else.",
+            ),
+        };
+        let (line, found) = (
+            content[..at].matches('\n').count() + 1,
+            text::headline(content[at..].lines().next().unwrap_or_default()),
+        );
+        Problem::new(format!("{name}:{line}: {what}: {found}"), remedy)
     }
 }

@@ -18,7 +18,7 @@ Prose with [a link](x) and [2026-01-02].
 - [2026-01-02] A date
 - [x](https://example.com) A link
 - A group
-  - [ ] Third, **Manual:** in the middle
+  - [ ] Third, (manual) in the middle
 
 ```
 - [ ] in a fence
@@ -39,10 +39,12 @@ About it.
 #### Files
 a.rs
 
-### Task 4: Without boxes
+### Step 4: Without boxes
 
 ## Manual testing
-- [ ] Look at it
+### Safari
+- [ ] 1. Look at it
+- [ ] ~~Not this~~
 ";
 
 fn read(text: &str) -> Backlog {
@@ -61,6 +63,7 @@ fn boxes_and_task_headings_are_tasks_and_the_rest_is_the_requirements() {
         [
             ("first", true, false),
             ("second", false, false),
+            ("ask-them", false, true),
             ("third-manual-in-the-middle", false, false),
             ("grouped", false, false),
             ("sign-it", false, true),
@@ -68,10 +71,8 @@ fn boxes_and_task_headings_are_tasks_and_the_rest_is_the_requirements() {
         ]
     );
     assert_eq!(tasks[1].contract.details, "is wrapped\n- [ ] nested\n- [ ] ask them (manual)");
-    assert_eq!(
-        (tasks[3].contract.details.as_str(), &tasks[3].contract.steps),
-        ("About it.\n\n#### Files\na.rs", &vec!["One step".to_owned(), "Another".into()])
-    );
+    assert_eq!(tasks[4].contract.details, "About it.\n\n- One step\n- Another\n\n#### Files\na.rs");
+    assert_eq!(tasks[4].tags, ["section: Work", "done already: One step"]);
     assert_eq!(
         (purpose.goal.as_str(), purpose.validation.as_str()),
         ("The goal", "## Validation commands\n- [ ] `make test`")
@@ -85,7 +86,7 @@ fn boxes_and_task_headings_are_tasks_and_the_rest_is_the_requirements() {
 #[test]
 fn ticking_changes_only_the_boxes_of_that_task() {
     let mut tasks = read(PLAN).tasks;
-    [1, 3].iter().for_each(|index| tasks[*index].status = Status::Done);
+    [1, 4].iter().for_each(|index| tasks[*index].status = Status::Done);
     assert_eq!(
         update(PLAN, &tasks, &[]).unwrap(),
         PLAN.replace("[ ] Second", "[x] Second").replace("[ ] Another", "[x] Another")
@@ -115,12 +116,34 @@ fn a_plan_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn what_is_almost_a_box_is_named_and_never_skipped() {
-    for slip in ["- [] B", "-[ ] B", "- [-] B", "- [ x] B", "- [ ]B", "1. [  ] B", "- [\u{a0}] B"] {
+    for slip in [
+        "- [] B",
+        "-[ ] B",
+        "- [-] B",
+        "- [ x] B",
+        "- [?] B",
+        "- [ ]* B",
+        "## [ ] B",
+        "- [ ]B",
+        "1. [  ] B",
+        "- [\u{a0}] B",
+    ] {
         let problem =
             parse("PLAN.md", &format!("- [ ] A\n\n{slip}\n")).err().unwrap_or_else(|| panic!("{slip}"));
         assert_eq!(
             problem.cause,
             format!("PLAN.md:3: this is almost a box: {}", crate::model::text::headline(slip))
+        );
+    }
+    for (slip, said) in [
+        ("<summary>x</summary>\n- [ ] B", "for a box"),
+        ("Next:\n    - [ ] B", "for a box"),
+        ("> Looper, blocked: no", "no task"),
+        ("## Task 2: B", "no box"),
+    ] {
+        assert!(
+            parse("PLAN.md", &format!("- [ ] A\n\n{slip}\n")).err().unwrap().cause.contains(said),
+            "{slip}"
         );
     }
     assert!(parse("PLAN.md", "Only prose").err().unwrap().remedy.contains("add --plan"));
@@ -259,5 +282,5 @@ fn random_plans_lose_nothing_when_they_are_written_to() {
         );
         tried += 1;
     }
-    assert!(tried > 700, "only {tried} plans had a task");
+    assert!(tried > 600, "only {tried} plans had a task");
 }

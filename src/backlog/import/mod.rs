@@ -43,11 +43,19 @@ pub fn convert(name: &str, content: &str, tag: Option<&str>) -> Result<Converted
             "Correct that. Looper imports a Ralph prd.json, a Task Master tasks.json or a Markdown checklist.",
         )
     };
-    let converted = if is_markdown(name) || !content.trim_start().starts_with('{') {
+    let converted = if is_markdown(name)
+        || !(name.ends_with(".json") || content.trim_start().starts_with('{'))
+    {
         of_checklist(checklist::parse(name, content)?.backlog)
     } else {
         let file: Fields =
             serde_json::from_str(content).map_err(|error| refuse(format!("invalid JSON: {error}")))?;
+        if file.contains_key("schema_version") {
+            return Err(Problem::new(
+                format!("{name} is a task file of Looper's already"),
+                "Run it with `looper FILE`.",
+            ));
+        }
         if file.contains_key("userStories") { ralph::convert(file) } else { task_master::convert(file, tag) }
             .map_err(refuse)?
     };

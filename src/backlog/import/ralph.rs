@@ -27,6 +27,7 @@ struct Story {
     priority: Option<Word>,
     #[serde(default)]
     passes: bool,
+    depends_on: Option<Vec<Word>>,
     #[serde(flatten)]
     others: Fields,
 }
@@ -42,6 +43,7 @@ pub fn convert(file: Fields) -> Result<Converted, String> {
         None => Ok(f64::INFINITY),
     };
     let ranks = user_stories.iter().map(rank_of).collect::<Result<Vec<_>, _>>()?;
+    let names_dependencies = user_stories.iter().any(|story| story.depends_on.is_some());
     let mut levels = ranks.clone();
     levels.sort_by(f64::total_cmp);
     levels.dedup();
@@ -58,6 +60,7 @@ pub fn convert(file: Fields) -> Result<Converted, String> {
             id: TaskId(story.id.to_string()),
             contract: Contract { title: story.title, details, ..Contract::default() },
             priority: priority(*rank),
+            depends_on: story.depends_on.iter().flatten().map(|id| TaskId(id.to_string())).collect(),
             status: if story.passes { Status::Done } else { Status::Todo },
             ..TaskSpec::default()
         }
@@ -65,6 +68,6 @@ pub fn convert(file: Fields) -> Result<Converted, String> {
     let mut tasks: Vec<_> = user_stories.into_iter().zip(&ranks).map(task).collect();
     let mut ranked: Vec<_> = tasks.iter_mut().zip(&ranks).collect();
     ranked.sort_by(|a, b| a.1.total_cmp(b.1));
-    chain(ranked.into_iter().map(|(task, _)| task));
+    chain(ranked.into_iter().filter(|_| !names_dependencies).map(|(task, _)| task));
     Ok(Converted { purpose: purpose(description, others), tasks, tags_left_out: Vec::new() })
 }

@@ -50,11 +50,14 @@ pub fn convert(mut file: Fields, tag: Option<&str>) -> Result<Converted, String>
             }
         };
         tags.retain(|tag| *tag != chosen);
+    } else if let Some(tag) = tag.filter(|tag| *tag != USUAL_TAG) {
+        return Err(format!("it has no tag {tag:?}, nor any other"));
     }
     let List { tasks, others } = typed(file)?;
     let goal = others
         .get("metadata")
         .and_then(|metadata| metadata["description"].as_str())
+        .filter(|words| !words.starts_with("Tasks for "))
         .unwrap_or_default()
         .to_owned();
     let mut specs = Vec::new();
@@ -79,8 +82,10 @@ fn add(task: Task, parent: Option<(&TaskSpec, &[String])>, specs: &mut Vec<TaskS
         Some(word) => priority(word).ok_or(format!("task {id}: unknown priority \"{word}\""))?,
         None => parent.map_or(MIDDLE_PRIORITY, |parent| parent.priority),
     };
+    // Its own number can only mean the task of that number.
+    let meant = |word| Some(within(word)).filter(|other| *other != id).unwrap_or(TaskId(word.to_string()));
     let own =
-        task.dependencies.iter().map(within).filter(|other| parent.is_none_or(|parent| *other != parent.id));
+        task.dependencies.iter().map(meant).filter(|other| parent.is_none_or(|parent| *other != parent.id));
     let context = parent.map(|parent| {
         format!(
             "This is one part of task {}: {}\n{}",

@@ -8,7 +8,7 @@ use super::{output, run, tui};
 use crate::config::{self, Layers};
 use crate::controller::Location;
 use crate::git::Repository;
-use crate::model::{AgentChoice, Context, Problem, ProjectPath, Result};
+use crate::model::{AgentChoice, Context, Problem, ProjectPath, Result, WebUi};
 
 const FILES: &[(&str, &str)] = &[
     ("PROJECT.md", include_str!("project/PROJECT.md")),
@@ -21,9 +21,12 @@ const FILES: &[(&str, &str)] = &[
 pub struct Arguments {
     /// A new or empty folder for the sample project [default: a new temporary one]
     dir: Option<PathBuf>,
-    /// Show it in the dashboard
+    /// Show it in the terminal dashboard
     #[arg(long)]
     tui: bool,
+    /// Show it in the web dashboard, until Ctrl-C
+    #[arg(long, conflicts_with = "tui")]
+    web: bool,
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -40,8 +43,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let workspaces = temporary("looper-demo-runtime-")?;
     let mut settings = config::resolve(&Layers::of_project_alone(&root)?, &root)?;
-    (settings.base_dir, settings.policy.once) = (workspaces.path().to_owned(), !arguments.tui);
-    if arguments.tui {
+    let is_watched = arguments.tui || arguments.web;
+    (settings.base_dir, settings.policy.once) = (workspaces.path().to_owned(), !is_watched);
+    settings.web_ui = if arguments.web { WebUi::On } else { WebUi::Off };
+    if is_watched {
         let slowly = AgentChoice::Command("bash scripted-agent.sh slowly".into());
         (settings.worker, settings.reviewer) = (slowly.clone(), slowly);
     }

@@ -56,6 +56,12 @@ pub fn run(Arguments { file, example }: &Arguments, flags: &Flags) -> Result<()>
     let bytes = backlog::read(file).map_err(|_| {
         Problem::new(format!("the agent ended ({status}) without writing {name}"), OTHER_WAYS)
     })?;
+    if !status.success() {
+        return Err(Problem::new(
+            format!("the agent failed ({status})"),
+            format!("See whether {name} is as you want it."),
+        ));
+    }
     let tasks = backlog::convert(&name, &backlog::decode(&name, &bytes)?, None)?.tasks;
     let typed = text::one_line(&text::as_argument(&name));
     output::result(format_args!(
@@ -70,7 +76,14 @@ fn command(settings: &Settings, message: &str, message_file: &Path) -> Result<Co
     let refuse = |why: &str| Problem::new(why, OTHER_WAYS);
     let (program, arguments) = match (&settings.planning_cmd, &settings.worker) {
         (Some(given), _) => {
-            let script = given.replace("{prompt}", r#""$1""#).replace("{prompt_file}", r#""$2""#);
+            let script = [("{prompt}", r#""$1""#), ("{prompt_file}", r#""$2""#)].iter().fold(
+                given.clone(),
+                |script, (word, argument)| {
+                    ["\"", "'", ""].iter().fold(script, |script, quote| {
+                        script.replace(&format!("{quote}{word}{quote}"), argument)
+                    })
+                },
+            );
             let script = if script == *given { script + r#" "$1""# } else { script };
             let words =
                 ["-c", &script, "looper plan", message, &message_file.to_string_lossy()].map(str::to_owned);

@@ -19,6 +19,8 @@ const ACTION: &str = "Action, one of";
 const LIMITS: &str = "Limits";
 const CONTEXT: &str = "Around each run";
 const LONGEST_NAME: usize = 60;
+/// A log, a postrun or another job may write to what it watches.
+const WATCHED_RUNS_PER_HOUR: u32 = 12;
 
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("trigger").required(true), group = ArgGroup::new("action").required(true))]
@@ -78,7 +80,7 @@ pub struct Arguments {
     /// Pause the job at a failed check, and pay for no repair
     #[arg(long, help_heading = LIMITS)]
     pause_on_verify_fail: bool,
-    /// Start at most this many runs in any hour
+    /// Start at most this many runs in any hour [default: 12 for a --watch that calls an agent]
     #[arg(long, value_name = "N", value_parser = count(), help_heading = LIMITS)]
     max_per_hour: Option<u32>,
     /// Limit of one run, its checks and repairs included
@@ -151,7 +153,7 @@ impl Arguments {
         };
         let optional = |given: &Option<String>| given.as_ref().map(command).transpose();
         let file = |given: &PathBuf| {
-            inside(project, given)?.ok_or_else(|| {
+            inside(project, given)?.filter(|_| !given.is_dir()).ok_or_else(|| {
                 Problem::new(format!("{} is no file", given.display()), "Name one in the project.")
             })
         };
@@ -191,7 +193,9 @@ impl Arguments {
             max_runs: self.max_runs,
             max_runtime_seconds: self.lifetime,
             max_failures: Some(self.max_failures).filter(|most| *most > 0),
-            max_per_hour: self.max_per_hour,
+            max_per_hour: self
+                .max_per_hour
+                .or((!self.watch.is_empty() && action.may_call_an_agent()).then_some(WATCHED_RUNS_PER_HOUR)),
             batch: self.batch,
         };
         if self.name.as_ref().is_some_and(|name| {

@@ -81,8 +81,9 @@ fn describe(job: &ScheduleLine) -> String {
     let last = job.last.iter().map(|last| {
         let when = output::local_time(last.time, "%a %H:%M");
         format!(
-            "{}; the last, {}, {when}: {}. {}",
+            "{}, {} failed; the last, {}, {when}: {}. {}",
             text::count(job.runs as usize, "run"),
+            job.failures,
             last.task,
             last.result,
             text::headline(&last.summary)

@@ -20,6 +20,8 @@ pub struct Agenda {
     /// Those that are due, and for which the user's latest edits have been asked for.
     announced: BTreeSet<ScheduleId>,
     have_run: BTreeSet<ScheduleId>,
+    /// Since a task of the backlog last got a worker.
+    pub have_had_a_turn: BTreeSet<ScheduleId>,
     next_polls: BTreeMap<ScheduleId, Timestamp>,
     /// Polls and postruns.
     scripts: BTreeMap<OperationId, ScheduleId>,
@@ -40,6 +42,12 @@ impl Core {
             self.agenda.wake_at = Some(self.agenda.wake_at.map_or(time, |known| known.min(time)));
         }
         time <= self.now
+    }
+
+    /// Polls go on for ever, so a run is at rest beside them. Only a job's first is waited for.
+    pub fn is_routine_poll(&self, label: &crate::model::Label) -> bool {
+        label.kind == crate::model::OperationKind::Poll
+            && self.agenda.scripts.get(&label.id).is_some_and(|job| self.agenda.next_polls.contains_key(job))
     }
 
     pub fn has_due_job(&self) -> bool {

@@ -14,6 +14,9 @@ use crate::model::{
 /// Ahead of every task of the backlog.
 const PRIORITY: u8 = 0;
 const FRUITLESS_TO_PAUSE: u32 = 2;
+/// For an idle job that may fail without end.
+const FAILURES_WITHOUT_REST: u32 = 3;
+const REST_SECONDS: f64 = 60.0;
 /// Of a job's runs that published nothing. The journal's history has the rest.
 const RUNS_KEPT: usize = 10;
 const SUMMARIES_KEPT: usize = 5;
@@ -39,6 +42,8 @@ impl Turn<'_> {
             summary: String::new(),
             only_took_notes: false,
             has_failed_check: false,
+            is_repair: false,
+            defined: job.added,
         };
         (job.current, job.is_forced) = (Some((self.run.id.clone(), id.clone())), false);
         job.due_at = job
@@ -66,6 +71,13 @@ impl Turn<'_> {
         task.scope = self.is_checkable(&task).then(Scope::default);
         self.run.tasks.insert(id.clone(), Arc::new(task));
 
+        if let Some(delivery) = &self.run.delivery {
+            self.notice(format!(
+                "Jobs work on the branch {}, and do not see what you change elsewhere.",
+                delivery.branch
+            ));
+        }
+        self.core.agenda.have_had_a_turn.insert(job.id);
         let detail = Detail::ScheduleStarted { schedule: job.name.clone() };
         let message = format!("its job is due, {}", job.routine.trigger);
         self.core.agenda.announced.remove(&job.id);
@@ -160,11 +172,17 @@ impl Turn<'_> {
             summary: blockers.unwrap_or(own.summary.clone()),
         };
         let in_a_row = |count: u32, again: bool| if again { count.saturating_add(1) } else { 0 };
-        (job.current, job.last, job.runs) = (None, Some(ran.clone()), job.runs.saturating_add(1));
-        job.failures_in_a_row = in_a_row(job.failures_in_a_row, result == RanResult::Failed);
-        job.fruitless_in_a_row =
-            in_a_row(job.fruitless_in_a_row, result != RanResult::Published || own.only_took_notes);
-        job.due_at = next_due(job, now);
+        (job.current, job.last) = (None, Some(ran.clone()));
+        // A run of an earlier definition says nothing about this one.
+        let counts = own.defined == job.added;
+        if counts {
+            job.runs = job.runs.saturating_add(1);
+            job.failures = job.failures.saturating_add((result == RanResult::Failed).into());
+            job.failures_in_a_row = in_a_row(job.failures_in_a_row, result == RanResult::Failed);
+            job.fruitless_in_a_row =
+                in_a_row(job.fruitless_in_a_row, result != RanResult::Published || own.only_took_notes);
+            job.due_at = next_due(job, now);
+        }
         if own.terms.keep_context && !own.summary.is_empty() {
             job.memory.summaries.push(own.summary.clone());
             job.memory.summaries.drain(..job.memory.summaries.len().saturating_sub(SUMMARIES_KEPT));
@@ -173,17 +191,24 @@ impl Turn<'_> {
         let job = job.clone();
         self.forget_old_runs(id);
         let (message, detail) = (
-            format!("{result}, as run {} of its job", job.runs),
+            format!("{result}, and its job has had {}", text::count(job.runs as usize, "run")),
             Detail::ScheduleRan { schedule: job.name.clone(), ran: ran.clone() },
         );
         let (limits, why) = (&job.routine.limits, text::headline(&ran.summary));
         self.emit(Some(&task.spec.id), message, detail);
+        if result == RanResult::Failed
+            && matches!(job.routine.trigger, Trigger::When { .. })
+            && !own.items.is_empty()
+        {
+            self.notice(format!("Runs of {} have failed, and their items are not tried again by themselves. `looper schedule list` counts them, and `looper events` names them.", job.name));
+        }
         match job.routine.trigger {
-            _ if !job.is_active() => {}
+            _ if !counts || matches!(job.standing, Standing::Ended { .. }) => {}
             Trigger::After { .. } if job.due_at.is_none() => self.end_schedule(id, "it has had its one run"),
             _ if limits.max_runs.is_some_and(|most| job.runs >= most) => {
                 self.end_schedule(id, "it has had its max_runs")
             }
+            _ if !job.is_active() => {}
             _ if own.has_failed_check && result == RanResult::Failed => self.halt_schedule(id, why, true),
             _ if limits.max_failures.is_some_and(|most| job.failures_in_a_row >= most) => {
                 self.halt_schedule(
@@ -221,7 +246,7 @@ impl Turn<'_> {
 
     pub(super) fn end_schedule(&mut self, id: ScheduleId, why: &str) {
         let Some(job) = self.core.schedule_mut(id) else { return };
-        (job.standing, job.is_forced) = (Standing::Ended { why: why.into() }, false);
+        job.standing = Standing::Ended { why: why.into() };
         let (message, schedule) =
             (format!("{} has ended: {why}", text::one_line(&job.name)), job.name.clone());
         self.emit(None, message, Detail::ScheduleEnded { schedule, reason: why.into() });
@@ -256,8 +281,15 @@ impl Turn<'_> {
             .is_some()
     }
 
-    /// For a job, having nothing to change is no failure.
+    /// For a job, having nothing to change is no failure, unless its command has just failed.
     pub fn finish_without_files(&mut self, id: &TaskId) {
+        if self.occurrence_mut(id).is_some_and(|own| own.is_repair) {
+            return self.give_up(
+                id,
+                BlockReason::Fault,
+                "its command fails, and the worker changed nothing".into(),
+            );
+        }
         self.run.task_mut(id).into_iter().for_each(|task| task.status = Status::Done);
         self.notify_of(id, Occasion::Done);
         self.run.task_mut(id).into_iter().for_each(|task| task.attempt = None);
@@ -296,6 +328,16 @@ impl Turn<'_> {
         own.has_failed_check =
             own.terms.pause_on_verify_fail && failed.source != CommandSource::Setup && !is_the_deed;
         let ends = own.has_failed_check || failed.log == PREFLIGHT_LOG;
+        // Nothing was done about them.
+        let (job, items) = (
+            own.schedule,
+            if failed.log == PREFLIGHT_LOG { std::mem::take(&mut own.items) } else { Vec::new() },
+        );
+        let now = self.core.now;
+        if let Some(job) = self.core.schedule_mut(job).filter(|_| !items.is_empty()) {
+            job.items.splice(..0, items);
+            job.due_at.get_or_insert(now);
+        }
         if ends {
             self.give_up(id, BlockReason::Fault, failure.to_string());
         }
@@ -305,14 +347,16 @@ impl Turn<'_> {
     /// The task goes to a worker, with the command as its check.
     fn turn_into_repair(&mut self, id: &TaskId, failure: &Failure) -> bool {
         let (Some(task), Failure::Command(failed)) = (self.run.task_mut(id), failure) else { return false };
-        let Some(own) = task.occurrence.as_mut() else { return false };
+        let Some(own) = task.occurrence.as_mut().filter(|_| failed.source != CommandSource::Setup) else {
+            return false;
+        };
         let Deed::Shell { command, repair: true } = &own.action else { return false };
         let title = format!("Make `{}` pass", text::subject(command));
         let details =
             "A scheduled command has failed on the accepted work. Find the cause and fix it.".to_owned();
         own.terms.verify = in_sequence([Some(command), own.terms.verify.as_ref()]);
         own.items.push(format!("{failed}\n{}", failed.excerpt));
-        own.action = Deed::Prompt { text: title.clone() };
+        (own.action, own.is_repair) = (Deed::Prompt { text: title.clone() }, true);
         task.spec.contract = Contract { title: title.clone(), details, ..Contract::default() };
         task.contract_hash = task.spec.contract.hash();
         self.emit(
@@ -327,6 +371,9 @@ impl Turn<'_> {
 /// Ticks that have passed meanwhile are skipped.
 fn next_due(job: &Schedule, now: Timestamp) -> Option<Timestamp> {
     match (&job.routine.trigger, job.due_at) {
+        (Trigger::Idle, _) if job.failures_in_a_row > FAILURES_WITHOUT_REST => {
+            Some(seconds_after(now, REST_SECONDS))
+        }
         (Trigger::Idle, _) => Some(now),
         (Trigger::Every { seconds }, Some(tick)) if tick <= now => {
             Some(seconds_after(now, seconds - now.duration_since(tick).as_secs_f64() % seconds))

@@ -72,7 +72,9 @@ impl Turn<'_> {
     }
 
     /// Gives free workers to the jobs that have been due for longest. Returns whether there was any.
-    pub fn start_due_jobs(&mut self, is_idle: bool) -> bool {
+    ///
+    /// A job goes ahead of the backlog once, and then gets what the backlog leaves, so that neither starves the other.
+    pub fn start_due_jobs(&mut self, is_ahead: bool) -> bool {
         if !self.core.has_due_job()
             || !self.may_call_agents()
             || self.core.needs_look
@@ -83,7 +85,12 @@ impl Turn<'_> {
         let unstarted = self
             .run
             .tasks()
-            .filter(|task| task.is_scheduled() && task.is_open() && task.attempt.is_none())
+            .filter(|task| {
+                task.is_scheduled()
+                    && task.is_open()
+                    && task.attempt.is_none()
+                    && !self.run.health.has_asked()
+            })
             .count();
         let free = self
             .core
@@ -91,15 +98,19 @@ impl Turn<'_> {
             .jobs
             .saturating_sub(self.core.running_in_any_run(|label| label.kind.is_worker()) + unstarted);
         let mut due = self.core.schedules();
-        due.retain(|job| self.core.agenda.announced.contains(&job.id) && (is_idle || !waits_for_idle(job)));
-        due.sort_by_key(|job| job.due_at);
-        due.truncate(if is_idle { free.min(1) } else { free });
+        due.retain(|job| {
+            self.core.agenda.announced.contains(&job.id)
+                && !(is_ahead && self.core.agenda.have_had_a_turn.contains(&job.id))
+        });
+        due.sort_by_key(|job| (waits_for_idle(job), job.due_at));
+        let urgent = due.iter().filter(|job| !waits_for_idle(job)).count();
+        due.truncate(free.min(urgent.max((!is_ahead && self.is_idle()).into())));
         due.iter().for_each(|job| self.start_occurrence(job));
         !due.is_empty()
     }
 
     /// Whether nothing else is left that could go on without the operator.
-    pub fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         self.core.retry_at.is_none()
             && self
                 .core

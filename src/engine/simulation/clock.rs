@@ -199,3 +199,16 @@ fn each_item_starts_work_once_and_an_empty_poll_is_no_event() {
         .collect();
     assert_eq!(batches, [2, 1, 1]);
 }
+
+#[test]
+fn a_run_counts_for_the_definition_that_it_began_under_even_in_a_pause() {
+    let limited = Routine { limits: Limits { max_runs: Some(1), ..Limits::default() }, ..every(100.0) };
+    let mut clock = Clock::with(every(100.0), true);
+    clock.run_until(5);
+    clock.add("job", limited, true);
+    assert_eq!(clock.run_until(15), [0, 10]);
+    clock.steer(ScheduleVerb::Pause);
+    clock.run_until(50);
+    clock.steer(ScheduleVerb::Resume);
+    assert_eq!(clock.run_until(500), [0, 10]);
+}

@@ -1,0 +1,37 @@
+//! Bounds on what a client can hold.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+const MOST_CONNECTIONS: usize = 128;
+const LARGEST_HEAD: usize = 32 << 10;
+/// For the head of a request, and again for its body.
+pub const PATIENCE: Duration = Duration::from_secs(5);
+/// That also ends a client which has stopped reading. A page's streams resume by themselves.
+const LONGEST_CONNECTION: Duration = Duration::from_secs(600);
+
+pub async fn accept(listener: TcpListener, routes: Router) {
+    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(place) = room.clone().acquire_owned().await {
+        let Ok((stream, _)) = listener.accept().await else {
+            // As when the process is out of file descriptors.
+            tokio::time::sleep(PATIENCE).await;
+            continue;
+        };
+        let mut server = http1::Builder::new();
+        server.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LARGEST_HEAD);
+        let connection =
+            server.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
+        tokio::spawn(async move {
+            let _ = tokio::time::timeout(LONGEST_CONNECTION, connection).await;
+            drop(place);
+        });
+    }
+}

@@ -1,0 +1,123 @@
+// Asks what has to be asked, sends the order, and shows Looper's answer.
+
+import { send } from "./api.js";
+import { byId, h, show } from "./dom.js";
+import { prose } from "./parts.js";
+
+/** @typedef {import("looper").Order} Order */
+/** @typedef {import("looper").Seen} Seen */
+
+const NOTICE_MS = 8000;
+let noticeTimer = 0;
+
+/** @param {string} words */
+export function notice(words, tone = "good") {
+  const place = byId("notice");
+  show(place, h("p", `toast ${tone}`, prose(words)));
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => show(place), NOTICE_MS);
+}
+
+/** @param {unknown} error */
+export function messageOf(error) {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** @param {Order} order */
+export function order(order) {
+  send(order).then(notice, (error) => notice(messageOf(error), "bad"));
+}
+
+/**
+ * It stays open, with what was typed, unless Looper takes the order.
+ * @param {string} title
+ * @param {import("./dom.js").Child[]} content
+ * @param {string} verb
+ * @param {(field: (name: string) => string) => Order} toOrder
+ */
+function ask(title, content, verb, toOrder) {
+  const [refusal, submit] = [h("p", { class: "bad", role: "alert" }), h("button", { type: "submit", class: "primary" }, verb)];
+  const buttons = h("div", "buttons end", h("button", { type: "button", onclick: () => dialog.close() }, "Back"), submit);
+  const form = h("form", {}, h("h2", { id: "question" }, title), ...content, refusal, buttons);
+  const dialog = h("dialog", { "aria-labelledby": "question", onclose: () => dialog.remove() }, form);
+  form.onkeydown = (event) => {
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
+  };
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    if (submit.disabled) return;
+    submit.disabled = true;
+    try {
+      notice(await send(toOrder((name) => String(new FormData(form).get(name) ?? ""))));
+      dialog.close();
+    } catch (error) {
+      show(refusal, prose(messageOf(error)));
+      submit.disabled = false;
+    }
+  };
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+/**
+ * @param {string} name
+ * @param {string} label
+ */
+function tick(name, label) {
+  return h("label", "tick", h("input", { type: "checkbox", name }), label);
+}
+
+/** @param {Seen | null} task */
+export function note(task) {
+  const field = h("label", {}, task ? "For its next agent call" : "For the next worker or review", h("textarea", { name: "text", rows: 5, required: true }));
+  ask(task ? `Note for ${task.id}` : "Note", [field], "Send", (field) => ({ kind: "note", task, text: field("text") }));
+}
+
+export function add() {
+  const priorities = ["1, first", "2", "3", "4", "5, last"].map((label, index) => h("option", { value: index + 1, selected: index === 2 }, label));
+  const fields = [
+    h("label", {}, "Title", h("input", { name: "title", required: true, autocomplete: "off" })),
+    h("label", {}, "Details and acceptance criteria", h("textarea", { name: "details", rows: 5 })),
+    h("label", {}, "Priority", h("select", { name: "priority" }, priorities)),
+  ];
+  ask("Add a task", fields, "Add", (field) => ({ kind: "add", title: field("title"), details: field("details"), priority: Number(field("priority")) }));
+}
+
+export function stop() {
+  const content = [h("p", {}, "Running agents finish, and their work is checked. Starting again takes a terminal."), tick("now", "Interrupt them now, and keep their files")];
+  ask("Stop Looper?", content, "Stop", (field) => ({ kind: "stop", now: Boolean(field("now")) }));
+}
+
+/**
+ * @param {string} question
+ * @param {string} consequence
+ * @param {string} verb
+ * @param {Order} order
+ */
+function confirm(question, consequence, verb, order) {
+  ask(question, [h("p", {}, consequence)], verb, () => order);
+}
+
+/** @type {Record<import("looper").Offer, [string, (task: Seen | null) => void]>} */
+const OFFERS = {
+  answer: ["Answer", note],
+  note: ["Note", note],
+  add: ["Add a task", add],
+  resume: ["Resume", () => order({ kind: "resume", force: false })],
+  have_it_mended: ["Have a worker mend it", () => order({ kind: "resume", force: true })],
+  restore: ["Restore", () => confirm("Restore the accepted work?", "It is written back into the working directory. What is there now is kept in a commit.", "Restore", { kind: "restore", keep_mine: false })],
+  keep_mine: ["Keep mine", () => confirm("Keep the directory as it is?", "Tasks whose work is gone are done again.", "Keep it", { kind: "restore", keep_mine: true })],
+  requeue: ["Requeue", (task) => task && ask(`Requeue ${task.id}?`, [tick("fresh", "Drop its saved work")], "Requeue", (field) => ({ kind: "requeue", task, fresh: Boolean(field("fresh")) }))],
+  approve: ["Approve", (task) => task && confirm(`Approve the change of ${task.id}?`, "It may weaken the checks. It still has to pass them.", "Approve", { kind: "approve", task })],
+  skip: ["Skip", (task) => task && confirm(`Skip the agent call of ${task.id}?`, "The next one starts from its files.", "Skip", { kind: "skip", task })],
+  cancel: ["Cancel", (task) => task && confirm(`Cancel ${task.id}?`, "None of its work is published, and it is left blocked.", "Cancel it", { kind: "cancel", task })],
+};
+
+/**
+ * @param {import("looper").Offer[]} offers
+ * @param {{id: string, revision: string | null} | undefined} task
+ */
+export function offerButtons(offers, task) {
+  const seen = task ? { id: task.id, revision: task.revision } : null;
+  return offers.map((offer, index) => h("button", { class: index === 0 && "primary", "data-key": `${offer} ${task?.id}`, onclick: () => OFFERS[offer][1](seen) }, OFFERS[offer][0]));
+}
