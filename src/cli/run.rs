@@ -180,7 +180,7 @@ pub fn control_quietly(start: Start) -> Result<(Exit, State)> {
     let logbook = Logbook::open(&start)?;
     let start = start.announced()?;
     let seat = Seat::take(start.repository.clone(), &start.settings)?;
-    super::web::serve_beside(&start)?;
+    let _serving = super::web::serve_beside(&start)?;
     controller::run(
         seat,
         &start.location,

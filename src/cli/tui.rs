@@ -65,7 +65,7 @@ pub fn require_terminal() -> Result<()> {
 pub fn host(start: run::Start) -> Result<ExitCode> {
     let logbook = Logbook::open(&start)?;
     let (start, observers) = (start.clone().announced()?, [start.observer()?, start.observer()?]);
-    web::serve_beside(&start)?;
+    let _serving = web::serve_beside(&start)?;
     let run::Start { repository, location, settings } = start;
     let (root, closing) = (repository.root.clone(), settings.clone());
     let (ended, link) =

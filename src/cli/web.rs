@@ -11,7 +11,7 @@ use super::project::Project;
 use super::run::Start;
 use crate::config::Flags;
 use crate::model::{Context, ExitReason, Result, Settings, WebUi};
-use crate::web::Site;
+use crate::web::{Serving, Site};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -50,17 +50,15 @@ pub fn run(Arguments { read_only, secret, port }: Arguments, flags: &Flags) -> R
         "Whoever has that address can {} this run. Ctrl-C ends the page, and no run.",
         if read_only { "read" } else { "read and steer" }
     ));
-    site.serve()?;
+    let _serving = site.serve()?;
     signals.forever().next();
     Ok(ExitReason::Cancelled.exit_code().into())
 }
 
 /// For as long as this process lasts.
-pub fn serve_beside(start: &Start) -> Result<()> {
+pub fn serve_beside(start: &Start) -> Result<Option<Serving>> {
     let Start { repository, location, settings } = start;
-    if settings.web_ui == WebUi::Off {
-        return Ok(());
-    }
+    if settings.web_ui == WebUi::Off { return Ok(None); }
     let link = Requests::linked(repository.clone(), location.clone(), Ok(settings.clone()))?;
     let site = Site::open(settings.web_port, given_secret(settings), start.observer()?, Some(link))?;
     let line = format!("The dashboard is at {}", site.address);
@@ -76,8 +74,7 @@ pub fn serve_beside(start: &Start) -> Result<()> {
     } else {
         output::result(line);
     }
-    site.serve()
-}
+    site.serve().map(Some) }
 
 fn given_secret(settings: &Settings) -> Option<String> {
     if let WebUi::WithSecret(secret) = &settings.web_ui { Some(secret.clone()) } else { None }

@@ -9,7 +9,9 @@ mod routes;
 mod streams;
 
 use std::net::{Ipv4Addr, TcpListener};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use self::access::Access;
 use crate::controller::Link;
@@ -28,6 +30,21 @@ struct Shared {
     observer: Mutex<Observer>,
     /// Absent to only watch.
     link: Option<Arc<dyn Link>>,
+unanswered_orders: AtomicUsize,
+}
+
+/// Keeps the process for a moment, so that the page hears the answer to the very order that stopped it.
+#[must_use]
+pub struct Serving(Arc<Shared>);
+
+impl Drop for Serving {
+fn drop(&mut self) {
+const PATIENCE: Duration = Duration::from_secs(2);
+let started = Instant::now();
+while self.0.unanswered_orders.load(Ordering::SeqCst) > 0 && started.elapsed() < PATIENCE {
+std::thread::sleep(Duration::from_millis(20));
+}
+}
 }
 
 impl Site {
@@ -46,11 +63,12 @@ impl Site {
         })?;
         let (access, port) = (Access::new(secret)?, listener.local_addr().cannot("listen")?.port());
         let address = format!("http://127.0.0.1:{port}{}", access.entrance());
-        Ok(Self { address, listener, shared: Arc::new(Shared { access, observer: observer.into(), link }) })
+        Ok(Self { address, listener, shared: Arc::new(Shared { access, observer: observer.into(), link, unanswered_orders: 0.into() }) })
     }
 
     /// On a thread of its own, until the process ends.
-    pub fn serve(self) -> Result<()> {
+    pub fn serve(self) -> Result<Serving> {
+let serving = Serving(self.shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -62,8 +80,7 @@ impl Site {
             .and_then(|()| tokio::net::TcpListener::from_std(self.listener))
             .cannot("listen")?;
         std::thread::spawn(move || runtime.block_on(connections::accept(listener, routes::all(self.shared))));
-        Ok(())
-    }
+Ok(serving) }
 }
 
 impl Shared {

@@ -1,6 +1,7 @@
 //! What is served where. Only `POST` changes anything.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Query, Request, State};
 use axum::http::{StatusCode, header};
@@ -118,7 +119,13 @@ async fn order(State(shared): Site, request: Request) -> Response {
             .into_response();
     };
     match tokio::time::timeout(PATIENCE, Json::<Order>::from_request(request, &())).await {
-        Ok(Ok(Json(order))) => answer(move || link.send(order.into_action()?)).await,
+        Ok(Ok(Json(order))) => {
+shared.unanswered_orders.fetch_add(1, Ordering::SeqCst);
+let response = answer(move || link.send(order.into_action()?)).await;
+// The server has one thread, so this runs once the response has been written.
+tokio::spawn(async move { shared.unanswered_orders.fetch_sub(1, Ordering::SeqCst) });
+response
+}
         Ok(Err(refusal)) => {
             (refusal.status(), Json(Problem::new(refusal.body_text(), "Shorten or correct it.")))
                 .into_response()

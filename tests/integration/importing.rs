@@ -81,7 +81,7 @@ fn the_example_plan_is_a_checklist_that_imports_in_its_order() {
     assert_eq!(project.statuses(), ["done", "todo", "todo", "todo"]);
     assert_eq!(
         (&tasks[2]["depends_on"], &tasks[3]["tags"]),
-        (&json!(["refuse-bad-input"]), &json!(["looper:operator"]))
+        (&json!(["refuse-bad-input"]), &json!(["section: Afterwards", "looper:operator"]))
     );
     assert_has(&project.read("to-do.json"), "python3 -m unittest");
 }

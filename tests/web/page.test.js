@@ -40,10 +40,16 @@ function shows(page, text) {
  */
 function prepare(world, tasks, work) {
   const specs = tasks.map((task) => ({ priority: 3, status: "todo", ...task }));
-  writeFileSync(join(world.project, "to-do.json"), JSON.stringify({ goal: "A converter from CSV to JSON", tasks: specs }));
+  writeFileSync(
+    join(world.project, "to-do.json"),
+    JSON.stringify({ goal: "A converter from CSV to JSON", tasks: specs }),
+  );
   const others = `review) echo '{"complete": true}' ;; diagnose) echo '{"verdict": "blocked"}' ;; *) echo '{}' ;;`;
   writeFileSync(join(world.folder, "agent.sh"), `case $LOOPER_ROLE in work) ${work} ;; ${others} esac`);
-  writeFileSync(join(world.project, "looper.toml"), `agent_cmd = "bash ${world.folder}/agent.sh"\nverify = "true"\njobs = 2\n`);
+  writeFileSync(
+    join(world.project, "looper.toml"),
+    `agent_cmd = "bash ${world.folder}/agent.sh"\nverify = "true"\njobs = 2\n`,
+  );
 }
 
 test("a live demo run is watched and steered", async (context) => {
@@ -74,7 +80,7 @@ test("a live demo run is watched and steered", async (context) => {
   await shows(page, "Noted");
   await press(page, "Requeue");
   await press(page.getByRole("dialog"), "Requeue");
-  await page.getByRole("link", { name: "Live log" }).click();
+  await page.locator(`[data-key="Attempt 2"] a`).first().click();
   await shows(page, "Writing the answer");
   await shows(page, "ended");
   await press(page, "prompt.txt");
@@ -99,7 +105,7 @@ test("a live demo run is watched and steered", async (context) => {
   }
   await page.getByRole("link", { name: "timeline" }).click();
   await shows(page, "Worker 2");
-  await page.locator(".lane .failed").first().focus();
+  await page.locator(".lane .check.failed").first().focus();
   await shows(page, "check.sh celsius");
   await world.look("timeline");
 
@@ -110,7 +116,10 @@ test("a live demo run is watched and steered", async (context) => {
 
 test("a fetched run is read with no controller, and the page resumes after a restart", async (context) => {
   const world = new World(context);
-  const tasks = [{ id: "A/1 #", title: "Parse quoted fields" }, { id: "B", title: "Stream large files", depends_on: ["A/1 #"] }];
+  const tasks = [
+    { id: "A/1 #", title: "Parse quoted fields" },
+    { id: "B", title: "Stream large files", depends_on: ["A/1 #"] },
+  ];
   prepare(world, tasks, `sed -i s/old/new/ a.txt; touch "$LOOPER_ATTEMPT_ID"; cat ${RECORDING}`);
   world.sh(`echo 'the old way' > a.txt; git init -q; git add .; git -c user.name=T -c user.email=t@localhost commit -qm Start
     "$LOOPER" --once; git clone -q . ../clone; git -C ../clone fetch -q origin 'refs/looper/*:refs/looper/*'`);
@@ -142,7 +151,12 @@ test("a fetched run is read with no controller, and the page resumes after a res
 
 test("ten thousand tasks and a log of 100 MB put only a window on the page", async (context) => {
   const world = new World(context);
-  const done = Array.from({ length: 9999 }, (_, n) => ({ id: `T${n}`, title: `Chore ${n}`, status: "done", depends_on: n ? [`T${n >> 1}`] : [] }));
+  const done = Array.from({ length: 9999 }, (_, n) => ({
+    id: `T${n}`,
+    title: `Chore ${n}`,
+    status: "done",
+    depends_on: n ? [`T${n >> 1}`] : [],
+  }));
   const work = `echo first; yes 'a line of a very long log' | head -c 100000000; echo; echo last
     until [ -e ~/go ]; do sleep 0.1; done; echo newer; until [ -e ~/never ]; do sleep 0.1; done`;
   prepare(world, [...done, { id: "big", title: "Say a lot" }], work);

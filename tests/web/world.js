@@ -9,7 +9,21 @@ import { join } from "node:path";
 
 const { TEST_WEB_LOOPER: LOOPER = "", TEST_WEB_SCREENSHOTS: SCREENSHOTS } = process.env;
 /** All that is on the PATH, so that no real agent can be found. */
-const TOOLS = ["bash", "cat", "dirname", "git", "grep", "head", "mkdir", "sed", "sleep", "touch", "yes"];
+const TOOLS = [
+  "bash",
+  "cat",
+  "dirname",
+  "find",
+  "xargs",
+  "git",
+  "grep",
+  "head",
+  "mkdir",
+  "sed",
+  "sleep",
+  "touch",
+  "yes",
+];
 const SIZES = { wide: { width: 1360, height: 860 }, phone: { width: 390, height: 844 } };
 /** Only bounds a hang. */
 const PATIENCE_MS = 180_000;
@@ -26,7 +40,11 @@ export class World {
   /** @param {import("node:test").TestContext} test */
   constructor(test) {
     for (const folder of [this.project, this.env.PATH]) mkdirSync(folder);
-    for (const tool of TOOLS) symlinkSync(execFileSync("bash", ["-c", `type -P ${tool}`], { encoding: "utf8" }).trim(), join(this.env.PATH, tool));
+    for (const tool of TOOLS)
+      symlinkSync(
+        execFileSync("bash", ["-c", `type -P ${tool}`], { encoding: "utf8" }).trim(),
+        join(this.env.PATH, tool),
+      );
     test.after(async () => {
       await this.page?.context().close();
       await this.stopAll();
@@ -37,7 +55,12 @@ export class World {
 
   /** @param {string} script */
   sh(script) {
-    return execFileSync("bash", ["-ec", script], { cwd: this.project, env: { ...this.env, LOOPER }, encoding: "utf8", stdio: "pipe" });
+    return execFileSync("bash", ["-ec", script], {
+      cwd: this.project,
+      env: { ...this.env, LOOPER },
+      encoding: "utf8",
+      stdio: "pipe",
+    });
   }
 
   /**
@@ -69,7 +92,10 @@ export class World {
     this.page.setDefaultTimeout(PATIENCE_MS);
     this.page.on("pageerror", (error) => this.complaints.push(String(error)));
     this.page.on("dialog", (dialog) => this.complaints.push(`a script ran: ${dialog.message()}`));
-    this.page.on("console", (line) => /Content Security|Trusted/.test(line.text()) && this.complaints.push(line.text()));
+    this.page.on(
+      "console",
+      (line) => /Content Security|Trusted/.test(line.text()) && this.complaints.push(line.text()),
+    );
     await this.page.goto(address);
     return this.page;
   }
@@ -80,10 +106,17 @@ export class World {
    */
   async look(name) {
     const page = /** @type {import("playwright-core").Page} */ (this.page);
-    for (const [size, colorScheme] of /** @type {const} */ ([["phone", "dark"], ["wide", "light"]])) {
+    for (const [size, colorScheme] of /** @type {const} */ ([
+      ["phone", "dark"],
+      ["wide", "light"],
+    ])) {
       await page.setViewportSize(SIZES[size]);
       await page.emulateMedia({ colorScheme });
-      assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), SIZES[size].width, `${name} on ${size}`);
+      assert.equal(
+        await page.evaluate(() => document.documentElement.scrollWidth),
+        SIZES[size].width,
+        `${name} on ${size}`,
+      );
       if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}-${size}.png`), fullPage: true });
     }
   }

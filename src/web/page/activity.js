@@ -15,7 +15,14 @@ export function activityView(root) {
       // Rows must not move under someone who has scrolled down to read them.
       if (scrollY > 80 && root.firstChild) return;
       const rows = events.slice(-SHOWN).reverse().map(eventRow);
-      show(root, card("Activity", "Newest first; held while you scroll", rows.length ? h("ul", "rows", rows) : empty("Looper has not run here yet.")));
+      show(
+        root,
+        card(
+          "Activity",
+          "Newest first; held while you scroll",
+          rows.length ? h("ul", "rows", rows) : empty("Looper has not run here yet."),
+        ),
+      );
     },
   };
 }

@@ -24,7 +24,8 @@ async function call(url, options) {
     throw new Error("Looper does not answer. See whether `looper web`, and any tunnel to it, is still running.");
   });
   if (response.ok) return response.json();
-  if (response.status === 404) throw new Error("This page's secret no longer holds. Open the address that Looper printed last.");
+  if (response.status === 404)
+    throw new Error("This page's secret no longer holds. Open the address that Looper printed last.");
   const problem = await response.json().catch(() => ({ cause: response.statusText, remedy: "" }));
   throw new Error(`${problem.cause[0]?.toUpperCase()}${problem.cause.slice(1)}. ${problem.remedy}`);
 }
@@ -44,7 +45,11 @@ export function get(name, query = {}) {
  * @returns {Promise<string>} Looper's answer
  */
 export function send(order) {
-  return call("api/order", { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(order) });
+  return call("api/order", {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(order),
+  });
 }
 
 /**

@@ -36,8 +36,16 @@ export function order(order) {
  * @param {(field: (name: string) => string) => Order} toOrder
  */
 function ask(title, content, verb, toOrder) {
-  const [refusal, submit] = [h("p", { class: "bad", role: "alert" }), h("button", { type: "submit", class: "primary" }, verb)];
-  const buttons = h("div", "buttons end", h("button", { type: "button", onclick: () => dialog.close() }, "Back"), submit);
+  const [refusal, submit] = [
+    h("p", { class: "bad", role: "alert" }),
+    h("button", { type: "submit", class: "primary" }, verb),
+  ];
+  const buttons = h(
+    "div",
+    "buttons end",
+    h("button", { type: "button", onclick: () => dialog.close() }, "Back"),
+    submit,
+  );
   const form = h("form", {}, h("h2", { id: "question" }, title), ...content, refusal, buttons);
   const dialog = h("dialog", { "aria-labelledby": "question", onclose: () => dialog.remove() }, form);
   form.onkeydown = (event) => {
@@ -69,22 +77,37 @@ function tick(name, label) {
 
 /** @param {Seen | null} task */
 export function note(task) {
-  const field = h("label", {}, task ? "For its next agent call" : "For the next worker or review", h("textarea", { name: "text", rows: 5, required: true }));
+  const field = h(
+    "label",
+    {},
+    task ? "For its next agent call" : "For the next worker or review",
+    h("textarea", { name: "text", rows: 5, required: true }),
+  );
   ask(task ? `Note for ${task.id}` : "Note", [field], "Send", (field) => ({ kind: "note", task, text: field("text") }));
 }
 
 export function add() {
-  const priorities = ["1, first", "2", "3", "4", "5, last"].map((label, index) => h("option", { value: index + 1, selected: index === 2 }, label));
+  const priorities = ["1, first", "2", "3", "4", "5, last"].map((label, index) =>
+    h("option", { value: index + 1, selected: index === 2 }, label),
+  );
   const fields = [
     h("label", {}, "Title", h("input", { name: "title", required: true, autocomplete: "off" })),
     h("label", {}, "Details and acceptance criteria", h("textarea", { name: "details", rows: 5 })),
     h("label", {}, "Priority", h("select", { name: "priority" }, priorities)),
   ];
-  ask("Add a task", fields, "Add", (field) => ({ kind: "add", title: field("title"), details: field("details"), priority: Number(field("priority")) }));
+  ask("Add a task", fields, "Add", (field) => ({
+    kind: "add",
+    title: field("title"),
+    details: field("details"),
+    priority: Number(field("priority")),
+  }));
 }
 
 export function stop() {
-  const content = [h("p", {}, "Running agents finish, and their work is checked. Starting again takes a terminal."), tick("now", "Interrupt them now, and keep their files")];
+  const content = [
+    h("p", {}, "Running agents finish, and their work is checked. Starting again takes a terminal."),
+    tick("now", "Interrupt them now, and keep their files"),
+  ];
   ask("Stop Looper?", content, "Stop", (field) => ({ kind: "stop", now: Boolean(field("now")) }));
 }
 
@@ -105,12 +128,61 @@ const OFFERS = {
   add: ["Add a task", add],
   resume: ["Resume", () => order({ kind: "resume", force: false })],
   have_it_mended: ["Have a worker mend it", () => order({ kind: "resume", force: true })],
-  restore: ["Restore", () => confirm("Restore the accepted work?", "It is written back into the working directory. What is there now is kept in a commit.", "Restore", { kind: "restore", keep_mine: false })],
-  keep_mine: ["Keep mine", () => confirm("Keep the directory as it is?", "Tasks whose work is gone are done again.", "Keep it", { kind: "restore", keep_mine: true })],
-  requeue: ["Requeue", (task) => task && ask(`Requeue ${task.id}?`, [tick("fresh", "Drop its saved work")], "Requeue", (field) => ({ kind: "requeue", task, fresh: Boolean(field("fresh")) }))],
-  approve: ["Approve", (task) => task && confirm(`Approve the change of ${task.id}?`, "It may weaken the checks. It still has to pass them.", "Approve", { kind: "approve", task })],
-  skip: ["Skip", (task) => task && confirm(`Skip the agent call of ${task.id}?`, "The next one starts from its files.", "Skip", { kind: "skip", task })],
-  cancel: ["Cancel", (task) => task && confirm(`Cancel ${task.id}?`, "None of its work is published, and it is left blocked.", "Cancel it", { kind: "cancel", task })],
+  restore: [
+    "Restore",
+    () =>
+      confirm(
+        "Restore the accepted work?",
+        "It is written back into the working directory. What is there now is kept in a commit.",
+        "Restore",
+        { kind: "restore", keep_mine: false },
+      ),
+  ],
+  keep_mine: [
+    "Keep mine",
+    () =>
+      confirm("Keep the directory as it is?", "Tasks whose work is gone are done again.", "Keep it", {
+        kind: "restore",
+        keep_mine: true,
+      }),
+  ],
+  requeue: [
+    "Requeue",
+    (task) =>
+      task &&
+      ask(`Requeue ${task.id}?`, [tick("fresh", "Drop its saved work")], "Requeue", (field) => ({
+        kind: "requeue",
+        task,
+        fresh: Boolean(field("fresh")),
+      })),
+  ],
+  approve: [
+    "Approve",
+    (task) =>
+      task &&
+      confirm(`Approve the change of ${task.id}?`, "It may weaken the checks. It still has to pass them.", "Approve", {
+        kind: "approve",
+        task,
+      }),
+  ],
+  skip: [
+    "Skip",
+    (task) =>
+      task &&
+      confirm(`Skip the agent call of ${task.id}?`, "The next one starts from its files.", "Skip", {
+        kind: "skip",
+        task,
+      }),
+  ],
+  cancel: [
+    "Cancel",
+    (task) =>
+      task &&
+      confirm(`Cancel ${task.id}?`, "None of its work is published, and it is left blocked.", "Cancel it", {
+        kind: "cancel",
+        task,
+      }),
+  ],
 };
 
 /**
@@ -119,5 +191,11 @@ const OFFERS = {
  */
 export function offerButtons(offers, task) {
   const seen = task ? { id: task.id, revision: task.revision } : null;
-  return offers.map((offer, index) => h("button", { class: index === 0 && "primary", "data-key": `${offer} ${task?.id}`, onclick: () => OFFERS[offer][1](seen) }, OFFERS[offer][0]));
+  return offers.map((offer, index) =>
+    h(
+      "button",
+      { class: index === 0 && "primary", "data-key": `${offer} ${task?.id}`, onclick: () => OFFERS[offer][1](seen) },
+      OFFERS[offer][0],
+    ),
+  );
 }

@@ -12,7 +12,10 @@ const LONGEST_LINE = 2000;
 /** @param {import("looper").Change} change */
 export function diff({ patch, accepted, commit }) {
   const files = patch.split(/^(?=diff --git )/m).filter(Boolean);
-  return [h("p", "quiet", `${accepted ? "Accepted" : "Attempted, not published"} as ${commit.slice(0, 10)}`), ...files.map(file)];
+  return [
+    h("p", "quiet", `${accepted ? "Accepted" : "Attempted, not published"} as ${commit.slice(0, 10)}`),
+    ...files.map(file),
+  ];
 }
 
 /**
@@ -30,8 +33,19 @@ function file(patch, index) {
     body.append(...lines.splice(0, LINES_AT_ONCE).map(row));
     if (lines.length) body.append(h("button", { onclick: more }, `Show more of ${count(lines.length, "line")}`));
   };
-  const summary = h("summary", {}, h("b", {}, name), h("span", "good", ` +${tally("+")}`), h("span", "bad", ` −${tally("-")}`));
-  return h("details", { class: "file", open: index < OPEN_FILES, ontoggle: () => body.firstChild || more() }, summary, body);
+  const summary = h(
+    "summary",
+    {},
+    h("b", {}, name),
+    h("span", "good", ` +${tally("+")}`),
+    h("span", "bad", ` −${tally("-")}`),
+  );
+  return h(
+    "details",
+    { class: "file", open: index < OPEN_FILES, ontoggle: () => body.firstChild || more() },
+    summary,
+    body,
+  );
 }
 
 /** @param {string[]} texts */
@@ -40,7 +54,11 @@ function number(texts) {
   const lines = [];
   let [old, now, isInHunk] = [0, 0, false];
   for (const whole of texts) {
-    const [sign, text, hunk] = [whole.slice(0, 1), whole.slice(1, LONGEST_LINE) + (whole.length > LONGEST_LINE ? "…" : ""), whole.match(/^@@ -(\d+)\S* \+(\d+)/)];
+    const [sign, text, hunk] = [
+      whole.slice(0, 1),
+      whole.slice(1, LONGEST_LINE) + (whole.length > LONGEST_LINE ? "…" : ""),
+      whole.match(/^@@ -(\d+)\S* \+(\d+)/),
+    ];
     if (hunk) [old, now, isInHunk] = [Number(hunk[1]), Number(hunk[2]), true];
     if (isInHunk && sign === "+") lines.push({ sign, text, now: now++ });
     else if (isInHunk && sign === "-") lines.push({ sign, text, old: old++ });
@@ -65,15 +83,25 @@ function markChanges(lines) {
       let [start, end] = [0, 0];
       while (start < Math.min(a.length, b.length) && a[start] === b[start]) start++;
       while (start + end < Math.min(a.length, b.length) && a.at(-1 - end) === b.at(-1 - end)) end++;
-      [before.mark, after.mark] = [[start, a.length - end], [start, b.length - end]];
+      [before.mark, after.mark] = [
+        [start, a.length - end],
+        [start, b.length - end],
+      ];
     }
   }
 }
 
 /** @param {Line} line */
 function row({ sign, text, old, now, mark }) {
-  const piece = (/** @type {number} */ from, /** @type {number=} */ to) => [...text].slice(from, to).join("");
+  const piece = (/** @type {number} */ from, to = text.length) => [...text].slice(from, to).join("");
   const words = mark ? [piece(0, mark[0]), h("mark", {}, piece(...mark)), piece(mark[1])] : text;
   const kind = { "+": "added", "-": "removed", " ": "" }[sign] ?? "remark";
-  return h("div", `line ${kind}`, h("span", "place", old), h("span", "place", now), h("span", "sign", sign), h("span", "text", words));
+  return h(
+    "div",
+    `line ${kind}`,
+    h("span", "place", old),
+    h("span", "place", now),
+    h("span", "sign", sign),
+    h("span", "text", words),
+  );
 }

@@ -34,7 +34,9 @@ function nodes(children) {
   return children
     .flat(2)
     .filter((child) => child !== false && child != null && child !== "")
-    .map((child) => child instanceof Node ? child : new Text(String(child).replace(COLOURS, "").replace(REVERSALS, spelled)));
+    .map((child) =>
+      child instanceof Node ? child : new Text(String(child).replace(COLOURS, "").replace(REVERSALS, spelled)),
+    );
 }
 
 /**
@@ -44,7 +46,11 @@ function nodes(children) {
  * @param {Child[]} children
  */
 export function h(tag, attributes = {}, ...children) {
-  return fill(document.createElement(tag), typeof attributes === "string" ? { class: attributes || null } : attributes, children);
+  return fill(
+    document.createElement(tag),
+    typeof attributes === "string" ? { class: attributes || null } : attributes,
+    children,
+  );
 }
 
 /**
@@ -76,7 +82,12 @@ function match(parent, wanted) {
     if (!old) parent.append(next);
     else if (old instanceof Text && next instanceof Text) {
       if (old.data !== next.data) old.data = next.data;
-    } else if (isElement(old) && isElement(next) && old.nodeName === next.nodeName && old.dataset.key === next.dataset.key) {
+    } else if (
+      isElement(old) &&
+      isElement(next) &&
+      old.nodeName === next.nodeName &&
+      old.dataset.key === next.dataset.key
+    ) {
       update(old, next);
     } else old.replaceWith(next);
   }

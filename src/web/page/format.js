@@ -49,7 +49,10 @@ export function count(number, noun) {
  */
 export function clock(time, withSeconds = true) {
   const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? "" : `${date.toLocaleDateString([], { month: "short", day: "numeric" })} `;
+  const day =
+    date.toDateString() === new Date().toDateString()
+      ? ""
+      : `${date.toLocaleDateString([], { month: "short", day: "numeric" })} `;
   return day + date.toLocaleTimeString([], { hourCycle: "h23", timeStyle: withSeconds ? "medium" : "short" });
 }
 
@@ -73,5 +76,11 @@ export function cost(usage) {
  * @param {Figure} amount
  */
 export function spent(seconds, tokens, amount) {
-  return [seconds != null && span(seconds), tokens != null && `${compact(tokens)} tokens`, amount != null && dollars(amount)].filter(Boolean).join(" · ");
+  return [
+    seconds != null && span(seconds),
+    tokens != null && `${compact(tokens)} tokens`,
+    amount != null && dollars(amount),
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }

@@ -7,11 +7,12 @@ import { to } from "./parts.js";
 /** @typedef {import("looper").TaskLine} Task */
 
 const MOST_NODES = 150;
+const REACH = 2;
 const NODE = { width: 200, height: 50, gapX: 48, gapY: 14 };
 const URGENCY = { doing: 0, blocked: 1, todo: 2, done: 3 };
 
 /**
- * `matches`, and then outwards from them for as long as there is room.
+ * `matches`, and then what leads to them and what follows them, for as long as there is room.
  * @param {Task[]} tasks
  * @param {Task[]} matches
  */
@@ -22,11 +23,13 @@ function choose(tasks, matches) {
   for (const task of tasks) for (const id of task.depends_on) dependants.get(id)?.push(task.id);
   const urgent = matches.toSorted((a, b) => URGENCY[a.status] - URGENCY[b.status]);
   const chosen = new Set(urgent.slice(0, MOST_NODES));
-  for (const task of chosen) {
-    for (const id of [...task.depends_on, ...(dependants.get(task.id) ?? [])]) {
-      const neighbour = byId.get(id);
-      if (neighbour && chosen.size < MOST_NODES) chosen.add(neighbour);
-    }
+  const step = (/** @type {Task[]} */ from, /** @type {(task: Task) => string[]} */ next) =>
+    [...new Set(from.flatMap(next))].flatMap((id) => byId.get(id) ?? []).slice(0, MOST_NODES);
+  let [before, after] = [[...chosen], [...chosen]];
+  for (let reach = 0; reach < REACH; reach++) {
+    before = step(before, (task) => task.depends_on);
+    after = step(after, (task) => dependants.get(task.id) ?? []);
+    for (const task of [...before, ...after]) if (chosen.size < MOST_NODES) chosen.add(task);
   }
   return tasks.filter((task) => chosen.has(task));
 }
@@ -41,7 +44,8 @@ function arrange(tasks) {
   const drawn = new Set(tasks.map((task) => task.id));
   for (let [left, column] = [tasks, 0]; left.length; column++) {
     const free = left.filter((task) => task.depends_on.every((id) => places.has(id) || !drawn.has(id)));
-    const wish = (/** @type {Task} */ task) => Math.min(...task.depends_on.map((id) => places.get(id)?.row ?? Infinity));
+    const wish = (/** @type {Task} */ task) =>
+      Math.min(...task.depends_on.map((id) => places.get(id)?.row ?? Infinity));
     let next = 0;
     // A checklist's moved lines can leave a cycle, which must not keep this going.
     for (const task of (free.length ? free : left.slice(0, 1)).toSorted((a, b) => wish(a) - wish(b) || 0)) {
@@ -51,7 +55,12 @@ function arrange(tasks) {
     }
     left = left.filter((task) => !places.has(task.id));
   }
-  return new Map([...places].map(([id, { column, row }]) => [id, { x: 2 + column * (NODE.width + NODE.gapX), y: 2 + row * (NODE.height + NODE.gapY) }]));
+  return new Map(
+    [...places].map(([id, { column, row }]) => [
+      id,
+      { x: 2 + column * (NODE.width + NODE.gapX), y: 2 + row * (NODE.height + NODE.gapY) },
+    ]),
+  );
 }
 
 /**
@@ -63,21 +72,45 @@ export function graph(all, matches) {
   const [places, wanted] = [arrange(tasks), new Set(matches)];
   const place = (/** @type {string} */ id) => places.get(id) ?? { x: 0, y: 0 };
   const edges = tasks.flatMap((task) =>
-    task.depends_on.filter((id) => places.has(id)).map((id) => {
-      const [from, end, middle] = [place(id), place(task.id), NODE.height / 2];
-      const bend = end.x - NODE.gapX / 2;
-      return svg("path", { d: `M${from.x + NODE.width} ${from.y + middle}H${end.x - NODE.gapX}C${bend} ${from.y + middle} ${bend} ${end.y + middle} ${end.x} ${end.y + middle}m-6 -4l6 4l-6 4` });
-    }),
+    task.depends_on
+      .filter((id) => places.has(id))
+      .map((id) => {
+        const [from, end, middle] = [place(id), place(task.id), NODE.height / 2];
+        const bend = end.x - NODE.gapX / 2;
+        return svg("path", {
+          d: `M${from.x + NODE.width} ${from.y + middle}H${end.x - NODE.gapX}C${bend} ${from.y + middle} ${bend} ${end.y + middle} ${end.x} ${end.y + middle}m-6 -4l6 4l-6 4`,
+        });
+      }),
   );
   const nodes = tasks.map((task) => {
     const status = task.reason ? "blocked" : task.status;
     const style = `left: ${place(task.id).x}px; top: ${place(task.id).y}px; width: ${NODE.width}px; height: ${NODE.height}px`;
-    return h("a", { href: to("task", task.id), class: `node ${status}${wanted.has(task) ? "" : " neighbour"}`, title: task.title, style }, h("div", "row", h("b", "grow", task.id), h("small", {}, status)), h("div", {}, task.title));
+    return h(
+      "a",
+      {
+        href: to("task", task.id),
+        class: `node ${status}${wanted.has(task) ? "" : " neighbour"}`,
+        title: task.title,
+        style,
+      },
+      h("div", "row", h("b", "grow", task.id), h("small", {}, status)),
+      h("div", {}, task.title),
+    );
   });
   const width = Math.max(...[...places.values()].map(({ x }) => x)) + NODE.width + 2;
   const height = Math.max(...[...places.values()].map(({ y }) => y)) + NODE.height + 2;
   return [
-    tasks.length < all.length && h("p", "quiet", `${tasks.length} of ${count(all.length, "task")}. A search draws others.`),
-    h("div", "scroller", h("div", { class: "graph", style: `width: ${width}px; height: ${height}px` }, svg("svg", { width, height, "aria-hidden": "true" }, edges), nodes)),
+    tasks.length < all.length &&
+      h("p", "quiet", `${tasks.length} of ${count(all.length, "task")}. A search draws others.`),
+    h(
+      "div",
+      "scroller",
+      h(
+        "div",
+        { class: "graph", style: `width: ${width}px; height: ${height}px` },
+        svg("svg", { width, height, "aria-hidden": "true" }, edges),
+        nodes,
+      ),
+    ),
   ];
 }

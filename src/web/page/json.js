@@ -30,7 +30,10 @@ export function explorer(summary, value) {
  */
 function entries(all) {
   const rest = all.slice(ENTRIES_AT_ONCE);
-  return [...all.slice(0, ENTRIES_AT_ONCE).map(entry), ...(rest.length ? [fold(`${rest.length} more`, () => entries(rest))] : [])];
+  return [
+    ...all.slice(0, ENTRIES_AT_ONCE).map(entry),
+    ...(rest.length ? [fold(`${rest.length} more`, () => entries(rest))] : []),
+  ];
 }
 
 /** @param {[string, unknown]} entry */
@@ -54,13 +57,16 @@ function entry([key, value]) {
  * @param {unknown} value
  */
 function formatted(key, value) {
-  const date = (/** @type {string | number} */ time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+  const date = (/** @type {string | number} */ time) =>
+    new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   if (typeof value === "string") return /^\d{4}-\d\d-\d\dT\d\d:/.test(value) && Date.parse(value) ? date(value) : null;
   if (typeof value !== "number") return null;
   if (/cost|usd/i.test(key)) return dollars(value);
   if (/(_ms|Ms)$/.test(key)) return span(value / 1000);
   if (/seconds$/i.test(key)) return span(value);
-  if (/token|^(input|output|reasoning|total|cached|cache_\w+|read|write)$/i.test(key)) return value.toLocaleString("en");
-  if (/time|_at$|At$|^(start|end|created)$/.test(key) && value > 1e9 && value < 1e13) return date(value < 1e11 ? value * 1000 : value);
+  if (/token|^(input|output|reasoning|total|cached|cache_\w+|read|write)$/i.test(key))
+    return value.toLocaleString("en");
+  if (/time|_at$|At$|^(start|end|created)$/.test(key) && value > 1e9 && value < 1e13)
+    return date(value < 1e11 ? value * 1000 : value);
   return null;
 }

@@ -29,7 +29,11 @@ function row({ passages, json }) {
  * @returns {import("./parts.js").View}
  */
 export function logView(root, [operation = "", chosen]) {
-  const [bar, foot, text] = [h("div", "toolbar"), h("div", "toolbar"), h("div", { class: "log", tabindex: 0, role: "log", "aria-live": "off" })];
+  const [bar, foot, text] = [
+    h("div", "toolbar"),
+    h("div", "toolbar"),
+    h("div", { class: "log", tabindex: 0, role: "log", "aria-live": "off" }),
+  ];
   root.append(h("section", "card", bar, text, foot));
   /** @type {import("looper").LogFiles | undefined} */
   let files;
@@ -46,17 +50,49 @@ export function logView(root, [operation = "", chosen]) {
       text.replaceChildren(...(held?.lines.map(row) ?? []));
       drawBars();
     };
-    const names = choice(files.names.map((file) => [file, file]), name, (file) => location.replace(to("log", operation, file)));
-    show(bar, h("h2", {}, "Log"), badge(files.live ? "live" : "ended"), h("div", "grow", names), choice([[0, "Readable"], [1, "JSON"]], Number(showsJson), setMode));
+    const names = choice(
+      files.names.map((file) => [file, file]),
+      name,
+      (file) => location.replace(to("log", operation, file)),
+    );
+    show(
+      bar,
+      h("h2", {}, "Log"),
+      badge(files.live ? "live" : "ended"),
+      h("div", "grow", names),
+      choice(
+        [
+          [0, "Readable"],
+          [1, "JSON"],
+        ],
+        Number(showsJson),
+        setMode,
+      ),
+    );
     if (!held) return show(text, empty(files.live ? "Nothing yet." : "There is no log, or it was pruned."));
     const { start, end, size } = held;
-    const jump = (/** @type {string} */ label, /** @type {boolean} */ isPossible, /** @type {import("./api.js").Query} */ place) =>
-      h("button", { disabled: !isPossible, onclick: () => load(place).catch((error) => notice(messageOf(error), "bad")) }, label);
+    const jump = (
+      /** @type {string} */ label,
+      /** @type {boolean} */ isPossible,
+      /** @type {import("./api.js").Query} */ place,
+    ) =>
+      h(
+        "button",
+        { disabled: !isPossible, onclick: () => load(place).catch((error) => notice(messageOf(error), "bad")) },
+        label,
+      );
     const hasMore = !stopFollowing && (end < size || held.live);
     const silence = held.live ? "Nothing yet. Agents may buffer their output." : "It wrote nothing.";
     show(
       foot,
-      h("div", "buttons", jump("Start", start > 0, { from: 0 }), jump("Earlier", start > 0, { before: start }), jump("Later", hasMore && end < size, { from: end }), jump(held.live ? "Follow" : "End", hasMore, {})),
+      h(
+        "div",
+        "buttons",
+        jump("Start", start > 0, { from: 0 }),
+        jump("Earlier", start > 0, { before: start }),
+        jump("Later", hasMore && end < size, { from: end }),
+        jump(held.live ? "Follow" : "End", hasMore, {}),
+      ),
       h("span", "quiet", size ? `Bytes ${compact(start)} to ${compact(end)} of ${compact(size)}` : silence),
     );
   }
@@ -70,7 +106,10 @@ export function logView(root, [operation = "", chosen]) {
     text.replaceChildren(...page.lines.map(row));
     text.scrollTop = "from" in place ? 0 : text.scrollHeight;
     if (page.live && !Object.keys(place).length) {
-      stopFollowing = listen("follow", (last) => ({ operation, name, from: last || page.end }), { page: append, end: () => (files = undefined) });
+      stopFollowing = listen("follow", (last) => ({ operation, name, from: last || page.end }), {
+        page: append,
+        end: () => (files = undefined),
+      });
     }
     drawBars();
   }

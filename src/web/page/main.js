@@ -39,20 +39,35 @@ let wake = () => {};
 function drawHeader() {
   const state = isConnected && overview ? overview.status.state : "unknown";
   const isRunning = Boolean(overview?.status.observation.controller);
-  const controls = overview && !overview.read_only && [
-    state === "paused" || state === "stopping"
-      ? h("button", { onclick: () => order({ kind: "resume", force: false }) }, "Resume")
-      : h("button", { onclick: () => order({ kind: "pause" }) }, "Pause"),
-    h("button", { onclick: () => note(null) }, "Note"),
-    h("button", { onclick: add }, "Add task"),
-    isRunning && h("button", { onclick: stop }, "Stop"),
-  ];
-  const links = TABS.map((name, index) => h("a", { href: to(name), "aria-current": name === tab && "page", "aria-keyshortcuts": index + 1 }, name));
+  const controls = overview &&
+    !overview.read_only && [
+      state === "paused" || state === "stopping"
+        ? h("button", { onclick: () => order({ kind: "resume", force: false }) }, "Resume")
+        : h("button", { onclick: () => order({ kind: "pause" }) }, "Pause"),
+      h("button", { onclick: () => note(null) }, "Note"),
+      h("button", { onclick: add }, "Add task"),
+      isRunning && h("button", { onclick: stop }, "Stop"),
+    ];
+  const links = TABS.map((name, index) =>
+    h("a", { href: to(name), "aria-current": name === tab && "page", "aria-keyshortcuts": index + 1 }, name),
+  );
   show(
     byId("header"),
-    h("div", "bar",
-      h("div", "name", h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }), h("h1", {}, overview?.project ?? "Looper"), badge(state)),
-      h("span", { class: `link ${isConnected ? "good" : "bad"}`, role: "status" }, isConnected ? "Connected" : "Disconnected"),
+    h(
+      "div",
+      "bar",
+      h(
+        "div",
+        "name",
+        h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }),
+        h("h1", {}, overview?.project ?? "Looper"),
+        badge(state),
+      ),
+      h(
+        "span",
+        { class: `link ${isConnected ? "good" : "bad"}`, role: "status" },
+        isConnected ? "Connected" : "Disconnected",
+      ),
       h("nav", {}, links),
       h("div", "buttons controls", controls || (overview && h("span", "quiet", "Read-only"))),
     ),

@@ -25,7 +25,12 @@ export function to(...parts) {
  * @param {Child[]} content
  */
 export function card(title, aside, ...content) {
-  return h("section", { class: "card", "data-key": title }, h("div", "card-head", h("h2", {}, title), h("div", "quiet", aside)), ...content);
+  return h(
+    "section",
+    { class: "card", "data-key": title },
+    h("div", "card-head", h("h2", {}, title), h("div", "quiet", aside)),
+    ...content,
+  );
 }
 
 /**
@@ -74,7 +79,13 @@ export function figure(name, value, remark) {
  * @param {(value: Value) => void} choose
  */
 export function choice(options, current, choose) {
-  return h("div", { class: "choice", role: "group" }, options.map(([value, label]) => h("button", { "aria-pressed": String(value === current), onclick: () => choose(value) }, label)));
+  return h(
+    "div",
+    { class: "choice", role: "group" },
+    options.map(([value, label]) =>
+      h("button", { "aria-pressed": String(value === current), onclick: () => choose(value) }, label),
+    ),
+  );
 }
 
 /**
@@ -99,10 +110,24 @@ export function cached(read) {
 
 /** @type {Record<string, string>} */
 const TONES = {
-  integrated: "good", complete: "good", "already-green": "good", replied: "good",
-  blocked: "bad", "check-failed": "bad", fault: "bad", conflict: "bad",
-  paused: "warn", backoff: "warn", "budget-reached": "warn", "red-base": "warn", "schedule-paused": "warn",
-  planned: "plain", reviewed: "plain", "task-added": "plain", approved: "plain", judged: "plain",
+  integrated: "good",
+  complete: "good",
+  "already-green": "good",
+  replied: "good",
+  blocked: "bad",
+  "check-failed": "bad",
+  fault: "bad",
+  conflict: "bad",
+  paused: "warn",
+  backoff: "warn",
+  "budget-reached": "warn",
+  "red-base": "warn",
+  "schedule-paused": "warn",
+  planned: "plain",
+  reviewed: "plain",
+  "task-added": "plain",
+  approved: "plain",
+  judged: "plain",
 };
 
 /** @param {AnyEvent} event */
@@ -113,6 +138,14 @@ export function isOutcome(event) {
 /** @param {AnyEvent} event */
 export function eventRow(event) {
   const [lead, isLive] = [`${event.task}: `, event.id === null];
-  const words = event.task && event.message.startsWith(lead) ? [taskLink(event.task), " ", ...prose(event.message.slice(lead.length))] : prose(event.message);
-  return h("li", `event ${TONES[event.type] ?? (isLive ? "live" : "")}`, h("time", "quiet", clock(event.time)), h("span", {}, words));
+  const words =
+    event.task && event.message.startsWith(lead)
+      ? [taskLink(event.task), " ", ...prose(event.message.slice(lead.length))]
+      : prose(event.message);
+  return h(
+    "li",
+    `event ${TONES[event.type] ?? (isLive ? "live" : "")}`,
+    h("time", "quiet", clock(event.time)),
+    h("span", {}, words),
+  );
 }

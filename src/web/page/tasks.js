@@ -30,7 +30,13 @@ export function tasksView(root, isGraph, focus) {
   let tasks = [];
   let shown = PAGE;
   const [filters, results] = [h("div"), h("section", "card", empty("Reading…"))];
-  const field = h("input", { type: "search", placeholder: "Search by id or title", "aria-label": "Search", "aria-keyshortcuts": "/", value: search });
+  const field = h("input", {
+    type: "search",
+    placeholder: "Search by id or title",
+    "aria-label": "Search",
+    "aria-keyshortcuts": "/",
+    value: search,
+  });
   field.oninput = () => narrow(field.value, status);
   root.append(h("div", "toolbar", field, filters), results);
 
@@ -45,9 +51,19 @@ export function tasksView(root, isGraph, focus) {
 
   function render() {
     const words = search.toLowerCase().split(/\s+/);
-    const found = tasks.filter((task) => words.every((word) => `${task.id} ${task.title}`.toLowerCase().includes(word)));
-    const having = (/** @type {string} */ wanted) => found.filter((task) => wanted === "all" || statusOf(task) === wanted);
-    show(filters, choice(["all", ...STATUSES].map((name) => [name, `${name} ${having(name).length}`]), status, (wanted) => narrow(search, wanted)));
+    const found = tasks.filter((task) =>
+      words.every((word) => `${task.id} ${task.title}`.toLowerCase().includes(word)),
+    );
+    const having = (/** @type {string} */ wanted) =>
+      found.filter((task) => wanted === "all" || statusOf(task) === wanted);
+    show(
+      filters,
+      choice(
+        ["all", ...STATUSES].map((name) => [name, `${name} ${having(name).length}`]),
+        status,
+        (wanted) => narrow(search, wanted),
+      ),
+    );
     const matches = focus ? tasks.filter((task) => task.id === focus) : having(status);
     if (!matches.length) show(results, empty(tasks.length ? "No task matches." : "There are no tasks yet."));
     else if (isGraph) show(results, graph(tasks, matches));
@@ -56,19 +72,31 @@ export function tasksView(root, isGraph, focus) {
 
   /** @param {Task[]} matches */
   function list(matches) {
-    const rows = matches.slice(0, shown).map((task) =>
-      h("li", "row",
-        badge(statusOf(task)),
-        h("div", "grow", taskLink(task.id, task.title), task.waiting_for.length > 0 && h("small", "quiet", `after ${task.waiting_for.slice(0, 8).join(", ")}`)),
-        h("span", "quiet", task.priority > 0 ? `P${task.priority}` : "job"),
-        h("a", { href: to("graph", task.id), class: "wide-only" }, "Graph"),
-      ),
-    );
+    const rows = matches
+      .slice(0, shown)
+      .map((task) =>
+        h(
+          "li",
+          "row",
+          badge(statusOf(task)),
+          h(
+            "div",
+            "grow",
+            taskLink(task.id, task.title),
+            task.waiting_for.length > 0 && h("small", "quiet", `after ${task.waiting_for.slice(0, 8).join(", ")}`),
+          ),
+          h("span", "quiet", task.priority > 0 ? `P${task.priority}` : "job"),
+          h("a", { href: to("graph", task.id), class: "wide-only" }, "Graph"),
+        ),
+      );
     const more = () => {
       shown += PAGE;
       render();
     };
-    return [h("ul", "rows", rows), matches.length > shown && h("button", { onclick: more }, `Show more of ${count(matches.length, "task")}`)];
+    return [
+      h("ul", "rows", rows),
+      matches.length > shown && h("button", { onclick: more }, `Show more of ${count(matches.length, "task")}`),
+    ];
   }
 
   const read = cached(() => get("tasks"));

@@ -9,7 +9,11 @@ import { cached, card, choice, empty, prose, taskLink, to } from "./parts.js";
 /** @typedef {import("looper").Timeline} Timeline */
 
 /** @type {[number, string][]} */
-const PERIODS = [[1, "Hour"], [12, "Night"], [24 * 7, "Week"]];
+const PERIODS = [
+  [1, "Hour"],
+  [12, "Night"],
+  [24 * 7, "Week"],
+];
 const ZOOMS = [1, 4, 16];
 const ACTIVITIES = ["work", "repair", "diagnosis", "check", "plan", "review"];
 const TICKS_IN_VIEW = 4;
@@ -25,7 +29,11 @@ export function timelineView(root) {
   /** @type {Timeline | undefined} */
   let timeline;
   let read = cached(() => get("timeline", { hours }));
-  const caption = h("p", { class: "caption said", "aria-live": "polite" }, h("span", "quiet", "Point at a bar, or move to it with Tab."));
+  const caption = h(
+    "p",
+    { class: "caption said", "aria-live": "polite" },
+    h("span", "quiet", "Point at a bar, or move to it with Tab."),
+  );
   const [chart, tables] = [h("div"), h("div", "columns")];
   const bar = h("div", "toolbar");
   root.append(h("section", "card", bar, chart, caption), tables);
@@ -33,7 +41,15 @@ export function timelineView(root) {
   /** @param {Span} one */
   function describe(one) {
     const facts = `${one.activity}, ${one.ending}, from ${clock(one.start)} · ${spent(one.seconds, one.tokens, one.cost_usd)} `;
-    show(caption, h("span", "quiet", facts), h("a", { href: to("log", one.operation) }, "Log"), " ", one.task && taskLink(one.task), "\n", prose(one.message));
+    show(
+      caption,
+      h("span", "quiet", facts),
+      h("a", { href: to("log", one.operation) }, "Log"),
+      " ",
+      one.task && taskLink(one.task),
+      "\n",
+      prose(one.message),
+    );
   }
 
   function render() {
@@ -46,17 +62,46 @@ export function timelineView(root) {
       zoom = chosen;
       render();
     };
-    show(bar, h("h2", "grow", "Timeline"), choice(PERIODS, hours, setPeriod), choice(ZOOMS.map((factor) => [factor, `${factor}×`]), zoom, setZoom));
+    show(
+      bar,
+      h("h2", "grow", "Timeline"),
+      choice(PERIODS, hours, setPeriod),
+      choice(
+        ZOOMS.map((factor) => [factor, `${factor}×`]),
+        zoom,
+        setZoom,
+      ),
+    );
     if (!timeline) return;
-    const legend = h("div", "legend quiet", [...ACTIVITIES, "failed"].map((name) => h("span", {}, h("i", `swatch span ${name}`), name)));
-    show(chart, timeline.lanes.length ? [lanes(timeline, describe), legend] : empty("Nothing has run yet."), timeline.is_cut && empty("Only the latest 10,000 events are shown."));
-    show(tables, timeline.lanes.length > 0 && [shares("By activity", timeline.by_activity, (name) => name), shares("Costliest tasks", timeline.by_task, taskLink)]);
+    const legend = h(
+      "div",
+      "legend quiet",
+      [...ACTIVITIES, "failed"].map((name) => h("span", {}, h("i", `swatch span ${name}`), name)),
+    );
+    show(
+      chart,
+      timeline.lanes.length ? [lanes(timeline, describe), legend] : empty("Nothing has run yet."),
+      timeline.is_cut && empty("Only the latest 10,000 events are shown."),
+    );
+    show(
+      tables,
+      timeline.lanes.length > 0 && [
+        shares("By activity", timeline.by_activity, (name) => name),
+        shares("Costliest tasks", timeline.by_task, taskLink),
+      ],
+    );
   }
 
   render();
   return {
-    async draw({ overview: { status: { observation } } }) {
-      const latest = await read(`${observation.last_event_id} ${observation.operations.length && Math.floor(Date.now() / LIVE_MS)}`);
+    async draw({
+      overview: {
+        status: { observation },
+      },
+    }) {
+      const latest = await read(
+        `${observation.last_event_id} ${observation.operations.length && Math.floor(Date.now() / LIVE_MS)}`,
+      );
       if (latest !== timeline) {
         timeline = latest;
         render();
@@ -75,13 +120,44 @@ function lanes({ lanes }, describe) {
   const length = Math.max(1000, ...all.map((one) => Date.parse(one.start) + one.seconds * 1000 - start));
   const bar = (/** @type {Span} */ one) => {
     const style = `left: ${(100 * (Date.parse(one.start) - start)) / length}%; width: ${(100_000 * one.seconds) / length}%`;
-    const [tell, label] = [() => describe(one), [one.task ?? one.activity, one.cost_usd != null && dollars(one.cost_usd)].filter(Boolean).join(" ")];
-    return h("button", { class: `span ${one.activity} ${one.ending}`, style, "aria-label": `${one.activity} ${label}, ${span(one.seconds)}`, onclick: tell, onfocus: tell, onpointerenter: tell }, h("span", {}, label));
+    const [tell, label] = [
+      () => describe(one),
+      [one.task ?? one.activity, one.cost_usd != null && dollars(one.cost_usd)].filter(Boolean).join(" "),
+    ];
+    return h(
+      "button",
+      {
+        class: `span ${one.activity} ${one.ending}`,
+        style,
+        "aria-label": `${one.activity} ${label}, ${span(one.seconds)}`,
+        onclick: tell,
+        onfocus: tell,
+        onpointerenter: tell,
+      },
+      h("span", {}, label),
+    );
   };
-  const ticks = Array.from({ length: TICKS_IN_VIEW * zoom }, (_, index) => h("small", "quiet", clock(start + (length * index) / (TICKS_IN_VIEW * zoom), length < 3_600_000)));
-  return h("div", "lanes",
-    h("div", "lane-names", lanes.map((lane) => h("div", "quiet", lane.name))),
-    h("div", "scroller", h("div", { style: `width: ${100 * zoom}%` }, lanes.map((lane) => h("div", "lane", lane.spans.map(bar))), h("div", "ticks", ticks))),
+  const ticks = Array.from({ length: TICKS_IN_VIEW * zoom }, (_, index) =>
+    h("small", "quiet", clock(start + (length * index) / (TICKS_IN_VIEW * zoom), length < 3_600_000)),
+  );
+  return h(
+    "div",
+    "lanes",
+    h(
+      "div",
+      "lane-names",
+      lanes.map((lane) => h("div", "quiet", lane.name)),
+    ),
+    h(
+      "div",
+      "scroller",
+      h(
+        "div",
+        { style: `width: ${100 * zoom}%` },
+        lanes.map((lane) => h("div", "lane", lane.spans.map(bar))),
+        h("div", "ticks", ticks),
+      ),
+    ),
   );
 }
 
@@ -93,7 +169,29 @@ function lanes({ lanes }, describe) {
 function shares(title, shares, named) {
   const longest = Math.max(...shares.map((share) => share.seconds));
   const rows = shares.map(({ name, seconds, tokens, cost_usd }) =>
-    h("tr", {}, h("td", {}, named(name), h("div", { class: "share", style: `width: ${(100 * seconds) / (longest || 1)}%` })), [span(seconds), compact(tokens), dollars(cost_usd)].map((cell) => h("td", {}, cell))),
+    h(
+      "tr",
+      {},
+      h("td", {}, named(name), h("div", { class: "share", style: `width: ${(100 * seconds) / (longest || 1)}%` })),
+      [span(seconds), compact(tokens), dollars(cost_usd)].map((cell) => h("td", {}, cell)),
+    ),
   );
-  return card(title, null, h("table", "shares", h("tbody", {}, h("tr", {}, ["", "Time", "Tokens", "Cost"].map((name) => h("th", {}, name))), rows)));
+  return card(
+    title,
+    null,
+    h(
+      "table",
+      "shares",
+      h(
+        "tbody",
+        {},
+        h(
+          "tr",
+          {},
+          ["", "Time", "Tokens", "Cost"].map((name) => h("th", {}, name)),
+        ),
+        rows,
+      ),
+    ),
+  );
 }

@@ -50,6 +50,7 @@ esac
 BASH
         finished 'Added convert.sh on top of both functions.'
         ;;
+    *) echo '{"status": "blocked", "blockers": ["(scripted) The script knows only its own three tasks."]}' ;;
     esac
 }
 
