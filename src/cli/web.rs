@@ -58,7 +58,9 @@ pub fn run(Arguments { read_only, secret, port }: Arguments, flags: &Flags) -> R
 /// For as long as this process lasts.
 pub fn serve_beside(start: &Start) -> Result<Option<Serving>> {
     let Start { repository, location, settings } = start;
-    if settings.web_ui == WebUi::Off { return Ok(None); }
+    if settings.web_ui == WebUi::Off {
+        return Ok(None);
+    }
     let link = Requests::linked(repository.clone(), location.clone(), Ok(settings.clone()))?;
     let site = Site::open(settings.web_port, given_secret(settings), start.observer()?, Some(link))?;
     let line = format!("The dashboard is at {}", site.address);
@@ -74,7 +76,8 @@ pub fn serve_beside(start: &Start) -> Result<Option<Serving>> {
     } else {
         output::result(line);
     }
-    site.serve().map(Some) }
+    site.serve().map(Some)
+}
 
 fn given_secret(settings: &Settings) -> Option<String> {
     if let WebUi::WithSecret(secret) = &settings.web_ui { Some(secret.clone()) } else { None }

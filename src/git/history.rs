@@ -79,7 +79,16 @@ impl Repository {
 
     pub fn diff(&self, old: &CommitId, new: &CommitId, stat_only: bool) -> Result<String> {
         let form = if stat_only { "--stat" } else { "--patch" };
-        let git = self.git().args(["diff-tree", "-r", "--find-renames", form, old.as_ref(), new.as_ref()]);
+        let git = self.git().args([
+            "-c",
+            "core.quotePath=false",
+            "diff-tree",
+            "-r",
+            "--find-renames",
+            form,
+            old.as_ref(),
+            new.as_ref(),
+        ]);
         Ok(String::from_utf8_lossy(&git.run()?).into_owned())
     }
 }

@@ -30,7 +30,7 @@ struct Shared {
     observer: Mutex<Observer>,
     /// Absent to only watch.
     link: Option<Arc<dyn Link>>,
-unanswered_orders: AtomicUsize,
+    unanswered_orders: AtomicUsize,
 }
 
 /// Keeps the process for a moment, so that the page hears the answer to the very order that stopped it.
@@ -38,13 +38,13 @@ unanswered_orders: AtomicUsize,
 pub struct Serving(Arc<Shared>);
 
 impl Drop for Serving {
-fn drop(&mut self) {
-const PATIENCE: Duration = Duration::from_secs(2);
-let started = Instant::now();
-while self.0.unanswered_orders.load(Ordering::SeqCst) > 0 && started.elapsed() < PATIENCE {
-std::thread::sleep(Duration::from_millis(20));
-}
-}
+    fn drop(&mut self) {
+        const PATIENCE: Duration = Duration::from_secs(2);
+        let started = Instant::now();
+        while self.0.unanswered_orders.load(Ordering::SeqCst) > 0 && started.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+    }
 }
 
 impl Site {
@@ -63,12 +63,16 @@ impl Site {
         })?;
         let (access, port) = (Access::new(secret)?, listener.local_addr().cannot("listen")?.port());
         let address = format!("http://127.0.0.1:{port}{}", access.entrance());
-        Ok(Self { address, listener, shared: Arc::new(Shared { access, observer: observer.into(), link, unanswered_orders: 0.into() }) })
+        Ok(Self {
+            address,
+            listener,
+            shared: Arc::new(Shared { access, observer: observer.into(), link, unanswered_orders: 0.into() }),
+        })
     }
 
     /// On a thread of its own, until the process ends.
     pub fn serve(self) -> Result<Serving> {
-let serving = Serving(self.shared.clone());
+        let serving = Serving(self.shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -80,7 +84,8 @@ let serving = Serving(self.shared.clone());
             .and_then(|()| tokio::net::TcpListener::from_std(self.listener))
             .cannot("listen")?;
         std::thread::spawn(move || runtime.block_on(connections::accept(listener, routes::all(self.shared))));
-Ok(serving) }
+        Ok(serving)
+    }
 }
 
 impl Shared {

@@ -1,5 +1,7 @@
 //! Reports, cut to what one view needs, so that a large backlog is not sent again and again.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -12,6 +14,8 @@ const MOST_NEEDS: usize = 50;
 pub struct Overview {
     project: String,
     read_only: bool,
+    /// Changes when a task may have: with an event, with an edit of the task file, or when the controller dies.
+    version: String,
     /// Its `tasks` are only those that the rest of this names.
     status: StatusReport,
     /// Of the tasks that the run has to finish.
@@ -44,6 +48,9 @@ pub struct TaskDetail {
 impl Overview {
     pub fn new(observer: &Observer, read_only: bool) -> Self {
         let mut status = StatusReport::new(&observer.scene);
+        let tasks = serde_json::to_vec(&status.tasks).unwrap_or_default();
+        let seen = (status.observation.last_event_id, observer.scene.is_live(), tasks);
+        let version = BuildHasherDefault::<DefaultHasher>::default().hash_one(seen).to_string();
         let count =
             |wanted| status.tasks.iter().filter(|task| task.required && task.status == wanted).count();
         let (done, all) = status.progress();
@@ -65,14 +72,15 @@ impl Overview {
         status.tasks.retain(|task| named.contains(&&task.id));
         status.timing.tasks.clear();
         let project = observer.root.file_name().unwrap_or_default().to_string_lossy().into();
-        Self { project, read_only, status, progress, needs, all_needs }
+        Self { project, read_only, version, status, progress, needs, all_needs }
     }
 }
 
 impl TaskDetail {
     pub fn new(observer: &Observer, id: &TaskId) -> Result<Self> {
         let inspection = observer.inspect(id)?;
-        let has_a_call = inspection.running.iter().any(|operation| operation.agent.is_some());
+        let has_a_call =
+            observer.scene.is_live() && inspection.running.iter().any(|operation| operation.agent.is_some());
         let offers =
             line_of(&StatusReport::new(&observer.scene), id).map(|task| Offer::for_task(task, has_a_call));
         Ok(Self { inspection, offers: offers.unwrap_or_default() })

@@ -120,12 +120,12 @@ async fn order(State(shared): Site, request: Request) -> Response {
     };
     match tokio::time::timeout(PATIENCE, Json::<Order>::from_request(request, &())).await {
         Ok(Ok(Json(order))) => {
-shared.unanswered_orders.fetch_add(1, Ordering::SeqCst);
-let response = answer(move || link.send(order.into_action()?)).await;
-// The server has one thread, so this runs once the response has been written.
-tokio::spawn(async move { shared.unanswered_orders.fetch_sub(1, Ordering::SeqCst) });
-response
-}
+            shared.unanswered_orders.fetch_add(1, Ordering::SeqCst);
+            let response = answer(move || link.send(order.into_action()?)).await;
+            // The server has one thread, so this runs once the response has been written.
+            tokio::spawn(async move { shared.unanswered_orders.fetch_sub(1, Ordering::SeqCst) });
+            response
+        }
         Ok(Err(refusal)) => {
             (refusal.status(), Json(Problem::new(refusal.body_text(), "Shorten or correct it.")))
                 .into_response()

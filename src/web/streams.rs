@@ -36,6 +36,10 @@ pub async fn events(
     let (mut last, mut feed) = (last_id(&headers).or(after), LiveFeed::new(Duration::ZERO));
     stream(shared, move |observer| {
         let (scene, newest) = (&observer.scene, observer.scene.state.last_event);
+        if last.take_if(|last| *last > newest).is_some() {
+            // The run was forgotten, and the next one counts from the start.
+            return Ok(Some(vec![json("reset", &()).id("0")]));
+        }
         let after = last.unwrap_or(newest.saturating_sub(EVENTS_AT_START));
         let stored = if newest > after { observer.events(after)? } else { Vec::new() };
         last = Some(stored.last().map_or(after, |event| event.id));

@@ -6,6 +6,8 @@
 /** The server pings every five seconds. */
 const SILENCE_MS = 12_000;
 const RETRY_MS = 2000;
+/** An order that still waits for a connection must not go out long after it was given. */
+const PATIENCE_MS = 30_000;
 
 /**
  * @param {string} name
@@ -20,8 +22,10 @@ function address(name, query) {
  * @param {RequestInit} [options]
  */
 async function call(url, options) {
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("Looper does not answer. See whether `looper web`, and any tunnel to it, is still running.");
+  const response = await fetch(url, { ...options, signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
+    throw new Error(
+      "Looper has stopped, or cannot be reached, so this is how things last stood. `looper web` shows a stopped run.",
+    );
   });
   if (response.ok) return response.json();
   if (response.status === 404)
@@ -54,9 +58,10 @@ export function send(order) {
 
 /**
  * A stream that goes on from its last id after any break, also one that the browser gives up on or never notices.
+ * It rests while its tab is hidden, since all tabs share six connections.
  * @param {"events" | "follow"} name
  * @param {(lastId: string) => Query} query
- * @param {{journal?: (event: Api["event"]) => void, activity?: (event: Api["activity"]) => void, page?: (page: Api["page"]) => void, end?: () => void}} handlers
+ * @param {{journal?: (event: Api["event"]) => void, activity?: (event: Api["activity"]) => void, page?: (page: Api["page"]) => void, end?: () => void, reset?: () => void}} handlers
  * @param {(isConnected: boolean) => void} [onState]
  * @returns {() => void} what ends it
  */
@@ -64,16 +69,22 @@ export function listen(name, query, handlers, onState) {
   /** @type {EventSource | undefined} */
   let source;
   let [lastId, timer] = ["", 0];
-  const close = () => {
+  const rest = () => {
     clearTimeout(timer);
     source?.close();
   };
+  const close = () => {
+    rest();
+    document.removeEventListener("visibilitychange", open);
+  };
   const broken = () => {
-    close();
+    rest();
     onState?.(false);
     timer = setTimeout(open, RETRY_MS);
   };
   const open = () => {
+    rest();
+    if (document.hidden) return;
     source = new EventSource(address(name, query(lastId)));
     source.onerror = broken;
     timer = setTimeout(broken, SILENCE_MS);
@@ -87,6 +98,7 @@ export function listen(name, query, handlers, onState) {
       });
     }
   };
+  document.addEventListener("visibilitychange", open);
   open();
   return close;
 }

@@ -1,6 +1,7 @@
 // Asks what has to be asked, sends the order, and shows Looper's answer.
 
-import { send } from "./api.js";
+import { get, send } from "./api.js";
+import { diff } from "./diff.js";
 import { byId, h, show } from "./dom.js";
 import { prose } from "./parts.js";
 
@@ -121,6 +122,16 @@ function confirm(question, consequence, verb, order) {
   ask(question, [h("p", {}, consequence)], verb, () => order);
 }
 
+/**
+ * Nobody should approve what they have not been shown.
+ * @param {Seen} task
+ */
+async function approve(task) {
+  const held = (await get("diff", { id: task.id })).filter((change) => !change.accepted);
+  const content = [h("p", {}, "It may weaken the checks. It still has to pass them."), held.flatMap(diff)];
+  ask(`Approve the change of ${task.id}?`, content, "Approve", () => ({ kind: "approve", task }));
+}
+
 /** @type {Record<import("looper").Offer, [string, (task: Seen | null) => void]>} */
 const OFFERS = {
   answer: ["Answer", note],
@@ -156,15 +167,7 @@ const OFFERS = {
         fresh: Boolean(field("fresh")),
       })),
   ],
-  approve: [
-    "Approve",
-    (task) =>
-      task &&
-      confirm(`Approve the change of ${task.id}?`, "It may weaken the checks. It still has to pass them.", "Approve", {
-        kind: "approve",
-        task,
-      }),
-  ],
+  approve: ["Approve", (task) => task && approve(task).catch((error) => notice(messageOf(error), "bad"))],
   skip: [
     "Skip",
     (task) =>

@@ -40,6 +40,7 @@ function drawHeader() {
   const state = isConnected && overview ? overview.status.state : "unknown";
   const isRunning = Boolean(overview?.status.observation.controller);
   const controls = overview &&
+    isConnected &&
     !overview.read_only && [
       state === "paused" || state === "stopping"
         ? h("button", { onclick: () => order({ kind: "resume", force: false }) }, "Resume")
@@ -69,10 +70,11 @@ function drawHeader() {
         isConnected ? "Connected" : "Disconnected",
       ),
       h("nav", {}, links),
-      h("div", "buttons controls", controls || (overview && h("span", "quiet", "Read-only"))),
+      h("div", "buttons controls", controls || (overview?.read_only && h("span", "quiet", "Read-only"))),
     ),
     trouble && h("p", { class: "trouble", role: "alert" }, prose(trouble)),
   );
+  byId("view").classList.toggle("stale", Boolean(trouble) && !isConnected);
   const needs = overview?.all_needs ? `(${overview.all_needs}) ` : "";
   document.title = `${needs}${overview?.project ?? "Looper"}: ${state}`;
 }
@@ -136,6 +138,7 @@ async function keepCurrent() {
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => wake());
 addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && document.activeElement?.matches("input[type=search]")) byId("view").focus();
   const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
   if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const [name, search] = [TABS[Number(event.key) - 1], document.querySelector("input[type=search]")];
@@ -147,7 +150,7 @@ addEventListener("keydown", (event) => {
 });
 /** @returns {import("./api.js").Query} */
 const resumption = (/** @type {string} */ after) => (after ? { after } : {});
-listen("events", resumption, { journal: remember, activity: remember }, (isUp) => {
+listen("events", resumption, { journal: remember, activity: remember, reset: () => (events = []) }, (isUp) => {
   isConnected = isUp;
   drawHeader();
 });

@@ -29,8 +29,8 @@ export function taskView(root, [id = ""]) {
   return {
     async draw({ overview }) {
       const { observation } = overview.status;
-      const { inspection: task, offers } = await read(observation.last_event_id);
-      const running = observation.operations.filter((operation) => operation.task === id);
+      const { inspection: task, offers } = await read(overview.version);
+      const running = observation.operations.filter((operation) => observation.controller && operation.task === id);
       show(top, heading(task, overview.read_only ? [] : offers), blockers(task));
       show(
         story,

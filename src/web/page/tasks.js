@@ -102,7 +102,7 @@ export function tasksView(root, isGraph, focus) {
   const read = cached(() => get("tasks"));
   return {
     async draw({ overview }) {
-      const latest = await read(`${overview.status.observation.last_event_id} ${overview.progress.all}`);
+      const latest = await read(overview.version);
       if (latest !== tasks) {
         tasks = latest;
         render();

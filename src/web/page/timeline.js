@@ -32,7 +32,7 @@ export function timelineView(root) {
   const caption = h(
     "p",
     { class: "caption said", "aria-live": "polite" },
-    h("span", "quiet", "Point at a bar, or move to it with Tab."),
+    h("span", "quiet", "Choose a bar to see what it was."),
   );
   const [chart, tables] = [h("div"), h("div", "columns")];
   const bar = h("div", "toolbar");
