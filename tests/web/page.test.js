@@ -151,7 +151,11 @@ test("a fetched run is read with no controller, and the page resumes after a res
 
 test("a held change is shown before it is approved, and edits and a forgotten run reach the page", async (context) => {
   const world = new World(context);
-  prepare(world, [{ id: "A", title: "Drop a slow test" }], "git rm -qr tests");
+  prepare(
+    world,
+    [{ id: "A", title: "Drop a slow test" }],
+    `git rm -qr --ignore-unmatch tests; echo '{"status": "done"}'`,
+  );
   world.sh(`mkdir tests; echo 'def test_größe(): assert size() == 1' > tests/test_größe.py; git init -q; git add .
     git -c user.name=T -c user.email=t@localhost commit -qm Start; "$LOOPER" --once || true`);
   const page = await world.open(browser, await world.serve("web"));
@@ -161,15 +165,15 @@ test("a held change is shown before it is approved, and edits and a forgotten ru
   await press(page.getByRole("dialog"), "Approve");
   await page.locator(".toast.good").waitFor();
 
+  await page.getByRole("link", { name: "activity", exact: true }).click();
+  await page.locator("main li").first().waitFor();
+  world.sh(`"$LOOPER" forget --yes`);
+  await shows(page, "Looper has not run here yet.");
+
   await page.getByRole("link", { name: "tasks", exact: true }).click();
   await shows(page, "Drop a slow test");
   world.sh("sed -i 's/Drop a slow/Mend a slow/' to-do.json");
   await shows(page, "Mend a slow test");
-
-  await page.getByRole("link", { name: "activity" }).click();
-  await page.locator("main li").first().waitFor();
-  world.sh(`"$LOOPER" forget --yes`);
-  await shows(page, "Looper has not run here yet.");
 });
 
 test("ten thousand tasks and a log of 100 MB put only a window on the page", async (context) => {
