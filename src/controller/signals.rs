@@ -30,5 +30,7 @@ impl Interrupts {
             _ = self.terminate.recv() => {}
             Some(()) = hangup => {}
         }
+        // A closing terminal sends several hang-ups, and none of them means "and do not wait".
+        self.hangup = None;
     }
 }

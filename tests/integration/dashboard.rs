@@ -140,6 +140,22 @@ fn its_own_run_ends_with_it_and_keeps_the_work() {
 }
 
 #[test]
+fn a_repeated_hang_up_does_not_cut_the_saving_short() {
+    let project = Project::with_tasks(&["A"]);
+    let work = "trap 'mark interrupted; await_mark go; exit' INT; echo half > A.txt; mark working";
+    project.on("work", &format!("{work}; await_mark never"));
+    let terminal = Terminal::open(&project, WIDE, r#""$LOOPER" --once --yes"#);
+    project.await_mark("working");
+    let hang_up = format!("kill -HUP {}", project.json(&["status"])["observation"]["controller"]["pid"]);
+    project.sh(&hang_up);
+    project.await_mark("interrupted");
+    project.sh(&hang_up);
+    std::fs::write(project.test.join("go"), "").unwrap();
+    terminal.shows("ended with 130");
+    project.run(&["diff", "A"]).code(0).says("+half");
+}
+
+#[test]
 fn a_panic_restores_the_terminal() {
     let project = Project::with_tasks(&["A"]);
     Terminal::open(&project, WIDE, &format!("LOOPER_CRASH_AT_STEP='panic 9' {TUI}"))
