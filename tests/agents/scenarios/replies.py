@@ -11,7 +11,7 @@ def task(task_id: str, title: str, details: str, depends_on: Sequence[str] = ())
 
 
 def scope(task_id: str, writes: list[str], verify: str) -> Json:
-    return {"task_id": task_id, "writes": writes, "resources": [], "verify": verify}
+    return {"task_id": task_id, "writes": writes, "resources": [], "verify": verify, "only_after": None}
 
 
 def plan(scopes: list[Json], goal: str = "", tasks: Sequence[Json] = (), verify: str = "") -> Reply:
@@ -34,4 +34,4 @@ def finding(key: str, title: str, details: str, evidence: str) -> Json:
 
 
 def review(summary: str, *findings: Json) -> Reply:
-    return Reply({"complete": not findings, "summary": summary, "findings": list(findings)})
+    return Reply({"complete": not findings, "summary": summary, "findings": list(findings), "criteria": []})
