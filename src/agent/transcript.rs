@@ -1,6 +1,8 @@
 //! Follows an agent's stdout as it grows, holding only a bounded part of it.
 
-use bstr::ByteSlice;
+use std::collections::VecDeque;
+
+use bstr::{ByteSlice, ByteVec};
 
 use super::adapter::{Adapter, Answer, ProcessEnd, Resuming, Sign, Trouble};
 use super::reply::last_object;
@@ -16,7 +18,7 @@ pub struct Transcript {
     /// The adapter that last knew a line for its own.
     speaker: Option<usize>,
     line: Vec<u8>,
-    tail: Vec<u8>,
+    tail: VecDeque<u8>,
     /// Only a built-in agent's, since Looper cannot tell a command to resume.
     pub thread: Option<Thread>,
 }
@@ -58,16 +60,14 @@ impl Transcript {
             adapters,
             speaker: None,
             line: Vec::new(),
-            tail: Vec::new(),
+            tail: VecDeque::new(),
             thread: None,
         }
     }
 
     pub fn feed(&mut self, bytes: &[u8]) -> Heard {
-        self.tail.extend_from_slice(bytes);
-        if self.tail.len() > 2 * LARGEST {
-            self.tail.drain(..self.tail.len() - LARGEST);
-        }
+        self.tail.drain(..(self.tail.len() + bytes.len()).saturating_sub(LARGEST).min(self.tail.len()));
+        self.tail.extend(bytes);
         let mut heard = Heard::default();
         for piece in bytes.lines_with_terminator() {
             if self.line.len() < LARGEST {
@@ -115,8 +115,9 @@ impl Transcript {
     }
 
     /// A custom command has no final event, so `ends_in_reply` judges its output.
-    pub fn has_answered(&self, ends_in_reply: impl Fn(&str) -> bool) -> bool {
-        self.has_final_event() || (!self.is_built_in() && ends_in_reply(&self.tail.to_str_lossy()))
+    pub fn has_answered(&mut self, ends_in_reply: impl Fn(&str) -> bool) -> bool {
+        self.has_final_event()
+            || (!self.is_built_in() && ends_in_reply(&self.tail.make_contiguous().to_str_lossy()))
     }
 
     fn is_built_in(&self) -> bool {
@@ -124,7 +125,7 @@ impl Transcript {
     }
 
     pub fn conclude(mut self, end: &ProcessEnd) -> (Answer, Usage) {
-        let output = self.tail.to_str_lossy().into_owned();
+        let output = Vec::from(std::mem::take(&mut self.tail)).into_string_lossy();
         // The last event may lack its line break, be indented, or stand in an array. One that was read as a
         // line is not read again, since its tokens would count twice.
         let unfinished = std::mem::take(&mut self.line);

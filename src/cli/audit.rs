@@ -1,5 +1,6 @@
 //! `looper audit`.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 
@@ -71,9 +72,12 @@ fn print(audit: &Audit) {
             text::headline(&commit.subject)
         ));
     }
-    let proven = audit.commits.iter().filter(|commit| commit.is_proven()).count();
+    let proven = audit.commits.iter().filter(|commit| commit.is_proven());
+    let (own, batched): (Vec<_>, Vec<_>) = proven.partition(|commit| *commit.checked() == commit.commit);
+    let rest = if batched.is_empty() { String::new() } else { format!(", and {} in a batch", batched.len()) };
     output::result(format_args!(
-        "{proven} of {} passed on their own tree.",
+        "{} of {} passed on their own tree{rest}.",
+        own.len(),
         text::count(audit.commits.len(), "task commit")
     ));
 }
@@ -85,7 +89,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
         .filter_map(|commit| Some((commit.receipt.clone()?, commit)))
         .collect();
     for (receipt, commit) in &jobs {
-        output::note(format_args!("Will run on {}:", commit.commit.short()));
+        output::note(format_args!("Will run on {}:", commit.checked().short()));
         receipt
             .setup
             .iter()
@@ -102,7 +106,13 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
     let settings = Settings { recheck: false, ..project.settings(flags)? };
     let machine =
         Machine::new(repository.clone(), runtime, &session, ledger, settings, controller::masker()?)?;
+    let mut verdicts = HashMap::new();
     for ((receipt, commit), number) in jobs.iter_mut().zip(1..) {
+        // The tasks of a batch have the same commands, and one run speaks for all.
+        if let Some(&known) = verdicts.get(commit.checked()) {
+            commit.rerun_passed = known;
+            continue;
+        }
         let label = Label {
             id: session.operation(number),
             kind: OperationKind::Check,
@@ -129,6 +139,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
                 outcome => matches!(outcome, Outcome::Passed(_)),
             },
         );
+        verdicts.insert(commit.checked().clone(), commit.rerun_passed);
     }
     Ok(())
 }
@@ -141,10 +152,11 @@ fn job(receipt: &Receipt, commit: &AuditedCommit) -> Job {
         .iter()
         .map(|check| CheckCommand { source: CommandSource::Project, command: check.command.clone() });
     Job::Check(CheckJob {
-        commit: commit.commit.clone(),
+        commit: commit.checked().clone(),
         toolchain: Toolchain { commands, ..Toolchain::default() },
         checks: checks.collect(),
         cold: true,
+        is_batch: receipt.covers.len() > 1,
         assess: None,
     })
 }

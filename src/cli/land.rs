@@ -57,8 +57,13 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
             covers: group.iter().map(|one| one.integration.receipt.task.clone()).collect(),
             ..last.integration.receipt.clone()
         };
-        if receipt.verdict == Verdict::Passed
-            && !is_same_apart_from(&objects, &last.tree, &receipt.tree, &run.task_file)?
+        if matches!(receipt.verdict, Verdict::Passed | Verdict::PassedInBatch)
+            && !is_same_apart_from(
+                &objects,
+                &last.tree,
+                &objects.tree_of(receipt.own_commit())?,
+                &run.task_file,
+            )?
         {
             receipt.verdict = Verdict::Derived;
         }
@@ -74,7 +79,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
         landed.push((commit, receipt));
     }
     if let Some((tip, _)) = landed.last() {
-        let packs = Packs::new(repository.clone());
+        let packs = Packs::new(repository.clone(), None);
         let _kept = packs.import(&scratch, tip, head.as_slice())?;
         repository.advance_head(head.as_ref(), &head_tree, tip)?;
     }

@@ -149,6 +149,7 @@ fn look(detail: &Detail) -> Option<Style> {
         Integrated { .. } | Complete { .. } => Some(Style::new().green()),
         Blocked { .. } | Fault { .. } | Paused { .. } => Some(Style::new().red()),
         CheckFailed { .. }
+        | BatchFailed { .. }
         | Conflict { .. }
         | Rejected { .. }
         | Withheld { .. }

@@ -84,6 +84,7 @@ pub const DEFINITIONS: &[Definition] = &[
     switch("login_shell", "on", "Run setup and checks in a Bash login shell"),
     value("jobs", "N", "Workers at once; auto is the number of cores, from 2 to 4").default("auto"),
     value("check_jobs", "N", "Checks at once").default("1"),
+    switch("batch", "on", "Check results that wait for a slot together; off checks every commit"),
     value("max_repairs", "N", "Repairs of one attempt before its task is blocked").default("6"),
     value("max_iterations", "N", "Tasks to dispatch in this start; 0 for no limit").default("0").or(&["MAX_ITERATIONS"]),
     value("review_every", "N", "Integrations between reviews; 0 leaves only the final one").default("5"),

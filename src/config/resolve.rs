@@ -47,6 +47,8 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         policy: Policy {
             jobs: layers.read("jobs", jobs)?.unwrap_or(1),
             check_jobs: layers.read("check_jobs", at_least_one)?.unwrap_or(1),
+            batch: on("batch")?,
+            has_judge: given("assess").is_some(),
             cast,
             budget: budget(layers)?,
             review_every: number("review_every")?,

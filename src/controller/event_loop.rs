@@ -138,6 +138,7 @@ impl<'a> EventLoop<'a> {
         if events.last().is_some_and(|event| matches!(event.detail, Detail::Waiting { .. }))
             && state.session.as_ref().is_some_and(|session| session.idle)
         {
+            self.workers.machine.scratch.repository.rest();
             self.progress.idle(state);
         }
         for effect in step.effects {
@@ -159,8 +160,7 @@ impl<'a> EventLoop<'a> {
         if self.inputs.is_empty() && !self.engine.is_looking() {
             self.knocks.drain(..).for_each(Knock::answer);
         }
-        // Merging packs only saves space, and the user's `git gc` may have done it already.
-        let _ = self.workers.roll_up_packs();
+        self.workers.roll_up_packs();
         Ok(None)
     }
 

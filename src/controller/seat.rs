@@ -71,7 +71,7 @@ impl Seat {
     }
 
     pub fn open_journal(&self) -> Result<Journal> {
-        Journal::open(self.repository.clone(), masker()?)
+        Journal::open(self.repository.clone(), masker()?, self.runtime.pack_list())
     }
 
     pub(super) fn machine(&self, settings: &Settings) -> Result<Machine> {

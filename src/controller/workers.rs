@@ -4,13 +4,12 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::JoinHandle;
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
-use crate::model::{
-    Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Result, Signal, text,
-};
+use crate::model::{Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Signal, text};
 use crate::operation::{Machine, Performed, perform};
 use crate::process::crash_point;
 use crate::store::Pins;
@@ -28,12 +27,13 @@ pub struct Workers {
     running: HashMap<OperationId, Arc<AtomicBool>>,
     sender: UnboundedSender<Message>,
     messages: UnboundedReceiver<Message>,
+    roll_up: Option<JoinHandle<()>>,
 }
 
 impl Workers {
     pub fn new(machine: Arc<Machine>, pins: Pins) -> Self {
         let (sender, messages) = unbounded_channel();
-        Self { machine, pins, running: HashMap::new(), sender, messages }
+        Self { machine, pins, running: HashMap::new(), sender, messages, roll_up: None }
     }
 
     pub fn start(&mut self, operation: Operation) {
@@ -103,8 +103,18 @@ impl Workers {
         message
     }
 
-    pub fn roll_up_packs(&self) -> Result<()> {
-        self.pins.packs.roll_up(&self.pins.scratch)
+    /// Beside the other work. It only saves space, and the user's `git gc` may have done it already.
+    pub fn roll_up_packs(&mut self) {
+        if self.pins.packs.are_too_many() && self.roll_up.as_ref().is_none_or(JoinHandle::is_finished) {
+            let packs = self.pins.packs.clone();
+            self.roll_up = Some(std::thread::spawn(move || drop(packs.roll_up())));
+        }
+    }
+}
+
+impl Drop for Workers {
+    fn drop(&mut self) {
+        let _ = self.roll_up.take().map(JoinHandle::join);
     }
 }
 

@@ -5,7 +5,7 @@ use super::turn::Turn;
 use crate::model::{
     AttentionKind, CommitId, ContractHash, DeliverJob, Detail, FinishStage, Integration, Job, Line,
     Observation, ObserveJob, Occasion, OperationKind, Outcome, Publication, PublishJob, PublishMode,
-    QueueEntry, QueueState, Receipt, Status, Verdict, text,
+    QueueState, Receipt, Status, Verdict, carrier, text,
 };
 
 /// A file that is different at this many looks in a row is restless.
@@ -58,15 +58,19 @@ impl Turn<'_> {
         if self.run.publication.is_some() {
             return;
         }
-        let results: Vec<_> = self.run.queue.iter().map_while(|entry| self.result_of(entry)).collect();
+        let results: Vec<_> = (0..self.run.queue.len()).map_while(|index| self.result_of(index)).collect();
         let (Some(first), Some((_, last))) = (self.run.queue.first(), results.last()) else { return };
         let mode =
             if first.displaced >= MAX_DISPLACEMENTS { PublishMode::Around } else { PublishMode::Exact };
         self.publish(last.checked_commit.clone(), results, mode);
     }
 
-    fn result_of(&self, entry: &QueueEntry) -> Option<(ContractHash, Receipt)> {
-        let QueueState::Passed { candidate, pass, evidence, .. } = &entry.state else { return None };
+    fn result_of(&self, index: usize) -> Option<(ContractHash, Receipt)> {
+        let (entry, carrier) = (&self.run.queue[index], carrier(&self.run.queue, index));
+        let QueueState::Passed { candidate: checked, pass, evidence, riders, .. } = &carrier.state else {
+            return None;
+        };
+        let (candidate, is_rider) = (entry.state.candidate()?, carrier.task != entry.task);
         let task = self.run.tasks.get(&entry.task)?;
         let attempt = task.attempt.as_ref()?;
         let receipt = Receipt {
@@ -75,14 +79,17 @@ impl Turn<'_> {
             attempt: attempt.id.clone(),
             verdict: if pass.checks.is_empty() && pass.hidden_checks.is_empty() {
                 Verdict::Unchecked
+            } else if is_rider {
+                Verdict::PassedInBatch
             } else {
                 Verdict::Passed
             },
             undoes: attempt.undoes.clone(),
             base: candidate.base.clone(),
-            checked_commit: candidate.commit.clone(),
-            tree: candidate.tree.clone(),
-            covers: vec![entry.task.clone()],
+            commit: is_rider.then(|| candidate.commit.clone()),
+            checked_commit: checked.commit.clone(),
+            tree: checked.tree.clone(),
+            covers: riders.iter().chain([&carrier.task]).cloned().collect(),
             setup: pass.setup.clone(),
             checks: pass.checks.clone(),
             cache: pass.cache,
@@ -225,11 +232,11 @@ impl Turn<'_> {
 
     fn integrate(&mut self, contract_hash: ContractHash, receipt: Receipt) {
         let (id, attempt, commit) =
-            (receipt.task.clone(), receipt.attempt.clone(), receipt.checked_commit.clone());
+            (receipt.task.clone(), receipt.attempt.clone(), receipt.own_commit().clone());
         let (unchecked, is_undo) = (receipt.verdict == Verdict::Unchecked, receipt.undoes.is_some());
         self.run.accepted = commit.clone();
         if !unchecked {
-            self.integrated_with(&commit, receipt.cache);
+            self.integrated_with(&receipt.checked_commit, receipt.cache);
         }
         self.run.totals.count(self.core.now, |counts| &mut counts.integrations);
         // A job that runs all night must not buy a review each time.

@@ -9,6 +9,7 @@ use super::budget::Unmeasured;
 use super::calls::Crash;
 use super::health::Inquiry;
 use super::jobs::Agenda;
+use super::passes::KnownPasses;
 use super::requests::Pending;
 use super::{EditProgress, Effect, Opening, Place, Step};
 use crate::model::{
@@ -48,6 +49,7 @@ pub struct Core {
     /// A request has changed a task, so even an errand writes the task file.
     pub owes_task_file: bool,
     pub inquiry: Inquiry,
+    pub passes: KnownPasses,
     pub agenda: Agenda,
     pub crashes: Vec<Crash>,
     /// Agents whose calls now go to the fallback.
@@ -61,6 +63,7 @@ pub struct Core {
     /// When something that had to be put off can be tried again.
     pub retry_at: Option<Timestamp>,
     pub editing_task_file: EditProgress,
+    pub task_file_written: Option<Timestamp>,
     pub dispatched: u32,
     /// Nothing new starts, and the session ends once running operations have.
     pub stopping: Option<Exit>,
@@ -102,6 +105,7 @@ impl Core {
             pending: BTreeMap::new(),
             owes_task_file: false,
             inquiry: Inquiry::default(),
+            passes: KnownPasses::new(),
             agenda: Agenda::default(),
             crashes: Vec::new(),
             replaced: BTreeSet::new(),
@@ -112,6 +116,7 @@ impl Core {
             notifications: VecDeque::new(),
             retry_at: None,
             editing_task_file: EditProgress::Idle,
+            task_file_written: None,
             dispatched: 0,
             stopping: None,
             draining: None,
@@ -248,9 +253,15 @@ impl Core {
     }
 
     pub fn has_check_slot(&self) -> bool {
+        self.free_check_slots() > 0
+    }
+
+    pub fn free_check_slots(&self) -> usize {
         // What is being cleaned up may hold a port or a name that setup needs.
-        self.running_in_any_run(|label| label.kind.is_check()) < self.policy.check_jobs
-            && !self.is_running(OperationKind::CleanUp)
+        if self.is_running(OperationKind::CleanUp) {
+            return 0;
+        }
+        self.policy.check_jobs.saturating_sub(self.running_in_any_run(|label| label.kind.is_check()))
     }
 
     pub fn reached_dispatch_limit(&self) -> bool {

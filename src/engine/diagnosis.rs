@@ -81,8 +81,8 @@ impl Turn<'_> {
         let old_check = match failed {
             CommandSource::Setup | CommandSource::Hidden => None,
             CommandSource::Project => toolchain.commands.verify.filter(|_| !toolchain.user_verify),
-            CommandSource::Task(_) => {
-                self.run.tasks.get(id).and_then(|task| task.scope.as_ref()?.verify.clone())
+            CommandSource::Task(owner) => {
+                self.run.tasks.get(owner).and_then(|task| task.scope.as_ref()?.verify.clone())
             }
         };
         let setup = command(&diagnosis.setup)

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use super::turn::{Origin, Turn};
 use crate::model::{
-    Attention, AttentionKind, CheckJob, CommandFailure, CommandSource, Contract, Detail, Evidence, Failure,
-    FinishStage, Job, Label, OperationKind, Outcome, Provenance, Red, RedCause, Scope, Status, Task,
-    TaskSpec, text,
+    Attention, AttentionKind, CheckCommand, CheckJob, CommandFailure, CommandSource, Contract, Detail,
+    Evidence, Failure, FinishStage, Job, Label, OperationKind, Outcome, Provenance, Red, RedCause, Scope,
+    Status, Task, TaskSpec, text,
 };
 
 /// Final checks and reviews that may add work before the operator is asked.
@@ -41,26 +41,42 @@ impl Turn<'_> {
         {
             return;
         }
-        let commit = self.run.accepted.clone();
         let checks = self.checks_for(self.run.tasks().filter(|task| task.is_required() && task.is_proven()));
+        if !checks.is_empty() && self.needs_final_check() && !self.pass_final_check(checks.clone()) {
+            return;
+        }
         match self.run.finish.stage {
-            _ if !checks.is_empty() && self.needs_final_check() && !self.core.has_check_slot() => {}
-            _ if !checks.is_empty() && self.needs_final_check() => {
-                let message = format!("Final check: {} without caches", text::count(checks.len(), "command"));
-                let job = CheckJob {
-                    commit: commit.clone(),
-                    toolchain: self.toolchain(),
-                    checks,
-                    cold: true,
-                    assess: None,
-                };
-                let operation = self.launch(None, Job::Check(job));
-                self.emit(None, message, Detail::CheckStarted { operation, commit });
-            }
             _ if self.is_winding_down() => self.wind_down(),
             FinishStage::Unreviewed => self.start_review(OperationKind::Review, checks),
             FinishStage::Disputed { .. } | FinishStage::Complete { .. } => {}
         }
+    }
+
+    /// Returns true if that takes no operation, since every command has passed cold on these very files.
+    fn pass_final_check(&mut self, checks: Vec<CheckCommand>) -> bool {
+        let commit = self.run.accepted.clone();
+        let mut job = CheckJob {
+            commit: commit.clone(),
+            toolchain: self.toolchain(),
+            checks,
+            cold: true,
+            is_batch: false,
+            assess: None,
+        };
+        self.leave_out_passed_checks(&mut job);
+        if job.checks.is_empty() {
+            self.run.finish.checked_with = Some(self.users_commands_hash());
+            let message =
+                format!("Final check passed: every command has run on {} without caches", commit.short());
+            self.emit(None, message, Detail::CheckReused { commit });
+            return true;
+        }
+        if self.core.has_check_slot() {
+            let message = format!("Final check: {} without caches", text::count(job.checks.len(), "command"));
+            let operation = self.launch(None, Job::Check(job));
+            self.emit(None, message, Detail::CheckStarted { operation, commit, with: Vec::new() });
+        }
+        false
     }
 
     fn is_beside_the_backlog(&self, label: &Label) -> bool {
@@ -94,10 +110,15 @@ impl Turn<'_> {
         match outcome {
             Outcome::Passed(pass) => {
                 self.run.finish.checked_with = Some(self.users_commands_hash());
+                self.remember_pass(&self.run.accepted.clone(), None, &pass, &origin.evidence);
                 self.integrated_with(&self.run.accepted.clone(), pass.cache);
                 let message =
                     format!("Final check passed{}", if pass.flaky { " at the second try" } else { "" });
-                self.emit(None, message, Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, trace });
+                self.emit(
+                    None,
+                    message,
+                    Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with: Vec::new(), trace },
+                );
             }
             Outcome::Failed(Failure::Command(failed)) => {
                 self.run.cache_epoch = self.run.cache_epoch.wrapping_add(1);

@@ -150,7 +150,7 @@ impl Turn<'_> {
         });
         let (done, check) =
             passed.max_by_key(|(done, check)| (check.command == failed.command, done.time))?;
-        let commit = done.commit.clone();
+        let commit = done.receipt.checked_commit.clone();
         self.run.health.red.is_none().then_some(Probe {
             commit,
             checks: vec![check],
@@ -179,7 +179,7 @@ impl Turn<'_> {
             format!("Trying the commands on {}, with no task's work", commit.short())
         };
         let toolchain = Toolchain { proven: self.run.health.green.is_some(), ..self.toolchain() };
-        let job = CheckJob { commit: commit.clone(), toolchain, checks, cold, assess: None };
+        let job = CheckJob { commit: commit.clone(), toolchain, checks, cold, is_batch: false, assess: None };
         let operation = self.launch(None, Job::Probe(job));
         self.emit(None, message, Detail::ProbeStarted { operation, commit });
     }
@@ -220,6 +220,7 @@ impl Turn<'_> {
             Outcome::Passed(pass) => {
                 let message = format!("The commands pass on {}", commit.short());
                 self.emit(None, message, Detail::Probed { commit, failure: None, trace });
+                self.remember_pass(&probe.commit, None, &pass, &origin.evidence);
                 self.probe_passed(&probe, &accused, pass.cache);
                 self.finish_if_green();
             }
@@ -357,7 +358,10 @@ impl Turn<'_> {
     /// What failed while something else was broken gets another check.
     pub fn retry_failures(&mut self) {
         for entry in &mut self.run.queue {
-            if matches!(entry.state, QueueState::Failed { .. } | QueueState::Checking { .. }) {
+            if matches!(
+                entry.state,
+                QueueState::Failed { .. } | QueueState::Suspect { .. } | QueueState::Checking { .. }
+            ) {
                 self.core.abandon(|label| label.task.as_ref() == Some(&entry.task));
                 entry.state = QueueState::Waiting;
             }

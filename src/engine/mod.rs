@@ -5,6 +5,7 @@
 //! started in answer to a particular input, so recovery is the ordinary step on stored state.
 
 mod attempts;
+mod batches;
 mod budget;
 mod calls;
 mod checkout;
@@ -20,6 +21,7 @@ mod guard;
 mod health;
 mod jobs;
 mod objectives;
+mod passes;
 mod planning;
 mod queue;
 mod requests;

@@ -1,5 +1,7 @@
 //! The merge queue. Each entry is built on the ones ahead of it, and is good only while they stay there.
 
+use std::ops::Range;
+
 use super::turn::{Origin, Turn};
 use crate::model::{
     AssessJob, AssessOutcome, Candidate, CheckJob, CommitId, Detail, Job, MergeJob, Outcome, Pass,
@@ -11,10 +13,13 @@ impl Turn<'_> {
         self.follow_commands();
         self.admit();
         self.invalidate();
+        self.convict_suspects();
+        self.invalidate();
         self.blame();
         self.examine();
         if self.core.policy.errand || !self.run.health.stops_work() {
-            self.build();
+            self.merge_next();
+            self.start_checks();
         }
         self.publish_passed();
     }
@@ -49,9 +54,9 @@ impl Turn<'_> {
             let QueueEntry { task, state, .. } = self.run.queue[index].clone();
             let reset = match &state {
                 _ if state.base().is_some_and(|base| Some(base) != tip.as_ref()) => Some(QueueState::Waiting),
-                QueueState::Checking { candidate, commands }
+                QueueState::Checking { candidate, commands, .. }
                 | QueueState::Passed { candidate, commands, .. }
-                    if *commands != self.commands_hash(&task) =>
+                    if *commands != self.commands_hash(state.riders(), &task) =>
                 {
                     Some(QueueState::Merged { candidate: candidate.clone() })
                 }
@@ -81,36 +86,33 @@ impl Turn<'_> {
         }
     }
 
-    fn build(&mut self) {
-        let mut tip = self.run.accepted.clone();
-        let mut unchecked = 0;
-        for index in 0..self.run.queue.len() {
-            let QueueEntry { task, state, .. } = self.run.queue[index].clone();
-            match &state {
-                QueueState::Failed { .. } => continue,
-                // One spare candidate keeps the slots busy; more would only be rebuilt after a failure.
-                QueueState::Waiting if unchecked <= self.core.policy.check_jobs => {
-                    return self.merge(index, tip);
-                }
-                QueueState::Waiting | QueueState::Merging { .. } => return,
-                QueueState::Merged { candidate } => {
-                    let (candidate, commands) = (candidate.clone(), self.commands_hash(&task));
-                    if self.core.policy.no_verify {
-                        let (pass, evidence) = (Pass::default(), None);
-                        self.run.queue[index].state =
-                            QueueState::Passed { candidate, commands, pass, evidence };
-                    } else if self.core.has_check_slot() {
-                        self.run.queue[index].state =
-                            QueueState::Checking { candidate: candidate.clone(), commands };
-                        self.check(&task, candidate);
-                    }
-                    unchecked += 1;
-                }
-                QueueState::Checking { .. } => unchecked += 1,
-                QueueState::Passed { .. } => {}
+    fn merge_next(&mut self) {
+        // One spare batch keeps the slots busy; more would only be rebuilt after a failure.
+        let mut room = self.core.policy.check_jobs.saturating_add(1).saturating_mul(self.largest_batch());
+        let mut tip = &self.run.accepted;
+        for (index, entry) in self.run.queue.iter().enumerate() {
+            match &entry.state {
+                QueueState::Waiting if room > 0 => return self.merge(index, tip.clone()),
+                QueueState::Waiting | QueueState::Merging { .. } | QueueState::Suspect { .. } => return,
+                QueueState::Merged { .. } | QueueState::Checking { .. } => room = room.saturating_sub(1),
+                QueueState::Passed { .. } | QueueState::Failed { .. } => {}
             }
-            if let Some(candidate) = state.candidate() {
-                tip = candidate.commit.clone();
+            tip = entry.state.candidate().map_or(tip, |candidate| &candidate.commit);
+        }
+    }
+
+    /// From the front, so that the oldest result is always the next to get a slot.
+    fn start_checks(&mut self) {
+        for index in 0..self.run.queue.len() {
+            match self.run.queue[index].state {
+                // Whatever is behind it holds the culprit.
+                QueueState::Suspect { .. } => return,
+                _ if !self.awaits_a_check(index) => {}
+                _ if self.core.policy.no_verify => self.check(index..index + 1),
+                _ => match self.next_batch(index) {
+                    Some(batch) => self.check(batch),
+                    None => return,
+                },
             }
         }
     }
@@ -138,32 +140,65 @@ impl Turn<'_> {
         self.launch(Some(&id), Job::Merge(job));
     }
 
-    fn check(&mut self, id: &TaskId, Candidate { base, commit, .. }: Candidate) {
-        let Some(task) = self.run.tasks.get(id).cloned() else { return };
+    fn check(&mut self, batch: Range<usize>) {
+        let last = batch.end - 1;
+        let riders: Vec<_> =
+            self.run.queue[batch.start..last].iter().map(|entry| entry.task.clone()).collect();
+        let QueueEntry { task: id, state, .. } = self.run.queue[last].clone();
+        let Some((task, candidate)) = self.run.tasks.get(&id).zip(state.candidate().cloned()) else { return };
+        let (commit, commands) = (candidate.commit.clone(), self.commands_hash(&riders, &id));
+        let job = self.check_job(task, &candidate, &riders, self.witness_for(last));
+        if self.core.policy.no_verify {
+            let (pass, evidence) = (Pass::default(), None);
+            self.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, riders };
+        } else if let Some((pass, evidence)) = self.earlier_pass(&id, &candidate.tree, &job) {
+            self.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, riders };
+            let message = format!("the files of {} have passed its checks already", commit.short());
+            self.emit(Some(&id), message, Detail::CheckReused { commit });
+        } else {
+            let (message, with) =
+                (format!("checking {}{}", commit.short(), together_with(&riders)), riders.clone());
+            self.run.queue[last].state = QueueState::Checking { candidate, commands, riders };
+            let operation = self.launch(Some(&id), Job::Check(job));
+            self.emit(Some(&id), message, Detail::CheckStarted { operation, commit, with });
+        }
+    }
+
+    fn check_job(
+        &self,
+        task: &Task,
+        candidate: &Candidate,
+        riders: &[TaskId],
+        witness: Option<&Task>,
+    ) -> CheckJob {
         let mut toolchain = self.toolchain();
         let preflight = task.occurrence.as_ref().and_then(|own| own.terms.preflight.as_ref());
         toolchain.commands.setup = in_sequence([toolchain.commands.setup.as_ref(), preflight]);
-        let job = CheckJob {
-            commit: commit.clone(),
+        CheckJob {
+            commit: candidate.commit.clone(),
             toolchain,
-            checks: self.checks_of(&task),
+            checks: self.checks_with(task, self.tasks_named(riders).chain(witness)),
             cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
+            is_batch: !riders.is_empty(),
             assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(|attempt| AssessJob {
                 task: task.spec.clone(),
-                base,
+                base: candidate.base.clone(),
                 summary: attempt.summary.clone(),
             }),
-        };
-        let operation = self.launch(Some(id), Job::Check(job));
-        self.emit(
-            Some(id),
-            format!("checking {}", commit.short()),
-            Detail::CheckStarted { operation, commit },
-        );
+        }
     }
 
-    fn commands_hash(&self, id: &TaskId) -> String {
-        let checks = self.run.tasks.get(id).map(|task| self.checks_of(task)).unwrap_or_default();
+    fn tasks_named<'a>(&'a self, ids: &'a [TaskId]) -> impl Iterator<Item = &'a Task> {
+        ids.iter().filter_map(|id| self.run.tasks.get(id).map(AsRef::as_ref))
+    }
+
+    fn commands_hash(&self, riders: &[TaskId], id: &TaskId) -> String {
+        let checks = self
+            .run
+            .tasks
+            .get(id)
+            .map(|task| self.checks_with(task, self.tasks_named(riders)))
+            .unwrap_or_default();
         let checks: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         text::digest(serde_json::json!([self.toolchain().commands.setup, checks]).to_string().as_bytes())
     }
@@ -183,15 +218,24 @@ impl Turn<'_> {
                 let (message, detail) = (failure.to_string(), Detail::Conflict { failure: failure.clone() });
                 (QueueState::Failed { base, failure, evidence, confirmed: false }, message, detail)
             }
-            (QueueState::Checking { candidate, commands }, Outcome::Passed(pass)) => {
+            (QueueState::Checking { candidate, commands, riders }, Outcome::Passed(pass)) => {
                 let flaky = if pass.flaky { ", but only at the second try" } else { "" };
                 let message = format!(
-                    "{} passed in {:.1}s{flaky}",
+                    "{} passed in {:.1}s{}{flaky}",
                     text::count(pass.checks.len() + pass.hidden_checks.len(), "check"),
-                    trace.seconds
+                    trace.seconds,
+                    together_with(&riders)
                 );
-                let detail = Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, trace };
-                (QueueState::Passed { candidate, commands, pass, evidence }, message, detail)
+                let detail =
+                    Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with: riders.clone(), trace };
+                (QueueState::Passed { candidate, commands, pass, evidence, riders }, message, detail)
+            }
+            (QueueState::Checking { candidate, riders, .. }, Outcome::Failed(failure))
+                if !riders.is_empty() =>
+            {
+                let message = format!("{failure}{}; looking for the cause", together_with(&riders));
+                let detail = Detail::BatchFailed { with: riders, failure: failure.clone(), trace };
+                (QueueState::Suspect { candidate, failure, evidence }, message, detail)
             }
             (QueueState::Checking { candidate, .. }, Outcome::Failed(failure)) => {
                 let (message, detail) =
@@ -204,7 +248,10 @@ impl Turn<'_> {
             }
             _ => return,
         };
-        entry.state = state;
+        entry.state = state.clone();
+        if let QueueState::Passed { candidate, pass, evidence, .. } = &state {
+            self.remember_pass(&candidate.commit, Some(id), pass, evidence);
+        }
         if was_check {
             self.run.totals.count(self.core.now, |counts| &mut counts.checks);
         }
@@ -222,4 +269,8 @@ impl Turn<'_> {
             self.emit(Some(id), message, Detail::Assessed { assessment });
         }
     }
+}
+
+fn together_with(riders: &[TaskId]) -> String {
+    if riders.is_empty() { String::new() } else { format!(", together with {}", text::list(riders)) }
 }

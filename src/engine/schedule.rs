@@ -195,7 +195,7 @@ impl Turn<'_> {
             writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
             toolchain: self.toolchain_for(kind, Some(task)),
             checks: self
-                .checks_for([task])
+                .checks_of(task)
                 .into_iter()
                 .filter(|check| check.source != CommandSource::Hidden)
                 .collect(),

@@ -256,7 +256,9 @@ impl Turn<'_> {
             entry.state = match std::mem::replace(&mut entry.state, QueueState::Waiting) {
                 QueueState::Checking { candidate, .. } => QueueState::Merged { candidate },
                 // The commands may be different now, so an unconfirmed failure is tried again.
-                QueueState::Merging { .. } | QueueState::Failed { .. } => QueueState::Waiting,
+                QueueState::Merging { .. } | QueueState::Failed { .. } | QueueState::Suspect { .. } => {
+                    QueueState::Waiting
+                }
                 kept => kept,
             };
         }

@@ -3,6 +3,9 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
 
 use super::turn::Turn;
 use super::{EditProgress, Effect};
@@ -268,10 +271,20 @@ impl Turn<'_> {
             .unwrap_or_default()
     }
 
+    /// Rewriting a long task file takes a while, so in a busy run its statuses wait for each other: a second
+    /// for every thousand tasks.
+    fn next_status_update(&self) -> Option<Timestamp> {
+        let pause = Duration::from_millis(100).saturating_mul((self.run.tasks.len() / 100).try_into().ok()?);
+        let may_wait = !self.core.owes_task_file
+            && self.core.running(|label| !label.kind.is_chore() && label.kind != OperationKind::Poll) > 0;
+        self.core.task_file_written?.checked_add(pause).ok().filter(|due| may_wait && *due > self.core.now)
+    }
+
     pub fn update_task_file(&mut self) {
         if self.core.editing_task_file != EditProgress::Idle || self.run.drafting == Some(Drafting::Backlog) {
             return;
         }
+        let due = self.next_status_update();
         let run = &*self.run;
         let mut added: Vec<_> =
             run.tasks().filter(|task| task.listing == Listing::Unwritten).map(Task::desired_spec).collect();
@@ -295,11 +308,14 @@ impl Turn<'_> {
         } else if added.is_empty() && changed.is_empty() {
             self.core.owes_task_file = false;
             return;
+        } else if let Some(due) = due.filter(|_| added.is_empty()) {
+            return self.core.retry_no_later_than(due);
         } else if run.task_file_text.is_some() {
             TaskFileEdit::Update { changed, added }
         } else {
             TaskFileEdit::Create { purpose: run.purpose.clone(), tasks: added }
         };
+        self.core.task_file_written = Some(self.core.now);
         self.core.editing_task_file = EditProgress::Requested;
         self.core.step.effects.push(Effect::EditTaskFile(edit));
     }

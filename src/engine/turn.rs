@@ -282,7 +282,29 @@ impl Turn<'_> {
 
     /// What a task's result has to pass.
     pub fn checks_of(&self, task: &Task) -> Vec<CheckCommand> {
-        if task.is_being_undone() { self.checks_without(&task.spec.id) } else { self.checks_for([task]) }
+        self.checks_with(task, [])
+    }
+
+    /// The same, with the checks of `others`. A task that broke another's check has to pass that one too.
+    pub fn checks_with<'t>(
+        &'t self,
+        task: &'t Task,
+        others: impl IntoIterator<Item = &'t Task>,
+    ) -> Vec<CheckCommand> {
+        if task.is_being_undone() {
+            return self.checks_without(&task.spec.id);
+        }
+        let broken_by = |task: &Task| {
+            let owner = task.attempt.as_ref()?.setback.as_ref()?.failure.check_owner()?;
+            self.run
+                .tasks
+                .get(owner)
+                .map(AsRef::as_ref)
+                .filter(|owner: &&Task| owner.is_required() && owner.is_proven())
+        };
+        self.checks_for(
+            others.into_iter().chain([task]).flat_map(|task| broken_by(task).into_iter().chain([task])),
+        )
     }
 
     /// Everything that has to keep passing when a task's work is taken out.

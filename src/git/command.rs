@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
-use std::process::{Command, Output, Stdio};
+use std::process::{Child, Command, Output, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -104,6 +104,11 @@ impl Git {
     pub fn output_file(mut self, file: File) -> Self {
         self.command.stdout(file);
         self
+    }
+
+    /// For a conversation over stdin and stdout.
+    pub fn start(mut self) -> std::io::Result<Child> {
+        self.command.stdin(Stdio::piped()).stderr(Stdio::null()).process_group(0).spawn()
     }
 
     /// Stdout, where the command must succeed.

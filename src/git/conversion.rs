@@ -5,8 +5,6 @@ use std::fs;
 use super::{Repository, WorkTree};
 use crate::model::Result;
 
-const SETTINGS: &str = r"^(core\.(autocrlf|eol|attributesfile)|filter\..*\.(clean|smudge|process))$";
-
 const WORKSPACE_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY";
 
 /// As they apply away from the user's checkout.
@@ -20,7 +18,7 @@ pub struct Conversions {
 impl Conversions {
     /// Filters run in the user's checkout. In a workspace, a script or module that one loads could be an agent's.
     pub fn of(repository: &Repository) -> Result<Self> {
-        let (mut settings, mut overrides) = (repository.settings(SETTINGS)?, Vec::new());
+        let (mut settings, mut overrides) = (repository.settings(is_conversion)?, Vec::new());
 
         for (name, command) in settings.iter_mut().filter(|(name, _)| name.starts_with("filter.")) {
             if !["git-lfs ", "git lfs "].iter().any(|lfs| command.starts_with(lfs)) {
@@ -46,4 +44,10 @@ impl WorkTree<'_> {
         let attributes = fs::read(self.scratch.repository.common_dir.join("info/attributes")).ok();
         format!("{:?} {attributes:?}", self.conversions().settings)
     }
+}
+
+fn is_conversion(name: &str) -> bool {
+    ["core.autocrlf", "core.eol", "core.attributesfile"].contains(&name)
+        || (name.starts_with("filter.")
+            && [".clean", ".smudge", ".process"].iter().any(|key| name.ends_with(key)))
 }

@@ -33,16 +33,16 @@ impl Repository {
         Ok(found)
     }
 
-    /// The untracked files that the files called `list` name, as a `.gitignore` in their place would.
+    /// Whether a file of this name is anywhere in the checkout, outside what is ignored.
+    pub fn has_file_named(&self, name: &str) -> Result<bool> {
+        let git = self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
+        Ok(self.root.join(name).exists()
+            || !git.args(["--", &format!(":(glob)**/{name}")]).fields()?.is_empty())
+    }
+
+    /// The untracked files that the files called `list` name, as a `.gitignore` in their place would. The search
+    /// goes through ignored folders, which is too slow to do for nothing.
     pub fn untracked_named_by(&self, list: &str) -> Result<Vec<BString>> {
-        // The search goes through ignored folders, which is too slow to do for nothing.
-        let lists = || {
-            let git = self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);
-            git.args(["--", &format!(":(glob)**/{list}")]).fields()
-        };
-        if !self.root.join(list).exists() && lists()?.is_empty() {
-            return Ok(Vec::new());
-        }
         let git = self.git().args(["ls-files", "-z", "--others", "--ignored"]);
         git.args([format!("--exclude-per-directory={list}")]).fields()
     }

@@ -43,7 +43,9 @@ impl Lfs {
     /// Absent unless the filter is configured.
     fn of(repository: &Repository) -> Result<Option<Self>> {
         let (mut storage, mut filter) = (PathBuf::from("lfs"), Vec::new());
-        for (name, value) in repository.settings(r"^(filter\.lfs\.(process|smudge)|lfs\.storage)$")? {
+        for (name, value) in repository
+            .settings(|name| ["filter.lfs.process", "filter.lfs.smudge", "lfs.storage"].contains(&name))?
+        {
             if name == "lfs.storage" {
                 storage = value.into();
             } else {
@@ -160,10 +162,8 @@ impl Repository {
 
     fn transfer(&self, command: &[&str], remote: &str, wanted: BTreeSet<String>) -> Result<()> {
         // `git lfs` takes a path only as a URL.
-        let is_named = || {
-            self.settings(r"^remote\..*\.url$")
-                .map(|urls| urls.iter().any(|(name, _)| *name == format!("remote.{remote}.url")))
-        };
+        let is_named =
+            || self.settings(|name| name == format!("remote.{remote}.url")).map(|urls| !urls.is_empty());
         let address = match self.root.join(remote).canonicalize() {
             Ok(path) if !is_named()? => format!("file://{}", path.display()),
             _ => remote.to_owned(),

@@ -17,7 +17,8 @@ impl WorkTree<'_> {
     /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
     pub fn create_light_repository(&self, head: &CommitId) -> Result<()> {
         let repository = &self.scratch.repository;
-        let mut inherited = repository.settings(r"^(user\.(name|email)|core\.excludesfile)$")?;
+        let mut inherited =
+            repository.settings(|name| ["user.name", "user.email", "core.excludesfile"].contains(&name))?;
         // No filter is `required` here: one that needs a key in the user's `.git` would break every git command.
         inherited.extend_from_slice(&self.conversions().settings);
         let git_dir = self.directory.join(".git");

@@ -1,11 +1,12 @@
 //! The only place that calls gix or spawns git.
 //!
-//! gix reads objects and builds them in memory. The git program reads and moves refs, touches working
-//! directories, and puts objects into the repository as synced packs. gix's own write path has no fsync,
-//! does not know reftable, and loses objects to a concurrent `git gc --prune=now`.
+//! gix reads objects and builds them in memory, and they enter the repository as synced packs. The git program
+//! reads and moves refs, and touches working directories. gix's own write path has no fsync, does not know
+//! reftable, and loses objects to a concurrent `git gc --prune=now`.
 
 mod branch;
 mod command;
+mod configuration;
 mod conversion;
 mod history;
 mod index;
@@ -13,9 +14,12 @@ mod lfs;
 mod light;
 mod objects;
 mod pack;
+mod pack_file;
+mod ref_mover;
 mod refs;
 mod remote;
 mod repository;
+mod roll_up;
 mod scratch;
 mod submodule;
 mod work_tree;

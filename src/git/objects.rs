@@ -1,17 +1,22 @@
 //! Reads and builds commits, trees and blobs with gix.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 use gix::ObjectId;
 use gix::diff::tree::recorder;
 pub use gix::objs::tree::EntryKind;
-use gix::objs::{FindExt, Kind, Write, tree};
+use gix::objs::{FindExt, FindHeader, Kind, Write, tree};
 use gix::odb::memory::Proxy;
 use gix::odb::store::init::{Options, Slots};
 use jiff::Timestamp;
 
+use super::pack_file::PackContent;
 use crate::model::{CommitId, Context, Problem, ProjectPath, Result, TreeId};
+
+const SMALL_ADDITION_OBJECTS: usize = 300;
+const SMALL_ADDITION_BYTES: u64 = 1 << 20;
 
 /// Open one for each piece of work: it has room for only so many packs that appear later.
 pub struct Objects {
@@ -61,11 +66,40 @@ impl Objects {
         Ok(Self { database: database.with_write_passthrough(), hash })
     }
 
-    pub(super) fn take_buffered(&mut self) -> Vec<(Kind, Vec<u8>)> {
-        self.database
-            .take_object_memory()
-            .map(|mut memory| memory.drain().map(|(_, object)| object).collect())
-            .unwrap_or_default()
+    pub(super) fn into_buffered(mut self) -> PackContent {
+        self.database.take_object_memory().map(|mut memory| memory.drain().collect()).unwrap_or_default()
+    }
+
+    /// What `tip` adds to the `known` commits, if it stands right on them and that is little enough for memory.
+    pub(super) fn small_addition(&self, tip: &CommitId, known: &[CommitId]) -> Option<PackContent> {
+        let commit =
+            self.commit(tip).ok().filter(|commit| commit.parents.iter().all(|id| known.contains(id)))?;
+        let root = |tree: &TreeId| Some(Entry { kind: EntryKind::Tree, id: parse(tree).ok()? });
+        let known_roots = known.iter().map(|id| root(&self.tree_of(id).ok()?)).collect::<Option<Vec<_>>>()?;
+        let (mut pending, mut ids) = (vec![(root(&commit.tree)?, known_roots)], vec![parse(tip).ok()?]);
+        while let Some((entry, counterparts)) = pending.pop() {
+            if entry.kind == EntryKind::Commit || counterparts.iter().any(|known| known.id == entry.id) {
+                continue;
+            }
+            ids.push(entry.id);
+            (ids.len() <= SMALL_ADDITION_OBJECTS).then_some(())?;
+            let by_name = |known: &Entry| self.children(*known).map(HashMap::<_, _>::from_iter).ok();
+            let folders = counterparts.iter().map(by_name).collect::<Option<Vec<_>>>()?;
+            for (name, child) in self.children(entry).ok()? {
+                pending
+                    .push((child, folders.iter().filter_map(|folder| folder.get(&name).copied()).collect()));
+            }
+        }
+        let mut room = SMALL_ADDITION_BYTES;
+        let read = |id: ObjectId| {
+            room = room.checked_sub(self.database.try_header(&id).ok()??.size)?;
+            let mut content = Vec::new();
+            let found = self.database.find(&id, &mut content).ok()?;
+            // Only git can say what is wrong with a damaged one.
+            (gix::objs::compute_hash(self.hash, found.kind, found.data).ok()? == id)
+                .then(|| (id, (found.kind, found.data.to_vec())))
+        };
+        ids.into_iter().map(read).collect()
     }
 
     pub fn commit(&self, id: &CommitId) -> Result<Commit> {
@@ -189,6 +223,15 @@ impl Objects {
             kind: EntryKind::Blob,
             id: self.database.write_buf(Kind::Blob, content).cannot("write a blob")?,
         })
+    }
+
+    /// Like [`Objects::write_file`], but makes no copy to hold in memory.
+    pub fn adopt_file(&mut self, content: Vec<u8>) -> Result<Entry> {
+        let Some(mut memory) = self.database.take_object_memory() else { return self.write_file(&content) };
+        let id = gix::objs::compute_hash(self.hash, Kind::Blob, &content)
+            .inspect(|id| drop(memory.insert(*id, (Kind::Blob, content))));
+        self.database.set_object_memory(memory);
+        Ok(Entry { kind: EntryKind::Blob, id: id.cannot("write a blob")? })
     }
 
     /// Rewrites only the trees on the way to the edited paths. No `base` means an empty one.

@@ -103,9 +103,20 @@ impl Repository {
     }
 
     fn update_refs(&self, commands: String) -> Result<()> {
-        // `git pack-refs` holds a ref's lock for a moment.
-        let git = self.git().config("core.fsync=reference").config("core.filesRefLockTimeout=2000");
-        git.args(["update-ref", "--no-deref", "--stdin"]).input(commands).run().map(drop)
+        let git = || {
+            // `git pack-refs` holds a ref's lock for a moment.
+            let git = self.git().config("core.fsync=reference").config("core.filesRefLockTimeout=2000");
+            git.args(["update-ref", "--no-deref", "--stdin"])
+        };
+        if self.session.ref_movers.apply(&commands, self.timeout, git) {
+            return Ok(());
+        }
+        git().input(commands).run().map(drop)
+    }
+
+    /// Ends the git processes that wait for more work.
+    pub fn rest(&self) {
+        self.session.ref_movers.dismiss();
     }
 
     /// Makes `--notes=looper` work: git looks for notes only under `refs/notes/`.

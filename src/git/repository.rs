@@ -2,12 +2,15 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
 use super::Objects;
 use super::command::{Git, split_fields};
+use super::configuration::Configuration;
+use super::ref_mover::RefMovers;
 use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -23,6 +26,14 @@ pub struct Repository {
     pub common_dir: PathBuf,
     pub timeout: Option<Duration>,
     pub(super) hash: gix::hash::Kind,
+    pub(super) session: Arc<Session>,
+}
+
+/// What the copies of one [`Repository`] share, so as to start fewer processes.
+#[derive(Debug, Default)]
+pub(super) struct Session {
+    pub ref_movers: RefMovers,
+    pub configuration: Configuration,
 }
 
 impl Repository {
@@ -51,6 +62,7 @@ impl Repository {
             common_dir: path(common_dir),
             timeout: None,
             hash: hash_named(hash),
+            session: Arc::default(),
         }))
     }
 
@@ -106,18 +118,6 @@ impl Repository {
     pub fn hooks_dir(&self) -> Result<PathBuf> {
         let configured = self.overridden_setting("core.hooksPath", "--type=path")?;
         Ok(configured.map_or_else(|| self.common_dir.join("hooks"), |path| self.root.join(path)))
-    }
-
-    /// The names that match, each with its value, the winning one last.
-    pub(super) fn settings(&self, pattern: &str) -> Result<Vec<(String, String)>> {
-        let listing =
-            self.git().args(["config", "-z", "--get-regexp", pattern]).run_accepting(&[0, 1])?.stdout;
-        let setting = |field: BString| {
-            let field = field.to_string();
-            let (name, value) = field.split_once('\n').unwrap_or((&field, "true"));
-            (name.to_owned(), value.to_owned())
-        };
-        Ok(split_fields(&listing).into_iter().map(setting).collect())
     }
 
     /// The last value is Looper's own override, so the user's is the one before it.

@@ -1,6 +1,7 @@
 //! A disposable object directory over the user's repository. Snapshots and merges write here, and only
 //! what is worth keeping is then imported.
 
+use std::collections::HashSet;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,7 +10,7 @@ use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
 
 use super::command::{Git, split_fields};
-use super::{Objects, Repository};
+use super::{Change, Objects, Repository};
 use crate::model::{CommitId, Context, Problem, Result, TreeId};
 
 #[derive(Clone, Debug)]
@@ -80,8 +81,15 @@ impl Scratch {
         if base == theirs {
             return Ok(Merge { tree: ours.clone(), conflicts: None });
         }
-        // Git 2.39 cannot be told the merge base, so it gets a history that has no other.
         let objects = self.objects()?;
+        let changes = objects.diff(base, theirs)?;
+        if are_independent(&objects.diff(base, ours)?, &changes) {
+            let tree = objects
+                .write_tree(Some(ours), changes.into_iter().map(|change| (change.path, change.new)))?;
+            return Ok(Merge { tree, conflicts: None });
+        }
+        // Git 2.39 cannot be told the merge base, so it gets a history that has no other.
+
         let commit =
             |tree, parents: &[&CommitId]| objects.write_commit(tree, parents, "merge", Timestamp::UNIX_EPOCH);
         let base = commit(base, &[])?;
@@ -96,6 +104,16 @@ impl Scratch {
         })?;
         Ok(Merge { tree, conflicts: (!output.status.success()).then(|| fields.collect()) })
     }
+}
+
+/// Whether git too would just apply both. They touch no common path, and neither adds a file while either deletes
+/// one, which could be a rename.
+fn are_independent(ours: &[Change], theirs: &[Change]) -> bool {
+    let all = || ours.iter().chain(theirs);
+    let may_rename = all().any(|change| change.old.is_none()) && all().any(|change| change.new.is_none());
+    let paths: HashSet<&[u8]> = all().map(|change| change.path.as_slice()).collect();
+    let is_below_a_file = |path: &&[u8]| path.find_iter("/").any(|slash| paths.contains(&path[..slash]));
+    !may_rename && paths.len() == all().count() && !paths.iter().any(is_below_a_file)
 }
 
 /// Makes `directory` an object directory that also sees the repository's objects.

@@ -1,7 +1,7 @@
 //! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
 //! nothing that an agent does there can hide an edit, and the user's index is left alone.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -21,6 +21,8 @@ pub struct WorkTree<'a> {
     /// Held by git too, so one that outlives a killed controller keeps the directory to itself.
     pub lock: Option<File>,
     pub(super) conversions: OnceCell<Conversions>,
+    /// The tree that the index is known to hold.
+    loaded: RefCell<Option<TreeId>>,
 }
 
 impl<'a> WorkTree<'a> {
@@ -28,7 +30,14 @@ impl<'a> WorkTree<'a> {
     pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
         // Left by a git that was killed.
         let _ = std::fs::remove_file(index.with_added_extension("lock"));
-        Self { scratch, directory: directory.to_owned(), index, lock: None, conversions: OnceCell::new() }
+        Self {
+            scratch,
+            directory: directory.to_owned(),
+            index,
+            lock: None,
+            conversions: OnceCell::new(),
+            loaded: RefCell::new(None),
+        }
     }
 
     pub(super) fn git(&self) -> Git {
@@ -46,14 +55,25 @@ impl<'a> WorkTree<'a> {
         }
     }
 
+    /// For a command that changes the index's entries.
+    fn editing(&self) -> Git {
+        self.loaded.take();
+        self.git()
+    }
+
     /// Sets the index to `tree` and leaves the files. Entries that stay the same need no second reading.
     pub fn load(&self, tree: &TreeId) -> Result<()> {
-        self.git().args(["read-tree", "--reset", tree.as_ref()]).run().map(drop)
+        if self.loaded.take().as_ref() != Some(tree) || !self.index.exists() {
+            self.git().args(["read-tree", "--reset", tree.as_ref()]).run()?;
+        }
+        self.loaded.replace(Some(tree.clone()));
+        Ok(())
     }
 
     /// Sets the index and the files that it knows to `tree`.
     pub fn check_out(&self, tree: &TreeId) -> Result<()> {
-        self.git().args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
+        self.editing().args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
+        self.loaded.replace(Some(tree.clone()));
         self.fill_in_lfs_content()
     }
 
@@ -121,7 +141,7 @@ impl<'a> WorkTree<'a> {
         let line =
             |(path, entry): &(BString, Entry)| [entry.index_info().as_bytes(), b"\t", path, b"\0"].concat();
         let lines: Vec<_> = entries.iter().flat_map(line).collect();
-        self.git().args(["update-index", "-z", "--index-info"]).input(lines).run().map(drop)
+        self.editing().args(["update-index", "-z", "--index-info"]).input(lines).run().map(drop)
     }
 
     /// Notes which files are unchanged, so that they need not be read again.
@@ -132,7 +152,7 @@ impl<'a> WorkTree<'a> {
     }
 
     pub fn add_tracked(&self) -> Result<()> {
-        self.git().args(["add", "--update"]).run().map(drop)
+        self.editing().args(["add", "--update"]).run().map(drop)
     }
 
     pub fn add(&self, paths: &[BString]) -> Result<()> {
@@ -143,7 +163,7 @@ impl<'a> WorkTree<'a> {
         if paths.is_empty() {
             return Ok(());
         }
-        self.git()
+        self.editing()
             .args(["update-index"])
             .args(options)
             .args(["-z", "--stdin"])

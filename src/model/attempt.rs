@@ -269,6 +269,14 @@ impl Failure {
         }
     }
 
+    /// The task whose own check failed. After a batch, that need not be the task at fault.
+    pub fn check_owner(&self) -> Option<&super::TaskId> {
+        match self {
+            Self::Command(CommandFailure { source: CommandSource::Task(id), .. }) => Some(id),
+            _ => None,
+        }
+    }
+
     pub fn is_check_timeout(&self) -> bool {
         matches!(self, Self::Command(CommandFailure { ending: Ending::TimedOut, .. }))
     }

@@ -127,16 +127,32 @@ pub enum Detail {
     CheckStarted {
         operation: OperationId,
         commit: CommitId,
+        /// The other tasks of its batch.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with: Vec<TaskId>,
     },
     CheckPassed {
         cache: Cache,
         #[serde(default)]
         flaky: bool,
+        /// The other tasks of its batch.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with: Vec<TaskId>,
         trace: Trace,
     },
     CheckFailed {
         failure: Failure,
         trace: Trace,
+    },
+    /// Which of the tasks is at fault is not known yet.
+    BatchFailed {
+        with: Vec<TaskId>,
+        failure: Failure,
+        trace: Trace,
+    },
+    /// The commands have passed on this commit's tree already, and do not run again.
+    CheckReused {
+        commit: CommitId,
     },
     /// The result could not become a candidate.
     Conflict {
@@ -331,6 +347,20 @@ pub enum Detail {
     AlreadyGreen {},
 }
 
+impl Event {
+    /// Its own task, and the others that were checked with it.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
+        use Detail::*;
+        let others = match &self.detail {
+            CheckStarted { with, .. } | CheckPassed { with, .. } | BatchFailed { with, .. } => {
+                with.as_slice()
+            }
+            _ => &[],
+        };
+        self.task.iter().chain(others)
+    }
+}
+
 impl Detail {
     /// For an event that ends an operation.
     pub fn trace(&self) -> Option<&Trace> {
@@ -340,6 +370,7 @@ impl Detail {
             | WorkFinished { trace, .. }
             | CheckPassed { trace, .. }
             | CheckFailed { trace, .. }
+            | BatchFailed { trace, .. }
             | Rejected { trace, .. }
             | Diagnosed { trace, .. }
             | Reviewed { trace, .. }

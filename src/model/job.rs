@@ -292,6 +292,8 @@ pub struct CheckJob {
     pub toolchain: Toolchain,
     pub checks: Vec<CheckCommand>,
     pub cold: bool,
+    /// It is for several tasks, so its commands are told of none.
+    pub is_batch: bool,
     pub assess: Option<AssessJob>,
 }
 

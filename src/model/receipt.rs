@@ -18,6 +18,9 @@ pub struct Receipt {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<CommitId>,
     pub base: CommitId,
+    /// The task's own commit, where a later one was checked in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<CommitId>,
     pub checked_commit: CommitId,
     pub tree: TreeId,
     /// The tasks that were checked together.
@@ -47,6 +50,8 @@ pub struct Receipt {
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Passed,
+    /// Its checks passed on a later commit, together with the tasks in between.
+    PassedInBatch,
     /// The same change, on a tree that was not itself checked.
     Derived,
     Unchecked,
@@ -70,6 +75,8 @@ pub struct CommandResult {
 /// Setup and checks that all passed on one tree.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Pass {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<TreeId>,
     pub setup: Option<CommandResult>,
     pub checks: Vec<CommandResult>,
     pub cache: Cache,
@@ -99,10 +106,18 @@ pub enum AssessOutcome {
     Error,
 }
 
+impl Receipt {
+    /// The task's commit on its run's line.
+    pub fn own_commit(&self) -> &CommitId {
+        self.commit.as_ref().unwrap_or(&self.checked_commit)
+    }
+}
+
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Passed => "passed",
+            Self::PassedInBatch => "passed in a batch",
             Self::Derived => "derived",
             Self::Unchecked => "unchecked",
         })

@@ -8,11 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    AgentName, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Delivery, Evidence, Failure,
-    Finding, Health, Judgement, Objective, Outage, Pass, ProjectPath, Purpose, Receipt, RunId, Status, Task,
-    TaskId, Totals, TreeId, Withheld, text,
+    AgentName, Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Delivery, Finding, Health,
+    Judgement, Objective, Outage, ProjectPath, Purpose, QueueEntry, Receipt, RunId, Status, Task, TaskId,
+    Totals, Withheld, text,
 };
-use crate::model::Approval;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -140,79 +139,6 @@ pub struct Commands {
     pub setup: Option<String>,
     pub verify: Option<String>,
     pub cache: Vec<ProjectPath>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct QueueEntry {
-    pub task: TaskId,
-    pub state: QueueState,
-    /// How often the user's edits have sent this entry back to its checks.
-    pub displaced: u32,
-    /// How often its failure was put down to the machine.
-    #[serde(default)]
-    pub excused: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum QueueState {
-    Waiting,
-    Merging {
-        base: CommitId,
-    },
-    Merged {
-        candidate: Candidate,
-    },
-    /// `commands` is a hash of what runs, so that a pass does not outlive a change of commands.
-    Checking {
-        candidate: Candidate,
-        commands: String,
-    },
-    Passed {
-        candidate: Candidate,
-        commands: String,
-        pass: Pass,
-        evidence: Option<Evidence>,
-    },
-    /// Counts against the task only once `base` is the accepted tip.
-    Failed {
-        base: CommitId,
-        failure: Failure,
-        evidence: Option<Evidence>,
-        /// A probe has shown that the command passes without this work.
-        #[serde(default)]
-        confirmed: bool,
-    },
-}
-
-impl QueueState {
-    /// The commit that this entry was built on.
-    pub fn base(&self) -> Option<&CommitId> {
-        match self {
-            Self::Waiting => None,
-            Self::Merging { base } | Self::Failed { base, .. } => Some(base),
-            _ => self.candidate().map(|candidate| &candidate.base),
-        }
-    }
-
-    pub fn candidate(&self) -> Option<&Candidate> {
-        match self {
-            Self::Merged { candidate }
-            | Self::Checking { candidate, .. }
-            | Self::Passed { candidate, .. } => Some(candidate),
-            _ => None,
-        }
-    }
-}
-
-/// An attempt merged onto the queue's tip: the very commit that is checked and then published.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Candidate {
-    pub base: CommitId,
-    pub commit: CommitId,
-    pub tree: TreeId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approval: Option<Approval>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

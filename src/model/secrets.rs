@@ -56,6 +56,11 @@ impl Masker {
         self.pattern.replace_all(bytes, NoExpand(MASK.as_bytes())).into_owned()
     }
 
+    /// Copies a long log only if it holds a secret.
+    pub fn owned_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
+        if self.pattern.is_match(&bytes) { self.bytes(&bytes) } else { bytes }
+    }
+
     pub fn text(&self, text: &str) -> String {
         String::from_utf8_lossy(&self.bytes(text.as_bytes())).into_owned()
     }

@@ -79,6 +79,9 @@ pub enum WebUi {
 pub struct Policy {
     pub jobs: usize,
     pub check_jobs: usize,
+    pub batch: bool,
+    /// There is an `assess` command.
+    pub has_judge: bool,
     pub cast: Cast,
     pub budget: Budget,
     pub review_every: u32,

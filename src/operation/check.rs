@@ -30,6 +30,7 @@ struct Progress {
 impl Site<'_> {
     pub(super) fn check(&mut self, job: &CheckJob) -> Flow<Outcome> {
         let is_probe = self.label.kind == OperationKind::Probe;
+        self.is_batch = job.is_batch;
         let first = self.try_checks(job, job.cold);
         let Some(failed) = command_failure(&first) else { return first.map(Outcome::Passed) };
         require_users_program(failed, &job.toolchain)?;
@@ -71,7 +72,7 @@ impl Site<'_> {
             self.activity("preparing a workspace", None);
             workspace.renew(&job.commit, &tree, Caching::Reuse(&job.toolchain))?;
         };
-        Ok(Pass { hidden_checks: self.run_hidden_checks(job, caching)?, ..pass })
+        Ok(Pass { tree: Some(tree), hidden_checks: self.run_hidden_checks(job, caching)?, ..pass })
     }
 
     /// Runs setup and the checks that are left, each on the files as setup left them. Ends early, with no pass,
@@ -113,6 +114,7 @@ impl Site<'_> {
         let assessment =
             job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, checks));
         Ok(Some(Pass {
+            tree: None,
             setup,
             checks: std::mem::take(checks),
             cache: workspace.cache,

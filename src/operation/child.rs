@@ -32,7 +32,9 @@ impl Site<'_> {
         launch.set("LOOPER_ROLE", role);
         launch.set(MARKER_VARIABLE, self.machine.resource_prefix(self.label).as_ref());
         launch.set("LOOPER_ARTIFACT_DIR", self.artifact_dir());
-        name_owner(&mut launch, self.label);
+        if !self.is_batch {
+            name_owner(&mut launch, self.label);
+        }
         self.name_job(&mut launch);
         launch
     }

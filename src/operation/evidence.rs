@@ -60,26 +60,29 @@ pub fn collect(directory: &Path, masker: &Masker) -> Vec<(BString, Vec<u8>)> {
 }
 
 pub fn read_masked(path: &Path, masker: &Masker) -> Vec<u8> {
-    masker.bytes(&read_capped(path).unwrap_or_else(|error| format!("[unreadable: {error}]\n").into_bytes()))
+    masker.owned_bytes(
+        read_capped(path).unwrap_or_else(|error| format!("[unreadable: {error}]\n").into_bytes()),
+    )
 }
 
 fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
+    const ROOM_FOR_THE_MARK: usize = 64;
     let mut file = File::open(path)?;
     let length = file.metadata()?.len();
-    let (mut start, mut end) = (Vec::new(), Vec::new());
+    let mut kept = Vec::with_capacity(length.min(LARGEST_FILE) as usize + ROOM_FOR_THE_MARK);
     if length <= LARGEST_FILE {
-        file.take(LARGEST_FILE).read_to_end(&mut start)?;
-        return Ok(start);
+        return file.take(LARGEST_FILE).read_to_end(&mut kept).map(|_| kept);
     }
     let half = LARGEST_FILE / 2;
-    file.by_ref().take(half).read_to_end(&mut start)?;
+    let middle = file.by_ref().take(half).read_to_end(&mut kept)?;
     file.seek(SeekFrom::Start(length - half))?;
-    file.take(half).read_to_end(&mut end)?;
+    file.take(half).read_to_end(&mut kept)?;
     // Cut between words: half a secret would escape the masking.
-    let start = &start[..start.rfind_byteset(b" \n").unwrap_or(start.len())];
-    let end = &end[end.find_byteset(b" \n").unwrap_or(0)..];
-    let mark = format!("\n[… {} bytes left out by Looper …]\n", length - (start.len() + end.len()) as u64);
-    Ok([start, mark.as_bytes(), end].concat())
+    let (start, end) = kept.split_at(middle);
+    let cut = start.rfind_byteset(b" \n").unwrap_or(middle)..middle + end.find_byteset(b" \n").unwrap_or(0);
+    let mark = format!("\n[… {} bytes left out by Looper …]\n", length - (kept.len() - cut.len()) as u64);
+    kept.splice(cut, mark.into_bytes());
+    Ok(kept)
 }
 
 /// The part of a log that most likely explains a failure: the first lines that name one, and the end.

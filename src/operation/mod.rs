@@ -157,6 +157,7 @@ fn at_site(
         peak_memory: Cell::new(None),
         resources: None,
         is_hidden: false,
+        is_batch: false,
     };
     let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
     let outcome = match outcome {
@@ -206,6 +207,8 @@ struct Site<'a> {
     resources: Option<Resources>,
     /// For now, logs and artifacts go where they are not collected.
     is_hidden: bool,
+    /// It checks several tasks, of which its label names only the last.
+    is_batch: bool,
 }
 
 /// An outcome that cuts the operation short, so that `?` can carry it out.

@@ -12,6 +12,18 @@ use super::MARKER_VARIABLE;
 /// The living descendants of this process. Agents run their tools under `setsid`, so a process group
 /// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.
 pub fn family(marker: Option<&OsStr>) -> Vec<Pid> {
+    // The usual case, and far quicker to find out than by reading every process's parent.
+    #[cfg(target_os = "linux")]
+    {
+        use nix::sys::wait::{Id, WaitPidFlag, waitid};
+        if waitid(
+            Id::All,
+            WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT | WaitPidFlag::__WALL,
+        ) == Err(nix::errno::Errno::ECHILD)
+        {
+            return Vec::new();
+        }
+    }
     let markers: Vec<_> = marker.filter(|_| !cfg!(target_os = "linux")).map(assignment).into_iter().collect();
     let Some(system) = processes(!markers.is_empty()) else { return Vec::new() };
     let own = sysinfo::Pid::from_u32(std::process::id());

@@ -21,7 +21,7 @@ pub struct Audit {
 pub struct AuditedCommit {
     pub commit: CommitId,
     pub subject: String,
-    /// Null if the commit has a passing receipt for its own tree.
+    /// Null if the commit has a passing receipt for its own tree, or for that of its batch.
     pub flaw: Option<String>,
     /// Null unless the checks were run again.
     pub rerun_passed: Option<bool>,
@@ -92,6 +92,12 @@ impl AuditedCommit {
         self.rerun_passed.map_or(self.flaw.is_none(), |passed| passed && (self.flaw.is_none() || is_derived))
     }
 
+    /// The commit on which its checks belong.
+    pub fn checked(&self) -> &CommitId {
+        let batch = self.receipt.as_ref().filter(|receipt| receipt.verdict == Verdict::PassedInBatch);
+        batch.map_or(&self.commit, |receipt| &receipt.checked_commit)
+    }
+
     pub fn can_be_rerun(&self) -> bool {
         self.flaw.as_deref().is_none_or(|flaw| flaw == DERIVED)
     }
@@ -123,7 +129,21 @@ fn flaw(
         Verdict::Unchecked => Some("it was published with no check"),
         _ if !all_passed => Some("its receipt shows no passing check"),
         Verdict::Derived => Some(DERIVED),
+        Verdict::PassedInBatch => {
+            let own_tree = objects.tree_of(receipt.own_commit())?;
+            (!is_same_apart_from(objects, &commit.tree, &own_tree, task_file)?
+                || !is_in_checked_commit(objects, receipt)?)
+            .then_some("its receipt is for another batch")
+        }
         Verdict::Passed => (!is_same_apart_from(objects, &commit.tree, &receipt.tree, task_file)?)
             .then_some("its receipt is for another tree"),
     })
+}
+
+/// The tasks of a batch follow each other on the line.
+fn is_in_checked_commit(objects: &Objects, receipt: &Receipt) -> Result<bool> {
+    let batch = Line { base: receipt.base.clone(), tip: receipt.checked_commit.clone() };
+    let history = History::of(objects, &batch)?;
+    Ok(objects.tree_of(&batch.tip)? == receipt.tree
+        && history.tasks().any(|(commit, _)| commit.id == *receipt.own_commit()))
 }

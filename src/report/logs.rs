@@ -52,8 +52,9 @@ impl Subject {
 
     fn evidence_in<'e>(&self, event: &'e Event) -> Option<(&'e OperationId, &'e str)> {
         let trace = event.detail.trace()?;
-        let operation =
-            trace.operation.as_ref().filter(|operation| self.covers(event.task.as_ref(), operation))?;
+        let operation = trace.operation.as_ref().filter(|operation| {
+            self.covers(None, operation) || event.tasks().any(|task| self.covers(Some(task), operation))
+        })?;
         Some((operation, trace.evidence.as_deref()?))
     }
 }

@@ -11,7 +11,7 @@ use super::{SCHEMA_VERSION, Scene, Statistics, Timing};
 use crate::model::{
     AgentName, Attention, AttentionKind, BlockReason, DEFERRED_TAG, DelayReason, ExitReason, Judgement,
     Listing, Outage, PROJECT_DONE_TAG, QueueState, Run, RunId, State, Status, Task, TaskFileState, TaskId,
-    TaskSpec, Verdict, Withheld, text,
+    TaskSpec, Verdict, Withheld, carrier, text,
 };
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -179,13 +179,13 @@ impl StatusReport {
 }
 
 fn queue_lines(run: &Run) -> impl Iterator<Item = QueueLine> {
-    run.queue.iter().map(|entry| QueueLine {
+    run.queue.iter().enumerate().map(|(index, entry)| QueueLine {
         task: entry.task.clone(),
-        stage: match entry.state {
+        stage: match carrier(&run.queue, index).state {
             QueueState::Waiting | QueueState::Merging { .. } | QueueState::Merged { .. } => {
                 QueueStage::Waiting
             }
-            QueueState::Checking { .. } => QueueStage::Checking,
+            QueueState::Checking { .. } | QueueState::Suspect { .. } => QueueStage::Checking,
             QueueState::Passed { .. } => QueueStage::Passed,
             QueueState::Failed { .. } => QueueStage::Failed,
         },

@@ -167,6 +167,7 @@ fn ending_of(detail: &Detail) -> SpanEnding {
     match detail {
         Interrupted { .. } | Backoff { .. } | Paused { .. } => SpanEnding::Interrupted,
         CheckFailed { .. }
+        | BatchFailed { .. }
         | Rejected { .. }
         | Fault { .. }
         | SetupFailed { .. }

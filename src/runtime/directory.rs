@@ -94,6 +94,11 @@ impl RuntimeDir {
         self.path.join("controller.log")
     }
 
+    /// The names of the packs that Looper may merge.
+    pub fn pack_list(&self) -> PathBuf {
+        self.path.join("packs")
+    }
+
     pub fn checkout_index(&self) -> PathBuf {
         self.path.join("checkout.index")
     }

@@ -1,5 +1,6 @@
 //! Appends to the journal: a commit for each event, and one pack and one ref update for all that wait.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::reading::journal_ref;
@@ -19,7 +20,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(repository: Repository, masker: Masker) -> Result<Self> {
+    pub fn open(repository: Repository, masker: Masker, pack_list: PathBuf) -> Result<Self> {
         let objects = repository.objects()?;
         let tip = repository.read_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))?;
         let read = |commit: CommitId| {
@@ -29,7 +30,7 @@ impl Journal {
         let (stored, tip): (Option<State>, _) = tip.map(read).transpose()?.unzip();
         repository.clear_ref_locks();
         Ok(Self {
-            packs: Arc::new(Packs::new(repository.clone())),
+            packs: Arc::new(Packs::new(repository.clone(), Some(pack_list))),
             repository,
             masker,
             tip,
@@ -72,6 +73,9 @@ impl Journal {
 
     /// Returns the events as they were stored, with secrets masked.
     pub fn append(&mut self, entries: Vec<Entry>) -> Result<Vec<Event>> {
+        if entries.is_empty() {
+            return Ok(Vec::new());
+        }
         let (tip, stored) = (self.tip.clone(), self.stored.clone());
         self.commit(self.repository.objects()?, (tip, &stored), None, entries)
     }

@@ -40,10 +40,10 @@ impl Pins {
         files: Vec<(BString, Vec<u8>)>,
         conclusion: Option<&Conclusion>,
     ) -> Result<Evidence> {
-        let objects = self.scratch.repository.objects()?;
+        let mut objects = self.scratch.repository.objects()?;
         let mut edits = Vec::new();
         for (path, content) in files {
-            edits.push((path, Some(objects.write_file(&content)?)));
+            edits.push((path, Some(objects.adopt_file(content)?)));
         }
         if let Some(conclusion) = conclusion {
             edits.push((CONCLUSION_FILE.into(), Some(super::layout::write_json(&objects, conclusion)?)));

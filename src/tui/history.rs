@@ -52,7 +52,7 @@ impl From<Event> for Entry {
             Reviewed { .. } | Planned { .. } | TaskAdded { .. } | Approved { .. } => (Tone::Plain, true),
             Replied { .. } | Judged { .. } | ScheduleEnded { .. } => (Tone::Plain, true),
             SchedulePaused { .. } | SchedulePolled { .. } => (Tone::Action, true),
-            CheckPassed { .. } => (Tone::Good, false),
+            CheckPassed { .. } | CheckReused { .. } => (Tone::Good, false),
             Rejected { .. } | Repair { .. } | SetupFailed { .. } | Stalled { .. } => (Tone::Action, false),
             Checkpoint { .. } | Candidate { .. } | Publishing { .. } | Runtime { .. } => (Tone::Quiet, false),
             _ => (Tone::Plain, false),

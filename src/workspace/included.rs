@@ -65,7 +65,12 @@ fn included_files(repository: &Repository) -> Result<Vec<BString>> {
 
 /// Returns the paths that it copied. A file of `listing` is never replaced, since that tree is what is checked.
 pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> Result<Vec<BString>> {
-    let (mut paths, folders) = (included_files(repository)?, listing.folders());
+    let folders = listing.folders();
+    let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
+    if !has_list(b"") && !folders.iter().copied().any(has_list) {
+        return Ok(Vec::new());
+    }
+    let mut paths = included_files(repository)?;
     // A link in the place of a folder would put the copy where it is not listed.
     paths.retain(|path| {
         !listing.contains(path)
@@ -108,6 +113,9 @@ fn copy(top: &Path, original: &Path, target: &Path) -> io::Result<()> {
 
 /// The `NAME=value` lines of the included files, so that the secrets among them can be masked.
 pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String)>> {
+    if !repository.has_file_named(INCLUDE_FILE)? {
+        return Ok(Vec::new());
+    }
     let files = included_files(repository)?.into_iter().map(|path| on_disk(&repository.root, &path));
     let is_small = |file: &PathBuf| {
         file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE)

@@ -26,7 +26,7 @@ impl<'a> Landing<'a> {
         };
         let landed_before = |done: &Integration| {
             let landings = run.tasks().flat_map(|task| &task.landings);
-            let same = landings.filter(|landing| landing.receipt.checked_commit == done.commit);
+            let same = landings.filter(|landing| *landing.receipt.own_commit() == done.commit);
             same.map(|landing| is_on_branch(&landing.commit))
                 .try_fold(false, |found, is_on| is_on.map(|is_on| found || is_on))
         };

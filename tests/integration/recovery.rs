@@ -10,7 +10,11 @@ fn crash_at(project: &Project, condition: &str) {
     let real = which::which("git").unwrap();
     let script = format!(
         r#"#!{bash}
-        if [[ $* = *update-ref* ]]; then INPUT=$(cat); exec <<<"$INPUT"; fi
+        if [[ $* = *update-ref* ]]; then
+    # It refuses to stay for several updates, so each gets a process of its own.
+    read -r INPUT; [ "$INPUT" != start ] || exit 1
+    INPUT=$(echo "$INPUT"; cat); exec <<<"$INPUT"
+fi
         git() {{ '{real}' "$@"; }}
         if [ ! -e "$TEST/crashed" ] && {condition}; then touch "$TEST/crashed"; kill -KILL $PPID; exit 1; fi
         git "$@""#,

@@ -64,7 +64,18 @@ impl Auditor {
                 let integration = task.integrations.last().unwrap();
                 let key = (task.spec.id.clone(), integration.contract_hash.clone());
                 assert!(self.integrated.insert(key), "{} is published twice", task.spec.id);
-                assert!(world.passed.contains(commit), "{} is done without a passed check", task.spec.id);
+                let receipt = &integration.receipt;
+                let has_passed =
+                    |check: &CommandResult| world.has_passed(&receipt.checked_commit, &check.command);
+                assert!(
+                    !receipt.checks.is_empty() && receipt.checks.iter().all(has_passed),
+                    "{} is done without a passed check",
+                    task.spec.id
+                );
+                assert!(
+                    self.policy.batch || receipt.checked_commit == *commit,
+                    "a batch although they are off"
+                );
                 let own = |files: &super::world::Files| files.contains_key(&task.spec.id.0);
                 assert!(
                     run.objective.is_some() || own(&world.checkout) || !own(world.files(commit)),
@@ -75,7 +86,7 @@ impl Auditor {
             (Detail::Complete { commit }, ..) => {
                 assert!(!run.has_unfinished_work() && world.approved.contains(commit), "complete too early");
                 let proven = run.tasks().any(|task| task.is_required() && task.is_proven());
-                assert!(!proven || world.passed_cold.contains(commit), "complete without a cold check");
+                assert!(!proven || world.has_passed_cold(commit), "complete without a cold check");
             }
             _ => {}
         }
@@ -131,17 +142,14 @@ impl Auditor {
                 &others.iter().filter_map(|other| other.label.task.as_ref()).collect::<Vec<_>>(),
             ),
             Job::Deliver(job) => {
-                assert!(world.passed_cold.contains(&job.to), "delivered without a cold check")
+                assert!(world.has_passed_cold(&job.to), "delivered without a cold check")
             }
             Job::Publish(job) => {
                 let publication = run.publication.as_ref().expect("a publication starts without its intent");
                 assert_eq!(publication.to, job.to);
                 let mut tip = &run.accepted;
                 for (contract, receipt) in &publication.results {
-                    assert!(
-                        receipt.base == *tip && world.passed.contains(&receipt.checked_commit),
-                        "unchecked tree"
-                    );
+                    assert!(receipt.base == *tip, "the line has a gap");
                     let task = &run.tasks[&receipt.task];
                     let is_wanted =
                         task.contract_hash == *contract && task.is_open() && run.dependencies_met(task);
@@ -150,8 +158,16 @@ impl Auditor {
                         "an old result of {} is published",
                         receipt.task
                     );
-                    tip = &receipt.checked_commit;
+                    let own = task.own_check().filter(|_| job.mode != PublishMode::Resume);
+                    assert!(
+                        own.is_none_or(|check| world.has_passed(&receipt.checked_commit, check)),
+                        "{} lacks its check",
+                        receipt.task
+                    );
+                    tip = receipt.own_commit();
                 }
+                let last = publication.results.last().map(|(_, receipt)| &receipt.checked_commit);
+                assert!(*tip == job.to && last.is_none_or(|checked| checked == tip), "unchecked tree");
             }
             _ => {}
         }

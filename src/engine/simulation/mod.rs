@@ -49,6 +49,7 @@ impl Simulation {
         let policy = Policy {
             jobs: rng.usize(1..=4),
             check_jobs: rng.usize(1..=3),
+            batch: rng.u8(..4) > 0,
             max_repairs: rng.u32(0..=4),
             rate_limit_max: 4,
             rate_limit_delay: Duration::from_secs(60),
@@ -300,6 +301,8 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "consultation-integrated",
         "approved",
         "already-green",
+        "batch-failed",
+        "check-reused",
         "schedule-ran",
         "schedule-paused",
         "schedule-ended",

@@ -40,8 +40,9 @@ pub struct World {
     pub user_edits: u32,
     /// What every `--when` command prints.
     pub items: Vec<String>,
-    pub passed: HashSet<CommitId>,
-    pub passed_cold: HashSet<CommitId>,
+    /// Each tree with the commands that have passed on it.
+    passed: HashMap<TreeId, HashSet<String>>,
+    passed_cold: HashSet<TreeId>,
     pub approved: HashSet<CommitId>,
     /// Failures that were the attempt's own, and so may cost it a repair.
     pub own_failures: HashMap<AttemptId, u32>,
@@ -57,7 +58,7 @@ impl World {
             checkout: Files::new(),
             user_edits: 0,
             items: vec!["first".into(), "second".into()],
-            passed: HashSet::new(),
+            passed: HashMap::new(),
             passed_cold: HashSet::new(),
             approved: HashSet::new(),
             own_failures: HashMap::new(),
@@ -66,6 +67,19 @@ impl World {
 
     pub fn files(&self, commit: &CommitId) -> &Files {
         &self.commits[commit]
+    }
+
+    fn tree(&self, commit: &CommitId) -> TreeId {
+        let digest = text::digest(format!("{:?}", self.files(commit)).as_bytes());
+        TreeId::try_from(format!("{digest:0<40}")).unwrap()
+    }
+
+    pub fn has_passed(&self, commit: &CommitId, command: &str) -> bool {
+        self.passed.get(&self.tree(commit)).is_some_and(|commands| commands.contains(command))
+    }
+
+    pub fn has_passed_cold(&self, commit: &CommitId) -> bool {
+        self.passed_cold.contains(&self.tree(commit))
     }
 
     fn commit(&mut self, files: Files) -> CommitId {
@@ -314,7 +328,7 @@ impl World {
             files.insert(name, content);
         }
         let commit = self.commit(files);
-        let tree = TreeId::try_from(commit.to_string()).unwrap();
+        let tree = self.tree(&commit);
         Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree, approval })
     }
 
@@ -322,6 +336,8 @@ impl World {
         if self.machine_is_broken {
             return Outcome::Failed(Failure::Command(failure_of(CommandSource::Setup, "install")));
         }
+        // A workspace's first use has no cache.
+        let is_cold = job.cold || self.passed.is_empty();
         let files = self.files(&job.commit);
         let own = label.task.as_ref().map(|task| task.0.as_str());
         // Each reason for failing, with whether the task under check has a part in it.
@@ -332,13 +348,17 @@ impl World {
                 Content::Work { flaw: Some(Flaw::ClashesWith(other)), .. } if files.contains_key(other) => {
                     Some([Some(name.as_str()), Some(other.as_str())].contains(&own))
                 }
-                Content::Work { flaw: Some(Flaw::NeedsCache), .. } if job.cold => Some(true),
+                Content::Work { flaw: Some(Flaw::NeedsCache), .. } if is_cold => Some(true),
                 _ => None,
             })
             .collect();
         if reasons.is_empty() {
-            self.passed.insert(job.commit.clone());
-            self.passed_cold.extend(job.cold.then(|| job.commit.clone()));
+            let tree = self.tree(&job.commit);
+            self.passed
+                .entry(tree.clone())
+                .or_default()
+                .extend(job.checks.iter().map(|check| check.command.clone()));
+            self.passed_cold.extend(is_cold.then(|| tree.clone()));
             let result = |check: &CheckCommand| CommandResult {
                 command: check.command.clone(),
                 exit_code: 0,
@@ -346,12 +366,19 @@ impl World {
             };
             return Outcome::Passed(Pass {
                 checks: job.checks.iter().map(result).collect(),
-                // A workspace's first use has no cache.
-                cache: if job.cold || self.passed.len() == 1 { Cache::Cold } else { Cache::Warm },
+                tree: Some(tree),
+                setup: job.toolchain.commands.setup.clone().map(|command| CommandResult {
+                    command,
+                    exit_code: 0,
+                    seconds: 1.0,
+                }),
+                cache: if is_cold { Cache::Cold } else { Cache::Warm },
                 ..Pass::default()
             });
         }
-        let CheckCommand { source, command } = job.checks[job.checks.len() - 1].clone();
+        // In a batch, any task's check may be the one that shows it.
+        let failing = if job.is_batch { self.rng.usize(..job.checks.len()) } else { job.checks.len() - 1 };
+        let CheckCommand { source, command } = job.checks[failing].clone();
         let failure = Failure::Command(failure_of(source, &command));
         if reasons.contains(&true) { self.blame(label, failure) } else { Outcome::Failed(failure) }
     }

@@ -1,0 +1,11 @@
+#!/bin/sh
+# The benchmarks' agent. A task's id is a number, and $BENCH/work.sh does its work.
+case $LOOPER_ROLE in
+plan) echo '{}' ;;
+review) echo '{"complete": true}' ;;
+work)
+    # shellcheck source=/dev/null
+    . "$BENCH/work.sh"
+    echo '{"status": "done", "summary": "Changed one file."}'
+    ;;
+esac

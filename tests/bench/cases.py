@@ -1,0 +1,166 @@
+"""The benchmarks. Each takes one sample, with both sides of a ratio measured back to back."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from project import CHANGE_A_FILE, HERE, Project, empty_project, project_with
+
+
+@dataclass
+class Figure:
+    name: str
+    value: float
+    unit: str
+    at_most: float | None = None
+
+
+Case = Callable[[Path], list[Figure]]
+
+
+def against_plain_git(looper: Path, tasks: int, files: int, at_most: float) -> list[Figure]:
+    with project_with(looper, tasks, files) as project:
+        baseline = project.with_plain_git()
+    with project_with(looper, tasks, files) as project:
+        own = project.with_looper()
+    return [
+        Figure("plain git, a task", baseline / tasks, "s"),
+        Figure("Looper, a task", own / tasks, "s"),
+        Figure("Looper to plain git", own / baseline, "times", at_most),
+    ]
+
+
+def small(looper: Path) -> list[Figure]:
+    """20 instant tasks on 100 files"""
+    return against_plain_git(looper, 20, 100, at_most=1)
+
+
+def large(looper: Path) -> list[Figure]:
+    """24 instant tasks on 20,000 files"""
+    return against_plain_git(looper, 24, 20_000, at_most=1 / 5)
+
+
+def eight_workers(looper: Path, check_jobs: int, at_most: float) -> list[Figure]:
+    tasks, workers, agent, check = 32, 8, 2, 1
+    with project_with(looper, tasks, work=f"sleep {agent}; {CHANGE_A_FILE}") as project:
+        options = ["--jobs", str(workers), "--check-jobs", str(check_jobs)]
+        seconds = project.with_looper(*options, check=f"sleep {check}")
+    bound = tasks / workers * agent + check
+    return [Figure("the run", seconds, "s"), Figure("to the lower bound", seconds / bound, "times", at_most)]
+
+
+def stacked(looper: Path) -> list[Figure]:
+    """32 tasks of 2 s with a check of 1 s, 8 workers and 8 check slots"""
+    return eight_workers(looper, 8, at_most=1.15)
+
+
+def batched(looper: Path) -> list[Figure]:
+    """The same with one check slot"""
+    return eight_workers(looper, 1, at_most=1.3)
+
+
+def long(looper: Path) -> list[Figure]:
+    """1,000 instant tasks against 100, and the journal that they leave"""
+    with project_with(looper, 100) as project:
+        few = project.with_looper() / 100
+    with project_with(looper, 1000) as project:
+        many = project.with_looper() / 1000
+        size = project.run("git", "rev-list", "--objects", "--disk-usage", "refs/looper/journal")
+        packs = len(list(project.root.glob(".git/objects/pack/*.pack")))
+        return [
+            Figure("a task of 100", few, "s"),
+            Figure("a task of 1,000", many, "s"),
+            Figure("1,000 to 100", many / few, "times", 1.25),
+            Figure("journal, an event", int(size) / project.events() / 1024, "KiB", 1.5),
+            Figure("packs", packs, "", 49),
+        ]
+
+
+def with_history(project: Project, tip: str, events: int) -> float:
+    """Times `status` on a journal of so many events, each with the state of the real one's `tip`."""
+    tree = project.run("git", "rev-parse", f"{tip}^{{tree}}")
+    event = json.loads(project.run("git", "show", f"{tip}:event.json"))
+    commits = []
+    for number in range(1, events + 1):
+        record, message = json.dumps({**event, "id": number}), f"Event {number}"
+        commits.append(
+            f"commit refs/looper/journal\ncommitter Looper <looper@localhost> {number} +0000\n"
+            f"data {len(message)}\n{message}\n"
+            + (f'M 040000 {tree} ""\n' if number == 1 else "")
+            + f"M 100644 inline event.json\ndata {len(record)}\n{record}\n"
+        )
+    project.run("git", "fast-import", "--quiet", "--force", stdin="".join(commits).encode())
+    if project.events() != events:
+        raise SystemExit(f"the journal has {project.events()} events in the place of {events}")
+    return statistics.median(project.timed(project.looper, "status", "--json") for _ in range(21))
+
+
+def status(looper: Path) -> list[Figure]:
+    """`status --json` with 1,000 finished tasks"""
+    with project_with(looper, 1000) as project:
+        project.with_looper("--jobs", "8", "--review-every", "0")
+        tip = project.run("git", "rev-parse", "refs/looper/journal")
+        few, many = with_history(project, tip, 1000), with_history(project, tip, 100_000)
+    return [
+        Figure("1,000 events", few * 1000, "ms"),
+        Figure("100,000 events", many * 1000, "ms", 50),
+        Figure("100,000 to 1,000", many / few, "times", 1.25),
+    ]
+
+
+def memory(looper: Path) -> list[Figure]:
+    """An agent that prints 1 GB"""
+    flood = "head -c 750000000 /dev/urandom | base64"
+    with project_with(looper, 1, work=f"{flood}; {CHANGE_A_FILE}") as project, project.controller() as pid:
+        facts = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+        evidence = project.run("git", "for-each-ref", "--format=%(refname)", "refs/looper/evidence/*/*-work-*")
+        log = project.run("git", "show", f"{evidence}:stdout.log")
+    if "bytes left out by Looper" not in log:
+        raise SystemExit("the stored log has no mark")
+    return [
+        Figure("the controller's peak", int(facts["VmHWM"].split()[0]) * 1024 / 1e6, "MB", 30),
+        Figure("the stored log", len(log) / 1e6, "MB"),
+    ]
+
+
+def idle(looper: Path) -> list[Figure]:
+    """A controller with nothing to do, for 40 s"""
+    seconds = 40
+
+    def busy(pid: int) -> float:
+        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+    with project_with(looper, 20) as project, project.controller() as pid:
+        time.sleep(1)
+        events, before = project.events(), busy(pid)
+        time.sleep(seconds)
+        return [
+            Figure("of a core", (busy(pid) - before) / seconds * 100, "%", 0.1),
+            Figure("new events", project.events() - events, "", 0),
+        ]
+
+
+def cargo(looper: Path) -> list[Figure]:
+    """Ten small changes to this project, checked with `cargo check`"""
+    sources = subprocess.run(["git", "archive", "HEAD"], cwd=HERE.parent.parent, capture_output=True, check=True)
+    work = 'echo "// Change $LOOPER_TASK_ID." >> "$(ls src/model/*.rs | sed -n "${LOOPER_TASK_ID}p")"'
+    seconds = []
+    for options in [[], ["--cache", "target"]]:
+        with empty_project(looper) as project:
+            project.run("tar", "-x", stdin=sources.stdout)
+            project.begin(10, work)
+            seconds.append(project.with_looper(*options, check="cargo check --offline --locked --quiet"))
+    return [
+        Figure("no cache", seconds[0], "s"),
+        Figure('cache = ["target"]', seconds[1], "s"),
+        Figure("cache to none", seconds[1] / seconds[0], "times"),
+    ]
+
+
+# Each with its number of samples.
+CASES: dict[Case, int] = {small: 9, large: 3, stacked: 5, batched: 5, long: 3, status: 1, memory: 3, idle: 1, cargo: 1}

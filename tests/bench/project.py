@@ -1,0 +1,124 @@
+"""A throwaway repository with a backlog, and the two ways to work through it."""
+
+import json
+import os
+import shlex
+import subprocess
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+HERE = Path(__file__).resolve().parent
+AGENT = HERE / "agent.sh"
+FILES_IN_A_FOLDER = 50
+# The repository keeps its size however many tasks there are, and tasks that run together never meet.
+CHANGE_A_FILE = 'n=$((LOOPER_TASK_ID % 100)); echo "task $LOOPER_TASK_ID" >> "src/$((n / 50))/$n.txt"'
+INSTANT_CHECK = "test -e PROJECT.md"
+
+
+@dataclass
+class Project:
+    looper: Path
+    folder: Path
+    tasks: int = 0
+
+    @property
+    def root(self) -> Path:
+        return self.folder / "project"
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.folder),
+            "BENCH": str(self.folder),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "LOOPER_AGENT_CMD": shlex.join(["sh", str(AGENT)]),
+            "LOOPER_LOGIN_SHELL": "off",
+            "CARGO_HOME": os.environ.get("CARGO_HOME", str(Path.home() / ".cargo")),
+            "RUSTUP_HOME": os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup")),
+        }
+
+    def run(self, *command: str | Path, stdin: bytes = b"") -> str:
+        ended = subprocess.run(command, cwd=self.root, env=self.environment, input=stdin, capture_output=True)
+        if ended.returncode != 0:
+            raise SystemExit(f"{command} exited with {ended.returncode}:\n{ended.stderr.decode()[-3000:]}")
+        return ended.stdout.decode().strip()
+
+    def timed(self, *command: str | Path) -> float:
+        started = time.perf_counter()
+        self.run(*command)
+        return time.perf_counter() - started
+
+    def fill(self, files: int) -> None:
+        """With files of about 400 bytes."""
+        for number in range(files):
+            path = self.root / f"src/{number // FILES_IN_A_FOLDER}/{number}.txt"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text("".join(f"line {line} of file {number}\n" for line in range(20)))
+
+    def begin(self, tasks: int, work: str = CHANGE_A_FILE) -> None:
+        """Commits the files with a backlog, and lets the disk come to rest."""
+        self.tasks = tasks
+        backlog = [
+            {"id": str(number), "title": f"Make change {number}", "priority": 3, "status": "todo"}
+            for number in range(1, tasks + 1)
+        ]
+        task_file = {"schema_version": 1, "goal": "Speed", "source_files": ["PROJECT.md"], "tasks": backlog}
+        (self.root / "to-do.json").write_text(json.dumps(task_file, indent=2))
+        (self.root / "PROJECT.md").write_text("Make the changes.\n")
+        (self.folder / "work.sh").write_text(work)
+        (self.folder / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@localhost\n")
+        self.run("git", "init", "--quiet")
+        self.run("git", "add", "--all")
+        self.run("git", "-c", "gc.auto=0", "commit", "--quiet", "--message", "Start")
+        self.run("git", "repack", "-adq")
+        os.sync()
+
+    def with_looper(self, *options: str, check: str = INSTANT_CHECK) -> float:
+        seconds = self.timed(self.looper, "--once", "--verify", check, *options)
+        published = self.run("git", "rev-list", "--count", "--grep=^Looper-Task: ", "refs/looper/accepted")
+        if int(published) != self.tasks:
+            raise SystemExit(f"Looper published {published} of {self.tasks} tasks")
+        return seconds
+
+    def with_plain_git(self) -> float:
+        return self.timed("bash", HERE / "baseline.sh", str(self.tasks), AGENT, INSTANT_CHECK)
+
+    @contextmanager
+    def controller(self) -> Iterator[int]:
+        """The process id of one that has finished the backlog and stays."""
+        command: Sequence[str | Path] = [self.looper, "--quiet", "--verify", INSTANT_CHECK]
+        quiet = subprocess.DEVNULL
+        child = subprocess.Popen(command, cwd=self.root, env=self.environment, stdout=quiet, stderr=quiet)
+        try:
+            while json.loads(self.run(self.looper, "status", "--json"))["state"] != "complete":
+                if child.poll() is not None:
+                    raise SystemExit(f"the controller exited with {child.returncode}")
+                time.sleep(0.2)
+            yield child.pid
+        finally:
+            child.terminate()
+            child.wait()
+
+    def events(self) -> int:
+        return int(self.run("git", "rev-list", "--count", "refs/looper/journal"))
+
+
+@contextmanager
+def empty_project(looper: Path) -> Iterator[Project]:
+    with TemporaryDirectory(prefix="looper-bench-") as folder:
+        project = Project(looper, Path(folder).resolve())
+        project.root.mkdir()
+        yield project
+
+
+@contextmanager
+def project_with(looper: Path, tasks: int, files: int = 100, work: str = CHANGE_A_FILE) -> Iterator[Project]:
+    with empty_project(looper) as project:
+        project.fill(files)
+        project.begin(tasks, work)
+        yield project
