@@ -118,7 +118,7 @@ fn attach_receipt(project: &Project, flags: &Flags) -> Result<()> {
     if store::read_receipt(repository, &head)?.is_some() {
         return Ok(());
     }
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let tree = objects.tree_of(&head)?;
     let mut passed: Vec<&Receipt> =
         run.tasks().flat_map(|task| &task.integrations).map(|done| &done.receipt).collect();

@@ -25,7 +25,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     require_ready(&project, repository, &run)?;
     let folder = tempfile::tempdir().cannot("create a temporary folder")?;
     let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
-    let objects = scratch.objects()?;
+    let objects = scratch.objects();
     let head = repository.head()?;
     let head_tree =
         head.as_ref().map_or_else(|| objects.write_tree(None, []), |head| objects.tree_of(head))?;

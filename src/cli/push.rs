@@ -50,7 +50,7 @@ pub fn describe(repository: &Repository, state: &State, run: &Run) -> Result<Vec
         ),
         format!("  the code of all attempts, {attempts} of them unfinished"),
     ];
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let head = repository.head()?.map(|head| objects.tree_of(&head)).transpose()?;
     let mut uncommitted = Vec::new();
     for (path, entry) in History::of(&objects, &run.line())?.users_files()? {

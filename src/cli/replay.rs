@@ -25,7 +25,7 @@ struct Flagged {
 pub fn run(project: &Project, range: &str, flags: &Flags, json: bool) -> Result<()> {
     let (repository, policy) = (project.require_repository()?, project.settings(flags)?.policy);
     let (objects, commands) =
-        (repository.objects()?, policy.setup.into_iter().chain(policy.verify).collect::<Vec<_>>());
+        (repository.objects(), policy.setup.into_iter().chain(policy.verify).collect::<Vec<_>>());
     let mut replay = Replay { schema_version: 1, commits: 0, flagged: Vec::new() };
     for id in repository.commits_in(range)? {
         let commit = objects.commit(&id)?;

@@ -19,6 +19,7 @@ use crate::runtime::{ControllerLock, Inbox, Knock};
 use crate::store::Journal;
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+const WATCH_INTERVAL_WHILE_IDLE: Duration = Duration::from_millis(400);
 /// An editor may empty or remove a file for a moment while it saves.
 const SAVE_PATIENCE: Duration = Duration::from_millis(150);
 
@@ -141,6 +142,7 @@ impl<'a> EventLoop<'a> {
             self.workers.machine.scratch.repository.rest();
             self.progress.idle(state);
         }
+        self.workers.roll_up_packs();
         for effect in step.effects {
             match effect {
                 Effect::Start(operation) => {
@@ -160,7 +162,7 @@ impl<'a> EventLoop<'a> {
         if self.inputs.is_empty() && !self.engine.is_looking() {
             self.knocks.drain(..).for_each(Knock::answer);
         }
-        self.workers.roll_up_packs();
+
         Ok(None)
     }
 
@@ -187,7 +189,10 @@ impl<'a> EventLoop<'a> {
                     self.progress.interrupted();
                     self.inputs.push(Input::Interrupt);
                 }
-                _ = self.ticker.tick() => self.watch(),
+                _ = self.ticker.tick() => {
+                    self.watch();
+                    self.slow_down_if_idle();
+                }
                 Some(message) = self.workers.next() => self.receive(message),
             }
         }
@@ -196,6 +201,15 @@ impl<'a> EventLoop<'a> {
             self.receive(message);
         }
         None
+    }
+
+    fn slow_down_if_idle(&mut self) {
+        let is_idle = self.journal.state().session.as_ref().is_some_and(|session| session.idle);
+        let is_due_soon =
+            self.engine.wake_at().is_some_and(|at| at.duration_since(Timestamp::now()).as_secs() < 1);
+        if is_idle && !is_due_soon && self.inputs.is_empty() {
+            self.ticker.reset_after(WATCH_INTERVAL_WHILE_IDLE);
+        }
     }
 
     fn receive(&mut self, message: Message) {

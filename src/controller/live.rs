@@ -6,6 +6,10 @@ use crate::model::{Dials, Label, OperationId, SessionId};
 use crate::runtime::{Activity, Live, RuntimeDir};
 
 const RENEW_EVERY: SignedDuration = SignedDuration::from_secs(2);
+const RENEW_WHILE_IDLE: SignedDuration = SignedDuration::from_secs(10);
+
+/// Each write replaces a file, which takes longer than most steps.
+const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_millis(50);
 
 pub struct Broadcast {
     runtime: RuntimeDir,
@@ -25,6 +29,7 @@ impl Broadcast {
     /// At once, since a form is filled in from them.
     pub fn tuned(&mut self, dials: Dials) {
         if std::mem::replace(&mut self.live.dials, dials) != self.live.dials {
+            self.written = None;
             self.flush();
         }
     }
@@ -67,8 +72,12 @@ impl Broadcast {
     /// Nothing depends on it, so a failure is only tried again next time.
     pub fn flush(&mut self) {
         let now = Timestamp::now();
-        if self.written.as_ref() != Some(&self.live)
-            || now.duration_since(self.live.written).abs() > RENEW_EVERY
+        let age = now.duration_since(self.live.written).abs();
+        let renewal = if self.live.operations.is_empty() { RENEW_WHILE_IDLE } else { RENEW_EVERY };
+        if self
+            .written
+            .as_ref()
+            .is_none_or(|written| age > if *written == self.live { renewal } else { SHORTEST_PAUSE })
         {
             self.live.written = now;
             self.written = self.live.write(&self.runtime.path).ok().map(|()| self.live.clone());

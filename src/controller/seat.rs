@@ -86,7 +86,7 @@ impl Seat {
     }
 
     pub(super) fn place(&self, Location { task_file, folder }: &Location) -> Result<Place> {
-        let objects = self.repository.objects()?;
+        let objects = self.repository.objects();
         let committed = self
             .repository
             .head()?

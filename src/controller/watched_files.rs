@@ -150,7 +150,7 @@ impl WatchedFiles {
                 .is_some_and(|own| own.schedule == id)
         });
         let changes = own.filter_map(|receipt| {
-            let objects = self.repository.objects().ok()?;
+            let objects = self.repository.objects();
             objects.diff(&objects.tree_of(&receipt.base).ok()?, &receipt.tree).ok()
         });
         changes.flatten().map(|change| change.path.to_string()).collect()

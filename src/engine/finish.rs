@@ -66,8 +66,10 @@ impl Turn<'_> {
         self.leave_out_passed_checks(&mut job);
         if job.checks.is_empty() {
             self.run.finish.checked_with = Some(self.users_commands_hash());
-            let message =
-                format!("Final check passed: every command has run on {} without caches", commit.short());
+            let message = format!(
+                "Final check passed: every command has run on {} in a fresh checkout",
+                commit.short()
+            );
             self.emit(None, message, Detail::CheckReused { commit });
             return true;
         }

@@ -259,11 +259,11 @@ impl Turn<'_> {
                     self.final_check_failed(red.failure, red.evidence);
                 } else if self.has_work_under_way() {
                     self.run.health.red = Some(Red { cause: RedCause::UsersEdit, ..red });
-                    // The machine may have come back between the two probes, and nothing else would tell.
-                    self.core.inquiry.is_due = true;
                 } else {
                     self.turn_red(red);
                 }
+                // The machine may have come back between the two probes, and nothing else would tell.
+                self.core.inquiry.is_due = !probe.cold;
             }
             Some(red) => {
                 let culprit = self.run.queue.first_mut().and_then(|first| {

@@ -4,9 +4,7 @@
 use std::collections::VecDeque;
 
 use super::turn::Turn;
-use crate::model::{
-    Cache, CheckCommand, CheckJob, CommandSource, CommitId, Evidence, Pass, RunId, TaskId, TreeId,
-};
+use crate::model::{CheckCommand, CheckJob, CommandSource, CommitId, Evidence, Pass, RunId, TaskId, TreeId};
 
 const PASSES_KEPT: usize = 64;
 
@@ -32,7 +30,7 @@ impl KnownPass {
     fn was_prepared_for(&self, job: &CheckJob) -> bool {
         self.pass.setup.as_ref().map(|setup| &setup.command) == job.toolchain.commands.setup.as_ref()
             && self.cache_epoch == job.toolchain.cache_epoch
-            && (self.pass.cache == Cache::Cold || !job.cold)
+            && (self.pass.is_fresh || !job.cold)
     }
 }
 

@@ -147,11 +147,14 @@ impl Turn<'_> {
         let QueueEntry { task: id, state, .. } = self.run.queue[last].clone();
         let Some((task, candidate)) = self.run.tasks.get(&id).zip(state.candidate().cloned()) else { return };
         let (commit, commands) = (candidate.commit.clone(), self.commands_hash(&riders, &id));
-        let job = self.check_job(task, &candidate, &riders, self.witness_for(last));
+        let mut job = self.check_job(task, &candidate, &riders, self.witness_for(last));
+        // With no cache to lose, the backlog's last check can as well be one that counts for the final check.
+        job.cold |= job.toolchain.commands.cache.is_empty() && task.is_required() && self.is_last_work(last);
         if self.core.policy.no_verify {
             let (pass, evidence) = (Pass::default(), None);
             self.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, riders };
         } else if let Some((pass, evidence)) = self.earlier_pass(&id, &candidate.tree, &job) {
+            self.remember_pass(&commit, Some(&id), &pass, &evidence);
             self.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, riders };
             let message = format!("the files of {} have passed its checks already", commit.short());
             self.emit(Some(&id), message, Detail::CheckReused { commit });
@@ -186,6 +189,11 @@ impl Turn<'_> {
                 summary: attempt.summary.clone(),
             }),
         }
+    }
+
+    fn is_last_work(&self, index: usize) -> bool {
+        let is_ahead = |task: &Task| self.run.queue[..=index].iter().any(|entry| entry.task == task.spec.id);
+        self.run.tasks().filter(|task| task.is_unfinished()).all(is_ahead)
     }
 
     fn tasks_named<'a>(&'a self, ids: &'a [TaskId]) -> impl Iterator<Item = &'a Task> {

@@ -4,8 +4,9 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -43,7 +44,9 @@ pub struct Git {
 
 impl Git {
     pub fn at(directory: &Path, timeout: Option<Duration>) -> Self {
-        let mut command = Command::new("git");
+        static PROGRAM: LazyLock<PathBuf> =
+            LazyLock::new(|| which::which("git").unwrap_or_else(|_| "git".into()));
+        let mut command = Command::new(&*PROGRAM);
         for (name, _) in
             std::env::vars_os().filter(|(name, _)| is_repository_variable(name) || is_api_key(name))
         {

@@ -24,11 +24,7 @@ impl WorkTree<'_> {
         let git_dir = self.directory.join(".git");
         self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)?;
         // For `git describe`, and for checks that compare with `origin/main`.
-        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
-        let listing = repository
-            .git()
-            .args(["for-each-ref", format, "refs/heads", "refs/remotes", "refs/tags"])
-            .run()?;
+        let listing = repository.users_refs()?;
         let is_in_the_way = |line: &[u8]| {
             line.ends_with_str(format!(" {BRANCH}\n")) || line.contains_str(format!(" {BRANCH}/"))
         };
@@ -39,6 +35,9 @@ impl WorkTree<'_> {
 
     /// Has the workspace's own git ignore these very paths.
     pub fn exclude(&self, paths: &[BString]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
         let literal = |path: &BString| {
             let escaped = path
                 .iter()

@@ -4,10 +4,12 @@
 //! reads and moves refs, and touches working directories. gix's own write path has no fsync, does not know
 //! reftable, and loses objects to a concurrent `git gc --prune=now`.
 
+mod answers;
 mod branch;
 mod command;
-mod configuration;
+
 mod conversion;
+mod database;
 mod history;
 mod index;
 mod lfs;

@@ -6,12 +6,12 @@ use std::path::Path;
 use bstr::{BStr, BString, ByteSlice};
 use gix::ObjectId;
 use gix::diff::tree::recorder;
+use gix::error::ResultExt;
 pub use gix::objs::tree::EntryKind;
-use gix::objs::{FindExt, FindHeader, Kind, Write, tree};
-use gix::odb::memory::Proxy;
-use gix::odb::store::init::{Options, Slots};
+use gix::objs::{FindExt, Kind, WriteTo, tree};
 use jiff::Timestamp;
 
+use super::database::Database;
 use super::pack_file::PackContent;
 use crate::model::{CommitId, Context, Problem, ProjectPath, Result, TreeId};
 
@@ -20,8 +20,7 @@ const SMALL_ADDITION_BYTES: u64 = 1 << 20;
 
 /// Open one for each piece of work: it has room for only so many packs that appear later.
 pub struct Objects {
-    database: Proxy<gix::odb::Handle>,
-    hash: gix::hash::Kind,
+    pub(super) database: Database,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,25 +50,6 @@ pub struct Change {
 pub type TreeEdit = (BString, Option<Entry>);
 
 impl Objects {
-    pub(super) fn buffered(directory: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        let options = Options {
-            slots: Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 512 },
-            ..Options::default()
-        };
-        let handle = gix::odb::at_opts(directory, hash, None, options).cannot_at("open", directory)?;
-        Ok(Self { database: Proxy::new(handle, hash), hash })
-    }
-
-    /// Writes loose, unsynced objects, which is good enough for the scratch directory alone.
-    pub(super) fn unbuffered(directory: &Path, hash: gix::hash::Kind) -> Result<Self> {
-        let Self { database, hash } = Self::buffered(directory, hash)?;
-        Ok(Self { database: database.with_write_passthrough(), hash })
-    }
-
-    pub(super) fn into_buffered(mut self) -> PackContent {
-        self.database.take_object_memory().map(|mut memory| memory.drain().collect()).unwrap_or_default()
-    }
-
     /// What `tip` adds to the `known` commits, if it stands right on them and that is little enough for memory.
     pub(super) fn small_addition(&self, tip: &CommitId, known: &[CommitId]) -> Option<PackContent> {
         let commit =
@@ -77,11 +57,15 @@ impl Objects {
         let root = |tree: &TreeId| Some(Entry { kind: EntryKind::Tree, id: parse(tree).ok()? });
         let known_roots = known.iter().map(|id| root(&self.tree_of(id).ok()?)).collect::<Option<Vec<_>>>()?;
         let (mut pending, mut ids) = (vec![(root(&commit.tree)?, known_roots)], vec![parse(tip).ok()?]);
+        let mut room = SMALL_ADDITION_BYTES;
         while let Some((entry, counterparts)) = pending.pop() {
             if entry.kind == EntryKind::Commit || counterparts.iter().any(|known| known.id == entry.id) {
                 continue;
             }
             ids.push(entry.id);
+            if entry.kind != EntryKind::Tree {
+                room = room.checked_sub(self.database.size_of(&entry.id)?)?;
+            }
             (ids.len() <= SMALL_ADDITION_OBJECTS).then_some(())?;
             let by_name = |known: &Entry| self.children(*known).map(HashMap::<_, _>::from_iter).ok();
             let folders = counterparts.iter().map(by_name).collect::<Option<Vec<_>>>()?;
@@ -90,13 +74,11 @@ impl Objects {
                     .push((child, folders.iter().filter_map(|folder| folder.get(&name).copied()).collect()));
             }
         }
-        let mut room = SMALL_ADDITION_BYTES;
         let read = |id: ObjectId| {
-            room = room.checked_sub(self.database.try_header(&id).ok()??.size)?;
             let mut content = Vec::new();
             let found = self.database.find(&id, &mut content).ok()?;
             // Only git can say what is wrong with a damaged one.
-            (gix::objs::compute_hash(self.hash, found.kind, found.data).ok()? == id)
+            (gix::objs::compute_hash(self.database.hash, found.kind, found.data).ok()? == id)
                 .then(|| (id, (found.kind, found.data.to_vec())))
         };
         ids.into_iter().map(read).collect()
@@ -169,6 +151,34 @@ impl Objects {
             .to_vec())
     }
 
+    /// Reads stored files, on several cores if there are many.
+    pub fn decode_all<T: Send>(
+        &self,
+        files: &[(BString, Entry)],
+        decode: impl Fn(&BString, &[u8]) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        const FILES_FOR_A_THREAD: usize = 200;
+        let read = |objects: &Self, files: &[(BString, Entry)]| {
+            files.iter().map(|(name, file)| decode(name, &objects.blob(*file)?)).collect::<Result<Vec<_>>>()
+        };
+        if files.len() <= FILES_FOR_A_THREAD {
+            return read(self, files);
+        }
+        let share = files.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
+        std::thread::scope(|scope| {
+            let start = |files| {
+                let objects = Self { database: self.database.fork() };
+                scope.spawn(move || read(&objects, files))
+            };
+            let threads: Vec<_> = files.chunks(share.max(FILES_FOR_A_THREAD)).map(start).collect();
+            let mut all = Vec::new();
+            for thread in threads {
+                all.extend(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            }
+            Ok(all)
+        })
+    }
+
     /// Absent unless `path` is a regular file.
     pub fn file(&self, tree: &TreeId, path: impl AsRef<[u8]>) -> Result<Option<Vec<u8>>> {
         self.entry(tree, path)?.filter(Entry::is_file).map(|entry| self.blob(entry)).transpose()
@@ -218,20 +228,17 @@ impl Objects {
         Ok(changes)
     }
 
-    pub fn write_file(&self, content: &[u8]) -> Result<Entry> {
+    pub fn write_file(&self, content: impl Into<Vec<u8>>) -> Result<Entry> {
         Ok(Entry {
             kind: EntryKind::Blob,
-            id: self.database.write_buf(Kind::Blob, content).cannot("write a blob")?,
+            id: self.database.write(Kind::Blob, content.into()).cannot("write a blob")?,
         })
     }
 
-    /// Like [`Objects::write_file`], but makes no copy to hold in memory.
-    pub fn adopt_file(&mut self, content: Vec<u8>) -> Result<Entry> {
-        let Some(mut memory) = self.database.take_object_memory() else { return self.write_file(&content) };
-        let id = gix::objs::compute_hash(self.hash, Kind::Blob, &content)
-            .inspect(|id| drop(memory.insert(*id, (Kind::Blob, content))));
-        self.database.set_object_memory(memory);
-        Ok(Entry { kind: EntryKind::Blob, id: id.cannot("write a blob")? })
+    fn write(&self, object: &impl WriteTo) -> gix::Result<ObjectId> {
+        let mut content = Vec::new();
+        object.write_to(&mut content).or_error()?;
+        self.database.write(object.kind(), content)
     }
 
     /// Rewrites only the trees on the way to the edited paths. No `base` means an empty one.
@@ -242,7 +249,7 @@ impl Objects {
     ) -> Result<TreeId> {
         const ACTION: &str = "write a tree";
         let root = base.map_or_else(|| Ok(gix::objs::Tree::empty()), |base| self.tree(parse(base)?))?;
-        let mut editor = tree::Editor::new(root, &self.database, self.hash);
+        let mut editor = tree::Editor::new(root, &self.database, self.database.hash);
         for (path, entry) in edits {
             let parts = path.split_str("/").map(BStr::new);
             match entry {
@@ -251,7 +258,7 @@ impl Objects {
             }
             .cannot(ACTION)?;
         }
-        name(editor.write(|tree| self.database.write(tree)).cannot(ACTION)?)
+        name(editor.write(|tree| self.write(tree)).cannot(ACTION)?)
     }
 
     pub fn write_commit(
@@ -275,7 +282,7 @@ impl Objects {
             message: format!("{}\n", message.trim_end()).into(),
             extra_headers: Vec::new(),
         };
-        name(self.database.write(&commit).cannot("write a commit")?)
+        name(self.write(&commit).cannot("write a commit")?)
     }
 }
 

@@ -33,13 +33,13 @@ impl Packs {
 
     /// Stores what was written through `objects`.
     pub fn store(&self, objects: Objects) -> Result<Option<KeptPack<'_>>> {
-        let content = objects.into_buffered();
+        let content = objects.database.into_buffered();
         (!content.is_empty()).then(|| self.add(|| self.write(&content))).transpose()
     }
 
     /// Copies everything that `tip` reaches and the `known` commits do not.
     pub fn import(&self, scratch: &Scratch, tip: &CommitId, known: &[CommitId]) -> Result<KeptPack<'_>> {
-        match scratch.objects()?.small_addition(tip, known) {
+        match scratch.objects().small_addition(tip, known) {
             Some(content) => self.add(|| self.write(&content)),
             None => self.add(|| self.import_with_git(scratch, tip, known)),
         }

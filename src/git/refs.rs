@@ -51,6 +51,14 @@ impl Repository {
         id.map(CommitId::try_from).transpose().cannot("read a ref")
     }
 
+    /// For a ref that Looper moves often, and so is a file of its own unless the repository has another format.
+    pub fn read_recent_ref(&self, name: &RefName) -> Result<Option<CommitId>> {
+        let loose = fs::read_to_string(self.common_dir.join(&name.0))
+            .ok()
+            .and_then(|id| id.trim_end().to_owned().try_into().ok());
+        if loose.is_some() { Ok(loose) } else { self.read_ref(name) }
+    }
+
     /// The refs below `folder`, each by the rest of its name.
     pub fn list_refs(&self, folder: &RefName) -> Result<Vec<(String, CommitId)>> {
         let listing =

@@ -8,8 +8,9 @@ use std::time::Duration;
 use bstr::{BString, ByteSlice};
 
 use super::Objects;
+use super::answers::Answers;
 use super::command::{Git, split_fields};
-use super::configuration::Configuration;
+use super::database::{Database, RecentObjects};
 use super::ref_mover::RefMovers;
 use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
@@ -33,7 +34,8 @@ pub struct Repository {
 #[derive(Debug, Default)]
 pub(super) struct Session {
     pub ref_movers: RefMovers,
-    pub configuration: Configuration,
+    pub answers: Answers,
+    pub recent_objects: RecentObjects,
 }
 
 impl Repository {
@@ -100,8 +102,8 @@ impl Repository {
     }
 
     /// What is written through it stays in memory until [`super::Packs::store`].
-    pub fn objects(&self) -> Result<Objects> {
-        Objects::buffered(&self.objects_dir(), self.hash)
+    pub fn objects(&self) -> Objects {
+        Objects { database: Database::buffered(self) }
     }
 
     /// Survives a move of the checkout, and differs for a fresh clone at the same path.
@@ -136,12 +138,6 @@ impl Repository {
     pub fn head(&self) -> Result<Option<CommitId>> {
         let id = self.git().args(["rev-parse", "--quiet", "--verify", "HEAD^{commit}"]).optional_line()?;
         id.map(CommitId::try_from).transpose().cannot("read HEAD")
-    }
-
-    /// Absent on a detached `HEAD`.
-    pub fn branch(&self) -> Result<Option<String>> {
-        let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).optional_line()?;
-        Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
     }
 
     /// The git command that the user is in the middle of.

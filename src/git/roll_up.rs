@@ -59,7 +59,8 @@ impl Packs {
         }
         let settings = ["core.fsync=pack,pack-metadata", "pack.writeReverseIndex=false"];
         let git = settings.into_iter().fold(self.repository.git(), super::command::Git::config);
-        let git = git.args(["pack-objects", "--quiet", "--delta-base-offset", "--threads=1", "--depth=20"]);
+        // `status` reads every task, and each through its whole chain of deltas.
+        let git = git.args(["pack-objects", "--quiet", "--delta-base-offset", "--threads=1", "--depth=12"]);
         let merged = git.args([self.directory().join("pack")]).input(ids).line()?;
         self.sync_directory()?;
         self.own.names().extend(merged.lines().map(str::to_owned));

@@ -10,6 +10,7 @@ use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
 
 use super::command::{Git, split_fields};
+use super::database::Database;
 use super::{Change, Objects, Repository};
 use crate::model::{CommitId, Context, Problem, Result, TreeId};
 
@@ -42,8 +43,8 @@ impl Scratch {
             .env("GIT_OBJECT_DIRECTORY", &self.directory)
     }
 
-    pub fn objects(&self) -> Result<Objects> {
-        Objects::unbuffered(&self.directory, self.repository.hash)
+    pub fn objects(&self) -> Objects {
+        Objects { database: Database::unbuffered(&self.repository, self.directory.clone()) }
     }
 
     pub fn exists(&self) -> bool {
@@ -81,7 +82,7 @@ impl Scratch {
         if base == theirs {
             return Ok(Merge { tree: ours.clone(), conflicts: None });
         }
-        let objects = self.objects()?;
+        let objects = self.objects();
         let changes = objects.diff(base, theirs)?;
         if are_independent(&objects.diff(base, ours)?, &changes) {
             let tree = objects
@@ -124,4 +125,26 @@ pub(super) fn borrow_objects(directory: &Path, repository: &Repository) -> std::
         directory.join("info/alternates"),
         [repository.objects_dir().as_os_str().as_bytes(), b"\n"].concat(),
     )
+}
+
+#[test]
+fn only_changes_that_cannot_meet_are_merged_without_git() {
+    let entry = super::Entry::from_index(b"100644", &[b'1'; 40]);
+    let changes = |text: &str| -> Vec<_> {
+        let change = |word: &str| Change {
+            path: word[1..].into(),
+            old: entry.filter(|_| !word.starts_with('+')),
+            new: entry.filter(|_| !word.starts_with('-')),
+        };
+        text.split(' ').map(change).collect()
+    };
+    for (ours, theirs, expected) in [
+        ("~a +d/b", "~c +d/e", true),
+        ("-a", "~b -c", true),
+        ("~a", "~a", false),
+        ("+a", "+a/b", false),
+        ("-d/a +e/a", "+d/b", false),
+    ] {
+        assert_eq!(are_independent(&changes(ours), &changes(theirs)), expected, "{ours} and {theirs}");
+    }
 }

@@ -59,6 +59,6 @@ impl Scratch {
             hash: hash_named(hash),
             session: Default::default(),
         };
-        repository.objects().and_then(|objects| objects.commit(commit)).is_ok().then_some(repository)
+        repository.objects().commit(commit).is_ok().then_some(repository)
     }
 }

@@ -173,6 +173,9 @@ impl<'a> WorkTree<'a> {
     }
 
     pub fn write_tree(&self) -> Result<TreeId> {
+        if let Some(tree) = self.loaded.borrow().clone() {
+            return Ok(tree);
+        }
         TreeId::try_from(self.git().args(["write-tree"]).line()?).cannot("write a tree")
     }
 }

@@ -77,6 +77,9 @@ pub struct CommandResult {
 pub struct Pass {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeId>,
+    /// Its workspace began as an empty folder, so not even what git overlooks was left from earlier.
+    #[serde(default)]
+    pub is_fresh: bool,
     pub setup: Option<CommandResult>,
     pub checks: Vec<CommandResult>,
     pub cache: Cache,

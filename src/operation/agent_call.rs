@@ -162,7 +162,7 @@ impl Site<'_> {
         let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         let usage = self.follow_conversation(thread, usage);
         let reply =
-            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), &text)), gave_up);
+            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), gave_up);
         self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
         reply
     }

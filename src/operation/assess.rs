@@ -83,7 +83,7 @@ impl Site<'_> {
         }
         let (outcome, report) =
             error.map_or_else(|| read_report(&report), Err).unwrap_or_else(|why| (AssessOutcome::Error, why));
-        let mut report = evidence::relative_to(workspace.path(), &self.machine.masker.text(&report));
+        let mut report = evidence::relative_to(workspace.path(), self.machine.masker.text(&report));
         if report.len() > REPORT_BYTES_KEPT {
             report.replace_range(report.floor_char_boundary(REPORT_BYTES_KEPT).., "…");
         }

@@ -46,7 +46,7 @@ impl Recorder {
                     self.job.task.id,
                     text::headline(&self.job.task.contract.title)
                 );
-                let objects = site.machine.scratch.objects()?;
+                let objects = site.machine.scratch.objects();
                 let message = site.machine.masker.text(&message);
                 let head = objects.write_commit(
                     &tree,
@@ -190,7 +190,7 @@ impl<'a> Site<'a> {
 
     /// Evidence may have been pruned, and then the excerpt has to do.
     fn log_of(&self, setback: &Setback) -> Option<Vec<u8>> {
-        let objects = self.machine.scratch.objects().ok()?;
+        let objects = self.machine.scratch.objects();
         objects
             .file(&objects.tree_of(&setback.evidence.as_ref()?.commit).ok()?, setback.failure.log()?)
             .ok()?

@@ -72,7 +72,9 @@ impl Site<'_> {
             self.activity("preparing a workspace", None);
             workspace.renew(&job.commit, &tree, Caching::Reuse(&job.toolchain))?;
         };
-        Ok(Pass { tree: Some(tree), hidden_checks: self.run_hidden_checks(job, caching)?, ..pass })
+        let hidden_checks = self.run_hidden_checks(job, caching)?;
+        let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());
+        Ok(Pass { tree: Some(tree), is_fresh, hidden_checks, ..pass })
     }
 
     /// Runs setup and the checks that are left, each on the files as setup left them. Ends early, with no pass,
@@ -115,6 +117,7 @@ impl Site<'_> {
             job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, checks));
         Ok(Some(Pass {
             tree: None,
+            is_fresh: workspace.is_fresh,
             setup,
             checks: std::mem::take(checks),
             cache: workspace.cache,

@@ -106,8 +106,11 @@ pub fn excerpt(log: &Path, masker: &Masker) -> String {
 
 /// Makes paths into a workspace relative to the project. The next reader has another workspace, and the
 /// text may end up in a file that the user commits.
-pub fn relative_to(workspace: &Path, text: &str) -> String {
-    let workspace = workspace.to_string_lossy();
+pub fn relative_to(workspace: &Path, text: impl Into<String>) -> String {
+    let (workspace, text) = (workspace.to_string_lossy(), text.into());
+    if !text.contains(&*workspace) {
+        return text;
+    }
     text.replace(&format!("{workspace}/"), "").replace(&*workspace, ".")
 }
 

@@ -15,7 +15,7 @@ use crate::workspace::{History, INCLUDE_FILE, suspect};
 
 impl Site<'_> {
     pub(super) fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
-        let objects = self.machine.scratch.objects()?;
+        let objects = self.machine.scratch.objects();
         let (base, onto) = (objects.tree_of(&job.code.base)?, objects.tree_of(&job.onto)?);
         let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&job.code.head)?)?;
         let conflicts = match merge.conflicts {

@@ -326,7 +326,7 @@ impl<'a> Site<'a> {
     }
 
     fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
-        self.machine.scratch.objects()?.tree_of(commit)
+        self.machine.scratch.objects().tree_of(commit)
     }
 
     fn workspace(

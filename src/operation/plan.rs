@@ -31,7 +31,7 @@ impl Site<'_> {
 
     /// Source files are looked up in the commit, since the planner may have made files in its workspace.
     fn flaw_in_draft(&self, plan: &mut Plan, tree: &TreeId) -> Result<Option<String>> {
-        let objects = self.machine.scratch.objects()?;
+        let objects = self.machine.scratch.objects();
         let from_top = |path: &ProjectPath| path.inside(self.folder.as_ref());
         for source in &mut plan.source_files {
             match ProjectPath::parse(source).filter(|path| from_top(path) != *self.task_file) {

@@ -40,7 +40,7 @@ impl Site<'_> {
 
     fn requirements(&self, line: &Line, purpose: &Purpose) -> Result<Vec<Requirement>> {
         let scratch = &self.machine.scratch;
-        let objects = scratch.objects()?;
+        let objects = scratch.objects();
         let (history, tip) = (History::of(&objects, line)?, objects.tree_of(&line.tip)?);
         let own = (!purpose.document.is_empty()).then(|| purpose.document.clone().into_bytes());
         let mut requirements = Vec::from_iter(own.map(|content| Requirement {

@@ -94,7 +94,7 @@ impl Site<'_> {
         let usual = ProjectPath::parse("progress.md").map(|name| name.inside(self.folder.as_ref()));
         let Some(progress) = own.terms.progress_file.clone().or(usual) else { return Ok(()) };
         let changes =
-            self.machine.scratch.objects()?.diff(&self.tree_of(&code.base)?, &self.tree_of(&code.head)?)?;
+            self.machine.scratch.objects().diff(&self.tree_of(&code.base)?, &self.tree_of(&code.head)?)?;
         self.trail.only_took_notes =
             changes.iter().all(|change| change.path.eq_ignore_ascii_case(progress.as_ref().as_bytes()));
         Ok(())
@@ -131,7 +131,7 @@ impl Site<'_> {
             site.verify_deed(&workspace)?;
             Ok(Outcome::Answered(evidence::relative_to(
                 workspace.path(),
-                &evidence::excerpt(&site.evidence_dir().join(SHELL_LOG), &site.machine.masker),
+                evidence::excerpt(&site.evidence_dir().join(SHELL_LOG), &site.machine.masker),
             )))
         })
     }

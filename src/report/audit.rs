@@ -43,7 +43,7 @@ impl Audit {
                 accepted.short()
             ));
         }
-        let objects = repository.objects()?;
+        let objects = repository.objects();
         let mut commits = Vec::new();
         match range {
             Some(range) => {

@@ -70,7 +70,7 @@ impl Observer {
     }
 
     fn in_line_order(&self, run: &Run) -> Result<Vec<Change>> {
-        let objects = self.git()?.objects()?;
+        let objects = self.git()?.objects();
         let order: std::collections::HashMap<_, _> = History::of(&objects, &run.line())?
             .tasks()
             .enumerate()

@@ -229,7 +229,7 @@ impl Observer {
             step.logs =
                 logs.map(|name| LogFile { open_with: show_command(reference, &name), name }).collect();
         }
-        let objects = self.git()?.objects()?;
+        let objects = self.git()?.objects();
         for Change { base, commit, .. } in Change::of_task(&task) {
             for file in objects.diff(&objects.tree_of(&base)?, &objects.tree_of(&commit)?)? {
                 let change = match (file.old, file.new) {

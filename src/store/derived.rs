@@ -55,7 +55,7 @@ fn write_notes(
     integrations: &[&Integration],
 ) -> Result<Option<CommitId>> {
     let Some(time) = integrations.iter().map(|integration| integration.time).max() else { return Ok(None) };
-    let parent = repository.read_ref(&notes_ref())?;
+    let parent = repository.read_recent_ref(&notes_ref())?;
     let base = parent.as_ref().map(|parent| objects.tree_of(parent)).transpose()?;
     let mut edits = Vec::new();
     for Integration { commit, receipt, .. } in integrations {

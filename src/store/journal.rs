@@ -21,7 +21,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn open(repository: Repository, masker: Masker, pack_list: PathBuf) -> Result<Self> {
-        let objects = repository.objects()?;
+        let objects = repository.objects();
         let tip = repository.read_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))?;
         let read = |commit: CommitId| {
             let tree = objects.tree_of(&commit).map_err(|problem| layout::damaged(&problem.cause))?;
@@ -43,7 +43,7 @@ impl Journal {
         if self.tip.is_none() {
             super::repair::require_no_run(&self.repository)?;
         }
-        let objects = self.repository.objects()?;
+        let objects = self.repository.objects();
         if let Some(missing) = self.stored.needed_commits().into_iter().find(|id| objects.commit(id).is_err())
         {
             return Err(Problem::new(
@@ -77,7 +77,7 @@ impl Journal {
             return Ok(Vec::new());
         }
         let (tip, stored) = (self.tip.clone(), self.stored.clone());
-        self.commit(self.repository.objects()?, (tip, &stored), None, entries)
+        self.commit(self.repository.objects(), (tip, &stored), None, entries)
     }
 
     /// Writes `entries` on top of a tip and its state. `joined` is a second parent for the first of them.

@@ -73,12 +73,10 @@ fn read_run(objects: &Objects, tree: &TreeId, folder: &str) -> Result<Run> {
             .map(|text| String::from_utf8_lossy(&text).into());
     }
     let Some(tasks) = objects.entry(tree, format!("{folder}/tasks"))? else { return Ok(run) };
-    for (_, shard) in objects.children(tasks)? {
-        for (name, file) in objects.children(shard)? {
-            let task: Task = decode(&objects.blob(file)?, &name.to_string())?;
-            run.tasks.insert(task.spec.id.clone(), Arc::new(task));
-        }
-    }
+    let shards = objects.children(tasks)?.into_iter().map(|(_, shard)| objects.children(shard));
+    let files = shards.collect::<Result<Vec<_>>>()?.concat();
+    let tasks: Vec<Task> = objects.decode_all(&files, |name, bytes| decode(bytes, &name.to_string()))?;
+    run.tasks = tasks.into_iter().map(|task| (task.spec.id.clone(), Arc::new(task))).collect();
     Ok(run)
 }
 
@@ -162,5 +160,5 @@ fn task_path(id: &TaskId) -> String {
 pub fn write_json(objects: &Objects, value: &impl Serialize) -> Result<Entry> {
     let mut bytes = serde_json::to_vec_pretty(value).cannot("encode the state")?;
     bytes.push(b'\n');
-    objects.write_file(&bytes)
+    objects.write_file(bytes)
 }

@@ -40,10 +40,10 @@ impl Pins {
         files: Vec<(BString, Vec<u8>)>,
         conclusion: Option<&Conclusion>,
     ) -> Result<Evidence> {
-        let mut objects = self.scratch.repository.objects()?;
+        let objects = self.scratch.repository.objects();
         let mut edits = Vec::new();
         for (path, content) in files {
-            edits.push((path, Some(objects.adopt_file(content)?)));
+            edits.push((path, Some(objects.write_file(content)?)));
         }
         if let Some(conclusion) = conclusion {
             edits.push((CONCLUSION_FILE.into(), Some(super::layout::write_json(&objects, conclusion)?)));
@@ -64,7 +64,7 @@ impl Pins {
     pub fn recover(&self, label: &Label) -> Option<(Conclusion, Evidence)> {
         let (repository, name) = (&self.scratch.repository, evidence_ref(label));
         let commit = repository.read_ref(&name).ok()??;
-        let objects = repository.objects().ok()?;
+        let objects = repository.objects();
         let conclusion =
             super::layout::read_json(&objects, &objects.tree_of(&commit).ok()?, CONCLUSION_FILE).ok()?;
         Some((conclusion, Evidence { reference: name.to_string(), commit }))
@@ -91,7 +91,7 @@ impl StoredEvidence {
         let Some(commit) = name.map(|name| repository.read_ref(&name)).transpose()?.flatten() else {
             return Ok(None);
         };
-        let objects = repository.objects()?;
+        let objects = repository.objects();
         Ok(Some(Self { tree: objects.tree_of(&commit)?, objects }))
     }
 
@@ -100,7 +100,7 @@ impl StoredEvidence {
         let found = refs
             .into_iter()
             .find(|(name, _)| name.split_once('/').is_some_and(|(_, name)| name.starts_with(&wanted)));
-        let objects = repository.objects()?;
+        let objects = repository.objects();
         found.map(|(_, commit)| Ok(Self { tree: objects.tree_of(&commit)?, objects })).transpose()
     }
 

@@ -16,7 +16,7 @@ pub struct Expendable {
 
 /// Evidence, attempts and snapshots that no unfinished task has. Never the journal, a line or a receipt.
 pub fn expendable_refs(repository: &Repository, state: &State) -> Result<Vec<Expendable>> {
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let run = state.run.as_ref();
     let runs = read_runs(repository)?;
     let is_unfinished = |name: &str, encoded: &str| {

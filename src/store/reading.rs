@@ -11,12 +11,12 @@ pub fn journal_ref() -> RefName {
 
 /// Absent where Looper has never run.
 pub fn read_state(repository: &Repository) -> Result<Option<State>> {
-    tip_tree(repository)?.map(|tree| layout::read(&repository.objects()?, &tree)).transpose()
+    tip_tree(repository)?.map(|tree| layout::read(&repository.objects(), &tree)).transpose()
 }
 
 /// Every run, finished ones included, and the backlog's current one last.
 pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
-    let (Some(tree), objects) = (tip_tree(repository)?, repository.objects()?) else { return Ok(Vec::new()) };
+    let (Some(tree), objects) = (tip_tree(repository)?, repository.objects()) else { return Ok(Vec::new()) };
     let mut runs = layout::read_finished(&objects, &tree)?;
     let State { run, objectives, .. } = layout::read(&objects, &tree)?;
     runs.extend(objectives.into_values().chain(run));
@@ -26,7 +26,7 @@ pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
 /// The note on a commit, wherever the fan-out has put it.
 pub fn read_receipt(repository: &Repository, commit: &CommitId) -> Result<Option<Receipt>> {
     let Some(notes) = repository.read_ref(&notes_ref())? else { return Ok(None) };
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let (tree, id) = (objects.tree_of(&notes)?, commit.as_ref());
     for path in [
         format!("{}/{}", &id[..2], &id[2..]),
@@ -42,7 +42,7 @@ pub fn read_receipt(repository: &Repository, commit: &CommitId) -> Result<Option
 
 fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
     let read =
-        || repository.read_ref(&journal_ref())?.map(|tip| repository.objects()?.tree_of(&tip)).transpose();
+        || repository.read_ref(&journal_ref())?.map(|tip| repository.objects().tree_of(&tip)).transpose();
     read().map_err(|problem| layout::damaged(&problem.cause))
 }
 
@@ -62,7 +62,7 @@ pub fn read_latest_events(
     mut is_wanted: impl FnMut(&Event) -> bool,
 ) -> Result<Vec<Event>> {
     let mut next = repository.read_ref(&journal_ref())?;
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let mut events = Vec::new();
     while let Some(id) = next {
         let commit = objects.commit(&id)?;

@@ -33,7 +33,7 @@ pub(super) fn require_no_run(repository: &Repository) -> Result<()> {
 }
 
 fn event_if_whole(repository: &Repository, commit: &CommitId) -> Result<Event> {
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let tree = objects.tree_of(commit)?;
     let state = layout::read(&objects, &tree)?;
     if !repository.is_whole(commit)
@@ -47,7 +47,7 @@ fn event_if_whole(repository: &Repository, commit: &CommitId) -> Result<Event> {
 /// Only for the lock holder. Returns the new last event, and the ref that keeps the old tip if git can
 /// still hold one.
 pub fn rewind(repository: &Repository) -> Result<(Event, Option<RefName>)> {
-    let objects = repository.objects()?;
+    let objects = repository.objects();
     let old = repository.read_ref_unchecked(&journal_ref());
     let mut chain = Vec::new();
     let mut next = old.clone();

@@ -21,7 +21,7 @@ pub fn complete_fetch(repository: &Repository) -> Result<()> {
     let lacks_last_event = || {
         let Ok(Some(tip)) = repository.read_ref(&journal_ref()) else { return false };
         let read = |objects: Objects| objects.file(&objects.tree_of(&tip)?, layout::EVENT_FILE);
-        repository.objects().and_then(read).is_err()
+        read(repository.objects()).is_err()
     };
     if repository.is_partial_clone() && lacks_last_event() {
         repository.fetch_missing_objects(&RefName::looper("evidence/*"))?;
@@ -57,7 +57,7 @@ impl Incoming {
                     "Send one there with `looper push`; a plain `git push` does not.",
                 )
             })?;
-            let objects = repository.objects()?;
+            let objects = repository.objects();
             let state = layout::read(&objects, &objects.tree_of(&tip)?);
             let state = state.map_err(|problem| {
                 Problem::new(
@@ -108,7 +108,7 @@ impl Journal {
         self.take_other_refs(incoming, !is_newer)?;
         if is_newer {
             self.move_tip(&incoming.tip)?;
-            self.tip = Some((incoming.tip.clone(), self.repository.objects()?.tree_of(&incoming.tip)?));
+            self.tip = Some((incoming.tip.clone(), self.repository.objects().tree_of(&incoming.tip)?));
             self.stored = incoming.state.clone();
         }
         self.catch_up()
@@ -122,7 +122,7 @@ impl Journal {
         entry: impl FnOnce(&State, Option<CommitId>) -> Entry,
     ) -> Result<()> {
         self.take_other_refs(incoming, take_ours)?;
-        let objects = self.repository.objects()?;
+        let objects = self.repository.objects();
         let theirs = (Some((incoming.tip.clone(), objects.tree_of(&incoming.tip)?)), incoming.state.clone());
         let ours = (self.tip.clone(), self.stored.clone());
         let ((tip, state), (other_tip, other)) = if take_ours { (ours, theirs) } else { (theirs, ours) };
@@ -139,7 +139,7 @@ impl Journal {
 
     /// Every ref but the journal. The current run's line follows from the journal afterwards.
     fn take_other_refs(&self, incoming: &Incoming, prefer_ours: bool) -> Result<()> {
-        let objects = self.repository.objects()?;
+        let objects = self.repository.objects();
         let own: BTreeMap<_, _> = self.repository.list_refs(&RefName::looper(""))?.into_iter().collect();
         let mut updates = Vec::new();
         for (name, theirs) in

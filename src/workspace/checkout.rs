@@ -30,7 +30,7 @@ impl<'a> UserCheckout<'a> {
 
     /// The directory's files, where `line` ends in what it last held.
     pub(super) fn snapshot(&self, line: &Line) -> Result<Snapshot> {
-        let base = self.work_tree.scratch.objects()?.tree_of(&line.tip)?;
+        let base = self.work_tree.scratch.objects().tree_of(&line.tip)?;
         snapshot::take(
             &self.work_tree,
             &base,

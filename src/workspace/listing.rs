@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
+use walkdir::WalkDir;
 
 use super::snapshot::on_disk;
 use crate::git::{Entry, EntryKind, Scratch, WorkTree};
@@ -13,11 +14,23 @@ use crate::process::remove_tree;
 pub struct Listing {
     pub tree: TreeId,
     files: BTreeMap<BString, Entry>,
+    folders: BTreeSet<BString>,
 }
 
 impl Listing {
     pub fn of(scratch: &Scratch, tree: &TreeId) -> Result<Self> {
-        Ok(Self { tree: tree.clone(), files: scratch.objects()?.files(tree)?.into_iter().collect() })
+        let files: BTreeMap<_, _> = scratch.objects().files(tree)?.into_iter().collect();
+        let mut parents: Vec<_> =
+            files.keys().filter_map(|path| Some(path.rsplit_once_str("/")?.0)).collect();
+        parents.dedup();
+        let with_ancestors = |path: &'_ [u8]| {
+            path.find_iter("/").chain([path.len()]).map(|end| BString::from(&path[..end])).collect::<Vec<_>>()
+        };
+        Ok(Self {
+            tree: tree.clone(),
+            folders: parents.into_iter().flat_map(with_ancestors).collect(),
+            files,
+        })
     }
 
     pub fn contains(&self, path: &BString) -> bool {
@@ -29,15 +42,28 @@ impl Listing {
     }
 
     pub fn attribute_files(&self) -> impl Iterator<Item = (&BString, &Entry)> {
-        self.files.iter().filter(|(path, _)| path.rsplit_str("/").next() == Some(b".gitattributes"))
+        self.files.iter().filter(|(path, _)| *path == ".gitattributes" || path.ends_with(b"/.gitattributes"))
     }
 
     /// Each before those inside it.
     pub fn folders(&self) -> BTreeSet<&[u8]> {
-        self.files
-            .keys()
-            .flat_map(|path| path.find_iter("/").map(|slash| &path.as_slice()[..slash]))
-            .collect()
+        self.folders.iter().map(|folder| folder.as_slice()).collect()
+    }
+
+    /// Whether there is nothing under `top` but the tree's own paths and the `.git`. Then git need not be asked
+    /// what is untracked, or to remove it.
+    pub fn accounts_for(&self, top: &Path) -> bool {
+        let entries = WalkDir::new(top).min_depth(1).into_iter();
+        entries.filter_entry(|entry| entry.depth() > 1 || entry.file_name() != ".git").all(|entry| {
+            entry.is_ok_and(|entry| {
+                let path = entry.path().as_os_str().as_encoded_bytes()[top.as_os_str().len() + 1..].as_bstr();
+                if entry.file_type().is_dir() {
+                    self.folders.contains(path)
+                } else {
+                    self.files.contains_key(path)
+                }
+            })
+        })
     }
 
     /// Writes the tree, having removed what git overlooks: a `.git` among its files, and a link in the place of

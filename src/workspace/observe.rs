@@ -24,7 +24,7 @@ impl UserCheckout<'_> {
         if let Some(attention) = self.unfinished_git_command() {
             return Ok(Observed::Held(attention));
         }
-        let objects = self.work_tree.scratch.objects()?;
+        let objects = self.work_tree.scratch.objects();
         let head = self.repository().head()?;
         head.iter().try_for_each(|head| self.repository().fetch_missing_files(head))?;
         let base = match &head {
@@ -99,7 +99,7 @@ impl UserCheckout<'_> {
         resolution: Option<Resolution>,
     ) -> Result<Observed> {
         let scratch = self.work_tree.scratch;
-        let objects = scratch.objects()?;
+        let objects = scratch.objects();
         let (recorded, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
         let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
         let arrears = Arrears::of(scratch, &objects, &line, &checkout.published)?;

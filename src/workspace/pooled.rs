@@ -39,6 +39,8 @@ pub struct Workspace<'a> {
     work_tree: WorkTree<'a>,
     submodules: Vec<Submodule>,
     pub cache: Cache,
+    /// It was prepared in an empty folder.
+    pub is_fresh: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -74,6 +76,7 @@ impl<'a> Workspace<'a> {
             fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
         if !is_laid_out_alike || matches!(caching, Caching::Rebuild(_)) {
             self.clear()?;
+            self.is_fresh = true;
         }
         self.write_state(LAYOUT_KEY, layout)?;
         let cache = self.reset(&listing, caching).or_else(|_| {
@@ -84,7 +87,7 @@ impl<'a> Workspace<'a> {
         let copied = copy_included(&scratch.repository, &listing, self.path())?;
         self.write_state(COPIED_PATHS, bstr::join("\0", &copied))?;
 
-        let head_tree = scratch.objects()?.tree_of(head)?;
+        let head_tree = scratch.objects().tree_of(head)?;
         if head_tree != *files {
             self.work_tree.load(&head_tree)?;
         }
@@ -102,7 +105,7 @@ impl<'a> Workspace<'a> {
         let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
         let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
         work_tree.lock = slot.lock.try_clone().ok();
-        Self { slot, work_tree, submodules: Vec::new(), cache: Cache::Cold }
+        Self { slot, work_tree, submodules: Vec::new(), cache: Cache::Cold, is_fresh: false }
     }
 
     pub fn slot_name(&self) -> &OsStr {
@@ -138,7 +141,9 @@ impl<'a> Workspace<'a> {
             }
             _ => (String::new(), &[][..]),
         };
-        self.work_tree.clean(keep)?;
+        if !listing.accounts_for(self.path()) {
+            self.work_tree.clean(keep)?;
+        }
         self.submodules = self.submodules_in(listing)?;
         self.submodules.iter().try_for_each(|submodule| submodule.check_out(self.path(), keep))?;
         self.write_state(CACHE_KEY, key)?;
@@ -150,7 +155,12 @@ impl<'a> Workspace<'a> {
     }
 
     fn write_state(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
-        fs::write(self.slot.path.join(name), content).cannot_at("write into", &self.slot.path)
+        let (path, content) = (self.slot.path.join(name), content.as_ref());
+        // Some file systems flush a file that is written over.
+        if fs::read(&path).is_ok_and(|old| old == content) {
+            return Ok(());
+        }
+        fs::write(path, content).cannot_at("write into", &self.slot.path)
     }
 
     /// Git rewrites only the files whose blobs differ, so after a change to this the rest could be stale.

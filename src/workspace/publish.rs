@@ -39,7 +39,7 @@ impl UserCheckout<'_> {
         if let Some(attention) = self.ambiguity(job.branch.as_deref())? {
             return Ok(Published::Held(attention));
         }
-        let objects = self.work_tree.scratch.objects()?;
+        let objects = self.work_tree.scratch.objects();
         let (from, to) = (objects.tree_of(&job.from.tip)?, objects.tree_of(&job.to)?);
         // Stamps come before the snapshot: a file whose stamp still matches later is the one that was read.
         let survey = Survey::new(self, &from, &to)?;

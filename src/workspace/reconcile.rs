@@ -37,7 +37,7 @@ pub fn reconcile(
     let conflicts = scratch.merge(sides.published, sides.accepted, sides.mine)?;
     let (mut accepted, mut mine) = (sides.accepted.clone(), sides.mine.clone());
     let (mut lost, mut overruled) = (Vec::new(), Vec::new());
-    let objects = scratch.objects()?;
+    let objects = scratch.objects();
     // A side loses a path by going back to the common version there.
     let yield_paths = |side: &TreeId, paths: &[BString]| {
         let common = paths.iter().map(|path| Ok((path.clone(), objects.entry(sides.published, path)?)));

@@ -25,7 +25,7 @@ impl AgentsFiles<'_> {
     pub fn snapshot(&self, task_file: &ProjectPath) -> Result<Snapshot> {
         let (scratch, top) = (self.work_tree.scratch, &self.work_tree.directory);
         let mut snapshot = snapshot::take(self.work_tree, &self.base.tree, task_file, self)?;
-        let objects = scratch.objects()?;
+        let objects = scratch.objects();
         let links = escaping_links(&objects, &self.base.tree, &snapshot.tree)?;
         if !links.is_empty() {
             let as_before = links.iter().map(|link| (link.path.clone(), link.old));
@@ -52,6 +52,10 @@ impl AgentsFiles<'_> {
 impl Screen for AgentsFiles<'_> {
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
         Ok(self.base.submodules().map(|(path, entry)| (path.clone(), *entry)).collect())
+    }
+
+    fn may_have_new_files(&self) -> bool {
+        !self.base.accounts_for(&self.work_tree.directory)
     }
 
     fn choose(&self, new: &mut NewFiles) -> Result<()> {

@@ -22,6 +22,8 @@ pub struct UsersFiles<'a> {
 }
 
 impl Screen for UsersFiles<'_> {
+    const IS_MOSTLY_UNCHANGED: bool = true;
+
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
         let indexed = self.repository().indexed_only()?;
         let absent =
@@ -30,8 +32,7 @@ impl Screen for UsersFiles<'_> {
     }
 
     /// After `git rm --cached .env`, the file is still in Looper's line. Its new content must not follow.
-    fn no_longer_tracked(&self) -> Result<Vec<BString>> {
-        let mut changed = self.work_tree.modified()?;
+    fn no_longer_tracked(&self, mut changed: Vec<BString>) -> Result<Vec<BString>> {
         if !changed.is_empty() {
             let ignored: HashSet<_> = self.work_tree.tracked_ignored()?.into_iter().collect();
             let (tracked, mut included) = (self.tracked()?, IncludeRules::of(self.repository()));
@@ -98,7 +99,7 @@ impl UsersFiles<'_> {
         if rule_files.is_empty() {
             return Ok(HashSet::new());
         }
-        let objects = self.work_tree.scratch.objects()?;
+        let objects = self.work_tree.scratch.objects();
         let (history, tip) = (History::of(&objects, self.line)?, objects.tree_of(&self.line.tip)?);
         let (rules, mut differs) = (self.work_tree.scratch.temporary_folder()?, false);
         for path in rule_files {

@@ -53,9 +53,17 @@ pub trait Screen {
     /// Entries that the tree gets whatever is at their paths.
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>>;
 
-    /// Files of the base to treat as new.
-    fn no_longer_tracked(&self) -> Result<Vec<BString>> {
+    /// Whether most snapshots find no edit, so that it pays to look before storing anything.
+    const IS_MOSTLY_UNCHANGED: bool = false;
+
+    /// Those of the `changed` files of the base to treat as new.
+    fn no_longer_tracked(&self, _changed: Vec<BString>) -> Result<Vec<BString>> {
         Ok(Vec::new())
+    }
+
+    /// False if it is known that there is none.
+    fn may_have_new_files(&self) -> bool {
+        true
     }
 
     /// Has the last word on new files.
@@ -72,10 +80,8 @@ pub fn take(
     let once = || {
         // Starting from the base each time forgets build output that has since been ignored.
         work_tree.load(base)?;
-        work_tree.forget(&screen.no_longer_tracked()?)?;
-        update_tracked(work_tree, &screen.not_read_from_disk()?)?;
         let mut new = NewFiles::default();
-        for path in work_tree.untracked()? {
+        for path in take_edits(work_tree, task_file, screen)? {
             if path == task_file.as_ref() || is_temporary(path.as_ref()) {
                 continue;
             }
@@ -92,7 +98,7 @@ pub fn take(
     // Git gives up on a file that changes or vanishes while it is being read.
     let (mut tree, doubtful) = once().or_else(|_: crate::model::Problem| once()).or_else(|_| once())?;
 
-    let objects = work_tree.scratch.objects()?;
+    let objects = work_tree.scratch.objects();
     // A file that was committed against its attributes would be converted, although nobody has touched it.
     let is_untouched = |change: &Change| {
         let old =
@@ -109,6 +115,27 @@ pub fn take(
     let mut snapshot = Snapshot { tree, withheld: Vec::new() };
     snapshot.withhold(doubtful);
     Ok(snapshot)
+}
+
+/// Puts the changes to known files into the index, and returns the files that it does not know.
+fn take_edits<S: Screen>(work_tree: &WorkTree, task_file: &ProjectPath, screen: &S) -> Result<Vec<BString>> {
+    let given = screen.not_read_from_disk()?;
+    if S::IS_MOSTLY_UNCHANGED {
+        work_tree.refresh()?;
+        let differences = work_tree.differences()?.into_iter().filter(|(_, path)| path != task_file.as_ref());
+        let (new, changed): (Vec<_>, Vec<_>) = differences.partition(|(how, _)| *how == '?');
+        let [new, changed] =
+            [new, changed].map(|paths| Vec::from_iter(paths.into_iter().map(|(_, path)| path)));
+        if changed.is_empty()
+            && given.is_empty()
+            && new.iter().all(|path| !on_disk(&work_tree.directory, path).is_symlink())
+        {
+            return Ok(new);
+        }
+        work_tree.forget(&screen.no_longer_tracked(changed)?)?;
+    }
+    update_tracked(work_tree, &given)?;
+    if screen.may_have_new_files() { work_tree.untracked() } else { Ok(Vec::new()) }
 }
 
 pub fn holds(file: &Path, content: &[u8]) -> bool {

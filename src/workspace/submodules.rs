@@ -37,7 +37,7 @@ impl Submodule {
             if let Some(repository) = scratch.submodule(&listing.tree, inner_path.as_ref(), &commit)? {
                 repository.fetch_missing_files(&commit)?;
                 let scratch = Scratch::create(repository, state.join("objects"))?;
-                let listing = Listing::of(&scratch, &scratch.objects()?.tree_of(&commit)?)?;
+                let listing = Listing::of(&scratch, &scratch.objects().tree_of(&commit)?)?;
                 nested = Self::all_below(&scratch, &listing, &[&path, &b"/"[..]].concat(), states)?;
                 source = Some((scratch, listing));
             }
@@ -87,7 +87,7 @@ impl Submodule {
                     return Ok(vec![('C', self.path.clone())]);
                 };
                 let work_tree = WorkTree::new(&clone, &folder, temporary.path().join("index"));
-                work_tree.load(&clone.objects()?.tree_of(&self.commit)?)?;
+                work_tree.load(&clone.objects().tree_of(&self.commit)?)?;
                 work_tree.differences()?
             }
         };
@@ -102,7 +102,7 @@ pub fn missing_submodules(repository: &Repository) -> Result<Vec<String>> {
     let Some(head) = has_any.then(|| repository.head()).transpose()?.flatten() else { return Ok(Vec::new()) };
     let folder = tempfile::tempdir().cannot("create a temporary folder")?;
     let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
-    let listing = Listing::of(&scratch, &scratch.objects()?.tree_of(&head)?)?;
+    let listing = Listing::of(&scratch, &scratch.objects().tree_of(&head)?)?;
     let all = Submodule::all_in(&scratch, &listing, folder.path())?.into_iter();
     Ok(all.filter(|one| one.source.is_none()).map(|one| one.path.to_str_lossy().into_owned()).collect())
 }

@@ -57,7 +57,7 @@ impl Survey {
     pub fn new(checkout: &UserCheckout, from: &TreeId, to: &TreeId) -> Result<Self> {
         let root = checkout.root().to_owned();
         let mut targets = Vec::new();
-        for mut change in checkout.work_tree.scratch.objects()?.diff(from, to)? {
+        for mut change in checkout.work_tree.scratch.objects().diff(from, to)? {
             if ProjectPath::try_from(change.path.to_str_lossy().into_owned()).is_err() {
                 return Err(Problem::new(
                     format!(

@@ -117,7 +117,9 @@ def memory(looper: Path) -> list[Figure]:
     flood = "head -c 750000000 /dev/urandom | base64"
     with project_with(looper, 1, work=f"{flood}; {CHANGE_A_FILE}") as project, project.controller() as pid:
         facts = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-        evidence = project.run("git", "for-each-ref", "--format=%(refname)", "refs/looper/evidence/*/*-work-*")
+        evidence = project.run(
+            "git", "for-each-ref", "--format=%(refname)", "refs/looper/evidence/*/*-work-*"
+        )
         log = project.run("git", "show", f"{evidence}:stdout.log")
     if "bytes left out by Looper" not in log:
         raise SystemExit("the stored log has no mark")
@@ -147,7 +149,9 @@ def idle(looper: Path) -> list[Figure]:
 
 def cargo(looper: Path) -> list[Figure]:
     """Ten small changes to this project, checked with `cargo check`"""
-    sources = subprocess.run(["git", "archive", "HEAD"], cwd=HERE.parent.parent, capture_output=True, check=True)
+    sources = subprocess.run(
+        ["git", "archive", "HEAD"], cwd=HERE.parent.parent, capture_output=True, check=True
+    )
     work = 'echo "// Change $LOOPER_TASK_ID." >> "$(ls src/model/*.rs | sed -n "${LOOPER_TASK_ID}p")"'
     seconds = []
     for options in [[], ["--cache", "target"]]:
@@ -163,4 +167,14 @@ def cargo(looper: Path) -> list[Figure]:
 
 
 # Each with its number of samples.
-CASES: dict[Case, int] = {small: 9, large: 3, stacked: 5, batched: 5, long: 3, status: 1, memory: 3, idle: 1, cargo: 1}
+CASES: dict[Case, int] = {
+    small: 9,
+    large: 3,
+    stacked: 5,
+    batched: 5,
+    long: 3,
+    status: 1,
+    memory: 3,
+    idle: 1,
+    cargo: 1,
+}

@@ -24,7 +24,7 @@ fn an_edit_during_a_check_is_kept_and_checked_together_with_the_work() {
     project.mark("go");
     looper.wait().code(0);
     assert_eq!(project.read("both.txt"), "agent\n2\n3\n4\nuser\n");
-    assert_eq!((project.note("checked").as_str(), project.count("work A")), ("first\nsecond\nsecond", 1));
+    assert_eq!((project.note("checked").as_str(), project.count("work A")), ("first\nsecond", 1));
     project.sh("git merge-base --is-ancestor HEAD refs/looper/accepted");
 }
 

@@ -72,7 +72,13 @@ fn nothing_that_an_agent_or_an_earlier_check_left_reaches_a_check() {
 fn the_final_check_is_rid_even_of_what_git_does_not_notice() {
     let project = project_with_own_check("true");
     let check = r#"if [ -k src ]; then echo marked; else echo fresh; fi >> "$TEST/log"; chmod +t src"#;
-    project.on("plan", "echo {}").once(&["--jobs", "1", "--verify", check]).code(0);
+    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    project.on("plan", "echo {}").on("work", "touch $TASK.txt; finish");
+    project.once(&["--verify", check]).code(0);
+    // With no cache, the last task's check is the final one.
+    assert_eq!(project.note("log"), "fresh\nmarked\nfresh");
+    project.set_tasks([task("C")]);
+    project.once(&["--verify", check, "--cache", "target"]).code(0);
     assert!(project.note("log").ends_with("marked\nfresh"), "{}", project.note("log"));
 }
 

@@ -178,10 +178,14 @@ fn an_idle_controller_outlives_its_runtime_directory() {
 #[test]
 fn a_finished_worker_is_not_paid_again_after_a_full_disk() {
     let project = Project::with_tasks(&["A"]);
-    let full = r#"if [ -e "$TEST/full" ]; then case "$*" in *index-pack*) echo 'No space left on device' >&2; exit 128;; esac; fi"#;
+    // It refuses to stay for several updates, so that each one meets the disk as it is then.
+    let full = r#"if [[ $* = *update-ref* ]]; then
+        read -r first; [ "$first" != start ] || exit 1; exec <<<"$(echo "$first"; cat)"
+        if [ -e "$TEST/full" ]; then echo 'No space left on device' >&2; exit 128; fi
+    fi"#;
     project.write(
         "git",
-        &format!("#!/bin/sh\n{full}\nexec '{}' \"$@\"\n", which::which("git").unwrap().display()),
+        &format!("#!/usr/bin/env bash\n{full}\nexec '{}' \"$@\"\n", which::which("git").unwrap().display()),
     );
     project.sh(r#"chmod +x git; mv git "$TEST/bin/git""#);
     project.on("work", "touch precious; mark full; finish");

@@ -3,6 +3,7 @@
 
 mod agents;
 mod auditing;
+mod batches;
 mod budgets;
 mod checklists;
 mod checkout;
@@ -10,6 +11,7 @@ mod clean_checks;
 mod commands;
 mod consultation;
 mod continuous;
+mod costs;
 mod crashes;
 mod dashboard;
 mod deliveries;

@@ -84,7 +84,10 @@ impl Auditor {
                 );
             }
             (Detail::Complete { commit }, ..) => {
-                assert!(!run.has_unfinished_work() && world.approved.contains(commit), "complete too early");
+                // A job's run may be on its way to the checkout.
+                let is_finished =
+                    !run.tasks().any(Task::is_unfinished) && run.imports.iter().all(|import| import.planned);
+                assert!(is_finished && world.approved.contains(commit), "complete too early");
                 let proven = run.tasks().any(|task| task.is_required() && task.is_proven());
                 assert!(!proven || world.has_passed_cold(commit), "complete without a cold check");
             }

@@ -31,6 +31,7 @@ pub const USER_FILE: &str = "the user's";
 
 pub struct World {
     rng: Rng,
+    has_cache: bool,
     /// Faults outside the tasks have stopped.
     pub calm: bool,
     /// Setup and every check fail, whatever the files.
@@ -49,8 +50,9 @@ pub struct World {
 }
 
 impl World {
-    pub fn new(rng: Rng) -> Self {
+    pub fn new(mut rng: Rng) -> Self {
         Self {
+            has_cache: rng.u8(..3) > 0,
             rng,
             calm: false,
             machine_is_broken: false,
@@ -248,6 +250,7 @@ impl World {
         Outcome::Planned(Plan {
             setup: "install".into(),
             verify: "test all".into(),
+            cache: Vec::from_iter(self.has_cache.then(|| "target".into())),
             scopes,
             tasks: draft.into_iter().map(planned).collect(),
             ..Plan::default()
@@ -261,7 +264,7 @@ impl World {
             0..3 => Some(Flaw::Broken),
             3 if other != job.task.id.0 => Some(Flaw::ClashesWith(other)),
             4 if !files.contains_key(&other) && other != job.task.id.0 => Some(Flaw::ConflictsWith(other)),
-            5 if self.one_in(3) => Some(Flaw::NeedsCache),
+            5 if self.has_cache && self.one_in(2) => Some(Flaw::NeedsCache),
             6 => Some(Flaw::Weakens(self.rng.u32(..2))),
             _ => None,
         };
@@ -337,7 +340,7 @@ impl World {
             return Outcome::Failed(Failure::Command(failure_of(CommandSource::Setup, "install")));
         }
         // A workspace's first use has no cache.
-        let is_cold = job.cold || self.passed.is_empty();
+        let is_fresh = job.cold || self.passed.is_empty();
         let files = self.files(&job.commit);
         let own = label.task.as_ref().map(|task| task.0.as_str());
         // Each reason for failing, with whether the task under check has a part in it.
@@ -348,7 +351,7 @@ impl World {
                 Content::Work { flaw: Some(Flaw::ClashesWith(other)), .. } if files.contains_key(other) => {
                     Some([Some(name.as_str()), Some(other.as_str())].contains(&own))
                 }
-                Content::Work { flaw: Some(Flaw::NeedsCache), .. } if is_cold => Some(true),
+                Content::Work { flaw: Some(Flaw::NeedsCache), .. } if is_fresh => Some(true),
                 _ => None,
             })
             .collect();
@@ -358,7 +361,7 @@ impl World {
                 .entry(tree.clone())
                 .or_default()
                 .extend(job.checks.iter().map(|check| check.command.clone()));
-            self.passed_cold.extend(is_cold.then(|| tree.clone()));
+            self.passed_cold.extend(is_fresh.then(|| tree.clone()));
             let result = |check: &CheckCommand| CommandResult {
                 command: check.command.clone(),
                 exit_code: 0,
@@ -372,7 +375,8 @@ impl World {
                     exit_code: 0,
                     seconds: 1.0,
                 }),
-                cache: if is_cold { Cache::Cold } else { Cache::Warm },
+                is_fresh,
+                cache: if is_fresh || !self.has_cache { Cache::Cold } else { Cache::Warm },
                 ..Pass::default()
             });
         }
