@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 use super::output;
 use super::project::Project;
@@ -123,6 +124,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
         };
         let operation = Operation {
             occurrence: None,
+            delay: Duration::ZERO,
             model: None,
             label,
             task_file: ProjectPath::default_task_file(),
@@ -132,6 +134,7 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
         commit.rerun_passed = Some(
             match perform(&operation, &machine, &AtomicBool::new(false), &|_| Ok(())).conclusion.outcome {
                 Outcome::Fault(problem) => return Err(problem),
+                Outcome::Lost { why, .. } => return Err(crate::model::Problem::of_machine(why)),
                 Outcome::Failed(failure) => {
                     output::note(format_args!("{}: {failure}", commit.commit.short()));
                     false

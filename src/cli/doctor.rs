@@ -32,7 +32,10 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     let means = project
         .clone()
         .and_then(|project| project.require_means(flags, settings.as_ref().map_err(Clone::clone)?));
-    let checkup = Checkup::new(project.and_then(Project::observer), settings, means);
+    let mut checkup = Checkup::new(project.clone().and_then(Project::observer), settings.clone(), means);
+    if let (Ok(project), Ok(settings)) = (project, &settings) {
+        crate::node::try_runners(&mut checkup, project.repository.as_ref(), settings);
+    }
     if arguments.json {
         output::json(&checkup)?
     } else {

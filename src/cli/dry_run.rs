@@ -21,6 +21,9 @@ pub fn print(
         format!("  work with {}, at most {} at once", settings.worker, policy.jobs),
         format!("  plan, diagnose and review with {}", settings.reviewer),
     ];
+    for (what, runner) in [("agents", &policy.runners.agents), ("checks", &policy.runners.checks)] {
+        lines.extend(runner.as_ref().map(|runner| format!("  run {what} through {runner}")));
+    }
     if project.repository.is_none() {
         lines.push("  create a git repository".into());
     }

@@ -156,6 +156,11 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::GUARDIAN_ARGUMENT) {
         return if process::guard().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == crate::runner::NODE_ARGUMENT) {
+        return crate::node::serve()
+            .inspect_err(output::error)
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     let matches = match definitions().try_get_matches() {
         Ok(matches) => matches,
         Err(error) => {

@@ -143,6 +143,7 @@ fn look(detail: &Detail) -> Option<Style> {
         | Checkpoint { .. }
         | Runtime { .. }
         | Candidate { .. }
+        | Placed { .. }
         | Publishing { .. }
         | PublicationDeferred { .. }
         | Stalled { .. } => None,
@@ -154,6 +155,7 @@ fn look(detail: &Detail) -> Option<Style> {
         | Rejected { .. }
         | Withheld { .. }
         | Backoff { .. }
+        | NodeLost { .. }
         | BudgetReached { .. }
         | RedBase { .. }
         | SetupFailed { .. }

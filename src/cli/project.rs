@@ -110,9 +110,9 @@ impl Project {
             config::require_agent(&self.layers(flags)?, settings)?;
         }
         config::require_programs(settings)?;
+        crate::runner::require_programs(&settings.policy.runners)?;
         settings
-            .sandbox
-            .as_ref()
+            .local_sandbox()
             .map_or(Ok(()), |sandbox| crate::process::require_sandbox(!sandbox.check_network))
     }
 

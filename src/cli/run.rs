@@ -78,7 +78,7 @@ impl Start {
         self.repository.timeout = self.settings.git_timeout;
         self.repository.require_supported()?;
         if !self.settings.quiet {
-            note_missing_content(&self.repository)?;
+            note_missing_content(&self.repository, &self.settings)?;
         }
         Ok(self)
     }
@@ -191,7 +191,12 @@ pub fn control_quietly(start: Start) -> Result<(Exit, State)> {
 }
 
 /// Looper fetches neither, and checks that need them would fail for no reason that a worker could mend.
-fn note_missing_content(repository: &Repository) -> Result<()> {
+fn note_missing_content(repository: &Repository, settings: &Settings) -> Result<()> {
+    if settings.policy.runners.is_any() && repository.root.join(".gitmodules").exists() {
+        output::note(
+            "A runner's nodes leave submodules empty, unless setup runs `git submodule update --init`.",
+        );
+    }
     let submodules = text::list(missing_submodules(repository)?);
     if !submodules.is_empty() {
         output::note(format_args!(

@@ -50,6 +50,8 @@ fn describe(operation: &OperationLine, now: jiff::Timestamp) -> String {
     let ago = |time| text::span(now.duration_since(time).as_secs_f64());
     let facts = if operation.process == Presence::Missing {
         vec!["its process is gone".to_owned()]
+    } else if operation.queued {
+        vec![operation.activity.clone().unwrap_or("queued".into())]
     } else {
         let output = operation
             .last_output_at
@@ -59,6 +61,7 @@ fn describe(operation: &OperationLine, now: jiff::Timestamp) -> String {
             .clone()
             .into_iter()
             .chain(operation.started.map(|time| format!("for {}", ago(time))))
+            .chain(operation.node.as_ref().map(|node| format!("on {node}")))
             .chain([output])
             .collect()
     };

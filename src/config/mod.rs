@@ -5,6 +5,7 @@ mod definitions;
 mod edit;
 mod layers;
 mod resolve;
+mod runners;
 
 pub use definitions::{DEFINITIONS, Definition, Kind};
 pub use edit::{require_valid, store};

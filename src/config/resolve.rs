@@ -37,7 +37,10 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         hide_env: hide_env.clone(),
     };
     let others = all_built_in(layers)?;
-    let installed = others.iter().filter(|agent| which::which(&agent.program).is_ok());
+    let runners = super::runners::runners(layers)?;
+    // Only a call can tell what a node has.
+    let installed =
+        others.iter().filter(|agent| runners.agents.is_some() || which::which(&agent.program).is_ok());
     let cast = Cast {
         fallback: known(layers, "fallback_agent")?.map(AgentName::of),
         installed: installed.map(|agent| AgentName::of(agent.name)).collect(),
@@ -47,6 +50,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         policy: Policy {
             jobs: layers.read("jobs", jobs)?.unwrap_or(1),
             check_jobs: layers.read("check_jobs", at_least_one)?.unwrap_or(1),
+            runners,
             batch: on("batch")?,
             has_judge: given("assess").is_some(),
             cast,
@@ -77,6 +81,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         hide_env,
         keep_env: layers.read("keep_env", variables)?.unwrap_or_default(),
         sandbox,
+        runner_terms: super::runners::terms(layers)?,
         sandbox_writable: writable(layers, project)?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
@@ -150,7 +155,7 @@ pub fn require_programs(settings: &Settings) -> Result<()> {
             "Name one program, with no arguments, and make it executable with `chmod +x`.",
         ));
     }
-    let mut writable = settings.sandbox.iter().flat_map(|sandbox| &sandbox.writable);
+    let mut writable = settings.local_sandbox().into_iter().flat_map(|sandbox| &sandbox.writable);
     if let Some(missing) = writable.find(|path| !path.exists()) {
         return Err(Problem::new(
             format!("sandbox_writable names {}, which does not exist", missing.display()),
@@ -162,7 +167,8 @@ pub fn require_programs(settings: &Settings) -> Result<()> {
 
 pub fn require_agent(layers: &Layers, settings: &Settings) -> Result<()> {
     let program = format!("{}_BIN", settings.worker.name().to_uppercase());
-    let chosen = layers.get("agent").or(layers.get(&program)).is_some();
+    let chosen =
+        layers.get("agent").or(layers.get(&program)).is_some() || settings.policy.runners.agents.is_some();
     match &settings.worker {
         AgentChoice::BuiltIn(agent) if !chosen && which::which(&agent.program).is_err() => Err(Problem::new(
             format!("no coding agent is installed: none of {} is on PATH", layers.agents.join(", ")),
@@ -311,7 +317,7 @@ fn patterns(text: &str) -> Parsed<Vec<String>> {
         .ok_or("patterns as in .gitignore, such as tests/** or *.snap")
 }
 
-fn variables(text: &str) -> Parsed<Vec<String>> {
+pub(super) fn variables(text: &str) -> Parsed<Vec<String>> {
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || "_*".contains(c));
     items(text)
         .map(|name| is_name(name).then(|| name.to_owned()))

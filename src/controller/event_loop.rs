@@ -225,6 +225,7 @@ impl<'a> EventLoop<'a> {
                 self.broadcast.flush();
             }
             Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
+            Message::Placed(operation, node) => self.inputs.push(Input::Placed(operation, node)),
             Message::Finished(finished) => {
                 self.progress.ended(&finished.operation);
                 self.broadcast.ended(&finished.operation);

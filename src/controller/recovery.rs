@@ -26,7 +26,9 @@ pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
             });
             let keep = |signal| match signal {
                 Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
-                Signal::Activity { .. } | Signal::Checkpoint(_) | Signal::Process(_) => Ok(()),
+                Signal::Activity { .. } | Signal::Checkpoint(_) | Signal::Placed(_) | Signal::Process(_) => {
+                    Ok(())
+                }
             };
 
             Some(record(pins, label, salvage(label, &run.task_file, attempt, machine, &keep)))

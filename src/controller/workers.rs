@@ -9,7 +9,7 @@ use std::thread::JoinHandle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
-use crate::model::{Code, Conclusion, Evidence, Label, Operation, OperationId, Outcome, Signal, text};
+use crate::model::{Code, Conclusion, Evidence, Label, Node, Operation, OperationId, Outcome, Signal, text};
 use crate::operation::{Machine, Performed, perform};
 use crate::process::crash_point;
 use crate::store::Pins;
@@ -17,6 +17,7 @@ use crate::store::Pins;
 pub enum Message {
     Activity { operation: OperationId, words: String, log: Option<String> },
     Checkpoint(OperationId, Code),
+    Placed(OperationId, Node),
     Process(OperationId, Option<u32>),
     Finished(Box<Finished>),
 }
@@ -51,6 +52,7 @@ impl Workers {
                     Signal::Activity { words, log } => {
                         Message::Activity { operation: label.id.clone(), words, log }
                     }
+                    Signal::Placed(node) => Message::Placed(label.id.clone(), node),
                     Signal::Process(pid) => Message::Process(label.id.clone(), pid),
                     Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
                 };

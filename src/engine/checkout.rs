@@ -97,6 +97,7 @@ impl Turn<'_> {
             hidden_checks: pass.hidden_checks.clone(),
             approval: candidate.approval.clone(),
             assessment: pass.assessment.clone(),
+            ran_on: pass.ran_on.clone(),
             agent: attempt.agent.clone(),
             repairs: attempt.repairs,
             usage: attempt.usage.clone(),

@@ -2,6 +2,7 @@
 //! known only for the length of one session.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -168,6 +169,7 @@ impl Core {
     pub fn launch(
         &mut self,
         (run, folder): (RunId, Option<ProjectPath>),
+        delay: impl FnOnce(&Label) -> Duration,
         task: Option<&Task>,
         agent: Option<AgentName>,
         job: Job,
@@ -182,14 +184,23 @@ impl Core {
             task.and_then(|task| Some((task.spec.id.clone(), task.attempt.as_ref()?.id.clone()))).unzip();
         let label = Label { id: id.clone(), kind: job.kind(), run, task, attempt, agent };
         let subject = if let Job::Hook(notification) = &job { notification.task.clone() } else { None };
+        let queued = self.policy.runners.of(label.kind).is_some();
+        let started = (!queued).then_some(self.now);
         self.state.operations.insert(
             id.clone(),
-            Running { label: label.clone(), abandoned: false, started: Some(self.now), subject },
+            Running { label: label.clone(), abandoned: false, started, queued, node: None, subject },
         );
         let cast = &self.policy.cast;
         let model = (label.agent.as_ref() == Some(&cast.worker)).then(|| cast.model.clone());
-        let operation =
-            Operation { label, task_file: self.place.task_file.clone(), folder, model, occurrence, job };
+        let operation = Operation {
+            delay: delay(&label),
+            label,
+            task_file: self.place.task_file.clone(),
+            folder,
+            model,
+            occurrence,
+            job,
+        };
         self.step.effects.push(Effect::Start(Box::new(operation)));
         id
     }
@@ -215,7 +226,12 @@ impl Core {
 
     /// Whether an agent or a check is running.
     pub fn is_working(&self) -> bool {
-        self.running(|label| label.agent.is_some() || label.kind.is_check() || label.kind.is_worker()) > 0
+        let is_work =
+            |label: &Label| label.agent.is_some() || label.kind.is_check() || label.kind.is_worker();
+        self.state
+            .operations
+            .values()
+            .any(|running| !running.queued && self.is_in_focus(&running.label) && is_work(&running.label))
     }
 
     pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {

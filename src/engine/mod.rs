@@ -20,6 +20,7 @@ mod finish;
 mod guard;
 mod health;
 mod jobs;
+mod nodes;
 mod objectives;
 mod passes;
 mod planning;
@@ -47,8 +48,8 @@ use self::session::Destination;
 use self::turn::Turn;
 use crate::model::{
     Attention, Backlog, CheckoutId, Code, Conclusion, Dials, Document, Entry, Evidence, Exit, ExitReason,
-    Home, Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request, Resources,
-    Run, RunId, Schedule, ScheduleId, SessionId, State, TaskFileEdit, TaskFileState,
+    Home, Node, Operation, OperationId, OperationKind, Outcome, Policy, Problem, ProjectPath, Request,
+    Resources, Run, RunId, Schedule, ScheduleId, SessionId, State, TaskFileEdit, TaskFileState,
 };
 pub use schedule::{in_dispatch_order, needs_plan};
 pub use travel::join;
@@ -100,6 +101,7 @@ pub enum Input {
     /// Something in the working directory may have changed.
     Look,
     Checkpoint(OperationId, Code),
+    Placed(OperationId, Node),
     Finished(Box<Finished>),
     /// The time named by [`Engine::wake_at`] has come.
     Tick,
@@ -215,11 +217,10 @@ impl Engine {
             }
             Input::Look => self.core.needs_look = true,
             Input::Checkpoint(operation, code) => {
-                if let Some(run) =
-                    self.core.state.operations.get(&operation).map(|running| running.label.run.clone())
-                {
-                    self.with_turn_of(&run, |turn| turn.checkpoint(&operation, code));
-                }
+                self.with_turn_that_runs(&operation, |turn| turn.checkpoint(&operation, code))
+            }
+            Input::Placed(operation, node) => {
+                self.with_turn_that_runs(&operation, |turn| turn.placed(operation.clone(), node))
             }
             Input::Finished(finished) => self.finish(*finished),
             Input::Request(request) => self.take_request(request),
@@ -286,6 +287,13 @@ impl Engine {
             self.with_objective(run, act)
         } else {
             self.with_turn(act)
+        }
+    }
+
+    fn with_turn_that_runs(&mut self, operation: &OperationId, act: impl FnOnce(&mut Turn)) {
+        if let Some(run) = self.core.state.operations.get(operation).map(|running| running.label.run.clone())
+        {
+            self.with_turn_of(&run, act);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The merge queue. Each entry is built on the ones ahead of it, and is good only while they stay there.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::turn::{Origin, Turn};
@@ -30,21 +31,17 @@ impl Turn<'_> {
                 && task.attempt.as_ref().is_some_and(|attempt| attempt.stage == Stage::Queued)
                 && self.may_proceed(task)
         };
-        let queued: Vec<_> =
+        let mut queued: BTreeSet<_> =
             self.run.tasks().filter(|task| is_queued(task)).map(|t| t.spec.id.clone()).collect();
-        for entry in self.run.queue.extract_if(.., |entry| !queued.contains(&entry.task)) {
+        for entry in self.run.queue.extract_if(.., |entry| !queued.remove(&entry.task)) {
             self.core.abandon(|label| label.task.as_ref() == Some(&entry.task) && !label.kind.is_worker());
         }
-        for task in queued {
-            if !self.run.queue.iter().any(|entry| entry.task == task) {
-                self.run.queue.push(QueueEntry {
-                    task,
-                    state: QueueState::Waiting,
-                    displaced: 0,
-                    excused: 0,
-                });
-            }
-        }
+        self.run.queue.extend(queued.into_iter().map(|task| QueueEntry {
+            task,
+            state: QueueState::Waiting,
+            displaced: 0,
+            excused: 0,
+        }));
     }
 
     /// Resets entries whose base or commands are no longer the ones in force.

@@ -1,6 +1,7 @@
 //! Which task gets the next free worker.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::turn::Turn;
 use crate::model::{
@@ -104,9 +105,10 @@ impl Turn<'_> {
         let holds_the_turn = |task: &&Task| is_under_way(task) && !has_crashed(task);
         let claimed: Vec<_> =
             ready.iter().copied().filter(holds_the_turn).filter_map(|task| task.scope.as_ref()).collect();
+        let own = self.core.state.operations.values().filter(|running| running.label.run == self.run.id);
+        let busy: HashSet<_> = own.filter_map(|running| running.label.task.as_ref()).collect();
         let wants_worker = |task: &&Task| {
-            if self.core.running(|label| label.task.as_ref() == Some(&task.spec.id)) > 0 || has_crashed(task)
-            {
+            if busy.contains(&task.spec.id) || has_crashed(task) {
                 return false;
             }
             if is_under_way(task) {

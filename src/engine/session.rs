@@ -1,5 +1,7 @@
 //! How a session begins, and which run it works on.
 
+use std::time::Duration;
+
 use super::core::next;
 use super::travel::was_elsewhere;
 use super::turn::Turn;
@@ -197,7 +199,7 @@ impl Engine {
             } else {
                 ObserveJob::Open { previous }
             };
-            core.launch((id, core.place.folder.clone()), None, None, Job::Observe(job));
+            core.launch((id, core.place.folder.clone()), |_| Duration::ZERO, None, None, Job::Observe(job));
         }
     }
 

@@ -86,7 +86,7 @@ impl Turn<'_> {
         let Finished { operation, conclusion, evidence } = finished;
         let seconds = (!conclusion.is_salvaged).then_some(conclusion.seconds);
         self.run.record_time(&running, seconds, self.core.state.operations.values(), self.core.now);
-        let label = running.label;
+        let Running { label, node, .. } = running;
         let trace = Trace {
             operation: Some(operation),
             agent: label.agent.clone(),
@@ -115,10 +115,14 @@ impl Turn<'_> {
         self.took_its_toll(&label, &conclusion.outcome, &conclusion.usage, has_edited);
         let outcome = (!running.abandoned).then(|| self.in_light_of_the_run(&label, conclusion.outcome));
         let has_ended = outcome.as_ref().is_some_and(Outcome::is_result);
+        if has_ended {
+            self.forget_losses(&label);
+        }
         let log = trace.evidence.clone();
         match outcome {
             None => self.interrupted(&label, "is no longer needed", trace),
             Some(Outcome::Interrupted) => self.interrupted(&label, "was interrupted", trace),
+            Some(Outcome::Lost { why, is_proven }) => self.lost(&label, node, why, is_proven, trace),
             Some(Outcome::Fault(problem)) if label.kind == OperationKind::Poll => {
                 self.polled(&label, Err(problem.cause))
             }
@@ -175,7 +179,7 @@ impl Turn<'_> {
         }
     }
 
-    fn fault(&mut self, label: &Label, problem: Problem, trace: Trace) {
+    pub fn fault(&mut self, label: &Label, problem: Problem, trace: Trace) {
         let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
         self.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
         if !self.block_objective(BlockReason::Fault, &problem) {
@@ -242,7 +246,13 @@ impl Turn<'_> {
 
     pub fn launch_with(&mut self, agent: Option<AgentName>, task: Option<&TaskId>, job: Job) -> OperationId {
         let task = task.and_then(|id| self.run.tasks.get(id)).map(AsRef::as_ref);
-        self.core.launch((self.run.id.clone(), self.run.folder.clone()), task, agent, job)
+        self.core.launch(
+            (self.run.id.clone(), self.run.folder.clone()),
+            |label| super::nodes::delay_for(self.run, label),
+            task,
+            agent,
+            job,
+        )
     }
 
     pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {

@@ -6,10 +6,12 @@
 
 mod answers;
 mod branch;
+mod cache;
 mod command;
 
 mod conversion;
 mod database;
+mod exchange;
 mod history;
 mod index;
 mod lfs;
@@ -26,6 +28,7 @@ mod scratch;
 mod submodule;
 mod work_tree;
 
+pub use cache::ObjectCache;
 pub use objects::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
 pub use pack::Packs;
 pub use refs::RefName;

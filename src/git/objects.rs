@@ -141,6 +141,11 @@ impl Objects {
         Ok(entries.map(|entry| (entry.filename, Entry { kind: entry.mode.kind(), id: entry.oid })).collect())
     }
 
+    /// Without reading it.
+    pub fn size(&self, entry: Entry) -> Option<u64> {
+        self.database.size_of(&entry.id)
+    }
+
     pub fn blob(&self, entry: Entry) -> Result<Vec<u8>> {
         let mut buffer = Vec::new();
         Ok(self

@@ -2,7 +2,7 @@
 //! until a ref reaches them.
 
 use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::io;
 use std::path::PathBuf;
 
 use super::pack_file::{self, DRAFT_PREFIXES, Draft, PackContent};
@@ -79,17 +79,8 @@ impl Packs {
         write().cannot_at("write into", &self.directory())
     }
 
-    /// The pack goes through a file, since a snapshot can be larger than memory.
     fn import_with_git(&self, scratch: &Scratch, tip: &CommitId, known: &[CommitId]) -> Result<String> {
-        const ACTION: &str = "write a temporary pack";
-        let mut pack = tempfile::tempfile_in(&scratch.directory).cannot(ACTION)?;
-        let unwanted: String = known.iter().map(|id| format!("^{id}\n")).collect();
-        let git = scratch.git().config("pack.useBitmaps=false");
-        git.args(["pack-objects", "--quiet", "--stdout", "--delta-base-offset", "--revs"])
-            .input(format!("{tip}\n{unwanted}"))
-            .output_file(pack.try_clone().cannot(ACTION)?)
-            .run()?;
-        pack.rewind().cannot(ACTION)?;
+        let pack = scratch.pack_objects(std::slice::from_ref(tip), known, &[])?;
         let git = self.repository.git().config("core.fsync=pack,pack-metadata");
         let said =
             git.args(["index-pack", "--stdin", &format!("--keep={KEEP_REASON}")]).input_file(pack).line()?;

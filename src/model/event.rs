@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     AgentName, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure, Commands,
-    CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, Judgement, OperationId,
+    CommitId, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix, Judgement, Node, OperationId,
     Problem, Ran, RequestId, ResourcePrefix, RunId, SessionId, State, Status, TaskId, Usage, Withheld,
     WorkStatus,
 };
@@ -220,6 +220,17 @@ pub enum Detail {
     Complete {
         commit: CommitId,
     },
+    /// A runner has found a node for the operation.
+    Placed {
+        operation: OperationId,
+        node: Node,
+    },
+    /// Its node, or the pipe to it, went away. The operation is started again.
+    NodeLost {
+        node: Option<Node>,
+        error: String,
+        trace: Trace,
+    },
     /// An operation ended without a result, through no fault of its task.
     Interrupted {
         trace: Trace,
@@ -375,6 +386,7 @@ impl Detail {
             | Diagnosed { trace, .. }
             | Reviewed { trace, .. }
             | Interrupted { trace }
+            | NodeLost { trace, .. }
             | Backoff { trace, .. }
             | Fault { trace, .. }
             | Paused { trace, .. }

@@ -2,6 +2,7 @@
 //! any machine that has those commits.
 
 use std::fmt;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,8 @@ pub struct Operation {
     pub model: Option<String>,
     /// Set if its task is a run of a scheduled job.
     pub occurrence: Option<Box<(Occurrence, Memory)>>,
+    /// How long to wait before its runner is tried again.
+    pub delay: Duration,
     pub job: Job,
 }
 
@@ -74,6 +77,32 @@ pub enum OperationKind {
 }
 
 impl Job {
+    /// What a node needs for it, with their history. The first is the one that it works on.
+    pub fn commits(&self) -> Vec<&CommitId> {
+        match self {
+            Self::Plan(job) => vec![&job.commit],
+            Self::Check(job) | Self::Probe(job) => vec![&job.commit],
+            Self::Review(job) | Self::InterimReview(job) => vec![&job.line.tip],
+            Self::Consult(job) => [&job.commit]
+                .into_iter()
+                .chain(job.cases.iter().filter_map(|case| Some(&case.code.as_ref()?.head)))
+                .collect(),
+            Self::Work(job) | Self::Report(job) | Self::Diagnose(job) | Self::Ask(job) | Self::Shell(job) => {
+                let logs = job
+                    .setback
+                    .iter()
+                    .chain(&job.red_base)
+                    .filter_map(|setback| Some(&setback.evidence.as_ref()?.commit));
+                [&job.onto]
+                    .into_iter()
+                    .chain(job.code.iter().flat_map(|code| [&code.base, &code.head]))
+                    .chain(logs)
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub fn kind(&self) -> OperationKind {
         match self {
             Self::Observe(_) => OperationKind::Observe,

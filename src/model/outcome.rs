@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Advice, Attention, Candidate, Checkout, Code, CommandFailure, CommitId, Delivery, Diagnosis, Failure,
-    Pass, Plan, Problem, Resources, Review, Usage, Withheld, WorkReply,
+    Node, Pass, Plan, Problem, Resources, Review, Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -25,6 +25,8 @@ pub enum Signal {
         commit: CommitId,
         known: Vec<CommitId>,
     },
+    /// Its runner has found it a node.
+    Placed(Node),
     Checkpoint(Code),
 }
 
@@ -93,6 +95,12 @@ pub enum Outcome {
     /// A worker's files could not be stored, as on a full disk. The session ends with the operation still
     /// open, so that the next start takes them from the workspace.
     Stranded(Problem),
+    /// Its node, or the pipe to it, went away.
+    Lost {
+        why: String,
+        /// The runner has reached a node before, in this session.
+        is_proven: bool,
+    },
     Interrupted,
 }
 
@@ -119,6 +127,7 @@ impl Outcome {
             self,
             Fault(_)
                 | Stranded(_)
+                | Lost { .. }
                 | Interrupted
                 | Transient(_)
                 | UsageLimit { .. }

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AttemptId, CommitId, RunId, TaskId, TreeId, Usage};
+use super::{AttemptId, CommitId, Node, RunId, TaskId, TreeId, Usage};
 use crate::model::Approval;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,9 @@ pub struct Receipt {
     pub usage: Usage,
     /// The ref that holds the checks' logs.
     pub evidence: Option<String>,
+    /// Absent for the controller's own machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<Node>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -80,6 +83,8 @@ pub struct Pass {
     /// Its workspace began as an empty folder, so not even what git overlooks was left from earlier.
     #[serde(default)]
     pub is_fresh: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_on: Option<Node>,
     pub setup: Option<CommandResult>,
     pub checks: Vec<CommandResult>,
     pub cache: Cache,

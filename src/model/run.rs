@@ -227,6 +227,9 @@ pub struct Retries {
     pub review: Rejections,
     #[serde(default)]
     pub outages: BTreeMap<AgentName, Outage>,
+    /// How often in a row an operation has lost its node, by its kind and task.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub losses: BTreeMap<String, u32>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

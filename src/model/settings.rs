@@ -8,13 +8,13 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{AgentName, Defences, Deliver, Price, ProjectPath, text};
+use super::{AgentName, Defences, Deliver, Price, ProjectPath, RunnerTerms, Runners, text};
 
 /// Holds the checks, so no agent may change it.
 pub const SETTINGS_FILE: &str = "looper.toml";
 const COMMAND: &str = "command";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub policy: Policy,
     pub worker: AgentChoice,
@@ -30,6 +30,7 @@ pub struct Settings {
     pub hide_env: Vec<String>,
     pub keep_env: Vec<String>,
     pub sandbox: Option<Sandbox>,
+    pub runner_terms: RunnerTerms,
     /// For `--safe`, which adds one.
     pub sandbox_writable: Vec<PathBuf>,
     pub check_timeout: Option<Duration>,
@@ -61,14 +62,15 @@ pub struct Settings {
     pub verbose: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sandbox {
     pub writable: Vec<PathBuf>,
     pub check_network: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum WebUi {
+    #[default]
     Off,
     On,
     WithSecret(String),
@@ -79,6 +81,7 @@ pub enum WebUi {
 pub struct Policy {
     pub jobs: usize,
     pub check_jobs: usize,
+    pub runners: Runners,
     pub batch: bool,
     /// There is an `assess` command.
     pub has_judge: bool,
@@ -212,6 +215,23 @@ pub struct Budget {
 }
 
 impl Settings {
+    pub fn agents_in_use(&self) -> Vec<AgentChoice> {
+        let fallback = self.policy.cast.fallback.iter().map(|name| self.agent(name));
+        let mut agents = Vec::new();
+        for agent in [self.worker.clone(), self.reviewer.clone()].into_iter().chain(fallback) {
+            if !agents.contains(&agent) {
+                agents.push(agent);
+            }
+        }
+        agents
+    }
+
+    /// Unless everything that it would hold runs on other machines.
+    pub fn local_sandbox(&self) -> Option<&Sandbox> {
+        let Runners { agents, checks } = &self.policy.runners;
+        self.sandbox.as_ref().filter(|_| agents.is_none() || checks.is_none())
+    }
+
     /// A name from another start that means nothing now gets the workers' agent.
     pub fn agent(&self, name: &AgentName) -> AgentChoice {
         let cast = &self.policy.cast;
@@ -237,6 +257,12 @@ pub struct BuiltInAgent {
     pub effort: Option<String>,
     /// Codex only: run workers in its workspace-write sandbox.
     pub sandboxed: bool,
+}
+
+impl Default for AgentChoice {
+    fn default() -> Self {
+        Self::Command(String::new())
+    }
 }
 
 impl AgentChoice {

@@ -122,8 +122,14 @@ pub struct Running {
     pub label: Label,
     /// Its outcome no longer matters. It keeps its slot until it ends, and its usage still counts.
     pub abandoned: bool,
+    /// Absent while it is queued, so that no time is counted.
     #[serde(default)]
     pub started: Option<Timestamp>,
+    /// It waits for its runner to find a node.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub queued: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<super::Node>,
     /// The task that a hook is told about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub subject: Option<TaskId>,

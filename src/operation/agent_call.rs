@@ -77,7 +77,7 @@ impl Site<'_> {
         })
     }
 
-    fn agent(&self) -> AgentChoice {
+    pub(super) fn agent(&self) -> AgentChoice {
         let settings = &self.machine.settings;
         let mut choice =
             self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name));

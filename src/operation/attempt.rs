@@ -12,7 +12,7 @@ use crate::model::{
     Code, CommitId, Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, TreeId, WorkJob, text,
 };
 use crate::runtime::Pool;
-use crate::workspace::{Caching, Workspace};
+use crate::workspace::{Caching, Snapshot, Workspace, screen_foreign};
 
 /// Saves a worker's files as commits, each the child of the one before.
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,7 +30,37 @@ pub struct Recorder {
 impl Recorder {
     /// Returns whether anything was new.
     pub fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
-        let snapshot = workspace.snapshot(&self.base_tree, site.task_file)?;
+        self.record(site, workspace.snapshot(&self.base_tree, site.task_file)?)
+    }
+
+    /// For a worker on a node, which sends what it has saved.
+    pub fn of_relay(site: &Site, job: &WorkJob) -> Result<Self> {
+        let base_tree = site.tree_of(&job.onto)?;
+        Ok(Self {
+            job: job.clone(),
+            base_tree,
+            untouched: None,
+            conflicted: false,
+            latest: None,
+            is_refused: false,
+        })
+    }
+
+    /// Only the files are taken, and screened again. The commit is this machine's own.
+    pub fn adopt(&mut self, site: &Site, theirs: Code) -> Result<bool> {
+        let mut snapshot = screen_foreign(
+            &site.machine.scratch,
+            &self.base_tree,
+            &site.tree_of(&theirs.head)?,
+            site.task_file,
+        )?;
+        snapshot.withhold(theirs.withheld.into_iter().map(|file| (file.path.into(), file.reason)));
+        (self.conflicted, self.untouched) =
+            (theirs.conflicted, (!theirs.edited).then(|| snapshot.tree.clone()));
+        self.record(site, snapshot)
+    }
+
+    fn record(&mut self, site: &Site, snapshot: Snapshot) -> Result<bool> {
         let (base, tree) = (self.job.onto.clone(), snapshot.tree);
         let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
         let head = match (previous, &self.latest) {

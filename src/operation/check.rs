@@ -117,6 +117,7 @@ impl Site<'_> {
             job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, checks));
         Ok(Some(Pass {
             tree: None,
+            ran_on: None,
             is_fresh: workspace.is_fresh,
             setup,
             checks: std::mem::take(checks),

@@ -66,14 +66,15 @@ pub fn read_masked(path: &Path, masker: &Masker) -> Vec<u8> {
 }
 
 fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
-    const ROOM_FOR_THE_MARK: usize = 64;
+    const ROOM_FOR_THE_MARK: u64 = 64;
     let mut file = File::open(path)?;
     let length = file.metadata()?.len();
-    let mut kept = Vec::with_capacity(length.min(LARGEST_FILE) as usize + ROOM_FOR_THE_MARK);
+    let mut kept = Vec::with_capacity(length.min(LARGEST_FILE) as usize);
     if length <= LARGEST_FILE {
         return file.take(LARGEST_FILE).read_to_end(&mut kept).map(|_| kept);
     }
-    let half = LARGEST_FILE / 2;
+    // So that what is kept would not be cut again.
+    let half = LARGEST_FILE / 2 - ROOM_FOR_THE_MARK;
     let middle = file.by_ref().take(half).read_to_end(&mut kept)?;
     file.seek(SeekFrom::Start(length - half))?;
     file.take(half).read_to_end(&mut kept)?;
@@ -118,6 +119,7 @@ pub fn relative_to(workspace: &Path, text: impl Into<String>) -> String {
 pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
     match outcome {
         Outcome::Transient(message) => Outcome::Transient(masker.text(&message)),
+        Outcome::Lost { why, is_proven } => Outcome::Lost { why: masker.text(&why), is_proven },
         Outcome::UsageLimit { message, resets_at } => {
             Outcome::UsageLimit { message: masker.text(&message), resets_at }
         }

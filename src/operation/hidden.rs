@@ -15,7 +15,7 @@ use crate::runtime::Pool;
 use crate::workspace::Caching;
 
 const FILES: &str = "files";
-const FAILURES: &str = "last-failures";
+pub const FAILURES: &str = "last-failures";
 
 impl Site<'_> {
     /// Returns their names.

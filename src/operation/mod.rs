@@ -16,6 +16,7 @@ mod hook;
 mod merge;
 mod patience;
 mod plan;
+mod relay;
 mod resources;
 mod review;
 mod salvage;
@@ -28,16 +29,18 @@ use std::cell::Cell;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use bstr::BString;
 
+pub use self::hidden::FAILURES as HIDDEN_FAILURES;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
     Attempt, CheckoutId, Code, CommitId, Conclusion, Context, Failure, Job, Label, Memory, Occurrence,
-    Operation, Outcome, Problem, ProjectPath, ResourcePrefix, Resources, Result, Sandbox, SessionId,
+    Operation, Outcome, Problem, ProjectPath, ResourcePrefix, Resources, Result, Runner, Sandbox, SessionId,
     Settings, Signal, Trail, TreeId, Usage,
 };
 use crate::process::guardian_program;
@@ -54,6 +57,10 @@ pub struct Machine {
     pub guardian: PathBuf,
     pub checkout: CheckoutId,
     pub session: SessionId,
+    /// It runs operations for a controller somewhere else.
+    pub is_node: bool,
+    /// The runners that have found a node in this session.
+    proven_runners: Mutex<Vec<Runner>>,
 }
 
 impl Machine {
@@ -75,6 +82,8 @@ impl Machine {
             ledger,
             settings,
             masker,
+            is_node: false,
+            proven_runners: Mutex::default(),
         })
     }
 
@@ -111,7 +120,7 @@ pub fn perform(
         site.folder.clone_from(&operation.folder);
         site.model.clone_from(&operation.model);
         site.occurrence = operation.occurrence.as_deref().cloned();
-        site.run(&operation.job)
+        site.run(operation)
     })
 }
 
@@ -138,8 +147,8 @@ fn at_site(
     signal: &dyn Fn(Signal) -> Result<()>,
     act: impl FnOnce(&mut Site) -> Flow<Outcome>,
 ) -> Performed {
-    let started = Instant::now();
     let mut site = Site {
+        started: Instant::now(),
         machine,
         label,
         task_file,
@@ -170,7 +179,7 @@ fn at_site(
         outcome => evidence::masked(outcome, &machine.masker),
     };
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let Site { agent, usage, code, peak_memory, resources, trail, .. } = site;
+    let Site { agent, usage, code, peak_memory, resources, trail, started, .. } = site;
     let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
     Performed {
         conclusion: Conclusion {
@@ -198,6 +207,7 @@ struct Site<'a> {
     sandbox: Option<Sandbox>,
     trail: Trail,
     directory: PathBuf,
+    started: Instant,
     cancelled: &'a AtomicBool,
     signal: &'a dyn Fn(Signal) -> Result<()>,
     agent: Option<String>,
@@ -242,7 +252,7 @@ impl From<Failure> for Ended {
 }
 
 impl<'a> Site<'a> {
-    fn run(&mut self, job: &Job) -> Flow<Outcome> {
+    fn run(&mut self, operation: &Operation) -> Flow<Outcome> {
         // Without its parents: if the runtime directory was deleted, the scratch objects went with it.
         let _ = DirBuilder::new().mode(0o700).create(self.machine.runtime.operations());
         DirBuilder::new().mode(0o700).create(&self.directory).cannot_at("create", &self.directory)?;
@@ -250,9 +260,12 @@ impl<'a> Site<'a> {
             for folder in [self.artifact_dir(), self.context_dir()] {
                 std::fs::create_dir_all(&folder).cannot_at("create", &folder)?;
             }
+            if let Some(runner) = self.machine.settings.policy.runners.of(self.label.kind) {
+                return self.relay(runner, operation);
+            }
             self.take_job_terms()?;
         }
-        match job {
+        match &operation.job {
             Job::Observe(job) => self.observe(job),
             Job::Plan(job) => self.plan(job),
             Job::Work(job) => self.work(job),

@@ -47,7 +47,8 @@ impl Site<'_> {
             return result;
         }
         let is_interrupted = matches!(&result, Err(Ended(outcome)) if **outcome == Outcome::Interrupted);
-        if is_interrupted && self.label.kind == OperationKind::Work {
+        // On a node, the work may go on somewhere else.
+        if is_interrupted && self.label.kind == OperationKind::Work && !self.machine.is_node {
             self.account_for(resources);
         } else {
             let cancelled = std::mem::replace(&mut self.cancelled, &NEVER_CANCELLED);

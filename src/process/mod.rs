@@ -23,4 +23,4 @@ pub use question::ask;
 pub use sandbox::{Confinement, SANDBOX_COMPLAINT, require_sandbox};
 pub use supervised::{Supervised, guardian_program};
 pub use tree::sweep;
-pub use withholding::Withholding;
+pub use withholding::{Withholding, matching};

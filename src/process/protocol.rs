@@ -9,7 +9,7 @@ use super::Confinement;
 use crate::model::Ending;
 
 /// Paths are `OsString`s, which serialise whatever their encoding.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Launch {
     pub program: OsString,
     pub arguments: Vec<OsString>,

@@ -31,10 +31,6 @@ impl Withholding {
     }
 
     fn of(by_default: &str, by_setting: &[String], settings: &Settings) -> Result<Self> {
-        let any_of = |fixed: &str, globs: &[String]| {
-            let more: String = globs.iter().map(|glob| format!("|{}", glob.replace('*', ".*"))).collect();
-            Regex::new(&format!("^({fixed}{more})$")).cannot("apply hide_env and keep_env")
-        };
         Ok(Self { hidden: any_of(by_default, by_setting)?, kept: any_of(NEEDED, &settings.keep_env)? })
     }
 
@@ -51,4 +47,14 @@ impl Withholding {
             r#"for _name in $(compgen -e); do [[ ! $_name =~ {hidden} || $_name =~ {kept} ]] || unset "$_name"; done"#
         )
     }
+}
+
+fn any_of(fixed: &str, globs: &[String]) -> Result<Regex> {
+    let more: String = globs.iter().map(|glob| format!("|{}", glob.replace('*', ".*"))).collect();
+    Regex::new(&format!("^({fixed}{more})$")).cannot("apply a list of variables")
+}
+
+/// For the names of variables that a setting lists.
+pub fn matching(globs: &[String]) -> Result<Regex> {
+    any_of("", globs)
 }

@@ -26,7 +26,7 @@ mod timing;
 
 pub use audit::{Audit, AuditedCommit};
 pub use changes::Change;
-pub use doctor::{Checkup, Severity};
+pub use doctor::{Checkup, Severity, Trial};
 
 pub use inspection::Inspection;
 pub use live::{LiveEvent, LiveFeed};

@@ -8,7 +8,8 @@ use serde::Serialize;
 
 use super::{SCHEMA_VERSION, Scene};
 use crate::model::{
-    AgentName, AttemptId, Build, Dials, ExitReason, OperationId, OperationKind, Running, SessionId, TaskId,
+    AgentName, AttemptId, Build, Dials, ExitReason, Node, OperationId, OperationKind, Running, SessionId,
+    TaskId,
 };
 use crate::runtime::{Activity, Holder, host_name};
 
@@ -54,6 +55,10 @@ pub struct OperationLine {
     pub agent: Option<AgentName>,
     #[schemars(with = "Option<String>")]
     pub started: Option<Timestamp>,
+    /// It waits for its runner to find a node, and has not started.
+    pub queued: bool,
+    /// Null on the controller's own machine.
+    pub node: Option<Node>,
     /// A few words on what it is doing.
     pub activity: Option<String>,
     /// Of the guardian of its child.
@@ -114,7 +119,7 @@ impl Observation {
 }
 
 impl OperationLine {
-    fn new(Running { label, started, .. }: &Running, scene: &Scene) -> Self {
+    fn new(Running { label, started, queued, node, .. }: &Running, scene: &Scene) -> Self {
         let activity =
             scene.live.iter().flat_map(|live| &live.operations).find(|own| own.label.id == label.id);
         let (pid, log) = (activity.and_then(|own| own.pid), activity.and_then(|own| own.log.as_deref()));
@@ -129,6 +134,8 @@ impl OperationLine {
             attempt: label.attempt.clone(),
             agent: label.agent.clone(),
             started: *started,
+            queued: *queued,
+            node: node.clone(),
             activity: activity.map(|own| own.words.clone()),
             pid,
             process: match pid.filter(|_| is_local) {

@@ -177,13 +177,17 @@ impl Inspection {
 fn with_receipt(section: Section, receipt: &Receipt) -> Section {
     let cache = if receipt.cache == crate::model::Cache::Warm { "warm" } else { "cold" };
     let flaky = if receipt.flaky { ", at the second try" } else { "" };
+    let node = receipt.ran_on.as_ref().map(|node| format!(", on {node}")).unwrap_or_default();
     let commands = receipt
         .setup
         .iter()
         .chain(&receipt.checks)
         .map(|ran| format!("  {} ({:.1}s)", text::headline(&ran.command), ran.seconds));
     section
-        .say(Tone::Good, [format!("{} {}, {cache}{flaky}", receipt.checked_commit.short(), receipt.verdict)])
+        .say(
+            Tone::Good,
+            [format!("{} {}, {cache}{flaky}{node}", receipt.checked_commit.short(), receipt.verdict)],
+        )
         .say(
             Tone::Plain,
             commands.chain(receipt.hidden_checks.iter().map(|name| format!("  {name} (hidden)"))),

@@ -112,11 +112,13 @@ fn spans(events: &[Event], scene: &Scene) -> Vec<Span> {
     for event in events {
         let message = text::headline(&event.message);
         if let Some((operation, activity)) = start_of(&event.detail) {
-            let is_running = scene.is_live() && scene.state.operations.contains_key(operation);
-            let (ending, seconds) = if is_running {
-                (SpanEnding::Running, scene.now.duration_since(event.time).as_secs_f64())
-            } else {
-                (SpanEnding::Unknown, 0.0)
+            let (ending, seconds) = match scene.state.operations.get(operation).filter(|_| scene.is_live()) {
+                Some(running) if running.queued => (SpanEnding::Running, 0.0),
+                Some(running) => (
+                    SpanEnding::Running,
+                    scene.now.duration_since(running.started.unwrap_or(event.time)).as_secs_f64(),
+                ),
+                None => (SpanEnding::Unknown, 0.0),
             };
             places.insert(operation, spans.len());
             spans.push(Span {
@@ -130,6 +132,11 @@ fn spans(events: &[Event], scene: &Scene) -> Vec<Span> {
                 tokens: None,
                 cost_usd: None,
             });
+        } else if let Detail::Placed { operation, .. } = &event.detail
+            && let Some(span) = places.get(operation).and_then(|place| spans.get_mut(*place))
+        {
+            // Time in a scheduler's queue is nobody's work.
+            span.start = event.time;
         } else if let Some(Trace { operation: Some(operation), seconds, usage, .. }) = event.detail.trace()
             && let Some(span) = places.get(operation).and_then(|place| spans.get_mut(*place))
         {
@@ -142,6 +149,7 @@ fn spans(events: &[Event], scene: &Scene) -> Vec<Span> {
                 (usage.tokens.map(Tokens::total), usage.estimated_cost_usd.or(usage.reported_cost_usd));
         }
     }
+    spans.sort_by_key(|span| span.start);
     spans
 }
 
@@ -165,7 +173,7 @@ fn start_of(detail: &Detail) -> Option<(&OperationId, Activity)> {
 fn ending_of(detail: &Detail) -> SpanEnding {
     use Detail::*;
     match detail {
-        Interrupted { .. } | Backoff { .. } | Paused { .. } => SpanEnding::Interrupted,
+        Interrupted { .. } | NodeLost { .. } | Backoff { .. } | Paused { .. } => SpanEnding::Interrupted,
         CheckFailed { .. }
         | BatchFailed { .. }
         | Rejected { .. }

@@ -53,8 +53,12 @@ impl From<Event> for Entry {
             Replied { .. } | Judged { .. } | ScheduleEnded { .. } => (Tone::Plain, true),
             SchedulePaused { .. } | SchedulePolled { .. } => (Tone::Action, true),
             CheckPassed { .. } | CheckReused { .. } => (Tone::Good, false),
-            Rejected { .. } | Repair { .. } | SetupFailed { .. } | Stalled { .. } => (Tone::Action, false),
-            Checkpoint { .. } | Candidate { .. } | Publishing { .. } | Runtime { .. } => (Tone::Quiet, false),
+            NodeLost { .. } | Rejected { .. } | Repair { .. } | SetupFailed { .. } | Stalled { .. } => {
+                (Tone::Action, false)
+            }
+            Checkpoint { .. } | Placed { .. } | Candidate { .. } | Publishing { .. } | Runtime { .. } => {
+                (Tone::Quiet, false)
+            }
             _ => (Tone::Plain, false),
         };
         Self { serial: 0, time, run, task, message: text::one_line(&message), tone, is_outcome }

@@ -1,7 +1,7 @@
 //! The user's untracked files that `.worktreeinclude` lists: workspaces get copies, and no snapshot takes them.
 //! The lists are read from the user's checkout alone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::io;
 use std::os::unix::fs::symlink;
@@ -14,8 +14,8 @@ use walkdir::WalkDir;
 use super::listing::Listing;
 use super::snapshot::on_disk;
 use super::survey::first_non_folder;
-use crate::git::Repository;
-use crate::model::{Context, Result};
+use crate::git::{Repository, Scratch};
+use crate::model::{Context, Result, TreeId};
 use crate::process::remove_tree;
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -63,14 +63,30 @@ fn included_files(repository: &Repository) -> Result<Vec<BString>> {
     Ok(paths)
 }
 
+fn included_beside(repository: &Repository, listing: &Listing) -> Result<Vec<BString>> {
+    let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
+    if has_list(b"") || listing.folders().into_iter().any(has_list) {
+        included_files(repository)
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// What another machine needs for its copies: the files, and the lists that name them.
+pub fn included_paths(scratch: &Scratch, tree: &TreeId) -> Result<BTreeSet<PathBuf>> {
+    let files = included_beside(&scratch.repository, &Listing::of(scratch, tree)?)?;
+    let files: Vec<_> = files.iter().map(|path| on_disk(Path::new(""), path)).collect();
+    let lists =
+        files.iter().flat_map(|file| file.ancestors().skip(1)).map(|folder| folder.join(INCLUDE_FILE));
+    Ok(lists
+        .filter(|list| scratch.repository.root.join(list).exists())
+        .chain(files.iter().cloned())
+        .collect())
+}
+
 /// Returns the paths that it copied. A file of `listing` is never replaced, since that tree is what is checked.
 pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> Result<Vec<BString>> {
-    let folders = listing.folders();
-    let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
-    if !has_list(b"") && !folders.iter().copied().any(has_list) {
-        return Ok(Vec::new());
-    }
-    let mut paths = included_files(repository)?;
+    let (mut paths, folders) = (included_beside(repository, listing)?, listing.folders());
     // A link in the place of a folder would put the copy where it is not listed.
     paths.retain(|path| {
         !listing.contains(path)

@@ -2,6 +2,7 @@
 
 mod arrears;
 mod checkout;
+mod foreign;
 mod history;
 mod included;
 mod inventory;
@@ -20,12 +21,13 @@ mod survey;
 mod weakening;
 
 pub use checkout::UserCheckout;
+pub use foreign::screen_foreign;
 pub use history::{History, is_task};
-pub use included::{INCLUDE_FILE, included_variables};
+pub use included::{INCLUDE_FILE, included_paths, included_variables};
 pub use landing::{Landing, is_same_apart_from};
 pub use observe::Observed;
 pub use pooled::{Caching, Workspace};
 pub use publish::Published;
-pub use snapshot::looks_like_a_secret;
+pub use snapshot::{Snapshot, looks_like_a_secret};
 pub use submodules::missing_submodules;
 pub use weakening::suspect;

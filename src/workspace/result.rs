@@ -6,7 +6,7 @@ use std::fs;
 use bstr::BString;
 
 use super::included::IncludeRules;
-use super::links::escaping_links;
+
 use super::listing::Listing;
 use super::snapshot::{self, NewFiles, Screen, Snapshot, holds, on_disk};
 use super::submodules::Submodule;
@@ -25,13 +25,7 @@ impl AgentsFiles<'_> {
     pub fn snapshot(&self, task_file: &ProjectPath) -> Result<Snapshot> {
         let (scratch, top) = (self.work_tree.scratch, &self.work_tree.directory);
         let mut snapshot = snapshot::take(self.work_tree, &self.base.tree, task_file, self)?;
-        let objects = scratch.objects();
-        let links = escaping_links(&objects, &self.base.tree, &snapshot.tree)?;
-        if !links.is_empty() {
-            let as_before = links.iter().map(|link| (link.path.clone(), link.old));
-            snapshot.tree = objects.write_tree(Some(&snapshot.tree), as_before)?;
-            snapshot.withhold(links.into_iter().map(|link| (link.path, WithheldReason::EscapingLink)));
-        }
+        snapshot.withhold_escaping_links(&scratch.objects(), &self.base.tree)?;
         for submodule in self.submodules {
             let edits = submodule.differences(top, scratch)?.into_iter();
             snapshot.withhold(edits.map(|(_, path)| (path, WithheldReason::Submodule)));

@@ -9,13 +9,16 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BStr, BString, ByteSlice};
 
+use super::links::escaping_links;
 use super::survey::first_non_folder;
-use crate::git::{Change, Entry, WorkTree};
+use crate::git::{Change, Entry, Objects, WorkTree};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
 use crate::runtime::TEMPORARY_PREFIX;
 
-const LARGEST_NEW_FILE: u64 = 50 << 20;
+pub const LARGEST_NEW_FILE: u64 = 50 << 20;
+/// How much of a file's start is searched for a key.
+pub const SECRET_WITHIN: usize = 4 << 10;
 const MOST_WITHHELD_NAMED: usize = 100;
 
 pub struct Snapshot {
@@ -24,6 +27,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
+    pub fn withhold_escaping_links(&mut self, objects: &Objects, base: &TreeId) -> Result<()> {
+        let links = escaping_links(objects, base, &self.tree)?;
+        if !links.is_empty() {
+            self.tree = objects
+                .write_tree(Some(&self.tree), links.iter().map(|link| (link.path.clone(), link.old)))?;
+            self.withhold(links.into_iter().map(|link| (link.path, WithheldReason::EscapingLink)));
+        }
+        Ok(())
+    }
+
     pub fn withhold(&mut self, files: impl IntoIterator<Item = (BString, WithheldReason)>) {
         self.withheld
             .extend(files.into_iter().map(|(path, reason)| Withheld { path: path.to_string(), reason }));
@@ -198,7 +211,7 @@ pub fn doubt(root: &Path, path: &BStr) -> Option<WithheldReason> {
 /// By its name or by the start of its content.
 pub fn looks_like_a_secret(name: &str, file: &Path) -> bool {
     let mut start = Vec::new();
-    let _ = File::open(file).and_then(|file| file.take(4 << 10).read_to_end(&mut start));
+    let _ = File::open(file).and_then(|file| file.take(SECRET_WITHIN as u64).read_to_end(&mut start));
     is_secret_file(name) || starts_like_a_secret(&start)
 }
 

@@ -1,4 +1,4 @@
-"""Measures Looper against its targets, and prints medians. It needs Linux, and a machine with no other load."""
+"""Measures Looper against its targets, and prints medians. It needs Linux, and no other load."""
 
 import argparse
 import statistics

@@ -7,11 +7,11 @@ use regex::Regex;
 /// A folder imports only from rows below its own.
 const ROWS: &[&[&str]] = &[
     &["cli"],
-    &["tui", "web"],
+    &["tui", "web", "node"],
     &["controller"],
     &["operation", "report"],
     &["engine", "agent", "backlog", "store", "workspace"],
-    &["git", "runtime"],
+    &["git", "runtime", "runner"],
     &["process", "config"],
     &["model"],
 ];

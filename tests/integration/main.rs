@@ -44,6 +44,7 @@ mod repositories;
 mod resources;
 mod restoring;
 mod review;
+mod runners;
 mod sandbox;
 mod schedule_terms;
 mod schedules;

@@ -3,6 +3,7 @@
 //! `LOOPER_SIMULATION_SEEDS=5000` runs more seeds, and `LOOPER_SIMULATION_SEED=17` prints one's events.
 
 mod auditor;
+mod capacity;
 mod clock;
 mod user;
 mod world;
@@ -19,8 +20,8 @@ use self::user::User;
 use self::world::World;
 use super::{Effect, Engine, Finished, Input, Place};
 use crate::model::{
-    Action, CheckoutId, Exit, ExitReason, Home, Operation, OperationId, Outcome, Policy, ProjectPath, Run,
-    SessionId, State,
+    Action, CheckoutId, Conclusion, Exit, ExitReason, Home, Node, Operation, OperationId, Outcome, Policy,
+    ProjectPath, Run, Runner, RunnerKind, Runners, SessionId, State,
 };
 
 const SEEDS: u64 = 300;
@@ -46,9 +47,11 @@ struct Simulation {
 impl Simulation {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
+        let runner = |is_set: bool| is_set.then_some(Runner { kind: RunnerKind::Slurm, words: Vec::new() });
         let policy = Policy {
             jobs: rng.usize(1..=4),
             check_jobs: rng.usize(1..=3),
+            runners: Runners { agents: runner(rng.u8(..3) == 0), checks: runner(rng.u8(..3) == 0) },
             batch: rng.u8(..4) > 0,
             max_repairs: rng.u32(0..=4),
             rate_limit_max: 4,
@@ -157,6 +160,19 @@ impl Simulation {
     fn make_progress(&mut self) {
         let chosen = self.rng.choice(self.running.keys()).cloned();
         if let Some((operation, cancelled)) = chosen.and_then(|id| self.running.remove(&id)) {
+            if self.policy.runners.of(operation.label.kind).is_some() {
+                let node = Node { runner: RunnerKind::Slurm, name: "node".into(), job: None };
+                self.inputs.push(Input::Placed(operation.label.id.clone(), node));
+                if !self.world.calm && self.rng.u8(..8) == 0 {
+                    let conclusion =
+                        Conclusion::of(Outcome::Lost { why: "pre-empted".into(), is_proven: true });
+                    return self.inputs.push(Input::Finished(Box::new(Finished {
+                        operation: operation.label.id,
+                        conclusion,
+                        evidence: None,
+                    })));
+                }
+            }
             let mut finished = self.perform(&operation);
             // A cancelled operation may have finished all the same.
             if cancelled && !operation.label.kind.is_bookkeeping() && self.rng.bool() {
@@ -303,6 +319,7 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "already-green",
         "batch-failed",
         "check-reused",
+        "node-lost",
         "schedule-ran",
         "schedule-paused",
         "schedule-ended",

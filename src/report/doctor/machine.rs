@@ -28,13 +28,9 @@ impl Checkup {
     }
 
     pub(super) fn examine_agents(&mut self, settings: &Settings, means: Result<()>) {
-        let fallback = settings.policy.cast.fallback.iter().map(|name| settings.agent(name));
-        let mut agents = Vec::new();
-        for agent in [settings.worker.clone(), settings.reviewer.clone()].into_iter().chain(fallback) {
-            if !agents.contains(&agent) {
-                agents.push(agent);
-            }
-        }
+        // A runner's node examines its own.
+        let agents =
+            if settings.policy.runners.agents.is_some() { Vec::new() } else { settings.agents_in_use() };
         let is_reported = means.is_err();
         means.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
         for agent in agents {
@@ -47,7 +43,7 @@ impl Checkup {
     }
 
     /// Its text may hold a key, so only its program is named.
-    fn examine_command(&mut self, command: &str) {
+    pub(super) fn examine_command(&mut self, command: &str) {
         let is_bare_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         let program =
             command.split_whitespace().next().filter(|word| is_bare_name(word) || word.starts_with('/'));
@@ -66,7 +62,7 @@ impl Checkup {
         }
     }
 
-    fn examine_built_in(&mut self, BuiltInAgent { name, program, .. }: &BuiltInAgent) {
+    pub(super) fn examine_built_in(&mut self, BuiltInAgent { name, program, .. }: &BuiltInAgent) {
         let Some(version) = ask(program, &["--version"], &[]).filter(|answer| answer.is_yes) else {
             let remedy = format!("Install it, or give its path in {}_BIN.", name.to_uppercase());
             return self.fail(

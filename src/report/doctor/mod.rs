@@ -1,15 +1,17 @@
 //! Looks for whatever would keep a run from working, and says what to do about each thing.
 
 mod machine;
+mod node;
 mod run;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub use self::node::Trial;
 use super::{Observer, SCHEMA_VERSION};
 use crate::model::{Attention, Problem, Result, Settings};
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Checkup {
     schema_version: u32,
     /// False if any finding is an error.
@@ -20,7 +22,7 @@ pub struct Checkup {
     pub passed: Vec<Fact>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Trouble {
     pub kind: Topic,
     pub severity: Severity,
@@ -28,20 +30,20 @@ pub struct Trouble {
     pub action: String,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Fact {
     pub kind: Topic,
     pub message: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Severity {
     Error,
     Warning,
 }
 
-#[derive(Clone, Copy, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Topic {
     Git,
@@ -59,13 +61,13 @@ pub enum Topic {
     Branch,
     Shutdown,
     Disk,
+    Runner,
 }
 
 impl Checkup {
     /// Takes what went wrong in getting at the run or the settings too. `means` is whether a run could start.
     pub fn new(observer: Result<Observer>, settings: Result<Settings>, means: Result<()>) -> Self {
-        let mut checkup =
-            Self { schema_version: SCHEMA_VERSION, ok: true, findings: Vec::new(), passed: Vec::new() };
+        let mut checkup = Self::empty();
         checkup.examine_tools();
         match &settings {
             Ok(settings) => checkup.examine_agents(settings, means),
@@ -83,6 +85,10 @@ impl Checkup {
         }
         checkup.findings.sort_by_key(|finding| finding.severity);
         checkup
+    }
+
+    fn empty() -> Self {
+        Self { schema_version: SCHEMA_VERSION, ok: true, findings: Vec::new(), passed: Vec::new() }
     }
 
     fn pass(&mut self, kind: Topic, message: impl Into<String>) {

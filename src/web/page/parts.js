@@ -118,6 +118,7 @@ const TONES = {
   "check-failed": "bad",
   fault: "bad",
   conflict: "bad",
+  "node-lost": "warn",
   paused: "warn",
   backoff: "warn",
   "budget-reached": "warn",

@@ -214,7 +214,12 @@ function receiptCard(receipt) {
   const hidden = (receipt.hidden_checks ?? []).map((name) => h("li", "row", badge("passed"), `${name} (hidden)`));
   return card(
     "Checks and receipt",
-    `${receipt.verdict}, ${receipt.cache}${receipt.flaky ? ", at the second try" : ""}`,
+    [
+      receipt.verdict.replaceAll("_", " "),
+      receipt.cache,
+      ...(receipt.flaky ? ["at the second try"] : []),
+      ...(receipt.ran_on ? [`on ${receipt.ran_on.name}`] : []),
+    ].join(", "),
     h("ul", "rows", rows, hidden),
     explorer(`Receipt of ${receipt.checked_commit.slice(0, 10)}`, receipt),
   );

@@ -1,0 +1,180 @@
+//! How many workers one controller can keep busy. The real engine runs a backlog on a simulated clock, which advances by
+//! the time that its steps really take, and by fixed costs for what the controller does one at a time.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+use crate::engine::{Effect, Engine, Finished, Input};
+use crate::model::*;
+
+const TASKS_FOR_EACH_WORKER: usize = 4;
+const AGENT: Duration = Duration::from_secs(120);
+const CHECK: Duration = Duration::from_secs(30);
+/// A run that takes this much longer than with a controller that needs no time is held up by it.
+const NOTICEABLE: f64 = 1.1;
+
+#[derive(Default)]
+struct Costs {
+    counts_steps: bool,
+    flush: Duration,
+    merge: Duration,
+    publication: Duration,
+}
+
+/// Rounded up from the small repository of `docs/performance.md`.
+const MEASURED: Costs = Costs {
+    counts_steps: true,
+    flush: Duration::from_millis(5),
+    merge: Duration::from_millis(10),
+    publication: Duration::from_millis(30),
+};
+
+fn commit(number: usize) -> CommitId {
+    format!("{number:040x}").try_into().unwrap()
+}
+
+/// Everything succeeds.
+fn conclude(job: &Job, new: CommitId) -> Conclusion {
+    let outcome = match job {
+        Job::Observe(job) => {
+            let line = if let ObserveJob::Follow { line, .. } = job {
+                line.clone()
+            } else {
+                Line { base: new.clone(), tip: new.clone() }
+            };
+            let checkout = Checkout { published: line.tip.clone(), head: None, diverged: false };
+            Outcome::Observed(Observation {
+                line,
+                branch: None,
+                checkout,
+                edited: Vec::new(),
+                lost: Vec::new(),
+                overruled: Vec::new(),
+                withheld: Vec::new(),
+            })
+        }
+        Job::Plan(_) => Outcome::Planned(Plan { verify: "test".into(), ..Plan::default() }),
+        Job::Work(job) => {
+            let code = Code {
+                base: job.onto.clone(),
+                head: new,
+                edited: true,
+                conflicted: false,
+                withheld: Vec::new(),
+            };
+            let reply = serde_json::from_str(r#"{"status": "done"}"#).unwrap();
+            return Conclusion { code: Some(code), ..Conclusion::of(Outcome::Worked(reply)) };
+        }
+        Job::Merge(job) => {
+            let tree = new.to_string().try_into().unwrap();
+            Outcome::Merged(Candidate { base: job.onto.clone(), commit: new, tree, approval: None })
+        }
+        Job::Check(_) | Job::Probe(_) => {
+            let checks =
+                vec![CommandResult { command: "test".into(), exit_code: 0, seconds: CHECK.as_secs_f64() }];
+            Outcome::Passed(Pass { checks, ..Pass::default() })
+        }
+        Job::Publish(job) => Outcome::Published(job.to.clone()),
+        _ => Outcome::Reviewed(Review { complete: true, ..Review::default() }),
+    };
+    Conclusion::of(outcome)
+}
+
+fn wall_time(workers: usize, costs: &Costs) -> f64 {
+    let mut rng = Rng::with_seed(1);
+    let runner = Some(Runner { kind: RunnerKind::Slurm, words: Vec::new() });
+    let runners = Runners { agents: runner.clone(), checks: runner };
+    let policy = Policy {
+        jobs: workers,
+        check_jobs: workers.div_ceil(4),
+        batch: true,
+        once: true,
+        runners,
+        ..Policy::default()
+    };
+    let spec = |number| TaskSpec { id: TaskId(format!("T{number}")), ..TaskSpec::default() };
+    let mut backlog =
+        Backlog { tasks: (0..workers * TASKS_FOR_EACH_WORKER).map(spec).collect(), ..Backlog::default() };
+    let mut engine = Engine::new(State::default(), policy.clone(), super::place(&mut rng));
+    let task_file = TaskFileState::Valid(backlog.clone());
+    let mut inputs = vec![Input::Start { task_file, recovered: Vec::new(), leftovers: Vec::new() }];
+    let (mut now, mut due, mut serial) = (Duration::ZERO, BTreeMap::new(), 0);
+    loop {
+        let started = Instant::now();
+        let step = engine.step(std::mem::take(&mut inputs), Timestamp::UNIX_EPOCH + now);
+        // The journal encodes and hashes the state after each event.
+        for Entry { state, .. } in &step.entries {
+            std::hint::black_box(text::digest(&serde_json::to_vec_pretty(&(state, &state.run)).unwrap()));
+        }
+        let has_events = !{ step.entries }.is_empty();
+        now += if costs.counts_steps { started.elapsed() } else { Duration::ZERO }
+            + costs.flush * has_events.into();
+        for effect in step.effects {
+            match effect {
+                Effect::Start(operation) => {
+                    let Operation { label: Label { id, kind, .. }, job, .. } = *operation;
+                    let time = match kind {
+                        OperationKind::Work => AGENT.mul_f64(0.5 + rng.f64()),
+                        OperationKind::Check | OperationKind::Probe => CHECK,
+                        OperationKind::Merge => costs.merge,
+                        OperationKind::Publish => costs.publication,
+                        _ => Duration::ZERO,
+                    };
+                    if policy.runners.of(kind).is_some() {
+                        inputs.push(Input::Placed(
+                            id.clone(),
+                            Node { runner: RunnerKind::Slurm, name: "node".into(), job: None },
+                        ));
+                    }
+                    serial += 1;
+                    let finished = Finished {
+                        operation: id,
+                        conclusion: conclude(&job, commit(serial)),
+                        evidence: None,
+                    };
+                    due.insert((now + time, serial), finished);
+                }
+                Effect::EditTaskFile(TaskFileEdit::Update { changed, .. }) => {
+                    for spec in changed {
+                        let number: usize = spec.id.0[1..].parse().unwrap();
+                        backlog.tasks[number] = spec;
+                    }
+                    inputs.push(Input::TaskFile(TaskFileState::Valid(backlog.clone())));
+                }
+                Effect::Exit(exit) => {
+                    assert_eq!(exit.reason, ExitReason::Complete);
+                    return now.as_secs_f64();
+                }
+                other => panic!("nothing fails, so there is no cause for {other:?}"),
+            }
+        }
+        if inputs.is_empty() {
+            now = now.max(due.keys().next().expect("the run hangs").0);
+        }
+        while let Some(next) = due.first_entry().filter(|next| next.key().0 <= now) {
+            inputs.push(Input::Finished(Box::new(next.remove())));
+        }
+    }
+}
+
+#[test]
+fn a_slow_merge_holds_up_many_workers_but_not_few() {
+    let slow = Costs { merge: Duration::from_secs(8), ..Costs::default() };
+    let slowdown = |workers| wall_time(workers, &slow) / wall_time(workers, &Costs::default());
+    assert!(slowdown(2) < NOTICEABLE && slowdown(32) > NOTICEABLE, "{} and {}", slowdown(2), slowdown(32));
+}
+
+#[test]
+#[ignore = "a benchmark, for a release build: see docs/performance.md"]
+fn the_number_of_workers_that_one_controller_keeps_busy() {
+    for workers in (0..).map(|doublings| 64 << doublings) {
+        let slowdown = wall_time(workers, &MEASURED) / wall_time(workers, &Costs::default());
+        println!("{workers:>5} workers: {slowdown:.2} times as long as with a controller that needs no time");
+        if slowdown > NOTICEABLE {
+            break;
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! A node's folders. The cache and the workspaces stay for the next operation. What belongs to one alone goes with it.
+
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+
+use crate::controller::masker_for;
+use crate::git::ObjectCache;
+use crate::model::{
+    CleanupJob, CommitId, Context, Job, Label, Operation, OperationId, OperationKind, ProjectPath,
+    ResourcePrefix, Result, SessionId, Settings, text,
+};
+use crate::operation::{Machine, perform};
+use crate::process::{remove_tree, sweep};
+use crate::runner::{Area, Attachment, Opening};
+use crate::runtime::{Ledger, RuntimeDir};
+
+const VISITS: &str = "visits";
+const LOCK: &str = "lock";
+
+pub struct Lodging {
+    pub cache: ObjectCache,
+    /// This operation's own: the user's files, hidden checks and its cleanup script.
+    pub folder: PathBuf,
+    runtime: RuntimeDir,
+    operation: OperationId,
+    _lock: File,
+}
+
+impl Lodging {
+    pub fn take(opening: &Opening) -> Result<Self> {
+        let home = std::env::home_dir().unwrap_or_default();
+        let base = match &opening.directory {
+            Some(given) => home.join(given.strip_prefix("~").unwrap_or(given)),
+            None => crate::config::xdg_dir("XDG_CACHE_HOME", ".cache")
+                .unwrap_or_else(std::env::temp_dir)
+                .join("looper"),
+        };
+        // Nodes may share a home, and then neither locks nor caches can be shared safely.
+        let own = base.join(format!("node-{}-{}", text::slug(&super::name()), opening.checkout));
+        let runtime = RuntimeDir { path: own.join("runtime") }.prepare()?;
+        let visits = runtime.path.join(VISITS);
+        let folder = visits.join(opening.operation.as_ref());
+        let lock = || -> io::Result<File> {
+            fs::create_dir_all(&visits)?;
+            // It is locked before it has its name, or another operation would clear it away.
+            let draft = tempfile::Builder::new().prefix(".").tempdir_in(&visits)?.keep();
+            let lock = File::create(draft.join(LOCK))?;
+            lock.lock()?;
+            fs::rename(draft, &folder).map(|()| lock)
+        };
+        let lock = lock().cannot_at("create", &folder)?;
+        let name = Path::new(&opening.project).file_name().unwrap_or("project".as_ref());
+        let root = folder.join("checkout").join(name);
+        fs::create_dir_all(&root).cannot_at("create", &root)?;
+        let cache =
+            ObjectCache::open(runtime.path.with_file_name("objects.git"), root, &opening.object_format)?;
+        Ok(Self { cache, folder, runtime, operation: opening.operation.clone(), _lock: lock })
+    }
+
+    pub fn hidden_checks(&self) -> PathBuf {
+        self.folder.join("hidden")
+    }
+
+    pub fn store(&self, area: Area, name: &ProjectPath, mode: u32, mut content: Attachment) -> Result<()> {
+        let path = match area {
+            Area::Checkout => self.cache.repository.root.clone(),
+            Area::GitDirectory => self.cache.repository.git_dir.clone(),
+            Area::HiddenChecks | Area::Evidence => self.hidden_checks(),
+        }
+        .join(name.as_ref());
+        let mut write = || -> io::Result<()> {
+            // Another operation may be reading the one that is there.
+            let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
+            // To git, even an empty `shallow` makes a repository shallow.
+            if io::copy(&mut content, &mut draft)? == 0 && area == Area::GitDirectory {
+                return remove_tree(&path);
+            }
+            draft.as_file().set_permissions(Permissions::from_mode(mode & 0o777))?;
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            Ok(draft.persist(&path).map(drop)?)
+        };
+        write().cannot_at("write", &path)
+    }
+
+    pub fn machine(&self, settings: Settings) -> Result<Machine> {
+        self.machine_with_ledger(&self.folder, settings)
+    }
+
+    fn machine_with_ledger(&self, folder: &Path, settings: Settings) -> Result<Machine> {
+        let mut repository = self.cache.repository.clone();
+        repository.timeout = settings.git_timeout;
+        let (ledger, masker) =
+            (Ledger::new(folder.to_owned(), repository.home()?), masker_for(Some(&repository))?);
+        let settings = Settings { base_dir: self.runtime.path.clone(), ..settings };
+        let mut machine = Machine::new(
+            repository,
+            self.runtime.clone(),
+            &session_of(&self.operation)?,
+            ledger,
+            settings,
+            masker,
+        )?;
+        machine.is_node = true;
+        Ok(machine)
+    }
+
+    /// Ends the processes of operations that were killed here, runs their cleanup scripts and removes their files.
+    pub fn clear_up_after_others(
+        &self,
+        operation: &Operation,
+        commit: &CommitId,
+        settings: &Settings,
+    ) -> Result<()> {
+        for entry in fs::read_dir(self.runtime.path.join(VISITS)).into_iter().flatten().flatten() {
+            let Ok(id) = OperationId::try_from(entry.file_name().to_string_lossy().into_owned()) else {
+                continue;
+            };
+            let Some(_lock) = File::open(entry.path().join(LOCK)).ok().filter(|lock| lock.try_lock().is_ok())
+            else {
+                continue;
+            };
+            let machine = self.machine_with_ledger(&entry.path(), settings.clone())?;
+            sweep(&[ResourcePrefix::of(&machine.checkout, &id).as_ref().into()]);
+            for left in machine.ledger.leftovers() {
+                let label = Label { kind: OperationKind::CleanUp, agent: None, ..operation.label.clone() };
+                let job = Job::CleanUp(CleanupJob { prefix: left.prefix, commit: commit.clone() });
+                perform(
+                    &Operation { label, job, occurrence: None, ..operation.clone() },
+                    &machine,
+                    &AtomicBool::new(false),
+                    &|_| Ok(()),
+                );
+                self.runtime.clear_operation(&self.operation);
+            }
+            self.remove(&id);
+        }
+        Ok(())
+    }
+
+    fn remove(&self, operation: &OperationId) {
+        self.runtime.clear_operation(operation);
+        let objects = session_of(operation).map(|session| self.runtime.objects(&session));
+        for folder in objects.into_iter().chain([self.runtime.path.join(VISITS).join(operation.as_ref())]) {
+            let _ = remove_tree(&folder);
+        }
+    }
+}
+
+impl Drop for Lodging {
+    fn drop(&mut self) {
+        self.remove(&self.operation);
+    }
+}
+
+/// On a node, each operation is a session of its own.
+fn session_of(operation: &OperationId) -> Result<SessionId> {
+    SessionId::try_from(operation.to_string()).cannot("name the session")
+}

@@ -1,0 +1,127 @@
+//! Carries out the operation, and reports on it through the pipe.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use bstr::ByteSlice;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use walkdir::WalkDir;
+
+use super::lodging::Lodging;
+use super::output::GrowingLogs;
+use super::{PIPE, TICK, own_agent};
+use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal};
+use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
+use crate::process::require_sandbox;
+use crate::runner::{Area, Assignment, FromNode, Inbox, Outbox, Received, ToNode};
+
+const OUTPUT_EVERY: Duration = Duration::from_millis(250);
+/// A scheduler signals a job's processes one by one, and may reach this one after the agent.
+const SIGNAL_PATIENCE: Duration = Duration::from_millis(200);
+
+const LONGEST_FAREWELL: Duration = Duration::from_secs(120);
+
+pub fn carry_out(
+    lodging: &Lodging,
+    assignment: Assignment,
+    inbox: Inbox<ToNode>,
+    outbox: &Outbox,
+) -> Result<()> {
+    let [cancelled, evicted] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
+    for (signal, flag) in
+        [SIGINT, SIGTERM, SIGHUP].into_iter().flat_map(|signal| [(signal, &evicted), (signal, &cancelled)])
+    {
+        signal_hook::flag::register(signal, flag.clone()).cannot("listen for signals")?;
+    }
+    let stop = cancelled.clone();
+    // All that can still come is the order to stop, or the end of the pipe.
+    std::thread::spawn(move || {
+        while matches!(inbox.receive(TICK), Received::NothingYet) {}
+        stop.store(true, Ordering::Relaxed);
+        // A write to a pipe that nobody reads would never return.
+        std::thread::sleep(LONGEST_FAREWELL);
+        std::process::exit(1);
+    });
+    let Performed { mut conclusion, evidence } = perform_here(lodging, assignment, &cancelled, outbox)
+        .unwrap_or_else(|problem| Performed {
+            conclusion: Conclusion::of(Outcome::Fault(problem)),
+            evidence: Vec::new(),
+        });
+    if is_a_complaint(&conclusion.outcome) {
+        std::thread::sleep(SIGNAL_PATIENCE);
+        if evicted.load(Ordering::Relaxed) {
+            conclusion.outcome = Outcome::Interrupted;
+        } else if !lodging.folder.exists() {
+            conclusion.outcome =
+                Outcome::Lost { why: "the node's cache was deleted".into(), is_proven: true };
+        }
+    }
+    for (path, content) in evidence
+        .iter()
+        .filter_map(|(name, content)| Some((ProjectPath::parse(&name.to_str_lossy())?, content)))
+    {
+        outbox.send_with(&FromNode::File { area: Area::Evidence, path }, content.as_slice()).cannot(PIPE)?;
+    }
+    for log in WalkDir::new(lodging.hidden_checks().join(HIDDEN_FAILURES)).min_depth(1).into_iter().flatten()
+    {
+        let path = ProjectPath::parse(&format!("{HIDDEN_FAILURES}/{}", log.file_name().display()));
+        if let Some((path, file)) = path.zip(File::open(log.path()).ok()) {
+            outbox.send_with(&FromNode::File { area: Area::HiddenChecks, path }, file).cannot(PIPE)?;
+        }
+    }
+    outbox.send(&FromNode::Concluded(Box::new(conclusion))).cannot(PIPE)
+}
+
+/// What may be no more than the way in which the end of the job looked from inside.
+fn is_a_complaint(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Failed(_) | Outcome::SetupFailed(_) | Outcome::Fault(_) | Outcome::Unusable(_))
+}
+
+fn perform_here(
+    lodging: &Lodging,
+    assignment: Assignment,
+    cancelled: &AtomicBool,
+    outbox: &Outbox,
+) -> Result<Performed> {
+    let Assignment { operation, mut settings } = assignment;
+    let worker = settings.agent.take().map(own_agent).transpose()?.unwrap_or_default();
+    let hidden_checks = Some(lodging.hidden_checks()).filter(|folder| folder.exists());
+    let settings = Settings { worker, hidden_checks, ..settings.to_settings() };
+    settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))?;
+    operation
+        .job
+        .commits()
+        .first()
+        .map_or(Ok(()), |commit| lodging.clear_up_after_others(&operation, commit, &settings))?;
+    let machine = lodging.machine(settings)?;
+    let (running, ended) = mpsc::channel::<()>();
+    Ok(std::thread::scope(|scope| {
+        let (mut logs, masker) =
+            (GrowingLogs::in_folder(machine.runtime.evidence(&operation.label.id)), &machine.masker);
+        scope.spawn(move || {
+            while ended.recv_timeout(OUTPUT_EVERY) == Err(RecvTimeoutError::Timeout) {
+                logs.send_news(outbox, masker);
+            }
+        });
+        let performed = perform(&operation, &machine, cancelled, &|signal| report(signal, &machine, outbox));
+        drop(running);
+        performed
+    }))
+}
+
+fn report(signal: Signal, machine: &Machine, outbox: &Outbox) -> Result<()> {
+    match signal {
+        Signal::Keep { commit, known } => {
+            outbox.send_with(&FromNode::Objects, machine.scratch.pack_for_sending(&[commit], &known)?)
+        }
+        Signal::Checkpoint(code) => outbox.send(&FromNode::Checkpoint(code)),
+        Signal::Activity { words, log } => {
+            outbox.send(&FromNode::Activity { words, log: log.as_deref().and_then(ProjectPath::parse) })
+        }
+        Signal::Process(_) | Signal::Placed(_) => Ok(()),
+    }
+    .cannot(PIPE)
+}

@@ -1,0 +1,204 @@
+//! Has a node carry out the job. To the controller it looks like any other operation: the same signals, logs that grow in
+//! its folder, and a conclusion that has been verified here.
+
+mod supplies;
+mod verification;
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
+use std::time::{Duration, Instant};
+
+use self::supplies::Supplies;
+use super::attempt::Recorder;
+use super::{Ended, Flow, Site};
+use crate::model::{
+    Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
+};
+use crate::runner::{Area, Attachment, Connection, FromNode, Opening, Setback, ToNode};
+
+const RUNNER_LOG: &str = "runner.log";
+/// For a node to stop its agent, clean up and send its files.
+const CANCEL_PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_NAME: usize = 100;
+
+/// One stay on a node.
+struct Visit<'a> {
+    operation: &'a Operation,
+    node: Node,
+    /// Only a worker has one.
+    recorder: Option<Recorder>,
+}
+
+impl Site<'_> {
+    pub(super) fn relay(&mut self, runner: &Runner, operation: &Operation) -> Flow<Outcome> {
+        let supplies = Supplies::gather(self, operation)?;
+        self.wait_before_retry(operation.delay)?;
+        self.activity("queued", None);
+        let repository = &self.machine.scratch.repository;
+        let launch = self.launch(&repository.root, "runner", &self.evidence_dir().join(RUNNER_LOG));
+        let opening = Opening {
+            operation: self.label.id.clone(),
+            checkout: self.machine.checkout.clone(),
+            project: repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            object_format: repository.object_format(),
+            directory: self.machine.settings.runner_terms.directory.clone(),
+            timeout: self.machine.settings.runner_terms.timeout,
+        };
+        let means = (self.machine.guardian.as_path(), launch, self.directory.as_path());
+        let connection =
+            Connection::open((runner, &self.machine.settings), means, &opening, || self.is_cancelled());
+        // Time in the queue is not the operation's.
+        self.started = Instant::now();
+        let ended = connection.and_then(|mut connection| {
+            let outcome = self.follow(&mut connection, runner, operation, supplies)?;
+            connection.close();
+            Ok(outcome)
+        });
+        ended.map_err(|setback| self.after(setback, runner))
+    }
+
+    fn wait_before_retry(&self, delay: Duration) -> Flow<()> {
+        let started = Instant::now();
+        while started.elapsed() < delay && !self.is_cancelled() {
+            self.activity(
+                format!("waiting {} to try the runner again", text::span(delay.as_secs_f64())),
+                None,
+            );
+            std::thread::sleep(Duration::from_millis(250));
+        }
+        if self.is_cancelled() { Err(Outcome::Interrupted.into()) } else { Ok(()) }
+    }
+
+    fn after(&mut self, setback: Setback, runner: &Runner) -> Ended {
+        // What the agent had reported by then is paid for.
+        if self.usage.calls == 0 {
+            self.answer_left_behind::<WorkReply>();
+        }
+        let is_proven =
+            self.machine.proven_runners.lock().unwrap_or_else(PoisonError::into_inner).contains(runner);
+        match setback {
+            Setback::Refused(problem) => problem.into(),
+            Setback::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
+            Setback::Lost(_) | Setback::GaveUp => Outcome::Interrupted.into(),
+        }
+    }
+
+    fn follow(
+        &mut self,
+        connection: &mut Connection<FromNode>,
+        runner: &Runner,
+        operation: &Operation,
+        supplies: Supplies,
+    ) -> Result<Outcome, Setback> {
+        let (name, job, has) = loop {
+            match connection.receive()? {
+                Some((FromNode::Ready { name, job, has }, _)) => break (name, job, has),
+                _ if self.is_cancelled() => return Err(Setback::GaveUp),
+                _ => {}
+            }
+        };
+        let plain = |name: String| text::shortened(self.machine.masker.text(&name), LONGEST_NAME);
+        let node = Node { runner: runner.kind, name: plain(name), job: job.map(plain) };
+        self.note_as_proven(runner);
+        (self.signal)(Signal::Placed(node.clone()))?;
+        self.activity("sending the project", None);
+        let outbox = connection.outbox.clone();
+        let mut sending = Some(std::thread::spawn(move || supplies.send(&outbox, has)));
+        let recorder =
+            if let Job::Work(job) = &operation.job { Some(Recorder::of_relay(self, job)?) } else { None };
+        let (mut visit, mut cancelled_at) = (Visit { operation, node, recorder }, None::<Instant>);
+        loop {
+            if let Some((message, attachment)) = connection.receive()?
+                && let Some(outcome) = self.take(&mut visit, message, attachment)?
+            {
+                return Ok(outcome);
+            }
+            if let Some(Ok(Err(problem))) =
+                sending.take_if(|thread| thread.is_finished()).map(|thread| thread.join())
+            {
+                return Err(problem.into());
+            }
+            if self.is_cancelled() && cancelled_at.is_none() {
+                let outbox = connection.outbox.clone();
+                std::thread::spawn(move || outbox.send(&ToNode::Cancel));
+                cancelled_at = Some(Instant::now());
+            }
+            if cancelled_at.is_some_and(|time| sending.is_some() || time.elapsed() > CANCEL_PATIENCE) {
+                return Err(Setback::GaveUp);
+            }
+        }
+    }
+
+    fn note_as_proven(&self, runner: &Runner) {
+        let mut proven = self.machine.proven_runners.lock().unwrap_or_else(PoisonError::into_inner);
+        if !proven.contains(runner) {
+            proven.push(runner.clone());
+        }
+    }
+
+    /// Returns the outcome, once the node has concluded.
+    fn take(
+        &mut self,
+        visit: &mut Visit,
+        message: FromNode,
+        attachment: Attachment,
+    ) -> Result<Option<Outcome>, Setback> {
+        let distrust = |problem: Problem| verification::distrust(&visit.node, &problem.cause);
+        match message {
+            FromNode::Activity { words, log } => {
+                self.activity(
+                    text::headline(&self.machine.masker.text(&words)),
+                    log.as_ref().map(AsRef::as_ref),
+                );
+            }
+            FromNode::Output(log) => store(&self.evidence_dir(), &log, attachment, true)?,
+            FromNode::File { area: Area::Evidence, path } => {
+                store(&self.evidence_dir(), &path, attachment, false)?
+            }
+            FromNode::File { area: Area::HiddenChecks, path } => {
+                if let Some(folder) = self.hidden_failure_log(&path) {
+                    // For the user, who may well have made the folder read-only.
+                    let _ = store(&folder, &path, attachment, false);
+                }
+            }
+            FromNode::Objects => {
+                let pack = attachment.into_file().cannot("store a node's objects")?;
+                self.machine.scratch.receive(pack).map_err(distrust)?;
+            }
+            FromNode::Checkpoint(code) => {
+                if let Some(recorder) = &mut visit.recorder
+                    && recorder.adopt(self, code)?
+                    && let Some(code) = recorder.code()
+                {
+                    (self.signal)(Signal::Checkpoint(code))?;
+                }
+            }
+            FromNode::Concluded(conclusion) => return self.accept(visit, *conclusion).map(Some),
+            FromNode::Ready { .. } | FromNode::File { .. } => {}
+        }
+        Ok(None)
+    }
+
+    /// A node may write nothing else among the hidden checks.
+    fn hidden_failure_log(&self, path: &ProjectPath) -> Option<PathBuf> {
+        let is_log = |name: &String| path.as_ref() == format!("{}/{name}.log", super::hidden::FAILURES);
+        let settings = &self.machine.settings;
+        settings
+            .hidden_checks
+            .clone()
+            .filter(|_| self.label.kind.is_check() && settings.policy.hidden_checks.iter().any(is_log))
+    }
+}
+
+fn store(folder: &Path, name: &ProjectPath, mut content: Attachment, append: bool) -> Result<()> {
+    let path = folder.join(name.as_ref());
+    let mut write = || {
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        let mut file =
+            File::options().create(true).write(true).append(append).truncate(!append).open(&path)?;
+        io::copy(&mut content, &mut file).map(drop)
+    };
+    write().cannot_at("write", &path)
+}

@@ -1,0 +1,53 @@
+//! What a runner's node finds out about itself.
+
+use super::{Checkup, Fact, Topic, Trouble};
+use crate::model::{AgentChoice, Problem, Runner, Sandbox, text};
+use crate::process::require_sandbox;
+
+pub enum Trial {
+    Reached {
+        node: String,
+        seconds: f64,
+        checkup: Checkup,
+    },
+    /// After this long.
+    StillQueued(String),
+    Failed(Problem),
+}
+
+impl Checkup {
+    pub fn of_node(agents: Vec<AgentChoice>, sandbox: Option<Sandbox>) -> Self {
+        let mut checkup = Self::empty();
+        checkup.examine_tools();
+        for agent in agents {
+            match agent {
+                AgentChoice::BuiltIn(agent) => checkup.examine_built_in(&agent),
+                AgentChoice::Command(command) => checkup.examine_command(&command),
+            }
+        }
+        if let Some(Err(problem)) = sandbox.map(|sandbox| require_sandbox(!sandbox.check_network)) {
+            checkup.fail(Topic::Settings, problem);
+        }
+        checkup
+    }
+
+    pub fn take_trial(&mut self, runner: &Runner, trial: Trial) {
+        match trial {
+            Trial::Failed(problem) => self.fail(Topic::Runner, problem),
+            Trial::StillQueued(time) => self.warn(
+                Topic::Runner,
+                format!("the runner {runner} had found no node after {time}"),
+                "A run waits for as long as it takes. See whether the scheduler can ever grant what you ask for.",
+            ),
+            Trial::Reached { node, seconds, checkup } => {
+                let node = text::headline(&node);
+                self.pass(Topic::Runner, format!("The runner {runner} reached {node} in {seconds:.1}s"));
+                let there = |message| format!("on {node}: {message}");
+                self.ok &= checkup.ok;
+                self.passed.extend(checkup.passed.into_iter().map(|fact| Fact { message: there(fact.message), ..fact }));
+                self.findings.extend(checkup.findings.into_iter().map(|found| Trouble { message: there(found.message), ..found }));
+            }
+        }
+        self.findings.sort_by_key(|finding| finding.severity);
+    }
+}

@@ -1,0 +1,16 @@
+//! The pipe to another machine: the command that opens it, and what is said over it.
+//!
+//! An existing scheduler does the placing and queueing. Each operation starts its runner once, and the node lives for as
+//! long as that pipe does.
+
+mod command;
+mod connection;
+mod protocol;
+mod wire;
+
+pub use command::{NODE_ARGUMENT, require_programs};
+pub use connection::{Connection, Setback};
+pub use protocol::{
+    Area, Assignment, FromNode, NodeAgent, NodeSettings, Opening, ToNode, Variables, greeting,
+};
+pub use wire::{Attachment, Inbox, Outbox, Received};
