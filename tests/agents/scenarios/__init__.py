@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from expect import Expect
-from scenarios import choices, confinement, jobs, recovery, short_run, stops, usage, whole_run
+from scenarios import choices, confinement, jobs, nodes, recovery, short_run, stops, usage, whole_run
 from world import World
 
 Scenario = Callable[[World, Expect], None]
@@ -16,6 +16,7 @@ FOR_EACH_AGENT = {
     "bad-key": stops.bad_key_costs_no_repair,
     "interrupt": stops.interrupt_keeps_partial_work,
     "keep-context": jobs.conversation_is_resumed,
+    "runner": nodes.forwarded_key_is_the_login,
     "skills": jobs.skills_are_found_and_doctor_is_content,
 }
 
