@@ -1,6 +1,6 @@
 //! `looper audit`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -89,7 +89,8 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
         .filter(|commit| commit.can_be_rerun())
         .filter_map(|commit| Some((commit.receipt.clone()?, commit)))
         .collect();
-    for (receipt, commit) in &jobs {
+    let mut announced = HashSet::new();
+    for (receipt, commit) in jobs.iter().filter(|(_, commit)| announced.insert(commit.checked())) {
         output::note(format_args!("Will run on {}:", commit.checked().short()));
         receipt
             .setup

@@ -61,7 +61,7 @@ fn follow(arguments: &Arguments, repository: &Repository, heartbeat: Duration) -
             print(
                 arguments,
                 &event,
-                event.task.as_ref(),
+                event.task.iter(),
                 format_args!("{:4}  {}", "", line(event.time, &event.message)),
             )?;
         }
@@ -77,7 +77,7 @@ fn print_events(arguments: &Arguments, repository: &Repository, mut after: u64) 
         print(
             arguments,
             &event,
-            event.task.as_ref(),
+            event.tasks(),
             format_args!("{:>4}  {}", event.id, line(event.time, &event.message)),
         )?;
     }
@@ -88,14 +88,14 @@ fn line(time: jiff::Timestamp, message: &str) -> String {
     format!("{}  {}", output::local_time(time, "%Y-%m-%d %H:%M:%S"), text::one_line(message))
 }
 
-fn print(
+fn print<'e>(
     arguments: &Arguments,
     event: &impl serde::Serialize,
-    task: Option<&TaskId>,
+    mut tasks: impl Iterator<Item = &'e TaskId>,
     line: impl std::fmt::Display,
 ) -> Result<()> {
     match &arguments.task {
-        Some(wanted) if task.is_none_or(|task| task.0 != *wanted) => {}
+        Some(wanted) if tasks.all(|task| task.0 != *wanted) => {}
         _ if arguments.json => output::json_line(event)?,
         _ => output::result(line),
     }

@@ -5,7 +5,7 @@ use super::{output, request};
 use crate::config::Flags;
 use crate::controller::Location;
 use crate::git::{Packs, Repository, Scratch};
-use crate::model::{Action, CommitId, Context, Problem, Receipt, Result, Run, Verdict, text};
+use crate::model::{Action, CommitId, Context, Problem, Result, Run, Verdict, text};
 use crate::workspace::{Landing, Observed, UserCheckout, is_same_apart_from};
 
 #[derive(clap::Args)]
@@ -53,10 +53,10 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     for group in landings.chunks(if arguments.squash { landings.len() } else { 1 }) {
         let Some(last) = group.last() else { continue };
         let message = if group.len() == 1 { last.message.clone() } else { squashed_message(&run, group) };
-        let mut receipt = Receipt {
-            covers: group.iter().map(|one| one.integration.receipt.task.clone()).collect(),
-            ..last.integration.receipt.clone()
-        };
+        let mut receipt = last.integration.receipt.clone();
+        if group.len() > 1 {
+            receipt.covers = group.iter().map(|one| one.integration.receipt.task.clone()).collect();
+        }
         if matches!(receipt.verdict, Verdict::Passed | Verdict::PassedInBatch)
             && !is_same_apart_from(
                 &objects,

@@ -52,7 +52,7 @@ impl Turn<'_> {
         }
     }
 
-    /// Returns true if that takes no operation, since every command has passed cold on these very files.
+    /// Starts it and returns false, unless every command has passed cold on these very files.
     fn pass_final_check(&mut self, checks: Vec<CheckCommand>) -> bool {
         let commit = self.run.accepted.clone();
         let mut job = CheckJob {

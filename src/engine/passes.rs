@@ -21,10 +21,9 @@ pub type KnownPasses = VecDeque<KnownPass>;
 
 impl KnownPass {
     fn includes(&self, check: &CheckCommand) -> bool {
-        match check.source {
-            CommandSource::Hidden => self.pass.hidden_checks.contains(&check.command),
-            _ => self.pass.checks.iter().any(|ran| ran.command == check.command),
-        }
+        // The user may have edited a hidden check, and only its name is known here.
+        check.source != CommandSource::Hidden
+            && self.pass.checks.iter().any(|ran| ran.command == check.command)
     }
 
     fn was_prepared_for(&self, job: &CheckJob) -> bool {

@@ -15,6 +15,7 @@ impl Turn<'_> {
         self.admit();
         self.invalidate();
         self.convict_suspects();
+        // What stood on a culprit has lost its base.
         self.invalidate();
         self.blame();
         self.examine();
@@ -79,6 +80,7 @@ impl Turn<'_> {
             && (self.core.policy.errand || !self.run.health.stops_work())
         {
             self.run.queue.remove(0);
+            self.hold_to_failed_check(&entry.task, &failure);
             self.fail(&entry.task, failure, evidence);
         }
     }

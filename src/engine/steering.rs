@@ -297,6 +297,8 @@ impl Turn<'_> {
         if let Some(task) = self.run.task_mut(id).filter(|_| agent.is_some()) {
             task.agent = agent;
         }
+        // What the user has changed may lie outside the tree.
+        self.core.passes.clear();
         self.reopen_by_request(&task, fresh);
         let keeps_work = !fresh && task.attempt.as_ref().is_some_and(|attempt| attempt.has_edits());
         Ok(format!(

@@ -304,17 +304,12 @@ impl Turn<'_> {
         if task.is_being_undone() {
             return self.checks_without(&task.spec.id);
         }
-        let broken_by = |task: &Task| {
-            let owner = task.attempt.as_ref()?.setback.as_ref()?.failure.check_owner()?;
-            self.run
-                .tasks
-                .get(owner)
-                .map(AsRef::as_ref)
-                .filter(|owner: &&Task| owner.is_required() && owner.is_proven())
+        let broken_by = |task: &'t Task| {
+            let owners = task.attempt.iter().flat_map(|attempt| &attempt.answers_to);
+            let owners = owners.filter_map(|owner| self.run.tasks.get(owner).map(AsRef::as_ref));
+            owners.filter(|owner: &&Task| owner.is_required() && owner.is_proven())
         };
-        self.checks_for(
-            others.into_iter().chain([task]).flat_map(|task| broken_by(task).into_iter().chain([task])),
-        )
+        self.checks_for(others.into_iter().chain([task]).flat_map(|task| broken_by(task).chain([task])))
     }
 
     /// Everything that has to keep passing when a task's work is taken out.

@@ -105,6 +105,6 @@ impl Packs {
 impl Drop for KeptPack<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_file(self.packs.file(&self.name, "keep"));
-        self.packs.own.names().insert(std::mem::take(&mut self.name));
+        self.packs.own.add(std::mem::take(&mut self.name));
     }
 }

@@ -2,7 +2,8 @@
 //! No other pack is ever merged or deleted.
 
 use std::collections::BTreeSet;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -14,7 +15,7 @@ const MOST_PACKS: usize = 28;
 const LARGEST_TO_ROLL_UP: u64 = 32 << 20;
 const MULTI_PACK_INDEXES: [&str; 3] = ["multi-pack-index", "multi-pack-index.lock", "multi-pack-index.d"];
 
-/// One that is forgotten, as in a crash, is left to `git gc`.
+/// One that is forgotten, as when the list is deleted, is left to `git gc`.
 pub struct OwnPacks {
     names: Mutex<BTreeSet<String>>,
     list: Option<PathBuf>,
@@ -30,12 +31,21 @@ impl OwnPacks {
     pub fn names(&self) -> MutexGuard<'_, BTreeSet<String>> {
         self.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
-impl Drop for OwnPacks {
-    fn drop(&mut self) {
+    /// The list hears of it at once, since a controller may be killed.
+    pub fn add(&self, name: String) {
+        let mut names = self.names();
         if let Some(list) = &self.list {
-            let _ = fs::write(list, self.names().iter().map(|name| format!("{name}\n")).collect::<String>());
+            let file = File::options().create(true).append(true).open(list);
+            let _ = file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()));
+        }
+        names.insert(name);
+    }
+
+    fn rewrite_list(&self) {
+        let names = self.names();
+        if let Some(list) = &self.list {
+            let _ = fs::write(list, names.iter().map(|name| format!("{name}\n")).collect::<String>());
         }
     }
 }
@@ -69,6 +79,7 @@ impl Packs {
                 let _ = fs::remove_file(self.file(name, extension));
             }
         }
+        self.own.rewrite_list();
         Ok(())
     }
 

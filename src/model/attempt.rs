@@ -1,5 +1,6 @@
 //! One try at a task's contract: its code, and what has gone wrong with it so far.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -20,6 +21,9 @@ pub struct Attempt {
     /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
     pub command_fixes: u32,
     pub setback: Option<Setback>,
+    /// The other tasks whose own checks have failed on its result. It has to pass those too.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub answers_to: BTreeSet<super::TaskId>,
     /// The last worker passed `idle_timeout`.
     #[serde(default)]
     pub went_idle: bool,
@@ -75,6 +79,7 @@ impl Attempt {
             repairs: 0,
             command_fixes: 0,
             setback: None,
+            answers_to: BTreeSet::new(),
             went_idle: false,
             follow_ups: Vec::new(),
             approvals: Vec::new(),

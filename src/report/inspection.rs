@@ -158,7 +158,7 @@ impl Inspection {
                 failure: last.failure,
                 advice: last.advice,
             }),
-            attempts: attempts(events.iter().filter(|event| event.task.as_ref() == Some(id))),
+            attempts: attempts(events.iter().filter(|event| event.tasks().any(|task| task == id))),
             running: operations.into_iter().filter(|operation| operation.task.as_ref() == Some(id)).collect(),
             receipts: task.integrations.iter().map(|done| done.receipt.clone()).collect(),
             changed_files: Vec::new(),

@@ -65,7 +65,10 @@ fn included_files(repository: &Repository) -> Result<Vec<BString>> {
 
 fn included_beside(repository: &Repository, listing: &Listing) -> Result<Vec<BString>> {
     let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
-    if has_list(b"") || listing.folders().into_iter().any(has_list) {
+    // The last question is the masker's too, so nothing is copied that it does not know of.
+    if has_list(b"")
+        || (listing.folders().into_iter().any(has_list) && repository.has_file_named(INCLUDE_FILE)?)
+    {
         included_files(repository)
     } else {
         Ok(Vec::new())

@@ -57,9 +57,11 @@ fn a_batch_takes_one_check_and_each_task_gets_its_commit_and_receipt() {
         .code(0)
         .says("2 of 7 task commits passed on their own tree, and 5 in a batch");
     assert_eq!(checked(&project), "0 1 7 1 7");
-    project.run(&["inspect", "C"]).code(0).says("passed in a batch");
+    project.run(&["inspect", "C"]).code(0).says("passed in a batch").says("check-1.log");
+    project.run(&["events", "--task", "C"]).code(0).says("together with B, C");
     project.run(&["land"]).code(0).says("Make C (passed in a batch)");
     project.run(&["audit", "HEAD"]).code(0).says("and 5 in a batch");
+    assert_has(&project.sh("git notes --ref looper show HEAD~4 | jq -c .covers"), r#"["B","C","D","#);
     project.run(&["land"]).code(0).says("Nothing to land");
 }
 
@@ -76,19 +78,28 @@ fn a_failed_batch_is_bisected_and_only_the_culprit_pays() {
 
 #[test]
 fn the_last_of_a_batch_pays_for_breaking_the_check_of_another_and_has_to_pass_it() {
-    let work = "case $TASK$CALL in G1) touch spoils-b;; G2) touch other;; G3) rm spoils-b;; esac";
+    let work =
+        "case $TASK$CALL in G1) touch spoils-b;; G2) touch broken;; G3) rm broken;; G4) rm spoils-b;; esac";
     let project = crowded(work, &[("B", "test ! -e spoils-b")]);
     run(&project, &[]);
-    assert_eq!(repaired(&project), [json!("G"), json!("G")]);
+    assert_eq!(repaired(&project), ["G"; 3]);
     assert_has(&project.prompt("work G", 2), "test ! -e spoils-b");
-    // The batch's failure stands for G, so its tree is not checked a second time.
-    assert_eq!(project.events("check-started").len(), 7);
+}
+
+#[test]
+fn the_last_of_a_batch_does_not_pay_for_the_flaky_check_of_another() {
+    let project = crowded("", &[("B", r#"test -e "$TEST/flaked" || { touch "$TEST/flaked"; false; }"#)]);
+    run(&project, &[]).says("looking for the cause");
+    assert_eq!((repaired(&project), project.events("integrated").len()), (vec![], 7));
 }
 
 #[test]
 fn every_commit_is_checked_where_batches_are_off_or_a_check_asks_for_its_task() {
-    for (own_check, more) in [("test -e PROJECT.md", &["--batch", "off"][..]), ("test $LOOPER_TASK_ID.", &[])]
-    {
+    for (own_check, more) in [
+        ("test -e PROJECT.md", &["--batch", "off"][..]),
+        ("test $LOOPER_TASK_ID.", &[]),
+        ("git diff --check HEAD~1", &[]),
+    ] {
         let project = crowded("", &TASKS.map(|id| (id, own_check)));
         project.sh(r#"echo 'G: the worker asks' > "$TEST/last""#);
         run(&project, more);
@@ -132,4 +143,25 @@ fn a_tree_that_has_passed_is_not_checked_again() {
         .code(0)
         .says("have passed its checks already");
     assert_eq!((project.note("checked"), &project.receipt(0)["verdict"]), ("ran".into(), &json!("passed")));
+}
+
+#[test]
+fn a_pass_is_not_reused_for_a_hidden_check_or_after_a_requeue() {
+    for is_hidden in [true, false] {
+        let project = Project::with_tasks(&["A"]);
+        project.replies("diagnose", json!({"verdict": "already_done"}));
+        project.sh(r#"mkdir "$TEST/hidden"; echo true > "$TEST/hidden/one.sh""#);
+        let hidden = project.test.join("hidden");
+        let flags =
+            [["--verify", r#". "$TEST/hidden/one.sh""#], ["--hidden-checks", hidden.to_str().unwrap()]];
+        let _looper = project.start(&flags[usize::from(is_hidden)]);
+        project.await_state("complete");
+        project.sh(r#"echo 'touch "$TEST/ran-again"' > "$TEST/hidden/one.sh""#);
+        if is_hidden {
+            project.on("work", "finish").run(&["add", "Change nothing"]).code(0);
+        } else {
+            project.run(&["requeue", "A"]).code(0);
+        }
+        project.await_mark("ran-again");
+    }
 }

@@ -43,14 +43,18 @@ fn a_task_takes_few_git_processes_and_flushes() {
 }
 
 #[test]
-fn packs_are_rolled_up_across_starts_and_the_users_own_are_left() {
+fn packs_are_rolled_up_across_starts_and_crashes_and_the_users_own_are_left() {
     let project = Project::with_tasks(&["A", "B", "C", "D"]);
     project.sh("git repack -adq");
     let users = project.sh("ls .git/objects/pack/*.pack");
     project.sh("git multi-pack-index write");
     project.once(&[]).code(0);
-    for number in 0..30 {
+    for number in 0..10 {
         project.run(&["note", &format!("Note {number}")]).code(0);
+        let looper = project.start(&[]);
+        wait_until("its start", || project.json(&["status"])["observation"]["snapshot"] == "current");
+        (0..4).for_each(|_| drop(project.run(&["note", "While it runs"]).code(0)));
+        looper.end_with(nix::sys::signal::Signal::SIGKILL);
     }
     let packs = project.sh("ls .git/objects/pack/*.pack");
     assert!(packs.lines().count() < 35 && packs.contains(&users), "{packs}");
