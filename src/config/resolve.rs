@@ -82,6 +82,7 @@ pub fn resolve(layers: &Layers, project: &Path) -> Result<Settings> {
         keep_env: layers.read("keep_env", variables)?.unwrap_or_default(),
         sandbox,
         runner_terms: super::runners::terms(layers)?,
+        controllers_folders: Vec::new(),
         sandbox_writable: writable(layers, project)?,
         check_timeout: limit("check_timeout")?,
         git_timeout: limit("git_timeout")?,
@@ -155,6 +156,10 @@ pub fn require_programs(settings: &Settings) -> Result<()> {
             "Name one program, with no arguments, and make it executable with `chmod +x`.",
         ));
     }
+    require_writable_folders(settings)
+}
+
+pub fn require_writable_folders(settings: &Settings) -> Result<()> {
     let mut writable = settings.local_sandbox().into_iter().flat_map(|sandbox| &sandbox.writable);
     if let Some(missing) = writable.find(|path| !path.exists()) {
         return Err(Problem::new(

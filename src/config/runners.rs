@@ -28,6 +28,7 @@ fn runner(text: &str) -> Result<Option<Runner>, &'static str> {
     let words = shell_words::split(text).map_err(|_| "a command with its quotes closed")?;
     let (kind, words) = match words.split_first().map(|(first, rest)| (first.as_str(), rest)) {
         None | Some(("local", [])) => return Ok(None),
+        Some(("local", _)) => return Err("`local` with no options"),
         Some(("ssh", [])) => return Err("the host too, as in `ssh build-box`"),
         Some(("ssh", rest)) => (RunnerKind::Ssh, rest.to_vec()),
         Some(("slurm", rest)) => (RunnerKind::Slurm, rest.to_vec()),

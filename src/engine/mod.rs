@@ -271,6 +271,9 @@ impl Engine {
         } else {
             self.with_turn(|turn| turn.advance());
         }
+        if self.core.policy.runners.agents.is_some() {
+            self.with_every_turn(|turn| turn.withdraw_queued_calls());
+        }
         self.settle();
     }
 

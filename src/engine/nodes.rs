@@ -30,6 +30,18 @@ impl Turn<'_> {
         self.emit(task.as_ref(), format!("{kind} runs on {node}"), Detail::Placed { operation, node });
     }
 
+    /// An agent that still waits for a node has not been called, and after a pause or a stop it must not be.
+    pub fn withdraw_queued_calls(&mut self) {
+        if !self.may_call_agents() {
+            let queued = self.core.state.operations.values().filter(|running| running.queued);
+            let calls: Vec<_> = queued
+                .filter(|running| running.label.agent.is_some())
+                .map(|running| running.label.id.clone())
+                .collect();
+            self.core.cancel(|label| calls.contains(&label.id));
+        }
+    }
+
     pub fn forget_losses(&mut self, label: &Label) {
         self.run.retries.losses.remove(&subject(label));
     }

@@ -73,8 +73,8 @@ impl Database {
     }
 
     /// Without reading it.
-    pub fn size_of(&self, id: &ObjectId) -> Option<u64> {
-        Some(self.on_disk().ok()?.try_header(id).ok()??.size)
+    pub fn header_of(&self, id: &ObjectId) -> Option<gix::objs::Header> {
+        self.on_disk().ok()?.try_header(id).ok()?
     }
 
     fn on_disk(&self) -> gix::Result<&gix::odb::Handle> {

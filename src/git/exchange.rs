@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use super::{Repository, Scratch};
-use crate::model::{CommitId, Context, Result, TreeId};
+use crate::model::{CommitId, Context, Result, TreeId, text};
 
 impl Scratch {
     /// What `tips` reach and the `known` commits do not, as differences from those where that is shorter.
@@ -35,9 +35,10 @@ impl Scratch {
         pack.rewind().cannot(ACTION).map(|()| pack)
     }
 
-    /// Git hashes each object itself, and refuses one that is malformed, names a `.git`, or refers to one that is missing.
+    /// Git hashes each object itself. `--strict` would also refuse a worker's odd `.gitmodules` fixture, so whoever takes a
+    /// file from here has to look at its name.
     pub fn receive(&self, pack: File) -> Result<()> {
-        self.git().args(["unpack-objects", "-q", "--strict"]).input_file(pack).run().map(drop)
+        self.git().args(["unpack-objects", "-q"]).input_file(pack).run().map(drop)
     }
 
     /// One of the user's filters, such as Git LFS, that a `.gitattributes` of `tree` calls for.
@@ -68,6 +69,11 @@ impl Repository {
         self.hash.to_string()
     }
 
+    /// Absent unless it is shallow.
+    pub fn horizon(&self) -> Option<String> {
+        fs::read(self.common_dir.join("shallow")).ok().map(|ends| format!("{:.8}", text::digest(&ends)))
+    }
+
     /// What a node's repository needs in order to see the same files as this one, each by its name in a git directory.
     pub fn local_rules(&self) -> Result<Vec<(&'static str, Vec<u8>)>> {
         let read = |path: PathBuf| fs::read(path).unwrap_or_default();
@@ -80,7 +86,13 @@ impl Repository {
                 .map_or_else(|| home.join(".config"), PathBuf::from)
                 .join("git/ignore"),
         };
+        // The defaults come first, or the node's own settings would count.
+        let mut endings = "[core]\nautocrlf = false\neol = native\n".to_owned();
+        for (name, value) in self.settings(|name| ["core.autocrlf", "core.eol"].contains(&name))? {
+            endings += &format!("{} = {value}\n", name.trim_start_matches("core."));
+        }
         Ok(vec![
+            (super::cache::USERS_SETTINGS, endings.into_bytes()),
             ("info/exclude", [read(users), read(self.common_dir.join("info/exclude"))].join(&b'\n')),
             ("info/attributes", read(self.common_dir.join("info/attributes"))),
             ("shallow", read(self.common_dir.join("shallow"))),

@@ -64,7 +64,7 @@ impl Objects {
             }
             ids.push(entry.id);
             if entry.kind != EntryKind::Tree {
-                room = room.checked_sub(self.database.size_of(&entry.id)?)?;
+                room = room.checked_sub(self.database.header_of(&entry.id)?.size)?;
             }
             (ids.len() <= SMALL_ADDITION_OBJECTS).then_some(())?;
             let by_name = |known: &Entry| self.children(*known).map(HashMap::<_, _>::from_iter).ok();
@@ -141,9 +141,9 @@ impl Objects {
         Ok(entries.map(|entry| (entry.filename, Entry { kind: entry.mode.kind(), id: entry.oid })).collect())
     }
 
-    /// Without reading it.
-    pub fn size(&self, entry: Entry) -> Option<u64> {
-        self.database.size_of(&entry.id)
+    /// Without reading it. Absent if it is missing, or is no blob.
+    pub fn blob_size(&self, entry: Entry) -> Option<u64> {
+        self.database.header_of(&entry.id).filter(|header| header.kind.is_blob()).map(|header| header.size)
     }
 
     pub fn blob(&self, entry: Entry) -> Result<Vec<u8>> {

@@ -51,7 +51,7 @@ fn is_object_id(name: &str) -> bool {
     matches!(name.len(), 40 | 64) && name.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
-fn stays_inside(path: &str) -> bool {
+pub fn stays_inside(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
 }
 
@@ -102,6 +102,13 @@ impl SessionId {
 
     pub fn operation(&self, serial: u64) -> OperationId {
         OperationId(format!("{serial:04}-{self}"))
+    }
+}
+
+impl OperationId {
+    /// Its last part, which is the id of the session that started it.
+    pub fn session(&self) -> &str {
+        self.0.rsplit('-').next().unwrap_or_default()
     }
 }
 

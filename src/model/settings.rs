@@ -31,6 +31,8 @@ pub struct Settings {
     pub keep_env: Vec<String>,
     pub sandbox: Option<Sandbox>,
     pub runner_terms: RunnerTerms,
+    /// On a node: where the controller has its workspaces and hidden checks, in case the file system is shared.
+    pub controllers_folders: Vec<PathBuf>,
     /// For `--safe`, which adds one.
     pub sandbox_writable: Vec<PathBuf>,
     pub check_timeout: Option<Duration>,

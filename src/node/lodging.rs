@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use crate::controller::masker_for;
 use crate::git::ObjectCache;
 use crate::model::{
-    CleanupJob, CommitId, Context, Job, Label, Operation, OperationId, OperationKind, ProjectPath,
+    CleanupJob, CommitId, Context, Job, Label, Operation, OperationId, OperationKind, Problem, ProjectPath,
     ResourcePrefix, Result, SessionId, Settings, text,
 };
 use crate::operation::{Machine, perform};
@@ -18,12 +18,19 @@ use crate::runner::{Area, Attachment, Opening};
 use crate::runtime::{Ledger, RuntimeDir};
 
 const VISITS: &str = "visits";
+// What a visit's folder holds.
+const CHECKOUT: &str = "checkout";
+const HIDDEN: &str = "hidden";
 const LOCK: &str = "lock";
+const CLEANUP: &str = "cleanup";
+/// Names the controller's session in which the cleanup last failed. As on a controller, each session tries once.
+const FAILED_IN: &str = "failed-in";
 
 pub struct Lodging {
     pub cache: ObjectCache,
     /// This operation's own: the user's files, hidden checks and its cleanup script.
     pub folder: PathBuf,
+    base: PathBuf,
     runtime: RuntimeDir,
     operation: OperationId,
     _lock: File,
@@ -39,36 +46,40 @@ impl Lodging {
                 .join("looper"),
         };
         // Nodes may share a home, and then neither locks nor caches can be shared safely.
-        let own = base.join(format!("node-{}-{}", text::slug(&super::name()), opening.checkout));
-        let runtime = RuntimeDir { path: own.join("runtime") }.prepare()?;
+        let mut own = format!("node-{}-{}", text::slug(&super::name()), opening.checkout);
+        own.extend(opening.horizon.iter().map(|horizon| format!("-{}", text::slug(horizon))));
+        let runtime = RuntimeDir { path: base.join(own).join("runtime") }.prepare().map_err(|problem| {
+            Problem::new(problem.cause, "Set runner_dir to a folder that can be written on the node.")
+        })?;
         let visits = runtime.path.join(VISITS);
         let folder = visits.join(opening.operation.as_ref());
         let lock = || -> io::Result<File> {
             fs::create_dir_all(&visits)?;
             // It is locked before it has its name, or another operation would clear it away.
             let draft = tempfile::Builder::new().prefix(".").tempdir_in(&visits)?.keep();
+            fs::create_dir(draft.join(CLEANUP))?;
             let lock = File::create(draft.join(LOCK))?;
             lock.lock()?;
             fs::rename(draft, &folder).map(|()| lock)
         };
         let lock = lock().cannot_at("create", &folder)?;
         let name = Path::new(&opening.project).file_name().unwrap_or("project".as_ref());
-        let root = folder.join("checkout").join(name);
+        let root = folder.join(CHECKOUT).join(name);
         fs::create_dir_all(&root).cannot_at("create", &root)?;
         let cache =
             ObjectCache::open(runtime.path.with_file_name("objects.git"), root, &opening.object_format)?;
-        Ok(Self { cache, folder, runtime, operation: opening.operation.clone(), _lock: lock })
+        Ok(Self { cache, folder, base, runtime, operation: opening.operation.clone(), _lock: lock })
     }
 
     pub fn hidden_checks(&self) -> PathBuf {
-        self.folder.join("hidden")
+        self.folder.join(HIDDEN)
     }
 
     pub fn store(&self, area: Area, name: &ProjectPath, mode: u32, mut content: Attachment) -> Result<()> {
         let path = match area {
             Area::Checkout => self.cache.repository.root.clone(),
             Area::GitDirectory => self.cache.repository.git_dir.clone(),
-            Area::HiddenChecks | Area::Evidence => self.hidden_checks(),
+            Area::HiddenChecks => self.hidden_checks(),
         }
         .join(name.as_ref());
         let mut write = || -> io::Result<()> {
@@ -93,8 +104,8 @@ impl Lodging {
         let mut repository = self.cache.repository.clone();
         repository.timeout = settings.git_timeout;
         let (ledger, masker) =
-            (Ledger::new(folder.to_owned(), repository.home()?), masker_for(Some(&repository))?);
-        let settings = Settings { base_dir: self.runtime.path.clone(), ..settings };
+            (Ledger::new(folder.join(CLEANUP), repository.home()?), masker_for(Some(&repository))?);
+        let settings = Settings { base_dir: self.base.clone(), ..settings };
         let mut machine = Machine::new(
             repository,
             self.runtime.clone(),
@@ -122,6 +133,11 @@ impl Lodging {
             else {
                 continue;
             };
+            if fs::read_to_string(entry.path().join(FAILED_IN))
+                .is_ok_and(|session| session == self.operation.session())
+            {
+                continue;
+            }
             let machine = self.machine_with_ledger(&entry.path(), settings.clone())?;
             sweep(&[ResourcePrefix::of(&machine.checkout, &id).as_ref().into()]);
             for left in machine.ledger.leftovers() {
@@ -140,12 +156,18 @@ impl Lodging {
         Ok(())
     }
 
+    /// All but a cleanup script that has yet to succeed.
     fn remove(&self, operation: &OperationId) {
         self.runtime.clear_operation(operation);
-        let objects = session_of(operation).map(|session| self.runtime.objects(&session));
-        for folder in objects.into_iter().chain([self.runtime.path.join(VISITS).join(operation.as_ref())]) {
-            let _ = remove_tree(&folder);
+        let visit = self.runtime.path.join(VISITS).join(operation.as_ref());
+        let mut doomed = Vec::from_iter(session_of(operation).map(|session| self.runtime.objects(&session)));
+        if fs::read_dir(visit.join(CLEANUP)).is_ok_and(|mut scripts| scripts.next().is_some()) {
+            doomed.extend([CHECKOUT, HIDDEN].map(|name| visit.join(name)));
+            let _ = fs::write(visit.join(FAILED_IN), self.operation.session());
+        } else {
+            doomed.push(visit);
         }
+        doomed.iter().for_each(|folder| drop(remove_tree(folder)));
     }
 }
 

@@ -7,17 +7,19 @@ mod trial;
 mod work;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 pub use trial::try_runners;
 
 use self::lodging::Lodging;
-use crate::model::{AgentChoice, BuiltInAgent, Context, Problem, Result};
+use crate::model::{AgentChoice, BuiltInAgent, Context, Problem, Result, Settings};
+use crate::process::require_sandbox;
 use crate::report::Checkup;
 use crate::runner::{
     FromNode, Inbox, NODE_ARGUMENT, NodeAgent, Opening, Outbox, Received, ToNode, Variables, greeting,
@@ -26,12 +28,13 @@ use crate::runner::{
 /// The second argument, once the process has the forwarded variables.
 const RESTARTED: &str = "restarted";
 const TICK: Duration = Duration::from_millis(50);
+const GREETING_EVERY: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
 const PIPE: &str = "talk to the controller";
 
 pub fn serve() -> Result<()> {
     let mut pipe = File::from(io::stdin().as_fd().try_clone_to_owned().cannot(PIPE)?);
     if std::env::args_os().nth(2).is_none_or(|argument| argument != RESTARTED) {
-        io::Write::write_all(&mut io::stdout(), format!("{}\n", greeting()).as_bytes()).cannot(PIPE)?;
+        greet(&pipe).cannot(PIPE)?;
         take_variables(read_unbuffered(&mut pipe)?)?;
     }
     let (opening, outbox): (Opening, _) = (read_unbuffered(&mut pipe)?, Outbox::new(io::stdout()));
@@ -53,12 +56,25 @@ pub fn serve() -> Result<()> {
             Received::Message(ToNode::Assign(assignment), _) => {
                 return work::carry_out(&lodging, *assignment, inbox, &outbox);
             }
-            Received::Message(ToNode::Examine { agents, sandbox }, _) => {
+            Received::Message(ToNode::Examine { agents, settings }, _) => {
                 let agents = agents.into_iter().map(own_agent).collect::<Result<_>>()?;
-                return outbox.send(&trial::Answer::Examined(Checkup::of_node(agents, sandbox))).cannot(PIPE);
+                let checkup = Checkup::of_node(agents, require_means(&settings.to_settings()));
+                let checkup = serde_json::to_vec(&checkup).cannot("encode the checkup")?;
+                return outbox.send_with(&FromNode::Examined, checkup.as_slice()).cannot(PIPE);
             }
             Received::Message(ToNode::Cancel, _) | Received::End(_) => return Ok(()),
             Received::NothingYet => {}
+        }
+    }
+}
+
+/// Until there is an answer, since a runner may attach only after the first time.
+fn greet(pipe: &File) -> io::Result<()> {
+    loop {
+        io::stdout().write_all(format!("{}\n", greeting()).as_bytes())?;
+        let mut answer = [PollFd::new(pipe, PollFlags::IN)];
+        if rustix::io::retry_on_intr(|| poll(&mut answer, Some(&GREETING_EVERY)))? > 0 {
+            return Ok(());
         }
     }
 }
@@ -95,6 +111,11 @@ fn take_variables(mut variables: Variables) -> Result<()> {
     let program = std::env::current_exe().cannot("find Looper's own program")?;
     Err(Command::new(program).args([NODE_ARGUMENT, RESTARTED]).envs(variables).exec())
         .cannot("start Looper again")
+}
+
+fn require_means(settings: &Settings) -> Result<()> {
+    crate::config::require_writable_folders(settings)?;
+    settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))
 }
 
 fn own_agent(agent: NodeAgent) -> Result<AgentChoice> {

@@ -2,22 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
 use crate::git::Repository;
-use crate::model::{AgentChoice, CheckoutId, Context, Problem, Runner, Runners, SessionId, Settings, text};
-use crate::process::{Launch, child_environment, guardian_program};
+use crate::model::{
+    AgentChoice, CheckoutId, Context, Problem, ResourcePrefix, Runner, Runners, SessionId, Settings, text,
+};
+use crate::process::{Launch, MARKER_VARIABLE, child_environment, guardian_program};
 use crate::report::{Checkup, Trial};
-use crate::runner::{Connection, Opening, Setback, ToNode};
+use crate::runner::{Breakdown, Connection, FromNode, NodeSettings, Opening, ToNode};
 
 const QUEUE_PATIENCE: Duration = Duration::from_secs(60);
-
-/// What a node says when it is examined. `Ready` is the same message as ever.
-#[derive(Serialize, Deserialize)]
-pub enum Answer {
-    Ready { name: String },
-    Examined(Checkup),
-}
 
 pub fn try_runners(checkup: &mut Checkup, repository: Option<&Repository>, settings: &Settings) {
     let Runners { agents, checks } = &settings.policy.runners;
@@ -27,12 +20,12 @@ pub fn try_runners(checkup: &mut Checkup, repository: Option<&Repository>, setti
     {
         let trial = match examine(runner, agents, repository, settings) {
             Ok(trial) => trial,
-            Err(Setback::Refused(problem)) => Trial::Failed(problem),
-            Err(Setback::Lost(why)) => Trial::Failed(Problem::new(
+            Err(Breakdown::Refused(problem)) => Trial::Failed(problem),
+            Err(Breakdown::Lost(why)) => Trial::Failed(Problem::new(
                 why,
                 "Make sure that it runs a command there with no question asked.",
             )),
-            Err(Setback::GaveUp) => Trial::StillQueued(text::span(QUEUE_PATIENCE.as_secs_f64())),
+            Err(Breakdown::GaveUp) => Trial::StillQueued(text::span(QUEUE_PATIENCE.as_secs_f64())),
         };
         checkup.take_trial(runner, trial);
     }
@@ -43,10 +36,10 @@ fn examine(
     agents: Vec<AgentChoice>,
     repository: Option<&Repository>,
     settings: &Settings,
-) -> Result<Trial, Setback> {
+) -> Result<Trial, Breakdown> {
     let (folder, started) = (tempfile::tempdir().cannot("create a temporary folder")?, Instant::now());
     let guardian = guardian_program(folder.path()).cannot("find Looper's own program")?;
-    let launch = Launch {
+    let mut launch = Launch {
         environment: child_environment().into_iter().collect(),
         directory: repository.map_or(".".into(), |repository| repository.root.clone().into()),
         stdout: folder.path().join("log").into(),
@@ -55,31 +48,34 @@ fn examine(
     let opening = Opening {
         operation: SessionId::from_random(fastrand::u32(..)).operation(0),
         checkout: CheckoutId::from_fingerprint(b"doctor"),
+        horizon: None,
         project: "doctor".into(),
         object_format: "sha1".into(),
         directory: settings.runner_terms.directory.clone(),
         timeout: settings.runner_terms.timeout,
     };
+    launch.set(MARKER_VARIABLE, ResourcePrefix::of(&opening.checkout, &opening.operation).as_ref());
     let gives_up = || started.elapsed() > QUEUE_PATIENCE;
     let mut connection =
         Connection::open((runner, settings), (&guardian, launch, folder.path()), &opening, gives_up)?;
     let mut request = Some(ToNode::Examine {
         agents: agents.into_iter().map(Into::into).collect(),
-        sandbox: settings.sandbox.clone(),
+        settings: Box::new(NodeSettings::new(settings, None)),
     });
     let (mut node, mut seconds) = (String::new(), 0.0);
     loop {
         match connection.receive()? {
-            Some((Answer::Ready { name }, _)) => {
+            Some((FromNode::Ready { name, .. }, _)) => {
                 (node, seconds) = (name, started.elapsed().as_secs_f64());
                 // If this fails, the pipe's end says why.
                 let _ = request.take().map(|request| connection.outbox.send(&request));
             }
-            Some((Answer::Examined(checkup), _)) => {
+            Some((FromNode::Examined, answer)) => {
                 connection.close();
+                let checkup = serde_json::from_reader(answer).cannot("read the node's answer")?;
                 return Ok(Trial::Reached { node, seconds, checkup });
             }
-            None => {}
+            _ => {}
         }
     }
 }

@@ -12,11 +12,10 @@ use walkdir::WalkDir;
 
 use super::lodging::Lodging;
 use super::output::GrowingLogs;
-use super::{PIPE, TICK, own_agent};
-use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal};
+use super::{PIPE, TICK, own_agent, require_means};
+use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};
 use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
-use crate::process::require_sandbox;
-use crate::runner::{Area, Assignment, FromNode, Inbox, Outbox, Received, ToNode};
+use crate::runner::{Assignment, FromNode, Inbox, Outbox, Received, ToNode};
 
 const OUTPUT_EVERY: Duration = Duration::from_millis(250);
 /// A scheduler signals a job's processes one by one, and may reach this one after the agent.
@@ -63,13 +62,14 @@ pub fn carry_out(
         .iter()
         .filter_map(|(name, content)| Some((ProjectPath::parse(&name.to_str_lossy())?, content)))
     {
-        outbox.send_with(&FromNode::File { area: Area::Evidence, path }, content.as_slice()).cannot(PIPE)?;
+        outbox.send_with(&FromNode::Evidence(path), content.as_slice()).cannot(PIPE)?;
     }
     for log in WalkDir::new(lodging.hidden_checks().join(HIDDEN_FAILURES)).min_depth(1).into_iter().flatten()
     {
-        let path = ProjectPath::parse(&format!("{HIDDEN_FAILURES}/{}", log.file_name().display()));
-        if let Some((path, file)) = path.zip(File::open(log.path()).ok()) {
-            outbox.send_with(&FromNode::File { area: Area::HiddenChecks, path }, file).cannot(PIPE)?;
+        if let Some((name, file)) = log.path().file_stem().zip(File::open(log.path()).ok()) {
+            outbox
+                .send_with(&FromNode::HiddenCheckFailed(name.to_string_lossy().into_owned()), file)
+                .cannot(PIPE)?;
         }
     }
     outbox.send(&FromNode::Concluded(Box::new(conclusion))).cannot(PIPE)
@@ -77,7 +77,12 @@ pub fn carry_out(
 
 /// What may be no more than the way in which the end of the job looked from inside.
 fn is_a_complaint(outcome: &Outcome) -> bool {
-    matches!(outcome, Outcome::Failed(_) | Outcome::SetupFailed(_) | Outcome::Fault(_) | Outcome::Unusable(_))
+    match outcome {
+        Outcome::Worked(reply) => reply.status != WorkStatus::Done,
+        Outcome::Reviewed(review) => !review.complete,
+        Outcome::Planned(_) | Outcome::Passed(_) | Outcome::Interrupted => false,
+        _ => true,
+    }
 }
 
 fn perform_here(
@@ -90,7 +95,7 @@ fn perform_here(
     let worker = settings.agent.take().map(own_agent).transpose()?.unwrap_or_default();
     let hidden_checks = Some(lodging.hidden_checks()).filter(|folder| folder.exists());
     let settings = Settings { worker, hidden_checks, ..settings.to_settings() };
-    settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))?;
+    require_means(&settings)?;
     operation
         .job
         .commits()

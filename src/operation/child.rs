@@ -42,21 +42,31 @@ impl Site<'_> {
     /// A launch that may run code of an agent's, and so goes into the sandbox if there is one.
     pub(super) fn launch_in(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
         let launch = self.launch(&self.project_in(workspace), role, log);
-        let Machine { settings, runtime, scratch, .. } = self.machine;
+        let Machine { settings, runtime, scratch, is_node, .. } = self.machine;
         let confinement = self.sandbox.as_ref().map(|sandbox| {
             let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
             let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
             let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
-            let needed = [programs, repository, Vec::from_iter(std::env::home_dir())].concat();
+            // A node has its repository among the workspaces.
+            let (users, cache) = if *is_node {
+                (Vec::new(), Some(scratch.repository.common_dir.clone()))
+            } else {
+                (repository, None)
+            };
+            let needed = [programs, users, Vec::from_iter(std::env::home_dir())].concat();
             // Other checkouts' workspaces are in `base_dir` too, but the user may have chosen a folder that holds more.
             let holds_more =
-                needed.iter().chain(&sandbox.writable).any(|path| path.starts_with(&settings.base_dir));
-            let workspaces = if holds_more { &runtime.path } else { &settings.base_dir };
+                |folder: &Path| needed.iter().chain(&sandbox.writable).any(|path| path.starts_with(folder));
+            let others = [&settings.base_dir]
+                .into_iter()
+                .chain(&settings.controllers_folders)
+                .filter(|folder| !holds_more(folder));
+            let veiled = others.chain([&runtime.path]).chain(&settings.hidden_checks).cloned().collect();
             Confinement {
                 needed: texts(needed),
                 shared: texts(sandbox.writable.clone()),
-                veiled: texts([workspaces].into_iter().chain(&settings.hidden_checks).cloned().collect()),
-                readable: texts(vec![self.directory.clone()]),
+                veiled: texts(veiled),
+                readable: texts([self.directory.clone()].into_iter().chain(cache).collect()),
                 writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
                 offline: role == "check" && !sandbox.check_network,
             }

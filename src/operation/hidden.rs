@@ -40,16 +40,23 @@ impl Site<'_> {
         let (logs, artifacts) = (self.evidence_dir(), self.artifact_dir());
         remove_tree(&logs).and_then(|()| fs::create_dir_all(artifacts)).cannot_at("create", &logs)?;
         let workspace = self.workspace(Pool::Hidden, &job.commit, &self.tree_of(&job.commit)?, caching)?;
-        let Ran { ending, log, .. } = self.tidily(&workspace, |site| {
+        let (files, project) = (folder.join(FILES), self.project_in(&workspace));
+        let ran = self.tidily(&workspace, |site| {
             if let Some(setup) =
                 site.run_setup(&workspace, &job.toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS)
             {
                 return Ok(setup);
             }
-            lay(&folder.join(FILES), &site.project_in(&workspace)).map_err(unreadable)?;
+            lay(&files, &project).map_err(unreadable)?;
             site.activity("running a hidden check", None);
             site.run_command(&workspace, CommandSource::Hidden, &script, "check.log")
-        })?;
+        });
+        if workspace.takes_copies_away {
+            let laid = WalkDir::new(&files).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+            laid.filter_map(|entry| Some(project.join(entry.path().strip_prefix(&files).ok()?)))
+                .for_each(|copy| workspace.remove(&copy));
+        }
+        let Ran { ending, log, .. } = ran?;
         if ending == Ending::SUCCESS {
             return Ok(());
         }

@@ -352,13 +352,10 @@ impl<'a> Site<'a> {
         self.activity("preparing a workspace", None);
         // An agent finds a conversation again only in the folder where it began.
         let pool = self.kept_conversation().map_or(pool, |(own, _)| Pool::Conversation(own.schedule));
-        Workspace::prepare(
-            &self.machine.scratch,
-            self.machine.runtime.claim(pool, &self.label.id)?,
-            head,
-            files,
-            caching,
-        )
+        let slot = self.machine.runtime.claim(pool, &self.label.id)?;
+        let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
+        workspace.takes_copies_away = self.machine.is_node;
+        Ok(workspace)
     }
 }
 

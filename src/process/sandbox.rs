@@ -59,7 +59,10 @@ impl Confinement {
             bwrap.args(["--ro-bind", "/dev/null"]).arg(socket);
         }
         bind(&mut bwrap, "--bind", &real_paths(&self.shared));
-        let veiled = real_paths(&self.veiled);
+        let mut veiled = real_paths(&self.veiled);
+        // One that lies inside another would be gone when it is mounted again.
+        veiled.sort();
+        veiled.dedup_by(|inner, outer| inner.starts_with(outer));
         for folder in &veiled {
             bwrap.arg("--tmpfs").arg(folder);
         }

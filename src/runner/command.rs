@@ -13,7 +13,10 @@ const FIND_LOOPER: &str = r#"[ -x "$0" ] && exec "$0" "$1"; exec looper "$1""#;
 
 pub fn command_line(runner: &Runner, settings: &Settings) -> Vec<String> {
     let (script, program) = match &settings.runner_terms.program {
-        Some(program) => (r#"exec "$0" "$1""#, program.clone()),
+        Some(program) => match program.strip_prefix("~/") {
+            Some(in_home) => (r#"exec ~/"$0" "$1""#, in_home.into()),
+            None => (r#"exec "$0" "$1""#, program.clone()),
+        },
         None => (FIND_LOOPER, std::env::current_exe().unwrap_or_default().to_string_lossy().into_owned()),
     };
     // Neither preset brings the `PATH` on which the user has their agents and tools.

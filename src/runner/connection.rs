@@ -28,7 +28,7 @@ pub struct Connection<M> {
     child: Child,
 }
 
-pub enum Setback {
+pub enum Breakdown {
     /// Another try may go better.
     Lost(String),
     Refused(Problem),
@@ -43,7 +43,7 @@ struct Child {
     log: PathBuf,
 }
 
-impl From<Problem> for Setback {
+impl From<Problem> for Breakdown {
     fn from(problem: Problem) -> Self {
         Self::Refused(problem)
     }
@@ -57,7 +57,7 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
         (guardian, launch, folder): (&Path, Launch, &Path),
         opening: &Opening,
         gives_up: impl Fn() -> bool,
-    ) -> Result<Self, Setback> {
+    ) -> Result<Self, Breakdown> {
         let (mut child, input, output) =
             Child::start(command_line(runner, settings), guardian, launch, folder)?;
         let (greeted, greeting_heard) = mpsc::channel();
@@ -72,7 +72,7 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
             match greeting_heard.recv_timeout(TICK) {
                 Ok(heard) => break heard,
                 Err(RecvTimeoutError::Disconnected) => return Err(child.why_it_never_greeted(runner)),
-                Err(RecvTimeoutError::Timeout) if gives_up() => return Err(Setback::GaveUp),
+                Err(RecvTimeoutError::Timeout) if gives_up() => return Err(Breakdown::GaveUp),
                 Err(RecvTimeoutError::Timeout) => _ = child.has_ended(Duration::ZERO),
             }
         };
@@ -95,14 +95,14 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
     }
 
     /// Absent if there is none for a moment.
-    pub fn receive(&mut self) -> Result<Option<(M, super::Attachment)>, Setback> {
+    pub fn receive(&mut self) -> Result<Option<(M, super::Attachment)>, Breakdown> {
         match self.inbox.receive(TICK) {
             Received::Message(message, attachment) => Ok(Some((message, attachment))),
             Received::NothingYet => {
                 self.child.has_ended(Duration::ZERO);
                 Ok(None)
             }
-            Received::End(why) => Err(Setback::Lost(self.child.last_words().unwrap_or(why))),
+            Received::End(why) => Err(Breakdown::Lost(self.child.last_words().unwrap_or(why))),
         }
     }
 
@@ -121,9 +121,9 @@ fn forwarded(settings: &Settings) -> Result<Variables> {
     Ok(texts.filter(|(name, _)| listed.is_match(name.as_bytes())).collect())
 }
 
-fn other_build(theirs: &str) -> Setback {
+fn other_build(theirs: &str) -> Breakdown {
     let own = &greeting()[GREETING_START.len()..];
-    Setback::Refused(Problem::new(
+    Breakdown::Refused(Problem::new(
         format!("the runner's node has {theirs}, and this is Looper {own}"),
         "Install the same build on both, or name its path on the node in runner_program.",
     ))
@@ -196,7 +196,7 @@ impl Child {
         Some(format!("the runner {how}: {}", lines.join(" ")).trim_end_matches(": ").to_owned())
     }
 
-    fn why_it_never_greeted(&mut self, runner: &Runner) -> Setback {
+    fn why_it_never_greeted(&mut self, runner: &Runner) -> Breakdown {
         let why = self.last_words().unwrap_or("the runner printed no greeting of Looper's".into());
         match &self.report {
             Some(Ok(Report::NotLaunched(failure))) => {
@@ -221,7 +221,7 @@ impl Child {
                 "Install it there, or name its path on the node in runner_program.",
             )
             .into(),
-            _ => Setback::Lost(why),
+            _ => Breakdown::Lost(why),
         }
     }
 }

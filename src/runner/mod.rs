@@ -9,7 +9,7 @@ mod protocol;
 mod wire;
 
 pub use command::{NODE_ARGUMENT, require_programs};
-pub use connection::{Connection, Setback};
+pub use connection::{Breakdown, Connection};
 pub use protocol::{
     Area, Assignment, FromNode, NodeAgent, NodeSettings, Opening, ToNode, Variables, greeting,
 };

@@ -1,6 +1,6 @@
 //! What the two ends say. Both are the same build, so nothing here has to stay as it is, except the greeting.
 //!
-//! The node greets. The controller sends [`Variables`] and an [`Opening`], and the node says which commits it has. The
+//! The node greets, again and again until it is answered. The controller sends [`Variables`] and an [`Opening`], and the node says which commits it has. The
 //! controller sends what is missing and an [`Assignment`], and the node reports until it has concluded.
 
 use std::collections::BTreeMap;
@@ -17,8 +17,7 @@ use crate::model::{
 pub(super) const GREETING_START: &str = "looper node ";
 
 pub fn greeting() -> String {
-    let Build { version, revision, .. } = Build::current();
-    format!("{GREETING_START}{version} {revision}")
+    format!("{GREETING_START}{}", Build::current())
 }
 
 /// Those of `forward_env`. They come first and by themselves, since the node starts itself again with them.
@@ -29,6 +28,8 @@ pub struct Opening {
     pub operation: OperationId,
     /// Each checkout has a cache of its own.
     pub checkout: CheckoutId,
+    /// Names the place where a shallow repository's history ends. A cache that ends elsewhere is of no use.
+    pub horizon: Option<String>,
     /// The name of the checkout's folder, which workspaces have too.
     pub project: String,
     pub object_format: String,
@@ -47,10 +48,10 @@ pub enum ToNode {
         mode: u32,
     },
     Assign(Box<Assignment>),
-    /// For `looper doctor`. The answer is a checkup.
+    /// For `looper doctor`.
     Examine {
         agents: Vec<NodeAgent>,
-        sandbox: Option<Sandbox>,
+        settings: Box<NodeSettings>,
     },
     Cancel,
 }
@@ -61,7 +62,6 @@ pub enum Area {
     Checkout,
     GitDirectory,
     HiddenChecks,
-    Evidence,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -81,11 +81,12 @@ pub enum FromNode {
     Objects,
     Checkpoint(Code),
     /// With its content. These come just before the conclusion.
-    File {
-        area: Area,
-        path: ProjectPath,
-    },
+    Evidence(ProjectPath),
+    /// With its log.
+    HiddenCheckFailed(String),
     Concluded(Box<Conclusion>),
+    /// With the checkup, as JSON.
+    Examined,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -106,6 +107,8 @@ pub enum NodeAgent {
 pub struct NodeSettings {
     /// Absent if it calls none.
     pub agent: Option<NodeAgent>,
+    controllers_home: Option<PathBuf>,
+    controllers_folders: Vec<PathBuf>,
     prices: BTreeMap<String, Price>,
     login_shell: bool,
     hide_env: Vec<String>,
@@ -153,11 +156,25 @@ macro_rules! with_common_fields {
 
 impl NodeSettings {
     pub fn new(settings: &Settings, agent: Option<AgentChoice>) -> Self {
-        with_common_fields!(settings => Self { agent: agent.map(NodeAgent::from) })
+        with_common_fields!(settings => Self {
+            agent: agent.map(NodeAgent::from),
+            controllers_home: std::env::home_dir(),
+            controllers_folders: [&settings.base_dir].into_iter().chain(&settings.hidden_checks).cloned().collect(),
+        })
     }
 
-    /// With no agent.
+    /// With no agent. What was in the controller's home is looked for in this one.
     pub fn to_settings(&self) -> Settings {
-        with_common_fields!(self => Settings { ..Settings::default() })
+        let mut settings = with_common_fields!(self => Settings {
+            controllers_folders: self.controllers_folders.clone(),
+            ..Settings::default()
+        });
+        let writable = settings.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable);
+        if let Some((theirs, own)) = self.controllers_home.as_ref().zip(std::env::home_dir()) {
+            for folder in writable.chain(&mut settings.sandbox_writable) {
+                *folder = folder.strip_prefix(theirs).map_or(folder.clone(), |rest| own.join(rest));
+            }
+        }
+        settings
     }
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bstr::ByteSlice;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
@@ -25,6 +26,8 @@ enum Frame<M> {
     Message(M),
     Pulse,
 }
+
+const FRAME_STARTS: [&str; 3] = [r#"{"Bytes":"#, r#"{"Message":"#, r#""Pulse""#];
 
 pub type Attachment = SpooledTempFile;
 
@@ -127,7 +130,9 @@ fn read_frames<M: DeserializeOwned>(
 ) -> io::Result<()> {
     let empty = || tempfile::spooled_tempfile_in(LARGEST_IN_MEMORY, &folder);
     let mut attachment = empty();
-    while let Some(line) = read_line(&mut pipe) {
+    // A runner may put lines of its own in between. One that has cut into a frame is still an error.
+    let has_frame = |line: &Vec<u8>| FRAME_STARTS.iter().any(|start| line.contains_str(start));
+    for line in std::iter::from_fn(|| read_line(&mut pipe)).filter(has_frame) {
         match serde_json::from_slice(&line)? {
             Frame::Pulse => {}
             Frame::Bytes(text) => {

@@ -6,7 +6,7 @@ use super::included::IncludeRules;
 use super::snapshot::{LARGEST_NEW_FILE, SECRET_WITHIN, Snapshot};
 use crate::git::{Change, EntryKind, Objects, Scratch};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
-use crate::model::{ProjectPath, Result, TreeId, WithheldReason};
+use crate::model::{Problem, ProjectPath, Result, TreeId, WithheldReason, stays_inside, text};
 
 pub fn screen_foreign(
     scratch: &Scratch,
@@ -35,11 +35,21 @@ fn doubt(objects: &Objects, included: &mut IncludeRules, change: &Change) -> Res
     if [change.old, change.new].iter().flatten().any(|entry| entry.kind == EntryKind::Commit) {
         return Ok(Some(WithheldReason::Submodule));
     }
-    let Some(new) = change.new.filter(|_| change.old.is_none()) else { return Ok(None) };
+    let Some(new) = change.new else { return Ok(None) };
+    let Some(size) = objects.blob_size(new).filter(|_| stays_inside(&change.path.to_str_lossy())) else {
+        let cause = format!(
+            "a node has sent a file that no git would store: {}",
+            text::one_line(&change.path.to_str_lossy())
+        );
+        return Err(Problem::of_machine(cause));
+    };
+    if change.old.is_some() {
+        return Ok(None);
+    }
     if included.lists(&change.path) {
         return Ok(Some(WithheldReason::Included));
     }
-    if objects.size(new).is_none_or(|size| size > LARGEST_NEW_FILE) {
+    if size > LARGEST_NEW_FILE {
         return Ok(Some(WithheldReason::Huge));
     }
     let content = objects.blob(new)?;

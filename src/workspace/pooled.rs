@@ -13,8 +13,9 @@ use super::included::{IncludeRules, copy_included};
 use super::inventory::Inventory;
 use super::listing::Listing;
 use super::result::AgentsFiles;
-use super::snapshot::Snapshot;
+use super::snapshot::{Snapshot, on_disk};
 use super::submodules::Submodule;
+use super::survey::first_non_folder;
 use crate::git::{Scratch, WorkTree};
 use crate::model::{
     Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, Withheld, WithheldReason, text,
@@ -41,6 +42,8 @@ pub struct Workspace<'a> {
     pub cache: Cache,
     /// It was prepared in an empty folder.
     pub is_fresh: bool,
+    /// The copies of the user's local files are removed after this use, as on a machine that is not theirs.
+    pub takes_copies_away: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -105,7 +108,14 @@ impl<'a> Workspace<'a> {
         let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
         let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
         work_tree.lock = slot.lock.try_clone().ok();
-        Self { slot, work_tree, submodules: Vec::new(), cache: Cache::Cold, is_fresh: false }
+        Self {
+            slot,
+            work_tree,
+            submodules: Vec::new(),
+            cache: Cache::Cold,
+            is_fresh: false,
+            takes_copies_away: false,
+        }
     }
 
     pub fn slot_name(&self) -> &OsStr {
@@ -219,6 +229,13 @@ impl<'a> Workspace<'a> {
         Ok(record.split_str("\0").map(BString::from).collect())
     }
 
+    /// Never through a link that a command has left on the way.
+    pub fn remove(&self, path: &Path) {
+        if first_non_folder(self.path(), path).is_none() {
+            let _ = remove_tree(path);
+        }
+    }
+
     /// Absent if a folder cannot be read.
     pub fn inventory(&self, caches: &[ProjectPath]) -> Option<Inventory> {
         Inventory::take(self.path(), caches).ok()
@@ -227,6 +244,15 @@ impl<'a> Workspace<'a> {
     /// Returns false if only [`Workspace::renew`] can undo what has happened since.
     pub fn go_back_to(&self, inventory: &Inventory) -> bool {
         self.clear_surroundings().and_then(|()| inventory.restore()).unwrap_or(false)
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        if self.takes_copies_away {
+            let copies = self.copied_paths().into_iter().flatten().filter(|path| !path.is_empty());
+            copies.for_each(|path| self.remove(&on_disk(self.path(), &path)));
+        }
     }
 }
 

@@ -32,6 +32,7 @@ mod layout;
 mod machine;
 mod monorepo;
 mod more_agents;
+mod nodes;
 mod objectives;
 mod observing;
 mod planning;

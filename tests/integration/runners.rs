@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const RUNNER: &str = r#". "$TEST/helpers.sh"
-echo "${LOOPER_TASK_ID:-none} $*" >> "$TEST/launches"
+echo "$LOOPER_RESOURCE_PREFIX $*" >> "$TEST/launches"
 node() (
     self=$BASHPID
     exec env -i HOME="$TEST/node" PATH="$TEST/node/bin:$PATH" TEST="$TEST" PROJECT="$PROJECT" NODE_PID=$self NODE_TOKEN=only-on-the-node "$@"
@@ -18,7 +18,7 @@ node "$@"
 "#;
 
 /// `script` runs in the runner before it starts the node.
-fn with_runner(project: Project, script: &str) -> Project {
+pub fn with_runner(project: Project, script: &str) -> Project {
     std::fs::write(project.test.join("runner.sh"), RUNNER).unwrap();
     project.sh(r#"mkdir -p "$TEST/node/bin" ~/.config/looper; echo "runner = 'bash $TEST/runner.sh'" > ~/.config/looper/config.toml"#);
     project.on("runner", script);
@@ -64,7 +64,7 @@ fn a_backlog_runs_on_a_node_with_repairs_logs_and_receipts() {
     assert_eq!(project.receipt(0)["ran_on"]["runner"], "command");
     assert_eq!(
         project.sh(
-            r#"find ~/.cache/looper -name 'work-*' -o -name 'check-*'; find "$TEST/node" -path '*visits/*'"#
+            r#"find ~/.cache/looper -name 'work-*' -o -name 'check-*'; find "$TEST/node" -path '*visits/*' -o -name .env.local"#
         ),
         ""
     );
@@ -97,6 +97,7 @@ fn workers_and_checks_may_use_different_runners_and_hidden_checks_travel() {
         ("unseen-words".into(), &json!(["one"]))
     );
     assert!(!project.all_in_git().contains("unseen-words"));
+    assert_eq!(project.sh(r#"grep -rl unseen-words "$TEST/node" || true"#), "");
 }
 
 #[test]
@@ -108,7 +109,7 @@ fn a_node_that_is_killed_evicted_or_silent_costs_no_repair() {
         "work",
         r#"case $CALL in
             1) touch one; await_event 'A: saved files'; kill -KILL "$NODE_PID"; sleep 600;;
-            2) mv one two; kill -TERM "$NODE_PID"; exit 143;;
+            2) mv one two; trap '' INT TERM; kill -TERM "$NODE_PID"; echo '{"status": "blocked"}';;
             3) kill -STOP "$NODE_PID"; sleep 600;;
             4) mv two three; finish;;
             esac"#,
@@ -238,12 +239,14 @@ fn a_runner_that_cannot_work_is_named_by_a_run_and_by_doctor() {
         project.once(&[]).code(1).says(said);
         project.run(&["doctor"]).code(1).says(said);
         assert!(project.calls().is_empty() && project.note("launches").lines().count() <= 4);
+        assert!(project.note("launches").lines().all(|line| line.starts_with("looper-")));
     }
     let project = with_runner(Project::with_tasks(&["A"]), "");
     let passed = project.json(&["doctor"])["passed"].to_string();
     assert!(passed.contains("The runner `bash` reached") && passed.contains(": Bash "), "{passed}");
     project.once(&["--runner", "slurm"]).code(1).says("needs `srun`");
     project.once(&["--runner", "ssh"]).code(1).says("ssh build-box");
+    project.once(&["--runner-dir", "/dev/null/cache"]).code(1).says("Set runner_dir");
     project.sh("git config filter.vault.clean cat; echo '*.txt filter=vault' > .gitattributes");
     project.once(&[]).code(1).says("the git filter `vault`");
 }
@@ -255,4 +258,43 @@ fn a_task_that_keeps_killing_its_node_stops_the_run() {
     project.on("work", r#"kill -KILL "$NODE_PID""#);
     project.once(&["--rate-limit-max", "3"]).code(1).says("the runner failed 3 times in a row");
     assert_eq!((project.count("work A"), kinds(&project, "repair")), (3, 0));
+}
+
+#[test]
+fn a_runner_may_lose_the_first_greeting_and_print_lines_of_its_own() {
+    let project =
+        with_runner(Project::with_tasks(&["A"]), r#"node "$@" | sed -u -e 1d -e 'a Still running.'; exit"#);
+    project.once(&["--check-runner", "local"]).code(0);
+    assert_eq!((project.has("A.txt"), kinds(&project, "node-lost")), (true, 0));
+}
+
+#[test]
+fn a_pause_or_a_stop_takes_a_waiting_call_out_of_the_queue() {
+    let project = with_runner(
+        Project::with_tasks(&["A"]),
+        r#"if [ "$LOOPER_TASK_ID" ]; then mark queued; sleep 600; fi"#,
+    );
+    let looper = project.start(&[]);
+    project.await_mark("queued");
+    project.run(&["pause"]).code(0);
+    project.await_event("A: work was interrupted");
+    project.sh(r#"rm "$TEST/queued""#);
+    project.run(&["resume"]).code(0);
+    project.await_mark("queued");
+    project.run(&["stop"]).code(0);
+    looper.wait().code(0);
+    assert_eq!((project.count("work A"), kinds(&project, "repair")), (0, 0));
+}
+
+#[test]
+fn a_node_cannot_send_a_file_into_a_git_directory() {
+    let project = with_runner(Project::with_tasks(&["A"]), "");
+    let git = format!(
+        "#!/usr/bin/env bash\ngit() {{ '{}' \"$@\"; }}\nif [[ $* != *write-tree ]]; then git \"$@\"; exit; fi\n\
+         printf '100644 blob %s\\t.Git\\n' \"$(echo text | git hash-object -w --stdin)\" | git mktree\n",
+        which::which("git").unwrap().display()
+    );
+    std::fs::write(project.test.join("node/bin/git"), git).unwrap();
+    project.sh(r#"chmod +x "$TEST/node/bin/git""#);
+    project.once(&[]).code(1).says("a file that no git would store: .Git");
 }

@@ -6,7 +6,7 @@ mod verification;
 
 use std::fs::{self, File};
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use super::{Ended, Flow, Site};
 use crate::model::{
     Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
 };
-use crate::runner::{Area, Attachment, Connection, FromNode, Opening, Setback, ToNode};
+use crate::runner::{Attachment, Breakdown, Connection, FromNode, Opening, ToNode};
 
 const RUNNER_LOG: &str = "runner.log";
 /// For a node to stop its agent, clean up and send its files.
@@ -41,6 +41,7 @@ impl Site<'_> {
         let opening = Opening {
             operation: self.label.id.clone(),
             checkout: self.machine.checkout.clone(),
+            horizon: repository.horizon(),
             project: repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             object_format: repository.object_format(),
             directory: self.machine.settings.runner_terms.directory.clone(),
@@ -56,7 +57,7 @@ impl Site<'_> {
             connection.close();
             Ok(outcome)
         });
-        ended.map_err(|setback| self.after(setback, runner))
+        ended.map_err(|breakdown| self.after(breakdown, runner))
     }
 
     fn wait_before_retry(&self, delay: Duration) -> Flow<()> {
@@ -71,17 +72,17 @@ impl Site<'_> {
         if self.is_cancelled() { Err(Outcome::Interrupted.into()) } else { Ok(()) }
     }
 
-    fn after(&mut self, setback: Setback, runner: &Runner) -> Ended {
+    fn after(&mut self, breakdown: Breakdown, runner: &Runner) -> Ended {
         // What the agent had reported by then is paid for.
         if self.usage.calls == 0 {
             self.answer_left_behind::<WorkReply>();
         }
         let is_proven =
             self.machine.proven_runners.lock().unwrap_or_else(PoisonError::into_inner).contains(runner);
-        match setback {
-            Setback::Refused(problem) => problem.into(),
-            Setback::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
-            Setback::Lost(_) | Setback::GaveUp => Outcome::Interrupted.into(),
+        match breakdown {
+            Breakdown::Refused(problem) => problem.into(),
+            Breakdown::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
+            Breakdown::Lost(_) | Breakdown::GaveUp => Outcome::Interrupted.into(),
         }
     }
 
@@ -91,11 +92,11 @@ impl Site<'_> {
         runner: &Runner,
         operation: &Operation,
         supplies: Supplies,
-    ) -> Result<Outcome, Setback> {
+    ) -> Result<Outcome, Breakdown> {
         let (name, job, has) = loop {
             match connection.receive()? {
                 Some((FromNode::Ready { name, job, has }, _)) => break (name, job, has),
-                _ if self.is_cancelled() => return Err(Setback::GaveUp),
+                _ if self.is_cancelled() => return Err(Breakdown::GaveUp),
                 _ => {}
             }
         };
@@ -126,7 +127,7 @@ impl Site<'_> {
                 cancelled_at = Some(Instant::now());
             }
             if cancelled_at.is_some_and(|time| sending.is_some() || time.elapsed() > CANCEL_PATIENCE) {
-                return Err(Setback::GaveUp);
+                return Err(Breakdown::GaveUp);
             }
         }
     }
@@ -144,7 +145,7 @@ impl Site<'_> {
         visit: &mut Visit,
         message: FromNode,
         attachment: Attachment,
-    ) -> Result<Option<Outcome>, Setback> {
+    ) -> Result<Option<Outcome>, Breakdown> {
         let distrust = |problem: Problem| verification::distrust(&visit.node, &problem.cause);
         match message {
             FromNode::Activity { words, log } => {
@@ -154,13 +155,11 @@ impl Site<'_> {
                 );
             }
             FromNode::Output(log) => store(&self.evidence_dir(), &log, attachment, true)?,
-            FromNode::File { area: Area::Evidence, path } => {
-                store(&self.evidence_dir(), &path, attachment, false)?
-            }
-            FromNode::File { area: Area::HiddenChecks, path } => {
-                if let Some(folder) = self.hidden_failure_log(&path) {
+            FromNode::Evidence(path) => store(&self.evidence_dir(), &path, attachment, false)?,
+            FromNode::HiddenCheckFailed(name) => {
+                if let Some((folder, path)) = self.hidden_failure_log(&name) {
                     // For the user, who may well have made the folder read-only.
-                    let _ = store(&folder, &path, attachment, false);
+                    let _ = store(folder, &path, attachment, false);
                 }
             }
             FromNode::Objects => {
@@ -176,19 +175,17 @@ impl Site<'_> {
                 }
             }
             FromNode::Concluded(conclusion) => return self.accept(visit, *conclusion).map(Some),
-            FromNode::Ready { .. } | FromNode::File { .. } => {}
+            FromNode::Ready { .. } | FromNode::Examined => {}
         }
         Ok(None)
     }
 
     /// A node may write nothing else among the hidden checks.
-    fn hidden_failure_log(&self, path: &ProjectPath) -> Option<PathBuf> {
-        let is_log = |name: &String| path.as_ref() == format!("{}/{name}.log", super::hidden::FAILURES);
+    fn hidden_failure_log(&self, name: &String) -> Option<(&Path, ProjectPath)> {
         let settings = &self.machine.settings;
-        settings
-            .hidden_checks
-            .clone()
-            .filter(|_| self.label.kind.is_check() && settings.policy.hidden_checks.iter().any(is_log))
+        let is_known = self.label.kind.is_check() && settings.policy.hidden_checks.contains(name);
+        let log = ProjectPath::parse(&format!("{}/{name}.log", super::hidden::FAILURES));
+        settings.hidden_checks.as_deref().zip(log).filter(|_| is_known)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::model::{
     Result,
 };
 use crate::operation::Site;
-use crate::runner::Setback;
+use crate::runner::Breakdown;
 
 pub fn distrust(node: &Node, why: &str) -> Problem {
     Problem::new(
@@ -16,7 +16,7 @@ pub fn distrust(node: &Node, why: &str) -> Problem {
 }
 
 impl Site<'_> {
-    pub(super) fn accept(&mut self, visit: &mut Visit, conclusion: Conclusion) -> Result<Outcome, Setback> {
+    pub(super) fn accept(&mut self, visit: &mut Visit, conclusion: Conclusion) -> Result<Outcome, Breakdown> {
         // The node does not know this machine's secrets.
         let mut masked = serde_json::to_value(conclusion).cannot("encode a conclusion")?;
         self.machine.masker.json(&mut masked);
@@ -34,10 +34,10 @@ impl Site<'_> {
         let from_node = |Problem { cause, remedy }| Problem::new(format!("on {node}, {cause}"), remedy);
         Ok(match (outcome, &visit.operation.job) {
             (Outcome::Lost { why, .. }, _) | (Outcome::Stranded(Problem { cause: why, .. }), _) => {
-                return Err(Setback::Lost(why));
+                return Err(Breakdown::Lost(why));
             }
             (Outcome::Interrupted, _) if !self.is_cancelled() => {
-                return Err(Setback::Lost("the node was told to stop".into()));
+                return Err(Breakdown::Lost("the node was told to stop".into()));
             }
             (Outcome::Fault(problem), _) => Outcome::Fault(from_node(problem)),
             (Outcome::Refused(problem), _) => Outcome::Refused(from_node(problem)),

@@ -1,8 +1,7 @@
 //! What a runner's node finds out about itself.
 
 use super::{Checkup, Fact, Topic, Trouble};
-use crate::model::{AgentChoice, Problem, Runner, Sandbox, text};
-use crate::process::require_sandbox;
+use crate::model::{AgentChoice, Problem, Result, Runner, text};
 
 pub enum Trial {
     Reached {
@@ -16,7 +15,7 @@ pub enum Trial {
 }
 
 impl Checkup {
-    pub fn of_node(agents: Vec<AgentChoice>, sandbox: Option<Sandbox>) -> Self {
+    pub fn of_node(agents: Vec<AgentChoice>, means: Result<()>) -> Self {
         let mut checkup = Self::empty();
         checkup.examine_tools();
         for agent in agents {
@@ -25,9 +24,7 @@ impl Checkup {
                 AgentChoice::Command(command) => checkup.examine_command(&command),
             }
         }
-        if let Some(Err(problem)) = sandbox.map(|sandbox| require_sandbox(!sandbox.check_network)) {
-            checkup.fail(Topic::Settings, problem);
-        }
+        means.unwrap_or_else(|problem| checkup.fail(Topic::Settings, problem));
         checkup
     }
 
