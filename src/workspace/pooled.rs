@@ -29,6 +29,7 @@ const LOCK_FILES: &[&str] =
 
 // What a slot holds, besides its lock.
 const FILES: &str = "files";
+const DISCARDED: &str = "discarded";
 const INDEX: &str = "index";
 const SUBMODULES: &str = "submodules";
 const CACHE_KEY: &str = "cache-key";
@@ -77,7 +78,10 @@ impl<'a> Workspace<'a> {
         let layout = self.layout_key(&listing);
         let is_laid_out_alike =
             fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
+        let discarded = self.slot.path.join(DISCARDED);
         if !is_laid_out_alike || matches!(caching, Caching::Rebuild(_)) {
+            // Deleted last, since ext4 can be many times slower at creating files just after deleting some.
+            let _ = fs::rename(self.slot.path.join(FILES), &discarded);
             self.clear()?;
             self.is_fresh = true;
         }
@@ -87,6 +91,7 @@ impl<'a> Workspace<'a> {
             self.clear()?;
             self.reset(&listing, caching)
         })?;
+        remove_tree(&discarded).cannot_at("clear", &discarded)?;
         let copied = copy_included(&scratch.repository, &listing, self.path())?;
         self.write_state(COPIED_PATHS, bstr::join("\0", &copied))?;
 

@@ -101,7 +101,8 @@ def with_history(project: Project, tip: str, events: int) -> float:
 
 def status(looper: Path) -> list[Figure]:
     """`status --json` with 1,000 finished tasks"""
-    with project_with(looper, 1000) as project:
+    # Eight instant workers get hundreds of tasks ahead of the queue, so each needs a file of its own.
+    with project_with(looper, 1000, work='touch "src/task-$LOOPER_TASK_ID"') as project:
         project.with_looper("--jobs", "8", "--review-every", "0")
         tip = project.run("git", "rev-parse", "refs/looper/journal")
         few, many = with_history(project, tip, 1000), with_history(project, tip, 100_000)
