@@ -24,12 +24,12 @@ struct Costs {
     publication: Duration,
 }
 
-/// Rounded up from the small repository of `docs/performance.md`.
+/// Rounded up from the times between events, with one worker on the small repository of `docs/performance.md`.
 const MEASURED: Costs = Costs {
     counts_steps: true,
-    flush: Duration::from_millis(5),
-    merge: Duration::from_millis(10),
-    publication: Duration::from_millis(30),
+    flush: Duration::from_millis(15),
+    merge: Duration::from_millis(15),
+    publication: Duration::from_millis(35),
 };
 
 fn commit(number: usize) -> CommitId {
@@ -170,7 +170,7 @@ fn a_slow_merge_holds_up_many_workers_but_not_few() {
 #[test]
 #[ignore = "a benchmark, for a release build: see docs/performance.md"]
 fn the_number_of_workers_that_one_controller_keeps_busy() {
-    for workers in (0..).map(|doublings| 64 << doublings) {
+    for workers in (0..).map(|doublings| 32 << doublings) {
         let slowdown = wall_time(workers, &MEASURED) / wall_time(workers, &Costs::default());
         println!("{workers:>5} workers: {slowdown:.2} times as long as with a controller that needs no time");
         if slowdown > NOTICEABLE {
