@@ -123,6 +123,7 @@ impl Turn<'_> {
         let Review { complete, summary, findings, .. } = review.clone();
         let message =
             format!("{name}, {}: {}", text::count(findings.len(), "finding"), text::headline(&summary));
+        let message = message.trim_end_matches(": ").to_owned();
         self.emit(
             None,
             message,

@@ -245,6 +245,11 @@ impl Turn<'_> {
     }
 
     pub fn launch_with(&mut self, agent: Option<AgentName>, task: Option<&TaskId>, job: Job) -> OperationId {
+        if self.core.policy.runners.of(job.kind()).is_some()
+            && let Some(task) = task.and_then(|id| self.run.task_mut(id))
+        {
+            task.effort.first_queued.get_or_insert(self.core.now);
+        }
         let task = task.and_then(|id| self.run.tasks.get(id)).map(AsRef::as_ref);
         self.core.launch(
             (self.run.id.clone(), self.run.folder.clone()),

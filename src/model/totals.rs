@@ -90,6 +90,9 @@ pub struct Effort {
     pub worker_calls: u32,
     pub repairs: u32,
     pub times: Times,
+    /// When it first waited for a node, which is no part of its `times`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_queued: Option<Timestamp>,
     pub usage: Usage,
 }
 

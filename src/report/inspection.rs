@@ -117,7 +117,14 @@ pub enum FileChange {
 /// No event of its attempts is older. Absent if it has had none.
 pub(super) fn first_sign(run: &Run, task: &Task) -> Option<Timestamp> {
     let has_begun = task.attempt.is_some() || !task.integrations.is_empty();
-    task.effort.times.first.filter(|_| run.totals.is_timed_from_start).or(has_begun.then_some(run.started))
+    task.effort
+        .times
+        .first
+        .into_iter()
+        .chain(task.effort.first_queued)
+        .min()
+        .filter(|_| run.totals.is_timed_from_start)
+        .or(has_begun.then_some(run.started))
 }
 
 impl Inspection {

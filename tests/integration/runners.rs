@@ -68,6 +68,7 @@ fn a_backlog_runs_on_a_node_with_repairs_logs_and_receipts() {
         ),
         ""
     );
+    project.run(&["inspect", "A"]).code(0).says("Attempt 1").says("work runs on").says("stdout.log");
     project.run(&["audit", "--rerun"]).code(0);
     project.sh("git fsck --strict");
 }
