@@ -11,8 +11,11 @@ use crate::engine::{Effect, Engine, Finished, Input};
 use crate::model::*;
 
 const TASKS_FOR_EACH_WORKER: usize = 4;
-const AGENT: Duration = Duration::from_secs(120);
-const CHECK: Duration = Duration::from_secs(30);
+const QUICK_AGENT: Duration = Duration::from_secs(30);
+const SLOW_AGENT: Duration = Duration::from_secs(120);
+const CHECKS_IN_AN_AGENTS_TIME: u32 = 4;
+/// Twice as many would take most of an hour to simulate.
+const MOST_WORKERS: usize = 1024;
 /// A run that takes this much longer than with a controller that needs no time is held up by it.
 const NOTICEABLE: f64 = 1.1;
 
@@ -73,8 +76,7 @@ fn conclude(job: &Job, new: CommitId) -> Conclusion {
             Outcome::Merged(Candidate { base: job.onto.clone(), commit: new, tree, approval: None })
         }
         Job::Check(_) | Job::Probe(_) => {
-            let checks =
-                vec![CommandResult { command: "test".into(), exit_code: 0, seconds: CHECK.as_secs_f64() }];
+            let checks = vec![CommandResult { command: "test".into(), exit_code: 0, seconds: 0.0 }];
             Outcome::Passed(Pass { checks, ..Pass::default() })
         }
         Job::Publish(job) => Outcome::Published(job.to.clone()),
@@ -83,7 +85,7 @@ fn conclude(job: &Job, new: CommitId) -> Conclusion {
     Conclusion::of(outcome)
 }
 
-fn wall_time(workers: usize, costs: &Costs) -> f64 {
+fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
     let mut rng = Rng::with_seed(1);
     let runner = Some(Runner { kind: RunnerKind::Slurm, words: Vec::new() });
     let runners = Runners { agents: runner.clone(), checks: runner };
@@ -117,8 +119,8 @@ fn wall_time(workers: usize, costs: &Costs) -> f64 {
                 Effect::Start(operation) => {
                     let Operation { label: Label { id, kind, .. }, job, .. } = *operation;
                     let time = match kind {
-                        OperationKind::Work => AGENT.mul_f64(0.5 + rng.f64()),
-                        OperationKind::Check | OperationKind::Probe => CHECK,
+                        OperationKind::Work => agent.mul_f64(0.5 + rng.f64()),
+                        OperationKind::Check | OperationKind::Probe => agent / CHECKS_IN_AN_AGENTS_TIME,
                         OperationKind::Merge => costs.merge,
                         OperationKind::Publish => costs.publication,
                         _ => Duration::ZERO,
@@ -160,21 +162,35 @@ fn wall_time(workers: usize, costs: &Costs) -> f64 {
     }
 }
 
-#[test]
-fn a_slow_merge_holds_up_many_workers_but_not_few() {
-    let slow = Costs { merge: Duration::from_secs(8), ..Costs::default() };
-    let slowdown = |workers| wall_time(workers, &slow) / wall_time(workers, &Costs::default());
-    assert!(slowdown(2) < NOTICEABLE && slowdown(32) > NOTICEABLE, "{} and {}", slowdown(2), slowdown(32));
+fn slowdown(workers: usize, agent: Duration, costs: &Costs) -> f64 {
+    wall_time(workers, agent, costs) / wall_time(workers, agent, &Costs::default())
 }
 
 #[test]
-#[ignore = "a benchmark, for a release build: see docs/performance.md"]
-fn the_number_of_workers_that_one_controller_keeps_busy() {
-    for workers in (0..).map(|doublings| 32 << doublings) {
-        let slowdown = wall_time(workers, &MEASURED) / wall_time(workers, &Costs::default());
+fn a_slow_merge_holds_up_many_workers_but_not_few() {
+    let slow = Costs { merge: Duration::from_secs(8), ..Costs::default() };
+    let [few, many] = [2, 32].map(|workers| slowdown(workers, SLOW_AGENT, &slow));
+    assert!(few < NOTICEABLE && many > NOTICEABLE, "{few} and {many}");
+}
+
+fn print_slowdowns(agent: Duration) {
+    for workers in (0..).map(|doublings| 32 << doublings).take_while(|workers| *workers <= MOST_WORKERS) {
+        let slowdown = slowdown(workers, agent, &MEASURED);
         println!("{workers:>5} workers: {slowdown:.2} times as long as with a controller that needs no time");
         if slowdown > NOTICEABLE {
             break;
         }
     }
+}
+
+#[test]
+#[ignore = "a benchmark, for a release build: see docs/performance.md"]
+fn with_quick_agents() {
+    print_slowdowns(QUICK_AGENT);
+}
+
+#[test]
+#[ignore = "a benchmark, for a release build: see docs/performance.md"]
+fn with_slow_agents() {
+    print_slowdowns(SLOW_AGENT);
 }
