@@ -17,6 +17,9 @@ FILES_IN_A_FOLDER = 50
 # The repository keeps its size however many tasks there are, and tasks that run together never meet.
 CHANGE_A_FILE = 'n=$((LOOPER_TASK_ID % 100)); echo "task $LOOPER_TASK_ID" >> "src/$((n / 50))/$n.txt"'
 INSTANT_CHECK = "test -e PROJECT.md"
+# For a minute after a deletion, ext4 without a journal is slow to create files.
+# So each run pays for the one before it.
+REST_SECONDS = float(os.environ.get("BENCH_REST", "0"))
 
 
 @dataclass
@@ -77,6 +80,7 @@ class Project:
         self.run("git", "-c", "gc.auto=0", "commit", "--quiet", "--message", "Start")
         self.run("git", "repack", "-adq")
         os.sync()
+        time.sleep(REST_SECONDS)
 
     def with_looper(self, *options: str, check: str = INSTANT_CHECK) -> float:
         seconds = self.timed(self.looper, "--once", "--verify", check, *options)
