@@ -14,7 +14,7 @@ const TASKS_FOR_EACH_WORKER: usize = 4;
 const QUICK_AGENT: Duration = Duration::from_secs(30);
 const SLOW_AGENT: Duration = Duration::from_secs(120);
 const CHECKS_IN_AN_AGENTS_TIME: u32 = 4;
-/// Twice as many would take most of an hour to simulate.
+/// Simulating this many already takes minutes.
 const MOST_WORKERS: usize = 1024;
 /// A run that takes this much longer than with a controller that needs no time is held up by it.
 const NOTICEABLE: f64 = 1.1;
