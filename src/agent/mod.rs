@@ -15,17 +15,16 @@ mod tests;
 mod transcript;
 mod zcode;
 
-pub use adapter::{Answer, Call, Invocation, Login, ProcessEnd, Transport, Trouble};
-pub use passage::{Passage, PassageKind, readable};
-pub use prices::estimate;
-pub use prompt::{Assignment, Briefing, Requirement, Situation};
-pub use reply::{Reply, ends_in_reply, parse_reply, schema};
-pub use transcript::{Heard, Thread, Transcript};
-
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use self::adapter::{Adapter, State};
+pub use self::adapter::{Answer, Call, Invocation, Login, ProcessEnd, Transport, Trouble};
+pub use self::passage::{Passage, PassageKind, readable};
+pub use self::prices::estimate;
+pub use self::prompt::{Assignment, Briefing, Requirement, Situation};
+pub use self::reply::{Reply, ends_in_reply, parse_reply, schema};
+pub use self::transcript::{Heard, Thread, Transcript};
 use crate::model::{AgentChoice, BuiltInAgent, Problem, Result};
 
 type NewAdapter = fn() -> Box<dyn Adapter>;

@@ -5,8 +5,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::adapter::{
     Adapter, Answer, Call, Invocation, Login, ProcessEnd, Resuming, Sign, State, Trouble, folder, or_default,

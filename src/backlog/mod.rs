@@ -11,9 +11,9 @@ mod requirements;
 #[cfg(test)]
 mod tests;
 
-pub use edit::{render, task_json};
-pub use file::TaskFile;
-pub use import::{Converted, convert};
-pub use limits::{decode, read};
-pub use parse::{check_tasks, from_bytes};
-pub use requirements::{is_plainly_a_requirement, no_requirements, requirement_files};
+pub use self::edit::{render, task_json};
+pub use self::file::TaskFile;
+pub use self::import::{Converted, convert};
+pub use self::limits::{decode, read};
+pub use self::parse::{check_tasks, from_bytes};
+pub use self::requirements::{is_plainly_a_requirement, no_requirements, requirement_files};

@@ -5,26 +5,25 @@ mod document;
 mod event_loop;
 mod live;
 mod machine_watch;
+mod operations;
 mod recovery;
 mod seat;
 mod signals;
 mod watch;
 mod watched_files;
-mod workers;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-pub use document::read_document;
 use jiff::Timestamp;
-pub use seat::{Location, Seat, masker, masker_for};
-pub use watched_files::Listing;
 
+pub use self::document::read_document;
 use self::event_loop::EventLoop;
-use self::workers::Workers;
+use self::operations::Workers;
+pub use self::seat::{Location, Seat, masker, masker_for};
+pub use self::watched_files::Listing;
 use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
-
 use crate::model::{
     Context, Event, Exit, ExitReason, Label, OperationId, Problem, Request, Result, Settings, State,
 };

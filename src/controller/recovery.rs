@@ -1,6 +1,6 @@
 //! What a start does about the operations of a session that crashed.
 
-use super::workers::record;
+use super::operations::record;
 use crate::engine::Finished;
 use crate::model::{Label, OperationKind, Signal, State};
 use crate::operation::{Machine, salvage};

@@ -1,6 +1,6 @@
 //! Questions about commits that only the git program answers well.
 
-use super::Repository;
+use super::repository::Repository;
 use crate::model::{CommitId, Context, Problem, Result};
 
 impl Repository {

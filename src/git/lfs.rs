@@ -9,7 +9,9 @@ use bstr::{BString, ByteSlice};
 use serde::Deserialize;
 
 use super::command::Git;
-use super::{RefName, Repository, WorkTree};
+use super::files::work_tree::WorkTree;
+use super::refs::own::RefName;
+use super::repository::Repository;
 use crate::model::{Context, Problem, Result};
 
 pub(super) const SKIP_SMUDGE: &str = "GIT_LFS_SKIP_SMUDGE";

@@ -4,34 +4,22 @@
 //! reads and moves refs, and touches working directories. gix's own write path has no fsync, does not know
 //! reftable, and loses objects to a concurrent `git gc --prune=now`.
 
-mod answers;
-mod branch;
-mod cache;
+mod cached_queries;
 mod command;
-
-mod conversion;
-mod database;
-mod exchange;
+mod files;
 mod history;
-mod index;
 mod lfs;
-mod light;
 mod objects;
-mod pack;
-mod pack_file;
-mod ref_mover;
+mod packs;
 mod refs;
-mod remote;
 mod repository;
-mod roll_up;
 mod scratch;
-mod submodule;
-mod work_tree;
+mod transfer;
 
-pub use cache::ObjectCache;
-pub use objects::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
-pub use pack::Packs;
-pub use refs::RefName;
-pub use repository::{Repository, supported_version};
-pub use scratch::Scratch;
-pub use work_tree::WorkTree;
+pub use self::files::work_tree::WorkTree;
+pub use self::objects::access::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
+pub use self::packs::writer::Packs;
+pub use self::refs::own::RefName;
+pub use self::repository::{Repository, supported_version};
+pub use self::scratch::Scratch;
+pub use self::transfer::node_cache::ObjectCache;

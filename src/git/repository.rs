@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
-use super::Objects;
-use super::answers::Answers;
+use super::cached_queries::Answers;
 use super::command::{Git, split_fields};
-use super::database::{Database, RecentObjects};
-use super::ref_mover::RefMovers;
+use super::objects::access::Objects;
+use super::objects::database::{Database, RecentObjects};
+use super::refs::updater::RefMovers;
 use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);

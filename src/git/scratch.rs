@@ -10,8 +10,9 @@ use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
 
 use super::command::{Git, split_fields};
-use super::database::Database;
-use super::{Change, Objects, Repository};
+use super::objects::access::{Change, Objects};
+use super::objects::database::Database;
+use super::repository::Repository;
 use crate::model::{CommitId, Context, Problem, Result, TreeId};
 
 #[derive(Clone, Debug)]
@@ -129,7 +130,7 @@ pub(super) fn borrow_objects(directory: &Path, repository: &Repository) -> std::
 
 #[test]
 fn only_changes_that_cannot_meet_are_merged_without_git() {
-    let entry = super::Entry::from_index(b"100644", &[b'1'; 40]);
+    let entry = crate::git::objects::access::Entry::from_index(b"100644", &[b'1'; 40]);
     let changes = |text: &str| -> Vec<_> {
         let change = |word: &str| Change {
             path: word[1..].into(),

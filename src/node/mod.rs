@@ -1,9 +1,9 @@
 //! The far end of a runner: one process that carries out one operation, with the very code that a controller uses, and
 //! ends with its pipe. It decides nothing and keeps nothing of value.
 
-mod lodging;
+mod doctor;
+mod folders;
 mod output;
-mod trial;
 mod work;
 
 use std::fs::File;
@@ -15,9 +15,9 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
-pub use trial::try_runners;
 
-use self::lodging::Lodging;
+pub use self::doctor::try_runners;
+use self::folders::Lodging;
 use crate::model::{AgentChoice, BuiltInAgent, Context, Problem, Result, Settings};
 use crate::process::require_sandbox;
 use crate::report::Checkup;

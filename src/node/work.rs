@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use walkdir::WalkDir;
 
-use super::lodging::Lodging;
+use super::folders::Lodging;
 use super::output::GrowingLogs;
 use super::{PIPE, TICK, own_agent, require_means};
 use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};

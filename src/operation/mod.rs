@@ -1,29 +1,13 @@
 //! Carries out one job, from its setup to its cleanup, and says how it went. An operation decides nothing
 //! and never touches the journal.
 
-mod agent_call;
-mod assess;
-mod attempt;
+mod agent;
 mod check;
-mod checkout;
-mod child;
-mod consult;
-mod conversation;
-mod delivery;
 mod evidence;
-mod hidden;
-mod hook;
-mod merge;
-mod patience;
-mod plan;
+mod exec;
+mod git;
 mod relay;
-mod resources;
-mod review;
-mod salvage;
-mod scheduled;
-mod shell;
-mod task_file;
-mod test_count;
+mod schedule;
 
 use std::cell::Cell;
 use std::fs::DirBuilder;
@@ -35,7 +19,7 @@ use std::time::Instant;
 
 use bstr::BString;
 
-pub use self::hidden::FAILURES as HIDDEN_FAILURES;
+pub use self::check::hidden::FAILURES as HIDDEN_FAILURES;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{

@@ -19,7 +19,9 @@ use nix::unistd::{Pid, setsid};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::{Launch, LaunchFailure, MARKER_VARIABLE, Report, tree};
+use super::environment::MARKER_VARIABLE;
+use super::protocol::{Launch, LaunchFailure, Report};
+use super::tree;
 use crate::model::Ending;
 
 pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
-use super::Confinement;
+use super::sandbox::Confinement;
 use crate::model::Ending;
 
 /// Paths are `OsString`s, which serialise whatever their encoding.

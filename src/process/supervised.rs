@@ -9,7 +9,10 @@ use std::process::{ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use super::{GUARDIAN_ARGUMENT, Launch, MARKER_VARIABLE, Report, sweep};
+use super::environment::MARKER_VARIABLE;
+use super::guardian::GUARDIAN_ARGUMENT;
+use super::protocol::{Launch, Report};
+use super::tree::sweep;
 use crate::model::{Context, Problem, Result};
 
 /// What a guardian needs to make a temporary folder and a sandbox.

@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::MARKER_VARIABLE;
+use super::environment::MARKER_VARIABLE;
 
 /// The living descendants of this process. Agents run their tools under `setsid`, so a process group
 /// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.

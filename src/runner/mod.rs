@@ -8,9 +8,9 @@ mod connection;
 mod protocol;
 mod wire;
 
-pub use command::{NODE_ARGUMENT, require_programs};
-pub use connection::{Breakdown, Connection};
-pub use protocol::{
+pub use self::command::{NODE_ARGUMENT, require_programs};
+pub use self::connection::{Breakdown, Connection};
+pub use self::protocol::{
     Area, Assignment, FromNode, NodeAgent, NodeSettings, Opening, ToNode, Variables, greeting,
 };
-pub use wire::{Attachment, Inbox, Outbox, Received};
+pub use self::wire::{Attachment, Inbox, Outbox, Received};

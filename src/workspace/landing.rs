@@ -1,6 +1,6 @@
 //! Works out the commits that put a run's accepted work, and none of the user's own edits, on their branch.
 
-use super::History;
+use super::history::History;
 use crate::git::{Commit, Objects, Scratch};
 use crate::model::{CommitId, Integration, Problem, ProjectPath, Result, Run, TreeId, text};
 

@@ -5,6 +5,7 @@ mod usage;
 
 use std::path::Path;
 
+use Expected::*;
 use serde_json::Value;
 
 use super::*;
@@ -24,7 +25,6 @@ enum Expected {
     Unusable(&'static str),
     Failed,
 }
-use Expected::*;
 
 const CLAUDE: &[(&str, i32, Expected)] = &[
     ("success", 0, Done),

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::edit::update;
 use self::outline::{Entry, Outline};
+use super::edit::task_json;
+use super::limits;
 use super::parse::{Document, describe};
-use super::{limits, task_json};
 use crate::model::graph::find_flaw;
 use crate::model::{
     Backlog, MIDDLE_PRIORITY, OPERATOR_TAG, PRIORITIES, Problem, Result, Status, TaskId, TaskSpec, text,

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{check_tasks, checklist, limits};
+use super::parse::check_tasks;
+use super::{checklist, limits};
 use crate::model::{Backlog, Problem, Purpose, Result, Status, TaskSpec, is_markdown};
 
 type Fields = Map<String, Value>;

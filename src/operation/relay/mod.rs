@@ -1,7 +1,7 @@
 //! Has a node carry out the job. To the controller it looks like any other operation: the same signals, logs that grow in
 //! its folder, and a conclusion that has been verified here.
 
-mod supplies;
+mod upload;
 mod verification;
 
 use std::fs::{self, File};
@@ -10,8 +10,8 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
-use self::supplies::Supplies;
-use super::attempt::Recorder;
+use self::upload::Supplies;
+use super::agent::attempt::Recorder;
 use super::{Ended, Flow, Site};
 use crate::model::{
     Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
@@ -32,7 +32,7 @@ struct Visit<'a> {
 }
 
 impl Site<'_> {
-    pub(super) fn relay(&mut self, runner: &Runner, operation: &Operation) -> Flow<Outcome> {
+    pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> Flow<Outcome> {
         let supplies = Supplies::gather(self, operation)?;
         self.wait_before_retry(operation.delay)?;
         self.activity("queued", None);
@@ -184,7 +184,7 @@ impl Site<'_> {
     fn hidden_failure_log(&self, name: &String) -> Option<(&Path, ProjectPath)> {
         let settings = &self.machine.settings;
         let is_known = self.label.kind.is_check() && settings.policy.hidden_checks.contains(name);
-        let log = ProjectPath::parse(&format!("{}/{name}.log", super::hidden::FAILURES));
+        let log = ProjectPath::parse(&format!("{}/{name}.log", super::check::hidden::FAILURES));
         settings.hidden_checks.as_deref().zip(log).filter(|_| is_known)
     }
 }

@@ -16,7 +16,7 @@ pub fn distrust(node: &Node, why: &str) -> Problem {
 }
 
 impl Site<'_> {
-    pub(super) fn accept(&mut self, visit: &mut Visit, conclusion: Conclusion) -> Result<Outcome, Breakdown> {
+    pub fn accept(&mut self, visit: &mut Visit, conclusion: Conclusion) -> Result<Outcome, Breakdown> {
         // The node does not know this machine's secrets.
         let mut masked = serde_json::to_value(conclusion).cannot("encode a conclusion")?;
         self.machine.masker.json(&mut masked);

@@ -1,0 +1,116 @@
+//! What git has said of the user's settings and refs. Every workspace needs that, so git is asked again only
+//! when the files behind an answer have changed.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use bstr::ByteSlice;
+use walkdir::WalkDir;
+
+use super::repository::Repository;
+use crate::model::Result;
+
+/// For what no file shows, such as a configuration file that did not exist.
+const LONGEST_USE: Duration = Duration::from_secs(5);
+const USERS_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
+
+#[derive(Debug, Default)]
+pub struct Answers {
+    settings: Remembered<Settings>,
+    branch: Remembered<Option<String>>,
+    users_refs: Remembered<Vec<u8>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Settings {
+    files: Vec<PathBuf>,
+    values: Vec<(String, String)>,
+}
+
+#[derive(Debug, Default)]
+struct Remembered<T>(Mutex<Option<(Instant, Vec<Stamp>, T)>>);
+
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+fn stamp(path: &Path) -> Stamp {
+    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+}
+
+impl<T: Clone> Remembered<T> {
+    /// `files` is shown the last answer. They are stamped before git is asked, so that no change goes unnoticed.
+    fn get(&self, files: impl Fn(Option<&T>) -> Vec<PathBuf>, ask: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let stamps: Vec<_> =
+            files(last.as_ref().map(|(.., answer)| answer)).iter().map(|path| stamp(path)).collect();
+        match &*last {
+            Some((time, then, answer)) if *then == stamps && time.elapsed() < LONGEST_USE => {
+                Ok(answer.clone())
+            }
+            _ => Ok(last.insert((Instant::now(), stamps, ask()?)).2.clone()),
+        }
+    }
+}
+
+impl Repository {
+    /// The wanted names, each with its value, the winning one last. Sections and keys are in lower case.
+    pub(super) fn settings(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
+        // A file may be included on one branch only.
+        let files = |last: Option<&Settings>| {
+            last.iter().flat_map(|last| last.files.clone()).chain([self.git_dir.join("HEAD")]).collect()
+        };
+        let mut values = self.session.answers.settings.get(files, || self.read_settings())?.values;
+        values.retain(|(name, _)| is_wanted(name));
+        Ok(values)
+    }
+
+    fn read_settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        for [origin, setting] in
+            self.git().args(["config", "-z", "--list", "--show-origin"]).fields()?.as_chunks().0
+        {
+            settings
+                .files
+                .extend(origin.strip_prefix(b"file:").map(|path| self.root.join(path.to_path_lossy())));
+            let setting = setting.to_string();
+            let (name, value) = setting.split_once('\n').unwrap_or((&setting, "true"));
+            settings.values.push((name.to_owned(), value.to_owned()));
+        }
+        settings.files.dedup();
+        Ok(settings)
+    }
+
+    /// Absent on a detached `HEAD`.
+    pub fn branch(&self) -> Result<Option<String>> {
+        let ask = || {
+            let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).optional_line()?;
+            Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
+        };
+        self.session
+            .answers
+            .branch
+            .get(|_| ["HEAD", "reftable/tables.list"].map(|name| self.git_dir.join(name)).into(), ask)
+    }
+
+    /// Branches, remotes' branches and tags, as lines of a `packed-refs` file. A symbolic one gives an empty line.
+    pub(super) fn users_refs(&self) -> Result<Vec<u8>> {
+        // A ref moves by a rename, which shows on its folder.
+        let files = |_: Option<&_>| {
+            let walk = |name| {
+                WalkDir::new(self.common_dir.join(name))
+                    .into_iter()
+                    .filter_entry(|entry| entry.file_type().is_dir())
+            };
+            let folders = USERS_REFS.into_iter().flat_map(walk).flatten().map(walkdir::DirEntry::into_path);
+            folders
+                .chain(["packed-refs", "reftable/tables.list"].map(|name| self.common_dir.join(name)))
+                .collect()
+        };
+        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
+        self.session
+            .answers
+            .users_refs
+            .get(files, || self.git().args(["for-each-ref", format]).args(USERS_REFS).run())
+    }
+}

@@ -1,0 +1,54 @@
+//! The user's settings that decide how a file on disk differs from its blob: filters and line endings.
+
+use std::fs;
+
+use super::work_tree::WorkTree;
+use crate::git::repository::Repository;
+use crate::model::Result;
+
+const WORKSPACE_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY";
+
+/// As they apply away from the user's checkout.
+#[derive(Default)]
+pub struct Conversions {
+    pub settings: Vec<(String, String)>,
+    /// Those of `settings` that differ from the user's, as `name=value`.
+    pub overrides: Vec<String>,
+}
+
+impl Conversions {
+    /// Filters run in the user's checkout. In a workspace, a script or module that one loads could be an agent's.
+    pub fn of(repository: &Repository) -> Result<Self> {
+        let (mut settings, mut overrides) = (repository.settings(is_conversion)?, Vec::new());
+
+        for (name, command) in settings.iter_mut().filter(|(name, _)| name.starts_with("filter.")) {
+            if !["git-lfs ", "git lfs "].iter().any(|lfs| command.starts_with(lfs)) {
+                let root = shell_words::quote(&repository.root.to_string_lossy()).into_owned();
+                // Git expands `%f` in the other two.
+                let root = if name.ends_with(".process") { root } else { root.replace('%', "%%") };
+                *command = format!("cd {root} || exit; unset {WORKSPACE_VARIABLES}; {command}");
+                overrides.push(format!("{name}={command}"));
+            }
+        }
+        Ok(Self { settings, overrides })
+    }
+}
+
+impl WorkTree<'_> {
+    /// A configuration that cannot be read fails the git command that these are for.
+    pub(in crate::git) fn conversions(&self) -> &Conversions {
+        self.conversions.get_or_init(|| Conversions::of(&self.scratch.repository).unwrap_or_default())
+    }
+
+    /// Changes when the same tree would be checked out differently.
+    pub fn conversion_rules(&self) -> String {
+        let attributes = fs::read(self.scratch.repository.common_dir.join("info/attributes")).ok();
+        format!("{:?} {attributes:?}", self.conversions().settings)
+    }
+}
+
+fn is_conversion(name: &str) -> bool {
+    ["core.autocrlf", "core.eol", "core.attributesfile"].contains(&name)
+        || (name.starts_with("filter.")
+            && [".clean", ".smudge", ".process"].iter().any(|key| name.ends_with(key)))
+}

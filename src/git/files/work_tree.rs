@@ -1,0 +1,182 @@
+//! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
+//! nothing that an agent does there can hide an edit, and the user's index is left alone.
+
+use std::cell::{OnceCell, RefCell};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use bstr::BString;
+
+use super::conversion::Conversions;
+use crate::git::command::Git;
+use crate::git::lfs::SKIP_SMUDGE;
+use crate::git::objects::access::Entry;
+use crate::git::repository::TRACKED_IGNORED;
+use crate::git::scratch::Scratch;
+use crate::model::{Context, ProjectPath, Result, TreeId};
+
+pub struct WorkTree<'a> {
+    pub scratch: &'a Scratch,
+    pub directory: PathBuf,
+    pub index: PathBuf,
+    /// Held by git too, so one that outlives a killed controller keeps the directory to itself.
+    pub lock: Option<File>,
+    pub(in crate::git) conversions: OnceCell<Conversions>,
+    /// The tree that the index is known to hold.
+    loaded: RefCell<Option<TreeId>>,
+}
+
+impl<'a> WorkTree<'a> {
+    /// The caller must be the only user of `index`.
+    pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
+        // Left by a git that was killed.
+        let _ = std::fs::remove_file(index.with_added_extension("lock"));
+        Self {
+            scratch,
+            directory: directory.to_owned(),
+            index,
+            lock: None,
+            conversions: OnceCell::new(),
+            loaded: RefCell::new(None),
+        }
+    }
+
+    pub(in crate::git) fn git(&self) -> Git {
+        let mut git =
+            self.scratch.git_in(&self.directory).env("GIT_INDEX_FILE", &self.index).env(SKIP_SMUDGE, "1");
+        if let Some(lock) = self.lock.as_ref().and_then(|lock| lock.try_clone().ok()) {
+            git = git.input_file(lock);
+        }
+        // The user's settings describe the file system of their checkout, not that of a workspace.
+        if self.directory == self.scratch.repository.root {
+            git
+        } else {
+            let git = self.conversions().overrides.iter().fold(git, |git, setting| git.config(setting));
+            git.config("core.fileMode=true").config("core.symlinks=true")
+        }
+    }
+
+    /// For a command that changes the index's entries.
+    fn editing(&self) -> Git {
+        self.loaded.take();
+        self.git()
+    }
+
+    /// Sets the index to `tree` and leaves the files. Entries that stay the same need no second reading.
+    pub fn load(&self, tree: &TreeId) -> Result<()> {
+        if self.loaded.take().as_ref() != Some(tree) || !self.index.exists() {
+            self.git().args(["read-tree", "--reset", tree.as_ref()]).run()?;
+        }
+        self.loaded.replace(Some(tree.clone()));
+        Ok(())
+    }
+
+    /// Sets the index and the files that it knows to `tree`.
+    pub fn check_out(&self, tree: &TreeId) -> Result<()> {
+        self.editing().args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
+        self.loaded.replace(Some(tree.clone()));
+        self.fill_in_lfs_content()
+    }
+
+    /// Writes these files of the index, through the repository's filters.
+    pub fn write_files(&self, paths: &[BString]) -> Result<()> {
+        self.git().args(["checkout-index", "--force", "-z", "--stdin"]).input_paths(paths).run()?;
+        self.fill_in_lfs_content()
+    }
+
+    /// Removes every file that the index does not have, except ignored ones under `keep`.
+    pub fn clean(&self, keep: &[ProjectPath]) -> Result<()> {
+        if !keep.is_empty() {
+            self.git().args(["clean", "-ffdq"]).run()?;
+        }
+        let exceptions = keep.iter().map(|path| format!("--exclude=/{path}"));
+        self.git().args(["clean", "-ffdqx"]).args(exceptions).run().map(drop)
+    }
+
+    /// Files that are neither in the index nor ignored. A nested repository is one path that ends in `/`.
+    pub fn untracked(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z", "--others", "--exclude-standard"]).fields()
+    }
+
+    /// Files of the index that are changed or gone.
+    pub fn modified(&self) -> Result<Vec<BString>> {
+        self.git().args(["ls-files", "-z", "--modified"]).fields()
+    }
+
+    pub fn tracked_ignored(&self) -> Result<Vec<BString>> {
+        self.git().args(TRACKED_IGNORED).fields()
+    }
+
+    /// Takes paths out of the index and leaves their files.
+    pub fn forget(&self, paths: &[BString]) -> Result<()> {
+        self.update_index(&["--force-remove"], paths)
+    }
+
+    /// How the files differ from the index, without storing any of them: `R` removed, `C` changed, `?` new.
+    pub fn differences(&self) -> Result<Vec<(char, BString)>> {
+        let git = self.git().args([
+            "ls-files",
+            "-z",
+            "-t",
+            "--deleted",
+            "--modified",
+            "--others",
+            "--exclude-standard",
+        ]);
+        let tagged = git
+            .fields()?
+            .into_iter()
+            .filter_map(|line| Some((char::from(*line.first()?), line.get(2..)?.into())));
+        let mut differences: Vec<(char, BString)> = tagged.collect();
+        differences.dedup_by(|later, earlier| later.1 == earlier.1);
+        Ok(differences)
+    }
+
+    /// The index's entries that match, each with its object id.
+    pub fn list_staged(&self, patterns: &[&str]) -> Result<Vec<u8>> {
+        self.git().args(["ls-files", "-z", "--stage", "--"]).args(patterns).run()
+    }
+
+    /// Puts entries into the index, whatever is on disk.
+    pub fn set_entries(&self, entries: &[(BString, Entry)]) -> Result<()> {
+        let line =
+            |(path, entry): &(BString, Entry)| [entry.index_info().as_bytes(), b"\t", path, b"\0"].concat();
+        let lines: Vec<_> = entries.iter().flat_map(line).collect();
+        self.editing().args(["update-index", "-z", "--index-info"]).input(lines).run().map(drop)
+    }
+
+    /// Notes which files are unchanged, so that they need not be read again.
+    pub fn refresh(&self) -> Result<()> {
+        let git =
+            self.git().args(["update-index", "-q", "--ignore-missing", "--ignore-submodules", "--refresh"]);
+        git.run().map(drop)
+    }
+
+    pub fn add_tracked(&self) -> Result<()> {
+        self.editing().args(["add", "--update"]).run().map(drop)
+    }
+
+    pub fn add(&self, paths: &[BString]) -> Result<()> {
+        self.update_index(&["--add", "--remove", "--replace"], paths)
+    }
+
+    fn update_index(&self, options: &[&str], paths: &[BString]) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.editing()
+            .args(["update-index"])
+            .args(options)
+            .args(["-z", "--stdin"])
+            .input_paths(paths)
+            .run()
+            .map(drop)
+    }
+
+    pub fn write_tree(&self) -> Result<TreeId> {
+        if let Some(tree) = self.loaded.borrow().clone() {
+            return Ok(tree);
+        }
+        TreeId::try_from(self.git().args(["write-tree"]).line()?).cannot("write a tree")
+    }
+}

@@ -1,0 +1,4 @@
+//! The packs that Looper adds to the user's repository.
+
+pub mod merge;
+pub mod writer;

@@ -1,0 +1,132 @@
+//! The user's branches. They move only for `looper land`, and for a run that was asked to deliver to one.
+
+use crate::git::repository::Repository;
+use crate::git::scratch::Scratch;
+use crate::model::{CommitId, Context, Problem, Result, TreeId};
+
+impl Scratch {
+    /// A commit with the user's identity, signed if their configuration says so.
+    pub fn commit_as_user(
+        &self,
+        tree: &TreeId,
+        parent: Option<&CommitId>,
+        message: &str,
+    ) -> Result<CommitId> {
+        // As in `git -c user.email=... looper land`.
+        const GIVEN: &str = "GIT_CONFIG_PARAMETERS";
+        let as_typed =
+            || std::env::var_os(GIVEN).into_iter().fold(self.git(), |git, given| git.env(GIVEN, given));
+        let signs = as_typed().args(["config", "--type=bool", "commit.gpgSign"]).optional_line()?.as_deref()
+            == Some("true");
+        let git =
+            as_typed().interactive().args(["commit-tree", tree.as_ref()]).args(signs.then_some("--gpg-sign"));
+        let id =
+            git.args(parent.into_iter().flat_map(|parent| ["-p", parent.as_ref()])).input(message).line();
+        let id = id.map_err(|problem| {
+            Problem::new(problem.cause, "Nothing was committed. Make sure that `git commit` works here.")
+        })?;
+        CommitId::try_from(id).cannot("make a commit")
+    }
+}
+
+impl Repository {
+    /// Moves `HEAD` and the index forward, keeping what the user has staged. Files are not touched.
+    pub fn advance_head(&self, old: Option<&CommitId>, old_tree: &TreeId, new: &CommitId) -> Result<()> {
+        let carry_index = |from: &str, to: &str| self.git().args(["read-tree", "-m", "-i", from, to]).run();
+        carry_index(old_tree.as_ref(), new.as_ref()).map_err(|problem| {
+            Problem::new(
+                problem.cause,
+                "Nothing was committed. Unstage your changes to those files, and run `looper land` again.",
+            )
+        })?;
+        let git = self.git().config("core.logAllRefUpdates=true").config("core.fsync=reference");
+        let moved = git
+            .args(["update-ref", "-m", "looper land", "HEAD", new.as_ref(), old.map_or("", AsRef::as_ref)])
+            .run();
+        if moved.is_err() {
+            carry_index(new.as_ref(), old_tree.as_ref())?;
+        }
+        self.git().args(["update-index", "-q", "--refresh"]).run_accepting(&[0, 1])?;
+        moved.map(drop)
+    }
+}
+
+impl Repository {
+    fn branches(&self) -> Result<Vec<(String, CommitId)>> {
+        let listing = self
+            .git()
+            .args(["for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads/"])
+            .line()?;
+        let entry = |line: &str| {
+            line.split_once(' ')
+                .and_then(|(name, id)| Some((name.to_owned(), id.to_owned().try_into().ok()?)))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
+    }
+
+    pub fn branch_tip(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(self.branches()?.into_iter().find(|(own, _)| own == name).map(|(_, tip)| tip))
+    }
+
+    /// The first of `names` that git could create.
+    pub fn free_branch(&self, names: impl IntoIterator<Item = String>) -> Result<Option<String>> {
+        let taken = self.branches()?;
+        let clashes = |a: &str, b: &str| format!("{a}/").starts_with(&format!("{b}/"));
+        Ok(names
+            .into_iter()
+            .find(|name| !taken.iter().any(|(other, _)| clashes(name, other) || clashes(other, name))))
+    }
+
+    /// `looper/SLUG`, with a number if that is taken.
+    pub fn default_branch_for(&self, slug: &str, also_taken: &[&str]) -> Result<String> {
+        // No branch can lie under another.
+        let separator = if self.branch_tip("looper")?.is_some() { '-' } else { '/' };
+        let names = (1..).map(|number| {
+            if number == 1 {
+                format!("looper{separator}{slug}")
+            } else {
+                format!("looper{separator}{slug}-{number}")
+            }
+        });
+        Ok(self.free_branch(names.filter(|name| !also_taken.contains(&name.as_str())))?.unwrap_or_default())
+    }
+
+    pub fn is_branch_name(&self, name: &str) -> Result<bool> {
+        let is_valid =
+            self.git().args(["check-ref-format", &format!("refs/heads/{name}")]).optional_line()?.is_some();
+        Ok(is_valid && !name.starts_with('-') && !name.starts_with("refs/") && !["HEAD", "@"].contains(&name))
+    }
+
+    /// In any worktree. One that is being rebased counts, although git shows no branch for it.
+    pub fn is_checked_out(&self, name: &str) -> Result<bool> {
+        let full = format!("refs/heads/{name}");
+        let linked = std::fs::read_dir(self.common_dir.join("worktrees"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path());
+        let mut rebased = linked.chain([self.common_dir.clone()]).flat_map(|git_dir| {
+            ["rebase-merge", "rebase-apply"].map(|state| git_dir.join(state).join("head-name"))
+        });
+        let listing = self.git().args(["worktree", "list", "--porcelain", "-z"]).fields()?;
+        Ok(listing.contains(&format!("branch {full}").into())
+            || rebased.any(|file| std::fs::read_to_string(file).is_ok_and(|head| head.trim() == full)))
+    }
+
+    /// Only if it is still at `old`, or absent.
+    pub fn move_branch(&self, name: &str, old: Option<&CommitId>, new: &CommitId) -> Result<()> {
+        let git = self.git().config("core.logAllRefUpdates=true").config("core.fsync=reference");
+        let name = format!("refs/heads/{name}");
+        git.args([
+            "update-ref",
+            "--no-deref",
+            "-m",
+            "looper",
+            &name,
+            new.as_ref(),
+            old.map_or("", AsRef::as_ref),
+        ])
+        .run()
+        .map(drop)
+    }
+}

@@ -1,0 +1,5 @@
+//! Moves objects to and from other machines: git remotes, and a runner's nodes.
+
+pub mod node;
+pub mod node_cache;
+pub mod remote;

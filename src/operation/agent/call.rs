@@ -1,0 +1,319 @@
+//! One call of an agent, in any role.
+
+use std::fs::File;
+use std::io::Read;
+use std::time::Instant;
+
+use serde::Serialize;
+
+use super::time_limits::Patience;
+use crate::agent::{
+    self, Briefing, Call, Heard, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble,
+};
+use crate::model::{
+    AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Conversation, Ending, Failure, OperationKind, Outcome,
+    Problem, Result, Usage,
+};
+use crate::operation::exec::child::not_launched;
+use crate::operation::exec::commands::INSTALL_BASH;
+use crate::operation::{Ended, Flow, Site, evidence};
+use crate::process::{Launch, Withholding};
+use crate::workspace::Workspace;
+
+const PROMPT_FILE: &str = "prompt.txt";
+const SCHEMA_FILE: &str = "schema.json";
+/// Sizes that prompts aim for. They are recorded, not enforced.
+const PLANNER_PROMPT_TARGET: usize = 4 << 10;
+const PROMPT_TARGET: usize = 16 << 10;
+/// Bash's codes for a program that it could not find or could not start.
+const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(126)];
+
+/// Stored as `invocation.json`.
+#[derive(Serialize)]
+struct Record<'a> {
+    agent: &'a str,
+    role: OperationKind,
+    argv: Vec<String>,
+    script: Option<&'a str>,
+    requested_model: Option<&'a str>,
+    requested_effort: Option<&'a str>,
+    transport: Transport,
+    prompt_bytes: usize,
+    prompt_target_bytes: usize,
+    argument_bytes: usize,
+    environment_bytes: usize,
+}
+
+/// An agent's stdout file, read as it grows.
+struct Follower {
+    file: File,
+    transcript: Transcript,
+    last_output: Instant,
+}
+
+impl Follower {
+    /// Reads at most `chunks`, so that a flood of output cannot keep the caller from its other duties.
+    fn catch_up(&mut self, chunks: usize) -> Heard {
+        let (mut buffer, mut heard) = (vec![0; 64 << 10], Heard::default());
+        for _ in 0..chunks {
+            let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
+            let had_answered = self.transcript.has_final_event();
+            heard = heard.then(self.transcript.feed(&buffer[..count]));
+            // Chatter after the final event does not put off the end.
+            if !(had_answered && self.transcript.has_final_event()) {
+                self.last_output = Instant::now();
+            }
+        }
+        heard
+    }
+}
+
+impl Site<'_> {
+    pub fn brief(&self, write: impl FnOnce(&Briefing) -> Result<String>) -> Result<String> {
+        write(&Briefing {
+            context_dir: &self.context_dir(),
+            task_file: self.task_file,
+            folder: self.folder(),
+        })
+    }
+
+    pub fn agent(&self) -> AgentChoice {
+        let settings = &self.machine.settings;
+        let mut choice =
+            self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name));
+        if let (AgentChoice::BuiltIn(agent), Some(model)) = (&mut choice, &self.model) {
+            agent.model = Some(model.clone()).filter(|model| !model.is_empty());
+        }
+        choice
+    }
+
+    /// `meanwhile` is called many times a second while the agent runs.
+    pub fn call_agent<R: Reply>(
+        &mut self,
+        workspace: &Workspace,
+        prompt: &str,
+        mut meanwhile: impl FnMut(&Self),
+    ) -> Flow<R> {
+        let resumed = self.conversation_to_resume();
+        let reply = self.call_once(workspace, prompt, resumed.as_ref(), &mut meanwhile);
+        // The conversation may be gone, on another machine, or too long.
+        let is_lost = |Ended(outcome): &Ended| {
+            matches!(**outcome, Outcome::Unusable(_) | Outcome::Failed(Failure::AgentFailed { .. }))
+        };
+        if resumed.is_some() && reply.as_ref().is_err_and(is_lost) {
+            self.call_once(workspace, prompt, None, &mut meanwhile)
+        } else {
+            reply
+        }
+    }
+
+    fn call_once<R: Reply>(
+        &mut self,
+        workspace: &Workspace,
+        prompt: &str,
+        resumed: Option<&Conversation>,
+        meanwhile: &mut impl FnMut(&Self),
+    ) -> Flow<R> {
+        self.note_counted(resumed)?;
+        let (agent, settings) = (&self.agent(), &self.machine.settings);
+        let (launch, through_shell) =
+            self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
+        let stdout = self.evidence_dir().join(AGENT_STDOUT);
+        let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
+        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+
+        self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
+        let timeout = settings.timeout.filter(|_| self.label.kind == OperationKind::Work);
+        let (mut patience, mut gave_up) =
+            (Patience::new(workspace.path(), timeout, settings.idle_timeout), None);
+        let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
+        let ending = self.supervise(workspace.lock(), &launch, || {
+            let heard = follower.catch_up(256);
+            patience.hear(&heard);
+            if let Some(activity) = heard.activity {
+                self.activity(activity, Some(AGENT_STDOUT));
+            }
+            gave_up = gave_up.take().or_else(|| patience.run_out());
+            meanwhile(self);
+            // Silence alone means nothing: a model can think for many minutes.
+            if follower.last_output.elapsed() > grace
+                && looked_at.replace(follower.last_output) != Some(follower.last_output)
+            {
+                lingered |= follower
+                    .transcript
+                    .has_answered(|text| agent::ends_in_reply::<R>(text, &self.machine.masker));
+            }
+            lingered || gave_up.is_some()
+        })?;
+        let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
+        let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
+
+        self.require_entered(&launch, ending)?;
+        follower.catch_up(usize::MAX);
+        let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
+        if let Some(reason) = indirect_launch_failure(&launch, ending, &stderr) {
+            return Err(Problem::new(
+                format!("cannot launch the agent command: {reason}"),
+                how_to_install(agent),
+            )
+            .into());
+        }
+        let thread = follower.transcript.thread.take();
+        let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
+        let usage = self.follow_conversation(thread, usage);
+        let reply =
+            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), gave_up);
+        self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
+        reply
+    }
+
+    fn count_call(&mut self, agent: &AgentChoice, usage: Usage, has_failed: bool) {
+        let usage = agent::estimate(usage, &self.machine.settings.prices, jiff::Timestamp::now());
+        self.agent = Some(agent.name().to_owned());
+        self.usage += &Usage { failed_calls: has_failed.into(), ..usage };
+    }
+
+    /// Counts a call that a crash cut off. Returns its last words, if it had got as far as a reply.
+    pub fn answer_left_behind<R: Reply>(&mut self) -> Option<String> {
+        let (agent, masker) = (&self.agent(), &self.machine.masker);
+        let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
+        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        follower.catch_up(usize::MAX);
+        let has_answered = follower.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
+        let thread = follower.transcript.thread.take();
+        let (answer, usage) =
+            follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
+        let usage = self.follow_conversation(thread, usage);
+        self.count_call(agent, usage, false);
+        answer.ok().filter(|_| has_answered)
+    }
+
+    fn reply_from<R: Reply>(&self, answer: agent::Answer, gave_up: Option<Outcome>) -> Flow<R> {
+        let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), gave_up) {
+            // An answer that came just before the interruption is paid for, and as good as any.
+            (Ok(Ok(reply)), _) => return Ok(reply),
+            (Err(Trouble::UsageLimit { said, resets_at }), _) => {
+                Outcome::UsageLimit { message: said, resets_at }
+            }
+            _ if self.is_cancelled() => Outcome::Interrupted,
+            (Err(Trouble::Transient(message)), _) => Outcome::Transient(message),
+            (Err(Trouble::Account(problem)), _) => Outcome::Refused(problem),
+            (_, Some(outcome)) => outcome,
+            (Ok(Err(problem)), None) => Outcome::Failed(Failure::InvalidReply { problem }),
+            (Err(Trouble::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
+            (Err(Trouble::Unusable(problem)), None) => Outcome::Unusable(problem),
+        };
+        Err(Ended::from(outcome))
+    }
+
+    /// Also says whether Bash stands between Looper and the agent.
+    fn prepare_call(
+        &self,
+        workspace: &Workspace,
+        agent: &AgentChoice,
+        prompt: &str,
+        schema: &str,
+        resumed: Option<&Conversation>,
+    ) -> Result<(Launch, bool)> {
+        let (role, folder) = (self.label.kind.role(), self.evidence_dir());
+        let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
+        self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
+        self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
+        let context_dir = &self.context_dir();
+        let call = Call {
+            role,
+            prompt,
+            prompt_file: &prompt_file,
+            schema,
+            schema_file: &schema_file,
+            context_dir,
+            resume: resumed.map(|conversation| conversation.id.as_str()),
+        };
+        let Invocation { program, arguments, environment, script, transport } =
+            agent::invocation(agent, &call)?;
+
+        let mut launch = Launch {
+            program,
+            arguments,
+            stdin: Some(prompt_file.clone().into()),
+            stderr: Some(folder.join(AGENT_STDERR).into()),
+            ..self.launch_in(workspace, &role.to_string(), &folder.join(AGENT_STDOUT))
+        };
+        launch.set("LOOPER_PROMPT_FILE", prompt_file);
+        launch.set("LOOPER_SCHEMA_FILE", schema_file);
+        environment.into_iter().for_each(|(name, value)| launch.set(name, value));
+        let withholding = Withholding::from_agents(&self.machine.settings)?;
+        withholding.apply(&mut launch);
+        if let Some(script) = &script {
+            self.through_bash(&mut launch, script, &withholding, false)?;
+        }
+        if let Some(confinement) = &mut launch.confinement {
+            confinement.shared.extend(agent::prepare_state(agent).into_iter().map(Into::into));
+        }
+
+        let built_in = if let AgentChoice::BuiltIn(agent) = agent { Some(agent) } else { None };
+        let shown = |word: &std::ffi::OsString| {
+            if word == prompt { "{prompt}".into() } else { word.to_string_lossy().into_owned() }
+        };
+        let record = Record {
+            agent: agent.name(),
+            role,
+            argv: [&launch.program].into_iter().chain(&launch.arguments).map(shown).collect(),
+            script: script.as_deref(),
+            requested_model: built_in.and_then(|agent| agent.model.as_deref()),
+            requested_effort: built_in.and_then(|agent| agent.effort.as_deref()),
+            transport,
+            prompt_bytes: prompt.len(),
+            prompt_target_bytes: if role == OperationKind::Plan {
+                PLANNER_PROMPT_TARGET
+            } else {
+                PROMPT_TARGET
+            },
+            argument_bytes: launch.argument_bytes(),
+            environment_bytes: launch.environment_bytes(),
+        };
+        self.write_evidence(
+            "invocation.json",
+            &serde_json::to_vec_pretty(&record).cannot("record the invocation")?,
+        )?;
+        Ok((launch, script.is_some()))
+    }
+}
+
+/// Bash, or a launcher such as `env`, ran but could not start the program that the command names.
+fn indirect_launch_failure<'e>(launch: &Launch, ending: Ending, stderr: &'e str) -> Option<&'e str> {
+    if !SHELL_LAUNCH_FAILURES.contains(&ending) || stderr.lines().count() != 1 {
+        return None;
+    }
+    let script = launch.variable("LOOPER_SCRIPT").map(|script| format!("{}: ", script.display()));
+    let names_an_argument =
+        || launch.arguments.iter().any(|word| stderr.contains(&*word.to_string_lossy()) && word.len() > 2);
+    match script {
+        Some(script) => stderr.strip_prefix(&script),
+        None => (stderr.ends_with("No such file or directory")
+            && !stderr.contains(": line ")
+            && names_an_argument())
+        .then_some(stderr),
+    }
+}
+
+fn launch_name(agent: &AgentChoice) -> &'static str {
+    if matches!(agent, AgentChoice::Command(_)) { "the agent" } else { agent.name() }
+}
+
+fn how_to_install(agent: &AgentChoice) -> String {
+    match agent {
+        AgentChoice::BuiltIn(_) => {
+            format!(
+                "Install {}, or give its path in {}_BIN. Then run `looper` again.",
+                agent.name(),
+                agent.name().to_uppercase()
+            )
+        }
+        AgentChoice::Command(_) => {
+            "Correct the agent command, which runs in a copy of the project: name a program on \
+                                    PATH, or give its absolute path. Then run `looper` again."
+                .to_owned()
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! The operations that call an agent, and what they share.
+
+pub mod attempt;
+pub mod call;
+pub mod consult;
+pub mod conversation;
+pub mod plan;
+pub mod review;
+pub mod salvage;
+pub mod task_file;
+pub mod time_limits;

@@ -1,0 +1,60 @@
+//! Calls the planner, and holds its answer to the task file's rules.
+
+use crate::backlog;
+use crate::model::{Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId};
+use crate::operation::{Flow, Site};
+use crate::runtime::Pool;
+use crate::workspace::Caching;
+
+impl Site<'_> {
+    pub fn plan(&mut self, job: &PlanJob) -> Flow<Outcome> {
+        let tree = self.tree_of(&job.commit)?;
+        let workspace = self.workspace(Pool::Throwaway, &job.commit, &tree, Caching::Never)?;
+        let documents = backlog::requirement_files(&self.project_in(&workspace));
+        if job.backlog.is_none() && documents.is_empty() {
+            return Err(backlog::no_requirements("among the files that git sees").into());
+        }
+        let text = job.backlog.as_ref().map(|brief| backlog::render(&brief.purpose, &brief.tasks));
+        self.lay_task_file(&workspace, job.backlog.as_ref())?;
+        let prompt = self.brief(|briefing| briefing.plan(job, &documents, text.as_deref()))?;
+        let mut plan: Plan = self.call_agent(&workspace, &prompt, |_| {})?;
+        let flaw = match &job.backlog {
+            None => self.flaw_in_draft(&mut plan, &tree)?,
+            Some(brief) if job.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
+            Some(_) => None,
+        };
+        if let Some(problem) = flaw {
+            return Err(Failure::InvalidReply { problem }.into());
+        }
+        Ok(Outcome::Planned(plan))
+    }
+
+    /// Source files are looked up in the commit, since the planner may have made files in its workspace.
+    fn flaw_in_draft(&self, plan: &mut Plan, tree: &TreeId) -> Result<Option<String>> {
+        let objects = self.machine.scratch.objects();
+        let from_top = |path: &ProjectPath| path.inside(self.folder.as_ref());
+        for source in &mut plan.source_files {
+            match ProjectPath::parse(source).filter(|path| from_top(path) != *self.task_file) {
+                Some(path) if objects.resolve_file(tree, &from_top(&path))?.is_some() => {
+                    *source = path.to_string()
+                }
+                _ => {
+                    return Ok(Some(format!(
+                        "source_files names {source:?}, which is not a file of the project"
+                    )));
+                }
+            }
+        }
+
+        Ok(backlog::check_tasks(&plan.tasks.iter().map(PlannedTask::to_spec).collect::<Vec<_>>()).err())
+    }
+}
+
+/// A task that the planner merely repeats from the backlog is dropped.
+fn flaw_in_additions(plan: &mut Plan, known: &[TaskSpec]) -> Option<String> {
+    plan.tasks.retain(|new| !known.iter().any(|old| old.id == new.id && old.contract.title == new.title));
+    // No known task can depend on a new one, even one that has taken its id.
+    let others = known.iter().filter(|old| plan.tasks.iter().all(|new| new.id != old.id));
+    let others = others.map(|old| TaskSpec { depends_on: Vec::new(), ..old.clone() });
+    backlog::check_tasks(&others.chain(plan.tasks.iter().map(PlannedTask::to_spec)).collect::<Vec<_>>()).err()
+}

@@ -1,0 +1,50 @@
+//! After a crash, picks up what a worker had done by then: its files, and its reply if it had given one.
+
+use std::fs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::attempt::Recorder;
+use crate::agent::parse_reply;
+use crate::model::{Attempt, Context, Outcome, Result, WorkJob, WorkReply};
+use crate::operation::evidence::relative_to;
+use crate::operation::{Flow, Site};
+use crate::workspace::Workspace;
+
+const BOOKMARK_FILE: &str = "bookmark.json";
+
+/// Left in the operation's folder just before the agent starts.
+#[derive(Serialize, Deserialize)]
+struct Bookmark {
+    slot: PathBuf,
+    recorder: Recorder,
+}
+
+impl Site<'_> {
+    pub fn leave_bookmark(&self, workspace: &Workspace, recorder: &Recorder) -> Result<()> {
+        let path = self.directory.join(BOOKMARK_FILE);
+        let bookmark = Bookmark { slot: workspace.slot_name().into(), recorder: recorder.clone() };
+        fs::write(&path, serde_json::to_vec(&bookmark).cannot_at("write", &path)?).cannot_at("write", &path)
+    }
+
+    pub fn salvage(&mut self, attempt: Option<&Attempt>) -> Flow<Outcome> {
+        let answer = self.answer_left_behind::<WorkReply>();
+        let checkpoint = attempt.ok_or(Outcome::Interrupted)?.code.clone();
+        let bookmark = fs::read(self.directory.join(BOOKMARK_FILE))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let Bookmark { slot, mut recorder } = bookmark.ok_or(Outcome::Interrupted)?;
+        let slot = self.machine.runtime.reclaim(&slot, &self.label.id).ok_or(Outcome::Interrupted)?;
+        let workspace = Workspace::as_it_is(&self.machine.scratch, slot);
+        recorder.job = WorkJob { code: checkpoint, ..recorder.job };
+        // The checkpoint still stands, so files that git cannot hold are not worth stopping for.
+        recorder.save(self, &workspace).map_err(|problem| {
+            if recorder.is_refused { Outcome::Stranded(problem) } else { Outcome::Interrupted }
+        })?;
+        self.code = recorder.code();
+        let reply = answer
+            .and_then(|text| parse_reply(&relative_to(workspace.path(), &text), &self.machine.masker).ok());
+        Ok(reply.map_or(Outcome::Interrupted, Outcome::Worked))
+    }
+}

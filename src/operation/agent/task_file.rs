@@ -1,0 +1,32 @@
+//! The task file inside a throwaway workspace.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::model::{Brief, Context, Result};
+use crate::operation::Site;
+use crate::process::remove_tree;
+use crate::workspace::Workspace;
+
+impl Site<'_> {
+    /// Looper's trees have the file frozen or not at all, which would mislead an agent that looks.
+    pub fn lay_task_file(&self, workspace: &Workspace, backlog: Option<&Brief>) -> Result<PathBuf> {
+        let text = backlog.map(|Brief { purpose, tasks }| {
+            if self.task_file.is_checklist() {
+                purpose.document.clone()
+            } else {
+                crate::backlog::render(purpose, tasks)
+            }
+        });
+        let path = workspace.path().join(self.task_file.as_ref());
+        let folder = path.parent().unwrap_or(workspace.path());
+        // A folder that is a link could lead out of the workspace.
+        let is_no_folder = |folder: &Path| folder.is_symlink() || folder.is_file();
+        if !folder.ancestors().take_while(|folder| *folder != workspace.path()).any(is_no_folder) {
+            remove_tree(&path).cannot_at("replace", &path)?;
+            let write = |text| fs::create_dir_all(folder).and_then(|()| fs::write(&path, text));
+            text.map_or(Ok(()), write).cannot_at("write", &path)?;
+        }
+        Ok(path)
+    }
+}

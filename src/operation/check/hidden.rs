@@ -1,0 +1,94 @@
+//! Runs the checks that no agent may see. They have a workspace of their own, so that not even a cache carries
+//! a trace of them to a check whose output a worker reads, and nothing that they write joins the evidence.
+
+use std::path::Path;
+use std::{fs, io};
+
+use walkdir::WalkDir;
+
+use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem};
+use crate::operation::exec::commands::Ran;
+use crate::operation::{Flow, Site};
+use crate::process::remove_tree;
+use crate::runtime::Pool;
+use crate::workspace::Caching;
+
+const FILES: &str = "files";
+pub const FAILURES: &str = "last-failures";
+
+impl Site<'_> {
+    /// Returns their names.
+    pub fn run_hidden_checks(&mut self, job: &CheckJob, caching: Caching) -> Flow<Vec<String>> {
+        let checks = job.checks.iter().filter(|check| check.source == CommandSource::Hidden);
+        let names: Vec<_> = checks.map(|check| check.command.clone()).collect();
+        let Some(folder) = self.machine.settings.hidden_checks.as_deref() else { return Ok(Vec::new()) };
+        self.is_hidden = true;
+        let result = names.iter().try_for_each(|name| self.run_hidden(folder, name, job, caching));
+        // A visible check may run again in this folder, and a worker reads what it prints.
+        let logs = self.evidence_dir();
+        self.is_hidden = false;
+        remove_tree(&logs).cannot_at("clear", &logs)?;
+        result.map(|()| names)
+    }
+
+    fn run_hidden(&mut self, folder: &Path, name: &str, job: &CheckJob, caching: Caching) -> Flow<()> {
+        let unreadable = |error: io::Error| {
+            Problem::of_machine(format!("cannot use the hidden check {name}: {}", error.kind()))
+        };
+        let script = fs::read_to_string(folder.join(format!("{name}.sh"))).map_err(unreadable)?;
+        let (logs, artifacts) = (self.evidence_dir(), self.artifact_dir());
+        remove_tree(&logs).and_then(|()| fs::create_dir_all(artifacts)).cannot_at("create", &logs)?;
+        let workspace = self.workspace(Pool::Hidden, &job.commit, &self.tree_of(&job.commit)?, caching)?;
+        let (files, project) = (folder.join(FILES), self.project_in(&workspace));
+        let ran = self.tidily(&workspace, |site| {
+            if let Some(setup) =
+                site.run_setup(&workspace, &job.toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS)
+            {
+                return Ok(setup);
+            }
+            lay(&files, &project).map_err(unreadable)?;
+            site.activity("running a hidden check", None);
+            site.run_command(&workspace, CommandSource::Hidden, &script, "check.log")
+        });
+        if workspace.takes_copies_away {
+            let laid = WalkDir::new(&files).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+            laid.filter_map(|entry| Some(project.join(entry.path().strip_prefix(&files).ok()?)))
+                .for_each(|copy| workspace.remove(&copy));
+        }
+        let Ran { ending, log, .. } = ran?;
+        if ending == Ending::SUCCESS {
+            return Ok(());
+        }
+        // For the user, who may well have made the folder read-only.
+        let _ = fs::create_dir_all(folder.join(FAILURES))
+            .and_then(|()| fs::copy(logs.join(log), folder.join(FAILURES).join(format!("{name}.log"))));
+        // Even an exit code could carry a message.
+        let ending = if ending == Ending::TimedOut { ending } else { Ending::Exited(1) };
+        Err(Failure::Command(CommandFailure {
+            source: CommandSource::Hidden,
+            command: name.into(),
+            ending,
+            changed: Vec::new(),
+            excerpt: String::new(),
+            log: String::new(),
+        })
+        .into())
+    }
+}
+
+/// Replaces whatever is in a file's way, since a link of the candidate's could lead it elsewhere.
+fn lay(files: &Path, project: &Path) -> io::Result<()> {
+    if !files.exists() {
+        return Ok(());
+    }
+    for entry in WalkDir::new(files).follow_links(true).min_depth(1) {
+        let entry = entry?;
+        let target = project.join(entry.path().strip_prefix(files).map_err(io::Error::other)?);
+        if !entry.file_type().is_dir() {
+            remove_tree(&target).and_then(|()| fs::copy(entry.path(), &target))?;
+        } else if !target.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            remove_tree(&target).and_then(|()| fs::create_dir(&target))?;
+        }
+    }
+    Ok(())
+}

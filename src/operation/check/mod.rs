@@ -1,0 +1,6 @@
+//! Checks one commit: the visible checks, the hidden ones, and the advisory judge.
+
+pub mod assess;
+pub mod hidden;
+pub mod test_count;
+pub mod visible;

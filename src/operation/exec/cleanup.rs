@@ -1,0 +1,123 @@
+//! Runs the cleanup script that a setup left for what it made outside its workspace.
+
+use std::fs;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
+
+use super::child::name_owner;
+use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
+use crate::operation::{Ended, Flow, Site};
+use crate::process::{MARKER_VARIABLE, remove_tree};
+use crate::runtime::Pool;
+use crate::workspace::{Caching, Workspace};
+
+const CLEANUP_LOG: &str = "cleanup.log";
+/// Every line runs, and any that fails makes the script fail.
+const STRICTLY: &str = r#"failed=0; trap 'failed=$?' ERR; . "$LOOPER_RESOURCE_CLEANUP_FILE"; exit $failed"#;
+
+static NEVER_CANCELLED: AtomicBool = AtomicBool::new(false);
+
+impl Site<'_> {
+    fn own_resources(&self, status: ResourceStatus) -> Resources {
+        Resources {
+            owner: self.label.clone(),
+            prefix: self.machine.resource_prefix(self.label),
+            status,
+            error: None,
+        }
+    }
+
+    /// On record before setup starts, so that a crash during setup leaves nothing unaccounted for.
+    pub fn open_cleanup_script(&self) -> Result<PathBuf> {
+        let resources = self.own_resources(ResourceStatus::Active);
+        self.machine.ledger.write(&resources)?;
+        Ok(self.machine.ledger.script(&resources.prefix))
+    }
+
+    /// Cleans up after `act`, whatever comes of it, unless it is a worker that will go on later.
+    pub fn tidily<T>(&mut self, workspace: &Workspace, act: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let result = act(self);
+        let resources = self.own_resources(ResourceStatus::Kept);
+        if !self.machine.ledger.has_script(&resources.prefix) {
+            self.machine.ledger.remove(&resources.prefix);
+            return result;
+        }
+        let is_interrupted = matches!(&result, Err(Ended(outcome)) if **outcome == Outcome::Interrupted);
+        // On a node, the work may go on somewhere else.
+        if is_interrupted && self.label.kind == OperationKind::Work && !self.machine.is_node {
+            self.account_for(resources);
+        } else {
+            let cancelled = std::mem::replace(&mut self.cancelled, &NEVER_CANCELLED);
+            let ended = self.run_cleanup(workspace, &resources);
+            self.conclude_cleanup(resources, ended);
+            self.cancelled = cancelled;
+        }
+        result
+    }
+
+    pub fn clean_up_leftover(&mut self, job: &CleanupJob) -> Flow<Outcome> {
+        let Some(resources) = self.machine.ledger.read(&job.prefix) else {
+            return Ok(Outcome::Attended(None));
+        };
+        let run = || {
+            let workspace =
+                self.workspace(Pool::Throwaway, &job.commit, &self.tree_of(&job.commit)?, Caching::Never)?;
+            self.run_cleanup(&workspace, &resources)
+        };
+        let ended = run();
+        self.machine.runtime.clear_operation(&resources.owner.id);
+        if ended.is_err() && self.is_cancelled() {
+            return Ok(Outcome::Interrupted);
+        }
+        self.conclude_cleanup(resources, ended);
+        Ok(Outcome::Attended(None))
+    }
+
+    /// The script sees the variables that its setup saw. Returns what went wrong with it.
+    fn run_cleanup(
+        &self,
+        workspace: &Workspace,
+        Resources { owner, prefix, .. }: &Resources,
+    ) -> Flow<Option<String>> {
+        self.activity("cleaning up", Some(CLEANUP_LOG));
+        let artifacts = if owner.id == self.label.id {
+            self.artifact_dir()
+        } else {
+            self.machine.runtime.artifacts(&owner.id)
+        };
+        fs::create_dir_all(&artifacts).cannot_at("create", &artifacts)?;
+        let mut launch = self.launch_in(workspace, "cleanup", &self.evidence_dir().join(CLEANUP_LOG));
+        name_owner(&mut launch, owner);
+        launch.set(MARKER_VARIABLE, prefix.as_ref());
+        launch.allow(&artifacts);
+        launch.set("LOOPER_ARTIFACT_DIR", artifacts);
+        launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.ledger.script(prefix));
+        let ending =
+            self.run_script(workspace, launch, "cleanup", STRICTLY, self.machine.settings.hook_timeout)?;
+        let complaint = self.complaint(ending, "hook_timeout", CLEANUP_LOG);
+        // What it printed could quote the hidden files.
+        Ok(complaint.map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))
+    }
+
+    fn conclude_cleanup(&mut self, resources: Resources, ended: Flow<Option<String>>) {
+        let error = ended.unwrap_or_else(|ended| {
+            Some(format!("could not run: {}", self.machine.masker.text(ended.cause())))
+        });
+        let status = if error.is_some() { ResourceStatus::Failed } else { ResourceStatus::Cleaned };
+        self.account_for(Resources { status, error, ..resources });
+    }
+
+    /// If this cannot be written, the record still says "active", and the next start cleans up.
+    fn account_for(&mut self, resources: Resources) {
+        if resources.status == ResourceStatus::Cleaned {
+            self.machine.ledger.remove(&resources.prefix);
+        } else {
+            let _ = self.machine.ledger.write(&resources);
+        }
+        let record = serde_json::to_vec_pretty(&resources).unwrap_or_default();
+        // Never through a link that a child left there.
+        let path = self.artifact_dir().join("resources.json");
+        let _ = remove_tree(&path).and_then(|()| fs::write(&path, record));
+        self.resources = Some(resources);
+    }
+}

@@ -1,0 +1,43 @@
+//! Calls the user's hook.
+
+use std::fs::File;
+
+use super::child::without_nul;
+use crate::model::{Context, Notification, Outcome};
+use crate::operation::{Flow, Site};
+use crate::process::{Launch, remove_tree};
+
+const HOOK_LOG: &str = "hook.log";
+const SUMMARY_FILE: &str = "summary.json";
+
+impl Site<'_> {
+    pub fn call_hook(&self, notification: &Notification) -> Flow<Outcome> {
+        let (settings, folder) = (&self.machine.settings, self.evidence_dir());
+        let Some(hook) = &settings.hook else { return Ok(Outcome::Attended(None)) };
+        let mut summary = serde_json::to_value(notification).cannot("encode the hook's summary")?;
+        self.machine.masker.json(&mut summary);
+        self.write_evidence(SUMMARY_FILE, format!("{summary:#}\n").as_bytes())?;
+
+        let Notification { status, task, attempt, message, .. } = notification;
+        let mut launch = Launch {
+            program: hook.into(),
+            arguments: vec![
+                task.as_ref().map(|task| without_nul(&task.0)).unwrap_or_default().into(),
+                status.to_string().into(),
+                folder.join(SUMMARY_FILE).into(),
+                attempt.as_ref().map(ToString::to_string).unwrap_or_default().into(),
+            ],
+            ..self.launch(&self.machine.scratch.repository.root, "hook", &folder.join(HOOK_LOG))
+        };
+        launch.set("LOOPER_MESSAGE", without_nul(&self.machine.masker.text(message)));
+        // A hook has no workspace to hold.
+        let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
+        let ending = self.supervise_for(settings.hook_timeout, &lock, &launch, "Correct the hook.")?;
+        let error = self.complaint(ending, "hook_timeout", HOOK_LOG).map(|how| format!("it {how}"));
+        if error.is_none() {
+            // Only a failure is worth a ref.
+            let _ = remove_tree(&folder);
+        }
+        Ok(Outcome::Attended(error))
+    }
+}

@@ -1,0 +1,6 @@
+//! Runs an operation's child processes: setup, checks, cleanup scripts and hooks.
+
+pub mod child;
+pub mod cleanup;
+pub mod commands;
+pub mod hook;

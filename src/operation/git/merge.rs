@@ -1,0 +1,114 @@
+//! Makes the commit that will be checked and, if it passes, published.
+
+use bstr::BString;
+use ignore::gitignore::GitignoreBuilder;
+use jiff::Timestamp;
+use regex::bytes::Regex;
+
+use crate::git::Objects;
+use crate::model::{
+    Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
+    text,
+};
+use crate::operation::{Flow, Site};
+use crate::workspace::{History, INCLUDE_FILE, suspect};
+
+impl Site<'_> {
+    pub fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
+        let objects = self.machine.scratch.objects();
+        let (base, onto) = (objects.tree_of(&job.code.base)?, objects.tree_of(&job.onto)?);
+        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&job.code.head)?)?;
+        let conflicts = match merge.conflicts {
+            None if job.code.conflicted => {
+                Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
+            }
+            found => found,
+        };
+        if let Some(paths) = conflicts {
+            let since = Line { base: job.code.base.clone(), tip: job.onto.clone() };
+            let users_edit = History::of(&objects, &since)?.users_edit_of(&paths)?;
+            return Err(Failure::Conflict {
+                paths: paths.iter().map(ToString::to_string).collect(),
+                users_edit,
+            }
+            .into());
+        }
+        let paths = protected(&objects, &onto, &merge.tree, &job.protect)?;
+        if !paths.is_empty() {
+            return Err(Failure::Protected { paths }.into());
+        }
+        let approval = job
+            .guard
+            .as_ref()
+            .map(|guard| approval(&objects, &onto, &merge.tree, self.folder(), guard))
+            .transpose()?
+            .flatten();
+        let commit =
+            objects.write_commit(&merge.tree, &[&job.onto], &self.commit_message(job), Timestamp::now())?;
+        self.keep(&commit, vec![job.onto.clone(), job.code.head.clone()])?;
+        Ok(Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree: merge.tree, approval }))
+    }
+
+    fn commit_message(&self, job: &MergeJob) -> String {
+        let mut message =
+            text::one_line(&job.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
+        // Indented, so that nothing an agent wrote can pass for a trailer.
+        let summary: String =
+            text::printable(job.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
+        if !summary.is_empty() {
+            message += &format!("The worker's summary:\n\n{summary}\n");
+        }
+        message += &format!("Looper-Run: {}\n", self.label.run);
+        if let Some((task, attempt)) = self.label.task.as_ref().zip(self.label.attempt.as_ref()) {
+            message += &format!("Looper-Task: {task}\nLooper-Attempt: {attempt}\n");
+        }
+        self.machine.masker.text(&message)
+    }
+}
+
+fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[String]) -> Result<Vec<String>> {
+    const ACTION: &str = "apply `protect`";
+    let mut rules = GitignoreBuilder::new("");
+    // The last rule wins.
+    for pattern in patterns.iter().map(String::as_str).chain([SETTINGS_FILE, INCLUDE_FILE, "/.gitmodules"]) {
+        rules.add_line(None, pattern).cannot(ACTION)?;
+    }
+    let rules = rules.build().cannot(ACTION)?;
+    let paths = objects.diff(onto, merged)?.into_iter().map(|change| change.path.to_string());
+    Ok(paths.filter(|path| rules.matched_path_or_any_parents(path, false).is_ignore()).collect())
+}
+
+/// Absent if the change needs none.
+fn approval(
+    objects: &Objects,
+    onto: &TreeId,
+    merged: &TreeId,
+    folder: &str,
+    guard: &Guard,
+) -> Flow<Option<Approval>> {
+    let Some(suspicion) = suspect(objects, onto, merged, folder, &guard.commands)? else { return Ok(None) };
+    let granted = guard.approvals.iter().find(|approval| approval.suspicion.change == suspicion.change);
+    Ok(Some(granted.cloned().ok_or(Failure::Weakening(suspicion))?))
+}
+
+/// Files in which a worker left Looper's conflict markers. A check may well pass with them.
+fn unresolved(objects: &Objects, onto: &TreeId, merged: &TreeId) -> Result<Vec<BString>> {
+    const ACTION: &str = "look for conflict markers";
+    // Git labels both with a commit id: the markers, and a file that it moved out of a folder's way.
+    let marker = Regex::new(r"(?m)^(<{7,}|>{7,}) [0-9a-f]{40}").cannot(ACTION)?;
+    let moved_aside = Regex::new(r"~[0-9a-f]{40,64}$").cannot(ACTION)?;
+    let mut paths = Vec::new();
+    for change in objects.diff(onto, merged)? {
+        let count = |entry: Option<crate::git::Entry>| {
+            let content =
+                entry.filter(|entry| entry.is_file()).map(|entry| objects.blob(entry)).transpose()?;
+            Ok(content.map_or(0, |content| marker.find_iter(&content).count()))
+        };
+        let has_new_markers: Result<_> =
+            count(change.new).and_then(|new| Ok(new > 0 && new > count(change.old)?));
+        if has_new_markers? || (change.old.is_none() && moved_aside.is_match(&change.path)) {
+            paths.push(change.path);
+        }
+    }
+    Ok(paths)
+}

@@ -1,0 +1,106 @@
+//! What a node is sent for one job: the objects that it lacks, the few files that git does not have, and the job itself.
+
+use std::fs::File;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+use crate::git::Scratch;
+use crate::model::{CommitId, Context, Job, Operation, Problem, ProjectPath, Result};
+use crate::operation::Site;
+use crate::operation::check::hidden;
+use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode};
+use crate::workspace::included_paths;
+
+pub struct Supplies {
+    scratch: Scratch,
+    commits: Vec<CommitId>,
+    files: Vec<(Area, ProjectPath, PathBuf)>,
+    assignment: Assignment,
+}
+
+impl Supplies {
+    pub fn gather(site: &Site, operation: &Operation) -> Result<Self> {
+        let (scratch, settings) = (site.machine.scratch.clone(), &site.machine.settings);
+        let (objects, root) = (scratch.objects(), &scratch.repository.root);
+        let mut files = Vec::new();
+        if let Some(tree) =
+            operation.job.commits().first().map(|commit| objects.tree_of(commit)).transpose()?
+        {
+            if let Some(filter) = scratch.filter_in_use(&tree)? {
+                return Err(Problem::new(
+                    format!(
+                        "this repository uses the git filter `{filter}`, which a runner's nodes cannot apply"
+                    ),
+                    "Run it with --runner local --check-runner local.",
+                ));
+            }
+            files.extend(
+                included_paths(&scratch, &tree)?.iter().flat_map(|path| files_at(Area::Checkout, root, path)),
+            );
+        }
+        if let Some((own, _)) = operation.occurrence.as_deref() {
+            let shown = own.terms.progress_file.iter().chain(&own.terms.include_files);
+            let is_inside = |path: &&ProjectPath| {
+                root.join(path.as_ref())
+                    .canonicalize()
+                    .is_ok_and(|file| file.starts_with(root) && file.is_file())
+            };
+            files.extend(
+                shown
+                    .filter(is_inside)
+                    .flat_map(|path| files_at(Area::Checkout, root, path.as_ref().as_ref())),
+            );
+        }
+        if let (Some(folder), Job::Check(_) | Job::Probe(_)) = (&settings.hidden_checks, &operation.job) {
+            let all = files_at(Area::HiddenChecks, folder, Path::new(""));
+            files.extend(all.filter(|(_, name, _)| !Path::new(name.as_ref()).starts_with(hidden::FAILURES)));
+        }
+        // Evidence may have been pruned.
+        let commits =
+            operation.job.commits().into_iter().filter(|id| objects.commit(id).is_ok()).cloned().collect();
+        let settings = NodeSettings::new(settings, operation.label.agent.as_ref().map(|_| site.agent()));
+        Ok(Self {
+            commits,
+            files,
+            assignment: Assignment { operation: operation.clone(), settings },
+            scratch,
+        })
+    }
+
+    /// A broken pipe is no error here. Whoever reads from it says why.
+    pub fn send(self, outbox: &Outbox, mut has: Vec<CommitId>) -> Result<()> {
+        let objects = self.scratch.objects();
+        has.retain(|id| objects.commit(id).is_ok());
+        for (name, content) in self.scratch.repository.local_rules()? {
+            let Some(path) = ProjectPath::parse(name) else { continue };
+            let _ = outbox
+                .send_with(&ToNode::File { area: Area::GitDirectory, path, mode: 0o600 }, content.as_slice());
+        }
+        if !self.commits.iter().all(|id| has.contains(id)) {
+            let pack = self.scratch.pack_for_sending(&self.commits, &has)?;
+            let _ = outbox.send_with(&ToNode::Commits(self.commits), pack);
+        }
+        for (area, path, source) in self.files {
+            let file = File::open(&source).cannot_at("read", &source)?;
+            let mode = file.metadata().cannot_at("read", &source)?.permissions().mode();
+            let _ = outbox.send_with(&ToNode::File { area, path, mode }, file);
+        }
+        let _ = outbox.send(&ToNode::Assign(Box::new(self.assignment)));
+        Ok(())
+    }
+}
+
+/// A link counts as what it leads to.
+fn files_at(
+    area: Area,
+    top: &Path,
+    path: &Path,
+) -> impl Iterator<Item = (Area, ProjectPath, PathBuf)> + use<> {
+    let (entries, top) =
+        (WalkDir::new(top.join(path)).follow_links(true).into_iter().flatten(), top.to_owned());
+    entries.filter(|entry| entry.file_type().is_file()).filter_map(move |entry| {
+        Some((area, ProjectPath::parse(entry.path().strip_prefix(&top).ok()?.to_str()?)?, entry.into_path()))
+    })
+}

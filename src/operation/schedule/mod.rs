@@ -1,0 +1,3 @@
+//! What operations do for a schedule.
+
+pub mod occurrence;

@@ -1,0 +1,159 @@
+//! Brings the user's edits into a run's line. They are merged by content, never by ancestry: the user's
+//! commit of Looper's files shares no history with Looper's commit of them.
+
+use jiff::Timestamp;
+
+use super::missed_commits::Arrears;
+use super::reconcile::{Sides, reconcile};
+use super::targets::Survey;
+use super::user_checkout::UserCheckout;
+use crate::model::{Attention, Checkout, CommitId, Line, Observation, Resolution, Result};
+use crate::workspace::history::History;
+
+pub enum Observed {
+    /// `known` lists commits that the repository has; the line's tip may be a new one.
+    Current {
+        observation: Box<Observation>,
+        known: Vec<CommitId>,
+    },
+    Held(Attention),
+}
+
+impl UserCheckout<'_> {
+    /// Starts a line on `HEAD`, with the uncommitted changes as its first commit.
+    pub fn open_line(&self, previous: Option<&CommitId>) -> Result<Observed> {
+        if let Some(attention) = self.unfinished_git_command() {
+            return Ok(Observed::Held(attention));
+        }
+        let objects = self.work_tree.scratch.objects();
+        let head = self.repository().head()?;
+        head.iter().try_for_each(|head| self.repository().fetch_missing_files(head))?;
+        let base = match &head {
+            Some(head) if previous.is_none_or(|previous| previous == head) => head.clone(),
+            _ => {
+                let tree = head
+                    .as_ref()
+                    .map_or_else(|| objects.write_tree(None, []), |head| objects.tree_of(head))?;
+                let start = match &head {
+                    Some(head) => head.clone(),
+                    None => objects.write_commit(
+                        &tree,
+                        &[],
+                        "Start from an empty repository",
+                        Timestamp::now(),
+                    )?,
+                };
+                let join = |previous| {
+                    objects.write_commit(&tree, &[&start, previous], "Start a new run", Timestamp::now())
+                };
+                previous.map(join).transpose()?.unwrap_or_else(|| start.clone())
+            }
+        };
+        let known = head.iter().chain(previous).cloned().collect();
+        let line = Line { base: base.clone(), tip: base.clone() };
+        self.take_in_edits(
+            line,
+            self.repository().branch()?,
+            Checkout { published: base, head, diverged: false },
+            known,
+            None,
+            None,
+        )
+    }
+
+    pub fn follow_line(
+        &self,
+        line: &Line,
+        branch: Option<&str>,
+        record: Option<&Checkout>,
+        obstructed: Option<&CommitId>,
+        resolution: Option<Resolution>,
+    ) -> Result<Observed> {
+        if let Some(attention) = self.ambiguity(branch)? {
+            return Ok(Observed::Held(attention));
+        }
+        let record = match record {
+            Some(record) => record.clone(),
+            // A checkout that the run has not seen holds what its `HEAD` shares with the line.
+            None => {
+                let shared =
+                    self.repository().head()?.map(|head| self.repository().merge_base(&head, &line.tip));
+                let shared = shared.transpose()?.flatten();
+                Checkout {
+                    published: shared.clone().unwrap_or_else(|| line.base.clone()),
+                    head: shared,
+                    diverged: false,
+                }
+            }
+        };
+        let known = vec![line.tip.clone(), record.published.clone()];
+        self.take_in_edits(line.clone(), branch.map(str::to_owned), record, known, obstructed, resolution)
+    }
+
+    fn take_in_edits(
+        &self,
+        mut line: Line,
+        branch: Option<String>,
+        mut checkout: Checkout,
+        mut known: Vec<CommitId>,
+        obstructed: Option<&CommitId>,
+        resolution: Option<Resolution>,
+    ) -> Result<Observed> {
+        let scratch = self.work_tree.scratch;
+        let objects = scratch.objects();
+        let (recorded, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
+        let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
+        let arrears = Arrears::of(scratch, &objects, &line, &checkout.published)?;
+        let published = arrears.common_ground(&checkout, &snapshot.tree)?;
+        let edits = objects.diff(&published, &snapshot.tree)?;
+        let (mut edited, mut lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
+
+        if snapshot.tree == accepted {
+            (checkout.published, checkout.diverged) = (line.tip.clone(), false);
+        } else if !edits.is_empty() || snapshot.tree != recorded || checkout.diverged {
+            let sides = Sides { published: &published, accepted: &accepted, mine: &snapshot.tree };
+            let merge = match reconcile(
+                scratch,
+                &History::of(&objects, &line)?,
+                &arrears,
+                &sides,
+                &edits,
+                resolution,
+            )? {
+                Ok(merge) => merge,
+                Err(attention) => return Ok(Observed::Held(attention)),
+            };
+            (lost, overruled) = (merge.lost, merge.overruled);
+            edited =
+                objects.diff(&accepted, &merge.tree)?.iter().map(|change| change.path.to_string()).collect();
+            let head = self.repository().head()?;
+            let moved_head =
+                head.clone().filter(|head| Some(head) != checkout.head.as_ref() && *head != line.tip);
+            known.extend(moved_head.clone());
+            // A checkout that is behind needs a commit of its own files, to publish from.
+            let own_files = (merge.tree != snapshot.tree)
+                .then(|| {
+                    objects.write_commit(
+                        &snapshot.tree,
+                        &[&checkout.published],
+                        "Files of a checkout",
+                        Timestamp::now(),
+                    )
+                })
+                .transpose()?;
+            let parents: Vec<_> = [&line.tip].into_iter().chain(&moved_head).chain(&own_files).collect();
+            line.tip = objects.write_commit(&merge.tree, &parents, "Outside edits", Timestamp::now())?;
+            checkout =
+                Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head, diverged: false };
+        }
+        if let (Some(target), true) = (obstructed, edits.is_empty()) {
+            let survey = Survey::new(self, &published, &objects.tree_of(target)?)?;
+            if let Some(attention) = survey.obstruction(survey.targets.iter()) {
+                return Ok(Observed::Held(attention));
+            }
+        }
+        let observation =
+            Observation { line, branch, checkout, edited, lost, overruled, withheld: snapshot.withheld };
+        Ok(Observed::Current { observation: Box::new(observation), known })
+    }
+}

@@ -1,0 +1,281 @@
+//! A private workspace, reset between uses.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use bstr::{BString, ByteSlice};
+
+use super::agent_files::AgentsFiles;
+use super::inventory::Inventory;
+use super::submodules::Submodule;
+use crate::git::{Scratch, WorkTree};
+use crate::model::{
+    Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, Withheld, WithheldReason, text,
+};
+use crate::process::remove_tree;
+use crate::runtime::Slot;
+use crate::workspace::checkout::targets::first_non_folder;
+use crate::workspace::snapshot::included::{IncludeRules, copy_included};
+use crate::workspace::snapshot::listing::Listing;
+use crate::workspace::snapshot::take::{Snapshot, on_disk};
+
+/// A change to one of these makes cached dependencies doubtful.
+const LOCK_FILES: &[&str] =
+    &["*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*go.sum", "*requirements*.txt"];
+
+// What a slot holds, besides its lock.
+const FILES: &str = "files";
+const DISCARDED: &str = "discarded";
+const INDEX: &str = "index";
+const SUBMODULES: &str = "submodules";
+const CACHE_KEY: &str = "cache-key";
+const LAYOUT_KEY: &str = "layout-key";
+const COPIED_PATHS: &str = "copied";
+
+pub struct Workspace<'a> {
+    slot: Slot,
+    work_tree: WorkTree<'a>,
+    submodules: Vec<Submodule>,
+    pub cache: Cache,
+    /// It was prepared in an empty folder.
+    pub is_fresh: bool,
+    /// The copies of the user's local files are removed after this use, as on a machine that is not theirs.
+    pub takes_copies_away: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Caching<'a> {
+    /// Keep the ignored paths that `cache` names, if they were built the same way.
+    Reuse(&'a Toolchain),
+    /// Start from an empty folder; what this use builds may serve the next.
+    Rebuild(&'a Toolchain),
+    Never,
+}
+
+impl<'a> Workspace<'a> {
+    /// Leaves `files` on disk and a new `.git` at `head`, so that their difference shows as uncommitted.
+    pub fn prepare(
+        scratch: &'a Scratch,
+        slot: Slot,
+        head: &CommitId,
+        files: &TreeId,
+        caching: Caching,
+    ) -> Result<Self> {
+        let mut workspace = Self::as_it_is(scratch, slot);
+        workspace.cache = workspace.renew(head, files, caching)?;
+        Ok(workspace)
+    }
+
+    /// Prepares it again, at the same path.
+    pub fn renew(&mut self, head: &CommitId, files: &TreeId, caching: Caching) -> Result<Cache> {
+        let scratch = self.work_tree.scratch;
+        scratch.repository.fetch_missing_files(head)?;
+        let listing = Listing::of(scratch, files)?;
+        let layout = self.layout_key(&listing);
+        let is_laid_out_alike =
+            fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
+        let discarded = self.slot.path.join(DISCARDED);
+        if !is_laid_out_alike || matches!(caching, Caching::Rebuild(_)) {
+            // Deleted last, since ext4 can be many times slower at creating files just after deleting some.
+            let _ = fs::rename(self.slot.path.join(FILES), &discarded);
+            self.clear()?;
+            self.is_fresh = true;
+        }
+        self.write_state(LAYOUT_KEY, layout)?;
+        let cache = self.reset(&listing, caching).or_else(|_| {
+            // The last user left something that git cannot clear, such as a read-only folder.
+            self.clear()?;
+            self.reset(&listing, caching)
+        })?;
+        remove_tree(&discarded).cannot_at("clear", &discarded)?;
+        let copied = copy_included(&scratch.repository, &listing, self.path())?;
+        self.write_state(COPIED_PATHS, bstr::join("\0", &copied))?;
+
+        let head_tree = scratch.objects().tree_of(head)?;
+        if head_tree != *files {
+            self.work_tree.load(&head_tree)?;
+        }
+        self.work_tree.create_light_repository(head)?;
+        self.work_tree.exclude(&copied)?;
+        if head_tree == *files {
+            listing.accept_as_checked_out(&self.work_tree)?;
+        }
+        Ok(cache)
+    }
+
+    /// With whatever its last user left.
+    pub fn as_it_is(scratch: &'a Scratch, slot: Slot) -> Self {
+        // Tools derive package and container names from the folder's name.
+        let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
+        let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
+        work_tree.lock = slot.lock.try_clone().ok();
+        Self {
+            slot,
+            work_tree,
+            submodules: Vec::new(),
+            cache: Cache::Cold,
+            is_fresh: false,
+            takes_copies_away: false,
+        }
+    }
+
+    pub fn slot_name(&self) -> &OsStr {
+        self.slot.path.file_name().unwrap_or_default()
+    }
+
+    fn clear(&self) -> Result<()> {
+        let parts = [CACHE_KEY, INDEX, SUBMODULES, FILES].map(|name| self.slot.path.join(name));
+        parts.iter().try_for_each(|part| remove_tree(part).cannot_at("clear", part))
+    }
+
+    /// Tools look for their configuration and packages in the folders above a project too.
+    fn clear_surroundings(&self) -> io::Result<()> {
+        let folder = self.slot.path.join(FILES);
+        if folder.is_symlink() {
+            return remove_tree(&folder);
+        }
+        let beside = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        beside.filter(|path| path != self.path()).try_for_each(|path| remove_tree(&path))
+    }
+
+    fn reset(&mut self, listing: &Listing, caching: Caching) -> Result<Cache> {
+        self.clear_surroundings().cannot_at("clear", &self.slot.path)?;
+        listing.check_out(&self.work_tree)?;
+        let (key, keep) = match caching {
+            Caching::Reuse(toolchain) | Caching::Rebuild(toolchain)
+                if !toolchain.commands.cache.is_empty() =>
+            {
+                let key = self.cache_key(toolchain)?;
+                let valid = matches!(caching, Caching::Reuse(_))
+                    && fs::read_to_string(self.slot.path.join(CACHE_KEY)).is_ok_and(|old| old == key);
+                (key, if valid { toolchain.commands.cache.as_slice() } else { &[] })
+            }
+            _ => (String::new(), &[][..]),
+        };
+        if !listing.accounts_for(self.path()) {
+            self.work_tree.clean(keep)?;
+        }
+        self.submodules = self.submodules_in(listing)?;
+        self.submodules.iter().try_for_each(|submodule| submodule.check_out(self.path(), keep))?;
+        self.write_state(CACHE_KEY, key)?;
+        Ok(if keep.is_empty() { Cache::Cold } else { Cache::Warm })
+    }
+
+    fn submodules_in(&self, listing: &Listing) -> Result<Vec<Submodule>> {
+        Submodule::all_in(self.work_tree.scratch, listing, &self.slot.path.join(SUBMODULES))
+    }
+
+    fn write_state(&self, name: &str, content: impl AsRef<[u8]>) -> Result<()> {
+        let (path, content) = (self.slot.path.join(name), content.as_ref());
+        // Some file systems flush a file that is written over.
+        if fs::read(&path).is_ok_and(|old| old == content) {
+            return Ok(());
+        }
+        fs::write(path, content).cannot_at("write into", &self.slot.path)
+    }
+
+    /// Git rewrites only the files whose blobs differ, so after a change to this the rest could be stale.
+    fn layout_key(&self, listing: &Listing) -> String {
+        let entries: Vec<_> = listing.attribute_files().chain(listing.submodules()).collect();
+        let rules = self.work_tree.conversion_rules();
+        text::digest(format!("{entries:?} {rules}").as_bytes())
+    }
+
+    fn cache_key(&self, toolchain: &Toolchain) -> Result<String> {
+        let Toolchain { commands, cache_epoch, .. } = toolchain;
+        let recipe = format!("{:?} {:?} {cache_epoch} ", commands.setup, commands.cache);
+        Ok(text::digest(&[recipe.into_bytes(), self.work_tree.list_staged(LOCK_FILES)?].concat()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.work_tree.directory
+    }
+
+    pub fn lock(&self) -> &File {
+        &self.slot.lock
+    }
+
+    pub fn snapshot(&self, base: &TreeId, task_file: &ProjectPath) -> Result<Snapshot> {
+        let base = Listing::of(self.work_tree.scratch, base)?;
+        let (submodules, copied) = (self.submodules_in(&base)?, self.copied_paths()?);
+        let files =
+            AgentsFiles { work_tree: &self.work_tree, base: &base, submodules: &submodules, copied: &copied };
+        let take = || files.snapshot(task_file);
+        take().or_else(|problem| make_storable(self.path()).map_or(Err(problem), |()| take()))
+    }
+
+    /// Turns the nested repositories among `withheld` into plain folders. Returns whether there were any.
+    pub fn dissolve(&self, withheld: &[Withheld]) -> bool {
+        let nested = withheld
+            .iter()
+            .filter(|file| file.reason == WithheldReason::NestedRepository && file.path.ends_with('/'));
+        nested.filter(|folder| remove_tree(&self.path().join(&folder.path).join(".git")).is_ok()).count() > 0
+    }
+
+    /// Tracked or unignored files that differ from `head`: `R` removed, `C` changed, `?` new.
+    pub fn differences(&self) -> Result<Vec<(char, BString)>> {
+        let mut differences = self.work_tree.differences()?;
+        for submodule in &self.submodules {
+            differences.extend(submodule.differences(self.path(), self.work_tree.scratch)?);
+        }
+        let (copied, mut rules) =
+            (self.copied_paths()?, IncludeRules::of(&self.work_tree.scratch.repository));
+        differences.retain(|(how, path)| *how != '?' || !(copied.contains(path) || rules.lists(path)));
+        Ok(differences)
+    }
+
+    /// On disk, since a restart may have to snapshot what a crashed worker left.
+    fn copied_paths(&self) -> Result<HashSet<BString>> {
+        let record = fs::read(self.slot.path.join(COPIED_PATHS)).cannot_at("read", &self.slot.path)?;
+        Ok(record.split_str("\0").map(BString::from).collect())
+    }
+
+    /// Never through a link that a command has left on the way.
+    pub fn remove(&self, path: &Path) {
+        if first_non_folder(self.path(), path).is_none() {
+            let _ = remove_tree(path);
+        }
+    }
+
+    /// Absent if a folder cannot be read.
+    pub fn inventory(&self, caches: &[ProjectPath]) -> Option<Inventory> {
+        Inventory::take(self.path(), caches).ok()
+    }
+
+    /// Returns false if only [`Workspace::renew`] can undo what has happened since.
+    pub fn go_back_to(&self, inventory: &Inventory) -> bool {
+        self.clear_surroundings().and_then(|()| inventory.restore()).unwrap_or(false)
+    }
+}
+
+impl Drop for Workspace<'_> {
+    fn drop(&mut self) {
+        if self.takes_copies_away {
+            let copies = self.copied_paths().into_iter().flatten().filter(|path| !path.is_empty());
+            copies.for_each(|path| self.remove(&on_disk(self.path(), &path)));
+        }
+    }
+}
+
+/// Makes every file readable, and removes pipes and sockets. Git could store none of that anyway.
+fn make_storable(root: &Path) -> io::Result<()> {
+    let mut pending = vec![root.to_owned()];
+    while let Some(path) = pending.pop() {
+        let found = path.symlink_metadata()?;
+        let allow =
+            |bits| fs::set_permissions(&path, Permissions::from_mode(found.permissions().mode() | bits));
+        if found.is_dir() {
+            allow(0o700)?;
+            pending.extend(fs::read_dir(&path)?.flatten().map(|entry| entry.path()));
+        } else if found.is_file() {
+            allow(0o400)?;
+        } else if !found.is_symlink() {
+            fs::remove_file(&path)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,151 @@
+//! The user's untracked files that `.worktreeinclude` lists: workspaces get copies, and no snapshot takes them.
+//! The lists are read from the user's checkout alone.
+
+use std::collections::{BTreeSet, HashMap};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use bstr::BString;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use walkdir::WalkDir;
+
+use super::listing::Listing;
+use super::take::on_disk;
+use crate::git::{Repository, Scratch};
+use crate::model::{Context, Result, TreeId};
+use crate::process::remove_tree;
+use crate::workspace::checkout::targets::first_non_folder;
+
+pub const INCLUDE_FILE: &str = ".worktreeinclude";
+const LARGEST_VARIABLES_FILE: u64 = 64 << 10;
+
+pub struct IncludeRules<'a> {
+    root: &'a Path,
+    by_folder: HashMap<PathBuf, Gitignore>,
+}
+
+impl<'a> IncludeRules<'a> {
+    pub fn of(repository: &'a Repository) -> Self {
+        Self { root: &repository.root, by_folder: HashMap::new() }
+    }
+
+    /// The nearest list that mentions a path decides.
+    pub fn lists(&mut self, path: &[u8]) -> bool {
+        let file = on_disk(self.root, path);
+        let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
+        let verdict = folders.find_map(|folder| {
+            let read = || read_rules(folder);
+            let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(read);
+            let found =
+                rules.matched_path_or_any_parents(file.strip_prefix(folder).ok()?, path.ends_with(b"/"));
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        verdict == Some(true)
+    }
+}
+
+/// Git takes braces literally, and this matcher would not.
+fn read_rules(folder: &Path) -> Gitignore {
+    let (mut rules, text) =
+        (GitignoreBuilder::new(folder), fs::read(folder.join(INCLUDE_FILE)).unwrap_or_default());
+    for line in encoding_rs::UTF_8.decode(&text).0.lines() {
+        // Git too passes over a line that it cannot read.
+        let _ = rules.add_line(None, &line.replace('{', "[{]").replace('}', "[}]"));
+    }
+    rules.build().unwrap_or_else(|_| Gitignore::empty())
+}
+
+fn included_files(repository: &Repository) -> Result<Vec<BString>> {
+    let (mut paths, mut rules) = (repository.untracked_named_by(INCLUDE_FILE)?, IncludeRules::of(repository));
+    paths.retain(|path| !path.ends_with(b"/") && rules.lists(path));
+    Ok(paths)
+}
+
+fn included_beside(repository: &Repository, listing: &Listing) -> Result<Vec<BString>> {
+    let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
+    // The last question is the masker's too, so nothing is copied that it does not know of.
+    if has_list(b"")
+        || (listing.folders().into_iter().any(has_list) && repository.has_file_named(INCLUDE_FILE)?)
+    {
+        included_files(repository)
+    } else {
+        Ok(Vec::new())
+    }
+}
+
+/// What another machine needs for its copies: the files, and the lists that name them.
+pub fn included_paths(scratch: &Scratch, tree: &TreeId) -> Result<BTreeSet<PathBuf>> {
+    let files = included_beside(&scratch.repository, &Listing::of(scratch, tree)?)?;
+    let files: Vec<_> = files.iter().map(|path| on_disk(Path::new(""), path)).collect();
+    let lists =
+        files.iter().flat_map(|file| file.ancestors().skip(1)).map(|folder| folder.join(INCLUDE_FILE));
+    Ok(lists
+        .filter(|list| scratch.repository.root.join(list).exists())
+        .chain(files.iter().cloned())
+        .collect())
+}
+
+/// Returns the paths that it copied. A file of `listing` is never replaced, since that tree is what is checked.
+pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> Result<Vec<BString>> {
+    let (mut paths, folders) = (included_beside(repository, listing)?, listing.folders());
+    // A link in the place of a folder would put the copy where it is not listed.
+    paths.retain(|path| {
+        !listing.contains(path)
+            && !folders.contains(path.as_slice())
+            && first_non_folder(top, &on_disk(top, path)).is_none()
+    });
+    let (links, files): (Vec<_>, Vec<_>) =
+        paths.iter().partition(|path| on_disk(&repository.root, path).is_symlink());
+    // Links last, when what they point to is there.
+    for path in files.into_iter().chain(links) {
+        let original = on_disk(&repository.root, path);
+        copy(top, &original, &on_disk(top, path)).cannot_at("copy", &original)?;
+    }
+    Ok(paths)
+}
+
+/// A link stays one only if it works inside the workspace. Through any other, an agent would write to the
+/// user's own files, or find nothing.
+fn copy(top: &Path, original: &Path, target: &Path) -> io::Result<()> {
+    remove_tree(target)?;
+    target.parent().map_or(Ok(()), fs::create_dir_all)?;
+    if let Ok(link) = fs::read_link(original) {
+        symlink(link, target)?;
+        if target.canonicalize().is_ok_and(|reached| reached.starts_with(top)) {
+            return Ok(());
+        }
+        fs::remove_file(target)?;
+    }
+    for entry in WalkDir::new(original).follow_links(true).into_iter().flatten() {
+        let below = entry.path().strip_prefix(original).map_err(io::Error::other)?;
+        let copy: PathBuf = target.iter().chain(below).collect();
+        if entry.file_type().is_dir() {
+            fs::create_dir_all(copy)?;
+        } else if entry.file_type().is_file() {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}
+
+/// The `NAME=value` lines of the included files, so that the secrets among them can be masked.
+pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String)>> {
+    if !repository.has_file_named(INCLUDE_FILE)? {
+        return Ok(Vec::new());
+    }
+    let files = included_files(repository)?.into_iter().map(|path| on_disk(&repository.root, &path));
+    let is_small = |file: &PathBuf| {
+        file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE)
+    };
+    let texts = files.filter(is_small).filter_map(|file| fs::read_to_string(file).ok());
+    Ok(texts.flat_map(|text| text.lines().filter_map(variable).collect::<Vec<_>>()).collect())
+}
+
+fn variable(line: &str) -> Option<(String, String)> {
+    let (name, value) = line.trim_start().trim_start_matches("export ").split_once('=')?;
+    let name =
+        Some(name.trim()).filter(|name| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_'))?;
+    let unquoted = shell_words::split(value).ok().map(|words| words.join(" "));
+    Some((name.to_owned(), unquoted.unwrap_or_else(|| value.to_owned())))
+}

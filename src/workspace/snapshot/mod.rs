@@ -1,0 +1,7 @@
+//! Turns files on disk into a tree, and decides which of them may go into git.
+
+pub mod from_node;
+pub mod included;
+pub mod links;
+pub mod listing;
+pub mod take;
