@@ -46,7 +46,7 @@ impl Passage {
     }
 
     /// A line each, with nothing left that could steer a terminal.
-    fn into_lines(self) -> Vec<Self> {
+    pub(super) fn into_lines(self) -> Vec<Self> {
         let mut lines: Vec<_> = self.text.split('\n').map(text::as_shown).collect();
         lines.pop_if(|last| last.is_empty() && self.text.ends_with('\n'));
         if self.kind == PassageKind::Output && lines.len() > OUTPUT_LINES {
@@ -55,17 +55,6 @@ impl Passage {
         }
         lines.into_iter().map(|text| Self { kind: self.kind, text }).collect()
     }
-}
-
-/// Takes whole lines of any program's output.
-pub fn readable(output: &str) -> Vec<Passage> {
-    let adapters: Vec<_> = super::names().into_iter().filter_map(super::adapter).collect();
-    let read = |line: &str| {
-        let event = line.starts_with('{').then(|| serde_json::from_str::<Value>(line).ok()).flatten();
-        let known = event.and_then(|event| adapters.iter().find_map(|adapter| adapter.passages(&event)));
-        known.unwrap_or_else(|| vec![Passage { kind: PassageKind::Text, text: line.into() }])
-    };
-    output.lines().flat_map(read).flat_map(Passage::into_lines).collect()
 }
 
 /// The marks tell the kinds apart without colour.

@@ -3,8 +3,11 @@
 use std::collections::VecDeque;
 
 use bstr::{ByteSlice, ByteVec};
+use serde_json::Value;
 
 use super::adapter::{Adapter, Answer, ProcessEnd, Resuming, Sign, Trouble};
+use super::passage::{Passage, PassageKind};
+use super::registry;
 use super::reply::last_object;
 use crate::model::{AgentChoice, Ending, Problem, Usage};
 
@@ -52,8 +55,8 @@ impl Heard {
 impl Transcript {
     pub fn new(agent: &AgentChoice) -> Self {
         let adapters = match agent {
-            AgentChoice::BuiltIn(agent) => super::adapter(agent.name).into_iter().collect(),
-            AgentChoice::Command(_) => super::names().into_iter().filter_map(super::adapter).collect(),
+            AgentChoice::BuiltIn(agent) => registry::adapter(agent.name).into_iter().collect(),
+            AgentChoice::Command(_) => registry::names().into_iter().filter_map(registry::adapter).collect(),
         };
         Self {
             agent: agent.clone(),
@@ -172,4 +175,15 @@ fn may_be_event(line: &[u8]) -> bool {
 fn thread_in(line: &[u8], Resuming { id_field, reports_totals }: Resuming) -> Option<Thread> {
     let event: serde_json::Value = serde_json::from_slice(line).ok()?;
     Some(Thread { id: event[id_field].as_str()?.into(), reports_totals })
+}
+
+/// Takes whole lines of any program's output.
+pub fn readable(output: &str) -> Vec<Passage> {
+    let adapters: Vec<_> = registry::names().into_iter().filter_map(registry::adapter).collect();
+    let read = |line: &str| {
+        let event = line.starts_with('{').then(|| serde_json::from_str::<Value>(line).ok()).flatten();
+        let known = event.and_then(|event| adapters.iter().find_map(|adapter| adapter.passages(&event)));
+        known.unwrap_or_else(|| vec![Passage { kind: PassageKind::Text, text: line.into() }])
+    };
+    output.lines().flat_map(read).flat_map(Passage::into_lines).collect()
 }

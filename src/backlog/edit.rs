@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value, json};
 
-use super::parse::STRICT;
+use super::fields::STRICT;
 use crate::model::{Purpose, TaskSpec};
 
 pub fn render(purpose: &Purpose, tasks: &[TaskSpec]) -> String {

@@ -4,8 +4,9 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use super::document::Document;
 use super::fields::Source;
-use super::parse::{Document, parse};
+use super::parse::parse;
 use super::{checklist, edit, limits};
 use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState, is_markdown};
 use crate::process::crash_point;

@@ -1,6 +1,7 @@
 //! Task files and requirement files.
 
 mod checklist;
+mod document;
 mod edit;
 mod fields;
 mod file;

@@ -1,27 +1,15 @@
 //! Reads a task file, or says exactly what is wrong with it.
 
 use jsonc_parser::ast::Value;
-use jsonc_parser::{CollectOptions, ParseOptions, parse_to_ast};
+use jsonc_parser::{CollectOptions, parse_to_ast};
 
-use super::fields::{Fields, Source, as_text};
+use super::document::{Document, describe};
+use super::edit::render;
+use super::fields::{Fields, STRICT, Source, as_text};
 use crate::model::graph::{Flaw, find_flaw};
 use crate::model::{
     Backlog, Contract, DEFERRED_TAG, Obstacle, PRIORITIES, Problem, Purpose, Result, Status, TaskId,
     TaskSpec, is_markdown, text,
-};
-
-/// Plain JSON: other tools read the same file.
-pub const STRICT: ParseOptions = ParseOptions {
-    allow_comments: false,
-    allow_loose_object_property_names: false,
-    allow_trailing_commas: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
 };
 
 /// Values are stored in the journal, whose reader refuses much deeper ones.
@@ -44,12 +32,6 @@ const TASK_FIELDS: &[&str] = &[
     "updated_at",
 ];
 const TASK_NOTES: &[&str] = &["files", "description", "reference"];
-
-pub struct Document {
-    pub backlog: Backlog,
-    /// Each task with all its fields, in the file's order.
-    pub raw_tasks: Vec<serde_json::Value>,
-}
 
 pub fn parse(source: Source) -> Result<Document> {
     const SHAPE: &str =
@@ -198,23 +180,9 @@ fn locate(source: Source, items: &[Value], tasks: &[TaskSpec], flaw: &Flaw) -> P
     source.problem(node, &describe(tasks, flaw), remedy)
 }
 
-pub fn describe(tasks: &[TaskSpec], flaw: &Flaw) -> String {
-    let (task, what) = match flaw {
-        Flaw::DuplicateId { task, .. } => (task, "duplicate id".to_owned()),
-        Flaw::UnknownDependency { task, dependency } => {
-            (task, format!("unknown dependency {:?}", dependency.0))
-        }
-        Flaw::Cycle { task, path } => {
-            let path: Vec<_> = path.iter().map(TaskId::to_string).collect();
-            (task, format!("dependency cycle: {}", path.join(" -> ")))
-        }
-    };
-    format!("task {:?}: {what}", tasks[*task].id.0)
-}
-
 /// Holds tasks from another source, such as the planner, to the task file's own rules.
 pub fn check_tasks(tasks: &[TaskSpec]) -> Result<(), String> {
-    let text = super::render(&Purpose::default(), tasks);
+    let text = render(&Purpose::default(), tasks);
     let parsed = parse(Source { name: "", text: &text, allow_unknown_fields: true });
     // The line is one of a file that nobody has seen.
     parsed.map(drop).map_err(|problem| {

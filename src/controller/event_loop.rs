@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tokio::time::{Interval, MissedTickBehavior};
 
-use super::Progress;
+use super::document::read_document;
+use super::front_end::Progress;
 use super::live::Broadcast;
 use super::machine_watch::MachineWatch;
 use super::operations::{Message, Workers};
@@ -264,9 +265,7 @@ impl<'a> EventLoop<'a> {
             machine.settings.completion_doc.as_ref().filter(|_| machine.settings.policy.criteria.is_some());
         if self.criteria_watch.changed(criteria.cloned()) {
             self.inputs.extend(
-                criteria
-                    .and_then(|path| super::read_document(path, &machine.masker).ok())
-                    .map(Input::Criteria),
+                criteria.and_then(|path| read_document(path, &machine.masker).ok()).map(Input::Criteria),
             );
         }
 

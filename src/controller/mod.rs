@@ -3,6 +3,7 @@
 
 mod document;
 mod event_loop;
+mod front_end;
 mod live;
 mod machine_watch;
 mod operations;
@@ -19,56 +20,14 @@ use jiff::Timestamp;
 
 pub use self::document::read_document;
 use self::event_loop::EventLoop;
-use self::operations::Workers;
+pub use self::front_end::{Link, Progress};
+use self::operations::{Workers, bug};
 pub use self::seat::{Location, Seat, masker, masker_for};
 pub use self::watched_files::Listing;
 use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
-use crate::model::{
-    Context, Event, Exit, ExitReason, Label, OperationId, Problem, Request, Result, Settings, State,
-};
+use crate::model::{Context, Exit, ExitReason, Problem, Request, Result, Settings, State};
 use crate::store::{Journal, Pins};
-
-/// A front end's way to whichever controller runs. Each call blocks until it is answered.
-pub trait Link: Send + Sync {
-    fn send(&self, action: crate::model::Action) -> Result<String>;
-    fn add_plan(&self, file: &std::path::Path) -> Result<String>;
-}
-
-/// How a front end follows a run.
-pub trait Progress {
-    /// `state` is the one that the whole step has led to.
-    fn event(&mut self, _event: &Event, _state: &State) {}
-    fn started(&mut self, _label: &Label) {}
-    fn activity(&mut self, _operation: &OperationId, _words: &str) {}
-    fn ended(&mut self, _operation: &OperationId) {}
-    /// Nothing more will happen until the user changes something.
-    fn idle(&mut self, _state: &State) {}
-    fn interrupted(&mut self) {}
-}
-
-/// The second, if there is one, hears only of events.
-impl<A: Progress, B: Progress> Progress for (A, Option<B>) {
-    fn event(&mut self, event: &Event, state: &State) {
-        self.0.event(event, state);
-        self.1.iter_mut().for_each(|second| second.event(event, state));
-    }
-    fn started(&mut self, label: &Label) {
-        self.0.started(label);
-    }
-    fn activity(&mut self, operation: &OperationId, words: &str) {
-        self.0.activity(operation, words);
-    }
-    fn ended(&mut self, operation: &OperationId) {
-        self.0.ended(operation);
-    }
-    fn idle(&mut self, state: &State) {
-        self.0.idle(state);
-    }
-    fn interrupted(&mut self) {
-        self.0.interrupted();
-    }
-}
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.
 pub fn run(
@@ -138,11 +97,4 @@ fn run_session(
     // Where the engine has not said goodbye itself. This fails if the journal is what is broken.
     let _ = journal.append(engine_on(journal).abort(exit, Timestamp::now()).entries);
     ended
-}
-
-fn bug() -> Problem {
-    Problem::new(
-        "Looper hit a bug of its own",
-        "Please report the message above. `looper` goes on from what was recorded.",
-    )
 }

@@ -9,7 +9,9 @@ use std::thread::JoinHandle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
-use crate::model::{Code, Conclusion, Evidence, Label, Node, Operation, OperationId, Outcome, Signal, text};
+use crate::model::{
+    Code, Conclusion, Evidence, Label, Node, Operation, OperationId, Outcome, Problem, Signal, text,
+};
 use crate::operation::{Machine, Performed, perform};
 use crate::process::crash_point;
 use crate::store::Pins;
@@ -63,7 +65,7 @@ impl Workers {
             let work =
                 AssertUnwindSafe(|| record(&pins, label, perform(&operation, &machine, &cancelled, &signal)));
             let (conclusion, evidence) =
-                catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Outcome::Fault(super::bug())), None));
+                catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Outcome::Fault(bug())), None));
             crash_point("result pinned");
             sender.send(Message::Finished(Box::new(Finished {
                 operation: label.id.clone(),
@@ -140,4 +142,11 @@ pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, 
         );
     }
     (conclusion, evidence)
+}
+
+pub fn bug() -> Problem {
+    Problem::new(
+        "Looper hit a bug of its own",
+        "Please report the message above. `looper` goes on from what was recorded.",
+    )
 }

@@ -2,23 +2,18 @@
 //! next to nothing.
 
 use std::collections::HashMap;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-type Fingerprint = Option<(u64, u64, i64, i64)>;
+use crate::process::FileStamp;
 
 #[derive(Default)]
-pub struct Watch(HashMap<PathBuf, Fingerprint>);
+pub struct Watch(HashMap<PathBuf, Option<FileStamp>>);
 
 impl Watch {
     /// Whether any of `paths` differs from the last time that it was asked about.
     pub fn changed(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> bool {
-        let fingerprint = |path: PathBuf| {
-            let found =
-                path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()));
-            (path, found)
-        };
-        let before = std::mem::replace(&mut self.0, paths.into_iter().map(fingerprint).collect());
+        let stamps = paths.into_iter().map(|path| (path.clone(), FileStamp::of(&path)));
+        let before = std::mem::replace(&mut self.0, stamps.collect());
         self.0.iter().any(|(path, now)| before.get(path).is_some_and(|then| then != now))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use crate::engine::{Engine, Input};
 use crate::git::Repository;
 use crate::model::{ProjectPath, Schedule, ScheduleId, Standing, Trigger, text};
+use crate::process::FileStamp;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 /// A large folder is looked at less often, so that watching takes this small a part of a core.
@@ -16,7 +17,7 @@ const LOOKS_TO_SETTLE: u32 = 10;
 
 /// By their path from the top of the repository.
 #[derive(Default)]
-pub struct Listing(BTreeMap<PathBuf, (u64, Option<SystemTime>)>);
+pub struct Listing(BTreeMap<PathBuf, FileStamp>);
 
 impl Listing {
     /// Inside a folder, what git ignores is left out. So are Looper's `own` files.
@@ -45,29 +46,25 @@ impl Listing {
             .filter(|entry| !own.iter().any(|own| own == entry.path()))
             .filter_map(|entry| {
                 let file = entry.metadata().ok().filter(|file| !file.is_dir())?;
-                Some((entry.path().strip_prefix(root).ok()?.to_owned(), (file.len(), file.modified().ok())))
+                Some((entry.path().strip_prefix(root).ok()?.to_owned(), FileStamp::from(&file)))
             });
         Self(files.collect())
     }
 
     pub fn digest(&self) -> String {
-        let line = |(path, (size, time)): (&PathBuf, &(u64, Option<SystemTime>))| {
-            format!(
-                "{} {size} {}\n",
-                path.display(),
-                time.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok())
-                    .unwrap_or_default()
-                    .as_nanos()
-            )
+        let line = |(path, stamp): (&PathBuf, &FileStamp)| {
+            let (size, mtime) = stamp.size_and_mtime();
+            format!("{} {size} {mtime}\n", path.display())
         };
         text::digest(self.0.iter().map(line).collect::<String>().as_bytes())
     }
 
     fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = String> {
+        let version = |listing: &Self, path| listing.0.get::<PathBuf>(path).map(FileStamp::size_and_mtime);
         self.0
             .keys()
             .chain(other.0.keys())
-            .filter(|path| self.0.get(*path) != other.0.get(*path))
+            .filter(move |path| version(self, path) != version(other, path))
             .map(|path| path.display().to_string())
     }
 }

@@ -1,57 +1,14 @@
 //! What git has said of the user's settings and refs. Every workspace needs that, so git is asked again only
 //! when the files behind an answer have changed.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
-
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
+use super::query_cache::Settings;
 use super::repository::Repository;
 use crate::model::Result;
 
-/// For what no file shows, such as a configuration file that did not exist.
-const LONGEST_USE: Duration = Duration::from_secs(5);
 const USERS_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
-
-#[derive(Debug, Default)]
-pub struct Answers {
-    settings: Remembered<Settings>,
-    branch: Remembered<Option<String>>,
-    users_refs: Remembered<Vec<u8>>,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Settings {
-    files: Vec<PathBuf>,
-    values: Vec<(String, String)>,
-}
-
-#[derive(Debug, Default)]
-struct Remembered<T>(Mutex<Option<(Instant, Vec<Stamp>, T)>>);
-
-type Stamp = Option<(u64, u64, i64, i64)>;
-
-fn stamp(path: &Path) -> Stamp {
-    path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
-}
-
-impl<T: Clone> Remembered<T> {
-    /// `files` is shown the last answer. They are stamped before git is asked, so that no change goes unnoticed.
-    fn get(&self, files: impl Fn(Option<&T>) -> Vec<PathBuf>, ask: impl FnOnce() -> Result<T>) -> Result<T> {
-        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let stamps: Vec<_> =
-            files(last.as_ref().map(|(.., answer)| answer)).iter().map(|path| stamp(path)).collect();
-        match &*last {
-            Some((time, then, answer)) if *then == stamps && time.elapsed() < LONGEST_USE => {
-                Ok(answer.clone())
-            }
-            _ => Ok(last.insert((Instant::now(), stamps, ask()?)).2.clone()),
-        }
-    }
-}
 
 impl Repository {
     /// The wanted names, each with its value, the winning one last. Sections and keys are in lower case.

@@ -5,21 +5,20 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use serde::Deserialize;
 
 use super::command::Git;
-use super::files::work_tree::WorkTree;
 use super::refs::own::RefName;
 use super::repository::Repository;
-use crate::model::{Context, Problem, Result};
+use crate::model::{Problem, Result};
 
 pub(super) const SKIP_SMUDGE: &str = "GIT_LFS_SKIP_SMUDGE";
 const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
 const LARGEST_POINTER: u64 = 1024;
 const ARGUMENTS_AT_ONCE: usize = 500;
 
-struct Lfs {
+pub struct Lfs {
     objects: PathBuf,
     /// The user's filter settings, without the `--skip` of `git lfs install --skip-smudge`.
     filter: Vec<String>,
@@ -27,7 +26,7 @@ struct Lfs {
 
 /// The SHA-256 by which a pointer names its content.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct ContentId(String);
+pub struct ContentId(String);
 
 impl ContentId {
     fn from_pointer_line(line: &[u8]) -> Option<Self> {
@@ -35,7 +34,7 @@ impl ContentId {
         (hex.len() == 64 && hex.iter().all(u8::is_ascii_hexdigit)).then(|| Self(hex.as_bstr().to_string()))
     }
 
-    fn from_pointer_file(file: &Path) -> Option<Self> {
+    pub fn from_pointer_file(file: &Path) -> Option<Self> {
         file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < LARGEST_POINTER)?;
         fs::read(file).ok()?.strip_prefix(POINTER_START)?.lines().find_map(Self::from_pointer_line)
     }
@@ -43,7 +42,7 @@ impl ContentId {
 
 impl Lfs {
     /// Absent unless the filter is configured.
-    fn of(repository: &Repository) -> Result<Option<Self>> {
+    pub fn of(repository: &Repository) -> Result<Option<Self>> {
         let (mut storage, mut filter) = (PathBuf::from("lfs"), Vec::new());
         for (name, value) in repository
             .settings(|name| ["filter.lfs.process", "filter.lfs.smudge", "lfs.storage"].contains(&name))?
@@ -58,49 +57,15 @@ impl Lfs {
         Ok((!filter.is_empty()).then_some(Self { objects, filter }))
     }
 
-    fn has(&self, ContentId(hex): &ContentId) -> bool {
+    pub fn has(&self, ContentId(hex): &ContentId) -> bool {
         self.objects.join(&hex[..2]).join(&hex[2..4]).join(hex).is_file()
     }
 
-    fn smudging(&self, git: Git) -> Git {
+    pub fn smudging(&self, git: Git) -> Git {
         // The address is for an object that vanishes meanwhile.
         let offline = ["lfs.fetchinclude=", "lfs.fetchexclude=", "lfs.url=file:///dev/null"];
         let settings = self.filter.iter().map(String::as_str).chain(offline);
         settings.fold(git, Git::config).env(SKIP_SMUDGE, "0")
-    }
-}
-
-impl WorkTree<'_> {
-    /// Replaces the pointers on disk with their content, where the user has it.
-    pub(super) fn fill_in_lfs_content(&self) -> Result<()> {
-        let Some(lfs) = Lfs::of(&self.scratch.repository)? else { return Ok(()) };
-        let file = |path: &BString| self.directory.join(path.to_path_lossy());
-        let mut paths = self.git().args(["ls-files", "-z", "--", ":(attr:filter=lfs)"]).fields()?;
-        paths.retain(|path| ContentId::from_pointer_file(&file(path)).is_some_and(|id| lfs.has(&id)));
-        if paths.is_empty() {
-            return Ok(());
-        }
-        // Git would pass over a file that looks up to date.
-        for file in paths.iter().map(file) {
-            fs::remove_file(&file).cannot_at("replace", &file)?;
-        }
-        let git = lfs.smudging(self.git()).args(["checkout-index", "--index", "-z", "--stdin"]);
-        git.input_paths(&paths).run().map(drop)
-    }
-
-    /// Those of `paths` of which git would store only a pointer.
-    pub fn stored_in_lfs(&self, paths: &[BString]) -> Result<Vec<BString>> {
-        if paths.is_empty() || Lfs::of(&self.scratch.repository)?.is_none() {
-            return Ok(Vec::new());
-        }
-        let answers = self.git().args(["check-attr", "-z", "--stdin", "filter"]).input_paths(paths).run()?;
-        let fields: Vec<_> = answers.split_str("\0").collect();
-        let (answers, _) = fields.as_chunks();
-        Ok(answers
-            .iter()
-            .filter(|[_, _, filter]| *filter == b"lfs")
-            .map(|[path, ..]| (*path).into())
-            .collect())
     }
 }
 

@@ -11,6 +11,7 @@ mod history;
 mod lfs;
 mod objects;
 mod packs;
+mod query_cache;
 mod refs;
 mod repository;
 mod scratch;

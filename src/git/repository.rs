@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
 
-use super::cached_queries::Answers;
 use super::command::{Git, split_fields};
 use super::objects::access::Objects;
 use super::objects::database::{Database, RecentObjects};
+use super::query_cache::Answers;
 use super::refs::updater::RefMovers;
 use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
@@ -35,7 +35,7 @@ pub struct Repository {
 pub(super) struct Session {
     pub ref_movers: RefMovers,
     pub answers: Answers,
-    pub recent_objects: RecentObjects,
+    pub recent_objects: Arc<RecentObjects>,
 }
 
 impl Repository {
@@ -103,7 +103,9 @@ impl Repository {
 
     /// What is written through it stays in memory until [`super::Packs::store`].
     pub fn objects(&self) -> Objects {
-        Objects { database: Database::buffered(self) }
+        Objects {
+            database: Database::buffered(self.objects_dir(), self.hash, self.session.recent_objects.clone()),
+        }
     }
 
     /// Survives a move of the checkout, and differs for a fresh clone at the same path.

@@ -45,7 +45,10 @@ impl Scratch {
     }
 
     pub fn objects(&self) -> Objects {
-        Objects { database: Database::unbuffered(&self.repository, self.directory.clone()) }
+        let Repository { hash, session, .. } = &self.repository;
+        Objects {
+            database: Database::unbuffered(self.directory.clone(), *hash, session.recent_objects.clone()),
+        }
     }
 
     pub fn exists(&self) -> bool {

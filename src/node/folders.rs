@@ -46,7 +46,7 @@ impl Lodging {
                 .join("looper"),
         };
         // Nodes may share a home, and then neither locks nor caches can be shared safely.
-        let mut own = format!("node-{}-{}", text::slug(&super::name()), opening.checkout);
+        let mut own = format!("node-{}-{}", text::slug(&super::local::name()), opening.checkout);
         own.extend(opening.horizon.iter().map(|horizon| format!("-{}", text::slug(horizon))));
         let runtime = RuntimeDir { path: base.join(own).join("runtime") }.prepare().map_err(|problem| {
             Problem::new(problem.cause, "Set runner_dir to a folder that can be written on the node.")

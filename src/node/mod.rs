@@ -3,6 +3,7 @@
 
 mod doctor;
 mod folders;
+mod local;
 mod output;
 mod work;
 
@@ -11,25 +12,21 @@ use std::io::{self, BufReader, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
-use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 
 pub use self::doctor::try_runners;
 use self::folders::Lodging;
-use crate::model::{AgentChoice, BuiltInAgent, Context, Problem, Result, Settings};
-use crate::process::require_sandbox;
+use self::local::{name, own_agent, require_means};
+use self::work::{PIPE, TICK};
+use crate::model::{Context, Problem, Result};
 use crate::report::Checkup;
-use crate::runner::{
-    FromNode, Inbox, NODE_ARGUMENT, NodeAgent, Opening, Outbox, Received, ToNode, Variables, greeting,
-};
+use crate::runner::{FromNode, Inbox, NODE_ARGUMENT, Opening, Outbox, Received, ToNode, Variables, greeting};
 
 /// The second argument, once the process has the forwarded variables.
 const RESTARTED: &str = "restarted";
-const TICK: Duration = Duration::from_millis(50);
 const GREETING_EVERY: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
-const PIPE: &str = "talk to the controller";
 
 pub fn serve() -> Result<()> {
     let mut pipe = File::from(io::stdin().as_fd().try_clone_to_owned().cannot(PIPE)?);
@@ -79,11 +76,6 @@ fn greet(pipe: &File) -> io::Result<()> {
     }
 }
 
-/// Slurm can have several nodes on one host.
-fn name() -> String {
-    std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| crate::runtime::host_name())
-}
-
 /// A buffer would take what follows the line, and lose it when the process starts again.
 fn read_unbuffered<T: DeserializeOwned>(pipe: &mut File) -> Result<T> {
     let (mut line, mut byte) = (Vec::new(), [0]);
@@ -111,23 +103,4 @@ fn take_variables(mut variables: Variables) -> Result<()> {
     let program = std::env::current_exe().cannot("find Looper's own program")?;
     Err(Command::new(program).args([NODE_ARGUMENT, RESTARTED]).envs(variables).exec())
         .cannot("start Looper again")
-}
-
-fn require_means(settings: &Settings) -> Result<()> {
-    crate::config::require_writable_folders(settings)?;
-    settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))
-}
-
-fn own_agent(agent: NodeAgent) -> Result<AgentChoice> {
-    let (name, model, effort, sandboxed) = match agent {
-        NodeAgent::Command(command) => return Ok(AgentChoice::Command(command)),
-        NodeAgent::BuiltIn { name, model, effort, sandboxed } => (name, model, effort, sandboxed),
-    };
-    let name = crate::agent::names()
-        .into_iter()
-        .find(|known| *known == name)
-        .ok_or(name)
-        .cannot("find the agent")?;
-    let program = std::env::var_os(format!("{}_BIN", name.to_uppercase())).unwrap_or_else(|| name.into());
-    Ok(AgentChoice::BuiltIn(BuiltInAgent { name, program: program.into(), model, effort, sandboxed }))
 }

@@ -11,12 +11,14 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use walkdir::WalkDir;
 
 use super::folders::Lodging;
+use super::local::{own_agent, require_means};
 use super::output::GrowingLogs;
-use super::{PIPE, TICK, own_agent, require_means};
 use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};
 use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
 use crate::runner::{Assignment, FromNode, Inbox, Outbox, Received, ToNode};
 
+pub const TICK: Duration = Duration::from_millis(50);
+pub const PIPE: &str = "talk to the controller";
 const OUTPUT_EVERY: Duration = Duration::from_millis(250);
 /// A scheduler signals a job's processes one by one, and may reach this one after the agent.
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(200);

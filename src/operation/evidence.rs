@@ -138,3 +138,7 @@ pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
         other => other,
     }
 }
+
+pub fn check_log(index: usize) -> String {
+    format!("check-{}.log", index + 1)
+}

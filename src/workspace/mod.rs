@@ -3,6 +3,7 @@
 mod checkout;
 mod history;
 mod landing;
+mod paths;
 mod pool;
 mod snapshot;
 mod weakening;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use self::rollout::Rollout;
+use self::rollout::{ReportedUsage, Rollout};
 use super::adapter::{
     Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Trouble, or_default, with_model,
 };
@@ -66,26 +66,6 @@ enum Item {
     Error,
     #[serde(other)]
     Other,
-}
-
-#[derive(Deserialize)]
-struct ReportedUsage {
-    /// Includes both kinds of cached tokens.
-    input_tokens: u64,
-    #[serde(default)]
-    cached_input_tokens: u64,
-    #[serde(default)]
-    cache_write_input_tokens: u64,
-    /// Includes reasoning.
-    output_tokens: u64,
-}
-
-impl From<ReportedUsage> for Tokens {
-    fn from(usage: ReportedUsage) -> Self {
-        let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);
-        let input = usage.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
-        Self { input, cache_read, cache_write, output: usage.output_tokens }
-    }
 }
 
 #[derive(Deserialize)]

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use bstr::io::BufReadExt;
 use serde::Deserialize;
 
-use super::ReportedUsage;
 use crate::model::{Billing, ModelUse, Tokens};
 
 /// A session is filed under the day on which it began, and the call has only just ended.
@@ -136,6 +135,26 @@ impl Rollout {
             used.billing.is_special_tier = self.is_special_tier;
         }
         models
+    }
+}
+
+#[derive(Deserialize)]
+pub struct ReportedUsage {
+    /// Includes both kinds of cached tokens.
+    input_tokens: u64,
+    #[serde(default)]
+    cached_input_tokens: u64,
+    #[serde(default)]
+    cache_write_input_tokens: u64,
+    /// Includes reasoning.
+    output_tokens: u64,
+}
+
+impl From<ReportedUsage> for Tokens {
+    fn from(usage: ReportedUsage) -> Self {
+        let (cache_read, cache_write) = (usage.cached_input_tokens, usage.cache_write_input_tokens);
+        let input = usage.input_tokens.saturating_sub(cache_read).saturating_sub(cache_write);
+        Self { input, cache_read, cache_write, output: usage.output_tokens }
     }
 }
 

@@ -8,10 +8,11 @@ use std::path::Path;
 use Expected::*;
 use serde_json::Value;
 
+use super::registry::adapter;
 use super::*;
 use crate::model::secrets::Masker;
 use crate::model::{
-    BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Usage, WorkReply, WorkStatus,
+    AgentChoice, BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Usage, WorkReply, WorkStatus,
 };
 
 #[derive(Debug, PartialEq)]

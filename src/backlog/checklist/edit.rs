@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use super::marks::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
 use super::outline::{Entry, Outline};
-use super::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING, specs};
+use super::tasks::specs;
 use crate::model::{OPERATOR_TAG, Status, TaskSpec, text};
 
 /// Absent if the result would not say what was asked for, as at the end of a code fence that is never closed.

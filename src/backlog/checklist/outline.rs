@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::marks::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
 use super::structure::{Heading, Item, Slip, Structure};
-use super::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
 use crate::model::{Contract, Obstacle, Problem, Purpose, Result};
 
 pub struct Outline {

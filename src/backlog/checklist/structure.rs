@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::BLOCKED_NOTE;
+use super::marks::BLOCKED_NOTE;
 use crate::model::{Problem, text};
 
 pub struct Structure {

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Converted, Fields, Word, chain, paragraphs, purpose, typed};
+use super::common::{Converted, Fields, Word, chain, paragraphs, purpose, typed};
 use crate::model::{Contract, MIDDLE_PRIORITY, PRIORITIES, Status, TaskId, TaskSpec};
 
 #[derive(Deserialize)]

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Converted, Fields, Word, paragraphs, purpose, typed};
+use super::common::{Converted, Fields, Word, paragraphs, purpose, typed};
 use crate::model::{
     Contract, DEFERRED_TAG, MIDDLE_PRIORITY, PRIORITIES, PROJECT_DONE_TAG, Status, TaskId, TaskSpec, text,
 };

@@ -1,8 +1,5 @@
 //! The user's settings that decide how a file on disk differs from its blob: filters and line endings.
 
-use std::fs;
-
-use super::work_tree::WorkTree;
 use crate::git::repository::Repository;
 use crate::model::Result;
 
@@ -31,19 +28,6 @@ impl Conversions {
             }
         }
         Ok(Self { settings, overrides })
-    }
-}
-
-impl WorkTree<'_> {
-    /// A configuration that cannot be read fails the git command that these are for.
-    pub(in crate::git) fn conversions(&self) -> &Conversions {
-        self.conversions.get_or_init(|| Conversions::of(&self.scratch.repository).unwrap_or_default())
-    }
-
-    /// Changes when the same tree would be checked out differently.
-    pub fn conversion_rules(&self) -> String {
-        let attributes = fs::read(self.scratch.repository.common_dir.join("info/attributes")).ok();
-        format!("{:?} {attributes:?}", self.conversions().settings)
     }
 }
 

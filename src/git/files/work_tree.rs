@@ -2,14 +2,15 @@
 //! nothing that an agent does there can hide an edit, and the user's index is left alone.
 
 use std::cell::{OnceCell, RefCell};
+use std::fs;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use super::conversion::Conversions;
 use crate::git::command::Git;
-use crate::git::lfs::SKIP_SMUDGE;
+use crate::git::lfs::{ContentId, Lfs, SKIP_SMUDGE};
 use crate::git::objects::access::Entry;
 use crate::git::repository::TRACKED_IGNORED;
 use crate::git::scratch::Scratch;
@@ -178,5 +179,50 @@ impl<'a> WorkTree<'a> {
             return Ok(tree);
         }
         TreeId::try_from(self.git().args(["write-tree"]).line()?).cannot("write a tree")
+    }
+}
+
+impl WorkTree<'_> {
+    /// A configuration that cannot be read fails the git command that these are for.
+    pub(in crate::git) fn conversions(&self) -> &Conversions {
+        self.conversions.get_or_init(|| Conversions::of(&self.scratch.repository).unwrap_or_default())
+    }
+
+    /// Changes when the same tree would be checked out differently.
+    pub fn conversion_rules(&self) -> String {
+        let attributes = fs::read(self.scratch.repository.common_dir.join("info/attributes")).ok();
+        format!("{:?} {attributes:?}", self.conversions().settings)
+    }
+
+    /// Replaces the pointers on disk with their content, where the user has it.
+    pub(super) fn fill_in_lfs_content(&self) -> Result<()> {
+        let Some(lfs) = Lfs::of(&self.scratch.repository)? else { return Ok(()) };
+        let file = |path: &BString| self.directory.join(path.to_path_lossy());
+        let mut paths = self.git().args(["ls-files", "-z", "--", ":(attr:filter=lfs)"]).fields()?;
+        paths.retain(|path| ContentId::from_pointer_file(&file(path)).is_some_and(|id| lfs.has(&id)));
+        if paths.is_empty() {
+            return Ok(());
+        }
+        // Git would pass over a file that looks up to date.
+        for file in paths.iter().map(file) {
+            fs::remove_file(&file).cannot_at("replace", &file)?;
+        }
+        let git = lfs.smudging(self.git()).args(["checkout-index", "--index", "-z", "--stdin"]);
+        git.input_paths(&paths).run().map(drop)
+    }
+
+    /// Those of `paths` of which git would store only a pointer.
+    pub fn stored_in_lfs(&self, paths: &[BString]) -> Result<Vec<BString>> {
+        if paths.is_empty() || Lfs::of(&self.scratch.repository)?.is_none() {
+            return Ok(Vec::new());
+        }
+        let answers = self.git().args(["check-attr", "-z", "--stdin", "filter"]).input_paths(paths).run()?;
+        let fields: Vec<_> = answers.split_str("\0").collect();
+        let (answers, _) = fields.as_chunks();
+        Ok(answers
+            .iter()
+            .filter(|[_, _, filter]| *filter == b"lfs")
+            .map(|[path, ..]| (*path).into())
+            .collect())
     }
 }

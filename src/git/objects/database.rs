@@ -15,7 +15,6 @@ use gix::odb::pack::cache::object::MemoryCappedHashmap;
 use gix::odb::store::init::{Options, Slots};
 
 use super::pack_file::PackContent;
-use crate::git::repository::{Repository, Session};
 
 const RECENT_BYTES: usize = 2 << 20;
 const DELTA_BASE_BYTES: usize = 1 << 20;
@@ -25,32 +24,28 @@ pub struct RecentObjects(Mutex<MemoryCappedHashmap>);
 pub struct Database {
     directory: PathBuf,
     pub hash: gix::hash::Kind,
-    session: Arc<Session>,
+    recent: Arc<RecentObjects>,
     on_disk: OnceCell<gix::odb::Handle>,
     /// What has been written. Absent if that goes to the directory instead, as loose objects that are not synced.
     buffer: Option<RefCell<PackContent>>,
 }
 
 impl Database {
-    pub fn buffered(repository: &Repository) -> Self {
-        Self { buffer: Some(RefCell::default()), ..Self::unbuffered(repository, repository.objects_dir()) }
+    /// What is written stays in memory, to be stored as a pack.
+    pub fn buffered(directory: PathBuf, hash: gix::hash::Kind, recent: Arc<RecentObjects>) -> Self {
+        Self { buffer: Some(RefCell::default()), ..Self::unbuffered(directory, hash, recent) }
     }
 
-    /// Good enough for a scratch directory alone.
-    pub fn unbuffered(repository: &Repository, directory: PathBuf) -> Self {
-        let (hash, session) = (repository.hash, repository.session.clone());
-        Self { directory, hash, session, on_disk: OnceCell::new(), buffer: None }
+    /// What is written goes to `directory` and is not synced, so this is only for a scratch directory.
+    pub fn unbuffered(directory: PathBuf, hash: gix::hash::Kind, recent: Arc<RecentObjects>) -> Self {
+        Self { directory, hash, recent, on_disk: OnceCell::new(), buffer: None }
     }
 
     /// Without the buffer, for another thread to read with.
     pub fn fork(&self) -> Self {
-        let on_disk = self.on_disk.clone();
         Self {
-            directory: self.directory.clone(),
-            hash: self.hash,
-            session: self.session.clone(),
-            on_disk,
-            buffer: None,
+            on_disk: self.on_disk.clone(),
+            ..Self::unbuffered(self.directory.clone(), self.hash, self.recent.clone())
         }
     }
 
@@ -96,7 +91,7 @@ impl Database {
     }
 
     fn recent(&self) -> MutexGuard<'_, MemoryCappedHashmap> {
-        self.session.recent_objects.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.recent.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -1,11 +1,8 @@
 //! Merges Looper's small packs, so that a long run neither slows the user's git nor sets off its `gc`.
 //! No other pack is ever merged or deleted.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs::{self};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::writer::Packs;
 use crate::model::{Context, Result};
@@ -14,41 +11,6 @@ use crate::model::{Context, Result};
 const MOST_PACKS: usize = 28;
 const LARGEST_TO_ROLL_UP: u64 = 32 << 20;
 const MULTI_PACK_INDEXES: [&str; 3] = ["multi-pack-index", "multi-pack-index.lock", "multi-pack-index.d"];
-
-/// One that is forgotten, as when the list is deleted, is left to `git gc`.
-pub struct OwnPacks {
-    names: Mutex<BTreeSet<String>>,
-    list: Option<PathBuf>,
-}
-
-impl OwnPacks {
-    pub fn listed_in(list: Option<PathBuf>) -> Self {
-        let text = list.as_ref().and_then(|list| fs::read_to_string(list).ok()).unwrap_or_default();
-        let names = text.lines().filter(|name| hex::decode(name).is_ok()).map(str::to_owned);
-        Self { names: Mutex::new(names.collect()), list }
-    }
-
-    pub fn names(&self) -> MutexGuard<'_, BTreeSet<String>> {
-        self.names.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// The list hears of it at once, since a controller may be killed.
-    pub fn add(&self, name: String) {
-        let mut names = self.names();
-        if let Some(list) = &self.list {
-            let file = File::options().create(true).append(true).open(list);
-            let _ = file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()));
-        }
-        names.insert(name);
-    }
-
-    fn rewrite_list(&self) {
-        let names = self.names();
-        if let Some(list) = &self.list {
-            let _ = fs::write(list, names.iter().map(|name| format!("{name}\n")).collect::<String>());
-        }
-    }
-}
 
 impl Packs {
     pub fn are_too_many(&self) -> bool {

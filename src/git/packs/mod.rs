@@ -1,4 +1,5 @@
 //! The packs that Looper adds to the user's repository.
 
 pub mod merge;
+pub mod own;
 pub mod writer;

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
-use super::merge::OwnPacks;
+use super::own::OwnPacks;
 use crate::git::objects::access::Objects;
 use crate::git::objects::pack_file;
 use crate::git::objects::pack_file::{DRAFT_PREFIXES, Draft, PackContent};

@@ -2,122 +2,14 @@
 
 use std::time::Instant;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
+use super::recorder::Recorder;
 use crate::agent::Situation;
 use crate::backlog::task_json;
-use crate::model::{
-    Code, CommitId, Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, TreeId, WorkJob, text,
-};
-use crate::operation::{Flow, Site};
+use crate::model::{Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, WorkJob};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::runtime::Pool;
-use crate::workspace::{Caching, Snapshot, Workspace, screen_foreign};
-
-/// Saves a worker's files as commits, each the child of the one before.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Recorder {
-    pub job: WorkJob,
-    base_tree: TreeId,
-    /// The files of a first call as setup left them. Leaving them so is not doing any work.
-    untouched: Option<TreeId>,
-    conflicted: bool,
-    latest: Option<(Code, TreeId)>,
-    /// The repository did not take the last commit.
-    pub is_refused: bool,
-}
-
-impl Recorder {
-    /// Returns whether anything was new.
-    pub fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
-        self.record(site, workspace.snapshot(&self.base_tree, site.task_file)?)
-    }
-
-    /// For a worker on a node, which sends what it has saved.
-    pub fn of_relay(site: &Site, job: &WorkJob) -> Result<Self> {
-        let base_tree = site.tree_of(&job.onto)?;
-        Ok(Self {
-            job: job.clone(),
-            base_tree,
-            untouched: None,
-            conflicted: false,
-            latest: None,
-            is_refused: false,
-        })
-    }
-
-    /// Only the files are taken, and screened again. The commit is this machine's own.
-    pub fn adopt(&mut self, site: &Site, theirs: Code) -> Result<bool> {
-        let mut snapshot = screen_foreign(
-            &site.machine.scratch,
-            &self.base_tree,
-            &site.tree_of(&theirs.head)?,
-            site.task_file,
-        )?;
-        snapshot.withhold(theirs.withheld.into_iter().map(|file| (file.path.into(), file.reason)));
-        (self.conflicted, self.untouched) =
-            (theirs.conflicted, (!theirs.edited).then(|| snapshot.tree.clone()));
-        self.record(site, snapshot)
-    }
-
-    fn record(&mut self, site: &Site, snapshot: Snapshot) -> Result<bool> {
-        let (base, tree) = (self.job.onto.clone(), snapshot.tree);
-        let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
-        let head = match (previous, &self.latest) {
-            (_, Some((code, saved))) if *saved == tree => code.head.clone(),
-            (None, _) if tree == self.base_tree => base.clone(),
-            _ => {
-                let mut parents: Vec<CommitId> = previous.map(|code| code.head.clone()).into_iter().collect();
-                if previous.is_none_or(|code| code.base != base) {
-                    parents.push(base.clone());
-                }
-                let message = format!(
-                    "Work on {}: {}",
-                    self.job.task.id,
-                    text::headline(&self.job.task.contract.title)
-                );
-                let objects = site.machine.scratch.objects();
-                let message = site.machine.masker.text(&message);
-                let head = objects.write_commit(
-                    &tree,
-                    &parents.iter().collect::<Vec<_>>(),
-                    &message,
-                    Timestamp::now(),
-                )?;
-                let kept = site.keep(&head, parents);
-                self.is_refused = kept.is_err();
-                kept?;
-                head
-            }
-        };
-        let is_new = head != base && previous.is_none_or(|code| code.head != head);
-        let edited = tree != self.base_tree && Some(&tree) != self.untouched.as_ref();
-        self.latest = Some((
-            Code { base, head, edited, conflicted: self.conflicted, withheld: snapshot.withheld },
-            tree,
-        ));
-        Ok(is_new)
-    }
-
-    /// A nested repository is still sent back, but its files are kept for the repair.
-    fn save_finally(&mut self, site: &Site, workspace: &Workspace) -> Result<()> {
-        self.save(site, workspace)?;
-        let withheld = self.code().map(|code| code.withheld).unwrap_or_default();
-        if workspace.dissolve(&withheld) {
-            self.save(site, workspace)?;
-            if let Some((code, _)) = &mut self.latest {
-                code.withheld.extend(withheld);
-                code.withheld.sort();
-                code.withheld.dedup();
-            }
-        }
-        Ok(())
-    }
-
-    pub fn code(&self) -> Option<Code> {
-        self.latest.as_ref().map(|(code, _)| code.clone())
-    }
-}
+use crate::workspace::{Caching, Workspace};
 
 impl<'a> Site<'a> {
     pub fn work(&mut self, job: &WorkJob) -> Flow<Outcome> {
@@ -136,11 +28,10 @@ impl<'a> Site<'a> {
             .transpose()?;
         let conflicted =
             !situation.conflicts.is_empty() || job.code.as_ref().is_some_and(|code| code.conflicted);
-        let mut recorder =
-            Recorder { job: job.clone(), base_tree, untouched, conflicted, latest: None, is_refused: false };
+        let mut recorder = Recorder::new(self, job, untouched, conflicted)?;
 
         let prompt = self.prompt(job, &situation)?;
-        self.leave_bookmark(workspace, &recorder)?;
+        recorder.write_salvage_record(self, workspace)?;
         let mut last_save = Instant::now();
         let reply = self.call_agent(workspace, &prompt, |site| {
             if site.machine.settings.checkpoint.is_some_and(|every| last_save.elapsed() > every) {

@@ -14,9 +14,11 @@ use crate::model::{
     AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Conversation, Ending, Failure, OperationKind, Outcome,
     Problem, Result, Usage,
 };
+use crate::operation::context::Site;
+use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::evidence;
+use crate::operation::exec::bash::INSTALL_BASH;
 use crate::operation::exec::child::not_launched;
-use crate::operation::exec::commands::INSTALL_BASH;
-use crate::operation::{Ended, Flow, Site, evidence};
 use crate::process::{Launch, Withholding};
 use crate::workspace::Workspace;
 

@@ -2,7 +2,8 @@
 
 use crate::backlog;
 use crate::model::{Advice, ConsultJob, Outcome};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 

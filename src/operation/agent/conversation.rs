@@ -4,16 +4,10 @@ use std::fs;
 use std::path::PathBuf;
 
 use crate::agent::Thread;
-use crate::model::{Context, Conversation, Memory, ModelUse, Occurrence, OperationKind, Result, Usage};
-use crate::operation::Site;
+use crate::model::{Context, Conversation, ModelUse, Result, Usage};
+use crate::operation::context::Site;
 
 impl Site<'_> {
-    pub fn kept_conversation(&self) -> Option<&(Occurrence, Memory)> {
-        self.occurrence.as_ref().filter(|(own, _)| {
-            own.terms.keep_context && matches!(self.label.kind, OperationKind::Work | OperationKind::Ask)
-        })
-    }
-
     /// Another agent's, such as the fallback's, means nothing to this one.
     pub fn conversation_to_resume(&self) -> Option<Conversation> {
         self.kept_conversation()?.1.conversation.clone().filter(|conversation| {

@@ -1,10 +1,12 @@
 //! The operations that call an agent, and what they share.
 
+pub mod ask;
 pub mod attempt;
 pub mod call;
 pub mod consult;
 pub mod conversation;
 pub mod plan;
+pub mod recorder;
 pub mod review;
 pub mod salvage;
 pub mod task_file;

@@ -2,7 +2,8 @@
 
 use crate::backlog;
 use crate::model::{Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 

@@ -5,7 +5,8 @@ use std::fs;
 use crate::agent::{Requirement, Situation};
 use crate::backlog;
 use crate::model::{Failure, Line, Outcome, Purpose, Result, ReviewJob};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, History, Workspace};
 

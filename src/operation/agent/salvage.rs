@@ -1,33 +1,16 @@
 //! After a crash, picks up what a worker had done by then: its files, and its reply if it had given one.
 
 use std::fs;
-use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::attempt::Recorder;
+use super::recorder::{BOOKMARK_FILE, Bookmark};
 use crate::agent::parse_reply;
-use crate::model::{Attempt, Context, Outcome, Result, WorkJob, WorkReply};
+use crate::model::{Attempt, Outcome, WorkJob, WorkReply};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::operation::evidence::relative_to;
-use crate::operation::{Flow, Site};
 use crate::workspace::Workspace;
 
-const BOOKMARK_FILE: &str = "bookmark.json";
-
-/// Left in the operation's folder just before the agent starts.
-#[derive(Serialize, Deserialize)]
-struct Bookmark {
-    slot: PathBuf,
-    recorder: Recorder,
-}
-
 impl Site<'_> {
-    pub fn leave_bookmark(&self, workspace: &Workspace, recorder: &Recorder) -> Result<()> {
-        let path = self.directory.join(BOOKMARK_FILE);
-        let bookmark = Bookmark { slot: workspace.slot_name().into(), recorder: recorder.clone() };
-        fs::write(&path, serde_json::to_vec(&bookmark).cannot_at("write", &path)?).cannot_at("write", &path)
-    }
-
     pub fn salvage(&mut self, attempt: Option<&Attempt>) -> Flow<Outcome> {
         let answer = self.answer_left_behind::<WorkReply>();
         let checkpoint = attempt.ok_or(Outcome::Interrupted)?.code.clone();

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::model::{Brief, Context, Result};
-use crate::operation::Site;
+use crate::operation::context::Site;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 

@@ -8,13 +8,15 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::visible::check_log;
 use crate::backlog::task_json;
 use crate::model::{
     ASSESS_LOG, AssessJob, AssessOutcome, Assessment, CommandResult, CommitId, Context, Failure, Outcome,
     Result, Status, TaskSpec,
 };
-use crate::operation::{Flow, Site, evidence};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
+use crate::operation::evidence;
+use crate::operation::evidence::check_log;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 

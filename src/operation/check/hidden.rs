@@ -7,8 +7,9 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::operation::exec::commands::Ran;
-use crate::operation::{Flow, Site};
 use crate::process::remove_tree;
 use crate::runtime::Pool;
 use crate::workspace::Caching;

@@ -4,21 +4,15 @@ use std::fs;
 
 use super::test_count::ran_tests;
 use crate::model::{
-    CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, FILE_CHANGES, Failure,
-    OperationKind, Outcome, Pass, Problem, Result, Toolchain, text,
+    CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, Failure, OperationKind, Outcome,
+    Pass, Problem, Result, Toolchain,
 };
-use crate::operation::evidence::read_masked;
+use crate::operation::context::Site;
+use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::evidence::{check_log, read_masked};
 use crate::operation::exec::commands::Ran;
-use crate::operation::{Ended, Flow, Site};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
-
-/// The rest are in `file-changes.txt`.
-const CHANGED_PATHS_NAMED: usize = 50;
-
-pub fn check_log(index: usize) -> String {
-    format!("check-{}.log", index + 1)
-}
 
 /// The checks of one commit that have passed so far.
 #[derive(Default)]
@@ -135,22 +129,6 @@ impl Site<'_> {
             return Ok(ran.into_result());
         }
         Err(Failure::Command(self.failure_of(workspace, ran, changed)).into())
-    }
-
-    pub fn changed_files(&self, workspace: &Workspace) -> Result<Vec<String>> {
-        let differences = workspace.differences()?;
-        if !differences.is_empty() {
-            let line = |(tag, path): &(char, bstr::BString)| {
-                let how = match tag {
-                    'R' => "deleted ",
-                    '?' => "created ",
-                    _ => "modified",
-                };
-                format!("{how} {}\n", text::one_line(&path.to_string()))
-            };
-            self.write_evidence(FILE_CHANGES, differences.iter().map(line).collect::<String>().as_bytes())?;
-        }
-        Ok(differences.iter().take(CHANGED_PATHS_NAMED).map(|(_, path)| path.to_string()).collect())
     }
 }
 

@@ -6,7 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::model::{Ending, Label, Outcome, Problem, Result, Signal};
-use crate::operation::{Flow, Machine, Site, evidence};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
+use crate::operation::evidence;
+use crate::operation::machine::Machine;
 use crate::process::{
     Confinement, Launch, LaunchFailure, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
     child_environment,
@@ -35,7 +38,10 @@ impl Site<'_> {
         if !self.is_batch {
             name_owner(&mut launch, self.label);
         }
-        self.name_job(&mut launch);
+        if let Some((own, _)) = &self.occurrence {
+            launch.set("LOOPER_SCHEDULE", without_nul(&own.name));
+            launch.set("LOOPER_ITEMS_FILE", self.items_file());
+        }
         launch
     }
 

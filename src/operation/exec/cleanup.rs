@@ -6,7 +6,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::child::name_owner;
 use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
-use crate::operation::{Ended, Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::{Ended, Flow};
 use crate::process::{MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};

@@ -4,7 +4,8 @@ use std::fs::File;
 
 use super::child::without_nul;
 use crate::model::{Context, Notification, Outcome};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::process::{Launch, remove_tree};
 
 const HOOK_LOG: &str = "hook.log";

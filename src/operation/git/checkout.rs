@@ -1,7 +1,8 @@
 //! The two operations on the user's working directory. Neither can be cancelled; both are short.
 
 use crate::model::{ObserveJob, Outcome, PublishJob};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::workspace::{Observed, Published, UserCheckout};
 
 impl Site<'_> {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crate::model::{Attention, AttentionKind, CommitId, DeliverJob, Delivery, Outcome, Problem, text};
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 
 impl Site<'_> {
     pub fn open_branch(&self, previous: Option<&CommitId>) -> Flow<Outcome> {

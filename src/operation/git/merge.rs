@@ -10,7 +10,8 @@ use crate::model::{
     Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
     text,
 };
-use crate::operation::{Flow, Site};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
 use crate::workspace::{History, INCLUDE_FILE, suspect};
 
 impl Site<'_> {

@@ -11,8 +11,10 @@ use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use self::upload::Supplies;
-use super::agent::attempt::Recorder;
-use super::{Ended, Flow, Site};
+use self::verification::Visit;
+use super::agent::recorder::Recorder;
+use super::context::Site;
+use super::early_exit::{Ended, Flow};
 use crate::model::{
     Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
 };
@@ -22,14 +24,6 @@ const RUNNER_LOG: &str = "runner.log";
 /// For a node to stop its agent, clean up and send its files.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_NAME: usize = 100;
-
-/// One stay on a node.
-struct Visit<'a> {
-    operation: &'a Operation,
-    node: Node,
-    /// Only a worker has one.
-    recorder: Option<Recorder>,
-}
 
 impl Site<'_> {
     pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> Flow<Outcome> {
@@ -107,8 +101,11 @@ impl Site<'_> {
         self.activity("sending the project", None);
         let outbox = connection.outbox.clone();
         let mut sending = Some(std::thread::spawn(move || supplies.send(&outbox, has)));
-        let recorder =
-            if let Job::Work(job) = &operation.job { Some(Recorder::of_relay(self, job)?) } else { None };
+        let recorder = if let Job::Work(job) = &operation.job {
+            Some(Recorder::new(self, job, None, false)?)
+        } else {
+            None
+        };
         let (mut visit, mut cancelled_at) = (Visit { operation, node, recorder }, None::<Instant>);
         loop {
             if let Some((message, attachment)) = connection.receive()?

@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 
 use crate::git::Scratch;
 use crate::model::{CommitId, Context, Job, Operation, Problem, ProjectPath, Result};
-use crate::operation::Site;
 use crate::operation::check::hidden;
+use crate::operation::context::Site;
 use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode};
 use crate::workspace::included_paths;
 

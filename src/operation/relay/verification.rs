@@ -1,11 +1,11 @@
 //! What the controller makes sure of before it passes a node's conclusion on.
 
-use super::Visit;
 use crate::model::{
-    CheckJob, CommandSource, Conclusion, Context, Failure, Job, Node, Outcome, Pass, Problem, ResourceStatus,
-    Result,
+    CheckJob, CommandSource, Conclusion, Context, Failure, Job, Node, Operation, Outcome, Pass, Problem,
+    ResourceStatus, Result,
 };
-use crate::operation::Site;
+use crate::operation::agent::recorder::Recorder;
+use crate::operation::context::Site;
 use crate::runner::Breakdown;
 
 pub fn distrust(node: &Node, why: &str) -> Problem {
@@ -97,4 +97,12 @@ fn can_come_of(outcome: &Outcome, job: &Job) -> bool {
                 | (Outcome::Answered(_), Job::Ask(_) | Job::Shell(_))
         ),
     }
+}
+
+/// One stay on a node.
+pub struct Visit<'a> {
+    pub operation: &'a Operation,
+    pub node: Node,
+    /// Only a worker has one.
+    pub recorder: Option<Recorder>,
 }

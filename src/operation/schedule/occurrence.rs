@@ -1,33 +1,23 @@
 //! What is particular to the operations of scheduled jobs.
 
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::Read;
-use std::path::PathBuf;
-use std::time::Duration;
 
-use crate::agent::{Assignment, Situation};
+use crate::agent::Assignment;
 use crate::model::{
-    AskReply, CommandSource, Context, Deed, Ending, Failure, Outcome, PREFLIGHT_LOG, ProjectPath, Result,
-    Sandbox, ScriptJob, WorkJob, text,
+    CommandSource, Context, Deed, Ending, Failure, Outcome, PREFLIGHT_LOG, ProjectPath, Result, Sandbox,
+    WorkJob,
 };
-use crate::operation::exec::child::without_nul;
-use crate::operation::exec::commands::INSTALL_BASH;
-use crate::operation::{Flow, Site, evidence};
-use crate::process::{Launch, Withholding, remove_tree, require_sandbox};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
+use crate::operation::evidence;
+use crate::process::require_sandbox;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
-const POLL_TIMEOUT: Duration = Duration::from_secs(120);
-const LARGEST_READ: u64 = 16 << 20;
-const LONGEST_ITEM: usize = 16_000;
 const SHELL_LOG: &str = "shell.log";
-const POSTRUN_LOG: &str = "postrun.log";
 
 impl Site<'_> {
-    fn items_file(&self) -> PathBuf {
-        self.context_dir().join("items.txt")
-    }
-
     pub fn take_job_terms(&mut self) -> Result<()> {
         let Some((own, _)) = &self.occurrence else { return Ok(()) };
         if own.terms.safe && self.sandbox.is_none() && require_sandbox(false).is_ok() {
@@ -38,13 +28,6 @@ impl Site<'_> {
         }
         let lines: String = own.items.iter().map(|item| format!("{item}\n")).collect();
         fs::write(self.items_file(), lines).cannot_at("write", &self.items_file())
-    }
-
-    pub fn name_job(&self, launch: &mut Launch) {
-        if let Some((own, _)) = &self.occurrence {
-            launch.set("LOOPER_SCHEDULE", without_nul(&own.name));
-            launch.set("LOOPER_ITEMS_FILE", self.items_file());
-        }
     }
 
     /// No agent is called after one that fails. Returns whether there was one.
@@ -100,20 +83,6 @@ impl Site<'_> {
         Ok(())
     }
 
-    pub fn ask(&mut self, job: &WorkJob) -> Flow<Outcome> {
-        let workspace =
-            self.workspace(Pool::Throwaway, &job.onto, &self.tree_of(&job.onto)?, Caching::Never)?;
-        self.tidily(&workspace, |site| {
-            site.run_preflight(&workspace)?;
-            let prompt = site.prompt(
-                job,
-                &Situation { assignment: site.assignment(&workspace), ..Situation::default() },
-            )?;
-            let AskReply { answer } = site.call_agent(&workspace, &prompt, |_| {})?;
-            site.verify_deed(&workspace).map(|()| Outcome::Answered(answer))
-        })
-    }
-
     /// Whatever it changes in the workspace is dropped.
     pub fn run_shell_job(&mut self, job: &WorkJob) -> Flow<Outcome> {
         let Some(Deed::Shell { command, .. }) = self.occurrence.as_ref().map(|(own, _)| own.action.clone())
@@ -136,7 +105,7 @@ impl Site<'_> {
         })
     }
 
-    fn verify_deed(&self, workspace: &Workspace) -> Flow<()> {
+    pub fn verify_deed(&self, workspace: &Workspace) -> Flow<()> {
         let verify = self
             .occurrence
             .as_ref()
@@ -145,63 +114,5 @@ impl Site<'_> {
         verify.map_or(Ok(()), |(command, task)| {
             self.require_pass(workspace, CommandSource::Task(task), command, "verify.log")
         })
-    }
-
-    /// It leaves no evidence, since most polls find nothing.
-    pub fn poll(&self, job: &ScriptJob) -> Flow<Outcome> {
-        let (items, errors) = (self.directory.join("items"), self.directory.join("errors"));
-        let launch =
-            Launch { stderr: Some(errors.clone().into()), ..self.launch_at_home(job, "poll", &items) };
-        let ending = self.run_at_home(launch, job, Some(POLL_TIMEOUT))?;
-        if ending != Ending::SUCCESS {
-            let how = if ending == Ending::TimedOut {
-                format!("ran for over {}", text::brief_span(POLL_TIMEOUT.as_secs_f64()))
-            } else {
-                ending.to_string()
-            };
-            let said = text::headline(&evidence::excerpt(&errors, &self.machine.masker));
-            return Ok(Outcome::Polled(Err(format!("{how}: {said}").trim_end_matches(": ").into())));
-        }
-        let mut bytes = Vec::new();
-        File::open(&items)
-            .and_then(|file| file.take(LARGEST_READ).read_to_end(&mut bytes))
-            .cannot_at("read", &items)?;
-        let printed = self.machine.masker.text(&String::from_utf8_lossy(&bytes));
-        let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
-        Ok(Outcome::Polled(Ok(lines.map(|line| text::shortened(line.into(), LONGEST_ITEM)).collect())))
-    }
-
-    pub fn postrun(&self, job: &ScriptJob) -> Flow<Outcome> {
-        let mut launch = self.launch_at_home(job, "postrun", &self.evidence_dir().join(POSTRUN_LOG));
-        if let Some(ran) = &job.after {
-            launch.set("LOOPER_TASK_ID", without_nul(&ran.task.0));
-            launch.set("LOOPER_RESULT", ran.result.to_string());
-            launch.set("LOOPER_MESSAGE", without_nul(&ran.summary));
-        }
-        let ending = self.run_at_home(launch, job, self.machine.settings.check_timeout)?;
-        let error = self
-            .complaint(ending, "check_timeout", POSTRUN_LOG)
-            .map(|how| format!("the postrun of {} {how}", job.name));
-        if error.is_none() {
-            // Only a failure is worth a ref.
-            let _ = remove_tree(&self.evidence_dir());
-        }
-        Ok(Outcome::Attended(error))
-    }
-
-    /// In the user's own folder, where the remotes are.
-    fn launch_at_home(&self, job: &ScriptJob, role: &str, log: &std::path::Path) -> Launch {
-        let mut launch = self.launch(&self.machine.scratch.repository.root.join(self.folder()), role, log);
-        launch.set("LOOPER_SCHEDULE", without_nul(&job.name));
-        launch
-    }
-
-    fn run_at_home(&self, mut launch: Launch, job: &ScriptJob, limit: Option<Duration>) -> Flow<Ending> {
-        let settings = &self.machine.settings;
-        let withholding = Withholding::from_agents(settings)?;
-        withholding.apply(&mut launch);
-        self.through_bash(&mut launch, &job.command, &withholding, settings.login_shell)?;
-        let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
-        self.supervise_for(limit, &lock, &launch, INSTALL_BASH)
     }
 }

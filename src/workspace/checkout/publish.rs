@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::targets::{Stamp, Survey, Target, first_non_folder};
+use super::targets::{Survey, Target, stamp_of};
 use super::user_checkout::UserCheckout;
 use crate::git::{EntryKind, WorkTree};
 use crate::model::{Attention, CommitId, Context, PublishJob, PublishMode, Result, TreeId};
 use crate::process::crash_point;
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
-use crate::workspace::snapshot::take::on_disk;
+use crate::workspace::paths::{first_non_folder, on_disk};
 
 pub enum Published {
     Whole,
@@ -153,7 +153,7 @@ fn temporary_for(file: &Path) -> PathBuf {
 }
 
 fn delete(root: &Path, target: &Target) -> io::Result<bool> {
-    if target.stamp.is_none() || Stamp::of(&target.file) != target.stamp {
+    if target.stamp.is_none() || stamp_of(&target.file) != target.stamp {
         return Ok(target.stamp.is_none());
     }
     fs::remove_file(&target.file)?;
@@ -180,7 +180,7 @@ fn write(root: &Path, target: &Target, staged: &Path) -> io::Result<bool> {
         copy.sync_all()?;
     }
     crash_point("file about to be replaced");
-    let is_unchanged = |path: &Path| Stamp::of(path) == old;
+    let is_unchanged = |path: &Path| stamp_of(path) == old;
     replace_if(
         &temporary,
         &target.file,

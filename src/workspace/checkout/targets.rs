@@ -10,7 +10,8 @@ use bstr::{BString, ByteSlice};
 use super::user_checkout::UserCheckout;
 use crate::git::{Change, EntryKind};
 use crate::model::{Attention, AttentionKind, Problem, ProjectPath, Result, TreeId, text};
-use crate::workspace::snapshot::take::on_disk;
+use crate::process::FileStamp;
+use crate::workspace::paths::{first_non_folder, on_disk};
 
 pub struct Survey {
     root: PathBuf,
@@ -24,33 +25,7 @@ pub struct Target {
     pub change: Change,
     pub file: PathBuf,
     /// Absent unless a file or a link is there, below real folders only.
-    pub stamp: Option<Stamp>,
-}
-
-/// Changes whenever a file's content or mode does, and survives a rename.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Stamp {
-    inode: u64,
-    size: u64,
-    modified: (i64, i64),
-    pub mode: u32,
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().filter(|found| !found.is_dir()).map(|found| Self::from(&found))
-    }
-}
-
-impl From<&Metadata> for Stamp {
-    fn from(found: &Metadata) -> Self {
-        Self {
-            inode: found.ino(),
-            size: found.len(),
-            modified: (found.mtime(), found.mtime_nsec()),
-            mode: found.mode(),
-        }
-    }
+    pub stamp: Option<FileStamp>,
 }
 
 impl Survey {
@@ -73,7 +48,7 @@ impl Survey {
             }
             if change.old != change.new {
                 let file = on_disk(&root, &change.path);
-                let stamp = Stamp::of(&file).filter(|_| first_non_folder(&root, &file).is_none());
+                let stamp = stamp_of(&file).filter(|_| first_non_folder(&root, &file).is_none());
                 targets.push(Target { change, file, stamp });
             }
         }
@@ -144,9 +119,8 @@ impl Survey {
     }
 }
 
-/// The outermost thing between `root` and `file` that exists and is not a real folder. Writing through a
-/// link there could leave the project.
-pub fn first_non_folder<'a>(root: &Path, file: &'a Path) -> Option<&'a Path> {
-    let parents = file.ancestors().skip(1).take_while(|parent| *parent != root);
-    parents.filter(|parent| parent.symlink_metadata().is_ok_and(|found| !found.is_dir())).last()
+/// Absent for a folder. Publication compares a file after renaming it, which changes its ctime.
+pub fn stamp_of(path: &Path) -> Option<FileStamp> {
+    let found = path.symlink_metadata().ok().filter(|found| !found.is_dir())?;
+    Some(FileStamp::from(&found).without_ctime())
 }

@@ -12,8 +12,9 @@ use bstr::{BStr, BString, ByteSlice};
 use crate::git::{Entry, Repository, WorkTree};
 use crate::model::{Context, Line, ProjectPath, Result, WithheldReason};
 use crate::workspace::history::History;
+use crate::workspace::paths::{has_file, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
-use crate::workspace::snapshot::take::{NewFiles, Screen, doubt, has_file, on_disk};
+use crate::workspace::snapshot::take::{NewFiles, Screen, doubt};
 
 pub struct UsersFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,

@@ -8,10 +8,11 @@ use bstr::BString;
 use super::submodules::Submodule;
 use crate::git::{Entry, WorkTree};
 use crate::model::{ProjectPath, Result, WithheldReason};
+use crate::workspace::paths::{holds, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
 use crate::workspace::snapshot::listing::Listing;
 use crate::workspace::snapshot::take;
-use crate::workspace::snapshot::take::{NewFiles, Screen, Snapshot, holds, on_disk};
+use crate::workspace::snapshot::take::{NewFiles, Screen, Snapshot};
 
 pub struct AgentsFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,

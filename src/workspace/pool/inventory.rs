@@ -12,7 +12,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::model::ProjectPath;
-use crate::workspace::checkout::targets::Stamp;
+use crate::process::FileStamp;
 
 pub struct Inventory {
     top: PathBuf,
@@ -25,7 +25,7 @@ pub struct Inventory {
 #[derive(PartialEq)]
 enum Item {
     Folder { mode: u32 },
-    File(Stamp),
+    File(FileStamp),
 }
 
 impl Inventory {
@@ -80,7 +80,7 @@ fn survey(top: &Path, caches: &Gitignore) -> io::Result<Vec<(PathBuf, Item)>> {
         let item = if found.is_dir() {
             Item::Folder { mode: found.mode() }
         } else {
-            Item::File(Stamp::from(&found))
+            Item::File(FileStamp::from(&found).without_ctime())
         };
         Ok((entry.into_path(), item))
     };

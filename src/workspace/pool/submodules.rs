@@ -9,8 +9,8 @@ use bstr::{BString, ByteSlice};
 use crate::git::{Repository, Scratch, WorkTree};
 use crate::model::{CommitId, Context, ProjectPath, Result, text};
 use crate::process::remove_tree;
+use crate::workspace::paths::on_disk;
 use crate::workspace::snapshot::listing::Listing;
-use crate::workspace::snapshot::take::on_disk;
 
 pub struct Submodule {
     /// From the top of the outermost repository.

@@ -18,10 +18,10 @@ use crate::model::{
 };
 use crate::process::remove_tree;
 use crate::runtime::Slot;
-use crate::workspace::checkout::targets::first_non_folder;
+use crate::workspace::paths::{first_non_folder, on_disk};
 use crate::workspace::snapshot::included::{IncludeRules, copy_included};
 use crate::workspace::snapshot::listing::Listing;
-use crate::workspace::snapshot::take::{Snapshot, on_disk};
+use crate::workspace::snapshot::take::Snapshot;
 
 /// A change to one of these makes cached dependencies doubtful.
 const LOCK_FILES: &[&str] =

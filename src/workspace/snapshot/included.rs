@@ -11,11 +11,10 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::WalkDir;
 
 use super::listing::Listing;
-use super::take::on_disk;
 use crate::git::{Repository, Scratch};
 use crate::model::{Context, Result, TreeId};
 use crate::process::remove_tree;
-use crate::workspace::checkout::targets::first_non_folder;
+use crate::workspace::paths::{first_non_folder, on_disk};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
 const LARGEST_VARIABLES_FILE: u64 = 64 << 10;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 use walkdir::WalkDir;
 
-use super::take::on_disk;
 use crate::git::{Entry, EntryKind, Scratch, WorkTree};
 use crate::model::{Context, Result, TreeId};
 use crate::process::remove_tree;
+use crate::workspace::paths::on_disk;
 
 pub struct Listing {
     pub tree: TreeId,

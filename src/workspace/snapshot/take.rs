@@ -1,11 +1,9 @@
 //! Turns a directory into a tree. History is permanent, so new files are looked at before git stores them.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 
@@ -14,7 +12,7 @@ use crate::git::{Change, Entry, Objects, WorkTree};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
 use crate::runtime::TEMPORARY_PREFIX;
-use crate::workspace::checkout::targets::first_non_folder;
+use crate::workspace::paths::{has_file, holds, on_disk};
 
 pub const LARGEST_NEW_FILE: u64 = 50 << 20;
 /// How much of a file's start is searched for a key.
@@ -151,12 +149,6 @@ fn take_edits<S: Screen>(work_tree: &WorkTree, task_file: &ProjectPath, screen: 
     if screen.may_have_new_files() { work_tree.untracked() } else { Ok(Vec::new()) }
 }
 
-pub fn holds(file: &Path, content: &[u8]) -> bool {
-    let has_its_size =
-        file.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() == content.len() as u64);
-    has_its_size && std::fs::read(file).is_ok_and(|found| found == content)
-}
-
 fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()> {
     if given.is_empty() {
         return work_tree.add_tracked();
@@ -169,12 +161,6 @@ fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()
     let (present, gone): (Vec<_>, Vec<_>) = changed.partition(|path| has_file(&work_tree.directory, path));
     work_tree.forget(&gone)?;
     work_tree.add(&present)
-}
-
-/// A link counts, but not what lies behind one.
-pub fn has_file(root: &Path, path: &[u8]) -> bool {
-    let file = on_disk(root, path);
-    file.symlink_metadata().is_ok_and(|found| !found.is_dir()) && first_non_folder(root, &file).is_none()
 }
 
 /// Size is no reason to withhold a file of which history gets only a pointer.
@@ -213,8 +199,4 @@ pub fn looks_like_a_secret(name: &str, file: &Path) -> bool {
     let mut start = Vec::new();
     let _ = File::open(file).and_then(|file| file.take(SECRET_WITHIN as u64).read_to_end(&mut start));
     is_secret_file(name) || starts_like_a_secret(&start)
-}
-
-pub fn on_disk(root: &Path, path: &[u8]) -> PathBuf {
-    root.join(OsStr::from_bytes(path))
 }

@@ -6,7 +6,6 @@ use std::sync::LazyLock;
 use regex::Regex;
 use similar::TextDiff;
 
-use super::FileChange;
 use crate::model::{Sign, SignKind};
 
 /// How alike two tests with different names must be to count as one that was renamed.
@@ -246,4 +245,11 @@ fn dropped_modules<'a>(file: &'a FileChange, changes: &'a [FileChange]) -> impl 
             && !modules(&file.new).any(|kept| kept == *name)
             && !is_deleted(name)
     })
+}
+
+/// A text is absent where there is no such file.
+pub struct FileChange {
+    pub path: String,
+    pub old: Option<String>,
+    pub new: Option<String>,
 }

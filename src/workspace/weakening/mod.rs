@@ -8,18 +8,12 @@ mod tests;
 use bstr::ByteSlice;
 use similar::{ChangeTag, TextDiff};
 
+use self::inventory::FileChange;
 use crate::git::{Entry, Objects};
 use crate::model::{Result, Suspicion, TreeId, text};
 
 /// Larger files are generated or data.
 const LARGEST_FILE: usize = 2 << 20;
-
-/// A text is absent where there is no such file.
-struct FileChange {
-    path: String,
-    old: Option<String>,
-    new: Option<String>,
-}
 
 /// `commands` are setup and the checks, which run in `folder`.
 pub fn suspect(

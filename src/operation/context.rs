@@ -1,0 +1,132 @@
+//! The state of one running operation: its folders, its settings and what it has gathered so far.
+
+use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use super::machine::Machine;
+use crate::model::{
+    Code, CommitId, Context, Label, Memory, Occurrence, OperationKind, ProjectPath, Resources, Result,
+    Sandbox, Signal, Trail, TreeId, Usage,
+};
+use crate::runtime::Pool;
+use crate::workspace::{Caching, Workspace};
+
+/// One running operation's folder and what it has gathered so far.
+pub struct Site<'a> {
+    pub machine: &'a Machine,
+    pub label: &'a Label,
+    pub task_file: &'a ProjectPath,
+    pub folder: Option<ProjectPath>,
+    pub model: Option<String>,
+    pub occurrence: Option<(Occurrence, Memory)>,
+    pub sandbox: Option<Sandbox>,
+    pub trail: Trail,
+    pub directory: PathBuf,
+    pub started: Instant,
+    pub cancelled: &'a AtomicBool,
+    pub signal: &'a dyn Fn(Signal) -> Result<()>,
+    pub agent: Option<String>,
+    pub usage: Usage,
+    pub code: Option<Code>,
+    pub peak_memory: Cell<Option<u64>>,
+    pub resources: Option<Resources>,
+    /// For now, logs and artifacts go where they are not collected.
+    pub is_hidden: bool,
+    /// It checks several tasks, of which its label names only the last.
+    pub is_batch: bool,
+}
+
+impl<'a> Site<'a> {
+    pub fn evidence_dir(&self) -> PathBuf {
+        if self.is_hidden {
+            self.directory.join("hidden")
+        } else {
+            self.machine.runtime.evidence(&self.label.id)
+        }
+    }
+
+    pub fn artifact_dir(&self) -> PathBuf {
+        if self.is_hidden {
+            self.evidence_dir().join("artifacts")
+        } else {
+            self.machine.runtime.artifacts(&self.label.id)
+        }
+    }
+
+    pub fn context_dir(&self) -> PathBuf {
+        self.evidence_dir().join("context")
+    }
+
+    /// The project's folder from the top of the repository.
+    pub fn folder(&self) -> &str {
+        self.folder.as_ref().map_or("", AsRef::as_ref)
+    }
+
+    /// Where agents and commands start. The project's folder may have no file in git yet, or have become a link.
+    pub fn project_in(&self, workspace: &Workspace) -> PathBuf {
+        let folder = self
+            .folder
+            .as_ref()
+            .map_or_else(|| workspace.path().to_owned(), |folder| workspace.path().join(folder.as_ref()));
+        let mut below_the_top = folder.ancestors().take_while(|path| *path != workspace.path());
+        let is_usable = !below_the_top.any(Path::is_symlink) && std::fs::create_dir_all(&folder).is_ok();
+        if is_usable { folder } else { workspace.path().to_owned() }
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.cancelled.load(Ordering::Relaxed)
+    }
+
+    /// `log` names the file of the evidence that is growing.
+    pub fn activity(&self, words: impl Into<String>, log: Option<&str>) {
+        let _ = (self.signal)(Signal::Activity { words: words.into(), log: log.map(Into::into) });
+    }
+
+    pub fn keep(&self, commit: &CommitId, known: Vec<CommitId>) -> Result<()> {
+        if known.contains(commit) {
+            return Ok(());
+        }
+        (self.signal)(Signal::Keep { commit: commit.clone(), known })
+    }
+
+    pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
+        self.machine.scratch.objects().tree_of(commit)
+    }
+
+    pub fn workspace(
+        &self,
+        pool: Pool,
+        head: &CommitId,
+        files: &TreeId,
+        caching: Caching,
+    ) -> Result<Workspace<'a>> {
+        self.activity("preparing a workspace", None);
+        // An agent finds a conversation again only in the folder where it began.
+        let pool = self.kept_conversation().map_or(pool, |(own, _)| Pool::Conversation(own.schedule));
+        let slot = self.machine.runtime.claim(pool, &self.label.id)?;
+        let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
+        workspace.takes_copies_away = self.machine.is_node;
+        Ok(workspace)
+    }
+
+    pub fn kept_conversation(&self) -> Option<&(Occurrence, Memory)> {
+        self.occurrence.as_ref().filter(|(own, _)| {
+            own.terms.keep_context && matches!(self.label.kind, OperationKind::Work | OperationKind::Ask)
+        })
+    }
+
+    pub fn write_evidence(&self, name: &str, content: &[u8]) -> Result<()> {
+        let path = self.evidence_dir().join(name);
+        std::fs::write(&path, content).cannot_at("write", &path)
+    }
+
+    pub fn items_file(&self) -> PathBuf {
+        self.context_dir().join("items.txt")
+    }
+}
+
+pub fn seconds_since(started: Instant) -> f64 {
+    (started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0
+}

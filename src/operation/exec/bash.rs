@@ -1,0 +1,88 @@
+//! Runs a script with Bash. Bash sources it from a private file, so its text is in nobody's `ps`, has no
+//! size limit, and can end with `return`.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::time::Duration;
+
+use crate::model::{Context, Ending, Problem, Result};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
+use crate::process::{Launch, Withholding, remove_tree};
+use crate::workspace::Workspace;
+
+/// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back. It may also
+/// exit or `exec` another shell, so the wrapper leaves proof that it was reached. The subshell keeps an
+/// `exit` from running `.bash_logout`, whose status would replace the command's.
+const WRAPPER: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
+cd -- "$LOOPER_WORKSPACE" || exit
+unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
+: > "$LOOPER_STARTED"
+(. "$LOOPER_SCRIPT")"#;
+
+/// Each script replaces the last, so none can read a hidden check that ran before it.
+const SCRIPT: &str = "script.sh";
+
+const PROOF: &str = "bash/started";
+
+pub const INSTALL_BASH: &str = "Install Bash, and put it on PATH.";
+
+impl Site<'_> {
+    /// Turns `launch` into one that has Bash source `script`.
+    pub fn through_bash(
+        &self,
+        launch: &mut Launch,
+        script: &str,
+        withholding: &Withholding,
+        login: bool,
+    ) -> Result<()> {
+        let (path, proof) = (self.directory.join(SCRIPT), self.directory.join(PROOF));
+        let folder = proof.parent().unwrap_or(&proof);
+        remove_tree(folder).and_then(|()| std::fs::create_dir(folder)).cannot_at("create", folder)?;
+        launch.allow(folder);
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
+        file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
+        launch.program = "bash".into();
+        let wrapper =
+            if login { format!("{}\n{WRAPPER}", withholding.as_bash()) } else { WRAPPER.to_owned() };
+        launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), wrapper.into()];
+        launch.set("LOOPER_STARTED", proof);
+        launch.set("LOOPER_SCRIPT", path);
+        launch.set("LOOPER_LOGIN", if login { "1" } else { "" });
+        launch.set("LOOPER_CALLER_PATH", std::env::var_os("PATH").unwrap_or_default());
+        launch.set("LOOPER_WORKSPACE", launch.directory.clone());
+        Ok(())
+    }
+
+    pub fn run_script(
+        &self,
+        workspace: &Workspace,
+        mut launch: Launch,
+        name: &str,
+        script: &str,
+        limit: Option<Duration>,
+    ) -> Flow<Ending> {
+        let settings = &self.machine.settings;
+        let withholding = if name == "assess" {
+            Withholding::from_agents(settings)?
+        } else {
+            Withholding::from_commands(settings)?
+        };
+        withholding.apply(&mut launch);
+        self.through_bash(&mut launch, script, &withholding, settings.login_shell)?;
+        let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
+        if !self.directory.join(PROOF).exists() && ending != Ending::TimedOut {
+            self.require_entered(&launch, ending)?;
+            let step = name.split('-').next().unwrap_or(name);
+            return Err(Problem::new(
+                format!(
+                    "Bash {ending} before it reached the {step}: a start-up file exits, or runs another shell"
+                ),
+                "Pass --login-shell off, or make that part of your profile run only in interactive shells.",
+            )
+            .into());
+        }
+        Ok(ending)
+    }
+}

@@ -1,0 +1,65 @@
+//! What all the operations on one machine share.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use crate::git::{Repository, Scratch};
+use crate::model::secrets::Masker;
+use crate::model::{CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings};
+use crate::process::guardian_program;
+use crate::runtime::{Ledger, RuntimeDir};
+
+/// What is particular to the machine that operations run on.
+pub struct Machine {
+    pub scratch: Scratch,
+    pub runtime: RuntimeDir,
+    pub ledger: Ledger,
+    pub settings: Settings,
+    pub masker: Masker,
+    pub guardian: PathBuf,
+    pub checkout: CheckoutId,
+    pub session: SessionId,
+    /// It runs operations for a controller somewhere else.
+    pub is_node: bool,
+    /// The runners that have found a node in this session.
+    pub(super) proven_runners: Mutex<Vec<Runner>>,
+}
+
+impl Machine {
+    pub fn new(
+        repository: Repository,
+        runtime: RuntimeDir,
+        session: &SessionId,
+        ledger: Ledger,
+        settings: Settings,
+        masker: Masker,
+    ) -> Result<Self> {
+        let runtime = runtime.prepare()?;
+        Ok(Self {
+            checkout: repository.checkout_id()?,
+            session: session.clone(),
+            scratch: Scratch::create(repository, runtime.objects(session))?,
+            guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,
+            runtime,
+            ledger,
+            settings,
+            masker,
+            is_node: false,
+            proven_runners: Mutex::default(),
+        })
+    }
+
+    /// Makes a deleted runtime directory anew. No operation may be running.
+    pub fn renew_if_deleted(&self) -> Result<()> {
+        if !self.scratch.exists() {
+            self.runtime.clone().prepare()?;
+            Scratch::create(self.scratch.repository.clone(), self.runtime.objects(&self.session))?;
+            guardian_program(&self.runtime.path).cannot("find Looper's own program")?;
+        }
+        Ok(())
+    }
+
+    pub fn resource_prefix(&self, label: &Label) -> ResourcePrefix {
+        ResourcePrefix::of(&self.checkout, &label.id)
+    }
+}

@@ -1,0 +1,78 @@
+//! A schedule's poll and postrun commands, which run in the user's own folder and not in a workspace.
+
+use std::fs::File;
+use std::io::Read;
+use std::time::Duration;
+
+use crate::model::{Context, Ending, Outcome, ScriptJob, text};
+use crate::operation::context::Site;
+use crate::operation::early_exit::Flow;
+use crate::operation::evidence;
+use crate::operation::exec::bash::INSTALL_BASH;
+use crate::operation::exec::child::without_nul;
+use crate::process::{Launch, Withholding, remove_tree};
+
+const POLL_TIMEOUT: Duration = Duration::from_secs(120);
+const LARGEST_READ: u64 = 16 << 20;
+const LONGEST_ITEM: usize = 16_000;
+const POSTRUN_LOG: &str = "postrun.log";
+
+impl Site<'_> {
+    /// It leaves no evidence, since most polls find nothing.
+    pub fn poll(&self, job: &ScriptJob) -> Flow<Outcome> {
+        let (items, errors) = (self.directory.join("items"), self.directory.join("errors"));
+        let launch =
+            Launch { stderr: Some(errors.clone().into()), ..self.launch_at_home(job, "poll", &items) };
+        let ending = self.run_at_home(launch, job, Some(POLL_TIMEOUT))?;
+        if ending != Ending::SUCCESS {
+            let how = if ending == Ending::TimedOut {
+                format!("ran for over {}", text::brief_span(POLL_TIMEOUT.as_secs_f64()))
+            } else {
+                ending.to_string()
+            };
+            let said = text::headline(&evidence::excerpt(&errors, &self.machine.masker));
+            return Ok(Outcome::Polled(Err(format!("{how}: {said}").trim_end_matches(": ").into())));
+        }
+        let mut bytes = Vec::new();
+        File::open(&items)
+            .and_then(|file| file.take(LARGEST_READ).read_to_end(&mut bytes))
+            .cannot_at("read", &items)?;
+        let printed = self.machine.masker.text(&String::from_utf8_lossy(&bytes));
+        let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
+        Ok(Outcome::Polled(Ok(lines.map(|line| text::shortened(line.into(), LONGEST_ITEM)).collect())))
+    }
+
+    pub fn postrun(&self, job: &ScriptJob) -> Flow<Outcome> {
+        let mut launch = self.launch_at_home(job, "postrun", &self.evidence_dir().join(POSTRUN_LOG));
+        if let Some(ran) = &job.after {
+            launch.set("LOOPER_TASK_ID", without_nul(&ran.task.0));
+            launch.set("LOOPER_RESULT", ran.result.to_string());
+            launch.set("LOOPER_MESSAGE", without_nul(&ran.summary));
+        }
+        let ending = self.run_at_home(launch, job, self.machine.settings.check_timeout)?;
+        let error = self
+            .complaint(ending, "check_timeout", POSTRUN_LOG)
+            .map(|how| format!("the postrun of {} {how}", job.name));
+        if error.is_none() {
+            // Only a failure is worth a ref.
+            let _ = remove_tree(&self.evidence_dir());
+        }
+        Ok(Outcome::Attended(error))
+    }
+
+    /// In the user's own folder, where the remotes are.
+    fn launch_at_home(&self, job: &ScriptJob, role: &str, log: &std::path::Path) -> Launch {
+        let mut launch = self.launch(&self.machine.scratch.repository.root.join(self.folder()), role, log);
+        launch.set("LOOPER_SCHEDULE", without_nul(&job.name));
+        launch
+    }
+
+    fn run_at_home(&self, mut launch: Launch, job: &ScriptJob, limit: Option<Duration>) -> Flow<Ending> {
+        let settings = &self.machine.settings;
+        let withholding = Withholding::from_agents(settings)?;
+        withholding.apply(&mut launch);
+        self.through_bash(&mut launch, &job.command, &withholding, settings.login_shell)?;
+        let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
+        self.supervise_for(limit, &lock, &launch, INSTALL_BASH)
+    }
+}
