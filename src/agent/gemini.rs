@@ -1,6 +1,7 @@
 //! Google's Gemini CLI.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
 use regex::Regex;
@@ -12,6 +13,7 @@ use super::adapter::{
     with_model,
 };
 use super::passage::{Passage, PassageKind};
+use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
 /// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
@@ -238,6 +240,7 @@ fn classify(said: &str, time: Option<Timestamp>, ending: Option<Ending>) -> Trou
 
 /// `Your quota will reset after 2h7m31s`, or `Suggested retry after 3600s`.
 fn stated_delay(said: &str) -> Option<SignedDuration> {
-    let stated = Regex::new("(?:reset after|retry after|retry in) ((?:[0-9.]+(?:h|ms|m|s))+)").ok()?;
-    stated.captures(said)?[1].parse().ok()
+    static DELAY: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex("(?:reset after|retry after|retry in) ((?:[0-9.]+(?:h|ms|m|s))+)"));
+    DELAY.captures(said)?[1].parse().ok()
 }

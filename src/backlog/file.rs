@@ -8,11 +8,9 @@ use super::document::Document;
 use super::fields::Source;
 use super::parse::parse;
 use super::{checklist, edit, limits};
-use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState, is_markdown};
-use crate::process::crash_point;
+use crate::model::{Context, Problem, ProjectPath, Result, TaskFileEdit, TaskFileState, is_markdown, text};
+use crate::process::{crash_point, remove_leftover_file};
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 #[derive(Clone)]
 pub struct TaskFile {
@@ -35,7 +33,7 @@ impl TaskFile {
 
     /// Only for the lock holder: removes what a crash in the middle of a write left.
     pub fn clear_leftover(&self) {
-        let _ = fs::remove_file(self.target_and_temporary().1);
+        remove_leftover_file(&self.target_and_temporary().1);
     }
 
     /// A task file that is a link stays one.
@@ -77,17 +75,12 @@ impl TaskFile {
         let new = match (edit, self.text()?) {
             (TaskFileEdit::Create { tasks, .. }, None) if is_markdown(&self.name) => update("", &[], tasks),
             (TaskFileEdit::Create { purpose, tasks }, None) => Some(edit::render(purpose, tasks)),
-            (TaskFileEdit::Update { changed, added }, Some(text)) => {
-                let marked = old.as_ref().is_some_and(|old| old.starts_with(BYTE_ORDER_MARK.as_bytes()));
-                update(&text, changed, added)
-                    .map(|text| if marked { BYTE_ORDER_MARK.to_owned() + &text } else { text })
-            }
+            (TaskFileEdit::Update { changed, added }, Some(text)) => update(&text, changed, added),
             (TaskFileEdit::Restore { text, changed, added }, _) => update(text, changed, added),
             _ => None,
         };
-        if matches!(edit, TaskFileEdit::Restore { .. })
-            && new.as_ref().map(String::as_bytes) == old.as_deref()
-        {
+        let new = new.map(|new| text::encode_like(old.as_deref().unwrap_or_default(), &new));
+        if matches!(edit, TaskFileEdit::Restore { .. }) && new == old {
             return Ok(());
         }
         if let Some(new) = new {
@@ -103,7 +96,7 @@ impl TaskFile {
         Ok(())
     }
 
-    fn write(&self, old: Option<&[u8]>, new: &str) -> io::Result<()> {
+    fn write(&self, old: Option<&[u8]>, new: &[u8]) -> io::Result<()> {
         let (target, temporary) = self.target_and_temporary();
         self.clear_leftover();
         fs::create_dir_all(target.parent().unwrap_or(&target))?;
@@ -111,7 +104,7 @@ impl TaskFile {
         if let Ok(existing) = target.metadata() {
             file.set_permissions(existing.permissions())?;
         }
-        file.write_all(new.as_bytes())?;
+        file.write_all(new)?;
         file.sync_all()?;
         crash_point("task file about to be replaced");
         let is_unchanged = |path: &Path| fs::read(path).ok().as_deref() == old;

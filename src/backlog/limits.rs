@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::model::{Problem, Result};
+use crate::model::{Problem, Result, text};
 
 const MOST_TASKS: usize = 100_000;
 const MOST_MEGABYTES: u64 = 64;
@@ -20,13 +20,7 @@ pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
     if bytes.len() as u64 > MOST_MEGABYTES << 20 {
         return Err(Problem::new(format!("{name} is larger than {MOST_MEGABYTES} MiB"), SPLIT));
     }
-    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
-    // Looper writes UTF-8, which would change every byte of any other file.
-    if has_errors || encoding != encoding_rs::UTF_8 {
-        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
-        return Err(Problem::new(format!("{name}:{line}: the text is not UTF-8"), "Save the file as UTF-8."));
-    }
-    Ok(text.into_owned())
+    text::decode(name, bytes)
 }
 
 pub fn require_few_enough(name: &str, tasks: usize) -> Result<()> {

@@ -94,7 +94,7 @@ pub fn parse(source: Source) -> Result<Document> {
 
 /// A stored copy of a task file, if it is a valid one.
 pub fn from_bytes(name: &str, bytes: &[u8]) -> Option<Backlog> {
-    let text = encoding_rs::UTF_8.decode(bytes).0;
+    let text = text::decode(name, bytes).ok()?;
     parse(Source { name, text: &text, allow_unknown_fields: true }).ok().map(|document| document.backlog)
 }
 

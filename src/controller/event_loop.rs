@@ -1,5 +1,6 @@
 //! Step, commit, act, wait.
 
+use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -10,12 +11,12 @@ use super::front_end::Progress;
 use super::live::Broadcast;
 use super::machine_watch::MachineWatch;
 use super::operations::{Message, Workers};
-use super::signals::Interrupts;
 use super::watch::Watch;
 use super::watched_files::WatchedFiles;
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
-use crate::model::{Detail, Exit, ExitReason, Outcome, Result, TaskFileState};
+use crate::model::{Context, Detail, Exit, ExitReason, Outcome, Result, TaskFileState};
+use crate::process::Interrupts;
 use crate::runtime::{ControllerLock, Inbox, Knock};
 use crate::store::Journal;
 
@@ -78,7 +79,8 @@ impl<'a> EventLoop<'a> {
             workers,
             lock,
             progress,
-            interrupts: Interrupts::listen()?,
+            // A handler for SIGHUP would undo `nohup`, which takes the terminal away and has it ignored.
+            interrupts: Interrupts::listen(std::io::stderr().is_terminal()).cannot("listen for signals")?,
             interrupted: false,
             ticker,
             task_file_watch: Watch::default(),

@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::model::{Dials, Label, OperationId, SessionId};
+use crate::process::LogError;
 use crate::runtime::{Activity, Live, RuntimeDir};
 
 const RENEW_EVERY: SignedDuration = SignedDuration::from_secs(2);
@@ -80,7 +81,9 @@ impl Broadcast {
             .is_none_or(|written| age > if *written == self.live { renewal } else { SHORTEST_PAUSE })
         {
             self.live.written = now;
-            self.written = self.live.write(&self.runtime.path).ok().map(|()| self.live.clone());
+            let result = self.live.write(&self.runtime.path);
+            self.written = result.is_ok().then(|| self.live.clone());
+            result.log_error("write the live snapshot");
         }
     }
 }

@@ -9,7 +9,6 @@ mod machine_watch;
 mod operations;
 mod recovery;
 mod seat;
-mod signals;
 mod watch;
 mod watched_files;
 
@@ -27,6 +26,7 @@ pub use self::watched_files::Listing;
 use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
 use crate::model::{Context, Exit, ExitReason, Problem, Request, Result, Settings, State};
+use crate::process::LogError;
 use crate::store::{Journal, Pins};
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.
@@ -95,6 +95,8 @@ fn run_session(
         workers.cancel_all_and_wait();
     }
     // Where the engine has not said goodbye itself. This fails if the journal is what is broken.
-    let _ = journal.append(engine_on(journal).abort(exit, Timestamp::now()).entries);
+    journal
+        .append(engine_on(journal).abort(exit, Timestamp::now()).entries)
+        .log_error("record the end of the session");
     ended
 }

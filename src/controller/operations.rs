@@ -13,7 +13,7 @@ use crate::model::{
     Code, Conclusion, Evidence, Label, Node, Operation, OperationId, Outcome, Problem, Signal, text,
 };
 use crate::operation::{Machine, Performed, perform};
-use crate::process::crash_point;
+use crate::process::{LogError, crash_point};
 use crate::store::Pins;
 
 pub enum Message {
@@ -42,7 +42,7 @@ impl Workers {
     pub fn start(&mut self, operation: Operation) {
         if self.running.is_empty() {
             // If this fails, so does the operation, and says why.
-            let _ = self.machine.renew_if_deleted();
+            self.machine.renew_if_deleted().log_error("renew the runtime directory");
         }
         let cancelled = self.running.entry(operation.label.id.clone()).or_default().clone();
         let (machine, pins, sender) = (self.machine.clone(), self.pins.clone(), self.sender.clone());
@@ -58,7 +58,7 @@ impl Workers {
                     Signal::Process(pid) => Message::Process(label.id.clone(), pid),
                     Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
                 };
-                let _ = sender.send(message);
+                sender.send(message).log_error("reach the event loop");
                 Ok(())
             };
             // The engine waits for every operation, so even a bug has to report back.
@@ -111,7 +111,7 @@ impl Workers {
     pub fn roll_up_packs(&mut self) {
         if self.pins.packs.are_too_many() && self.roll_up.as_ref().is_none_or(JoinHandle::is_finished) {
             let packs = self.pins.packs.clone();
-            self.roll_up = Some(std::thread::spawn(move || drop(packs.roll_up())));
+            self.roll_up = Some(std::thread::spawn(move || packs.roll_up().log_error("merge packs")));
         }
     }
 }
@@ -131,7 +131,8 @@ pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, 
         files.iter().map(|(name, _)| name.to_string()).filter(|name| !name.contains('/')).collect();
     let is_result = conclusion.outcome.is_result();
     // A result is worth more than its logs. If the repository cannot be written, the journal will say so.
-    let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion)).ok();
+    let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion));
+    let evidence = evidence.inspect_err(|error| tracing::debug!(%error, "cannot store the evidence")).ok();
     if let (Outcome::Fault(problem) | Outcome::Unusable(problem), Some(evidence)) =
         (&mut conclusion.outcome, &evidence)
     {

@@ -9,11 +9,10 @@ use std::process::{Child, Command, Output, Stdio};
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bstr::{BString, ByteSlice};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::model::{Context, Problem, Result};
 use crate::process::{is_api_key, is_repository_variable};
@@ -136,7 +135,13 @@ impl Git {
 
     pub fn run_accepting(self, exit_codes: &[i32]) -> Result<Output> {
         let subcommand = self.subcommand.clone().unwrap_or_default();
-        let output = self.output()?;
+        // Only the subcommand is traced: arguments and messages can hold a remote's URL, with its password.
+        let _span = tracing::debug_span!("git", %subcommand).entered();
+        let started = Instant::now();
+        let output = self
+            .output()
+            .inspect_err(|_| tracing::debug!(elapsed = ?started.elapsed(), "git did not finish"))?;
+        tracing::debug!(exit_code = output.status.code(), elapsed = ?started.elapsed(), "git ended");
         if output.status.code().is_some_and(|code| exit_codes.contains(&code)) {
             return Ok(output);
         }
@@ -160,7 +165,7 @@ impl Git {
                 command.get_current_dir().unwrap_or(Path::new(".")).display()
             )),
         })?;
-        let group = Pid::from_raw(child.id().cast_signed());
+        let group = Pid::from_child(&child);
         let (running, ended) = mpsc::channel::<()>();
         let (output, timed_out) = thread::scope(|scope| {
             if let Some(mut stdin) = child.stdin.take() {
@@ -170,7 +175,7 @@ impl Git {
             let watchdog = timeout.map(|limit| {
                 scope.spawn(move || {
                     ended.recv_timeout(limit) == Err(RecvTimeoutError::Timeout)
-                        && killpg(group, Signal::SIGKILL).is_ok()
+                        && kill_process_group(group, Signal::KILL).is_ok()
                 })
             });
             let output = child.wait_with_output();

@@ -79,9 +79,7 @@ impl Repository {
 
     pub fn diff(&self, old: &CommitId, new: &CommitId, stat_only: bool) -> Result<String> {
         let form = if stat_only { "--stat" } else { "--patch" };
-        let git = self.git().args([
-            "-c",
-            "core.quotePath=false",
+        let git = self.git().config("core.quotePath=false").args([
             "diff-tree",
             "-r",
             "--find-renames",

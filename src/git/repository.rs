@@ -1,5 +1,7 @@
 //! The user's repository: where it is, and what state its checkout is in.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -114,7 +116,9 @@ impl Repository {
     }
 
     pub fn home(&self) -> Result<Home> {
-        let address = format!("{:?} {:?}", nix::unistd::gethostname().unwrap_or_default(), self.common_dir);
+        let system = rustix::system::uname();
+        let host = OsStr::from_bytes(system.nodename().to_bytes());
+        let address = format!("{:?} {:?}", host, self.common_dir);
         Ok(Home { repository: fingerprint(&self.common_dir)?, address: text::digest(address.as_bytes()) })
     }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::Contract;
+use super::text::constant_regex;
 
 /// Only forms of address. "Operator precedence" and "the operator should see an error" are ordinary work.
 const IN_TITLE: &str = r"(?ix)
@@ -18,15 +19,14 @@ const IN_DETAILS: &str = r"(?imx)
 
 impl Contract {
     pub fn is_worded_for_operator(&self) -> bool {
-        static PATTERNS: LazyLock<[Option<Regex>; 2]> =
-            LazyLock::new(|| [IN_TITLE, IN_DETAILS].map(|pattern| Regex::new(pattern).ok()));
+        static TITLE: LazyLock<Regex> = LazyLock::new(|| constant_regex(IN_TITLE));
+        static DETAILS: LazyLock<Regex> = LazyLock::new(|| constant_regex(IN_DETAILS));
         let description = self.other.get("description").and_then(|text| text.as_str()).unwrap_or_default();
-        let [in_title, in_details] = &*PATTERNS;
+
         self.other.get("owner").is_some_and(|owner| owner == "operator")
-            || in_title.iter().any(|pattern| pattern.is_match(self.title.trim()))
-            || in_details
-                .iter()
-                .any(|pattern| pattern.is_match(&self.details) || pattern.is_match(description))
+            || TITLE.is_match(self.title.trim())
+            || DETAILS.is_match(&self.details)
+            || DETAILS.is_match(description)
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::{NoExpand, Regex};
 use serde_json::Value;
 
+use super::text::constant_regex;
 use super::{Context, Result};
 
 pub const MASK: &str = "[masked]";
@@ -117,24 +118,20 @@ const SECRET_CONTENT: &[&str] = &[
 
 /// Judges by name alone. `path` is relative to the project and uses `/`.
 pub fn is_secret_file(path: &str) -> bool {
-    static SECRET: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(SECRET_FILES));
-    static TEMPLATE: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(&[TEMPLATE_FILES]));
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| any_of(SECRET_FILES));
+    static TEMPLATE: LazyLock<Regex> = LazyLock::new(|| any_of(&[TEMPLATE_FILES]));
     let path = path.to_lowercase();
-    matches(&SECRET, path.as_bytes()) && !matches(&TEMPLATE, path.as_bytes())
+    SECRET.is_match(path.as_bytes()) && !TEMPLATE.is_match(path.as_bytes())
 }
 
 /// Judges by content, for the start of a file with an innocent name.
 pub fn starts_like_a_secret(start: &[u8]) -> bool {
-    static CONTENT: LazyLock<Option<Regex>> = LazyLock::new(|| any_of(SECRET_CONTENT));
-    matches(&CONTENT, start)
+    static CONTENT: LazyLock<Regex> = LazyLock::new(|| any_of(SECRET_CONTENT));
+    CONTENT.is_match(start)
 }
 
-fn any_of(patterns: &[&str]) -> Option<Regex> {
-    Regex::new(&patterns.iter().map(|pattern| format!("(?:{pattern})")).collect::<Vec<_>>().join("|")).ok()
-}
-
-fn matches(pattern: &Option<Regex>, text: &[u8]) -> bool {
-    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text))
+fn any_of(patterns: &[&str]) -> Regex {
+    constant_regex(&patterns.iter().map(|pattern| format!("(?:{pattern})")).collect::<Vec<_>>().join("|"))
 }
 
 #[cfg(test)]

@@ -1,8 +1,50 @@
 //! Small helpers for text that users and agents supply.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
 
 use sha2::{Digest, Sha256};
+
+use super::{Problem, Result};
+
+/// Compiles a pattern that is a constant of Looper's, for a `LazyLock<Regex>` over text or bytes.
+/// Never pass it text from a user or an agent.
+#[expect(clippy::expect_used, reason = "every constant pattern is compiled by a test")]
+pub fn constant_regex<R: FromStr<Err: Debug>>(pattern: &str) -> R {
+    pattern.parse().expect("a constant pattern is valid")
+}
+
+/// The text of a user's file, without its byte-order mark. It is UTF-8, unless that mark says UTF-16.
+pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    if has_errors {
+        let line = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)).unwrap_or(0) + 1;
+        let cause = format!("{name}:{line}: the text is not {}", encoding.name());
+        return Err(Problem::new(cause, "Save the file as UTF-8."));
+    }
+    Ok(text.into_owned())
+}
+
+/// Encodes `text` as the file `original` was encoded, with its byte-order mark if it had one.
+pub fn encode_like(original: &[u8], text: &str) -> Vec<u8> {
+    let marked = format!("\u{feff}{text}");
+    match encoding_rs::Encoding::for_bom(original) {
+        None => text.into(),
+        Some((encoding, _)) if encoding == encoding_rs::UTF_8 => marked.into(),
+        // encoding_rs reads UTF-16, but does not write it.
+        Some((encoding, _)) if encoding == encoding_rs::UTF_16LE => {
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        }
+        Some(_) => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+    }
+}
+
+/// Removes colour codes, other escape sequences and control characters. Tabs and line breaks stay.
+pub fn strip_escapes(text: &str) -> String {
+    // Line by line, so that a sequence that is never closed cannot hide the rest of a log.
+    let lines: Vec<_> = text.split('\n').map(|line| anstream::adapter::strip_str(line).to_string()).collect();
+    lines.join("\n")
+}
 
 /// A hash short enough to read and long enough not to collide by accident.
 pub fn digest(bytes: &[u8]) -> String {
@@ -120,5 +162,31 @@ pub fn slug(text: &str) -> String {
 /// A line of a program's output as it would have ended up on a terminal, less its colours.
 pub fn as_shown(line: &str) -> String {
     let last_written = line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default();
-    one_line(&console::strip_ansi_codes(last_written).replace('\t', "    "))
+    one_line(&strip_escapes(last_written).replace('\t', "    "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_written_back_in_the_encoding_that_it_was_read_in() {
+        for bytes in [&b"a\xc3\xa9"[..], b"\xef\xbb\xbfa\xc3\xa9", b"\xff\xfea\0\xe9\0", b"\xfe\xff\0a\0\xe9"]
+        {
+            assert_eq!(decode("f", bytes).unwrap(), "aé");
+            assert_eq!(encode_like(bytes, "aé"), bytes);
+        }
+    }
+
+    #[test]
+    fn bad_bytes_are_refused_with_their_line_and_encoding() {
+        assert_eq!(decode("f", b"a\n\xe9").unwrap_err().cause, "f:2: the text is not UTF-8");
+        assert_eq!(decode("f", b"\xff\xfea\0b").unwrap_err().cause, "f:1: the text is not UTF-16LE");
+    }
+
+    #[test]
+    fn escapes_go_and_the_layout_stays() {
+        assert_eq!(strip_escapes("\x1b[31ma\x1b[0m\té\r\n\x1b]0;never closed\nb\n"), "a\té\r\n\nb\n");
+        assert_eq!(as_shown("10%\r\x1b[1mdone\x1b[0m\tok\r"), "done    ok");
+    }
 }

@@ -6,7 +6,7 @@ use crate::git::Repository;
 use crate::model::{
     AgentChoice, CheckoutId, Context, Problem, ResourcePrefix, Runner, Runners, SessionId, Settings, text,
 };
-use crate::process::{Launch, MARKER_VARIABLE, child_environment, guardian_program};
+use crate::process::{Launch, LogError, MARKER_VARIABLE, child_environment, guardian_program};
 use crate::report::{Checkup, Trial};
 use crate::runner::{Breakdown, Connection, FromNode, NodeSettings, Opening, ToNode};
 
@@ -68,7 +68,10 @@ fn examine(
             Some((FromNode::Ready { name, .. }, _)) => {
                 (node, seconds) = (name, started.elapsed().as_secs_f64());
                 // If this fails, the pipe's end says why.
-                let _ = request.take().map(|request| connection.outbox.send(&request));
+                request
+                    .take()
+                    .map_or(Ok(()), |request| connection.outbox.send(&request))
+                    .log_error("ask the node");
             }
             Some((FromNode::Examined, answer)) => {
                 connection.close();

@@ -13,7 +13,7 @@ use crate::model::{
     ResourcePrefix, Result, SessionId, Settings, text,
 };
 use crate::operation::{Machine, perform};
-use crate::process::{remove_tree, sweep};
+use crate::process::{LogError, remove_tree, sweep};
 use crate::runner::{Area, Attachment, Opening};
 use crate::runtime::{Ledger, RuntimeDir};
 
@@ -163,11 +163,11 @@ impl Lodging {
         let mut doomed = Vec::from_iter(session_of(operation).map(|session| self.runtime.objects(&session)));
         if fs::read_dir(visit.join(CLEANUP)).is_ok_and(|mut scripts| scripts.next().is_some()) {
             doomed.extend([CHECKOUT, HIDDEN].map(|name| visit.join(name)));
-            let _ = fs::write(visit.join(FAILED_IN), self.operation.session());
+            fs::write(visit.join(FAILED_IN), self.operation.session()).log_error("record a failed cleanup");
         } else {
             doomed.push(visit);
         }
-        doomed.iter().for_each(|folder| drop(remove_tree(folder)));
+        doomed.iter().for_each(|folder| remove_tree(folder).log_error("remove an operation's files"));
     }
 }
 

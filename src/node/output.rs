@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use crate::model::ProjectPath;
 use crate::model::secrets::Masker;
+use crate::process::LogError;
 use crate::runner::{FromNode, Outbox};
 
 /// Of a flood, only the latest is sent. The evidence has its start too.
@@ -35,7 +36,9 @@ impl GrowingLogs {
             .filter(|name| name.as_ref().ends_with(".log"))
         {
             if let Some(lines) = self.new_lines(&name).ok().filter(|lines| !lines.is_empty()) {
-                let _ = outbox.send_with(&FromNode::Output(name), masker.owned_bytes(lines).as_slice());
+                outbox
+                    .send_with(&FromNode::Output(name), masker.owned_bytes(lines).as_slice())
+                    .log_error("send a log");
             }
         }
     }

@@ -7,7 +7,6 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use walkdir::WalkDir;
 
 use super::folders::Lodging;
@@ -15,6 +14,7 @@ use super::local::{own_agent, require_means};
 use super::output::GrowingLogs;
 use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};
 use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
+use crate::process::on_interrupt;
 use crate::runner::{Assignment, FromNode, Inbox, Outbox, Received, ToNode};
 
 pub const TICK: Duration = Duration::from_millis(50);
@@ -32,11 +32,9 @@ pub fn carry_out(
     outbox: &Outbox,
 ) -> Result<()> {
     let [cancelled, evicted] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
-    for (signal, flag) in
-        [SIGINT, SIGTERM, SIGHUP].into_iter().flat_map(|signal| [(signal, &evicted), (signal, &cancelled)])
-    {
-        signal_hook::flag::register(signal, flag.clone()).cannot("listen for signals")?;
-    }
+    let flags = [evicted.clone(), cancelled.clone()];
+    on_interrupt(move || flags.iter().for_each(|flag| flag.store(true, Ordering::Relaxed)))
+        .cannot("listen for signals")?;
     let stop = cancelled.clone();
     // All that can still come is the order to stop, or the end of the pipe.
     std::thread::spawn(move || {

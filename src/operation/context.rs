@@ -10,6 +10,7 @@ use crate::model::{
     Code, CommitId, Context, Label, Memory, Occurrence, OperationKind, ProjectPath, Resources, Result,
     Sandbox, Signal, Trail, TreeId, Usage,
 };
+use crate::process::LogError;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -81,7 +82,8 @@ impl<'a> Site<'a> {
 
     /// `log` names the file of the evidence that is growing.
     pub fn activity(&self, words: impl Into<String>, log: Option<&str>) {
-        let _ = (self.signal)(Signal::Activity { words: words.into(), log: log.map(Into::into) });
+        (self.signal)(Signal::Activity { words: words.into(), log: log.map(Into::into) })
+            .log_error("report activity");
     }
 
     pub fn keep(&self, commit: &CommitId, known: Vec<CommitId>) -> Result<()> {

@@ -10,6 +10,7 @@ use bstr::{BString, ByteSlice};
 use regex::Regex;
 
 use crate::model::secrets::Masker;
+use crate::model::text::{constant_regex, strip_escapes};
 use crate::model::{Failure, Outcome, Problem};
 use crate::workspace::looks_like_a_secret;
 
@@ -88,18 +89,17 @@ fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The part of a log that most likely explains a failure: the first lines that name one, and the end.
 pub fn excerpt(log: &Path, masker: &Masker) -> String {
-    static TELLING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(r"(?i)\b(error|fail(ed|ure)?|panicked|assert\w*|exception|not ok)\b").ok()
+    static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(r"(?i)\b(error|fail(ed|ure)?|panicked|assert\w*|exception|not ok)\b")
     });
     let content = read_masked(log, masker);
     // Colour codes may have stood in the middle of a secret.
-    let text = masker.text(console::strip_ansi_codes(&content.to_str_lossy()).trim());
+    let text = masker.text(strip_escapes(&content.to_str_lossy()).trim());
     if text.len() <= EXCERPT_BYTES {
         return text;
     }
     let (earlier, end) = text.split_at(text.ceil_char_boundary(text.len() - EXCERPT_BYTES * 2 / 3));
-    let first_sign =
-        TELLING.as_ref().and_then(|pattern| pattern.find(earlier)).map_or(0, |found| found.start());
+    let first_sign = TELLING.find(earlier).map_or(0, |found| found.start());
     let line_start = earlier[..first_sign].rfind('\n').map_or(0, |at| at + 1);
     let from = &earlier[line_start.max(earlier.floor_char_boundary(first_sign.saturating_sub(200)))..];
     format!("{}\n[…]\n{end}", &from[..from.floor_char_boundary(EXCERPT_BYTES / 3)])

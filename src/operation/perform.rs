@@ -62,6 +62,8 @@ fn at_site(
     signal: &dyn Fn(Signal) -> Result<()>,
     act: impl FnOnce(&mut Site) -> Flow<Outcome>,
 ) -> Performed {
+    let task = label.task.as_ref().map(|task| task.0.as_str());
+    let _span = tracing::debug_span!("operation", id = %label.id, kind = %label.kind, task).entered();
     let mut site = Site {
         started: Instant::now(),
         machine,
@@ -93,6 +95,7 @@ fn at_site(
         }
         outcome => evidence::masked(outcome, &machine.masker),
     };
+    tracing::debug!(outcome = %variant_name(&outcome), elapsed = ?site.started.elapsed(), "operation ended");
     let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
     let Site { agent, usage, code, peak_memory, resources, trail, started, .. } = site;
     let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
@@ -145,4 +148,9 @@ impl Site<'_> {
             Job::Postrun(job) => self.postrun(job),
         }
     }
+}
+
+/// For the trace, which must not show what an outcome holds: commands, output and replies.
+fn variant_name(outcome: &Outcome) -> String {
+    format!("{outcome:?}").chars().take_while(char::is_ascii_alphabetic).collect()
 }

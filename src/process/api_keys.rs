@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
+use crate::model::text::constant_regex;
+
 /// The first word of a variable's name. GitHub, AWS and Hugging Face are absent: their credentials also serve
 /// `git push` and a project's own tools.
 const PROVIDERS: &str = "AI21 ANTHROPIC BASETEN BIGMODEL CEREBRAS CLAUDE CODEX COHERE DASHSCOPE DEEPINFRA \
@@ -30,9 +32,8 @@ pub fn api_key_pattern() -> String {
 }
 
 pub fn is_api_key(name: &OsStr) -> bool {
-    static KEYS: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(&format!("^({})$", api_key_pattern())).ok());
-    KEYS.as_ref().is_some_and(|keys| keys.is_match(name.as_encoded_bytes()))
+    static KEYS: LazyLock<Regex> = LazyLock::new(|| constant_regex(&format!("^({})$", api_key_pattern())));
+    KEYS.is_match(name.as_encoded_bytes())
 }
 
 #[cfg(test)]

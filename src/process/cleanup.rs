@@ -30,3 +30,12 @@ fn make_writable(root: &Path) -> io::Result<()> {
     }
     Ok(())
 }
+
+/// Removes a file that may well not be there. Any other error is only traced.
+pub fn remove_leftover_file(path: &Path) {
+    if let Err(error) = fs::remove_file(path)
+        && error.kind() != ErrorKind::NotFound
+    {
+        tracing::debug!(%error, ?path, "cannot remove a leftover file");
+    }
+}

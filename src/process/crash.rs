@@ -2,7 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use nix::sys::signal::{Signal, raise};
+use rustix::process::{Signal, getpid, kill_process};
+
+use super::logging::LogError;
 
 /// With `LOOPER_CRASH_AT_STEP=N`, the Nth step that the process reaches is its last.
 pub fn crash_point(name: &str) {
@@ -14,7 +16,7 @@ pub fn crash_point(name: &str) {
     let step = REACHED.fetch_add(1, Ordering::Relaxed) + 1;
     if wanted == step.to_string() {
         eprintln!("crashing at: {name}");
-        let _ = raise(Signal::SIGKILL);
+        kill_process(getpid(), Signal::KILL).log_error("crash");
     }
     assert!(wanted != format!("panic {step}"), "a test asked for a panic at: {name}");
 }

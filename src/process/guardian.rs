@@ -11,16 +11,15 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use nix::errno::Errno;
 use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::signal::{Signal, kill};
-use nix::sys::wait::{WaitStatus, wait};
-use nix::unistd::{Pid, setsid};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, setsid, wait};
 
+use super::cleanup::remove_tree;
 use super::environment::MARKER_VARIABLE;
+use super::logging::LogError;
 use super::protocol::{Launch, LaunchFailure, Report};
+use super::signals::on_interrupt;
 use super::tree;
 use crate::model::Ending;
 
@@ -40,20 +39,19 @@ enum News {
 
 pub fn guard() -> io::Result<()> {
     // Out of the terminal's reach: Ctrl-C goes to the controller alone, and a password prompt fails at once.
-    let _ = setsid();
+    setsid().log_error("start a session");
     #[cfg(target_os = "linux")]
-    nix::sys::prctl::set_child_subreaper(true)?;
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    let (sender, news) = mpsc::channel();
+    let (on_signal, on_hangup) = (sender.clone(), sender.clone());
+    on_interrupt(move || on_signal.send(News::Stop).log_error("pass a signal on"))?;
 
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
     let launch: Launch = serde_json::from_str(&line)?;
 
-    let (sender, news) = mpsc::channel();
-    let (on_signal, on_hangup) = (sender.clone(), sender.clone());
-    thread::spawn(move || signals.forever().next().map(|_| on_signal.send(News::Stop)));
     thread::spawn(move || {
-        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        io::copy(&mut io::stdin(), &mut io::sink()).log_error("read the controller's pipe");
         on_hangup.send(News::Stop)
     });
 
@@ -73,29 +71,30 @@ fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Re
             ErrorKind::ArgumentListTooLong => LaunchFailure::TooLarge,
             _ => other(error),
         })?;
-    let child = Pid::from_raw(child.id().cast_signed());
+    let child = Pid::from_child(&child);
     thread::spawn(move || reap(child, &sender));
 
     let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
-    let signal_all = |signal| {
+    // With no signal, it only says whether any descendant is left.
+    let signal_all = |signal: Option<Signal>| {
         let family = tree::family(marker);
         // Bubblewrap would end at once, and take with it a child that still has something to say.
-        let is_spared = |pid| pid == child && launch.confinement.is_some() && signal == Some(Signal::SIGINT);
+        let is_spared = |pid| pid == child && launch.confinement.is_some() && signal == Some(Signal::INT);
         for &pid in family.iter().filter(|&&pid| !is_spared(pid)) {
-            let _ = kill(pid, signal);
+            signal.map_or(Ok(()), |signal| kill_process(pid, signal)).log_error("signal a descendant");
         }
         !family.is_empty()
     };
     let mut ending = match news.recv() {
         Ok(News::ChildEnded(ending)) => Some(ending),
         _ => {
-            signal_all(Some(Signal::SIGINT));
+            signal_all(Some(Signal::INT));
             await_child(news, INTERRUPT_GRACE)
         }
     };
-    if signal_all(Some(Signal::SIGTERM)) {
+    if signal_all(Some(Signal::TERM)) {
         // Each round of SIGKILL also catches what was forked during the one before.
-        for (signal, patience) in [(None, TERMINATE_GRACE), (Some(Signal::SIGKILL), KILL_PATIENCE)] {
+        for (signal, patience) in [(None, TERMINATE_GRACE), (Some(Signal::KILL), KILL_PATIENCE)] {
             let started = Instant::now();
             while signal_all(signal) && started.elapsed() < patience {
                 thread::sleep(RECHECK);
@@ -103,10 +102,10 @@ fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Re
         }
     }
     ending = ending.or_else(|| await_child(news, INTERRUPT_GRACE));
-    Ok(ending.unwrap_or(Ending::Signalled(Signal::SIGKILL as i32)))
+    Ok(ending.unwrap_or(Ending::Signalled(Signal::KILL.as_raw())))
 }
 
-/// Of the largest descendant.
+/// The peak memory of the largest descendant. rustix has no `getrusage`, so this one call needs nix.
 fn peak_memory() -> Option<u64> {
     const UNIT: u64 = if cfg!(target_os = "macos") { 1 } else { 1024 };
     u64::try_from(getrusage(UsageWho::RUSAGE_CHILDREN).ok()?.max_rss()).ok()?.checked_mul(UNIT)
@@ -142,16 +141,15 @@ fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {
 /// Collects the child, and the orphans that a subreaper inherits.
 fn reap(child: Pid, sender: &Sender<News>) {
     loop {
-        let ending = match wait() {
-            Ok(WaitStatus::Exited(pid, code)) if pid == child => Ending::Exited(code),
-            Ok(WaitStatus::Signaled(pid, signal, _)) if pid == child => Ending::Signalled(signal as i32),
-            Err(Errno::ECHILD) => {
-                let _ = sender.send(News::Stop);
-                return;
+        let news = match wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid == child => {
+                let signalled = || Ending::Signalled(status.terminating_signal().unwrap_or_default());
+                News::ChildEnded(status.exit_status().map_or_else(signalled, Ending::Exited))
             }
+            Err(Errno::CHILD) => return sender.send(News::Stop).log_error("report that no child is left"),
             _ => continue,
         };
-        let _ = sender.send(News::ChildEnded(ending));
+        sender.send(news).log_error("report the child's end");
     }
 }
 
@@ -185,6 +183,6 @@ impl PrivateTemp {
 
 impl Drop for PrivateTemp {
     fn drop(&mut self) {
-        let _ = super::remove_tree(&self.0);
+        remove_tree(&self.0).log_error("remove the child's temporary folder");
     }
 }

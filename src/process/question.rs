@@ -6,8 +6,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, kill_process_group};
+
+use super::logging::LogError;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -26,7 +27,8 @@ pub fn ask(program: &Path, arguments: &[&str], without: &[&str]) -> Option<Answe
     let started = Instant::now();
     while child.try_wait().ok()?.is_none() {
         if started.elapsed() > PATIENCE {
-            let _ = killpg(Pid::from_raw(child.id().cast_signed()), Signal::SIGKILL);
+            kill_process_group(Pid::from_child(&child), Signal::KILL)
+                .log_error("stop a program that does not answer");
         }
         std::thread::sleep(Duration::from_millis(5));
     }

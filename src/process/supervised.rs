@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use super::environment::MARKER_VARIABLE;
 use super::guardian::GUARDIAN_ARGUMENT;
+use super::logging::LogError;
 use super::protocol::{Launch, Report};
 use super::tree::sweep;
 use crate::model::{Context, Problem, Result};
@@ -57,7 +58,7 @@ impl Supervised {
         let ((sender, report), guardian) = (mpsc::channel(), child.id());
         std::thread::spawn(move || {
             let line = output.and_then(|output| BufReader::new(output).lines().next()?.ok());
-            let _ = child.wait();
+            child.wait().log_error("wait for a guardian");
             sender.send(line.and_then(|line| serde_json::from_str(&line).ok()))
         });
         let line = serde_json::to_string(launch).cannot(ACTION)? + "\n";

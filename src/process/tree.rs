@@ -3,11 +3,11 @@
 use std::ffi::{OsStr, OsString};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
-use nix::unistd::Pid;
+use rustix::process::{Pid, Signal, kill_process};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
 use super::environment::MARKER_VARIABLE;
+use super::logging::LogError;
 
 /// The living descendants of this process. Agents run their tools under `setsid`, so a process group
 /// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.
@@ -15,12 +15,9 @@ pub fn family(marker: Option<&OsStr>) -> Vec<Pid> {
     // The usual case, and far quicker to find out than by reading every process's parent.
     #[cfg(target_os = "linux")]
     {
-        use nix::sys::wait::{Id, WaitPidFlag, waitid};
-        if waitid(
-            Id::All,
-            WaitPidFlag::WEXITED | WaitPidFlag::WNOHANG | WaitPidFlag::WNOWAIT | WaitPidFlag::__WALL,
-        ) == Err(nix::errno::Errno::ECHILD)
-        {
+        use rustix::process::{WaitId, WaitIdOptions, waitid};
+        let only_look = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        if matches!(waitid(WaitId::All, only_look), Err(rustix::io::Errno::CHILD)) {
             return Vec::new();
         }
     }
@@ -47,7 +44,7 @@ pub fn sweep(markers: &[OsString]) {
             return;
         }
         for pid in escaped {
-            let _ = kill(pid, Signal::SIGKILL);
+            kill_process(pid, Signal::KILL).log_error("kill a leftover process");
         }
         std::thread::sleep(Duration::from_millis(20));
     }
@@ -73,6 +70,6 @@ fn living(system: &System, wanted: impl Fn(&Process) -> bool) -> Vec<Pid> {
     let others = system.processes().values().filter(|process| process.pid().as_u32() != std::process::id());
     others
         .filter(|process| process.status() != ProcessStatus::Zombie && wanted(process))
-        .map(|process| Pid::from_raw(process.pid().as_u32().cast_signed()))
+        .filter_map(|process| Pid::from_raw(process.pid().as_u32().cast_signed()))
         .collect()
 }

@@ -8,10 +8,10 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use nix::sys::stat::Mode;
+use rustix::fs::{CWD, Mode, mkfifoat};
 use serde::de::DeserializeOwned;
 
-use super::command::{NODE_ARGUMENT, command_line};
+use super::command::command_line;
 use super::protocol::{GREETING_START, Opening, Variables, greeting};
 use super::wire::{Inbox, Outbox, Received, read_line};
 use crate::model::{Context, Ending, Problem, Result, Runner, Settings, text};
@@ -77,10 +77,7 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
             }
         };
         if theirs != greeting() {
-            return Err(other_build(&format!(
-                "Looper {}",
-                text::headline(&theirs[GREETING_START.len().min(theirs.len())..])
-            )));
+            return Err(other_build(&theirs));
         }
         let (outbox, variables, timeout) = (Outbox::new(input), forwarded(settings)?, opening.timeout);
         let (sender, opening) = (outbox.clone(), serde_json::to_value(opening).cannot("encode the opening")?);
@@ -122,9 +119,10 @@ fn forwarded(settings: &Settings) -> Result<Variables> {
 }
 
 fn other_build(theirs: &str) -> Breakdown {
-    let own = &greeting()[GREETING_START.len()..];
+    let [theirs, own] = [theirs, &greeting()]
+        .map(|line| text::headline(line.get(GREETING_START.len()..).unwrap_or_default()));
     Breakdown::Refused(Problem::new(
-        format!("the runner's node has {theirs}, and this is Looper {own}"),
+        format!("the runner's node has Looper {theirs}, and this is Looper {own}"),
         "Install the same build on both, or name its path on the node in runner_program.",
     ))
 }
@@ -139,7 +137,7 @@ impl Child {
     ) -> Result<(Self, File, File)> {
         let [input, output] = ["to-node", "from-node"].map(|name| folder.join(name));
         let make = |path: &PathBuf| {
-            nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?;
+            mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?;
             File::options().read(true).write(true).open(path)
         };
         let open = || -> io::Result<_> {
@@ -211,11 +209,7 @@ impl Child {
                 )
                 .into()
             }
-            _ if fs::read(&self.log)
-                .is_ok_and(|said| said.contains_str(format!("unexpected argument '{NODE_ARGUMENT}'"))) =>
-            {
-                other_build("a Looper from before there were runners")
-            }
+
             Some(Ok(Report::Ended { ending: Ending::Exited(126 | 127), .. })) => Problem::new(
                 format!("Looper could not be started on the runner's node; {why}"),
                 "Install it there, or name its path on the node in runner_program.",

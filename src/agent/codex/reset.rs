@@ -1,8 +1,12 @@
 //! When a usage limit ends, which Codex states only in prose.
 
+use std::sync::LazyLock;
+
 use jiff::civil::{DateTime, Time};
 use jiff::{SignedDuration, Timestamp, ZonedDateTime};
 use regex::Regex;
+
+use crate::model::text::constant_regex;
 
 /// No subscription's window is longer, and a misread time must not put a run to sleep for good.
 const LONGEST_WAIT: SignedDuration = SignedDuration::from_hours(366 * 24);
@@ -35,11 +39,12 @@ fn local_time(text: &str, now: &ZonedDateTime) -> Option<DateTime> {
 
 /// `2 days 17 hours 14 minutes`, or `less than a minute`.
 fn duration(text: &str) -> Option<SignedDuration> {
+    static PART: LazyLock<Regex> = LazyLock::new(|| constant_regex("([0-9]+) (day|hour|minute)"));
     if text == "less than a minute" {
         return Some(SignedDuration::ZERO);
     }
     let mut minutes = None;
-    for part in Regex::new(r"([0-9]+) (day|hour|minute)").ok()?.captures_iter(text) {
+    for part in PART.captures_iter(text) {
         let unit = match &part[2] {
             "day" => 24 * 60,
             "hour" => 60,

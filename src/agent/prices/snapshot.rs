@@ -8,6 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::model::PriceList;
+use crate::model::text::constant_regex;
 
 pub static SNAPSHOT: LazyLock<Option<Snapshot>> =
     LazyLock::new(|| serde_json::from_str(include_str!("genai-prices.json")).ok());
@@ -75,7 +76,9 @@ impl Snapshot {
 
 /// The list has such a name where every dated release of a model costs the same.
 fn with_any_date(name: &str) -> Option<String> {
-    let dated = Regex::new("^(.+)-20[0-9]{2}(-?)[0-9]{2}-?[0-9]{2}$").ok()?.captures(name)?;
+    static DATED: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex("^(.+)-20[0-9]{2}(-?)[0-9]{2}-?[0-9]{2}$"));
+    let dated = DATED.captures(name)?;
     Some(format!("{}-YYYY{dash}MM{dash}DD", &dated[1], dash = &dated[2]))
 }
 

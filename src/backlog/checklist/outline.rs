@@ -7,7 +7,8 @@ use regex::Regex;
 
 use super::marks::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
 use super::structure::{Heading, Item, Slip, Structure};
-use crate::model::{Contract, Obstacle, Problem, Purpose, Result};
+use crate::model::text::constant_regex;
+use crate::model::{Contract, Obstacle, Purpose, Result};
 
 pub struct Outline {
     pub entries: Vec<Entry>,
@@ -44,38 +45,34 @@ struct Patterns {
     number: Regex,
 }
 
-static PATTERNS: LazyLock<Result<Patterns, regex::Error>> = LazyLock::new(|| {
-    Ok(Patterns {
-        task_heading: Regex::new(
-            r"^\W*(?i:task|step|iteration)[\s-]+#?(?:[A-Za-z]?\d[\d.]*[a-z]?\b|[A-Z]\s*[:.)])\**\s*[:.)\-–—]?\**\s*",
-        )?,
-        manual_heading: Regex::new(
-            r"(?i)(?:^|/ )\W*manual[\s-](?:steps?|tasks?|tests?|testing|checks?|verification|qa)\b",
-        )?,
-        validation_heading: Regex::new(
-            r"(?i)^(?:(?:validation|verification|test|check)\s+commands?|validation):?$",
-        )?,
-        manual_mark: Regex::new(
-            r"(?ix) ^ [*_]* (?: manual (?: \s (?:step|test|check) )? [*_]* : | \(manual\) ) [*_]* \s*
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
+    task_heading: constant_regex(
+        r"^\W*(?i:task|step|iteration)[\s-]+#?(?:[A-Za-z]?\d[\d.]*[a-z]?\b|[A-Z]\s*[:.)])\**\s*[:.)\-–—]?\**\s*",
+    ),
+    manual_heading: constant_regex(
+        r"(?i)(?:^|/ )\W*manual[\s-](?:steps?|tasks?|tests?|testing|checks?|verification|qa)\b",
+    ),
+    validation_heading: constant_regex(
+        r"(?i)^(?:(?:validation|verification|test|check)\s+commands?|validation):?$",
+    ),
+    manual_mark: constant_regex(
+        r"(?ix) ^ [*_]* (?: manual (?: \s (?:step|test|check) )? [*_]* : | \(manual\) ) [*_]* \s*
             | [*_]* \[manual\] [*_]* (?: \s+ | $ )
             | [*_]* \( manual (?: ly | [\s-] (?:step|test|check|only) )? (?: [,:;] [^)]* )? \) [*_.]* $",
-        )?,
-        label: Regex::new(r"\s*<!-- looper (\{[^<]*\}) -->$")?,
-        number: Regex::new(r"^\d+[.)]\s+")?,
-    })
+    ),
+    label: constant_regex(r"\s*<!-- looper (\{[^<]*\}) -->$"),
+    number: constant_regex(r"^\d+[.)]\s+"),
 });
 
 struct Reader<'a> {
     content: &'a str,
-    patterns: &'a Patterns,
 }
 
 impl Outline {
     pub fn of(name: &str, content: &str) -> Result<Self> {
-        let patterns = PATTERNS.as_ref().map_err(|error| Problem::of_machine(error.to_string()))?;
         let content = &with_line_feeds(content);
         let Structure { items, headings, slip } = Structure::of(content);
-        let outline = || Reader { content, patterns }.outline(&items, &headings);
+        let outline = || Reader { content }.outline(&items, &headings);
         slip.map_or_else(outline, Err).map_err(|(at, slip)| slip.explain(name, content, at))
     }
 }
@@ -99,7 +96,7 @@ fn with_line_feeds(content: &str) -> String {
 
 impl Reader<'_> {
     fn outline(&self, items: &[Item], headings: &[Heading]) -> Result<Outline, (usize, Slip)> {
-        let is_task = |heading: &Heading| self.patterns.task_heading.is_match(&heading.text);
+        let is_task = |heading: &Heading| PATTERNS.task_heading.is_match(&heading.text);
         let section = |index: usize| {
             let ends = |next: &&Heading| {
                 next.level <= headings[index].level || is_task(next) || next.text == OWN_HEADING
@@ -109,7 +106,7 @@ impl Reader<'_> {
         };
         let validation = headings
             .iter()
-            .position(|heading| self.patterns.validation_heading.is_match(&heading.text))
+            .position(|heading| PATTERNS.validation_heading.is_match(&heading.text))
             .map(section)
             .unwrap_or_default();
         let trails = trails(headings);
@@ -171,9 +168,9 @@ impl Reader<'_> {
 
     /// The heading's task, and after it a task for each step that is left to the operator.
     fn grouped(&self, heading: &Heading, end: usize, items: &[Item], section: &str) -> Vec<Entry> {
-        let title = self.patterns.task_heading.replace(&heading.text, "");
+        let title = PATTERNS.task_heading.replace(&heading.text, "");
         let (title, is_marked) = self.unmarked(if title.is_empty() { &heading.text } else { &title });
-        let is_manual = is_marked || self.patterns.manual_heading.is_match(section);
+        let is_manual = is_marked || PATTERNS.manual_heading.is_match(section);
         let (mut steps, mut apart, mut in_place) = (Vec::new(), Vec::new(), Vec::new());
         let in_words = |step: &Entry| {
             format!("{}\n{}", step.contract.title, step.contract.details).trim_end().to_owned()
@@ -282,18 +279,17 @@ impl Reader<'_> {
     /// What a box's own line says. Its item ends at `end`.
     fn bare(&self, mark: usize, section: &str, end: usize) -> Entry {
         let first = self.first_line(mark);
-        let label = self
-            .patterns
+        let label = PATTERNS
             .label
             .captures(first)
             .and_then(|found| Some((found[0].len(), serde_json::from_str::<Label>(&found[1]).ok()?)));
         let words = &first[..first.len() - label.as_ref().map_or(0, |(length, _)| *length)];
-        let (title, is_manual) = self.unmarked(&self.patterns.number.replace(words, ""));
+        let (title, is_manual) = self.unmarked(&PATTERNS.number.replace(words, ""));
         let lead = &self.content[self.content[..mark].rfind('\n').map_or(0, |end| end + 1)..mark - 1];
         let is_ticked = self.content.as_bytes()[mark].eq_ignore_ascii_case(&b'x');
         Entry {
             contract: Contract { title, ..Contract::default() },
-            is_manual: is_manual || (label.is_none() && self.patterns.manual_heading.is_match(section)),
+            is_manual: is_manual || (label.is_none() && PATTERNS.manual_heading.is_match(section)),
             label: label.map(|(_, label)| label),
             section: section.into(),
             is_ticked,
@@ -319,7 +315,7 @@ impl Reader<'_> {
 
     /// A title without what marks it as manual, and whether it had that.
     fn unmarked(&self, title: &str) -> (String, bool) {
-        let bare = self.patterns.manual_mark.replace(title, "");
+        let bare = PATTERNS.manual_mark.replace(title, "");
         (if bare.trim().is_empty() { title } else { bare.trim() }.to_owned(), bare != title)
     }
 

@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::marks::BLOCKED_NOTE;
+use crate::model::text::constant_regex;
 use crate::model::{Problem, text};
 
 pub struct Structure {
@@ -40,10 +41,12 @@ pub struct Heading {
 }
 
 /// Such as `- []`, `-[ ]`, `- [-]`, `- [ ]text` and `## [ ]`, but no link or footnote.
-static MISSPELT: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"^#+ +\[[ xX]\]\s|^(?:[-*+]|\d+[.)])(?:\[[ xX]?\]\s|[ \t]+\[(?:\s{2,}|\s+[xX]\s*|[xX]\s+|[^\w \t\]])?\]\s|[ \t]+\[[ xX]\][\w*]|\u{a0}\[[ xX]\])").ok()
+static MISSPELT: LazyLock<Regex> = LazyLock::new(|| {
+    constant_regex(
+        r"^#+ +\[[ xX]\]\s|^(?:[-*+]|\d+[.)])(?:\[[ xX]?\]\s|[ \t]+\[(?:\s{2,}|\s+[xX]\s*|[xX]\s+|[^\w \t\]])?\]\s|[ \t]+\[[ xX]\][\w*]|\u{a0}\[[ xX]\])",
+    )
 });
-static BOX: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"^[ \t]*[-*+][ \t]+\[[ xX]\]\s").ok());
+static BOX: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[ \t]*[-*+][ \t]+\[[ xX]\]\s"));
 
 impl Structure {
     pub fn of(content: &str) -> Self {
@@ -55,9 +58,7 @@ impl Structure {
                 outer.is_none() && quotes == 0 && range.start >= verbatim_until && found.slip.is_none();
             let whole = &content[range.clone()];
             let start = range.end - whole.trim_ascii_start().len();
-            let is = |pattern: &Option<Regex>| {
-                may_slip && pattern.iter().any(|pattern| pattern.is_match(&content[start..]))
-            };
+            let is = |pattern: &Regex| may_slip && pattern.is_match(&content[start..]);
             let starts_a_line = || content[..start].trim_end_matches([' ', '\t']).ends_with('\n');
             let slip = match event {
                 Event::Start(Tag::Item | Tag::Heading { .. }) | Event::Text(_) if is(&MISSPELT) => {

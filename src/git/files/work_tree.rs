@@ -15,6 +15,7 @@ use crate::git::objects::access::Entry;
 use crate::git::repository::TRACKED_IGNORED;
 use crate::git::scratch::Scratch;
 use crate::model::{Context, ProjectPath, Result, TreeId};
+use crate::process::remove_leftover_file;
 
 pub struct WorkTree<'a> {
     pub scratch: &'a Scratch,
@@ -31,7 +32,7 @@ impl<'a> WorkTree<'a> {
     /// The caller must be the only user of `index`.
     pub fn new(scratch: &'a Scratch, directory: &Path, index: PathBuf) -> Self {
         // Left by a git that was killed.
-        let _ = std::fs::remove_file(index.with_added_extension("lock"));
+        remove_leftover_file(&index.with_added_extension("lock"));
         Self {
             scratch,
             directory: directory.to_owned(),

@@ -1,11 +1,11 @@
 //! Merges Looper's small packs, so that a long run neither slows the user's git nor sets off its `gc`.
 //! No other pack is ever merged or deleted.
 
-use std::fs::{self};
 use std::path::PathBuf;
 
 use super::writer::Packs;
 use crate::model::{Context, Result};
+use crate::process::remove_leftover_file;
 
 /// Git's own limit is 50, and the user has some packs too.
 const MOST_PACKS: usize = 28;
@@ -38,7 +38,7 @@ impl Packs {
         self.own.names().extend(merged.lines().map(str::to_owned));
         for name in names.iter().filter(|name| !merged.contains(*name) && self.may_delete(name)) {
             for extension in ["idx", "pack", "rev"] {
-                let _ = fs::remove_file(self.file(name, extension));
+                remove_leftover_file(&self.file(name, extension));
             }
         }
         self.own.rewrite_list();

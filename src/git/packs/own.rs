@@ -6,6 +6,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::process::LogError;
+
 /// One that is forgotten, as when the list is deleted, is left to `git gc`.
 pub struct OwnPacks {
     names: Mutex<BTreeSet<String>>,
@@ -28,7 +30,8 @@ impl OwnPacks {
         let mut names = self.names();
         if let Some(list) = &self.list {
             let file = File::options().create(true).append(true).open(list);
-            let _ = file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()));
+            file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()))
+                .log_error("add to the list of packs");
         }
         names.insert(name);
     }
@@ -36,7 +39,8 @@ impl OwnPacks {
     pub fn rewrite_list(&self) {
         let names = self.names();
         if let Some(list) = &self.list {
-            let _ = fs::write(list, names.iter().map(|name| format!("{name}\n")).collect::<String>());
+            fs::write(list, names.iter().map(|name| format!("{name}\n")).collect::<String>())
+                .log_error("rewrite the list of packs");
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::git::objects::pack_file::{DRAFT_PREFIXES, Draft, PackContent};
 use crate::git::repository::Repository;
 use crate::git::scratch::Scratch;
 use crate::model::{CommitId, Context, Problem, Result};
+use crate::process::LogError;
 
 const KEEP_REASON: &str = "looper";
 /// A concurrent `git gc --prune=now` can delete a temporary file.
@@ -55,7 +56,7 @@ impl Packs {
             let is_own_keep = name.ends_with(".keep")
                 && fs::read_to_string(&path).is_ok_and(|reason| reason.trim() == KEEP_REASON);
             if is_own_keep || DRAFT_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
-                let _ = fs::remove_file(path);
+                fs::remove_file(path).log_error("remove a stale pack file");
             }
         }
     }
@@ -107,7 +108,7 @@ impl Packs {
 
 impl Drop for KeptPack<'_> {
     fn drop(&mut self) {
-        let _ = fs::remove_file(self.packs.file(&self.name, "keep"));
+        fs::remove_file(self.packs.file(&self.name, "keep")).log_error("release a pack to git gc");
         self.packs.own.add(std::mem::take(&mut self.name));
     }
 }

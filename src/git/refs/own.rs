@@ -4,6 +4,7 @@ use std::{fmt, fs};
 
 use crate::git::repository::Repository;
 use crate::model::{CommitId, Context, Problem, Result};
+use crate::process::LogError;
 
 const NAMESPACE: &str = "refs/looper";
 const NOTES_ALIAS: &str = "refs/notes/looper";
@@ -77,7 +78,7 @@ impl Repository {
     /// Git refuses to update or delete a ref whose file it cannot read.
     pub fn discard_if_broken(&self, name: &RefName) {
         if self.read_ref(name).is_err() && self.read_ref_unchecked(name).is_none() {
-            let _ = fs::remove_file(self.common_dir.join(&name.0));
+            fs::remove_file(self.common_dir.join(&name.0)).log_error("remove a broken ref");
         }
     }
 
@@ -140,7 +141,7 @@ impl Repository {
         while let Some(folder) = folders.pop() {
             for path in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
                 if path.extension().is_some_and(|extension| extension == "lock") {
-                    let _ = fs::remove_file(path);
+                    fs::remove_file(path).log_error("remove a stale ref lock");
                 } else if path.is_dir() {
                     folders.push(path);
                 }

@@ -3,11 +3,13 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::git::command::Git;
+use crate::process::LogError;
 
 /// Git holds on to every pack that it has seen, deleted ones too.
 const UPDATES_FOR_EACH_PROCESS: u32 = 100;
@@ -25,18 +27,17 @@ struct RefMover {
 impl RefMovers {
     /// Returns whether git has confirmed the updates. If not, a git of their own can say why.
     pub fn apply(&self, commands: &str, timeout: Option<Duration>, git: impl FnOnce() -> Git) -> bool {
-        let idle = self.idle().pop();
+        let _span = tracing::debug_span!("git", subcommand = %"update-ref").entered();
+        let (started, idle) = (Instant::now(), self.idle().pop());
         let Some(mut mover) = idle.or_else(|| Some(RefMover { git: git().start().ok()?, updates: 0 })) else {
             return false;
         };
         let is_confirmed = mover.transact(commands, timeout).is_some();
+        tracing::debug!(is_confirmed, elapsed = ?started.elapsed(), "git answered");
         mover.updates += 1;
         if !is_confirmed {
             // Unlike SIGKILL, this lets git remove its lock files.
-            let _ = nix::sys::signal::killpg(
-                nix::unistd::Pid::from_raw(mover.git.id().cast_signed()),
-                nix::sys::signal::SIGTERM,
-            );
+            kill_process_group(Pid::from_child(&mover.git), Signal::TERM).log_error("stop git update-ref");
         } else if mover.updates < UPDATES_FOR_EACH_PROCESS {
             self.idle().push(mover);
         }
@@ -75,6 +76,6 @@ impl RefMover {
 impl Drop for RefMover {
     fn drop(&mut self) {
         // This closes its stdin first.
-        let _ = self.git.wait();
+        self.git.wait().log_error("wait for git update-ref");
     }
 }

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::command::Git;
 use crate::git::repository::{Repository, hash_named};
 use crate::model::{CommitId, Context, Result};
+use crate::process::{LogError, remove_tree};
 
 pub(in crate::git) const USERS_SETTINGS: &str = "users-settings";
 const TIPS_KEPT: usize = 32;
@@ -32,7 +33,7 @@ impl ObjectCache {
     pub fn open(git_dir: PathBuf, root: PathBuf, object_format: &str) -> Result<Self> {
         // A cleaner of scratch space takes old files and empty folders one by one.
         if !["HEAD", "config", "refs", "objects"].iter().all(|part| git_dir.join(part).exists()) {
-            let _ = git_dir.exists().then(|| fs::remove_dir_all(&git_dir));
+            remove_tree(&git_dir).log_error("remove a damaged object cache");
             let parent = git_dir.parent().unwrap_or(Path::new("/"));
             let draft = tempfile::tempdir_in(parent).cannot_at("write into", parent)?;
             let format = format!("--object-format={object_format}");
@@ -41,7 +42,7 @@ impl ObjectCache {
                 .args(["config", "--file=config", "include.path", USERS_SETTINGS])
                 .run()?;
             // Another operation may have been quicker.
-            let _ = fs::rename(draft.path(), &git_dir);
+            fs::rename(draft.path(), &git_dir).log_error("move a new object cache into place");
         }
         let (hash, common_dir) = (hash_named(object_format.as_bytes()), git_dir.clone());
         Ok(Self {
@@ -69,7 +70,7 @@ impl ObjectCache {
         if self.pack_files().len() > MOST_PACKS * PACK_EXTENSIONS.len() {
             // It only saves time.
             let git = self.repository.git().config("repack.writeBitmaps=false");
-            let _ = git.args(["repack", "-dqn", "--geometric=2"]).run();
+            git.args(["repack", "-dqn", "--geometric=2"]).run().log_error("repack the object cache");
         }
         let contents = serde_json::to_vec(&Contents { tips, pack_files: self.pack_files() });
         fs::write(self.list(), contents.cannot("list the cache")?).cannot_at("write", &self.list())

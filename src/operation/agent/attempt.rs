@@ -8,6 +8,7 @@ use crate::backlog::task_json;
 use crate::model::{Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, WorkJob};
 use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
+use crate::process::LogError;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -37,7 +38,7 @@ impl<'a> Site<'a> {
             if site.machine.settings.checkpoint.is_some_and(|every| last_save.elapsed() > every) {
                 // A checkpoint that fails is made up for by the next one, or by the final snapshot.
                 if let (Ok(true), Some(code)) = (recorder.save(site, workspace), recorder.code()) {
-                    let _ = (site.signal)(Signal::Checkpoint(code));
+                    (site.signal)(Signal::Checkpoint(code)).log_error("report a checkpoint");
                 }
                 last_save = Instant::now();
             }

@@ -6,11 +6,11 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem};
+use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem, text};
 use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
 use crate::operation::exec::commands::Ran;
-use crate::process::remove_tree;
+use crate::process::{LogError, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 
@@ -36,7 +36,8 @@ impl Site<'_> {
         let unreadable = |error: io::Error| {
             Problem::of_machine(format!("cannot use the hidden check {name}: {}", error.kind()))
         };
-        let script = fs::read_to_string(folder.join(format!("{name}.sh"))).map_err(unreadable)?;
+        let file = format!("{name}.sh");
+        let script = text::decode(&file, &fs::read(folder.join(&file)).map_err(unreadable)?)?;
         let (logs, artifacts) = (self.evidence_dir(), self.artifact_dir());
         remove_tree(&logs).and_then(|()| fs::create_dir_all(artifacts)).cannot_at("create", &logs)?;
         let workspace = self.workspace(Pool::Hidden, &job.commit, &self.tree_of(&job.commit)?, caching)?;
@@ -61,8 +62,9 @@ impl Site<'_> {
             return Ok(());
         }
         // For the user, who may well have made the folder read-only.
-        let _ = fs::create_dir_all(folder.join(FAILURES))
-            .and_then(|()| fs::copy(logs.join(log), folder.join(FAILURES).join(format!("{name}.log"))));
+        fs::create_dir_all(folder.join(FAILURES))
+            .and_then(|()| fs::copy(logs.join(log), folder.join(FAILURES).join(format!("{name}.log"))))
+            .log_error("store a hidden check's log");
         // Even an exit code could carry a message.
         let ending = if ending == Ending::TimedOut { ending } else { Ending::Exited(1) };
         Err(Failure::Command(CommandFailure {

@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::model::text::{constant_regex, strip_escapes};
+
 /// In this order: cargo, nextest, pytest, go, jest and vitest, bun, node.
 const RAN_SOME: &str = r"(?mx)
       ^test\ result:\ ok\.\ [1-9] | Summary\ \[.*\]\ +[1-9]\d*\ tests?\ run
@@ -23,21 +25,20 @@ const IS_A_RUNNER: &str = r"(?mx)
 
 /// Absent if it is not the output of a test runner that Looper knows.
 pub fn ran_tests(output: &str) -> Option<bool> {
-    static PATTERNS: LazyLock<[Option<Regex>; 2]> =
-        LazyLock::new(|| [RAN_SOME, IS_A_RUNNER].map(|pattern| Regex::new(pattern).ok()));
-    let output = console::strip_ansi_codes(output);
-    let [some, any] =
-        PATTERNS.each_ref().map(|pattern| pattern.iter().any(|pattern| pattern.is_match(&output)));
-    let some = some || unittest_ran_some(&output);
-    (some || any).then_some(some)
+    static SOME: LazyLock<Regex> = LazyLock::new(|| constant_regex(RAN_SOME));
+    static RUNNER: LazyLock<Regex> = LazyLock::new(|| constant_regex(IS_A_RUNNER));
+    let output = strip_escapes(output);
+    let some = SOME.is_match(&output) || unittest_ran_some(&output);
+    (some || RUNNER.is_match(&output)).then_some(some)
 }
 
 /// Its count includes those that it skipped.
 fn unittest_ran_some(output: &str) -> bool {
+    static SUMMARY: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(r"(?m)^Ran (\d+) tests? in .*\s*(?:OK \(skipped=(\d+))?"));
     let number = |text: &str| text.parse::<u64>().ok();
-    let summaries = Regex::new(r"(?m)^Ran (\d+) tests? in .*\s*(?:OK \(skipped=(\d+))?");
-    let mut summaries = summaries.iter().flat_map(|pattern| pattern.captures_iter(output));
-    summaries
+    SUMMARY
+        .captures_iter(output)
         .any(|found| number(&found[1]) > found.get(2).map_or(Some(0), |skipped| number(skipped.as_str())))
 }
 

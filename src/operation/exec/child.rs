@@ -11,7 +11,7 @@ use crate::operation::early_exit::Flow;
 use crate::operation::evidence;
 use crate::operation::machine::Machine;
 use crate::process::{
-    Confinement, Launch, LaunchFailure, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
+    Confinement, Launch, LaunchFailure, LogError, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
     child_environment,
 };
 use crate::workspace::Workspace;
@@ -140,11 +140,12 @@ impl Site<'_> {
             return Err(Outcome::Interrupted.into());
         }
         let mut child = Supervised::start(&self.machine.guardian, launch, lock)?;
-        let _ = (self.signal)(Signal::Process(Some(child.guardian)));
+        (self.signal)(Signal::Process(Some(child.guardian))).log_error("report a child");
         loop {
             match child.wait(TICK)? {
                 Some(Report::Ended { ending, peak_memory_bytes }) => {
-                    let _ = (self.signal)(Signal::Process(None));
+                    tracing::debug!(role = ?launch.variable("LOOPER_ROLE"), ?ending, peak_memory_bytes, "child ended");
+                    (self.signal)(Signal::Process(None)).log_error("report a child");
                     self.peak_memory.set(self.peak_memory.get().max(peak_memory_bytes));
                     return Ok(Ok(ending));
                 }

@@ -8,7 +8,7 @@ use super::child::name_owner;
 use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
 use crate::operation::context::Site;
 use crate::operation::early_exit::{Ended, Flow};
-use crate::process::{MARKER_VARIABLE, remove_tree};
+use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -113,12 +113,12 @@ impl Site<'_> {
         if resources.status == ResourceStatus::Cleaned {
             self.machine.ledger.remove(&resources.prefix);
         } else {
-            let _ = self.machine.ledger.write(&resources);
+            self.machine.ledger.write(&resources).log_error("record resources");
         }
         let record = serde_json::to_vec_pretty(&resources).unwrap_or_default();
         // Never through a link that a child left there.
         let path = self.artifact_dir().join("resources.json");
-        let _ = remove_tree(&path).and_then(|()| fs::write(&path, record));
+        remove_tree(&path).and_then(|()| fs::write(&path, record)).log_error("write resources.json");
         self.resources = Some(resources);
     }
 }

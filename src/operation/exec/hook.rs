@@ -6,7 +6,7 @@ use super::child::without_nul;
 use crate::model::{Context, Notification, Outcome};
 use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
-use crate::process::{Launch, remove_tree};
+use crate::process::{Launch, LogError, remove_tree};
 
 const HOOK_LOG: &str = "hook.log";
 const SUMMARY_FILE: &str = "summary.json";
@@ -37,7 +37,7 @@ impl Site<'_> {
         let error = self.complaint(ending, "hook_timeout", HOOK_LOG).map(|how| format!("it {how}"));
         if error.is_none() {
             // Only a failure is worth a ref.
-            let _ = remove_tree(&folder);
+            remove_tree(&folder).log_error("remove a hook's evidence");
         }
         Ok(Outcome::Attended(error))
     }

@@ -1,11 +1,14 @@
 //! Makes the commit that will be checked and, if it passes, published.
 
+use std::sync::LazyLock;
+
 use bstr::BString;
 use ignore::gitignore::GitignoreBuilder;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 
 use crate::git::Objects;
+use crate::model::text::constant_regex;
 use crate::model::{
     Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
     text,
@@ -94,20 +97,19 @@ fn approval(
 
 /// Files in which a worker left Looper's conflict markers. A check may well pass with them.
 fn unresolved(objects: &Objects, onto: &TreeId, merged: &TreeId) -> Result<Vec<BString>> {
-    const ACTION: &str = "look for conflict markers";
     // Git labels both with a commit id: the markers, and a file that it moved out of a folder's way.
-    let marker = Regex::new(r"(?m)^(<{7,}|>{7,}) [0-9a-f]{40}").cannot(ACTION)?;
-    let moved_aside = Regex::new(r"~[0-9a-f]{40,64}$").cannot(ACTION)?;
+    static MARKER: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"(?m)^(<{7,}|>{7,}) [0-9a-f]{40}"));
+    static MOVED_ASIDE: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"~[0-9a-f]{40,64}$"));
     let mut paths = Vec::new();
     for change in objects.diff(onto, merged)? {
         let count = |entry: Option<crate::git::Entry>| {
             let content =
                 entry.filter(|entry| entry.is_file()).map(|entry| objects.blob(entry)).transpose()?;
-            Ok(content.map_or(0, |content| marker.find_iter(&content).count()))
+            Ok(content.map_or(0, |content| MARKER.find_iter(&content).count()))
         };
         let has_new_markers: Result<_> =
             count(change.new).and_then(|new| Ok(new > 0 && new > count(change.old)?));
-        if has_new_markers? || (change.old.is_none() && moved_aside.is_match(&change.path)) {
+        if has_new_markers? || (change.old.is_none() && MOVED_ASIDE.is_match(&change.path)) {
             paths.push(change.path);
         }
     }

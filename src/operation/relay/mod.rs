@@ -18,6 +18,7 @@ use super::early_exit::{Ended, Flow};
 use crate::model::{
     Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
 };
+use crate::process::LogError;
 use crate::runner::{Attachment, Breakdown, Connection, FromNode, Opening, ToNode};
 
 const RUNNER_LOG: &str = "runner.log";
@@ -156,7 +157,7 @@ impl Site<'_> {
             FromNode::HiddenCheckFailed(name) => {
                 if let Some((folder, path)) = self.hidden_failure_log(&name) {
                     // For the user, who may well have made the folder read-only.
-                    let _ = store(folder, &path, attachment, false);
+                    store(folder, &path, attachment, false).log_error("store a hidden check's log");
                 }
             }
             FromNode::Objects => {

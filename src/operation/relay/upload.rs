@@ -10,6 +10,7 @@ use crate::git::Scratch;
 use crate::model::{CommitId, Context, Job, Operation, Problem, ProjectPath, Result};
 use crate::operation::check::hidden;
 use crate::operation::context::Site;
+use crate::process::LogError;
 use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode};
 use crate::workspace::included_paths;
 
@@ -75,19 +76,20 @@ impl Supplies {
         has.retain(|id| objects.commit(id).is_ok());
         for (name, content) in self.scratch.repository.local_rules()? {
             let Some(path) = ProjectPath::parse(name) else { continue };
-            let _ = outbox
-                .send_with(&ToNode::File { area: Area::GitDirectory, path, mode: 0o600 }, content.as_slice());
+            outbox
+                .send_with(&ToNode::File { area: Area::GitDirectory, path, mode: 0o600 }, content.as_slice())
+                .log_error("send a file of the git directory");
         }
         if !self.commits.iter().all(|id| has.contains(id)) {
             let pack = self.scratch.pack_for_sending(&self.commits, &has)?;
-            let _ = outbox.send_with(&ToNode::Commits(self.commits), pack);
+            outbox.send_with(&ToNode::Commits(self.commits), pack).log_error("send commits");
         }
         for (area, path, source) in self.files {
             let file = File::open(&source).cannot_at("read", &source)?;
             let mode = file.metadata().cannot_at("read", &source)?.permissions().mode();
-            let _ = outbox.send_with(&ToNode::File { area, path, mode }, file);
+            outbox.send_with(&ToNode::File { area, path, mode }, file).log_error("send a file");
         }
-        let _ = outbox.send(&ToNode::Assign(Box::new(self.assignment)));
+        outbox.send(&ToNode::Assign(Box::new(self.assignment))).log_error("send the assignment");
         Ok(())
     }
 }

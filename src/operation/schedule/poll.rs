@@ -10,7 +10,7 @@ use crate::operation::early_exit::Flow;
 use crate::operation::evidence;
 use crate::operation::exec::bash::INSTALL_BASH;
 use crate::operation::exec::child::without_nul;
-use crate::process::{Launch, Withholding, remove_tree};
+use crate::process::{Launch, LogError, Withholding, remove_tree};
 
 const POLL_TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_READ: u64 = 16 << 20;
@@ -55,7 +55,7 @@ impl Site<'_> {
             .map(|how| format!("the postrun of {} {how}", job.name));
         if error.is_none() {
             // Only a failure is worth a ref.
-            let _ = remove_tree(&self.evidence_dir());
+            remove_tree(&self.evidence_dir()).log_error("remove a postrun's evidence");
         }
         Ok(Outcome::Attended(error))
     }

@@ -14,7 +14,7 @@ use super::targets::{Survey, Target, stamp_of};
 use super::user_checkout::UserCheckout;
 use crate::git::{EntryKind, WorkTree};
 use crate::model::{Attention, CommitId, Context, PublishJob, PublishMode, Result, TreeId};
-use crate::process::crash_point;
+use crate::process::{LogError, crash_point, remove_leftover_file};
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 use crate::workspace::paths::{first_non_folder, on_disk};
 
@@ -65,7 +65,7 @@ impl UserCheckout<'_> {
             for target in
                 survey.targets.iter().filter(|target| first_non_folder(self.root(), &target.file).is_none())
             {
-                let _ = fs::remove_file(temporary_for(&target.file));
+                remove_leftover_file(&temporary_for(&target.file));
             }
         }
         let outdated = match job.mode {
@@ -170,7 +170,7 @@ fn write(root: &Path, target: &Target, staged: &Path) -> io::Result<bool> {
     remove_empty_folders(&target.file);
     let old = target.stamp.filter(|_| target.change.old.is_some());
     let temporary = temporary_for(&target.file);
-    let _ = fs::remove_file(&temporary);
+    remove_leftover_file(&temporary);
     if staged.is_symlink() {
         symlink(fs::read_link(staged)?, &temporary)?;
     } else {
@@ -205,6 +205,6 @@ fn remove_empty_folders(path: &Path) {
             .flatten()
             .flatten()
             .for_each(|entry| remove_empty_folders(&entry.path()));
-        let _ = fs::remove_dir(path);
+        fs::remove_dir(path).log_error("remove an empty folder");
     }
 }

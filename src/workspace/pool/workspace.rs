@@ -16,7 +16,7 @@ use crate::git::{Scratch, WorkTree};
 use crate::model::{
     Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, Withheld, WithheldReason, text,
 };
-use crate::process::remove_tree;
+use crate::process::{LogError, remove_tree};
 use crate::runtime::Slot;
 use crate::workspace::paths::{first_non_folder, on_disk};
 use crate::workspace::snapshot::included::{IncludeRules, copy_included};
@@ -237,7 +237,7 @@ impl<'a> Workspace<'a> {
     /// Never through a link that a command has left on the way.
     pub fn remove(&self, path: &Path) {
         if first_non_folder(self.path(), path).is_none() {
-            let _ = remove_tree(path);
+            remove_tree(path).log_error("remove a copy of a user's file");
         }
     }
 

@@ -12,8 +12,8 @@ use walkdir::WalkDir;
 
 use super::listing::Listing;
 use crate::git::{Repository, Scratch};
-use crate::model::{Context, Result, TreeId};
-use crate::process::remove_tree;
+use crate::model::{Context, Result, TreeId, text};
+use crate::process::{LogError, remove_tree};
 use crate::workspace::paths::{first_non_folder, on_disk};
 
 pub const INCLUDE_FILE: &str = ".worktreeinclude";
@@ -46,11 +46,15 @@ impl<'a> IncludeRules<'a> {
 
 /// Git takes braces literally, and this matcher would not.
 fn read_rules(folder: &Path) -> Gitignore {
-    let (mut rules, text) =
+    let (mut rules, bytes) =
         (GitignoreBuilder::new(folder), fs::read(folder.join(INCLUDE_FILE)).unwrap_or_default());
-    for line in encoding_rs::UTF_8.decode(&text).0.lines() {
+    // Git reads the list as bytes, so a bad byte in one line must not cost the other lines.
+    let lines = text::decode(INCLUDE_FILE, &bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+    for line in lines.lines() {
         // Git too passes over a line that it cannot read.
-        let _ = rules.add_line(None, &line.replace('{', "[{]").replace('}', "[}]"));
+        rules
+            .add_line(None, &line.replace('{', "[{]").replace('}', "[}]"))
+            .log_error("use a line of .worktreeinclude");
     }
     rules.build().unwrap_or_else(|_| Gitignore::empty())
 }
@@ -137,7 +141,7 @@ pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String
     let is_small = |file: &PathBuf| {
         file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE)
     };
-    let texts = files.filter(is_small).filter_map(|file| fs::read_to_string(file).ok());
+    let texts = files.filter(is_small).filter_map(|file| text::decode("", &fs::read(file).ok()?).ok());
     Ok(texts.flat_map(|text| text.lines().filter_map(variable).collect::<Vec<_>>()).collect())
 }
 

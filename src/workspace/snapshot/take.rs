@@ -11,6 +11,7 @@ use super::links::escaping_links;
 use crate::git::{Change, Entry, Objects, WorkTree};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{ProjectPath, Result, TreeId, Withheld, WithheldReason};
+use crate::process::LogError;
 use crate::runtime::TEMPORARY_PREFIX;
 use crate::workspace::paths::{has_file, holds, on_disk};
 
@@ -197,6 +198,8 @@ pub fn doubt(root: &Path, path: &BStr) -> Option<WithheldReason> {
 /// By its name or by the start of its content.
 pub fn looks_like_a_secret(name: &str, file: &Path) -> bool {
     let mut start = Vec::new();
-    let _ = File::open(file).and_then(|file| file.take(SECRET_WITHIN as u64).read_to_end(&mut start));
+    File::open(file)
+        .and_then(|file| file.take(SECRET_WITHIN as u64).read_to_end(&mut start))
+        .log_error("search a file for secrets");
     is_secret_file(name) || starts_like_a_secret(&start)
 }

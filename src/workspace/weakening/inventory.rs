@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use similar::TextDiff;
 
+use crate::model::text::constant_regex;
 use crate::model::{Sign, SignKind};
 
 /// How alike two tests with different names must be to count as one that was renamed.
@@ -64,17 +65,17 @@ fn language_of(path: &str) -> Option<&'static Language<Regex>> {
     static COMPILED: LazyLock<Vec<Language<Regex>>> = LazyLock::new(|| {
         let compile = |Language { file, test, skip, wide_skip, inert }: &Language<&str>| {
             let [file, test, skip, wide_skip, inert] =
-                [file, test, skip, wide_skip, inert].map(|pattern| Regex::new(pattern).ok());
-            Some(Language { file: file?, test: test?, skip: skip?, wide_skip: wide_skip?, inert: inert? })
+                [file, test, skip, wide_skip, inert].map(|pattern| constant_regex(pattern));
+            Language { file, test, skip, wide_skip, inert }
         };
-        LANGUAGES.iter().filter_map(compile).collect()
+        LANGUAGES.iter().map(compile).collect()
     });
     COMPILED.iter().find(|language| language.file.is_match(path))
 }
 
 fn is_test_file(path: &str) -> bool {
-    static PATTERN: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(TEST_FILE).ok());
-    PATTERN.iter().any(|pattern| pattern.is_match(path))
+    static PATTERN: LazyLock<Regex> = LazyLock::new(|| constant_regex(TEST_FILE));
+    PATTERN.is_match(path)
 }
 
 pub fn may_hold_tests(path: &str) -> bool {
