@@ -2,6 +2,7 @@
 
 mod attempt;
 mod backlog;
+mod check_flaw;
 mod chore;
 mod completion;
 mod event;
@@ -34,6 +35,7 @@ mod usage;
 
 pub use attempt::*;
 pub use backlog::*;
+pub use check_flaw::{CheckFlaw, flaw_in_check};
 pub use chore::*;
 pub use completion::*;
 pub use event::*;

@@ -17,7 +17,7 @@ use crate::model::{
 use crate::operation::context::Site;
 use crate::operation::early_exit::{Ended, Flow};
 use crate::operation::evidence;
-use crate::operation::exec::bash::INSTALL_BASH;
+use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::not_launched;
 use crate::process::{Launch, Withholding};
 use crate::workspace::Workspace;
@@ -125,9 +125,9 @@ impl Site<'_> {
         let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
 
         self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
-        let timeout = settings.timeout.filter(|_| self.label.kind == OperationKind::Work);
+
         let (mut patience, mut gave_up) =
-            (Patience::new(workspace.path(), timeout, settings.idle_timeout), None);
+            (Patience::new(workspace.path(), settings.timeout, settings.idle_timeout), None);
         let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
         let ending = self.supervise(workspace.lock(), &launch, || {
             let heard = follower.catch_up(256);
@@ -247,7 +247,7 @@ impl Site<'_> {
         let withholding = Withholding::from_agents(&self.machine.settings)?;
         withholding.apply(&mut launch);
         if let Some(script) = &script {
-            self.through_bash(&mut launch, script, &withholding, false)?;
+            self.through_bash(&mut launch, script, &withholding, false, OnError::Continue)?;
         }
         if let Some(confinement) = &mut launch.confinement {
             confinement.shared.extend(agent::prepare_state(agent).into_iter().map(Into::into));

@@ -1,7 +1,10 @@
 //! Calls the planner, and holds its answer to the task file's rules.
 
 use crate::backlog;
-use crate::model::{Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId};
+use crate::model::{
+    CheckFlaw, Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId,
+    flaw_in_check, text,
+};
 use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
 use crate::runtime::Pool;
@@ -24,7 +27,7 @@ impl Site<'_> {
             Some(brief) if job.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
             Some(_) => None,
         };
-        if let Some(problem) = flaw {
+        if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, job.toolchain.user_verify)) {
             return Err(Failure::InvalidReply { problem }.into());
         }
         Ok(Outcome::Planned(plan))
@@ -58,4 +61,22 @@ fn flaw_in_additions(plan: &mut Plan, known: &[TaskSpec]) -> Option<String> {
     let others = known.iter().filter(|old| plan.tasks.iter().all(|new| new.id != old.id));
     let others = others.map(|old| TaskSpec { depends_on: Vec::new(), ..old.clone() });
     backlog::check_tasks(&others.chain(plan.tasks.iter().map(PlannedTask::to_spec)).collect::<Vec<_>>()).err()
+}
+
+/// Names the first check of the plan that would pass although its test fails. The plan's check for the whole
+/// project does not count where the user has given their own.
+fn swallowed_failure(plan: &Plan, has_users_check: bool) -> Option<String> {
+    let projects = (!has_users_check).then(|| ("the project's check".to_owned(), &plan.verify));
+    let tasks =
+        plan.scopes.iter().map(|scope| (format!("the check of task {}", scope.task_id), &scope.verify));
+    let (name, check) = projects
+        .into_iter()
+        .chain(tasks)
+        .find(|(_, check)| flaw_in_check(check) == Some(CheckFlaw::SwallowsFailure))?;
+    Some(format!(
+        "{name}, `{}`, passes even when a command in it fails. Let that failure end the check: remove \
+             `|| true`, `|| echo ...`, `set +e` or a final `&`, and add `|| exit 1` to any `a && b` or `! a` that is \
+             not the last line",
+        text::headline(check)
+    ))
 }

@@ -17,6 +17,7 @@ use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
 use crate::operation::evidence;
 use crate::operation::evidence::check_log;
+use crate::operation::exec::bash::OnError;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
@@ -70,15 +71,18 @@ impl Site<'_> {
         let mut launch = self.launch_in(workspace, "assess", &self.evidence_dir().join(ASSESS_LOG));
         launch.set("LOOPER_EVIDENCE_FILE", case);
         launch.set("LOOPER_ASSESS_REPORT", &report);
-        let error =
-            match self.run_script(workspace, launch, "assess", command, self.machine.settings.assess_timeout)
-            {
-                Ok(ending) => {
-                    self.complaint(ending, "assess_timeout", ASSESS_LOG).map(|how| format!("it {how}"))
-                }
-                Err(_) if self.is_cancelled() => return Err(Outcome::Interrupted.into()),
-                Err(ended) => Some(ended.cause().to_owned()),
-            };
+        let error = match self.run_script(
+            workspace,
+            launch,
+            "assess",
+            command,
+            self.machine.settings.assess_timeout,
+            OnError::Stop,
+        ) {
+            Ok(ending) => self.complaint(ending, "assess_timeout", ASSESS_LOG).map(|how| format!("it {how}")),
+            Err(_) if self.is_cancelled() => return Err(Outcome::Interrupted.into()),
+            Err(ended) => Some(ended.cause().to_owned()),
+        };
         let paths = self.changed_files(workspace)?;
         if !paths.is_empty() {
             return Err(Failure::JudgeEdited { paths }.into());

@@ -12,14 +12,24 @@ use crate::operation::early_exit::Flow;
 use crate::process::{Launch, Withholding, remove_tree};
 use crate::workspace::Workspace;
 
-/// A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are put back. It may also
-/// exit or `exec` another shell, so the wrapper leaves proof that it was reached. The subshell keeps an
-/// `exit` from running `.bash_logout`, whose status would replace the command's.
-const WRAPPER: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
+/// Runs before the script. A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are
+/// put back. It may also exit or `exec` another shell, so the file `LOOPER_STARTED` shows that it did not.
+const PREAMBLE: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
 cd -- "$LOOPER_WORKSPACE" || exit
 unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
-: > "$LOOPER_STARTED"
-(. "$LOOPER_SCRIPT")"#;
+: > "$LOOPER_STARTED""#;
+
+/// Set after the profile, which could turn them off, or leave a trap that does. An exported `SHELLOPTS` would
+/// force them on every Bash script that the command starts.
+const STRICT_OPTIONS: &str = "trap - ERR DEBUG; export -n SHELLOPTS; set -o errexit -o pipefail; ";
+
+/// What a failing line does to the rest of a script.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnError {
+    /// Bash's `errexit` and `pipefail`.
+    Stop,
+    Continue,
+}
 
 /// Each script replaces the last, so none can read a hidden check that ran before it.
 const SCRIPT: &str = "script.sh";
@@ -36,6 +46,7 @@ impl Site<'_> {
         script: &str,
         withholding: &Withholding,
         login: bool,
+        on_error: OnError,
     ) -> Result<()> {
         let (path, proof) = (self.directory.join(SCRIPT), self.directory.join(PROOF));
         let folder = proof.parent().unwrap_or(&proof);
@@ -44,8 +55,11 @@ impl Site<'_> {
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
         launch.program = "bash".into();
-        let wrapper =
-            if login { format!("{}\n{WRAPPER}", withholding.as_bash()) } else { WRAPPER.to_owned() };
+        let hide_variables = if login { withholding.as_bash() } else { String::new() };
+        let options = if on_error == OnError::Stop { STRICT_OPTIONS } else { "" };
+        // The subshell keeps an `exit` from running `.bash_logout`, whose status would replace the script's.
+        // It must stand alone: Bash ignores `errexit` in a command that `if`, `&&` or `||` tests.
+        let wrapper = format!("{hide_variables}\n{PREAMBLE}\n({options}. \"$LOOPER_SCRIPT\")");
         launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), wrapper.into()];
         launch.set("LOOPER_STARTED", proof);
         launch.set("LOOPER_SCRIPT", path);
@@ -62,6 +76,7 @@ impl Site<'_> {
         name: &str,
         script: &str,
         limit: Option<Duration>,
+        on_error: OnError,
     ) -> Flow<Ending> {
         let settings = &self.machine.settings;
         let withholding = if name == "assess" {
@@ -70,7 +85,7 @@ impl Site<'_> {
             Withholding::from_commands(settings)?
         };
         withholding.apply(&mut launch);
-        self.through_bash(&mut launch, script, &withholding, settings.login_shell)?;
+        self.through_bash(&mut launch, script, &withholding, settings.login_shell, on_error)?;
         let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
         if !self.directory.join(PROOF).exists() && ending != Ending::TimedOut {
             self.require_entered(&launch, ending)?;

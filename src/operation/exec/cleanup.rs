@@ -8,6 +8,7 @@ use super::child::name_owner;
 use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
 use crate::operation::context::Site;
 use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::exec::bash::OnError;
 use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
@@ -93,8 +94,14 @@ impl Site<'_> {
         launch.allow(&artifacts);
         launch.set("LOOPER_ARTIFACT_DIR", artifacts);
         launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.ledger.script(prefix));
-        let ending =
-            self.run_script(workspace, launch, "cleanup", STRICTLY, self.machine.settings.hook_timeout)?;
+        let ending = self.run_script(
+            workspace,
+            launch,
+            "cleanup",
+            STRICTLY,
+            self.machine.settings.hook_timeout,
+            OnError::Continue,
+        )?;
         let complaint = self.complaint(ending, "hook_timeout", CLEANUP_LOG);
         // What it printed could quote the hidden files.
         Ok(complaint.map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))

@@ -6,6 +6,7 @@ use crate::model::{CommandFailure, CommandResult, CommandSource, Ending, Outcome
 use crate::operation::context::{Site, seconds_since};
 use crate::operation::early_exit::Flow;
 use crate::operation::evidence;
+use crate::operation::exec::bash::OnError;
 use crate::workspace::Workspace;
 
 pub const SETUP_LOG: &str = "setup.log";
@@ -48,8 +49,14 @@ impl Site<'_> {
         }
         let (name, started) = (log.trim_end_matches(".log"), Instant::now());
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
-        let ending =
-            self.run_script(workspace, launch, name, command, self.machine.settings.check_timeout)?;
+        let ending = self.run_script(
+            workspace,
+            launch,
+            name,
+            command,
+            self.machine.settings.check_timeout,
+            OnError::Stop,
+        )?;
         let command = self.machine.masker.text(command);
         Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
     }

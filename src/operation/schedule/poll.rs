@@ -8,7 +8,7 @@ use crate::model::{Context, Ending, Outcome, ScriptJob, text};
 use crate::operation::context::Site;
 use crate::operation::early_exit::Flow;
 use crate::operation::evidence;
-use crate::operation::exec::bash::INSTALL_BASH;
+use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::without_nul;
 use crate::process::{Launch, LogError, Withholding, remove_tree};
 
@@ -71,7 +71,7 @@ impl Site<'_> {
         let settings = &self.machine.settings;
         let withholding = Withholding::from_agents(settings)?;
         withholding.apply(&mut launch);
-        self.through_bash(&mut launch, &job.command, &withholding, settings.login_shell)?;
+        self.through_bash(&mut launch, &job.command, &withholding, settings.login_shell, OnError::Stop)?;
         let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
         self.supervise_for(limit, &lock, &launch, INSTALL_BASH)
     }
