@@ -7,15 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::passage::Passage;
+use super::log_entry::LogEntry;
 use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem};
 
-/// One is made for each call, and keeps what it has read so far.
+/// An adapter is made for each call, and keeps what it has read so far.
 pub trait Adapter {
     fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> model::Result<Invocation>;
 
     /// Where it keeps its login and sessions, which it must be able to write in the sandbox.
-    fn state(&self) -> Vec<State>;
+    fn state(&self) -> Vec<StatePath>;
 
     /// The arguments that open it for a person, with a first message. Absent if it cannot be opened so.
     fn interactive(&self, _agent: &BuiltInAgent, _message: &str) -> Option<Vec<String>> {
@@ -23,17 +23,17 @@ pub trait Adapter {
     }
 
     /// How a conversation of its can be taken up again.
-    fn resuming(&self) -> Resuming;
+    fn resume_support(&self) -> ResumeSupport;
 
     /// For `doctor`.
     fn login(&self) -> Login;
 
     /// What one of its events has for a person to read. Absent if it is not this CLI's.
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>>;
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>>;
 
     /// Takes one line of stdout. A custom command's lines are offered to every adapter, so one that is not
     /// plainly this CLI's event must give `None` and change nothing.
-    fn read(&mut self, line: &[u8]) -> Option<Sign>;
+    fn read(&mut self, line: &[u8]) -> Option<Activity>;
 
     /// Absent while the agent is in the middle of a turn.
     fn answer(&self) -> Option<Answer>;
@@ -59,14 +59,14 @@ pub struct Login {
     pub command: &'static str,
 }
 
-pub struct Resuming {
+pub struct ResumeSupport {
     /// The field of its events that names the conversation.
     pub id_field: &'static str,
     /// Its usage then includes that of the earlier calls.
     pub reports_totals: bool,
 }
 
-pub enum State {
+pub enum StatePath {
     Folder(PathBuf),
     File(PathBuf),
 }
@@ -87,9 +87,10 @@ pub fn in_home(path: &str) -> PathBuf {
     std::env::home_dir().unwrap_or("/".into()).join(path)
 }
 
-/// What an event shows of the agent. It has no room for arguments, output or reasoning.
+/// What an event shows the agent to be doing. It never holds arguments, output or reasoning, which could be
+/// secret.
 #[derive(Debug, PartialEq)]
-pub enum Sign {
+pub enum Activity {
     Doing(&'static str),
     Using(String),
     /// Progress that needs no words.
@@ -99,14 +100,14 @@ pub enum Sign {
     Notice,
 }
 
-impl Sign {
+impl Activity {
     pub const THINKING: Self = Self::Doing("thinking");
 
     pub fn is_progress(&self) -> bool {
         !matches!(self, Self::Retrying | Self::Notice)
     }
 
-    pub fn activity(self) -> Option<String> {
+    pub fn words(self) -> Option<String> {
         // The model chooses a tool's name, and can put anything there.
         let is_name = |name: &str| {
             (1..=64).contains(&name.len())
@@ -187,11 +188,11 @@ impl Invocation {
     }
 }
 
-/// The agent's last words, which may or may not hold a valid reply.
-pub type Answer = Result<String, Trouble>;
+/// The agent's final message, which may or may not hold a valid reply.
+pub type Answer = Result<String, AgentError>;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Trouble {
+pub enum AgentError {
     /// The provider is busy or unreachable.
     Transient(String),
     /// The subscription is used up, until the time that the agent stated.
@@ -204,7 +205,7 @@ pub enum Trouble {
     Failed(String),
 }
 
-impl Trouble {
+impl AgentError {
     pub fn no_credit(agent: &str, said: &str) -> Self {
         Self::account(agent, said, "Add credit to the account.")
     }

@@ -8,10 +8,10 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Trouble, folder, in_home, or_default,
-    with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, StatePath, folder,
+    in_home, or_default, with_model,
 };
-use super::passage::{Passage, PassageKind};
+use super::log_entry::{LogEntry, LogEntryKind};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
 
 #[derive(Default)]
@@ -139,16 +139,19 @@ impl Adapter for Claude {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<State> {
-        vec![State::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")), State::File(in_home(".claude.json"))]
+    fn state(&self) -> Vec<StatePath> {
+        vec![
+            StatePath::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")),
+            StatePath::File(in_home(".claude.json")),
+        ]
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &[message])
     }
 
-    fn resuming(&self) -> Resuming {
-        Resuming { id_field: "session_id", reports_totals: true }
+    fn resume_support(&self) -> ResumeSupport {
+        ResumeSupport { id_field: "session_id", reports_totals: true }
     }
 
     fn login(&self) -> Login {
@@ -160,35 +163,39 @@ impl Adapter for Claude {
         }
     }
 
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>> {
         event.get("session_id").and(event.get("uuid"))?;
         let block = |block: &Value| match block["type"].as_str() {
-            Some("text") => Passage::of(PassageKind::Text, &block["text"]),
-            Some("tool_use") => Passage::tool(&block["name"], &block["input"]),
-            _ => Passage::of(PassageKind::Output, &block["content"]),
+            Some("text") => LogEntry::of(LogEntryKind::Text, &block["text"]),
+            Some("tool_use") => LogEntry::tool(&block["name"], &block["input"]),
+            _ => LogEntry::of(LogEntryKind::Output, &block["content"]),
         };
         Some(match event["type"].as_str()? {
             "assistant" | "user" => {
                 event["message"]["content"].as_array().into_iter().flatten().flat_map(block).collect()
             }
-            "system" => Passage::of(PassageKind::Error, &event["error"]),
+            "system" => LogEntry::of(LogEntryKind::Error, &event["error"]),
             _ => Vec::new(),
         })
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         Some(match serde_json::from_slice(line).ok()? {
-            Event::System { subtype } if subtype == "api_retry" => Sign::Retrying,
-            Event::System { .. } => Sign::Alive,
+            Event::System { subtype } if subtype == "api_retry" => Activity::Retrying,
+            Event::System { .. } => Activity::Alive,
             Event::RateLimit { rate_limit_info } => {
                 self.reached_limit = Some(rate_limit_info).filter(|limit| limit.status == "rejected");
-                Sign::Notice
+                Activity::Notice
             }
             Event::Assistant { message, error } => {
                 (self.in_turn, self.error) = (true, error);
-                message.content.into_iter().find_map(|block| block.name).map_or(Sign::Alive, Sign::Using)
+                message
+                    .content
+                    .into_iter()
+                    .find_map(|block| block.name)
+                    .map_or(Activity::Alive, Activity::Using)
             }
-            Event::User { .. } => Sign::THINKING,
+            Event::User { .. } => Activity::THINKING,
             // Other programs have events of the type `result` too.
             Event::Result(result) if result.subtype.is_none() && result.is_error.is_none() => return None,
             Event::Result(mut result) => {
@@ -199,7 +206,7 @@ impl Adapter for Claude {
                     .filter(|_| !result.has_failed())
                     .or(self.structured.take());
                 self.result = Some(*result);
-                Sign::Alive
+                Activity::Alive
             }
         })
     }
@@ -252,19 +259,19 @@ impl TurnResult {
 }
 
 impl Claude {
-    fn classify(&self, result: &TurnResult, said: String) -> Trouble {
+    fn classify(&self, result: &TurnResult, said: String) -> AgentError {
         let resets_at =
             self.reached_limit.as_ref().and_then(|limit| Timestamp::from_second(limit.resets_at?).ok());
         match (result.api_error.as_deref(), self.error.as_deref(), result.api_error_status) {
-            (Some("usage_limit_reached"), ..) => Trouble::UsageLimit { said, resets_at },
-            (.., Some(429)) if self.reached_limit.is_some() => Trouble::UsageLimit { said, resets_at },
+            (Some("usage_limit_reached"), ..) => AgentError::UsageLimit { said, resets_at },
+            (.., Some(429)) if self.reached_limit.is_some() => AgentError::UsageLimit { said, resets_at },
             (Some("no_credential"), ..) | (_, Some("authentication_failed"), _) | (.., Some(401 | 403)) => {
-                Trouble::account("claude", &said, "Log in with `claude` or set ANTHROPIC_API_KEY.")
+                AgentError::account("claude", &said, "Log in with `claude` or set ANTHROPIC_API_KEY.")
             }
-            (_, Some("billing_error"), _) => Trouble::no_credit("claude", &said),
-            (_, Some("model_not_found"), _) | (.., Some(404)) => Trouble::unknown_model("claude", &said),
-            (Some("connection_failed"), ..) | (.., Some(429 | 500..)) => Trouble::Transient(said),
-            _ => Trouble::Failed(said),
+            (_, Some("billing_error"), _) => AgentError::no_credit("claude", &said),
+            (_, Some("model_not_found"), _) | (.., Some(404)) => AgentError::unknown_model("claude", &said),
+            (Some("connection_failed"), ..) | (.., Some(429 | 500..)) => AgentError::Transient(said),
+            _ => AgentError::Failed(said),
         }
     }
 }

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Resuming, Sign, State, Trouble, folder, or_default,
-    with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, StatePath,
+    folder, or_default, with_model,
 };
-use super::passage::{Passage, PassageKind};
+use super::log_entry::{LogEntry, LogEntryKind};
 use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
@@ -120,35 +120,35 @@ impl Adapter for Gemini {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<State> {
-        vec![State::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
+    fn state(&self) -> Vec<StatePath> {
+        vec![StatePath::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &["--prompt-interactive", message])
     }
 
-    fn resuming(&self) -> Resuming {
-        Resuming { id_field: "session_id", reports_totals: false }
+    fn resume_support(&self) -> ResumeSupport {
+        ResumeSupport { id_field: "session_id", reports_totals: false }
     }
 
     fn login(&self) -> Login {
         Login { keys: &["GEMINI_API_KEY", "GOOGLE_API_KEY"], command: "gemini", ..Login::default() }
     }
 
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>> {
         event["timestamp"].as_str()?;
         Some(match event["type"].as_str()? {
-            "message" if event["role"] == "assistant" => Passage::of(PassageKind::Text, &event["content"]),
-            "tool_use" => Passage::tool(&event["tool_name"], &event["parameters"]),
-            "tool_result" => Passage::of(PassageKind::Output, &event["output"]),
-            "error" => Passage::of(PassageKind::Error, &event["message"]),
-            "result" => Passage::of(PassageKind::Error, &event["error"]["message"]),
+            "message" if event["role"] == "assistant" => LogEntry::of(LogEntryKind::Text, &event["content"]),
+            "tool_use" => LogEntry::tool(&event["tool_name"], &event["parameters"]),
+            "tool_result" => LogEntry::of(LogEntryKind::Output, &event["output"]),
+            "error" => LogEntry::of(LogEntryKind::Error, &event["message"]),
+            "result" => LogEntry::of(LogEntryKind::Error, &event["error"]["message"]),
             other => ["init", "message"].contains(&other).then(Vec::new)?,
         })
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         match serde_json::from_slice(line).ok()? {
             Event::Init { .. } => *self = Self { started: true, ..Self::default() },
             // The other types are words that any program might use.
@@ -156,15 +156,15 @@ impl Adapter for Gemini {
             // The prompt is echoed as the user's message.
             Event::Message { role, content } if role == "assistant" => self.text.push_str(&content),
             Event::Message { .. } => {}
-            Event::ToolUse { tool_name } => return Some(Sign::Using(tool_name)),
+            Event::ToolUse { tool_name } => return Some(Activity::Using(tool_name)),
             Event::ToolResult => self.text.clear(),
             Event::Error(error) => {
                 self.last_error = Some(error.message);
-                return Some(Sign::Notice);
+                return Some(Activity::Notice);
             }
             Event::Result(result) => self.result = Some(result),
         }
-        Some(if self.result.is_some() { Sign::Alive } else { Sign::THINKING })
+        Some(if self.result.is_some() { Activity::Alive } else { Activity::THINKING })
     }
 
     fn answer(&self) -> Option<Answer> {
@@ -174,7 +174,7 @@ impl Adapter for Gemini {
     fn last_answer(&self, end: &ProcessEnd) -> Option<Answer> {
         let not_logged_in = || {
             let said = if end.stderr.is_empty() { "it has no login" } else { end.stderr };
-            (end.ending == NOT_LOGGED_IN).then(|| Err(Trouble::account("gemini", said, LOG_IN)))
+            (end.ending == NOT_LOGGED_IN).then(|| Err(AgentError::account("gemini", said, LOG_IN)))
         };
         self.answer_at(Some(end.ending)).or_else(not_logged_in)
     }
@@ -211,30 +211,30 @@ impl Gemini {
 }
 
 /// The result has only the provider's words, and the exit code is the lowest byte of the HTTP status.
-fn classify(said: &str, time: Option<Timestamp>, ending: Option<Ending>) -> Trouble {
+fn classify(said: &str, time: Option<Timestamp>, ending: Option<Ending>) -> AgentError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
     let has_status =
         |statuses: &[i32]| statuses.iter().any(|status| ending == Some(Ending::Exited(status % 256)));
     let delay = stated_delay(said);
     if says(&["exhausted your daily quota", "quota will reset"]) || delay > Some(LONGEST_RETRY) {
         let resets_at = time.zip(delay).and_then(|(time, delay)| time.checked_add(delay).ok());
-        Trouble::UsageLimit { said: said.to_owned(), resets_at }
+        AgentError::UsageLimit { said: said.to_owned(), resets_at }
     } else if says(&["spending cap", "spend cap"]) || has_status(&[402]) {
-        Trouble::no_credit("gemini", said)
+        AgentError::no_credit("gemini", said)
     } else if says(&["API key not valid", "API key expired"])
         || has_status(&[401, 403])
         || ending == Some(NOT_LOGGED_IN)
     {
-        Trouble::account("gemini", said, LOG_IN)
+        AgentError::account("gemini", said, LOG_IN)
     } else if says(&["is not found for API version", "Requested entity was not found"]) || has_status(&[404])
     {
-        Trouble::unknown_model("gemini", said)
+        AgentError::unknown_model("gemini", said)
     } else if says(&["Resource has been exhausted", "fetch failed"])
         || has_status(&[429, 499, 500, 502, 503, 504])
     {
-        Trouble::Transient(said.to_owned())
+        AgentError::Transient(said.to_owned())
     } else {
-        Trouble::Failed(said.to_owned())
+        AgentError::Failed(said.to_owned())
     }
 }
 

@@ -8,15 +8,15 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, ProcessEnd, Resuming, Sign, State, Trouble, folder, or_default,
-    with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, StatePath,
+    folder, or_default, with_model,
 };
-use super::passage::{Passage, PassageKind};
+use super::log_entry::{LogEntry, LogEntryKind};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
 
 /// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
 /// `OPENCODE_PERMISSION`. So read-only roles get an agent that is Looper's alone.
-const READER: &str = "looper-reader";
+const READ_ONLY_AGENT: &str = "looper-reader";
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
 
 #[derive(Default)]
@@ -136,7 +136,10 @@ impl Adapter for OpenCode {
         }
         if call.is_read_only() {
             let users = std::env::var(INLINE_CONFIG).unwrap_or_default();
-            invocation.args(["--agent", READER]).environment.push((INLINE_CONFIG, with_reader(&users)?));
+            invocation
+                .args(["--agent", READ_ONLY_AGENT])
+                .environment
+                .push((INLINE_CONFIG, with_read_only_agent(&users)?));
         } else {
             invocation.args(["--auto"]);
         }
@@ -144,14 +147,14 @@ impl Adapter for OpenCode {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<State> {
+    fn state(&self) -> Vec<StatePath> {
         [
             ("XDG_DATA_HOME", ".local/share"),
             ("XDG_STATE_HOME", ".local/state"),
             ("XDG_CACHE_HOME", ".cache"),
             ("XDG_CONFIG_HOME", ".config"),
         ]
-        .map(|(variable, usual)| State::Folder(folder(variable, usual).join("opencode")))
+        .map(|(variable, usual)| StatePath::Folder(folder(variable, usual).join("opencode")))
         .into()
     }
 
@@ -159,36 +162,36 @@ impl Adapter for OpenCode {
         with_model(agent, &["--prompt", message])
     }
 
-    fn resuming(&self) -> Resuming {
-        Resuming { id_field: "sessionID", reports_totals: false }
+    fn resume_support(&self) -> ResumeSupport {
+        ResumeSupport { id_field: "sessionID", reports_totals: false }
     }
 
     fn login(&self) -> Login {
         Login { command: "opencode auth login", ..Login::default() }
     }
 
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>> {
         let (part, _) = (&event["part"], event.get("sessionID")?);
         Some(match event["type"].as_str()? {
-            "text" => Passage::of(PassageKind::Text, &part["text"]),
+            "text" => LogEntry::of(LogEntryKind::Text, &part["text"]),
             "tool_use" => [
-                Passage::tool(&part["tool"], &part["state"]["input"]),
-                Passage::of(PassageKind::Output, &part["state"]["output"]),
+                LogEntry::tool(&part["tool"], &part["state"]["input"]),
+                LogEntry::of(LogEntryKind::Output, &part["state"]["output"]),
             ]
             .concat(),
-            "error" => Passage::of(PassageKind::Error, &event["error"]["data"]["message"]),
+            "error" => LogEntry::of(LogEntryKind::Error, &event["error"]["data"]["message"]),
             _ => Vec::new(),
         })
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         match serde_json::from_slice::<Line>(line).ok()?.event {
             Event::StepStart => {
                 self.text.clear();
                 (self.has_reached_model, self.has_stopped, self.error) = (true, false, None);
-                return Some(Sign::THINKING);
+                return Some(Activity::THINKING);
             }
-            Event::ToolUse { part } => return Some(Sign::Using(part.tool)),
+            Event::ToolUse { part } => return Some(Activity::Using(part.tool)),
             Event::Text { part } => self.text = part.text,
             Event::StepFinish { part } => {
                 self.has_stopped = part.reason == "stop";
@@ -202,10 +205,10 @@ impl Adapter for OpenCode {
             }
             Event::Error { error } => {
                 self.error = Some(error);
-                return Some(Sign::Notice);
+                return Some(Activity::Notice);
             }
         }
-        Some(Sign::Alive)
+        Some(Activity::Alive)
     }
 
     /// There is no result event. An error does not count yet, since a further step may follow it.
@@ -242,47 +245,49 @@ impl Adapter for OpenCode {
 }
 
 impl OpenCode {
-    fn classify(&self, ReportedError { name, data }: &ReportedError) -> Trouble {
+    fn classify(&self, ReportedError { name, data }: &ReportedError) -> AgentError {
         let said = data.message.clone().unwrap_or_else(|| name.clone());
         let body = data.response_body.as_deref().and_then(|body| serde_json::from_str(body).ok());
         let ResponseBody { error: ProviderError { kind, resets_at } } = body.unwrap_or_default();
         match (name.as_str(), data.status_code) {
             _ if kind == "usage_limit_reached" => {
                 let resets_at = resets_at.and_then(|second| Timestamp::from_second(second).ok());
-                Trouble::UsageLimit { said, resets_at }
+                AgentError::UsageLimit { said, resets_at }
             }
-            _ if kind == "insufficient_quota" => Trouble::no_credit("opencode", &said),
-            (_, Some(402)) => Trouble::no_credit("opencode", &said),
+            _ if kind == "insufficient_quota" => AgentError::no_credit("opencode", &said),
+            (_, Some(402)) => AgentError::no_credit("opencode", &said),
             // Anthropic gives this no status of its own.
-            (_, Some(400)) if said.contains("credit balance") => Trouble::no_credit("opencode", &said),
-            ("ProviderAuthError", _) | (_, Some(401 | 403)) => Trouble::account(
+            (_, Some(400)) if said.contains("credit balance") => AgentError::no_credit("opencode", &said),
+            ("ProviderAuthError", _) | (_, Some(401 | 403)) => AgentError::account(
                 "opencode",
                 &said,
                 "Log in with `opencode auth login` or set the provider's key.",
             ),
-            (_, Some(404)) => Trouble::unknown_model("opencode", &said),
+            (_, Some(404)) => AgentError::unknown_model("opencode", &said),
             // This is all that it says of a model that it does not know.
-            ("UnknownError", _) if !self.has_reached_model => Trouble::account(
+            ("UnknownError", _) if !self.has_reached_model => AgentError::account(
                 "opencode",
                 &said,
                 "Start Looper with a --model that `opencode models` lists, as PROVIDER/MODEL.",
             ),
-            (_, Some(429 | 500..)) => Trouble::Transient(said),
-            _ if data.is_retryable => Trouble::Transient(said),
-            _ => Trouble::Failed(said),
+            (_, Some(429 | 500..)) => AgentError::Transient(said),
+            _ if data.is_retryable => AgentError::Transient(said),
+            _ => AgentError::Failed(said),
         }
     }
 }
 
 /// The user's own inline settings stay, since they may name the provider.
-fn with_reader(users: &str) -> Result<String> {
+fn with_read_only_agent(users: &str) -> Result<String> {
     // The last rule that matches holds. The context files lie outside the workspace.
     let permission = json!({"*": "deny", "read": "allow", "glob": "allow", "grep": "allow", "external_directory": "allow"});
     let add = || {
         let parsed = CstRootNode::parse(users, &ParseOptions::default()).ok()?;
         let mut config = parsed.to_serde_value().unwrap_or_else(|| json!({}));
         let agents = config.as_object_mut()?.entry("agent").or_insert_with(|| json!({}));
-        agents.as_object_mut()?.insert(READER.into(), json!({"mode": "primary", "permission": permission}));
+        agents
+            .as_object_mut()?
+            .insert(READ_ONLY_AGENT.into(), json!({"mode": "primary", "permission": permission}));
         Some(config.to_string())
     };
     add().ok_or_else(|| {
@@ -301,14 +306,14 @@ mod tests {
 
     #[test]
     fn the_reader_joins_the_users_inline_settings() {
-        let config = |users| serde_json::from_str::<Value>(&with_reader(users).unwrap()).unwrap();
+        let config = |users| serde_json::from_str::<Value>(&with_read_only_agent(users).unwrap()).unwrap();
         let alone = config("");
-        assert_eq!(alone["agent"][READER]["permission"]["*"], "deny");
+        assert_eq!(alone["agent"][READ_ONLY_AGENT]["permission"]["*"], "deny");
         let joined = config(r#"{"model": "a/b", /* mine */ "agent": {"build": {"steps": 9}},}"#);
         assert_eq!((&joined["model"], &joined["agent"]["build"]["steps"]), (&json!("a/b"), &json!(9)));
-        assert_eq!(joined["agent"][READER], alone["agent"][READER]);
+        assert_eq!(joined["agent"][READ_ONLY_AGENT], alone["agent"][READ_ONLY_AGENT]);
         for broken in ["{", "[]", r#"{"agent": 1}"#] {
-            assert!(with_reader(broken).is_err(), "{broken}");
+            assert!(with_read_only_agent(broken).is_err(), "{broken}");
         }
     }
 }

@@ -28,7 +28,7 @@ const TEMPLATES: &[(&str, &str)] = &[
 const INLINE_FOR_PLANNER: usize = 700;
 const INLINE: usize = 6 << 10;
 
-pub struct Briefing<'a> {
+pub struct PromptBuilder<'a> {
     pub context_dir: &'a Path,
     pub task_file: &'a ProjectPath,
     pub folder: &'a str,
@@ -36,7 +36,7 @@ pub struct Briefing<'a> {
 
 /// What the operation found while it prepared the workspace.
 #[derive(Default)]
-pub struct Situation {
+pub struct PromptInputs {
     /// Files that now hold conflict markers.
     pub conflicts: Vec<String>,
     pub failed_setup: Option<(CommandFailure, Vec<u8>)>,
@@ -45,11 +45,11 @@ pub struct Situation {
     pub red_base_log: Option<Vec<u8>>,
     /// The attempt's change so far, or the part of it that may weaken the checks.
     pub patch: Option<Vec<u8>>,
-    pub assignment: Option<Assignment>,
+    pub schedule_inputs: Option<ScheduleInputs>,
 }
 
-/// What a scheduled job adds to its task.
-pub struct Assignment {
+/// What a schedule adds to the prompt of its task.
+pub struct ScheduleInputs {
     pub occurrence: Occurrence,
     /// Its progress file and included files, each with its content if it exists.
     pub files: Vec<(ProjectPath, Option<Vec<u8>>)>,
@@ -63,7 +63,7 @@ pub struct Requirement {
     pub edited_by_agents: bool,
 }
 
-impl Briefing<'_> {
+impl PromptBuilder<'_> {
     /// `backlog` is the text of the task file, where there is one.
     pub fn plan(&self, job: &PlanJob, documents: &[String], backlog: Option<&str>) -> Result<String> {
         const DOCUMENTS_NAMED: usize = 12;
@@ -91,7 +91,7 @@ impl Briefing<'_> {
         role: OperationKind,
         job: &WorkJob,
         task: &str,
-        situation: &Situation,
+        inputs: &PromptInputs,
     ) -> Result<String> {
         let notes =
             (!job.purpose.other.is_empty()).then(|| serde_json::to_vec(&job.purpose.other)).transpose();
@@ -101,21 +101,21 @@ impl Briefing<'_> {
             task => self.attach("task.json", task.as_bytes(), INLINE)?,
             notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
             failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
-            failure_log => situation.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
-            conflicts => Serde(&situation.conflicts),
-            schedule => situation.assignment.as_ref().map(|assignment| self.schedule(assignment)).transpose()?,
+            failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
+            conflicts => Serde(&inputs.conflicts),
+            schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
             document => self.unless_empty("plan.md", &job.purpose.document, INLINE / 2)?,
-            patch => situation.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
+            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
             guidance => self.guidance(&job.notes)?,
             history => self.list("findings.json", &job.history)?,
             red_base => job.red_base.as_ref().map(|setback| setback.failure.to_string()),
-            red_base_log => situation.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
+            red_base_log => inputs.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
             withheld => job.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
-            failed_setup => self.failed_setup(situation)?,
+            failed_setup => self.failed_setup(inputs)?,
         };
         let prompt = self.render(role, values)?;
         // An agent takes a slash command only at the very start. A repair is not to run it again.
-        Ok(match situation.assignment.as_ref().map(|assignment| &assignment.occurrence.action) {
+        Ok(match inputs.schedule_inputs.as_ref().map(|schedule_inputs| &schedule_inputs.occurrence.action) {
             Some(Deed::Prompt { text })
                 if text.starts_with('/') && role == OperationKind::Work && job.setback.is_none() =>
             {
@@ -125,7 +125,7 @@ impl Briefing<'_> {
         })
     }
 
-    fn schedule(&self, Assignment { occurrence, files, summaries }: &Assignment) -> Result<Value> {
+    fn schedule(&self, ScheduleInputs { occurrence, files, summaries }: &ScheduleInputs) -> Result<Value> {
         /// No longer than "please go on with the next thing", in any language.
         const TERSE: usize = 40;
         let file = |(index, (path, content)): (usize, &(ProjectPath, Option<Vec<u8>>))| {
@@ -154,7 +154,7 @@ impl Briefing<'_> {
         job: &ReviewJob,
         backlog: &str,
         requirements: &[Requirement],
-        situation: &Situation,
+        inputs: &PromptInputs,
     ) -> Result<String> {
         let mut shown = Vec::new();
         for (index, Requirement { path, content, edited_by_agents }) in requirements.iter().enumerate() {
@@ -180,7 +180,7 @@ impl Briefing<'_> {
             leads => self.list("leads.json", &job.leads)?,
             guidance => self.guidance(&job.notes)?,
             interim => kind == OperationKind::InterimReview,
-            failed_setup => self.failed_setup(situation)?,
+            failed_setup => self.failed_setup(inputs)?,
         };
         self.render(OperationKind::Review, values)
     }
@@ -204,8 +204,8 @@ impl Briefing<'_> {
         (!findings.is_empty()).then(|| self.attach(name, &text, INLINE / 4)).transpose()
     }
 
-    fn failed_setup(&self, situation: &Situation) -> Result<Option<Value>> {
-        let Some((failure, log)) = &situation.failed_setup else { return Ok(None) };
+    fn failed_setup(&self, inputs: &PromptInputs) -> Result<Option<Value>> {
+        let Some((failure, log)) = &inputs.failed_setup else { return Ok(None) };
         Ok(Some(
             context! { what => failure.to_string(), excerpt => &failure.excerpt, log => self.file("setup.log", log)? },
         ))

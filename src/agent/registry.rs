@@ -3,7 +3,7 @@
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use super::adapter::{Adapter, Call, Invocation, Login, State};
+use super::adapter::{Adapter, Call, Invocation, Login, StatePath};
 use super::{claude, codex, command, gemini, opencode, zcode};
 use crate::model::{AgentChoice, BuiltInAgent, Problem, Result};
 
@@ -59,10 +59,10 @@ pub fn prepare_state(agent: &AgentChoice) -> Vec<PathBuf> {
             .collect(),
     };
     let prepare = |state| match state {
-        State::Folder(path) => {
+        StatePath::Folder(path) => {
             std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path).ok().map(|()| path)
         }
-        State::File(path) => Some(path),
+        StatePath::File(path) => Some(path),
     };
     adapters.iter().flat_map(|adapter| adapter.state()).filter_map(prepare).collect()
 }

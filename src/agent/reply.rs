@@ -1,4 +1,4 @@
-//! Finds the reply in an agent's last words and validates it. No CLI is trusted to have done that.
+//! Finds the reply in an agent's final message and validates it. No CLI is trusted to have done that.
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -11,9 +11,9 @@ use crate::model::{Advice, AskReply, Diagnosis, Plan, Review, WorkReply};
 
 pub trait Reply: DeserializeOwned + JsonSchema {
     /// Fields may be left out, but an object with none of these is some other JSON, such as an error.
-    const TELLING_FIELDS: &[&str];
+    const IDENTIFYING_FIELDS: &[&str];
 
-    /// What its type cannot say.
+    /// Checks the rules that the reply's type cannot express.
     fn validate(&self) -> Result<(), String> {
         Ok(())
     }
@@ -25,7 +25,7 @@ pub trait Reply: DeserializeOwned + JsonSchema {
 }
 
 impl Reply for AskReply {
-    const TELLING_FIELDS: &[&str] = &["answer", "summary"];
+    const IDENTIFYING_FIELDS: &[&str] = &["answer", "summary"];
 
     fn from_prose(text: String) -> Option<Self> {
         (!text.is_empty()).then_some(Self { answer: text })
@@ -33,7 +33,8 @@ impl Reply for AskReply {
 }
 
 impl Reply for Plan {
-    const TELLING_FIELDS: &[&str] = &["goal", "source_files", "tasks", "setup", "verify", "cache", "scopes"];
+    const IDENTIFYING_FIELDS: &[&str] =
+        &["goal", "source_files", "tasks", "setup", "verify", "cache", "scopes"];
 
     fn validate(&self) -> Result<(), String> {
         runnable([&self.setup, &self.verify].into_iter().chain(self.scopes.iter().map(|scope| &scope.verify)))
@@ -41,11 +42,11 @@ impl Reply for Plan {
 }
 
 impl Reply for WorkReply {
-    const TELLING_FIELDS: &[&str] = &["status"];
+    const IDENTIFYING_FIELDS: &[&str] = &["status"];
 }
 
 impl Reply for Diagnosis {
-    const TELLING_FIELDS: &[&str] = &["verdict"];
+    const IDENTIFYING_FIELDS: &[&str] = &["verdict"];
 
     fn validate(&self) -> Result<(), String> {
         runnable([&self.setup, &self.verify])
@@ -53,7 +54,7 @@ impl Reply for Diagnosis {
 }
 
 impl Reply for Advice {
-    const TELLING_FIELDS: &[&str] = &["verdict"];
+    const IDENTIFYING_FIELDS: &[&str] = &["verdict"];
 
     fn validate(&self) -> Result<(), String> {
         runnable([&self.setup, &self.verify])
@@ -71,7 +72,7 @@ fn runnable<'a>(commands: impl IntoIterator<Item = &'a String>) -> Result<(), St
 }
 
 impl Reply for Review {
-    const TELLING_FIELDS: &[&str] = &["complete", "findings"];
+    const IDENTIFYING_FIELDS: &[&str] = &["complete", "findings"];
 
     fn validate(&self) -> Result<(), String> {
         match self.findings.iter().position(|finding| finding.title.trim().is_empty()) {
@@ -88,10 +89,10 @@ pub fn parse_reply<R: Reply>(text: &str, masker: &Masker) -> Result<R, String> {
 
 fn parse_object<R: Reply>(text: &str, masker: &Masker) -> Result<R, String> {
     let (mut object, _) = last_object(text).ok_or("the output holds no JSON object")?;
-    if object != json!({}) && R::TELLING_FIELDS.iter().all(|field| object.get(field).is_none()) {
+    if object != json!({}) && R::IDENTIFYING_FIELDS.iter().all(|field| object.get(field).is_none()) {
         return Err(format!(
             "the last JSON object lacks the reply's fields ({})",
-            R::TELLING_FIELDS.join(", ")
+            R::IDENTIFYING_FIELDS.join(", ")
         ));
     }
     drop_nulls(&mut object);

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use bstr::{ByteSlice, ByteVec};
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, ProcessEnd, Resuming, Sign, Trouble};
-use super::passage::{Passage, PassageKind};
+use super::adapter::{Activity, Adapter, AgentError, Answer, ProcessEnd, ResumeSupport};
+use super::log_entry::{LogEntry, LogEntryKind};
 use super::registry;
 use super::reply::last_object;
 use crate::model::{AgentChoice, Ending, Problem, Usage};
@@ -18,22 +18,22 @@ pub struct Transcript {
     agent: AgentChoice,
     /// A custom command may wrap any known CLI, so all of them listen.
     adapters: Vec<Box<dyn Adapter>>,
-    /// The adapter that last knew a line for its own.
-    speaker: Option<usize>,
+    /// The index of the adapter that last recognised a line.
+    active_adapter: Option<usize>,
     line: Vec<u8>,
     tail: VecDeque<u8>,
-    /// Only a built-in agent's, since Looper cannot tell a command to resume.
-    pub thread: Option<Thread>,
+    /// The conversation's id. Only a built-in agent has one, since Looper cannot tell a command to resume.
+    pub thread: Option<ConversationId>,
 }
 
-pub struct Thread {
+pub struct ConversationId {
     pub id: String,
     pub reports_totals: bool,
 }
 
-/// What a piece of output amounts to.
+/// What a piece of output shows of the agent's progress.
 #[derive(Debug, Default, PartialEq)]
-pub struct Heard {
+pub struct OutputSummary {
     /// The latest few words on what the agent is doing.
     pub activity: Option<String>,
     /// False if it held nothing but the agent's own retry notices.
@@ -42,7 +42,7 @@ pub struct Heard {
     pub is_retrying: Option<bool>,
 }
 
-impl Heard {
+impl OutputSummary {
     pub fn then(self, later: Self) -> Self {
         Self {
             activity: later.activity.or(self.activity),
@@ -61,60 +61,61 @@ impl Transcript {
         Self {
             agent: agent.clone(),
             adapters,
-            speaker: None,
+            active_adapter: None,
             line: Vec::new(),
             tail: VecDeque::new(),
             thread: None,
         }
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) -> Heard {
+    pub fn feed(&mut self, bytes: &[u8]) -> OutputSummary {
         self.tail.drain(..(self.tail.len() + bytes.len()).saturating_sub(LARGEST).min(self.tail.len()));
         self.tail.extend(bytes);
-        let mut heard = Heard::default();
+        let mut summary = OutputSummary::default();
         for piece in bytes.lines_with_terminator() {
             if self.line.len() < LARGEST {
                 self.line.extend_from_slice(piece);
             }
             if piece.ends_with(b"\n") {
                 let line = std::mem::take(&mut self.line);
-                let sign = self.read(&line).unwrap_or(Sign::Alive);
-                let is_retrying = (sign != Sign::Notice).then_some(sign == Sign::Retrying);
-                heard = heard.then(Heard {
-                    is_progress: sign.is_progress(),
+                let activity = self.read(&line).unwrap_or(Activity::Alive);
+                let is_retrying = (activity != Activity::Notice).then_some(activity == Activity::Retrying);
+                summary = summary.then(OutputSummary {
+                    is_progress: activity.is_progress(),
                     is_retrying,
-                    activity: sign.activity(),
+                    activity: activity.words(),
                 });
             } else {
                 // The start of a known CLI's event may turn out to be a retry notice, so its end decides.
-                heard.is_progress |=
-                    self.speaker().is_none() || !may_be_event(&self.line) || self.line.len() >= LARGEST;
+                summary.is_progress |= self.active_adapter().is_none()
+                    || !may_be_event(&self.line)
+                    || self.line.len() >= LARGEST;
             }
         }
-        heard
+        summary
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         if !may_be_event(line) {
             return None;
         }
         let mut adapters = self.adapters.iter_mut().enumerate();
-        let (index, sign) = adapters.find_map(|(index, adapter)| Some((index, adapter.read(line)?)))?;
-        self.speaker = Some(index);
+        let (index, activity) = adapters.find_map(|(index, adapter)| Some((index, adapter.read(line)?)))?;
+        self.active_adapter = Some(index);
         if self.thread.is_none() && self.is_built_in() {
-            self.thread = thread_in(line, self.adapters[index].resuming());
+            self.thread = thread_in(line, self.adapters[index].resume_support());
         }
-        Some(sign)
+        Some(activity)
     }
 
-    /// A built-in agent's adapter has the say even if the program printed nothing.
-    fn speaker(&self) -> Option<&dyn Adapter> {
-        let index = self.speaker.or(self.is_built_in().then_some(0))?;
+    /// A built-in agent's adapter is the active one even if the program printed nothing.
+    fn active_adapter(&self) -> Option<&dyn Adapter> {
+        let index = self.active_adapter.or(self.is_built_in().then_some(0))?;
         self.adapters.get(index).map(AsRef::as_ref)
     }
 
     pub fn has_final_event(&self) -> bool {
-        self.speaker().is_some_and(|adapter| adapter.answer().is_some())
+        self.active_adapter().is_some_and(|adapter| adapter.answer().is_some())
     }
 
     /// A custom command has no final event, so `ends_in_reply` judges its output.
@@ -133,7 +134,7 @@ impl Transcript {
         // line is not read again, since its tokens would count twice.
         let unfinished = std::mem::take(&mut self.line);
         if self.read(&unfinished).is_none()
-            && self.speaker.is_none()
+            && self.active_adapter.is_none()
             && let Some((object, _)) = last_object(&output)
         {
             self.read(object.to_string().as_bytes());
@@ -145,14 +146,14 @@ impl Transcript {
         // A command may have tried one CLI and then another, and both were paid.
         let usage =
             Usage::of_call(self.adapters.iter().flat_map(|adapter| adapter.usage(requested)).collect());
-        if let Some(answer) = self.speaker().and_then(|adapter| adapter.last_answer(end)) {
+        if let Some(answer) = self.active_adapter().and_then(|adapter| adapter.last_answer(end)) {
             return (answer, usage);
         }
         let name = self.agent.name();
         let said = if end.stderr.is_empty() { String::new() } else { format!(": {}", end.stderr) };
-        let answer = match (self.is_built_in(), self.speaker) {
+        let answer = match (self.is_built_in(), self.active_adapter) {
             (false, _) if end.lingered || end.ending == Ending::SUCCESS => Ok(output),
-            (true, None) => Err(Trouble::Unusable(Problem::new(
+            (true, None) => Err(AgentError::Unusable(Problem::new(
                 format!("{name} {} before it started to work{said}", end.ending),
                 if end.stderr.contains("root/sudo") {
                     "Run Looper as an ordinary user.".to_owned()
@@ -162,7 +163,7 @@ impl Transcript {
                     )
                 },
             ))),
-            _ => Err(Trouble::Failed(format!("it {}{said}", end.ending))),
+            _ => Err(AgentError::Failed(format!("it {}{said}", end.ending))),
         };
         (answer, usage)
     }
@@ -172,18 +173,21 @@ fn may_be_event(line: &[u8]) -> bool {
     line.trim_ascii_start().starts_with(b"{")
 }
 
-fn thread_in(line: &[u8], Resuming { id_field, reports_totals }: Resuming) -> Option<Thread> {
+fn thread_in(
+    line: &[u8],
+    ResumeSupport { id_field, reports_totals }: ResumeSupport,
+) -> Option<ConversationId> {
     let event: serde_json::Value = serde_json::from_slice(line).ok()?;
-    Some(Thread { id: event[id_field].as_str()?.into(), reports_totals })
+    Some(ConversationId { id: event[id_field].as_str()?.into(), reports_totals })
 }
 
-/// Takes whole lines of any program's output.
-pub fn readable(output: &str) -> Vec<Passage> {
+/// Turns whole lines of any program's output into log entries for a person to read.
+pub fn readable(output: &str) -> Vec<LogEntry> {
     let adapters: Vec<_> = registry::names().into_iter().filter_map(registry::adapter).collect();
     let read = |line: &str| {
         let event = line.starts_with('{').then(|| serde_json::from_str::<Value>(line).ok()).flatten();
-        let known = event.and_then(|event| adapters.iter().find_map(|adapter| adapter.passages(&event)));
-        known.unwrap_or_else(|| vec![Passage { kind: PassageKind::Text, text: line.into() }])
+        let known = event.and_then(|event| adapters.iter().find_map(|adapter| adapter.log_entries(&event)));
+        known.unwrap_or_else(|| vec![LogEntry { kind: LogEntryKind::Text, text: line.into() }])
     };
-    output.lines().flat_map(read).flat_map(Passage::into_lines).collect()
+    output.lines().flat_map(read).flat_map(LogEntry::into_lines).collect()
 }

@@ -4,8 +4,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Transport, in_home};
-use super::passage::{Passage, PassageKind};
+use super::adapter::{
+    Activity, Adapter, Answer, Call, Invocation, Login, ResumeSupport, StatePath, Transport, in_home,
+};
+use super::log_entry::{LogEntry, LogEntryKind};
 use crate::model::{BuiltInAgent, ModelUse, Result};
 
 #[derive(Default)]
@@ -36,32 +38,32 @@ impl Adapter for Zcode {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<State> {
-        vec![State::Folder(in_home(".zcode"))]
+    fn state(&self) -> Vec<StatePath> {
+        vec![StatePath::Folder(in_home(".zcode"))]
     }
 
-    fn resuming(&self) -> Resuming {
-        Resuming { id_field: "sessionId", reports_totals: false }
+    fn resume_support(&self) -> ResumeSupport {
+        ResumeSupport { id_field: "sessionId", reports_totals: false }
     }
 
     fn login(&self) -> Login {
         Login { command: "zcode", ..Login::default() }
     }
 
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
-        event.get("sessionId").map(|_| Passage::of(PassageKind::Text, &event["response"]))
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>> {
+        event.get("sessionId").map(|_| LogEntry::of(LogEntryKind::Text, &event["response"]))
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         let Event { kind, event_id, response } = serde_json::from_slice(line).ok()?;
         match (kind.as_str(), response) {
             ("result", Some(response)) => {
                 self.response = Some(response);
-                Some(Sign::Alive)
+                Some(Activity::Alive)
             }
             _ if event_id.is_none() => None,
-            ("tool.updated", _) => Some(Sign::Doing("using a tool")),
-            _ => Some(Sign::THINKING),
+            ("tool.updated", _) => Some(Activity::Doing("using a tool")),
+            _ => Some(Activity::THINKING),
         }
     }
 

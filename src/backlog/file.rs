@@ -31,7 +31,7 @@ impl TaskFile {
         &self.path
     }
 
-    /// Only for the lock holder: removes what a crash in the middle of a write left.
+    /// Removes what a crash in the middle of a write left. The caller must hold the controller's lock.
     pub fn clear_leftover(&self) {
         remove_leftover_file(&self.target_and_temporary().1);
     }
@@ -68,7 +68,8 @@ impl TaskFile {
         limits::decode(&self.name, bytes).map(Some)
     }
 
-    /// Does nothing if the file has changed since it was read. Either way, it is read again afterwards.
+    /// Edits the file in place, in its own encoding. Does nothing if it has changed since it was read.
+    /// Either way, it is read again afterwards.
     pub fn apply(&mut self, edit: &TaskFileEdit) -> Result<()> {
         let old = self.seen.clone()?;
         let update = if is_markdown(&self.name) { checklist::update } else { edit::update };

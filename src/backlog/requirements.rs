@@ -8,7 +8,7 @@ use crate::model::Problem;
 const FOLDERS: &[&str] = &["", "docs", "doc", "spec", "specs", "requirements"];
 const DOCUMENT_EXTENSIONS: &[&str] = &["md", "markdown", "rst", "adoc", "org"];
 /// Names that state requirements in any format, the likeliest first.
-const TELLING_NAMES: &[&str] = &["project", "requirements", "spec", "prd", "plan", "todo", "readme"];
+const REQUIREMENT_NAMES: &[&str] = &["project", "requirements", "spec", "prd", "plan", "todo", "readme"];
 const NOT_REQUIREMENTS: &[&str] = &[
     "agents",
     "authors",
@@ -47,7 +47,7 @@ pub fn requirement_files(root: &Path) -> Vec<String> {
 pub fn is_plainly_a_requirement(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     rank(&name)
-        .and_then(|rank| TELLING_NAMES.get(rank))
+        .and_then(|rank| REQUIREMENT_NAMES.get(rank))
         .is_some_and(|name| !["todo", "readme"].contains(name))
 }
 
@@ -56,12 +56,12 @@ fn rank(name: &str) -> Option<usize> {
         return None;
     }
     let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
-    let telling = TELLING_NAMES.iter().position(|known| *known == stem);
+    let known_name = REQUIREMENT_NAMES.iter().position(|known| *known == stem);
     if DOCUMENT_EXTENSIONS.contains(&extension) {
-        return (!NOT_REQUIREMENTS.contains(&stem)).then_some(telling.unwrap_or(TELLING_NAMES.len()));
+        return (!NOT_REQUIREMENTS.contains(&stem)).then_some(known_name.unwrap_or(REQUIREMENT_NAMES.len()));
     }
     // That one lists Python packages.
-    telling.filter(|_| matches!(extension, "" | "txt") && name != "requirements.txt")
+    known_name.filter(|_| matches!(extension, "" | "txt") && name != "requirements.txt")
 }
 
 pub fn no_requirements(place: &str) -> Problem {

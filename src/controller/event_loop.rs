@@ -1,4 +1,5 @@
-//! Step, commit, act, wait.
+//! The controller's loop: step the engine, commit its events, start its effects, and wait for the next
+//! input.
 
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
@@ -8,9 +9,9 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::document::read_document;
 use super::front_end::Progress;
-use super::live::Broadcast;
+use super::live::LiveWriter;
 use super::machine_watch::MachineWatch;
-use super::operations::{Message, Workers};
+use super::operations::{Message, OperationThreads};
 use super::watch::Watch;
 use super::watched_files::WatchedFiles;
 use crate::backlog::TaskFile;
@@ -23,16 +24,17 @@ use crate::store::Journal;
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 const WATCH_INTERVAL_WHILE_IDLE: Duration = Duration::from_millis(400);
 /// An editor may empty or remove a file for a moment while it saves.
-const SAVE_PATIENCE: Duration = Duration::from_millis(150);
+const SAVE_DELAY: Duration = Duration::from_millis(150);
 
-/// Further files are left to `poll`.
+/// How many of the user's edited files are watched. A change to any other is found at the next `poll`
+/// interval.
 const EDITS_WATCHED: usize = 100;
 
 pub struct EventLoop<'a> {
     engine: Engine,
     journal: &'a mut Journal,
     task_file: TaskFile,
-    workers: &'a mut Workers,
+    operations: &'a mut OperationThreads,
     lock: &'a mut ControllerLock,
     progress: &'a mut dyn Progress,
     interrupts: Interrupts,
@@ -44,10 +46,11 @@ pub struct EventLoop<'a> {
     watched_files: WatchedFiles,
     machine_watch: MachineWatch,
     inbox: Inbox,
-    /// Answered once everything that was seen after them has been dealt with.
+    /// Commands that wait for the controller to catch up. They are answered once every input seen so far is
+    /// dealt with.
     knocks: Vec<Knock>,
-    broadcast: Broadcast,
-    /// Absent unless the run awaits an edit.
+    live: LiveWriter,
+    /// When the checkout was last read. Absent unless the run is waiting for the user to edit something.
     last_look: Option<Instant>,
     inputs: Vec<Input>,
 }
@@ -57,13 +60,13 @@ impl<'a> EventLoop<'a> {
         engine: Engine,
         journal: &'a mut Journal,
         task_file: TaskFile,
-        workers: &'a mut Workers,
+        operations: &'a mut OperationThreads,
         lock: &'a mut ControllerLock,
         progress: &'a mut dyn Progress,
     ) -> Result<Self> {
         let mut ticker = tokio::time::interval(WATCH_INTERVAL);
         ticker.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let machine = &workers.machine;
+        let machine = &operations.machine;
         Ok(Self {
             machine_watch: MachineWatch::new(machine),
             watched_files: WatchedFiles::new(
@@ -72,11 +75,11 @@ impl<'a> EventLoop<'a> {
             ),
             inbox: Inbox::new(&machine.runtime.path, &machine.session),
             knocks: Vec::new(),
-            broadcast: Broadcast::new(machine.runtime.clone(), machine.session.clone(), engine.dials()),
+            live: LiveWriter::new(machine.runtime.clone(), machine.session.clone(), engine.dials()),
             engine,
             journal,
             task_file,
-            workers,
+            operations,
             lock,
             progress,
             // A handler for SIGHUP would undo `nohup`, which takes the terminal away and has it ignored.
@@ -124,7 +127,7 @@ impl<'a> EventLoop<'a> {
             .flat_map(Input::results)
             .any(|finished| matches!(finished.conclusion.outcome, Outcome::Published(_)))
         {
-            self.inputs.extend(self.watched_files.news(&self.engine, true));
+            self.inputs.extend(self.watched_files.changes(&self.engine, true));
         }
         let mut ended = Vec::new();
         for finished in self.inputs.iter().flat_map(Input::results) {
@@ -134,26 +137,26 @@ impl<'a> EventLoop<'a> {
             ended.push(finished.operation.clone());
         }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
-        self.broadcast.tuned(self.engine.dials());
+        self.live.update_settings(self.engine.dials());
         let events = self.journal.append(step.entries)?;
-        ended.iter().for_each(|operation| self.workers.machine.runtime.clear_operation(operation));
+        ended.iter().for_each(|operation| self.operations.machine.runtime.clear_operation(operation));
         let state = self.journal.state();
         events.iter().for_each(|event| self.progress.event(event, state));
         if events.last().is_some_and(|event| matches!(event.detail, Detail::Waiting { .. }))
             && state.session.as_ref().is_some_and(|session| session.idle)
         {
-            self.workers.machine.scratch.repository.rest();
+            self.operations.machine.scratch.repository.stop_idle_processes();
             self.progress.idle(state);
         }
-        self.workers.roll_up_packs();
+        self.operations.merge_packs();
         for effect in step.effects {
             match effect {
                 Effect::Start(operation) => {
                     self.progress.started(&operation.label);
-                    self.broadcast.started(&operation.label);
-                    self.workers.start(*operation);
+                    self.live.started(&operation.label);
+                    self.operations.start(*operation);
                 }
-                Effect::Cancel(operation) => self.workers.cancel(&operation),
+                Effect::Cancel(operation) => self.operations.cancel(&operation),
                 Effect::EditTaskFile(edit) => {
                     let answer =
                         self.task_file.apply(&edit).map(|()| Input::TaskFile(self.task_file_state()));
@@ -174,7 +177,7 @@ impl<'a> EventLoop<'a> {
         if matches!(state, TaskFileState::Valid(_)) {
             return state;
         }
-        std::thread::sleep(SAVE_PATIENCE);
+        std::thread::sleep(SAVE_DELAY);
         self.task_file.refresh();
         self.task_file.state()
     }
@@ -196,11 +199,11 @@ impl<'a> EventLoop<'a> {
                     self.watch();
                     self.slow_down_if_idle();
                 }
-                Some(message) = self.workers.next() => self.receive(message),
+                Some(message) = self.operations.next() => self.receive(message),
             }
         }
         // Whatever else is waiting shares this step's flush.
-        while let Some(message) = self.workers.next_waiting() {
+        while let Some(message) = self.operations.next_waiting() {
             self.receive(message);
         }
         None
@@ -219,19 +222,19 @@ impl<'a> EventLoop<'a> {
         match message {
             Message::Activity { operation, words, log } => {
                 self.progress.activity(&operation, &words);
-                if self.broadcast.activity(&operation, words, log) {
-                    self.broadcast.flush();
+                if self.live.activity(&operation, words, log) {
+                    self.live.flush();
                 }
             }
             Message::Process(operation, pid) => {
-                self.broadcast.process(&operation, pid);
-                self.broadcast.flush();
+                self.live.process(&operation, pid);
+                self.live.flush();
             }
             Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
             Message::Placed(operation, node) => self.inputs.push(Input::Placed(operation, node)),
             Message::Finished(finished) => {
                 self.progress.ended(&finished.operation);
-                self.broadcast.ended(&finished.operation);
+                self.live.ended(&finished.operation);
                 self.inputs.push(Input::Finished(finished));
             }
         }
@@ -239,13 +242,13 @@ impl<'a> EventLoop<'a> {
 
     fn watch(&mut self) {
         self.lock.maintain();
-        self.broadcast.flush();
+        self.live.flush();
         // First, since a full disk explains the results that came with it.
-        self.inputs.splice(..0, self.machine_watch.news());
+        self.inputs.splice(..0, self.machine_watch.changes());
         self.knocks = self.inbox.knocks();
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
-        self.inputs.extend(self.watched_files.news(&self.engine, false));
-        let repository = &self.workers.machine.scratch.repository;
+        self.inputs.extend(self.watched_files.changes(&self.engine, false));
+        let repository = &self.operations.machine.scratch.repository;
         let sources = self.engine.run().into_iter().flat_map(|run| run.requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));
         let held = self.engine.awaits_an_edit();
@@ -254,15 +257,15 @@ impl<'a> EventLoop<'a> {
             .then(|| edited.chain([repository.git_dir.clone(), repository.root.clone()]))
             .into_iter()
             .flatten();
-        // The first is due at once: what the run awaits may have happened before these files were watched.
+        // The first poll is due at once: the edit may have happened before these files were watched.
         let poll_is_due =
-            held && self.last_look.is_none_or(|last| last.elapsed() > self.workers.machine.settings.poll);
+            held && self.last_look.is_none_or(|last| last.elapsed() > self.operations.machine.settings.poll);
         if self.checkout_watch.changed(sources.chain(git_state)) || poll_is_due {
             self.last_look = Some(Instant::now());
             self.inputs.push(Input::Look);
         }
         self.last_look.take_if(|_| !held);
-        let machine = &self.workers.machine;
+        let machine = &self.operations.machine;
         let criteria =
             machine.settings.completion_doc.as_ref().filter(|_| machine.settings.policy.criteria.is_some());
         if self.criteria_watch.changed(criteria.cloned()) {

@@ -2,7 +2,7 @@
 
 use crate::model::{Event, Label, OperationId, Result, State};
 
-/// A front end's way to whichever controller runs. Each call blocks until it is answered.
+/// Sends requests to whichever controller is running. Each call blocks until it is answered.
 pub trait Link: Send + Sync {
     fn send(&self, action: crate::model::Action) -> Result<String>;
     fn add_plan(&self, file: &std::path::Path) -> Result<String>;
@@ -20,7 +20,7 @@ pub trait Progress {
     fn interrupted(&mut self) {}
 }
 
-/// The second, if there is one, hears only of events.
+/// Reports to two followers. The optional second one gets only the events.
 impl<A: Progress, B: Progress> Progress for (A, Option<B>) {
     fn event(&mut self, event: &Event, state: &State) {
         self.0.event(event, state);

@@ -1,4 +1,4 @@
-//! Keeps the live snapshot up to date for followers.
+//! Keeps up to date the file from which `status` and the dashboards read what is running.
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -12,13 +12,13 @@ const RENEW_WHILE_IDLE: SignedDuration = SignedDuration::from_secs(10);
 /// Each write replaces a file, which takes longer than most steps.
 const SHORTEST_PAUSE: SignedDuration = SignedDuration::from_millis(50);
 
-pub struct Broadcast {
+pub struct LiveWriter {
     runtime: RuntimeDir,
     live: Live,
     written: Option<Live>,
 }
 
-impl Broadcast {
+impl LiveWriter {
     pub fn new(runtime: RuntimeDir, session: SessionId, dials: Dials) -> Self {
         Self {
             runtime,
@@ -27,8 +27,8 @@ impl Broadcast {
         }
     }
 
-    /// At once, since a form is filled in from them.
-    pub fn tuned(&mut self, dials: Dials) {
+    /// Written at once, since a dashboard fills in its settings form from them.
+    pub fn update_settings(&mut self, dials: Dials) {
         if std::mem::replace(&mut self.live.dials, dials) != self.live.dials {
             self.written = None;
             self.flush();
@@ -56,7 +56,7 @@ impl Broadcast {
         }
     }
 
-    /// Returns whether it went on to another log.
+    /// Returns whether the operation now writes to another log.
     pub fn activity(&mut self, operation: &OperationId, words: String, log: Option<String>) -> bool {
         let Some(activity) = self.live.operations.iter_mut().find(|own| own.label.id == *operation) else {
             return false;

@@ -30,16 +30,16 @@ impl MachineWatch {
         }
     }
 
-    pub fn news(&mut self) -> Vec<Input> {
+    pub fn changes(&mut self) -> Vec<Input> {
         let (awake, wall) = std::mem::replace(&mut self.last_look, (Instant::now(), SystemTime::now()));
         let slept = wall.elapsed().unwrap_or_default().saturating_sub(awake.elapsed());
-        let hold = self.folders.iter().find_map(|folder| self.lack_of_room(folder));
+        let hold = self.folders.iter().find_map(|folder| self.low_space(folder));
         let has_changed = std::mem::replace(&mut self.is_full, hold.is_some()) != hold.is_some();
         let sleep = (slept > SHORTEST_SLEEP).then_some(Input::Slept(slept));
         sleep.into_iter().chain(has_changed.then_some(Input::DiskSpace(hold))).collect()
     }
 
-    fn lack_of_room(&self, folder: &Path) -> Option<Attention> {
+    fn low_space(&self, folder: &Path) -> Option<Attention> {
         // Some file systems report no size at all.
         let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
         let free = disk.f_bavail.saturating_mul(disk.f_frsize);

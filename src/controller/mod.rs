@@ -20,7 +20,7 @@ use jiff::Timestamp;
 pub use self::document::read_document;
 use self::event_loop::EventLoop;
 pub use self::front_end::{Link, Progress};
-use self::operations::{Workers, bug};
+use self::operations::{OperationThreads, bug};
 pub use self::seat::{Location, Seat, masker, masker_for};
 pub use self::watched_files::Listing;
 use crate::backlog::TaskFile;
@@ -68,7 +68,7 @@ fn run_session(
     journal.catch_up()?;
     let machine = Arc::new(seat.machine(settings)?);
     let pins = Pins { scratch: machine.scratch.clone(), packs: journal.packs.clone() };
-    let recovered = recovery::pick_up(journal.state(), &machine, &pins);
+    let recovered = recovery::recover(journal.state(), &machine, &pins);
     let unrecorded: Vec<_> = recovered.iter().map(|finished| finished.operation.clone()).collect();
     machine.runtime.clear_earlier(&seat.session, &unrecorded);
 
@@ -79,11 +79,11 @@ fn run_session(
         .chain(request.cloned().map(Input::Request));
     let engine_on =
         |journal: &Journal| Engine::new(journal.state().clone(), settings.policy.clone(), place.clone());
-    let mut workers = Workers::new(machine, pins);
+    let mut operations = OperationThreads::new(machine, pins);
     let tokio =
         tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
     let event_loop = async {
-        EventLoop::new(engine_on(journal), journal, file, &mut workers, &mut seat.lock, progress)?
+        EventLoop::new(engine_on(journal), journal, file, &mut operations, &mut seat.lock, progress)?
             .run(inputs.collect())
             .await
     };
@@ -92,9 +92,9 @@ fn run_session(
 
     let exit = ended.clone().unwrap_or_else(Exit::failed);
     if exit.reason != ExitReason::Cancelled {
-        workers.cancel_all_and_wait();
+        operations.cancel_all_and_wait();
     }
-    // Where the engine has not said goodbye itself. This fails if the journal is what is broken.
+    // Records the exit, unless the engine has done so already. This fails if the journal is what is broken.
     journal
         .append(engine_on(journal).abort(exit, Timestamp::now()).entries)
         .log_error("record the end of the session");

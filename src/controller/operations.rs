@@ -1,4 +1,5 @@
-//! Runs each operation on a thread of its own, and pins what it produces before the engine hears of it.
+//! Runs each operation on a thread of its own, and stores its evidence in git before the engine gets the
+//! result.
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -24,19 +25,19 @@ pub enum Message {
     Finished(Box<Finished>),
 }
 
-pub struct Workers {
+pub struct OperationThreads {
     pub machine: Arc<Machine>,
     pins: Pins,
     running: HashMap<OperationId, Arc<AtomicBool>>,
     sender: UnboundedSender<Message>,
     messages: UnboundedReceiver<Message>,
-    roll_up: Option<JoinHandle<()>>,
+    merge_smallest: Option<JoinHandle<()>>,
 }
 
-impl Workers {
+impl OperationThreads {
     pub fn new(machine: Arc<Machine>, pins: Pins) -> Self {
         let (sender, messages) = unbounded_channel();
-        Self { machine, pins, running: HashMap::new(), sender, messages, roll_up: None }
+        Self { machine, pins, running: HashMap::new(), sender, messages, merge_smallest: None }
     }
 
     pub fn start(&mut self, operation: Operation) {
@@ -81,7 +82,7 @@ impl Workers {
         }
     }
 
-    /// For when the engine can no longer be asked.
+    /// For a controller that is exiting after an error, and no longer steps the engine.
     pub fn cancel_all_and_wait(&mut self) {
         self.running.keys().for_each(|operation| self.cancel(operation));
         while !self.running.is_empty() {
@@ -107,18 +108,20 @@ impl Workers {
         message
     }
 
-    /// Beside the other work. It only saves space, and the user's `git gc` may have done it already.
-    pub fn roll_up_packs(&mut self) {
-        if self.pins.packs.are_too_many() && self.roll_up.as_ref().is_none_or(JoinHandle::is_finished) {
+    /// Merges Looper's small packs in the background. That only saves space, so a failure does not matter.
+    pub fn merge_packs(&mut self) {
+        if self.pins.packs.are_too_many() && self.merge_smallest.as_ref().is_none_or(JoinHandle::is_finished)
+        {
             let packs = self.pins.packs.clone();
-            self.roll_up = Some(std::thread::spawn(move || packs.roll_up().log_error("merge packs")));
+            self.merge_smallest =
+                Some(std::thread::spawn(move || packs.merge_smallest().log_error("merge packs")));
         }
     }
 }
 
-impl Drop for Workers {
+impl Drop for OperationThreads {
     fn drop(&mut self) {
-        let _ = self.roll_up.take().map(JoinHandle::join);
+        let _ = self.merge_smallest.take().map(JoinHandle::join);
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a start does about the operations of a session that crashed.
+//! At a start, recovers the operations that were running when the last controller crashed.
 
 use super::operations::record;
 use crate::engine::Finished;
@@ -8,10 +8,10 @@ use crate::process;
 use crate::store::Pins;
 
 /// Ends what is left of their processes, and returns the results that can still be had.
-pub fn pick_up(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
+pub fn recover(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
     let labels = state.operations.values().map(|running| &running.label);
     let lost: Vec<_> = labels.filter(|label| !label.kind.is_bookkeeping()).collect();
-    process::sweep(
+    process::kill_marked(
         &lost.iter().map(|label| machine.resource_prefix(label).as_ref().into()).collect::<Vec<_>>(),
     );
     let result = |label: &Label| {

@@ -13,7 +13,7 @@ use crate::runtime::{ControllerLock, Holder, Ledger, RuntimeDir, lock_refusal};
 use crate::store::Journal;
 use crate::workspace::included_variables;
 
-const ERRAND_PATIENCE: Duration = Duration::from_secs(10);
+const ONE_OFF_COMMAND_WAIT: Duration = Duration::from_secs(10);
 
 /// Where in its repository a backlog is.
 #[derive(Clone)]
@@ -36,7 +36,7 @@ pub struct Seat {
 }
 
 impl Seat {
-    /// Waits for a controller that is only answering a request.
+    /// Takes the lock. If a one-off command holds it, this waits for that to end.
     pub fn take(repository: Repository, settings: &Settings) -> Result<Self> {
         let (started, mut was_unnamed) = (Instant::now(), false);
         loop {
@@ -44,10 +44,10 @@ impl Seat {
                 return Ok(seat);
             }
             let holder = Holder::of(&repository.common_dir);
-            let is_passing = holder
+            let will_end_soon = holder
                 .as_ref()
                 .map_or_else(|| !std::mem::replace(&mut was_unnamed, true), |holder| holder.errand);
-            if !is_passing || started.elapsed() > ERRAND_PATIENCE {
+            if !will_end_soon || started.elapsed() > ONE_OFF_COMMAND_WAIT {
                 return Err(lock_refusal(holder));
             }
         }
@@ -107,7 +107,7 @@ impl Seat {
     }
 }
 
-/// Knows the secrets in this process's environment.
+/// A masker for the secrets in this process's environment.
 pub fn masker() -> Result<Masker> {
     Masker::new(environment())
 }
@@ -117,7 +117,7 @@ fn environment() -> impl Iterator<Item = (String, String)> {
     std::env::vars_os().map(move |(name, value)| (lossy(name), lossy(value)))
 }
 
-/// Also knows those in the files that workspaces get copies of.
+/// A masker that also knows the secrets in the files that `.worktreeinclude` lists.
 pub fn masker_for(repository: Option<&Repository>) -> Result<Masker> {
     Masker::new(environment().chain(repository.map(included_variables).transpose()?.into_iter().flatten()))
 }

@@ -1,4 +1,4 @@
-//! Looks at the files that jobs watch.
+//! Scans the files that schedules watch, and reports changes to the engine.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,12 +10,13 @@ use crate::model::{ProjectPath, Schedule, ScheduleId, Standing, Trigger, text};
 use crate::process::FileStamp;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
-/// A large folder is looked at less often, so that watching takes this small a part of a core.
-const PAUSE_FOR_EACH_LOOK: u32 = 50;
-/// Files that never hold still are reported all the same.
-const LOOKS_TO_SETTLE: u32 = 10;
+/// The pause is this many times as long as the last scan took, so that a large folder costs little processor
+/// time.
+const PAUSE_PER_SCAN_TIME: u32 = 50;
+/// Changes are reported once a scan finds no more, or after this many scans.
+const MOST_SCANS_UNREPORTED: u32 = 10;
 
-/// By their path from the top of the repository.
+/// The stamps of the watched files, by their path from the top of the repository.
 #[derive(Default)]
 pub struct Listing(BTreeMap<PathBuf, FileStamp>);
 
@@ -73,43 +74,52 @@ struct Seen {
     paths: Vec<ProjectPath>,
     listing: Listing,
     unreported: BTreeSet<String>,
-    restless_looks: u32,
+    scans_with_changes: u32,
 }
 
 pub struct WatchedFiles {
     repository: Repository,
     own: Vec<PathBuf>,
     seen: BTreeMap<ScheduleId, Seen>,
-    next_look: Instant,
+    next_scan: Instant,
 }
 
 impl WatchedFiles {
     pub fn new(repository: Repository, own: Vec<PathBuf>) -> Self {
-        Self { repository, own, seen: BTreeMap::new(), next_look: Instant::now() }
+        Self { repository, own, seen: BTreeMap::new(), next_scan: Instant::now() }
     }
 
-    /// While files are being published, nobody could tell whose a change is. So it waits for `has_published`.
-    pub fn news(&mut self, engine: &Engine, has_published: bool) -> Vec<Input> {
+    /// During a publication, Looper's changes cannot be told from the user's. So no scan is made until
+    /// `has_published`.
+    pub fn changes(&mut self, engine: &Engine, has_published: bool) -> Vec<Input> {
         let started = Instant::now();
         let is_publishing = engine.run().is_some_and(|run| run.publication.is_some());
-        let watching: Vec<_> = engine.schedules().filter_map(|job| Some((job, watched_by(job)?))).collect();
-        self.seen
-            .retain(|id, seen| watching.iter().any(|(job, paths)| job.id == *id && **paths == seen.paths));
-        let is_due = started >= self.next_look || self.seen.len() < watching.len();
+        let watching: Vec<_> =
+            engine.schedules().filter_map(|schedule| Some((schedule, watched_by(schedule)?))).collect();
+        self.seen.retain(|id, seen| {
+            watching.iter().any(|(schedule, paths)| schedule.id == *id && **paths == seen.paths)
+        });
+        let is_due = started >= self.next_scan || self.seen.len() < watching.len();
         if !has_published && (is_publishing || !is_due) {
             return Vec::new();
         }
-        let mut news = Vec::new();
-        for (job, paths) in watching {
+        let mut changes = Vec::new();
+        for (schedule, paths) in watching {
             let listing = Listing::of(&self.repository.root, paths, &self.own);
-            let (schedule, digest, published) = (job.id, listing.digest(), self.published_by(job.id, engine));
-            let Some(seen) = self.seen.get_mut(&schedule) else {
+            let (id, digest, published) =
+                (schedule.id, listing.digest(), self.published_by(schedule.id, engine));
+            let Some(seen) = self.seen.get_mut(&id) else {
                 self.seen.insert(
-                    schedule,
-                    Seen { paths: paths.clone(), listing, unreported: BTreeSet::new(), restless_looks: 0 },
+                    id,
+                    Seen {
+                        paths: paths.clone(),
+                        listing,
+                        unreported: BTreeSet::new(),
+                        scans_with_changes: 0,
+                    },
                 );
-                news.push(Input::Watched {
-                    schedule,
+                changes.push(Input::Watched {
+                    schedule: id,
                     digest,
                     changed: (!published.is_empty()).then(Vec::new),
                 });
@@ -117,23 +127,23 @@ impl WatchedFiles {
             };
             let changed: Vec<_> =
                 listing.differences(&seen.listing).filter(|path| !published.contains(path)).collect();
-            let has_settled = changed.is_empty() || seen.restless_looks >= LOOKS_TO_SETTLE;
-            (seen.listing, seen.restless_looks) =
-                (listing, if has_settled { 0 } else { seen.restless_looks + 1 });
+            let has_settled = changed.is_empty() || seen.scans_with_changes >= MOST_SCANS_UNREPORTED;
+            (seen.listing, seen.scans_with_changes) =
+                (listing, if has_settled { 0 } else { seen.scans_with_changes + 1 });
             seen.unreported.extend(changed);
             if has_published || (has_settled && !seen.unreported.is_empty()) {
-                news.push(Input::Watched {
-                    schedule,
+                changes.push(Input::Watched {
+                    schedule: id,
                     digest,
                     changed: Some(Vec::from_iter(std::mem::take(&mut seen.unreported))),
                 });
             }
         }
-        self.next_look = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_FOR_EACH_LOOK);
-        news
+        self.next_scan = Instant::now() + SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_SCAN_TIME);
+        changes
     }
 
-    /// The paths that the publication under way writes for this job.
+    /// The paths that the current publication writes for this schedule, which must not trigger it again.
     fn published_by(&self, id: ScheduleId, engine: &Engine) -> BTreeSet<String> {
         let Some((run, publication)) = engine.run().and_then(|run| Some((run, run.publication.as_ref()?)))
         else {
@@ -154,8 +164,8 @@ impl WatchedFiles {
     }
 }
 
-fn watched_by(job: &Schedule) -> Option<&Vec<ProjectPath>> {
-    match (&job.routine.trigger, &job.standing) {
+fn watched_by(schedule: &Schedule) -> Option<&Vec<ProjectPath>> {
+    match (&schedule.routine.trigger, &schedule.standing) {
         (_, Standing::Ended { .. }) => None,
         (Trigger::Watch { paths }, _) => Some(paths),
         _ => None,

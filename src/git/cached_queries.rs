@@ -1,5 +1,4 @@
-//! What git has said of the user's settings and refs. Every workspace needs that, so git is asked again only
-//! when the files behind an answer have changed.
+//! Asks git for the user's settings and refs. Every workspace needs them, so the answers are cached.
 
 use bstr::ByteSlice;
 use walkdir::WalkDir;
@@ -17,7 +16,7 @@ impl Repository {
         let files = |last: Option<&Settings>| {
             last.iter().flat_map(|last| last.files.clone()).chain([self.git_dir.join("HEAD")]).collect()
         };
-        let mut values = self.session.answers.settings.get(files, || self.read_settings())?.values;
+        let mut values = self.shared.queries.settings.get(files, || self.read_settings())?.values;
         values.retain(|(name, _)| is_wanted(name));
         Ok(values)
     }
@@ -44,8 +43,8 @@ impl Repository {
             let name = self.git().args(["symbolic-ref", "--quiet", "HEAD"]).optional_line()?;
             Ok(name.map(|name| name.strip_prefix("refs/heads/").unwrap_or(&name).to_owned()))
         };
-        self.session
-            .answers
+        self.shared
+            .queries
             .branch
             .get(|_| ["HEAD", "reftable/tables.list"].map(|name| self.git_dir.join(name)).into(), ask)
     }
@@ -65,8 +64,8 @@ impl Repository {
                 .collect()
         };
         let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
-        self.session
-            .answers
+        self.shared
+            .queries
             .users_refs
             .get(files, || self.git().args(["for-each-ref", format]).args(USERS_REFS).run())
     }

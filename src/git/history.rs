@@ -63,7 +63,8 @@ impl Repository {
         git.line()?.parse().cannot("measure the runs")
     }
 
-    /// Of `paths`, which attributes cannot pass off as binary, or else of every file.
+    /// The patch for `paths`, as text even if attributes call them binary. With no paths, the patch for
+    /// every file.
     pub fn patch_of(&self, old: &CommitId, new: &CommitId, paths: &[&str]) -> Result<Vec<u8>> {
         let git = self.git().env("GIT_LITERAL_PATHSPECS", "1").args([
             "diff-tree",

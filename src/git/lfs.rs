@@ -62,7 +62,7 @@ impl Lfs {
     }
 
     pub fn smudging(&self, git: Git) -> Git {
-        // The address is for an object that vanishes meanwhile.
+        // The dummy URL keeps git-lfs from downloading an object that has vanished meanwhile.
         let offline = ["lfs.fetchinclude=", "lfs.fetchexclude=", "lfs.url=file:///dev/null"];
         let settings = self.filter.iter().map(String::as_str).chain(offline);
         settings.fold(git, Git::config).env(SKIP_SMUDGE, "0")

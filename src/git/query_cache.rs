@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 use crate::model::Result;
 use crate::process::FileStamp;
 
-/// For what no file shows, such as a configuration file that did not exist.
-const LONGEST_USE: Duration = Duration::from_secs(5);
+/// An answer also expires, for changes that no stamp shows, such as a new configuration file.
+const MAX_AGE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Default)]
-pub struct Answers {
-    pub settings: Remembered<Settings>,
-    pub branch: Remembered<Option<String>>,
-    pub users_refs: Remembered<Vec<u8>>,
+pub struct QueryCache {
+    pub settings: Cached<Settings>,
+    pub branch: Cached<Option<String>>,
+    pub users_refs: Cached<Vec<u8>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,10 +24,11 @@ pub struct Settings {
 }
 
 #[derive(Debug, Default)]
-pub struct Remembered<T>(Mutex<Option<(Instant, Vec<Option<FileStamp>>, T)>>);
+pub struct Cached<T>(Mutex<Option<(Instant, Vec<Option<FileStamp>>, T)>>);
 
-impl<T: Clone> Remembered<T> {
-    /// `files` is shown the last answer. They are stamped before git is asked, so that no change goes unnoticed.
+impl<T: Clone> Cached<T> {
+    /// Calls `ask` unless the `files` behind the last answer are unchanged. They are stamped before git is
+    /// asked, so that no change goes unnoticed.
     pub fn get(
         &self,
         files: impl Fn(Option<&T>) -> Vec<PathBuf>,
@@ -37,9 +38,7 @@ impl<T: Clone> Remembered<T> {
         let stamps: Vec<_> =
             files(last.as_ref().map(|(.., answer)| answer)).iter().map(|path| FileStamp::of(path)).collect();
         match &*last {
-            Some((time, then, answer)) if *then == stamps && time.elapsed() < LONGEST_USE => {
-                Ok(answer.clone())
-            }
+            Some((time, then, answer)) if *then == stamps && time.elapsed() < MAX_AGE => Ok(answer.clone()),
             _ => Ok(last.insert((Instant::now(), stamps, ask()?)).2.clone()),
         }
     }

@@ -12,8 +12,8 @@ use bstr::{BString, ByteSlice};
 use super::command::{Git, split_fields};
 use super::objects::access::Objects;
 use super::objects::database::{Database, RecentObjects};
-use super::query_cache::Answers;
-use super::refs::updater::RefMovers;
+use super::query_cache::QueryCache;
+use super::refs::updater::RefUpdaters;
 use crate::model::{CheckoutId, CommitId, Context, Home, Problem, Result, text};
 
 const OLDEST_GIT: (u32, u32) = (2, 39);
@@ -29,14 +29,14 @@ pub struct Repository {
     pub common_dir: PathBuf,
     pub timeout: Option<Duration>,
     pub(super) hash: gix::hash::Kind,
-    pub(super) session: Arc<Session>,
+    pub(super) shared: Arc<Shared>,
 }
 
 /// What the copies of one [`Repository`] share, so as to start fewer processes.
 #[derive(Debug, Default)]
-pub(super) struct Session {
-    pub ref_movers: RefMovers,
-    pub answers: Answers,
+pub(super) struct Shared {
+    pub ref_updaters: RefUpdaters,
+    pub queries: QueryCache,
     pub recent_objects: Arc<RecentObjects>,
 }
 
@@ -66,7 +66,7 @@ impl Repository {
             common_dir: path(common_dir),
             timeout: None,
             hash: hash_named(hash),
-            session: Arc::default(),
+            shared: Arc::default(),
         }))
     }
 
@@ -106,7 +106,7 @@ impl Repository {
     /// What is written through it stays in memory until [`super::Packs::store`].
     pub fn objects(&self) -> Objects {
         Objects {
-            database: Database::buffered(self.objects_dir(), self.hash, self.session.recent_objects.clone()),
+            database: Database::buffered(self.objects_dir(), self.hash, self.shared.recent_objects.clone()),
         }
     }
 

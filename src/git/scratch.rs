@@ -45,9 +45,9 @@ impl Scratch {
     }
 
     pub fn objects(&self) -> Objects {
-        let Repository { hash, session, .. } = &self.repository;
+        let Repository { hash, shared, .. } = &self.repository;
         Objects {
-            database: Database::unbuffered(self.directory.clone(), *hash, session.recent_objects.clone()),
+            database: Database::unbuffered(self.directory.clone(), *hash, shared.recent_objects.clone()),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Recognises a task from before there were tags that plainly assigns its action to an operator.
+//! Recognises a task that has no operator tag, but whose words plainly assign it to a person.
 
 use std::sync::LazyLock;
 

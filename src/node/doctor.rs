@@ -8,9 +8,9 @@ use crate::model::{
 };
 use crate::process::{Launch, LogError, MARKER_VARIABLE, child_environment, guardian_program};
 use crate::report::{Checkup, Trial};
-use crate::runner::{Breakdown, Connection, FromNode, NodeSettings, Opening, ToNode};
+use crate::runner::{Connection, ConnectionError, FromNode, NodeSettings, Opening, ToNode};
 
-const QUEUE_PATIENCE: Duration = Duration::from_secs(60);
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn try_runners(checkup: &mut Checkup, repository: Option<&Repository>, settings: &Settings) {
     let Runners { agents, checks } = &settings.policy.runners;
@@ -20,12 +20,12 @@ pub fn try_runners(checkup: &mut Checkup, repository: Option<&Repository>, setti
     {
         let trial = match examine(runner, agents, repository, settings) {
             Ok(trial) => trial,
-            Err(Breakdown::Refused(problem)) => Trial::Failed(problem),
-            Err(Breakdown::Lost(why)) => Trial::Failed(Problem::new(
+            Err(ConnectionError::Refused(problem)) => Trial::Failed(problem),
+            Err(ConnectionError::Lost(why)) => Trial::Failed(Problem::new(
                 why,
                 "Make sure that it runs a command there with no question asked.",
             )),
-            Err(Breakdown::GaveUp) => Trial::StillQueued(text::span(QUEUE_PATIENCE.as_secs_f64())),
+            Err(ConnectionError::GaveUp) => Trial::StillQueued(text::span(QUEUE_TIMEOUT.as_secs_f64())),
         };
         checkup.take_trial(runner, trial);
     }
@@ -36,7 +36,7 @@ fn examine(
     agents: Vec<AgentChoice>,
     repository: Option<&Repository>,
     settings: &Settings,
-) -> Result<Trial, Breakdown> {
+) -> Result<Trial, ConnectionError> {
     let (folder, started) = (tempfile::tempdir().cannot("create a temporary folder")?, Instant::now());
     let guardian = guardian_program(folder.path()).cannot("find Looper's own program")?;
     let mut launch = Launch {
@@ -48,14 +48,14 @@ fn examine(
     let opening = Opening {
         operation: SessionId::from_random(fastrand::u32(..)).operation(0),
         checkout: CheckoutId::from_fingerprint(b"doctor"),
-        horizon: None,
+        shallow_boundary: None,
         project: "doctor".into(),
         object_format: "sha1".into(),
         directory: settings.runner_terms.directory.clone(),
         timeout: settings.runner_terms.timeout,
     };
     launch.set(MARKER_VARIABLE, ResourcePrefix::of(&opening.checkout, &opening.operation).as_ref());
-    let gives_up = || started.elapsed() > QUEUE_PATIENCE;
+    let gives_up = || started.elapsed() > QUEUE_TIMEOUT;
     let mut connection =
         Connection::open((runner, settings), (&guardian, launch, folder.path()), &opening, gives_up)?;
     let mut request = Some(ToNode::Examine {

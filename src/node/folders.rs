@@ -1,4 +1,5 @@
-//! A node's folders. The cache and the workspaces stay for the next operation. What belongs to one alone goes with it.
+//! A node's folders. The object cache and the workspaces stay for the next operation. An operation's own
+//! files are removed when it ends.
 
 use std::fs::{self, File, Permissions};
 use std::io;
@@ -13,12 +14,12 @@ use crate::model::{
     ResourcePrefix, Result, SessionId, Settings, text,
 };
 use crate::operation::{Machine, perform};
-use crate::process::{LogError, remove_tree, sweep};
+use crate::process::{LogError, kill_marked, remove_tree};
 use crate::runner::{Area, Attachment, Opening};
 use crate::runtime::{Ledger, RuntimeDir};
 
-const VISITS: &str = "visits";
-// What a visit's folder holds.
+const OPERATIONS_FOLDER: &str = "visits";
+// What an operation's folder holds.
 const CHECKOUT: &str = "checkout";
 const HIDDEN: &str = "hidden";
 const LOCK: &str = "lock";
@@ -26,7 +27,7 @@ const CLEANUP: &str = "cleanup";
 /// Names the controller's session in which the cleanup last failed. As on a controller, each session tries once.
 const FAILED_IN: &str = "failed-in";
 
-pub struct Lodging {
+pub struct NodeFolders {
     pub cache: ObjectCache,
     /// This operation's own: the user's files, hidden checks and its cleanup script.
     pub folder: PathBuf,
@@ -36,7 +37,7 @@ pub struct Lodging {
     _lock: File,
 }
 
-impl Lodging {
+impl NodeFolders {
     pub fn take(opening: &Opening) -> Result<Self> {
         let home = std::env::home_dir().unwrap_or_default();
         let base = match &opening.directory {
@@ -47,16 +48,21 @@ impl Lodging {
         };
         // Nodes may share a home, and then neither locks nor caches can be shared safely.
         let mut own = format!("node-{}-{}", text::slug(&super::local::name()), opening.checkout);
-        own.extend(opening.horizon.iter().map(|horizon| format!("-{}", text::slug(horizon))));
+        own.extend(
+            opening
+                .shallow_boundary
+                .iter()
+                .map(|shallow_boundary| format!("-{}", text::slug(shallow_boundary))),
+        );
         let runtime = RuntimeDir { path: base.join(own).join("runtime") }.prepare().map_err(|problem| {
             Problem::new(problem.cause, "Set runner_dir to a folder that can be written on the node.")
         })?;
-        let visits = runtime.path.join(VISITS);
-        let folder = visits.join(opening.operation.as_ref());
+        let parent = runtime.path.join(OPERATIONS_FOLDER);
+        let folder = parent.join(opening.operation.as_ref());
         let lock = || -> io::Result<File> {
-            fs::create_dir_all(&visits)?;
+            fs::create_dir_all(&parent)?;
             // It is locked before it has its name, or another operation would clear it away.
-            let draft = tempfile::Builder::new().prefix(".").tempdir_in(&visits)?.keep();
+            let draft = tempfile::Builder::new().prefix(".").tempdir_in(&parent)?.keep();
             fs::create_dir(draft.join(CLEANUP))?;
             let lock = File::create(draft.join(LOCK))?;
             lock.lock()?;
@@ -119,13 +125,13 @@ impl Lodging {
     }
 
     /// Ends the processes of operations that were killed here, runs their cleanup scripts and removes their files.
-    pub fn clear_up_after_others(
+    pub fn clean_up_killed_operations(
         &self,
         operation: &Operation,
         commit: &CommitId,
         settings: &Settings,
     ) -> Result<()> {
-        for entry in fs::read_dir(self.runtime.path.join(VISITS)).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(self.runtime.path.join(OPERATIONS_FOLDER)).into_iter().flatten().flatten() {
             let Ok(id) = OperationId::try_from(entry.file_name().to_string_lossy().into_owned()) else {
                 continue;
             };
@@ -139,7 +145,7 @@ impl Lodging {
                 continue;
             }
             let machine = self.machine_with_ledger(&entry.path(), settings.clone())?;
-            sweep(&[ResourcePrefix::of(&machine.checkout, &id).as_ref().into()]);
+            kill_marked(&[ResourcePrefix::of(&machine.checkout, &id).as_ref().into()]);
             for left in machine.ledger.leftovers() {
                 let label = Label { kind: OperationKind::CleanUp, agent: None, ..operation.label.clone() };
                 let job = Job::CleanUp(CleanupJob { prefix: left.prefix, commit: commit.clone() });
@@ -156,22 +162,23 @@ impl Lodging {
         Ok(())
     }
 
-    /// All but a cleanup script that has yet to succeed.
+    /// Removes an operation's files, except a cleanup script that has yet to succeed.
     fn remove(&self, operation: &OperationId) {
         self.runtime.clear_operation(operation);
-        let visit = self.runtime.path.join(VISITS).join(operation.as_ref());
-        let mut doomed = Vec::from_iter(session_of(operation).map(|session| self.runtime.objects(&session)));
-        if fs::read_dir(visit.join(CLEANUP)).is_ok_and(|mut scripts| scripts.next().is_some()) {
-            doomed.extend([CHECKOUT, HIDDEN].map(|name| visit.join(name)));
-            fs::write(visit.join(FAILED_IN), self.operation.session()).log_error("record a failed cleanup");
+        let folder = self.runtime.path.join(OPERATIONS_FOLDER).join(operation.as_ref());
+        let mut to_remove =
+            Vec::from_iter(session_of(operation).map(|session| self.runtime.objects(&session)));
+        if fs::read_dir(folder.join(CLEANUP)).is_ok_and(|mut scripts| scripts.next().is_some()) {
+            to_remove.extend([CHECKOUT, HIDDEN].map(|name| folder.join(name)));
+            fs::write(folder.join(FAILED_IN), self.operation.session()).log_error("record a failed cleanup");
         } else {
-            doomed.push(visit);
+            to_remove.push(folder);
         }
-        doomed.iter().for_each(|folder| remove_tree(folder).log_error("remove an operation's files"));
+        to_remove.iter().for_each(|folder| remove_tree(folder).log_error("remove an operation's files"));
     }
 }
 
-impl Drop for Lodging {
+impl Drop for NodeFolders {
     fn drop(&mut self) {
         self.remove(&self.operation);
     }

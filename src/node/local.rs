@@ -9,12 +9,12 @@ pub fn name() -> String {
     std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| crate::runtime::host_name())
 }
 
-pub fn require_means(settings: &Settings) -> Result<()> {
+pub fn check_requirements(settings: &Settings) -> Result<()> {
     crate::config::require_writable_folders(settings)?;
     settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))
 }
 
-pub fn own_agent(agent: NodeAgent) -> Result<AgentChoice> {
+pub fn local_agent(agent: NodeAgent) -> Result<AgentChoice> {
     let (name, model, effort, sandboxed) = match agent {
         NodeAgent::Command(command) => return Ok(AgentChoice::Command(command)),
         NodeAgent::BuiltIn { name, model, effort, sandboxed } => (name, model, effort, sandboxed),

@@ -17,8 +17,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 
 pub use self::doctor::try_runners;
-use self::folders::Lodging;
-use self::local::{name, own_agent, require_means};
+use self::folders::NodeFolders;
+use self::local::{check_requirements, local_agent, name};
 use self::work::{PIPE, TICK};
 use crate::model::{Context, Problem, Result};
 use crate::report::Checkup;
@@ -37,25 +37,25 @@ pub fn serve() -> Result<()> {
     let (opening, outbox): (Opening, _) = (read_unbuffered(&mut pipe)?, Outbox::new(io::stdout()));
     outbox.keep_alive(opening.timeout);
     crate::git::supported_version()?;
-    let lodging = Lodging::take(&opening)?;
-    let inbox = Inbox::new(BufReader::new(pipe), lodging.folder.clone(), opening.timeout);
+    let folders = NodeFolders::take(&opening)?;
+    let inbox = Inbox::new(BufReader::new(pipe), folders.folder.clone(), opening.timeout);
     let ready =
-        FromNode::Ready { name: name(), job: std::env::var("SLURM_JOB_ID").ok(), has: lodging.cache.tips() };
+        FromNode::Ready { name: name(), job: std::env::var("SLURM_JOB_ID").ok(), has: folders.cache.tips() };
     outbox.send(&ready).cannot(PIPE)?;
     loop {
         match inbox.receive(TICK) {
             Received::Message(ToNode::Commits(tips), pack) => {
-                lodging.cache.take(pack.into_file().cannot("store the objects")?, tips)?
+                folders.cache.take(pack.into_file().cannot("store the objects")?, tips)?
             }
             Received::Message(ToNode::File { area, path, mode }, content) => {
-                lodging.store(area, &path, mode, content)?
+                folders.store(area, &path, mode, content)?
             }
             Received::Message(ToNode::Assign(assignment), _) => {
-                return work::carry_out(&lodging, *assignment, inbox, &outbox);
+                return work::carry_out(&folders, *assignment, inbox, &outbox);
             }
             Received::Message(ToNode::Examine { agents, settings }, _) => {
-                let agents = agents.into_iter().map(own_agent).collect::<Result<_>>()?;
-                let checkup = Checkup::of_node(agents, require_means(&settings.to_settings()));
+                let agents = agents.into_iter().map(local_agent).collect::<Result<_>>()?;
+                let checkup = Checkup::of_node(agents, check_requirements(&settings.to_settings()));
                 let checkup = serde_json::to_vec(&checkup).cannot("encode the checkup")?;
                 return outbox.send_with(&FromNode::Examined, checkup.as_slice()).cannot(PIPE);
             }
@@ -65,7 +65,8 @@ pub fn serve() -> Result<()> {
     }
 }
 
-/// Until there is an answer, since a runner may attach only after the first time.
+/// Repeats the greeting until the controller answers, since a runner may attach its pipe only after the
+/// first one.
 fn greet(pipe: &File) -> io::Result<()> {
     loop {
         io::stdout().write_all(format!("{}\n", greeting()).as_bytes())?;
@@ -91,7 +92,8 @@ fn read_unbuffered<T: DeserializeOwned>(pipe: &mut File) -> Result<T> {
     serde_json::from_slice(&line).cannot(PIPE)
 }
 
-/// Everything reads the process's own environment, which only a new start can change safely.
+/// Sets the forwarded variables by starting this program again, which is the only safe way to change its
+/// environment.
 fn take_variables(mut variables: Variables) -> Result<()> {
     // Slurm sets none for a job that inherits no variable.
     if let Some(home) = std::env::home_dir().filter(|_| std::env::var_os("HOME").is_none()) {

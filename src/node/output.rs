@@ -12,7 +12,7 @@ use crate::model::secrets::Masker;
 use crate::process::LogError;
 use crate::runner::{FromNode, Outbox};
 
-/// Of a flood, only the latest is sent. The evidence has its start too.
+/// If a log has grown by more than this, only its end is sent. The evidence has its start too.
 const MOST_AT_ONCE: u64 = 1 << 20;
 
 pub struct GrowingLogs {
@@ -25,7 +25,7 @@ impl GrowingLogs {
         Self { folder, sent: HashMap::new() }
     }
 
-    pub fn send_news(&mut self, outbox: &Outbox, masker: &Masker) {
+    pub fn send_new_lines(&mut self, outbox: &Outbox, masker: &Masker) {
         let names = fs::read_dir(&self.folder)
             .into_iter()
             .flatten()
@@ -43,7 +43,7 @@ impl GrowingLogs {
         }
     }
 
-    /// Whole ones only, since half a secret would escape the masking.
+    /// Only whole lines, since half a secret would escape the masking.
     fn new_lines(&mut self, name: &ProjectPath) -> io::Result<Vec<u8>> {
         let (mut file, sent) =
             (File::open(self.folder.join(name.as_ref()))?, self.sent.entry(name.clone()).or_default());

@@ -9,8 +9,8 @@ use std::time::Duration;
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
-use super::folders::Lodging;
-use super::local::{own_agent, require_means};
+use super::folders::NodeFolders;
+use super::local::{check_requirements, local_agent};
 use super::output::GrowingLogs;
 use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};
 use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
@@ -20,13 +20,13 @@ use crate::runner::{Assignment, FromNode, Inbox, Outbox, Received, ToNode};
 pub const TICK: Duration = Duration::from_millis(50);
 pub const PIPE: &str = "talk to the controller";
 const OUTPUT_EVERY: Duration = Duration::from_millis(250);
-/// A scheduler signals a job's processes one by one, and may reach this one after the agent.
-const SIGNAL_PATIENCE: Duration = Duration::from_millis(200);
+/// A cluster's scheduler signals processes one by one, and may reach this one after the agent.
+const SIGNAL_DELAY: Duration = Duration::from_millis(200);
 
-const LONGEST_FAREWELL: Duration = Duration::from_secs(120);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn carry_out(
-    lodging: &Lodging,
+    folders: &NodeFolders,
     assignment: Assignment,
     inbox: Inbox<ToNode>,
     outbox: &Outbox,
@@ -41,19 +41,19 @@ pub fn carry_out(
         while matches!(inbox.receive(TICK), Received::NothingYet) {}
         stop.store(true, Ordering::Relaxed);
         // A write to a pipe that nobody reads would never return.
-        std::thread::sleep(LONGEST_FAREWELL);
+        std::thread::sleep(SHUTDOWN_TIMEOUT);
         std::process::exit(1);
     });
-    let Performed { mut conclusion, evidence } = perform_here(lodging, assignment, &cancelled, outbox)
+    let Performed { mut conclusion, evidence } = perform_here(folders, assignment, &cancelled, outbox)
         .unwrap_or_else(|problem| Performed {
             conclusion: Conclusion::of(Outcome::Fault(problem)),
             evidence: Vec::new(),
         });
-    if is_a_complaint(&conclusion.outcome) {
-        std::thread::sleep(SIGNAL_PATIENCE);
+    if may_be_due_to_eviction(&conclusion.outcome) {
+        std::thread::sleep(SIGNAL_DELAY);
         if evicted.load(Ordering::Relaxed) {
             conclusion.outcome = Outcome::Interrupted;
-        } else if !lodging.folder.exists() {
+        } else if !folders.folder.exists() {
             conclusion.outcome =
                 Outcome::Lost { why: "the node's cache was deleted".into(), is_proven: true };
         }
@@ -64,7 +64,7 @@ pub fn carry_out(
     {
         outbox.send_with(&FromNode::Evidence(path), content.as_slice()).cannot(PIPE)?;
     }
-    for log in WalkDir::new(lodging.hidden_checks().join(HIDDEN_FAILURES)).min_depth(1).into_iter().flatten()
+    for log in WalkDir::new(folders.hidden_checks().join(HIDDEN_FAILURES)).min_depth(1).into_iter().flatten()
     {
         if let Some((name, file)) = log.path().file_stem().zip(File::open(log.path()).ok()) {
             outbox
@@ -75,8 +75,9 @@ pub fn carry_out(
     outbox.send(&FromNode::Concluded(Box::new(conclusion))).cannot(PIPE)
 }
 
-/// What may be no more than the way in which the end of the job looked from inside.
-fn is_a_complaint(outcome: &Outcome) -> bool {
+/// Whether the outcome could be the result of a scheduler's signal, or of a deleted cache, and not of the
+/// work itself.
+fn may_be_due_to_eviction(outcome: &Outcome) -> bool {
     match outcome {
         Outcome::Worked(reply) => reply.status != WorkStatus::Done,
         Outcome::Reviewed(review) => !review.complete,
@@ -86,29 +87,29 @@ fn is_a_complaint(outcome: &Outcome) -> bool {
 }
 
 fn perform_here(
-    lodging: &Lodging,
+    folders: &NodeFolders,
     assignment: Assignment,
     cancelled: &AtomicBool,
     outbox: &Outbox,
 ) -> Result<Performed> {
     let Assignment { operation, mut settings } = assignment;
-    let worker = settings.agent.take().map(own_agent).transpose()?.unwrap_or_default();
-    let hidden_checks = Some(lodging.hidden_checks()).filter(|folder| folder.exists());
+    let worker = settings.agent.take().map(local_agent).transpose()?.unwrap_or_default();
+    let hidden_checks = Some(folders.hidden_checks()).filter(|folder| folder.exists());
     let settings = Settings { worker, hidden_checks, ..settings.to_settings() };
-    require_means(&settings)?;
+    check_requirements(&settings)?;
     operation
         .job
         .commits()
         .first()
-        .map_or(Ok(()), |commit| lodging.clear_up_after_others(&operation, commit, &settings))?;
-    let machine = lodging.machine(settings)?;
+        .map_or(Ok(()), |commit| folders.clean_up_killed_operations(&operation, commit, &settings))?;
+    let machine = folders.machine(settings)?;
     let (running, ended) = mpsc::channel::<()>();
     Ok(std::thread::scope(|scope| {
         let (mut logs, masker) =
             (GrowingLogs::in_folder(machine.runtime.evidence(&operation.label.id)), &machine.masker);
         scope.spawn(move || {
             while ended.recv_timeout(OUTPUT_EVERY) == Err(RecvTimeoutError::Timeout) {
-                logs.send_news(outbox, masker);
+                logs.send_new_lines(outbox, masker);
             }
         });
         let performed = perform(&operation, &machine, cancelled, &|signal| report(signal, &machine, outbox));

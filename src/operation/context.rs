@@ -14,8 +14,8 @@ use crate::process::LogError;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
-/// One running operation's folder and what it has gathered so far.
-pub struct Site<'a> {
+/// Created by `perform`, and dropped when the operation ends.
+pub struct OperationContext<'a> {
     pub machine: &'a Machine,
     pub label: &'a Label,
     pub task_file: &'a ProjectPath,
@@ -33,13 +33,14 @@ pub struct Site<'a> {
     pub code: Option<Code>,
     pub peak_memory: Cell<Option<u64>>,
     pub resources: Option<Resources>,
-    /// For now, logs and artifacts go where they are not collected.
+    /// Set while a hidden check runs. Logs and artifacts then go to a folder that is not collected as
+    /// evidence.
     pub is_hidden: bool,
-    /// It checks several tasks, of which its label names only the last.
+    /// The operation checks several tasks at once, and its label names only the last.
     pub is_batch: bool,
 }
 
-impl<'a> Site<'a> {
+impl<'a> OperationContext<'a> {
     pub fn evidence_dir(&self) -> PathBuf {
         if self.is_hidden {
             self.directory.join("hidden")
@@ -106,16 +107,18 @@ impl<'a> Site<'a> {
     ) -> Result<Workspace<'a>> {
         self.activity("preparing a workspace", None);
         // An agent finds a conversation again only in the folder where it began.
-        let pool = self.kept_conversation().map_or(pool, |(own, _)| Pool::Conversation(own.schedule));
+        let pool =
+            self.kept_conversation().map_or(pool, |(occurrence, _)| Pool::Conversation(occurrence.schedule));
         let slot = self.machine.runtime.claim(pool, &self.label.id)?;
         let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
-        workspace.takes_copies_away = self.machine.is_node;
+        workspace.removes_included_files = self.machine.is_node;
         Ok(workspace)
     }
 
     pub fn kept_conversation(&self) -> Option<&(Occurrence, Memory)> {
-        self.occurrence.as_ref().filter(|(own, _)| {
-            own.terms.keep_context && matches!(self.label.kind, OperationKind::Work | OperationKind::Ask)
+        self.occurrence.as_ref().filter(|(occurrence, _)| {
+            occurrence.terms.keep_context
+                && matches!(self.label.kind, OperationKind::Work | OperationKind::Ask)
         })
     }
 

@@ -74,7 +74,7 @@ fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
     if length <= LARGEST_FILE {
         return file.take(LARGEST_FILE).read_to_end(&mut kept).map(|_| kept);
     }
-    // So that what is kept would not be cut again.
+    // With the mark, the result must be short enough not to be cut again when it is read a second time.
     let half = LARGEST_FILE / 2 - ROOM_FOR_THE_MARK;
     let middle = file.by_ref().take(half).read_to_end(&mut kept)?;
     file.seek(SeekFrom::Start(length - half))?;
@@ -89,7 +89,7 @@ fn read_capped(path: &Path) -> io::Result<Vec<u8>> {
 
 /// The part of a log that most likely explains a failure: the first lines that name one, and the end.
 pub fn excerpt(log: &Path, masker: &Masker) -> String {
-    static TELLING: LazyLock<Regex> = LazyLock::new(|| {
+    static FAILURE_WORD: LazyLock<Regex> = LazyLock::new(|| {
         constant_regex(r"(?i)\b(error|fail(ed|ure)?|panicked|assert\w*|exception|not ok)\b")
     });
     let content = read_masked(log, masker);
@@ -99,9 +99,9 @@ pub fn excerpt(log: &Path, masker: &Masker) -> String {
         return text;
     }
     let (earlier, end) = text.split_at(text.ceil_char_boundary(text.len() - EXCERPT_BYTES * 2 / 3));
-    let first_sign = TELLING.find(earlier).map_or(0, |found| found.start());
-    let line_start = earlier[..first_sign].rfind('\n').map_or(0, |at| at + 1);
-    let from = &earlier[line_start.max(earlier.floor_char_boundary(first_sign.saturating_sub(200)))..];
+    let first_failure = FAILURE_WORD.find(earlier).map_or(0, |found| found.start());
+    let line_start = earlier[..first_failure].rfind('\n').map_or(0, |at| at + 1);
+    let from = &earlier[line_start.max(earlier.floor_char_boundary(first_failure.saturating_sub(200)))..];
     format!("{}\n[…]\n{end}", &from[..from.floor_char_boundary(EXCERPT_BYTES / 3)])
 }
 

@@ -9,7 +9,7 @@ use crate::model::{CheckoutId, Context, Label, ResourcePrefix, Result, Runner, S
 use crate::process::guardian_program;
 use crate::runtime::{Ledger, RuntimeDir};
 
-/// What is particular to the machine that operations run on.
+/// The repository, folders and settings that operations use.
 pub struct Machine {
     pub scratch: Scratch,
     pub runtime: RuntimeDir,
@@ -19,7 +19,7 @@ pub struct Machine {
     pub guardian: PathBuf,
     pub checkout: CheckoutId,
     pub session: SessionId,
-    /// It runs operations for a controller somewhere else.
+    /// Whether this machine runs operations for a controller on another one.
     pub is_node: bool,
     /// The runners that have found a node in this session.
     pub(super) proven_runners: Mutex<Vec<Runner>>,

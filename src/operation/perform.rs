@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use bstr::BString;
 
-use super::context::{Site, seconds_since};
-use super::early_exit::{Ended, Flow};
+use super::context::{OperationContext, seconds_since};
+use super::early_exit::{EarlyExit, StepResult};
 use super::evidence;
 use super::machine::Machine;
 use crate::model::{
@@ -23,19 +23,20 @@ pub struct Performed {
     pub evidence: Vec<(BString, Vec<u8>)>,
 }
 
-/// Blocks until the job is done or `cancelled` is set. `signal` returns once it has dealt with its message.
-/// The operation's folder stays, so that a restart can salvage from it until the result is journalled.
+/// Blocks until the operation ends or `cancelled` is set. `signal` returns once it has dealt with its
+/// message. The operation's folder stays, so that a restart can salvage from it until the result is
+/// journalled.
 pub fn perform(
     operation: &Operation,
     machine: &Machine,
     cancelled: &AtomicBool,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    at_site(&operation.label, &operation.task_file, machine, cancelled, signal, |site| {
-        site.folder.clone_from(&operation.folder);
-        site.model.clone_from(&operation.model);
-        site.occurrence = operation.occurrence.as_deref().cloned();
-        site.run(operation)
+    with_context(&operation.label, &operation.task_file, machine, cancelled, signal, |context| {
+        context.folder.clone_from(&operation.folder);
+        context.model.clone_from(&operation.model);
+        context.occurrence = operation.occurrence.as_deref().cloned();
+        context.run(operation)
     })
 }
 
@@ -48,23 +49,24 @@ pub fn salvage(
     machine: &Machine,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    let mut performed =
-        at_site(label, task_file, machine, &AtomicBool::new(false), signal, |site| site.salvage(attempt));
+    let mut performed = with_context(label, task_file, machine, &AtomicBool::new(false), signal, |context| {
+        context.salvage(attempt)
+    });
     performed.conclusion.is_salvaged = true;
     performed
 }
 
-fn at_site(
+fn with_context(
     label: &Label,
     task_file: &ProjectPath,
     machine: &Machine,
     cancelled: &AtomicBool,
     signal: &dyn Fn(Signal) -> Result<()>,
-    act: impl FnOnce(&mut Site) -> Flow<Outcome>,
+    act: impl FnOnce(&mut OperationContext) -> StepResult<Outcome>,
 ) -> Performed {
     let task = label.task.as_ref().map(|task| task.0.as_str());
     let _span = tracing::debug_span!("operation", id = %label.id, kind = %label.kind, task).entered();
-    let mut site = Site {
+    let mut context = OperationContext {
         started: Instant::now(),
         machine,
         label,
@@ -85,7 +87,7 @@ fn at_site(
         is_hidden: false,
         is_batch: false,
     };
-    let outcome = act(&mut site).unwrap_or_else(|Ended(outcome)| *outcome);
+    let outcome = act(&mut context).unwrap_or_else(|EarlyExit(outcome)| *outcome);
     let outcome = match outcome {
         Outcome::Fault(_) | Outcome::Stranded(_) | Outcome::Failed(_) if !machine.scratch.exists() => {
             Outcome::Fault(Problem::new(
@@ -95,9 +97,9 @@ fn at_site(
         }
         outcome => evidence::masked(outcome, &machine.masker),
     };
-    tracing::debug!(outcome = %variant_name(&outcome), elapsed = ?site.started.elapsed(), "operation ended");
-    let evidence = evidence::collect(&site.evidence_dir(), &machine.masker);
-    let Site { agent, usage, code, peak_memory, resources, trail, started, .. } = site;
+    tracing::debug!(outcome = %variant_name(&outcome), elapsed = ?context.started.elapsed(), "operation ended");
+    let evidence = evidence::collect(&context.evidence_dir(), &machine.masker);
+    let OperationContext { agent, usage, code, peak_memory, resources, trail, started, .. } = context;
     let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
     Performed {
         conclusion: Conclusion {
@@ -114,9 +116,10 @@ fn at_site(
     }
 }
 
-impl Site<'_> {
-    fn run(&mut self, operation: &Operation) -> Flow<Outcome> {
-        // Without its parents: if the runtime directory was deleted, the scratch objects went with it.
+impl OperationContext<'_> {
+    fn run(&mut self, operation: &Operation) -> StepResult<Outcome> {
+        // The runtime directory is not created again here: if it was deleted, the scratch objects went with
+        // it.
         let _ = DirBuilder::new().mode(0o700).create(self.machine.runtime.operations());
         DirBuilder::new().mode(0o700).create(&self.directory).cannot_at("create", &self.directory)?;
         if !self.label.kind.is_bookkeeping() {
@@ -126,26 +129,26 @@ impl Site<'_> {
             if let Some(runner) = self.machine.settings.policy.runners.of(self.label.kind) {
                 return self.relay(runner, operation);
             }
-            self.take_job_terms()?;
+            self.apply_schedule_terms()?;
         }
         match &operation.job {
-            Job::Observe(job) => self.observe(job),
-            Job::Plan(job) => self.plan(job),
-            Job::Work(job) => self.work(job),
-            Job::Report(job) => self.report(job),
-            Job::Diagnose(job) => self.diagnose(job),
-            Job::Merge(job) => self.merge(job),
-            Job::Check(job) | Job::Probe(job) => self.check(job),
-            Job::Publish(job) => self.publish(job),
-            Job::Deliver(job) => self.deliver(job),
-            Job::Review(job) | Job::InterimReview(job) => self.review(job),
-            Job::Consult(job) => self.consult(job),
-            Job::CleanUp(job) => self.clean_up_leftover(job),
+            Job::Observe(request) => self.observe(request),
+            Job::Plan(request) => self.plan(request),
+            Job::Work(request) => self.work(request),
+            Job::Report(request) => self.report(request),
+            Job::Diagnose(request) => self.diagnose(request),
+            Job::Merge(request) => self.merge(request),
+            Job::Check(request) | Job::Probe(request) => self.check(request),
+            Job::Publish(request) => self.publish(request),
+            Job::Deliver(request) => self.deliver(request),
+            Job::Review(request) | Job::InterimReview(request) => self.review(request),
+            Job::Consult(request) => self.consult(request),
+            Job::CleanUp(request) => self.clean_up_leftover(request),
             Job::Hook(notification) => self.call_hook(notification),
-            Job::Ask(job) => self.ask(job),
-            Job::Shell(job) => self.run_shell_job(job),
-            Job::Poll(job) => self.poll(job),
-            Job::Postrun(job) => self.postrun(job),
+            Job::Ask(request) => self.ask(request),
+            Job::Shell(request) => self.run_scheduled_shell(request),
+            Job::Poll(request) => self.poll(request),
+            Job::Postrun(request) => self.postrun(request),
         }
     }
 }

@@ -14,19 +14,19 @@ const BUILD_DIRECTORIES: &str = "CARGO_TARGET_DIR|CARGO_BUILD_TARGET_DIR|CARGO_B
 /// Whatever `hide_env` says, a command needs these to start.
 const NEEDED: &str = "PATH|TMPDIR|LOOPER_.*";
 
-pub struct Withholding {
+pub struct EnvironmentFilter {
     hidden: Regex,
     kept: Regex,
 }
 
-impl Withholding {
+impl EnvironmentFilter {
     /// For an agent or a judge, which may have a model to pay.
-    pub fn from_agents(settings: &Settings) -> Result<Self> {
+    pub fn for_agents(settings: &Settings) -> Result<Self> {
         Self::of(BUILD_DIRECTORIES, &[], settings)
     }
 
     /// For setup and checks, which run code that an agent wrote.
-    pub fn from_commands(settings: &Settings) -> Result<Self> {
+    pub fn for_commands(settings: &Settings) -> Result<Self> {
         Self::of(&format!("{BUILD_DIRECTORIES}|{}", api_key_pattern()), &settings.hide_env, settings)
     }
 
@@ -54,7 +54,7 @@ fn any_of(fixed: &str, globs: &[String]) -> Result<Regex> {
     Regex::new(&format!("^({fixed}{more})$")).cannot("apply a list of variables")
 }
 
-/// For the names of variables that a setting lists.
-pub fn matching(globs: &[String]) -> Result<Regex> {
+/// Matches the names of the variables that a setting lists, with `*` as a wildcard.
+pub fn variable_pattern(globs: &[String]) -> Result<Regex> {
     any_of("", globs)
 }

@@ -29,10 +29,10 @@ pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 const TERMINATE_GRACE: Duration = Duration::from_millis(1500);
 /// A process that survives this much SIGKILL is in the kernel or belongs to another user.
-const KILL_PATIENCE: Duration = Duration::from_secs(10);
+const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 const RECHECK: Duration = Duration::from_millis(20);
 
-enum News {
+enum Event {
     ChildEnded(Ending),
     Stop,
 }
@@ -42,9 +42,9 @@ pub fn guard() -> io::Result<()> {
     setsid().log_error("start a session");
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
-    let (sender, news) = mpsc::channel();
+    let (sender, events) = mpsc::channel();
     let (on_signal, on_hangup) = (sender.clone(), sender.clone());
-    on_interrupt(move || on_signal.send(News::Stop).log_error("pass a signal on"))?;
+    on_interrupt(move || on_signal.send(Event::Stop).log_error("pass a signal on"))?;
 
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
@@ -52,17 +52,20 @@ pub fn guard() -> io::Result<()> {
 
     thread::spawn(move || {
         io::copy(&mut io::stdin(), &mut io::sink()).log_error("read the controller's pipe");
-        on_hangup.send(News::Stop)
+        on_hangup.send(Event::Stop)
     });
 
-    let report = supervise(&launch, sender, &news).map_or_else(Report::NotLaunched, |ending| Report::Ended {
-        ending,
-        peak_memory_bytes: peak_memory(),
+    let report = supervise(&launch, sender, &events).map_or_else(Report::NotLaunched, |ending| {
+        Report::Ended { ending, peak_memory_bytes: peak_memory() }
     });
     writeln!(io::stdout(), "{}", serde_json::to_string(&report)?)
 }
 
-fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Result<Ending, LaunchFailure> {
+fn supervise(
+    launch: &Launch,
+    sender: Sender<Event>,
+    events: &Receiver<Event>,
+) -> Result<Ending, LaunchFailure> {
     let other = |error: io::Error| LaunchFailure::Other(error.to_string());
     let temporary = PrivateTemp::create().map_err(other)?;
     let child =
@@ -77,31 +80,31 @@ fn supervise(launch: &Launch, sender: Sender<News>, news: &Receiver<News>) -> Re
     let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
     // With no signal, it only says whether any descendant is left.
     let signal_all = |signal: Option<Signal>| {
-        let family = tree::family(marker);
+        let descendants = tree::descendants(marker);
         // Bubblewrap would end at once, and take with it a child that still has something to say.
         let is_spared = |pid| pid == child && launch.confinement.is_some() && signal == Some(Signal::INT);
-        for &pid in family.iter().filter(|&&pid| !is_spared(pid)) {
+        for &pid in descendants.iter().filter(|&&pid| !is_spared(pid)) {
             signal.map_or(Ok(()), |signal| kill_process(pid, signal)).log_error("signal a descendant");
         }
-        !family.is_empty()
+        !descendants.is_empty()
     };
-    let mut ending = match news.recv() {
-        Ok(News::ChildEnded(ending)) => Some(ending),
+    let mut ending = match events.recv() {
+        Ok(Event::ChildEnded(ending)) => Some(ending),
         _ => {
             signal_all(Some(Signal::INT));
-            await_child(news, INTERRUPT_GRACE)
+            await_child(events, INTERRUPT_GRACE)
         }
     };
     if signal_all(Some(Signal::TERM)) {
         // Each round of SIGKILL also catches what was forked during the one before.
-        for (signal, patience) in [(None, TERMINATE_GRACE), (Some(Signal::KILL), KILL_PATIENCE)] {
+        for (signal, timeout) in [(None, TERMINATE_GRACE), (Some(Signal::KILL), KILL_TIMEOUT)] {
             let started = Instant::now();
-            while signal_all(signal) && started.elapsed() < patience {
+            while signal_all(signal) && started.elapsed() < timeout {
                 thread::sleep(RECHECK);
             }
         }
     }
-    ending = ending.or_else(|| await_child(news, INTERRUPT_GRACE));
+    ending = ending.or_else(|| await_child(events, INTERRUPT_GRACE));
     Ok(ending.unwrap_or(Ending::Signalled(Signal::KILL.as_raw())))
 }
 
@@ -139,26 +142,26 @@ fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {
 }
 
 /// Collects the child, and the orphans that a subreaper inherits.
-fn reap(child: Pid, sender: &Sender<News>) {
+fn reap(child: Pid, sender: &Sender<Event>) {
     loop {
-        let news = match wait(WaitOptions::empty()) {
+        let event = match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid == child => {
                 let signalled = || Ending::Signalled(status.terminating_signal().unwrap_or_default());
-                News::ChildEnded(status.exit_status().map_or_else(signalled, Ending::Exited))
+                Event::ChildEnded(status.exit_status().map_or_else(signalled, Ending::Exited))
             }
-            Err(Errno::CHILD) => return sender.send(News::Stop).log_error("report that no child is left"),
+            Err(Errno::CHILD) => return sender.send(Event::Stop).log_error("report that no child is left"),
             _ => continue,
         };
-        sender.send(news).log_error("report the child's end");
+        sender.send(event).log_error("report the child's end");
     }
 }
 
-fn await_child(news: &Receiver<News>, patience: Duration) -> Option<Ending> {
+fn await_child(events: &Receiver<Event>, timeout: Duration) -> Option<Ending> {
     let started = Instant::now();
     loop {
-        match news.recv_timeout(patience.saturating_sub(started.elapsed())) {
-            Ok(News::ChildEnded(ending)) => return Some(ending),
-            Ok(News::Stop) => {}
+        match events.recv_timeout(timeout.saturating_sub(started.elapsed())) {
+            Ok(Event::ChildEnded(ending)) => return Some(ending),
+            Ok(Event::Stop) => {}
             Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return None,
         }
     }

@@ -10,7 +10,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::logging::LogError;
 
-const PATIENCE: Duration = Duration::from_secs(20);
+const TIMEOUT: Duration = Duration::from_secs(20);
 
 pub struct Answer {
     pub is_yes: bool,
@@ -26,7 +26,7 @@ pub fn ask(program: &Path, arguments: &[&str], without: &[&str]) -> Option<Answe
     let mut child = command.stdout(output.try_clone().ok()?).stderr(output.try_clone().ok()?).spawn().ok()?;
     let started = Instant::now();
     while child.try_wait().ok()?.is_none() {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             kill_process_group(Pid::from_child(&child), Signal::KILL)
                 .log_error("stop a program that does not answer");
         }

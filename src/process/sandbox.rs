@@ -1,4 +1,5 @@
-//! Confines a child with bubblewrap. It can read the machine, apart from what is veiled, and write to little.
+//! Confines a child with bubblewrap. It can read the machine, apart from the hidden folders, and write to
+//! only a few.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -11,19 +12,20 @@ use crate::model::{Problem, Result};
 
 const PROGRAM: &str = "bwrap";
 /// How bubblewrap starts the one line that it prints when it gives up.
-pub const SANDBOX_COMPLAINT: &str = "bwrap: ";
+pub const SANDBOX_ERROR_PREFIX: &str = "bwrap: ";
 const SHARED_TEMP: &str = "/tmp";
-/// Whoever can talk to this one can write anywhere.
+/// Whoever can use Docker's socket can write anywhere, so it is covered.
 const DOCKER_SOCKET: &str = "/var/run/docker.sock";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Confinement {
-    /// Stay readable even in the shared temporary folders, of which the child gets empty ones.
+    /// Paths that stay readable even if they are inside a shared temporary folder, which the child otherwise
+    /// sees empty.
     pub needed: Vec<OsString>,
-    /// The user's choice, which comes before the veils and so cannot lift one.
+    /// Writable folders that the user chose. They are mounted first, so they cannot uncover a hidden folder.
     pub shared: Vec<OsString>,
-    pub veiled: Vec<OsString>,
-    /// The operation's own, which may lie behind a veil.
+    pub hidden: Vec<OsString>,
+    /// The operation's own folders, which are mounted last and so may be inside a hidden folder.
     pub readable: Vec<OsString>,
     pub writable: Vec<OsString>,
     pub offline: bool,
@@ -51,33 +53,34 @@ impl Confinement {
                 bwrap.arg(how).args([path, path]);
             }
         };
-        for commons in commons() {
-            bwrap.arg("--tmpfs").arg(&commons);
-            bind(&mut bwrap, "--ro-bind-try", &self.needed_in(&commons));
+        for shared_temp in shared_temp_folders() {
+            bwrap.arg("--tmpfs").arg(&shared_temp);
+            bind(&mut bwrap, "--ro-bind-try", &self.needed_in(&shared_temp));
         }
         for socket in real_paths([DOCKER_SOCKET]) {
             bwrap.args(["--ro-bind", "/dev/null"]).arg(socket);
         }
         bind(&mut bwrap, "--bind", &real_paths(&self.shared));
-        let mut veiled = real_paths(&self.veiled);
+        let mut hidden = real_paths(&self.hidden);
         // One that lies inside another would be gone when it is mounted again.
-        veiled.sort();
-        veiled.dedup_by(|inner, outer| inner.starts_with(outer));
-        for folder in &veiled {
+        hidden.sort();
+        hidden.dedup_by(|inner, outer| inner.starts_with(outer));
+        for folder in &hidden {
             bwrap.arg("--tmpfs").arg(folder);
         }
         bind(&mut bwrap, "--ro-bind", &real_paths(&self.readable));
         bind(&mut bwrap, "--bind", &real_paths(self.writable.iter().map(Path::new).chain([temporary])));
-        for folder in &veiled {
+        for folder in &hidden {
             bwrap.arg("--remount-ro").arg(folder);
         }
         bwrap.arg("--chdir").arg(directory).arg("--");
         bwrap
     }
 
-    fn needed_in(&self, commons: &Path) -> Vec<PathBuf> {
-        let entry =
-            |path: &OsString| Some(commons.join(Path::new(path).strip_prefix(commons).ok()?.iter().next()?));
+    fn needed_in(&self, shared_temp: &Path) -> Vec<PathBuf> {
+        let entry = |path: &OsString| {
+            Some(shared_temp.join(Path::new(path).strip_prefix(shared_temp).ok()?.iter().next()?))
+        };
         let mut entries: Vec<_> = self.needed.iter().filter_map(entry).collect();
         entries.sort();
         entries.dedup();
@@ -86,7 +89,7 @@ impl Confinement {
 }
 
 /// Where the user's other programs keep sockets, such as those of tmux, an SSH agent and D-Bus.
-fn commons() -> Vec<PathBuf> {
+fn shared_temp_folders() -> Vec<PathBuf> {
     real_paths(std::env::var_os("XDG_RUNTIME_DIR").into_iter().chain([SHARED_TEMP.into()]))
 }
 
@@ -95,7 +98,7 @@ fn real_paths(paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Vec<PathBuf>
     paths.into_iter().filter_map(|path| path.as_ref().canonicalize().ok()).collect()
 }
 
-/// Starts one, since an installed bubblewrap may still be denied its namespaces.
+/// Tries the sandbox out, since an installed bubblewrap may still be denied its namespaces.
 pub fn require_sandbox(offline: bool) -> Result<()> {
     let refuse = |why: &str, remedy| {
         Problem::new(format!("the sandbox cannot be had: {why}"), format!("{remedy}, or turn sandbox off."))

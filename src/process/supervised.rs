@@ -13,7 +13,7 @@ use super::environment::MARKER_VARIABLE;
 use super::guardian::GUARDIAN_ARGUMENT;
 use super::logging::LogError;
 use super::protocol::{Launch, Report};
-use super::tree::sweep;
+use super::tree::kill_marked;
 use crate::model::{Context, Problem, Result};
 
 /// What a guardian needs to make a temporary folder and a sandbox.
@@ -32,9 +32,9 @@ pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {
 
 /// Dropping it stops the child.
 pub struct Supervised {
-    /// Its process id.
+    /// The guardian's process id.
     pub guardian: u32,
-    lifeline: Option<ChildStdin>,
+    stdin: Option<ChildStdin>,
     report: Receiver<Option<Report>>,
     marker: Option<OsString>,
 }
@@ -54,7 +54,7 @@ impl Supervised {
             .stderr(lock.try_clone().cannot(ACTION)?)
             .spawn()
             .cannot(ACTION)?;
-        let (mut lifeline, output) = (child.stdin.take(), child.stdout.take());
+        let (mut stdin, output) = (child.stdin.take(), child.stdout.take());
         let ((sender, report), guardian) = (mpsc::channel(), child.id());
         std::thread::spawn(move || {
             let line = output.and_then(|output| BufReader::new(output).lines().next()?.ok());
@@ -62,23 +62,23 @@ impl Supervised {
             sender.send(line.and_then(|line| serde_json::from_str(&line).ok()))
         });
         let line = serde_json::to_string(launch).cannot(ACTION)? + "\n";
-        if let Some(lifeline) = &mut lifeline {
-            lifeline.write_all(line.as_bytes()).cannot(ACTION)?;
+        if let Some(stdin) = &mut stdin {
+            stdin.write_all(line.as_bytes()).cannot(ACTION)?;
         }
-        Ok(Self { guardian, lifeline, report, marker: launch.variable(MARKER_VARIABLE).cloned() })
+        Ok(Self { guardian, stdin, report, marker: launch.variable(MARKER_VARIABLE).cloned() })
     }
 
     pub fn stop(&mut self) {
-        self.lifeline = None;
+        self.stdin = None;
     }
 
-    /// Returns the report once nothing of the child is left, or nothing if `patience` runs out first.
-    pub fn wait(&self, patience: Duration) -> Result<Option<Report>> {
-        match self.report.recv_timeout(patience) {
+    /// Returns the report once nothing of the child is left, or nothing if `timeout` passes first.
+    pub fn wait(&self, timeout: Duration) -> Result<Option<Report>> {
+        match self.report.recv_timeout(timeout) {
             Ok(Some(report)) => Ok(Some(report)),
             Err(RecvTimeoutError::Timeout) => Ok(None),
             Ok(None) | Err(RecvTimeoutError::Disconnected) => {
-                sweep(self.marker.as_slice());
+                kill_marked(self.marker.as_slice());
                 Err(Problem::new(
                     "a guardian process was killed",
                     "Run `looper` again; the work so far is kept.",

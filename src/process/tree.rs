@@ -11,7 +11,7 @@ use super::logging::LogError;
 
 /// The living descendants of this process. Agents run their tools under `setsid`, so a process group
 /// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.
-pub fn family(marker: Option<&OsStr>) -> Vec<Pid> {
+pub fn descendants(marker: Option<&OsStr>) -> Vec<Pid> {
     // The usual case, and far quicker to find out than by reading every process's parent.
     #[cfg(target_os = "linux")]
     {
@@ -33,11 +33,11 @@ pub fn family(marker: Option<&OsStr>) -> Vec<Pid> {
 }
 
 /// Kills what is left of operations whose guardians are gone.
-pub fn sweep(markers: &[OsString]) {
-    const PATIENCE: Duration = Duration::from_secs(5);
+pub fn kill_marked(markers: &[OsString]) {
+    const TIMEOUT: Duration = Duration::from_secs(5);
     let markers: Vec<_> = markers.iter().map(|marker| assignment(marker)).collect();
     let started = Instant::now();
-    while !markers.is_empty() && started.elapsed() < PATIENCE {
+    while !markers.is_empty() && started.elapsed() < TIMEOUT {
         let Some(system) = processes(true) else { return };
         let escaped = living(&system, |process| is_marked(process, &markers));
         if escaped.is_empty() {

@@ -1,5 +1,6 @@
-//! The controller's end. The runner is a supervised child like any other, so a job that is still queued goes too when
-//! the controller dies. Its stdin and stdout are named pipes, since a guardian uses its own.
+//! The controller's end of the pipe to a node. The runner is a supervised child like any other, so a Slurm
+//! job that is still queued is cancelled when the controller dies. Its stdin and stdout are named pipes,
+//! since a guardian uses its own.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader};
@@ -15,7 +16,7 @@ use super::command::command_line;
 use super::protocol::{GREETING_START, Opening, Variables, greeting};
 use super::wire::{Inbox, Outbox, Received, read_line};
 use crate::model::{Context, Ending, Problem, Result, Runner, Settings, text};
-use crate::process::{Launch, LaunchFailure, Report, Supervised, is_api_key, matching};
+use crate::process::{Launch, LaunchFailure, Report, Supervised, is_api_key, variable_pattern};
 
 const TICK: Duration = Duration::from_millis(50);
 /// For a runner to end by itself, so that its scheduler records a job that succeeded.
@@ -28,7 +29,7 @@ pub struct Connection<M> {
     child: Child,
 }
 
-pub enum Breakdown {
+pub enum ConnectionError {
     /// Another try may go better.
     Lost(String),
     Refused(Problem),
@@ -38,12 +39,12 @@ pub enum Breakdown {
 struct Child {
     supervised: Supervised,
     /// Both pipes, open at both ends, so that opening one never blocks. Closed once the runner has ended.
-    keepers: Vec<File>,
+    held_pipes: Vec<File>,
     report: Option<Result<Report>>,
     log: PathBuf,
 }
 
-impl From<Problem> for Breakdown {
+impl From<Problem> for ConnectionError {
     fn from(problem: Problem) -> Self {
         Self::Refused(problem)
     }
@@ -57,7 +58,7 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
         (guardian, launch, folder): (&Path, Launch, &Path),
         opening: &Opening,
         gives_up: impl Fn() -> bool,
-    ) -> Result<Self, Breakdown> {
+    ) -> Result<Self, ConnectionError> {
         let (mut child, input, output) =
             Child::start(command_line(runner, settings), guardian, launch, folder)?;
         let (greeted, greeting_heard) = mpsc::channel();
@@ -71,8 +72,8 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
         let (theirs, output) = loop {
             match greeting_heard.recv_timeout(TICK) {
                 Ok(heard) => break heard,
-                Err(RecvTimeoutError::Disconnected) => return Err(child.why_it_never_greeted(runner)),
-                Err(RecvTimeoutError::Timeout) if gives_up() => return Err(Breakdown::GaveUp),
+                Err(RecvTimeoutError::Disconnected) => return Err(child.startup_error(runner)),
+                Err(RecvTimeoutError::Timeout) if gives_up() => return Err(ConnectionError::GaveUp),
                 Err(RecvTimeoutError::Timeout) => _ = child.has_ended(Duration::ZERO),
             }
         };
@@ -91,15 +92,15 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
         Ok(Self { outbox, inbox: Inbox::new(output, folder.to_owned(), timeout), child })
     }
 
-    /// Absent if there is none for a moment.
-    pub fn receive(&mut self) -> Result<Option<(M, super::Attachment)>, Breakdown> {
+    /// The node's next message. Absent if none comes within a moment.
+    pub fn receive(&mut self) -> Result<Option<(M, super::Attachment)>, ConnectionError> {
         match self.inbox.receive(TICK) {
             Received::Message(message, attachment) => Ok(Some((message, attachment))),
             Received::NothingYet => {
                 self.child.has_ended(Duration::ZERO);
                 Ok(None)
             }
-            Received::End(why) => Err(Breakdown::Lost(self.child.last_words().unwrap_or(why))),
+            Received::End(why) => Err(ConnectionError::Lost(self.child.exit_message().unwrap_or(why))),
         }
     }
 
@@ -112,16 +113,16 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
 }
 
 fn forwarded(settings: &Settings) -> Result<Variables> {
-    let listed = matching(&settings.runner_terms.forward_env)?;
+    let listed = variable_pattern(&settings.runner_terms.forward_env)?;
     let texts = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     Ok(texts.filter(|(name, _)| listed.is_match(name.as_bytes())).collect())
 }
 
-fn other_build(theirs: &str) -> Breakdown {
+fn other_build(theirs: &str) -> ConnectionError {
     let [theirs, own] = [theirs, &greeting()]
         .map(|line| text::headline(line.get(GREETING_START.len()..).unwrap_or_default()));
-    Breakdown::Refused(Problem::new(
+    ConnectionError::Refused(Problem::new(
         format!("the runner's node has Looper {theirs}, and this is Looper {own}"),
         "Install the same build on both, or name its path on the node in runner_program.",
     ))
@@ -141,15 +142,15 @@ impl Child {
             File::options().read(true).write(true).open(path)
         };
         let open = || -> io::Result<_> {
-            let keepers = vec![make(&input)?, make(&output)?];
+            let held_pipes = vec![make(&input)?, make(&output)?];
             Ok((
-                keepers,
+                held_pipes,
                 File::options().write(true).open(&input)?,
                 File::open(&output)?,
                 File::create(folder.join("lock"))?,
             ))
         };
-        let (keepers, to_node, from_node, lock) = open().cannot_at("write into", folder)?;
+        let (held_pipes, to_node, from_node, lock) = open().cannot_at("write into", folder)?;
         let (log, mut words) = (PathBuf::from(&launch.stdout), line.into_iter().map(Into::into));
         // A key reaches a node through the pipe, or not at all.
         launch.environment.retain(|(name, _)| !is_api_key(name));
@@ -162,22 +163,22 @@ impl Child {
             ..launch
         };
         Ok((
-            Self { supervised: Supervised::start(guardian, &launch, &lock)?, keepers, report: None, log },
+            Self { supervised: Supervised::start(guardian, &launch, &lock)?, held_pipes, report: None, log },
             to_node,
             from_node,
         ))
     }
 
-    fn has_ended(&mut self, patience: Duration) -> bool {
+    fn has_ended(&mut self, wait: Duration) -> bool {
         if self.report.is_none() {
-            self.report = self.supervised.wait(patience).transpose();
+            self.report = self.supervised.wait(wait).transpose();
         }
-        self.keepers.retain(|_| self.report.is_none());
+        self.held_pipes.retain(|_| self.report.is_none());
         self.report.is_some()
     }
 
-    /// Absent unless it has ended.
-    fn last_words(&mut self) -> Option<String> {
+    /// How the runner ended, with the last lines that it printed. Absent while it is running.
+    fn exit_message(&mut self) -> Option<String> {
         let how = match self.report.as_ref()? {
             Ok(Report::Ended { ending, .. }) if *ending != Ending::SUCCESS => ending.to_string(),
             _ => "ended".into(),
@@ -194,8 +195,8 @@ impl Child {
         Some(format!("the runner {how}: {}", lines.join(" ")).trim_end_matches(": ").to_owned())
     }
 
-    fn why_it_never_greeted(&mut self, runner: &Runner) -> Breakdown {
-        let why = self.last_words().unwrap_or("the runner printed no greeting of Looper's".into());
+    fn startup_error(&mut self, runner: &Runner) -> ConnectionError {
+        let why = self.exit_message().unwrap_or("the runner printed no greeting of Looper's".into());
         match &self.report {
             Some(Ok(Report::NotLaunched(failure))) => {
                 let why = if let LaunchFailure::Other(error) = failure {
@@ -215,7 +216,7 @@ impl Child {
                 "Install it there, or name its path on the node in runner_program.",
             )
             .into(),
-            _ => Breakdown::Lost(why),
+            _ => ConnectionError::Lost(why),
         }
     }
 }

@@ -9,7 +9,7 @@ mod protocol;
 mod wire;
 
 pub use self::command::{NODE_ARGUMENT, require_programs};
-pub use self::connection::{Breakdown, Connection};
+pub use self::connection::{Connection, ConnectionError};
 pub use self::protocol::{
     Area, Assignment, FromNode, NodeAgent, NodeSettings, Opening, ToNode, Variables, greeting,
 };

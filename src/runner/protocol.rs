@@ -20,7 +20,8 @@ pub fn greeting() -> String {
     format!("{GREETING_START}{}", Build::current())
 }
 
-/// Those of `forward_env`. They come first and by themselves, since the node starts itself again with them.
+/// The variables that `forward_env` lists. They come first and by themselves, since the node starts itself
+/// again with them.
 pub type Variables = BTreeMap<String, String>;
 
 #[derive(Serialize, Deserialize)]
@@ -29,7 +30,7 @@ pub struct Opening {
     /// Each checkout has a cache of its own.
     pub checkout: CheckoutId,
     /// Names the place where a shallow repository's history ends. A cache that ends elsewhere is of no use.
-    pub horizon: Option<String>,
+    pub shallow_boundary: Option<String>,
     /// The name of the checkout's folder, which workspaces have too.
     pub project: String,
     pub object_format: String,
@@ -95,7 +96,7 @@ pub struct Assignment {
     pub settings: NodeSettings,
 }
 
-/// Its program and its login are the node's own.
+/// The agent that a node is to call. The node uses its own program and login for it.
 #[derive(Serialize, Deserialize)]
 pub enum NodeAgent {
     BuiltIn { name: String, model: Option<String>, effort: Option<String>, sandboxed: bool },

@@ -17,17 +17,17 @@ const CHUNK: u64 = 48 << 10;
 const LONGEST_LINE: u64 = 256 << 20;
 const LARGEST_IN_MEMORY: usize = 256 << 10;
 const MESSAGES_WAITING: usize = 8;
-const PULSES_FOR_A_TIMEOUT: u32 = 6;
+const HEARTBEATS_PER_TIMEOUT: u32 = 6;
 
 #[derive(Serialize, Deserialize)]
 enum Frame<M> {
     /// A part of the next message's attachment.
     Bytes(String),
     Message(M),
-    Pulse,
+    Heartbeat,
 }
 
-const FRAME_STARTS: [&str; 3] = [r#"{"Bytes":"#, r#"{"Message":"#, r#""Pulse""#];
+const FRAME_STARTS: [&str; 3] = [r#"{"Bytes":"#, r#"{"Message":"#, r#""Heartbeat""#];
 
 pub type Attachment = SpooledTempFile;
 
@@ -44,9 +44,12 @@ impl Outbox {
     pub fn keep_alive(&self, timeout: Option<Duration>) {
         let (pipe, Some(timeout)) = (Arc::downgrade(&self.0), timeout) else { return };
         std::thread::spawn(move || {
-            while pipe.upgrade().map(Self).is_some_and(|outbox| outbox.send_line(&Frame::<()>::Pulse).is_ok())
+            while pipe
+                .upgrade()
+                .map(Self)
+                .is_some_and(|outbox| outbox.send_line(&Frame::<()>::Heartbeat).is_ok())
             {
-                std::thread::sleep(timeout / PULSES_FOR_A_TIMEOUT);
+                std::thread::sleep(timeout / HEARTBEATS_PER_TIMEOUT);
             }
         });
     }
@@ -108,9 +111,9 @@ impl<M: DeserializeOwned + Send + 'static> Inbox<M> {
         Self { messages, last_heard, timeout }
     }
 
-    pub fn receive(&self, patience: Duration) -> Received<M> {
+    pub fn receive(&self, wait: Duration) -> Received<M> {
         let silence = || self.last_heard.lock().unwrap_or_else(PoisonError::into_inner).elapsed();
-        match self.messages.recv_timeout(patience) {
+        match self.messages.recv_timeout(wait) {
             Ok(Ok((message, attachment))) => Received::Message(message, attachment),
             Ok(Err(error)) => Received::End(format!("what came through the pipe is unusable: {error}")),
             Err(RecvTimeoutError::Disconnected) => Received::End("the pipe closed".into()),
@@ -134,7 +137,7 @@ fn read_frames<M: DeserializeOwned>(
     let has_frame = |line: &Vec<u8>| FRAME_STARTS.iter().any(|start| line.contains_str(start));
     for line in std::iter::from_fn(|| read_line(&mut pipe)).filter(has_frame) {
         match serde_json::from_slice(&line)? {
-            Frame::Pulse => {}
+            Frame::Heartbeat => {}
             Frame::Bytes(text) => {
                 attachment.write_all(&BASE64_STANDARD.decode(text).map_err(io::Error::other)?)?
             }

@@ -1,4 +1,4 @@
-//! Tells the user's part of a line from the agents'.
+//! Tells the user's edits from the agents' work in a run's `Line`, which is its chain of accepted commits.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -126,8 +126,8 @@ impl<'a> History<'a> {
             };
             undone.paths.extend(changes.iter().filter(is_undone).map(|change| change.path.clone()));
             let only_added = changes.iter().all(|change| change.old.is_none());
-            let mut telling = changes.iter().filter(|change| only_added || change.old.is_some());
-            if !changes.is_empty() && telling.all(|change| is_undone(&change)) {
+            let mut relevant = changes.iter().filter(|change| only_added || change.old.is_some());
+            if !changes.is_empty() && relevant.all(|change| is_undone(&change)) {
                 undone.tasks.push(commit);
             }
         }

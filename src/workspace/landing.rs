@@ -12,7 +12,8 @@ pub struct Landing<'a> {
 }
 
 impl<'a> Landing<'a> {
-    /// One for each task that `head` lacks, in the line's order. `is_on_branch` judges earlier landings.
+    /// One landing for each task that `head` lacks, oldest first. `is_on_branch` says whether the branch has
+    /// a commit.
     pub fn plan(
         scratch: &Scratch,
         run: &'a Run,
@@ -32,13 +33,13 @@ impl<'a> Landing<'a> {
         };
 
         // From the newest back, taking out each task that the branch has: an older one may lie under it.
-        let (mut peeled, mut missing) = (head.clone(), Vec::new());
+        let (mut without_landed, mut missing) = (head.clone(), Vec::new());
         for (commit, before) in history.tasks().rev() {
             let Some(integration) = integration_of(commit).filter(|done| !done.lost) else { continue };
-            let applied = scratch.merge(before, &peeled, &commit.tree)?;
-            if applied.conflicts.is_none() && applied.tree == peeled {
-                let without = scratch.merge(&commit.tree, &peeled, before)?;
-                peeled = if without.conflicts.is_none() { without.tree } else { peeled };
+            let applied = scratch.merge(before, &without_landed, &commit.tree)?;
+            if applied.conflicts.is_none() && applied.tree == without_landed {
+                let without = scratch.merge(&commit.tree, &without_landed, before)?;
+                without_landed = if without.conflicts.is_none() { without.tree } else { without_landed };
             } else if !landed_before(integration)?
                 && !was_committed_whole(&objects, &history, commit, before, &is_on_branch)?
             {

@@ -15,7 +15,7 @@ pub use self::history::{History, is_task};
 pub use self::landing::{Landing, is_same_apart_from};
 pub use self::pool::submodules::missing_submodules;
 pub use self::pool::workspace::{Caching, Workspace};
-pub use self::snapshot::from_node::screen_foreign;
+pub use self::snapshot::from_node::snapshot_from_node;
 pub use self::snapshot::included::{INCLUDE_FILE, included_paths, included_variables};
 pub use self::snapshot::take::{Snapshot, looks_like_a_secret};
 pub use self::weakening::suspect;

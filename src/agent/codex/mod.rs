@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use self::rollout::{ReportedUsage, Rollout};
 use super::adapter::{
-    Adapter, Answer, Call, Invocation, Login, Resuming, Sign, State, Trouble, or_default, with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, StatePath, or_default,
+    with_model,
 };
-use super::passage::{Passage, PassageKind};
+use super::log_entry::{LogEntry, LogEntryKind};
 use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
 
 #[derive(Default)]
@@ -94,16 +95,16 @@ impl Adapter for Codex {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<State> {
-        vec![State::Folder(rollout::codex_home())]
+    fn state(&self) -> Vec<StatePath> {
+        vec![StatePath::Folder(rollout::codex_home())]
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
         with_model(agent, &[message])
     }
 
-    fn resuming(&self) -> Resuming {
-        Resuming { id_field: "thread_id", reports_totals: true }
+    fn resume_support(&self) -> ResumeSupport {
+        ResumeSupport { id_field: "thread_id", reports_totals: true }
     }
 
     fn login(&self) -> Login {
@@ -115,26 +116,26 @@ impl Adapter for Codex {
         }
     }
 
-    fn passages(&self, event: &Value) -> Option<Vec<Passage>> {
+    fn log_entries(&self, event: &Value) -> Option<Vec<LogEntry>> {
         let (item, is_own) = (&event["item"], event.get("timestamp").is_none());
-        let change = |change: &Value| Passage::tool(&change["kind"], change);
+        let change = |change: &Value| LogEntry::tool(&change["kind"], change);
         Some(match (event["type"].as_str().filter(|_| is_own)?, item["type"].as_str()) {
-            ("item.started", Some("command_execution")) => Passage::of(PassageKind::Tool, &item["command"]),
+            ("item.started", Some("command_execution")) => LogEntry::of(LogEntryKind::Tool, &item["command"]),
             ("item.completed", Some("command_execution")) => {
-                Passage::of(PassageKind::Output, &item["aggregated_output"])
+                LogEntry::of(LogEntryKind::Output, &item["aggregated_output"])
             }
-            ("item.completed", Some("agent_message")) => Passage::of(PassageKind::Text, &item["text"]),
+            ("item.completed", Some("agent_message")) => LogEntry::of(LogEntryKind::Text, &item["text"]),
             ("item.completed", Some("file_change")) => {
                 item["changes"].as_array().into_iter().flatten().flat_map(change).collect()
             }
-            ("item.completed", Some("error")) => Passage::of(PassageKind::Error, &item["message"]),
-            ("turn.failed", _) => Passage::of(PassageKind::Error, &event["error"]["message"]),
-            ("error", _) => Passage::of(PassageKind::Error, &event["message"]),
+            ("item.completed", Some("error")) => LogEntry::of(LogEntryKind::Error, &item["message"]),
+            ("turn.failed", _) => LogEntry::of(LogEntryKind::Error, &event["error"]["message"]),
+            ("error", _) => LogEntry::of(LogEntryKind::Error, &event["message"]),
             (other, _) => other.contains('.').then(Vec::new)?,
         })
     }
 
-    fn read(&mut self, line: &[u8]) -> Option<Sign> {
+    fn read(&mut self, line: &[u8]) -> Option<Activity> {
         let Line { timestamp, event } = serde_json::from_slice(line).ok()?;
         if !self.started && (timestamp.is_some() || matches!(event, Event::Error)) {
             return None;
@@ -143,14 +144,14 @@ impl Adapter for Codex {
         match event {
             Event::ThreadStarted { thread_id } => (self.thread, self.answer) = (thread_id, None),
             Event::TurnStarted => self.answer = None,
-            Event::Error => return Some(Sign::Retrying),
+            Event::Error => return Some(Activity::Retrying),
             Event::ItemStarted { item: Item::Error } | Event::ItemCompleted { item: Item::Error } => {
-                return Some(Sign::Notice);
+                return Some(Activity::Notice);
             }
             Event::ItemStarted { item: Item::CommandExecution } => {
-                return Some(Sign::Doing("running a command"));
+                return Some(Activity::Doing("running a command"));
             }
-            Event::ItemStarted { item: Item::FileChange } => return Some(Sign::Doing("editing files")),
+            Event::ItemStarted { item: Item::FileChange } => return Some(Activity::Doing("editing files")),
             Event::ItemCompleted { item: Item::AgentMessage { text } } => self.last_message = text,
             Event::ItemStarted { .. } | Event::ItemCompleted { .. } => {}
             Event::TurnCompleted { usage } => {
@@ -159,7 +160,7 @@ impl Adapter for Codex {
             }
             Event::TurnFailed { error } => self.answer = Some(Err(classify(&error.message))),
         }
-        Some(Sign::THINKING)
+        Some(Activity::THINKING)
     }
 
     fn answer(&self) -> Option<Answer> {
@@ -173,7 +174,7 @@ impl Adapter for Codex {
 }
 
 /// Codex states the reason for a failed turn only in prose.
-fn classify(message: &str) -> Trouble {
+fn classify(message: &str) -> AgentError {
     const TRANSIENT: &[&str] = &[
         "exceeded retry limit",
         "high demand",
@@ -184,24 +185,24 @@ fn classify(message: &str) -> Trouble {
     ];
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     if says(&["hit your usage limit"]) {
-        Trouble::UsageLimit {
+        AgentError::UsageLimit {
             said: message.to_owned(),
             resets_at: reset::stated_in(message, &ZonedDateTime::now()),
         }
     } else if says(&["unexpected status 401", "unexpected status 403", "sign in again"]) {
-        Trouble::account("codex", message, "Log in with `codex login` or set CODEX_API_KEY.")
+        AgentError::account("codex", message, "Log in with `codex login` or set CODEX_API_KEY.")
     } else if says(&["Quota exceeded"]) {
-        Trouble::no_credit("codex", message)
+        AgentError::no_credit("codex", message)
     } else if says(&["model"]) && says(&["does not exist", "not supported"]) {
-        Trouble::unknown_model("codex", message)
+        AgentError::unknown_model("codex", message)
     } else if says(&["invalid_json_schema"]) {
-        Trouble::Unusable(Problem::new(
+        AgentError::Unusable(Problem::new(
             format!("codex says: {message}"),
             "The provider refused Looper's reply schema. Upgrade Looper, or use another agent.",
         ))
     } else if says(TRANSIENT) {
-        Trouble::Transient(message.to_owned())
+        AgentError::Transient(message.to_owned())
     } else {
-        Trouble::Failed(message.to_owned())
+        AgentError::Failed(message.to_owned())
     }
 }

@@ -73,7 +73,7 @@ fn an_error_that_the_agent_may_outlive_is_not_progress() {
     let warning = "{\"type\":\"error\",\"severity\":\"warning\",\"message\":\"Loop detected\"}\n";
     for (kind, error) in [("opencode", stdout("opencode", "http-429").as_str()), ("gemini", warning)] {
         let mut transcript = listen(&built_in(kind), &stdout(kind, "sigterm"));
-        assert_eq!(transcript.feed(error.as_bytes()), Heard::default(), "{kind}");
+        assert_eq!(transcript.feed(error.as_bytes()), OutputSummary::default(), "{kind}");
     }
 }
 
@@ -84,7 +84,7 @@ fn anything_beside_a_retry_notice_is_progress() {
         let mut transcript = listen(&custom(), &stdout("codex", "unreachable"));
         assert_eq!(
             transcript.feed(notice.as_bytes()),
-            Heard {
+            OutputSummary {
                 activity: Some("retrying its request".into()),
                 is_progress: false,
                 is_retrying: Some(true)
@@ -115,7 +115,7 @@ fn activity_names_a_tool_and_nothing_that_it_was_given() {
 #[test]
 fn a_usage_limit_has_the_reset_that_the_agent_stated() {
     let reset = |kind, stdout: &str| match conclude(&built_in(kind), stdout, 1).0 {
-        Err(Trouble::UsageLimit { resets_at, .. }) => resets_at.map(Timestamp::as_second),
+        Err(AgentError::UsageLimit { resets_at, .. }) => resets_at.map(Timestamp::as_second),
         other => panic!("{other:?}"),
     };
     let five_hours = stdout("claude", "usage-limit");
@@ -132,7 +132,7 @@ fn a_usage_limit_has_the_reset_that_the_agent_stated() {
     assert_eq!(reset("gemini", &long_delay.replace("3600s", "600.5s")), second("2026-12-26T04:33:20Z"));
     assert_eq!(reset("gemini", &stdout("gemini", "daily-quota")), None);
     let short_delay = conclude(&built_in("gemini"), &long_delay.replace("3600s", "60s"), 173).0;
-    assert!(matches!(short_delay, Err(Trouble::Transient(_))));
+    assert!(matches!(short_delay, Err(AgentError::Transient(_))));
     let local = jiff::civil::datetime(2026, 12, 29, 1, 37, 0, 0)
         .to_zoned_datetime(jiff::tz::TimeZone::system())
         .unwrap();
@@ -148,7 +148,7 @@ fn what_an_agent_says_or_reads_is_never_taken_for_a_failure() {
         let cut_off = &cut_off[..cut_off.trim_end().rfind('\n').unwrap()];
         let end = ProcessEnd { ending: Ending::Exited(1), lingered: false, stderr: alarming };
         assert!(
-            matches!(listen(&built_in(kind), cut_off).conclude(&end).0, Err(Trouble::Failed(_))),
+            matches!(listen(&built_in(kind), cut_off).conclude(&end).0, Err(AgentError::Failed(_))),
             "{kind}"
         );
     }
@@ -180,6 +180,6 @@ fn opencode_may_go_on_after_an_error_and_end_without_stop() {
     // A model that has answered exists.
     assert!(matches!(
         conclude(&agent, &(stdout("opencode", "sigterm") + &error), 1).0,
-        Err(Trouble::Failed(_))
+        Err(AgentError::Failed(_))
     ));
 }

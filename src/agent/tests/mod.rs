@@ -193,10 +193,10 @@ fn every_recorded_call_is_read_as_what_it_was() {
                     parse::<WorkReply>(text).is_ok_and(|reply| reply.summary == "Wrote hello.txt")
                 }
                 (Ok(text), InvalidReply) => parse::<WorkReply>(text).is_err(),
-                (Err(Trouble::UsageLimit { .. }), Limit) => true,
-                (Err(Trouble::Account(problem)), Account(hint))
-                | (Err(Trouble::Unusable(problem)), Unusable(hint)) => problem.remedy.contains(hint),
-                (Err(Trouble::Transient(_)), Transient) | (Err(Trouble::Failed(_)), Failed) => true,
+                (Err(AgentError::UsageLimit { .. }), Limit) => true,
+                (Err(AgentError::Account(problem)), Account(hint))
+                | (Err(AgentError::Unusable(problem)), Unusable(hint)) => problem.remedy.contains(hint),
+                (Err(AgentError::Transient(_)), Transient) | (Err(AgentError::Failed(_)), Failed) => true,
                 _ => false,
             };
             assert!(matches, "{kind:?} {case}: expected {expected:?}, got {answer:?}");

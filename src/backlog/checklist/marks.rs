@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::TaskId;
 
-/// Above the tasks that Looper appends.
+/// The heading above the tasks that Looper appends.
 pub const OWN_HEADING: &str = "Added by Looper";
 pub const BLOCKED_NOTE: &str = "> Looper, blocked:";
 pub const NEEDED_NOTE: &str = "> Looper, needed:";
 
-/// What a box cannot say of a task that Looper appended. It stands in a comment after the title.
+/// The fields of an appended task that Markdown has no place for. They stand in a comment after its title.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Label {
     pub id: TaskId,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::marks::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
-use super::structure::{Heading, Item, Slip, Structure};
+use super::structure::{Heading, Item, Mistake, Structure};
 use crate::model::text::constant_regex;
 use crate::model::{Contract, Obstacle, Purpose, Result};
 
@@ -71,22 +71,22 @@ struct Reader<'a> {
 impl Outline {
     pub fn of(name: &str, content: &str) -> Result<Self> {
         let content = &with_line_feeds(content);
-        let Structure { items, headings, slip } = Structure::of(content);
+        let Structure { items, headings, mistake } = Structure::of(content);
         let outline = || Reader { content }.outline(&items, &headings);
-        slip.map_or_else(outline, Err).map_err(|(at, slip)| slip.explain(name, content, at))
+        mistake.map_or_else(outline, Err).map_err(|(at, mistake)| mistake.explain(name, content, at))
     }
 }
 
 /// For each heading, those above it and itself. The document's title says nothing of a part.
-fn trails(headings: &[Heading]) -> Vec<String> {
+fn section_paths(headings: &[Heading]) -> Vec<String> {
     let mut open = Vec::<&Heading>::new();
-    let mut trails = Vec::new();
+    let mut section_paths = Vec::new();
     for (index, heading) in headings.iter().enumerate() {
         open.retain(|above| above.level < heading.level);
         open.extend((index > 0 || heading.level > 1).then_some(heading));
-        trails.push(open.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join(" / "));
+        section_paths.push(open.iter().map(|one| one.text.as_str()).collect::<Vec<_>>().join(" / "));
     }
-    trails
+    section_paths
 }
 
 /// Of the same length, so that every offset holds for the original too.
@@ -95,7 +95,7 @@ fn with_line_feeds(content: &str) -> String {
 }
 
 impl Reader<'_> {
-    fn outline(&self, items: &[Item], headings: &[Heading]) -> Result<Outline, (usize, Slip)> {
+    fn outline(&self, items: &[Item], headings: &[Heading]) -> Result<Outline, (usize, Mistake)> {
         let is_task = |heading: &Heading| PATTERNS.task_heading.is_match(&heading.text);
         let section = |index: usize| {
             let ends = |next: &&Heading| {
@@ -109,9 +109,9 @@ impl Reader<'_> {
             .position(|heading| PATTERNS.validation_heading.is_match(&heading.text))
             .map(section)
             .unwrap_or_default();
-        let trails = trails(headings);
-        let trail_at = |at: usize| {
-            trails[..headings.partition_point(|heading| heading.range.start < at)]
+        let section_paths = section_paths(headings);
+        let section_at = |at: usize| {
+            section_paths[..headings.partition_point(|heading| heading.range.start < at)]
                 .last()
                 .map_or("", String::as_str)
         };
@@ -129,20 +129,20 @@ impl Reader<'_> {
             (inside, rest) = rest.split_at(rest.partition_point(|item| item.range.start < range.end));
             for item in before.iter().filter(|item| !is_a_command(item) && !self.is_struck_out(item)) {
                 taken.push(item.range.clone());
-                entries.extend(self.entries(item, trail_at(item.range.start)));
+                entries.extend(self.entries(item, section_at(item.range.start)));
             }
             let Some((heading, next)) = index.map(|index| (&headings[index], headings.get(index + 1))) else {
                 break;
             };
             if !inside.is_empty() {
-                let section = trail_at(range.start + 1).rsplit_once(" / ").map_or("", |(above, _)| above);
+                let section = section_at(range.start + 1).rsplit_once(" / ").map_or("", |(above, _)| above);
                 entries.extend(self.grouped(heading, range.end, inside, section));
                 taken.push(range);
             } else if heading.text.to_lowercase().starts_with("task")
                 && !next.is_some_and(|next| next.level > heading.level && is_task(next))
                 && !items.is_empty()
             {
-                return Err((range.start, Slip::HeadingWithoutBox));
+                return Err((range.start, Mistake::HeadingWithoutBox));
             }
         }
         taken.extend(

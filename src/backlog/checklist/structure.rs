@@ -11,15 +11,15 @@ use crate::model::text::constant_regex;
 use crate::model::{Problem, text};
 
 pub struct Structure {
-    /// Those that are not inside another.
+    /// The items that are not nested in another.
     pub items: Vec<Item>,
     pub headings: Vec<Heading>,
     /// Where something that is meant for Looper would be passed over.
-    pub slip: Option<(usize, Slip)>,
+    pub mistake: Option<(usize, Mistake)>,
 }
 
 #[derive(Clone, Copy)]
-pub enum Slip {
+pub enum Mistake {
     Misspelt,
     NotInAList,
     StrayNote,
@@ -50,29 +50,29 @@ static BOX: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[ \t]*[-*+][ \t
 
 impl Structure {
     pub fn of(content: &str) -> Self {
-        let mut found = Self { items: Vec::new(), headings: Vec::new(), slip: None };
+        let mut found = Self { items: Vec::new(), headings: Vec::new(), mistake: None };
         let (mut item, mut quotes, mut lists, mut verbatim_until) = (0..0, 0_usize, 0_usize, 0);
         for (event, range) in Parser::new_ext(content, Options::ENABLE_TASKLISTS).into_offset_iter() {
             let outer = found.items.last_mut().filter(|last| range.start < last.range.end);
-            let may_slip =
-                outer.is_none() && quotes == 0 && range.start >= verbatim_until && found.slip.is_none();
+            let may_be_mistake =
+                outer.is_none() && quotes == 0 && range.start >= verbatim_until && found.mistake.is_none();
             let whole = &content[range.clone()];
             let start = range.end - whole.trim_ascii_start().len();
-            let is = |pattern: &Regex| may_slip && pattern.is_match(&content[start..]);
+            let is = |pattern: &Regex| may_be_mistake && pattern.is_match(&content[start..]);
             let starts_a_line = || content[..start].trim_end_matches([' ', '\t']).ends_with('\n');
-            let slip = match event {
+            let mistake = match event {
                 Event::Start(Tag::Item | Tag::Heading { .. }) | Event::Text(_) if is(&MISSPELT) => {
-                    Some(Slip::Misspelt)
+                    Some(Mistake::Misspelt)
                 }
-                Event::Text(_) | Event::Html(_) if is(&BOX) && starts_a_line() => Some(Slip::NotInAList),
+                Event::Text(_) | Event::Html(_) if is(&BOX) && starts_a_line() => Some(Mistake::NotInAList),
                 Event::Start(Tag::BlockQuote(_))
-                    if may_slip && content[start..].starts_with(BLOCKED_NOTE) =>
+                    if may_be_mistake && content[start..].starts_with(BLOCKED_NOTE) =>
                 {
-                    Some(Slip::StrayNote)
+                    Some(Mistake::StrayNote)
                 }
                 _ => None,
             };
-            found.slip = found.slip.or(slip.map(|slip| (start, slip)));
+            found.mistake = found.mistake.or(mistake.map(|mistake| (start, mistake)));
             match event {
                 Event::Start(Tag::BlockQuote(_)) => quotes += 1,
                 Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
@@ -87,8 +87,9 @@ impl Structure {
                     Some(outer) => outer.marks.push(range.end - 2),
                     // A box with no words is no task, and must not hide any.
                     None if content[range.end..].lines().next().is_none_or(|line| line.trim().is_empty()) => {
-                        found.slip =
-                            found.slip.or((item.end > range.end).then_some((item.start, Slip::Misspelt)));
+                        found.mistake = found
+                            .mistake
+                            .or((item.end > range.end).then_some((item.start, Mistake::Misspelt)));
                     }
                     None => found.items.push(Item { range: item.clone(), marks: vec![range.end - 2] }),
                 },
@@ -104,7 +105,7 @@ impl Structure {
     }
 }
 
-impl Slip {
+impl Mistake {
     pub fn explain(self, name: &str, content: &str, at: usize) -> Problem {
         let (what, remedy) = match self {
             Self::Misspelt => {

@@ -59,12 +59,12 @@ fn identify(entries: &[Entry]) -> Vec<TaskId> {
         .collect();
     let mut counts = HashMap::<_, usize>::new();
     names.iter().for_each(|name| *counts.entry(name.clone()).or_default() += 1);
-    let mut twins = HashMap::<_, usize>::new();
+    let mut duplicates = HashMap::<_, usize>::new();
     for (name, entry) in names.iter_mut().zip(entries).filter(|(_, entry)| entry.label.is_none()) {
         if counts[name.as_str()] > 1 {
             let distinction = serde_json::json!([entry.section, entry.contract.hash()]).to_string();
             *name += &format!(".{:.6}", text::digest(distinction.as_bytes()));
-            let count = twins.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let count = duplicates.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
             name.extend((*count > 1).then(|| format!(".{count}")));
         }
     }

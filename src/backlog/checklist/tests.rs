@@ -116,7 +116,7 @@ fn a_plan_reads_the_same_however_it_was_saved() {
 
 #[test]
 fn what_is_almost_a_box_is_named_and_never_skipped() {
-    for slip in [
+    for mistake in [
         "- [] B",
         "-[ ] B",
         "- [-] B",
@@ -129,21 +129,21 @@ fn what_is_almost_a_box_is_named_and_never_skipped() {
         "- [\u{a0}] B",
     ] {
         let problem =
-            parse("PLAN.md", &format!("- [ ] A\n\n{slip}\n")).err().unwrap_or_else(|| panic!("{slip}"));
+            parse("PLAN.md", &format!("- [ ] A\n\n{mistake}\n")).err().unwrap_or_else(|| panic!("{mistake}"));
         assert_eq!(
             problem.cause,
-            format!("PLAN.md:3: this is almost a box: {}", crate::model::text::headline(slip))
+            format!("PLAN.md:3: this is almost a box: {}", crate::model::text::headline(mistake))
         );
     }
-    for (slip, said) in [
+    for (mistake, said) in [
         ("<summary>x</summary>\n- [ ] B", "for a box"),
         ("Next:\n    - [ ] B", "for a box"),
         ("> Looper, blocked: no", "no task"),
         ("## Task 2: B", "no box"),
     ] {
         assert!(
-            parse("PLAN.md", &format!("- [ ] A\n\n{slip}\n")).err().unwrap().cause.contains(said),
-            "{slip}"
+            parse("PLAN.md", &format!("- [ ] A\n\n{mistake}\n")).err().unwrap().cause.contains(said),
+            "{mistake}"
         );
     }
     assert!(parse("PLAN.md", "Only prose").err().unwrap().remedy.contains("add --plan"));

@@ -15,7 +15,7 @@ pub struct Converted {
     pub tags_left_out: Vec<String>,
 }
 
-/// As a number or as text.
+/// A field that may be written as a number or as text.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a number or some text")]
 pub enum Word {

@@ -5,7 +5,7 @@ use crate::model::Result;
 
 const WORKSPACE_VARIABLES: &str = "GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_OBJECT_DIRECTORY";
 
-/// As they apply away from the user's checkout.
+/// The settings as they are to apply in a workspace.
 #[derive(Default)]
 pub struct Conversions {
     pub settings: Vec<(String, String)>,

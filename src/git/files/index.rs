@@ -1,4 +1,5 @@
-//! What the user's index says of the paths for which their working directory cannot speak.
+//! Reads the user's index for what their working directory does not show: submodules, and files outside a
+//! sparse checkout.
 
 use bstr::{BString, ByteSlice};
 

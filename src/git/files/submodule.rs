@@ -56,7 +56,7 @@ impl Scratch {
             common_dir: common.to_path_lossy().into_owned(),
             timeout: *timeout,
             hash: hash_named(hash),
-            session: Default::default(),
+            shared: Default::default(),
         };
         repository.objects().commit(commit).is_ok().then_some(repository)
     }

@@ -15,7 +15,7 @@ const BRANCH: &str = "refs/heads/work";
 
 impl WorkTree<'_> {
     /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
-    pub fn create_light_repository(&self, head: &CommitId) -> Result<()> {
+    pub fn create_git_dir(&self, head: &CommitId) -> Result<()> {
         let repository = &self.scratch.repository;
         let mut inherited =
             repository.settings(|name| ["user.name", "user.email", "core.excludesfile"].contains(&name))?;

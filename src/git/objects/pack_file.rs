@@ -22,7 +22,7 @@ pub type PackContent = std::collections::BTreeMap<ObjectId, (Kind, Vec<u8>)>;
 type Output = gix::hash::io::Write<BufWriter<NamedTempFile>>;
 
 /// Both files are synced, and still have temporary names.
-pub struct Draft {
+pub struct TemporaryPack {
     pub name: String,
     pub pack: NamedTempFile,
     pub index: NamedTempFile,
@@ -33,7 +33,7 @@ struct Placement {
     offset: i32,
 }
 
-pub fn draft(directory: &Path, objects: &PackContent, hash: gix::hash::Kind) -> io::Result<Draft> {
+pub fn draft(directory: &Path, objects: &PackContent, hash: gix::hash::Kind) -> io::Result<TemporaryPack> {
     let mut placements = Vec::new();
     let (pack, name) = write_synced(directory, DRAFT_PREFIXES[0], hash, |output| {
         placements = write_pack(output, objects)?;
@@ -42,7 +42,7 @@ pub fn draft(directory: &Path, objects: &PackContent, hash: gix::hash::Kind) -> 
     let (index, _) = write_synced(directory, DRAFT_PREFIXES[1], hash, |output| {
         write_index(output, objects, &placements, name)
     })?;
-    Ok(Draft { name: name.to_string(), pack, index })
+    Ok(TemporaryPack { name: name.to_string(), pack, index })
 }
 
 /// Each of the two files ends in a hash of the rest.

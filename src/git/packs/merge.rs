@@ -9,7 +9,7 @@ use crate::process::remove_leftover_file;
 
 /// Git's own limit is 50, and the user has some packs too.
 const MOST_PACKS: usize = 28;
-const LARGEST_TO_ROLL_UP: u64 = 32 << 20;
+const LARGEST_TO_MERGE: u64 = 32 << 20;
 const MULTI_PACK_INDEXES: [&str; 3] = ["multi-pack-index", "multi-pack-index.lock", "multi-pack-index.d"];
 
 impl Packs {
@@ -17,7 +17,7 @@ impl Packs {
         self.own.names().len() >= MOST_PACKS
     }
 
-    pub fn roll_up(&self) -> Result<()> {
+    pub fn merge_smallest(&self) -> Result<()> {
         let names = self.take_smallest();
         if names.len() < 2 {
             return Ok(());
@@ -51,7 +51,7 @@ impl Packs {
         let size =
             |name: &str, extension| self.file(name, extension).metadata().map_or(u64::MAX, |file| file.len());
         let mut names = Vec::from_iter(std::mem::take(&mut *self.own.names()));
-        names.retain(|name| size(name, "pack") < LARGEST_TO_ROLL_UP && self.may_delete(name));
+        names.retain(|name| size(name, "pack") < LARGEST_TO_MERGE && self.may_delete(name));
         names.sort_by_cached_key(|name| size(name, "idx"));
         let (mut smaller, mut count) = (0, 0);
         for (position, own) in names.iter().map(|name| size(name, "idx")).enumerate() {

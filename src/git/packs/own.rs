@@ -8,7 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::process::LogError;
 
-/// One that is forgotten, as when the list is deleted, is left to `git gc`.
+/// A pack that is missing from the list, as when its file was deleted, is left to `git gc`.
 pub struct OwnPacks {
     names: Mutex<BTreeSet<String>>,
     list: Option<PathBuf>,
@@ -25,7 +25,7 @@ impl OwnPacks {
         self.names.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The list hears of it at once, since a controller may be killed.
+    /// The name is written to the file at once, since a controller may be killed.
     pub fn add(&self, name: String) {
         let mut names = self.names();
         if let Some(list) = &self.list {

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use super::own::OwnPacks;
 use crate::git::objects::access::Objects;
 use crate::git::objects::pack_file;
-use crate::git::objects::pack_file::{DRAFT_PREFIXES, Draft, PackContent};
+use crate::git::objects::pack_file::{DRAFT_PREFIXES, PackContent, TemporaryPack};
 use crate::git::repository::Repository;
 use crate::git::scratch::Scratch;
 use crate::model::{CommitId, Context, Problem, Result};
@@ -49,7 +49,8 @@ impl Packs {
         }
     }
 
-    /// Only for the lock holder: clears up after a controller that was killed.
+    /// Removes the `.keep` and temporary files of a controller that was killed. The caller must hold the
+    /// controller's lock.
     pub fn release_stale(&self) {
         for entry in fs::read_dir(self.directory()).into_iter().flatten().flatten() {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
@@ -72,7 +73,7 @@ impl Packs {
         let write = || -> io::Result<String> {
             // Never its parents: the repository may have been deleted.
             let _ = fs::create_dir(self.directory());
-            let Draft { name, pack, index } =
+            let TemporaryPack { name, pack, index } =
                 pack_file::draft(&self.directory(), content, self.repository.hash)?;
             fs::write(self.file(&name, "keep"), format!("{KEEP_REASON}\n"))?;
             // Git sees a pack once it has an index.
@@ -92,7 +93,7 @@ impl Packs {
         name.ok_or_else(|| Problem::of_machine("git index-pack named no pack"))
     }
 
-    /// A synced file can still lose its name.
+    /// Without this, a power cut can lose the name of a file that was itself synced.
     pub(in crate::git) fn sync_directory(&self) -> Result<()> {
         File::open(self.directory()).and_then(|folder| folder.sync_all()).cannot_at("sync", &self.directory())
     }

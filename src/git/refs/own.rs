@@ -116,15 +116,15 @@ impl Repository {
             let git = self.git().config("core.fsync=reference").config("core.filesRefLockTimeout=2000");
             git.args(["update-ref", "--no-deref", "--stdin"])
         };
-        if self.session.ref_movers.apply(&commands, self.timeout, git) {
+        if self.shared.ref_updaters.apply(&commands, self.timeout, git) {
             return Ok(());
         }
         git().input(commands).run().map(drop)
     }
 
     /// Ends the git processes that wait for more work.
-    pub fn rest(&self) {
-        self.session.ref_movers.dismiss();
+    pub fn stop_idle_processes(&self) {
+        self.shared.ref_updaters.stop_idle();
     }
 
     /// Makes `--notes=looper` work: git looks for notes only under `refs/notes/`.
@@ -135,7 +135,8 @@ impl Repository {
         Ok(())
     }
 
-    /// Only for the lock holder: then any lock on Looper's refs was left by a git that was killed.
+    /// Removes the locks that a killed git has left on Looper's refs. The caller must hold the controller's
+    /// lock.
     pub fn clear_ref_locks(&self) {
         let mut folders = vec![self.common_dir.join(NAMESPACE)];
         while let Some(folder) = folders.pop() {

@@ -14,46 +14,48 @@ use crate::process::LogError;
 /// Git holds on to every pack that it has seen, deleted ones too.
 const UPDATES_FOR_EACH_PROCESS: u32 = 100;
 
-/// Those that are not in use.
+/// The processes that are idle.
 #[derive(Debug, Default)]
-pub struct RefMovers(Mutex<Vec<RefMover>>);
+pub struct RefUpdaters(Mutex<Vec<RefUpdater>>);
 
 #[derive(Debug)]
-struct RefMover {
+struct RefUpdater {
     git: Child,
     updates: u32,
 }
 
-impl RefMovers {
-    /// Returns whether git has confirmed the updates. If not, a git of their own can say why.
+impl RefUpdaters {
+    /// Returns whether git has confirmed the updates. If not, the caller runs a separate git to get the
+    /// error message.
     pub fn apply(&self, commands: &str, timeout: Option<Duration>, git: impl FnOnce() -> Git) -> bool {
         let _span = tracing::debug_span!("git", subcommand = %"update-ref").entered();
         let (started, idle) = (Instant::now(), self.idle().pop());
-        let Some(mut mover) = idle.or_else(|| Some(RefMover { git: git().start().ok()?, updates: 0 })) else {
+        let Some(mut updater) = idle.or_else(|| Some(RefUpdater { git: git().start().ok()?, updates: 0 }))
+        else {
             return false;
         };
-        let is_confirmed = mover.transact(commands, timeout).is_some();
+        let is_confirmed = updater.transact(commands, timeout).is_some();
         tracing::debug!(is_confirmed, elapsed = ?started.elapsed(), "git answered");
-        mover.updates += 1;
+        updater.updates += 1;
         if !is_confirmed {
             // Unlike SIGKILL, this lets git remove its lock files.
-            kill_process_group(Pid::from_child(&mover.git), Signal::TERM).log_error("stop git update-ref");
-        } else if mover.updates < UPDATES_FOR_EACH_PROCESS {
-            self.idle().push(mover);
+            kill_process_group(Pid::from_child(&updater.git), Signal::TERM).log_error("stop git update-ref");
+        } else if updater.updates < UPDATES_FOR_EACH_PROCESS {
+            self.idle().push(updater);
         }
         is_confirmed
     }
 
-    pub fn dismiss(&self) {
+    pub fn stop_idle(&self) {
         self.idle().clear();
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<RefMover>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<RefUpdater>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl RefMover {
+impl RefUpdater {
     /// Without its last line, as after a crash, git changes nothing.
     fn transact(&mut self, commands: &str, timeout: Option<Duration>) -> Option<()> {
         self.git.stdin.as_mut()?.write_all(format!("start\n{commands}commit\n").as_bytes()).ok()?;
@@ -73,7 +75,7 @@ impl RefMover {
     }
 }
 
-impl Drop for RefMover {
+impl Drop for RefUpdater {
     fn drop(&mut self) {
         // This closes its stdin first.
         self.git.wait().log_error("wait for git update-ref");

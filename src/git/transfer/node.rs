@@ -70,8 +70,8 @@ impl Repository {
         self.hash.to_string()
     }
 
-    /// Absent unless it is shallow.
-    pub fn horizon(&self) -> Option<String> {
+    /// Identifies where a shallow repository's history ends. Absent for any other.
+    pub fn shallow_boundary(&self) -> Option<String> {
         fs::read(self.common_dir.join("shallow")).ok().map(|ends| format!("{:.8}", text::digest(&ends)))
     }
 

@@ -52,7 +52,7 @@ impl ObjectCache {
                 common_dir,
                 timeout: None,
                 hash,
-                session: Default::default(),
+                shared: Default::default(),
             },
         })
     }

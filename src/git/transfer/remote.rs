@@ -79,7 +79,7 @@ impl Repository {
         self.fetch_missing(&["--no-walk", commit.as_ref()], |git| git)
     }
 
-    fn fetch_missing(&self, revisions: &[&str], manner: fn(Git) -> Git) -> Result<()> {
+    fn fetch_missing(&self, revisions: &[&str], configure: fn(Git) -> Git) -> Result<()> {
         let mut asked_for = String::new();
         // A tree that was missing names more objects.
         loop {
@@ -92,7 +92,7 @@ impl Repository {
             }
             let nowhere = File::create("/dev/null").cannot("open /dev/null")?;
             // It asks the remote for all of them at once.
-            let git = manner(self.git()).args(["pack-objects", "--quiet", "--stdout", "--window=0"]);
+            let git = configure(self.git()).args(["pack-objects", "--quiet", "--stdout", "--window=0"]);
             git.input(missing.as_str()).output_file(nowhere).run().map_err(|problem| {
                 Problem::new(
                     format!("this partial clone lacks parts of the run, and cannot fetch them: {problem}"),

@@ -1,24 +1,27 @@
 //! Asks an agent a schedule's question.
 
-use crate::agent::Situation;
+use crate::agent::PromptInputs;
 use crate::model::{AskReply, Outcome, WorkJob};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 
-impl Site<'_> {
-    pub fn ask(&mut self, job: &WorkJob) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    pub fn ask(&mut self, request: &WorkJob) -> StepResult<Outcome> {
         let workspace =
-            self.workspace(Pool::Throwaway, &job.onto, &self.tree_of(&job.onto)?, Caching::Never)?;
-        self.tidily(&workspace, |site| {
-            site.run_preflight(&workspace)?;
-            let prompt = site.prompt(
-                job,
-                &Situation { assignment: site.assignment(&workspace), ..Situation::default() },
+            self.workspace(Pool::Throwaway, &request.onto, &self.tree_of(&request.onto)?, Caching::Never)?;
+        self.with_cleanup(&workspace, |context| {
+            context.run_preflight(&workspace)?;
+            let prompt = context.prompt(
+                request,
+                &PromptInputs {
+                    schedule_inputs: context.schedule_inputs(&workspace),
+                    ..PromptInputs::default()
+                },
             )?;
-            let AskReply { answer } = site.call_agent(&workspace, &prompt, |_| {})?;
-            site.verify_deed(&workspace).map(|()| Outcome::Answered(answer))
+            let AskReply { answer } = context.call_agent(&workspace, &prompt, |_| {})?;
+            context.run_schedule_check(&workspace).map(|()| Outcome::Answered(answer))
         })
     }
 }

@@ -6,20 +6,21 @@ use std::time::Instant;
 
 use serde::Serialize;
 
-use super::time_limits::Patience;
+use super::time_limits::TimeLimits;
 use crate::agent::{
-    self, Briefing, Call, Heard, Invocation, ProcessEnd, Reply, Transcript, Transport, Trouble,
+    self, AgentError, Call, Invocation, OutputSummary, ProcessEnd, PromptBuilder, Reply, Transcript,
+    Transport,
 };
 use crate::model::{
     AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Conversation, Ending, Failure, OperationKind, Outcome,
     Problem, Result, Usage,
 };
-use crate::operation::context::Site;
-use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence;
 use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::not_launched;
-use crate::process::{Launch, Withholding};
+use crate::process::{EnvironmentFilter, Launch};
 use crate::workspace::Workspace;
 
 const PROMPT_FILE: &str = "prompt.txt";
@@ -32,7 +33,7 @@ const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(
 
 /// Stored as `invocation.json`.
 #[derive(Serialize)]
-struct Record<'a> {
+struct InvocationRecord<'a> {
     agent: &'a str,
     role: OperationKind,
     argv: Vec<String>,
@@ -47,32 +48,32 @@ struct Record<'a> {
 }
 
 /// An agent's stdout file, read as it grows.
-struct Follower {
+struct OutputReader {
     file: File,
     transcript: Transcript,
     last_output: Instant,
 }
 
-impl Follower {
+impl OutputReader {
     /// Reads at most `chunks`, so that a flood of output cannot keep the caller from its other duties.
-    fn catch_up(&mut self, chunks: usize) -> Heard {
-        let (mut buffer, mut heard) = (vec![0; 64 << 10], Heard::default());
+    fn catch_up(&mut self, chunks: usize) -> OutputSummary {
+        let (mut buffer, mut summary) = (vec![0; 64 << 10], OutputSummary::default());
         for _ in 0..chunks {
             let Ok(count @ 1..) = self.file.read(&mut buffer) else { break };
             let had_answered = self.transcript.has_final_event();
-            heard = heard.then(self.transcript.feed(&buffer[..count]));
-            // Chatter after the final event does not put off the end.
+            summary = summary.then(self.transcript.feed(&buffer[..count]));
+            // Output after the final event does not restart the grace period for exiting.
             if !(had_answered && self.transcript.has_final_event()) {
                 self.last_output = Instant::now();
             }
         }
-        heard
+        summary
     }
 }
 
-impl Site<'_> {
-    pub fn brief(&self, write: impl FnOnce(&Briefing) -> Result<String>) -> Result<String> {
-        write(&Briefing {
+impl OperationContext<'_> {
+    pub fn build_prompt(&self, write: impl FnOnce(&PromptBuilder) -> Result<String>) -> Result<String> {
+        write(&PromptBuilder {
             context_dir: &self.context_dir(),
             task_file: self.task_file,
             folder: self.folder(),
@@ -95,11 +96,11 @@ impl Site<'_> {
         workspace: &Workspace,
         prompt: &str,
         mut meanwhile: impl FnMut(&Self),
-    ) -> Flow<R> {
+    ) -> StepResult<R> {
         let resumed = self.conversation_to_resume();
         let reply = self.call_once(workspace, prompt, resumed.as_ref(), &mut meanwhile);
         // The conversation may be gone, on another machine, or too long.
-        let is_lost = |Ended(outcome): &Ended| {
+        let is_lost = |EarlyExit(outcome): &EarlyExit| {
             matches!(**outcome, Outcome::Unusable(_) | Outcome::Failed(Failure::AgentFailed { .. }))
         };
         if resumed.is_some() && reply.as_ref().is_err_and(is_lost) {
@@ -115,43 +116,44 @@ impl Site<'_> {
         prompt: &str,
         resumed: Option<&Conversation>,
         meanwhile: &mut impl FnMut(&Self),
-    ) -> Flow<R> {
-        self.note_counted(resumed)?;
+    ) -> StepResult<R> {
+        self.save_earlier_usage(resumed)?;
         let (agent, settings) = (&self.agent(), &self.machine.settings);
         let (launch, through_shell) =
             self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
         let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
-        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        let mut reader =
+            OutputReader { file, transcript: Transcript::new(agent), last_output: Instant::now() };
 
         self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
 
-        let (mut patience, mut gave_up) =
-            (Patience::new(workspace.path(), settings.timeout, settings.idle_timeout), None);
+        let (mut limits, mut past_limit) =
+            (TimeLimits::new(workspace.path(), settings.timeout, settings.idle_timeout), None);
         let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
         let ending = self.supervise(workspace.lock(), &launch, || {
-            let heard = follower.catch_up(256);
-            patience.hear(&heard);
-            if let Some(activity) = heard.activity {
+            let summary = reader.catch_up(256);
+            limits.note_output(&summary);
+            if let Some(activity) = summary.activity {
                 self.activity(activity, Some(AGENT_STDOUT));
             }
-            gave_up = gave_up.take().or_else(|| patience.run_out());
+            past_limit = past_limit.take().or_else(|| limits.exceeded());
             meanwhile(self);
             // Silence alone means nothing: a model can think for many minutes.
-            if follower.last_output.elapsed() > grace
-                && looked_at.replace(follower.last_output) != Some(follower.last_output)
+            if reader.last_output.elapsed() > grace
+                && looked_at.replace(reader.last_output) != Some(reader.last_output)
             {
-                lingered |= follower
+                lingered |= reader
                     .transcript
                     .has_answered(|text| agent::ends_in_reply::<R>(text, &self.machine.masker));
             }
-            lingered || gave_up.is_some()
+            lingered || past_limit.is_some()
         })?;
         let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
         let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
 
-        self.require_entered(&launch, ending)?;
-        follower.catch_up(usize::MAX);
+        self.require_sandbox_started(&launch, ending)?;
+        reader.catch_up(usize::MAX);
         let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
         if let Some(reason) = indirect_launch_failure(&launch, ending, &stderr) {
             return Err(Problem::new(
@@ -160,11 +162,11 @@ impl Site<'_> {
             )
             .into());
         }
-        let thread = follower.transcript.thread.take();
-        let (answer, usage) = follower.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
+        let thread = reader.transcript.thread.take();
+        let (answer, usage) = reader.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         let usage = self.follow_conversation(thread, usage);
         let reply =
-            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), gave_up);
+            self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), past_limit);
         self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
         reply
     }
@@ -175,40 +177,41 @@ impl Site<'_> {
         self.usage += &Usage { failed_calls: has_failed.into(), ..usage };
     }
 
-    /// Counts a call that a crash cut off. Returns its last words, if it had got as far as a reply.
-    pub fn answer_left_behind<R: Reply>(&mut self) -> Option<String> {
+    /// Counts the usage of a call that a crash cut off. Returns its final message, if it had got that far.
+    pub fn read_interrupted_call<R: Reply>(&mut self) -> Option<String> {
         let (agent, masker) = (&self.agent(), &self.machine.masker);
         let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
-        let mut follower = Follower { file, transcript: Transcript::new(agent), last_output: Instant::now() };
-        follower.catch_up(usize::MAX);
-        let has_answered = follower.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
-        let thread = follower.transcript.thread.take();
+        let mut reader =
+            OutputReader { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        reader.catch_up(usize::MAX);
+        let has_answered = reader.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
+        let thread = reader.transcript.thread.take();
         let (answer, usage) =
-            follower.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
+            reader.transcript.conclude(&ProcessEnd { ending: Ending::SUCCESS, lingered: true, stderr: "" });
         let usage = self.follow_conversation(thread, usage);
         self.count_call(agent, usage, false);
         answer.ok().filter(|_| has_answered)
     }
 
-    fn reply_from<R: Reply>(&self, answer: agent::Answer, gave_up: Option<Outcome>) -> Flow<R> {
-        let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), gave_up) {
+    fn reply_from<R: Reply>(&self, answer: agent::Answer, past_limit: Option<Outcome>) -> StepResult<R> {
+        let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), past_limit) {
             // An answer that came just before the interruption is paid for, and as good as any.
             (Ok(Ok(reply)), _) => return Ok(reply),
-            (Err(Trouble::UsageLimit { said, resets_at }), _) => {
+            (Err(AgentError::UsageLimit { said, resets_at }), _) => {
                 Outcome::UsageLimit { message: said, resets_at }
             }
             _ if self.is_cancelled() => Outcome::Interrupted,
-            (Err(Trouble::Transient(message)), _) => Outcome::Transient(message),
-            (Err(Trouble::Account(problem)), _) => Outcome::Refused(problem),
+            (Err(AgentError::Transient(message)), _) => Outcome::Transient(message),
+            (Err(AgentError::Account(problem)), _) => Outcome::Refused(problem),
             (_, Some(outcome)) => outcome,
             (Ok(Err(problem)), None) => Outcome::Failed(Failure::InvalidReply { problem }),
-            (Err(Trouble::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
-            (Err(Trouble::Unusable(problem)), None) => Outcome::Unusable(problem),
+            (Err(AgentError::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
+            (Err(AgentError::Unusable(problem)), None) => Outcome::Unusable(problem),
         };
-        Err(Ended::from(outcome))
+        Err(EarlyExit::from(outcome))
     }
 
-    /// Also says whether Bash stands between Looper and the agent.
+    /// Writes the prompt and builds the launch. Also returns whether the agent is started through Bash.
     fn prepare_call(
         &self,
         workspace: &Workspace,
@@ -244,10 +247,10 @@ impl Site<'_> {
         launch.set("LOOPER_PROMPT_FILE", prompt_file);
         launch.set("LOOPER_SCHEMA_FILE", schema_file);
         environment.into_iter().for_each(|(name, value)| launch.set(name, value));
-        let withholding = Withholding::from_agents(&self.machine.settings)?;
-        withholding.apply(&mut launch);
+        let filter = EnvironmentFilter::for_agents(&self.machine.settings)?;
+        filter.apply(&mut launch);
         if let Some(script) = &script {
-            self.through_bash(&mut launch, script, &withholding, false, OnError::Continue)?;
+            self.wrap_in_bash(&mut launch, script, &filter, false, OnError::Continue)?;
         }
         if let Some(confinement) = &mut launch.confinement {
             confinement.shared.extend(agent::prepare_state(agent).into_iter().map(Into::into));
@@ -257,7 +260,7 @@ impl Site<'_> {
         let shown = |word: &std::ffi::OsString| {
             if word == prompt { "{prompt}".into() } else { word.to_string_lossy().into_owned() }
         };
-        let record = Record {
+        let record = InvocationRecord {
             agent: agent.name(),
             role,
             argv: [&launch.program].into_iter().chain(&launch.arguments).map(shown).collect(),

@@ -1,14 +1,15 @@
-//! `--keep-context`: going on with a job's conversation, and counting only what each call adds to it.
+//! `--keep-context`: resumes a schedule's conversation with its agent, and counts only the usage that each
+//! call adds.
 
 use std::fs;
 use std::path::PathBuf;
 
-use crate::agent::Thread;
+use crate::agent::ConversationId;
 use crate::model::{Context, Conversation, ModelUse, Result, Usage};
-use crate::operation::context::Site;
+use crate::operation::context::OperationContext;
 
-impl Site<'_> {
-    /// Another agent's, such as the fallback's, means nothing to this one.
+impl OperationContext<'_> {
+    /// A conversation can be resumed only by the agent that began it, and not by a fallback agent.
     pub fn conversation_to_resume(&self) -> Option<Conversation> {
         self.kept_conversation()?.1.conversation.clone().filter(|conversation| {
             // It becomes an argument, and a fetched journal can hold anything.
@@ -18,24 +19,25 @@ impl Site<'_> {
         })
     }
 
-    /// In a file, so that it holds for a call that is salvaged after a crash too.
-    fn counted_file(&self) -> PathBuf {
+    /// Holds the usage of the conversation's earlier calls. It is a file so that it can be read after a
+    /// crash.
+    fn earlier_usage_file(&self) -> PathBuf {
         self.directory.join("counted.json")
     }
 
-    pub fn note_counted(&self, resumed: Option<&Conversation>) -> Result<()> {
+    pub fn save_earlier_usage(&self, resumed: Option<&Conversation>) -> Result<()> {
         let counted = serde_json::to_vec(&resumed.map(|conversation| &conversation.counted))
             .cannot("encode the usage")?;
         self.kept_conversation().map_or(Ok(()), |_| {
-            fs::write(self.counted_file(), counted).cannot_at("write into", &self.directory)
+            fs::write(self.earlier_usage_file(), counted).cannot_at("write into", &self.directory)
         })
     }
 
-    /// Returns this call's part of `reported`.
-    pub fn follow_conversation(&mut self, thread: Option<Thread>, reported: Usage) -> Usage {
-        let Ok(noted) = fs::read(self.counted_file()) else { return reported };
+    /// Remembers the conversation, and returns the part of `reported` that this call has used.
+    pub fn follow_conversation(&mut self, thread: Option<ConversationId>, reported: Usage) -> Usage {
+        let Ok(noted) = fs::read(self.earlier_usage_file()) else { return reported };
         let earlier: Vec<ModelUse> = serde_json::from_slice(&noted).unwrap_or_default();
-        if let Some((Thread { id, reports_totals }, agent)) = thread.zip(self.label.agent.clone()) {
+        if let Some((ConversationId { id, reports_totals }, agent)) = thread.zip(self.label.agent.clone()) {
             let latest = if reported.models.is_empty() { &earlier } else { &reported.models };
             self.trail.conversation = Some(Conversation {
                 agent,

@@ -5,29 +5,29 @@ use crate::model::{
     CheckFlaw, Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId,
     flaw_in_check, text,
 };
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 
-impl Site<'_> {
-    pub fn plan(&mut self, job: &PlanJob) -> Flow<Outcome> {
-        let tree = self.tree_of(&job.commit)?;
-        let workspace = self.workspace(Pool::Throwaway, &job.commit, &tree, Caching::Never)?;
+impl OperationContext<'_> {
+    pub fn plan(&mut self, request: &PlanJob) -> StepResult<Outcome> {
+        let tree = self.tree_of(&request.commit)?;
+        let workspace = self.workspace(Pool::Throwaway, &request.commit, &tree, Caching::Never)?;
         let documents = backlog::requirement_files(&self.project_in(&workspace));
-        if job.backlog.is_none() && documents.is_empty() {
+        if request.backlog.is_none() && documents.is_empty() {
             return Err(backlog::no_requirements("among the files that git sees").into());
         }
-        let text = job.backlog.as_ref().map(|brief| backlog::render(&brief.purpose, &brief.tasks));
-        self.lay_task_file(&workspace, job.backlog.as_ref())?;
-        let prompt = self.brief(|briefing| briefing.plan(job, &documents, text.as_deref()))?;
+        let text = request.backlog.as_ref().map(|brief| backlog::render(&brief.purpose, &brief.tasks));
+        self.write_task_file(&workspace, request.backlog.as_ref())?;
+        let prompt = self.build_prompt(|prompts| prompts.plan(request, &documents, text.as_deref()))?;
         let mut plan: Plan = self.call_agent(&workspace, &prompt, |_| {})?;
-        let flaw = match &job.backlog {
+        let flaw = match &request.backlog {
             None => self.flaw_in_draft(&mut plan, &tree)?,
-            Some(brief) if job.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
+            Some(brief) if request.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
             Some(_) => None,
         };
-        if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, job.toolchain.user_verify)) {
+        if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, request.toolchain.user_verify)) {
             return Err(Failure::InvalidReply { problem }.into());
         }
         Ok(Outcome::Planned(plan))

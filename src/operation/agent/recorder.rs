@@ -7,64 +7,69 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Code, CommitId, Context, Result, TreeId, WorkJob, text};
-use crate::operation::context::Site;
-use crate::workspace::{Snapshot, Workspace, screen_foreign};
+use crate::operation::context::OperationContext;
+use crate::workspace::{Snapshot, Workspace, snapshot_from_node};
 
-pub const BOOKMARK_FILE: &str = "bookmark.json";
+pub const SALVAGE_FILE: &str = "bookmark.json";
 
-/// Left in the operation's folder just before the agent starts.
+/// Written to the operation's folder just before the agent starts, for recovery after a crash.
 #[derive(Serialize, Deserialize)]
-pub struct Bookmark {
+pub struct SalvageRecord {
     pub slot: PathBuf,
-    pub recorder: Recorder,
+    pub recorder: WorkRecorder,
 }
 
-/// Saves a worker's files as commits, each the child of the one before.
+/// Each commit that it makes is the child of the one before.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Recorder {
+pub struct WorkRecorder {
     pub job: WorkJob,
     base_tree: TreeId,
-    /// The files of a first call as setup left them. Leaving them so is not doing any work.
+    /// For a first call, the files as setup left them. A worker that leaves them so has changed nothing.
     untouched: Option<TreeId>,
     conflicted: bool,
     latest: Option<(Code, TreeId)>,
-    /// The repository did not take the last commit.
+    /// The last commit could not be stored in the user's repository.
     pub is_refused: bool,
 }
 
-impl Recorder {
-    pub fn new(site: &Site, job: &WorkJob, untouched: Option<TreeId>, conflicted: bool) -> Result<Self> {
-        let base_tree = site.tree_of(&job.onto)?;
+impl WorkRecorder {
+    pub fn new(
+        context: &OperationContext,
+        job: &WorkJob,
+        untouched: Option<TreeId>,
+        conflicted: bool,
+    ) -> Result<Self> {
+        let base_tree = context.tree_of(&job.onto)?;
         Ok(Self { job: job.clone(), base_tree, untouched, conflicted, latest: None, is_refused: false })
     }
 
-    /// Returns whether anything was new.
-    pub fn save(&mut self, site: &Site, workspace: &Workspace) -> Result<bool> {
-        self.record(site, workspace.snapshot(&self.base_tree, site.task_file)?)
+    /// Commits the workspace's files. Returns whether they had changed since the last commit.
+    pub fn save(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<bool> {
+        self.record(context, workspace.snapshot(&self.base_tree, context.task_file)?)
     }
 
     /// Leaves the record from which the next start can salvage the worker's files after a crash.
-    pub fn write_salvage_record(&self, site: &Site, workspace: &Workspace) -> Result<()> {
-        let path = site.directory.join(BOOKMARK_FILE);
-        let record = Bookmark { slot: workspace.slot_name().into(), recorder: self.clone() };
+    pub fn write_salvage_record(&self, context: &OperationContext, workspace: &Workspace) -> Result<()> {
+        let path = context.directory.join(SALVAGE_FILE);
+        let record = SalvageRecord { slot: workspace.slot_name().into(), recorder: self.clone() };
         fs::write(&path, serde_json::to_vec(&record).cannot_at("write", &path)?).cannot_at("write", &path)
     }
 
-    /// Only the files are taken, and screened again. The commit is this machine's own.
-    pub fn adopt(&mut self, site: &Site, theirs: Code) -> Result<bool> {
-        let mut snapshot = screen_foreign(
-            &site.machine.scratch,
+    /// Takes over what a node has saved. Its files are screened again, and committed anew on this machine.
+    pub fn adopt(&mut self, context: &OperationContext, theirs: Code) -> Result<bool> {
+        let mut snapshot = snapshot_from_node(
+            &context.machine.scratch,
             &self.base_tree,
-            &site.tree_of(&theirs.head)?,
-            site.task_file,
+            &context.tree_of(&theirs.head)?,
+            context.task_file,
         )?;
         snapshot.withhold(theirs.withheld.into_iter().map(|file| (file.path.into(), file.reason)));
         (self.conflicted, self.untouched) =
             (theirs.conflicted, (!theirs.edited).then(|| snapshot.tree.clone()));
-        self.record(site, snapshot)
+        self.record(context, snapshot)
     }
 
-    fn record(&mut self, site: &Site, snapshot: Snapshot) -> Result<bool> {
+    fn record(&mut self, context: &OperationContext, snapshot: Snapshot) -> Result<bool> {
         let (base, tree) = (self.job.onto.clone(), snapshot.tree);
         let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
         let head = match (previous, &self.latest) {
@@ -80,15 +85,15 @@ impl Recorder {
                     self.job.task.id,
                     text::headline(&self.job.task.contract.title)
                 );
-                let objects = site.machine.scratch.objects();
-                let message = site.machine.masker.text(&message);
+                let objects = context.machine.scratch.objects();
+                let message = context.machine.masker.text(&message);
                 let head = objects.write_commit(
                     &tree,
                     &parents.iter().collect::<Vec<_>>(),
                     &message,
                     Timestamp::now(),
                 )?;
-                let kept = site.keep(&head, parents);
+                let kept = context.keep(&head, parents);
                 self.is_refused = kept.is_err();
                 kept?;
                 head
@@ -103,12 +108,12 @@ impl Recorder {
         Ok(is_new)
     }
 
-    /// A nested repository is still sent back, but its files are kept for the repair.
-    pub fn save_finally(&mut self, site: &Site, workspace: &Workspace) -> Result<()> {
-        self.save(site, workspace)?;
+    /// The last save. A nested repository is reported as withheld, but its files are kept for the repair.
+    pub fn save_finally(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<()> {
+        self.save(context, workspace)?;
         let withheld = self.code().map(|code| code.withheld).unwrap_or_default();
-        if workspace.dissolve(&withheld) {
-            self.save(site, workspace)?;
+        if workspace.flatten_nested_repositories(&withheld) {
+            self.save(context, workspace)?;
             if let Some((code, _)) = &mut self.latest {
                 code.withheld.extend(withheld);
                 code.withheld.sort();

@@ -2,33 +2,34 @@
 
 use std::fs;
 
-use crate::agent::{Requirement, Situation};
+use crate::agent::{PromptInputs, Requirement};
 use crate::backlog;
 use crate::model::{Failure, Line, Outcome, Purpose, Result, ReviewJob};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, History, Workspace};
 
-impl Site<'_> {
-    pub fn review(&mut self, job: &ReviewJob) -> Flow<Outcome> {
-        let tree = self.tree_of(&job.line.tip)?;
-        let workspace = self.workspace(Pool::Throwaway, &job.line.tip, &tree, Caching::Never)?;
-        self.tidily(&workspace, |site| site.review_in(&workspace, job))
+impl OperationContext<'_> {
+    pub fn review(&mut self, request: &ReviewJob) -> StepResult<Outcome> {
+        let tree = self.tree_of(&request.line.tip)?;
+        let workspace = self.workspace(Pool::Throwaway, &request.line.tip, &tree, Caching::Never)?;
+        self.with_cleanup(&workspace, |context| context.review_in(&workspace, request))
     }
 
-    fn review_in(&mut self, workspace: &Workspace, job: &ReviewJob) -> Flow<Outcome> {
-        let situation = Situation {
-            failed_setup: self.set_up_for_agent(workspace, &job.toolchain)?,
-            ..Situation::default()
+    fn review_in(&mut self, workspace: &Workspace, request: &ReviewJob) -> StepResult<Outcome> {
+        let inputs = PromptInputs {
+            failed_setup: self.set_up_for_agent(workspace, &request.toolchain)?,
+            ..PromptInputs::default()
         };
-        let text = backlog::render(&job.backlog.purpose, &job.backlog.tasks);
-        let task_file = self.lay_task_file(workspace, Some(&job.backlog))?;
+        let text = backlog::render(&request.backlog.purpose, &request.backlog.tasks);
+        let task_file = self.write_task_file(workspace, Some(&request.backlog))?;
         let before = fs::read(&task_file).ok();
 
-        let requirements = self.requirements(&job.line, &job.backlog.purpose)?;
-        let prompt =
-            self.brief(|briefing| briefing.review(self.label.kind, job, &text, &requirements, &situation))?;
+        let requirements = self.requirements(&request.line, &request.backlog.purpose)?;
+        let prompt = self.build_prompt(|prompts| {
+            prompts.review(self.label.kind, request, &text, &requirements, &inputs)
+        })?;
         let review = self.call_agent(workspace, &prompt, |_| {})?;
         if task_file.is_file().then(|| fs::read(&task_file).ok()).flatten() != before {
             return Err(Failure::InvalidReply {

@@ -2,24 +2,24 @@
 
 use std::fs;
 
-use super::recorder::{BOOKMARK_FILE, Bookmark};
+use super::recorder::{SALVAGE_FILE, SalvageRecord};
 use crate::agent::parse_reply;
 use crate::model::{Attempt, Outcome, WorkJob, WorkReply};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::operation::evidence::relative_to;
 use crate::workspace::Workspace;
 
-impl Site<'_> {
-    pub fn salvage(&mut self, attempt: Option<&Attempt>) -> Flow<Outcome> {
-        let answer = self.answer_left_behind::<WorkReply>();
+impl OperationContext<'_> {
+    pub fn salvage(&mut self, attempt: Option<&Attempt>) -> StepResult<Outcome> {
+        let answer = self.read_interrupted_call::<WorkReply>();
         let checkpoint = attempt.ok_or(Outcome::Interrupted)?.code.clone();
-        let bookmark = fs::read(self.directory.join(BOOKMARK_FILE))
+        let record = fs::read(self.directory.join(SALVAGE_FILE))
             .ok()
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        let Bookmark { slot, mut recorder } = bookmark.ok_or(Outcome::Interrupted)?;
+        let SalvageRecord { slot, mut recorder } = record.ok_or(Outcome::Interrupted)?;
         let slot = self.machine.runtime.reclaim(&slot, &self.label.id).ok_or(Outcome::Interrupted)?;
-        let workspace = Workspace::as_it_is(&self.machine.scratch, slot);
+        let workspace = Workspace::open_unchanged(&self.machine.scratch, slot);
         recorder.job = WorkJob { code: checkpoint, ..recorder.job };
         // The checkpoint still stands, so files that git cannot hold are not worth stopping for.
         recorder.save(self, &workspace).map_err(|problem| {

@@ -4,13 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::model::{Brief, Context, Result};
-use crate::operation::context::Site;
+use crate::operation::context::OperationContext;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
-impl Site<'_> {
-    /// Looper's trees have the file frozen or not at all, which would mislead an agent that looks.
-    pub fn lay_task_file(&self, workspace: &Workspace, backlog: Option<&Brief>) -> Result<PathBuf> {
+impl OperationContext<'_> {
+    /// Writes the current backlog. The workspace has an outdated task file or none, which would mislead an
+    /// agent.
+    pub fn write_task_file(&self, workspace: &Workspace, backlog: Option<&Brief>) -> Result<PathBuf> {
         let text = backlog.map(|Brief { purpose, tasks }| {
             if self.task_file.is_checklist() {
                 purpose.document.clone()

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use walkdir::WalkDir;
 
-use crate::agent::Heard;
+use crate::agent::OutputSummary;
 use crate::model::{Failure, Outcome};
 
-pub struct Patience<'a> {
+pub struct TimeLimits<'a> {
     workspace: &'a Path,
     timeout: Option<Duration>,
     idle_timeout: Option<Duration>,
@@ -19,7 +19,7 @@ pub struct Patience<'a> {
     is_retrying: bool,
 }
 
-impl<'a> Patience<'a> {
+impl<'a> TimeLimits<'a> {
     pub fn new(workspace: &'a Path, timeout: Option<Duration>, idle_timeout: Option<Duration>) -> Self {
         Self {
             workspace,
@@ -31,15 +31,16 @@ impl<'a> Patience<'a> {
         }
     }
 
-    pub fn hear(&mut self, heard: &Heard) {
-        if heard.is_progress {
+    pub fn note_output(&mut self, summary: &OutputSummary) {
+        if summary.is_progress {
             self.last_progress = Instant::now();
         }
-        self.is_retrying = heard.is_retrying.unwrap_or(self.is_retrying);
+        self.is_retrying = summary.is_retrying.unwrap_or(self.is_retrying);
     }
 
-    /// The files are looked at only when silence alone would end the call.
-    pub fn run_out(&mut self) -> Option<Outcome> {
+    /// The outcome, if a limit has been passed. The files are scanned only once the output has been idle for
+    /// too long.
+    pub fn exceeded(&mut self) -> Option<Outcome> {
         if self.timeout.is_some_and(|limit| self.started.elapsed() > limit) {
             return Some(if self.is_retrying {
                 Outcome::Transient("it was still retrying its request at its timeout".into())

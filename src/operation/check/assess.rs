@@ -13,8 +13,8 @@ use crate::model::{
     ASSESS_LOG, AssessJob, AssessOutcome, Assessment, CommandResult, CommitId, Context, Failure, Outcome,
     Result, Status, TaskSpec,
 };
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::evidence::check_log;
 use crate::operation::exec::bash::OnError;
@@ -23,12 +23,12 @@ use crate::workspace::Workspace;
 
 const REPORT_FILE: &str = "assess-report.json";
 const LARGEST_REPORT: u64 = 8 << 20;
-/// What the receipt and the reviewer get. The evidence has all of it.
+/// How much of the report goes into the receipt and to the reviewer. The evidence has all of it.
 const REPORT_BYTES_KEPT: usize = 2 << 10;
 
 /// The contents of `LOOPER_EVIDENCE_FILE`.
 #[derive(Serialize)]
-struct Case<'a> {
+struct JudgeInput<'a> {
     schema_version: u32,
     contract: Value,
     base: &'a CommitId,
@@ -43,7 +43,7 @@ struct CheckOutput<'a> {
     #[serde(flatten)]
     result: &'a CommandResult,
     output: String,
-    /// `output` then marks the gap, and `log` is whole.
+    /// If set, `output` has a marked gap, and `log` names the whole file.
     truncated: bool,
     log: String,
 }
@@ -53,23 +53,23 @@ struct Report {
     outcome: AssessOutcome,
 }
 
-impl Site<'_> {
+impl OperationContext<'_> {
     pub fn assess(
         &self,
         workspace: &Workspace,
-        job: &AssessJob,
+        request: &AssessJob,
         candidate: &CommitId,
         checks: &[CommandResult],
-    ) -> Flow<Option<Assessment>> {
+    ) -> StepResult<Option<Assessment>> {
         let Some(command) = &self.machine.settings.assess else { return Ok(None) };
         self.activity("assessing", Some(ASSESS_LOG));
-        let (case, report) =
+        let (input, report) =
             (self.directory.join("assess-evidence.json"), self.artifact_dir().join(REPORT_FILE));
         // A check could have left a verdict there.
         remove_tree(&report).cannot_at("clear", &report)?;
-        self.write_case(&case, job, candidate, checks)?;
+        self.write_judge_input(&input, request, candidate, checks)?;
         let mut launch = self.launch_in(workspace, "assess", &self.evidence_dir().join(ASSESS_LOG));
-        launch.set("LOOPER_EVIDENCE_FILE", case);
+        launch.set("LOOPER_EVIDENCE_FILE", input);
         launch.set("LOOPER_ASSESS_REPORT", &report);
         let error = match self.run_script(
             workspace,
@@ -79,7 +79,9 @@ impl Site<'_> {
             self.machine.settings.assess_timeout,
             OnError::Stop,
         ) {
-            Ok(ending) => self.complaint(ending, "assess_timeout", ASSESS_LOG).map(|how| format!("it {how}")),
+            Ok(ending) => {
+                self.describe_failure(ending, "assess_timeout", ASSESS_LOG).map(|how| format!("it {how}"))
+            }
             Err(_) if self.is_cancelled() => return Err(Outcome::Interrupted.into()),
             Err(ended) => Some(ended.cause().to_owned()),
         };
@@ -97,10 +99,10 @@ impl Site<'_> {
     }
 
     /// Masked, since a judge may send it to a model.
-    fn write_case(
+    fn write_judge_input(
         &self,
         path: &Path,
-        job: &AssessJob,
+        request: &AssessJob,
         candidate: &CommitId,
         checks: &[CommandResult],
     ) -> Result<()> {
@@ -114,19 +116,19 @@ impl Site<'_> {
                 log: log.display().to_string(),
             }
         };
-        let mut contract = task_json(&TaskSpec { status: Status::Doing, ..job.task.clone() });
+        let mut contract = task_json(&TaskSpec { status: Status::Doing, ..request.task.clone() });
         masker.json(&mut contract);
-        let case = Case {
+        let input = JudgeInput {
             schema_version: 1,
             contract,
-            base: &job.base,
+            base: &request.base,
             candidate,
-            patch: masker.text(&self.machine.scratch.repository.diff(&job.base, candidate, false)?),
-            report: &job.summary,
+            patch: masker.text(&self.machine.scratch.repository.diff(&request.base, candidate, false)?),
+            report: &request.summary,
             checks: checks.iter().enumerate().map(output).collect(),
         };
         let mut file = BufWriter::new(File::create(path).cannot_at("write", path)?);
-        serde_json::to_writer(&mut file, &case).cannot_at("write", path)?;
+        serde_json::to_writer(&mut file, &input).cannot_at("write", path)?;
         file.flush().cannot_at("write", path)
     }
 }

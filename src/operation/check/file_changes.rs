@@ -1,13 +1,13 @@
 //! Finds the files that a setup, a check or a judge has changed, which none of them may do.
 
 use crate::model::{FILE_CHANGES, Result, text};
-use crate::operation::context::Site;
+use crate::operation::context::OperationContext;
 use crate::workspace::Workspace;
 
 /// The rest are in `file-changes.txt`.
 const CHANGED_PATHS_NAMED: usize = 50;
 
-impl Site<'_> {
+impl OperationContext<'_> {
     pub fn changed_files(&self, workspace: &Workspace) -> Result<Vec<String>> {
         let differences = workspace.differences()?;
         if !differences.is_empty() {

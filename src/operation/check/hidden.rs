@@ -7,9 +7,9 @@ use std::{fs, io};
 use walkdir::WalkDir;
 
 use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem, text};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
-use crate::operation::exec::commands::Ran;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
+use crate::operation::exec::commands::FinishedCommand;
 use crate::process::{LogError, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::Caching;
@@ -17,14 +17,14 @@ use crate::workspace::Caching;
 const FILES: &str = "files";
 pub const FAILURES: &str = "last-failures";
 
-impl Site<'_> {
-    /// Returns their names.
-    pub fn run_hidden_checks(&mut self, job: &CheckJob, caching: Caching) -> Flow<Vec<String>> {
-        let checks = job.checks.iter().filter(|check| check.source == CommandSource::Hidden);
+impl OperationContext<'_> {
+    /// Returns the names of the hidden checks, if all of them pass.
+    pub fn run_hidden_checks(&mut self, request: &CheckJob, caching: Caching) -> StepResult<Vec<String>> {
+        let checks = request.checks.iter().filter(|check| check.source == CommandSource::Hidden);
         let names: Vec<_> = checks.map(|check| check.command.clone()).collect();
         let Some(folder) = self.machine.settings.hidden_checks.as_deref() else { return Ok(Vec::new()) };
         self.is_hidden = true;
-        let result = names.iter().try_for_each(|name| self.run_hidden(folder, name, job, caching));
+        let result = names.iter().try_for_each(|name| self.run_hidden(folder, name, request, caching));
         // A visible check may run again in this folder, and a worker reads what it prints.
         let logs = self.evidence_dir();
         self.is_hidden = false;
@@ -32,7 +32,13 @@ impl Site<'_> {
         result.map(|()| names)
     }
 
-    fn run_hidden(&mut self, folder: &Path, name: &str, job: &CheckJob, caching: Caching) -> Flow<()> {
+    fn run_hidden(
+        &mut self,
+        folder: &Path,
+        name: &str,
+        request: &CheckJob,
+        caching: Caching,
+    ) -> StepResult<()> {
         let unreadable = |error: io::Error| {
             Problem::of_machine(format!("cannot use the hidden check {name}: {}", error.kind()))
         };
@@ -40,32 +46,35 @@ impl Site<'_> {
         let script = text::decode(&file, &fs::read(folder.join(&file)).map_err(unreadable)?)?;
         let (logs, artifacts) = (self.evidence_dir(), self.artifact_dir());
         remove_tree(&logs).and_then(|()| fs::create_dir_all(artifacts)).cannot_at("create", &logs)?;
-        let workspace = self.workspace(Pool::Hidden, &job.commit, &self.tree_of(&job.commit)?, caching)?;
+        let workspace =
+            self.workspace(Pool::Hidden, &request.commit, &self.tree_of(&request.commit)?, caching)?;
         let (files, project) = (folder.join(FILES), self.project_in(&workspace));
-        let ran = self.tidily(&workspace, |site| {
+        let ran = self.with_cleanup(&workspace, |context| {
             if let Some(setup) =
-                site.run_setup(&workspace, &job.toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS)
+                context.run_setup(&workspace, &request.toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS)
             {
                 return Ok(setup);
             }
-            lay(&files, &project).map_err(unreadable)?;
-            site.activity("running a hidden check", None);
-            site.run_command(&workspace, CommandSource::Hidden, &script, "check.log")
+            copy_files(&files, &project).map_err(unreadable)?;
+            context.activity("running a hidden check", None);
+            context.run_command(&workspace, CommandSource::Hidden, &script, "check.log")
         });
-        if workspace.takes_copies_away {
-            let laid = WalkDir::new(&files).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
-            laid.filter_map(|entry| Some(project.join(entry.path().strip_prefix(&files).ok()?)))
+        if workspace.removes_included_files {
+            let copied =
+                WalkDir::new(&files).into_iter().flatten().filter(|entry| !entry.file_type().is_dir());
+            copied
+                .filter_map(|entry| Some(project.join(entry.path().strip_prefix(&files).ok()?)))
                 .for_each(|copy| workspace.remove(&copy));
         }
-        let Ran { ending, log, .. } = ran?;
+        let FinishedCommand { ending, log, .. } = ran?;
         if ending == Ending::SUCCESS {
             return Ok(());
         }
-        // For the user, who may well have made the folder read-only.
+        // The log is only for the user, who may have made the folder read-only.
         fs::create_dir_all(folder.join(FAILURES))
             .and_then(|()| fs::copy(logs.join(log), folder.join(FAILURES).join(format!("{name}.log"))))
             .log_error("store a hidden check's log");
-        // Even an exit code could carry a message.
+        // The real exit code is not passed on, since a check could use it to leak something to the worker.
         let ending = if ending == Ending::TimedOut { ending } else { Ending::Exited(1) };
         Err(Failure::Command(CommandFailure {
             source: CommandSource::Hidden,
@@ -79,8 +88,9 @@ impl Site<'_> {
     }
 }
 
-/// Replaces whatever is in a file's way, since a link of the candidate's could lead it elsewhere.
-fn lay(files: &Path, project: &Path) -> io::Result<()> {
+/// Copies the hidden checks' files into the project. Whatever is at a file's path is removed first, since it
+/// could be a link that leads elsewhere.
+fn copy_files(files: &Path, project: &Path) -> io::Result<()> {
     if !files.exists() {
         return Ok(());
     }

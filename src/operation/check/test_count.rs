@@ -32,7 +32,7 @@ pub fn ran_tests(output: &str) -> Option<bool> {
     (some || RUNNER.is_match(&output)).then_some(some)
 }
 
-/// Its count includes those that it skipped.
+/// Python's unittest counts skipped tests among those that it "ran".
 fn unittest_ran_some(output: &str) -> bool {
     static SUMMARY: LazyLock<Regex> =
         LazyLock::new(|| constant_regex(r"(?m)^Ran (\d+) tests? in .*\s*(?:OK \(skipped=(\d+))?"));

@@ -7,30 +7,30 @@ use crate::model::{
     CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, Failure, OperationKind, Outcome,
     Pass, Problem, Result, Toolchain,
 };
-use crate::operation::context::Site;
-use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence::{check_log, read_masked};
-use crate::operation::exec::commands::Ran;
+use crate::operation::exec::commands::FinishedCommand;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
-/// The checks of one commit that have passed so far.
+/// The checks that have passed so far.
 #[derive(Default)]
-struct Progress {
+struct PassedChecks {
     checks: Vec<CommandResult>,
     has_run_tests: bool,
 }
 
-impl Site<'_> {
-    pub fn check(&mut self, job: &CheckJob) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    pub fn check(&mut self, request: &CheckJob) -> StepResult<Outcome> {
         let is_probe = self.label.kind == OperationKind::Probe;
-        self.is_batch = job.is_batch;
-        let first = self.try_checks(job, job.cold);
+        self.is_batch = request.is_batch;
+        let first = self.try_checks(request, request.cold);
         let Some(failed) = command_failure(&first) else { return first.map(Outcome::Passed) };
-        require_users_program(failed, &job.toolchain)?;
-        // A probe must not blame the machine for a spoilt cache.
+        require_users_program(failed, &request.toolchain)?;
+        // A probe tests whether the machine works, so it tries again without caches before it says no.
         let may_differ = self.machine.settings.recheck
-            || (is_probe && !job.cold && !job.toolchain.commands.cache.is_empty());
+            || (is_probe && !request.cold && !request.toolchain.commands.cache.is_empty());
         if !may_differ
             || matches!(failed.ending, Ending::TimedOut | Ending::RanNoTests)
             || !failed.changed.is_empty()
@@ -38,7 +38,8 @@ impl Site<'_> {
             return first.map(Outcome::Passed);
         }
         self.set_logs_aside()?;
-        self.try_checks(job, job.cold || is_probe).map(|pass| Outcome::Passed(Pass { flaky: true, ..pass }))
+        self.try_checks(request, request.cold || is_probe)
+            .map(|pass| Outcome::Passed(Pass { flaky: true, ..pass }))
     }
 
     fn set_logs_aside(&self) -> Result<()> {
@@ -52,21 +53,22 @@ impl Site<'_> {
         Ok(())
     }
 
-    fn try_checks(&mut self, job: &CheckJob, cold: bool) -> Flow<Pass> {
-        let caching = if cold { Caching::Rebuild(&job.toolchain) } else { Caching::Reuse(&job.toolchain) };
-        let tree = self.tree_of(&job.commit)?;
-        let mut workspace = self.workspace(Pool::Check, &job.commit, &tree, caching)?;
-        let mut progress = Progress::default();
+    fn try_checks(&mut self, request: &CheckJob, cold: bool) -> StepResult<Pass> {
+        let caching =
+            if cold { Caching::Rebuild(&request.toolchain) } else { Caching::Reuse(&request.toolchain) };
+        let tree = self.tree_of(&request.commit)?;
+        let mut workspace = self.workspace(Pool::Check, &request.commit, &tree, caching)?;
+        let mut progress = PassedChecks::default();
         let pass = loop {
-            if let Some(pass) =
-                self.tidily(&workspace, |site| site.run_checks(&workspace, job, &mut progress))?
+            if let Some(pass) = self
+                .with_cleanup(&workspace, |context| context.run_checks(&workspace, request, &mut progress))?
             {
                 break pass;
             }
             self.activity("preparing a workspace", None);
-            workspace.renew(&job.commit, &tree, Caching::Reuse(&job.toolchain))?;
+            workspace.renew(&request.commit, &tree, Caching::Reuse(&request.toolchain))?;
         };
-        let hidden_checks = self.run_hidden_checks(job, caching)?;
+        let hidden_checks = self.run_hidden_checks(request, caching)?;
         let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());
         Ok(Pass { tree: Some(tree), is_fresh, hidden_checks, ..pass })
     }
@@ -76,25 +78,28 @@ impl Site<'_> {
     fn run_checks(
         &self,
         workspace: &Workspace,
-        job: &CheckJob,
-        progress: &mut Progress,
-    ) -> Flow<Option<Pass>> {
-        let Progress { checks, has_run_tests } = progress;
-        let setup =
-            self.run_setup(workspace, &job.toolchain)?.map(|ran| self.judge(workspace, ran)).transpose()?;
+        request: &CheckJob,
+        progress: &mut PassedChecks,
+    ) -> StepResult<Option<Pass>> {
+        let PassedChecks { checks, has_run_tests } = progress;
+        let setup = self
+            .run_setup(workspace, &request.toolchain)?
+            .map(|ran| self.require_clean_pass(workspace, ran))
+            .transpose()?;
         let visible: Vec<_> =
-            job.checks.iter().filter(|check| check.source != CommandSource::Hidden).collect();
+            request.checks.iter().filter(|check| check.source != CommandSource::Hidden).collect();
         let first = checks.len();
-        let prepared =
-            (visible.len() > first + 1).then(|| workspace.inventory(&job.toolchain.commands.cache)).flatten();
+        let prepared = (visible.len() > first + 1)
+            .then(|| workspace.inventory(&request.toolchain.commands.cache))
+            .flatten();
         for (index, check) in visible.iter().enumerate().skip(first) {
-            if index > first && !prepared.as_ref().is_some_and(|prepared| workspace.go_back_to(prepared)) {
+            if index > first && !prepared.as_ref().is_some_and(|prepared| workspace.restore(prepared)) {
                 return Ok(None);
             }
             let log = check_log(index);
             self.activity(format!("running check {} of {}", index + 1, visible.len()), Some(&log));
             let mut ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
-            if job.toolchain.must_run_tests && ran.ending == Ending::SUCCESS {
+            if request.toolchain.must_run_tests && ran.ending == Ending::SUCCESS {
                 let verdict = ran_tests(&String::from_utf8_lossy(&read_masked(
                     &self.evidence_dir().join(&log),
                     &self.machine.masker,
@@ -105,10 +110,10 @@ impl Site<'_> {
                     ran.ending = Ending::RanNoTests;
                 }
             }
-            checks.push(self.judge(workspace, ran)?);
+            checks.push(self.require_clean_pass(workspace, ran)?);
         }
         let assessment =
-            job.assess.as_ref().map(|assess| self.assess(workspace, assess, &job.commit, checks));
+            request.assess.as_ref().map(|assess| self.assess(workspace, assess, &request.commit, checks));
         Ok(Some(Pass {
             tree: None,
             ran_on: None,
@@ -122,8 +127,9 @@ impl Site<'_> {
         }))
     }
 
-    /// A command that changes the files has tested something other than the commit.
-    fn judge(&self, workspace: &Workspace, ran: Ran) -> Flow<CommandResult> {
+    /// Fails unless the command succeeded and changed no file: otherwise it has tested something other than
+    /// the commit.
+    fn require_clean_pass(&self, workspace: &Workspace, ran: FinishedCommand) -> StepResult<CommandResult> {
         let changed = self.changed_files(workspace)?;
         if changed.is_empty() && ran.ending == Ending::SUCCESS {
             return Ok(ran.into_result());
@@ -132,13 +138,14 @@ impl Site<'_> {
     }
 }
 
-fn command_failure(result: &Flow<Pass>) -> Option<&CommandFailure> {
-    let Ended(outcome) = result.as_ref().err()?;
+fn command_failure(result: &StepResult<Pass>) -> Option<&CommandFailure> {
+    let EarlyExit(outcome) = result.as_ref().err()?;
     if let Outcome::Failed(Failure::Command(failed)) = outcome.as_ref() { Some(failed) } else { None }
 }
 
-/// The planner's wrong commands are for a diagnosis to correct, and a program that was there before is for a
-/// probe to wait for.
+/// Stops the run if a command of the user's names a program that is not installed. That is not done for a
+/// planner's command, which a diagnosis can correct, nor for one that has passed before, which may work
+/// again later.
 fn require_users_program(failed: &CommandFailure, toolchain: &Toolchain) -> Result<()> {
     let is_users = match failed.source {
         CommandSource::Setup => toolchain.user_setup,

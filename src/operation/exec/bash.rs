@@ -7,9 +7,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use crate::model::{Context, Ending, Problem, Result};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
-use crate::process::{Launch, Withholding, remove_tree};
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
+use crate::process::{EnvironmentFilter, Launch, remove_tree};
 use crate::workspace::Workspace;
 
 /// Runs before the script. A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are
@@ -34,34 +34,34 @@ pub enum OnError {
 /// Each script replaces the last, so none can read a hidden check that ran before it.
 const SCRIPT: &str = "script.sh";
 
-const PROOF: &str = "bash/started";
+const STARTED_FILE: &str = "bash/started";
 
 pub const INSTALL_BASH: &str = "Install Bash, and put it on PATH.";
 
-impl Site<'_> {
+impl OperationContext<'_> {
     /// Turns `launch` into one that has Bash source `script`.
-    pub fn through_bash(
+    pub fn wrap_in_bash(
         &self,
         launch: &mut Launch,
         script: &str,
-        withholding: &Withholding,
+        filter: &EnvironmentFilter,
         login: bool,
         on_error: OnError,
     ) -> Result<()> {
-        let (path, proof) = (self.directory.join(SCRIPT), self.directory.join(PROOF));
-        let folder = proof.parent().unwrap_or(&proof);
+        let (path, started) = (self.directory.join(SCRIPT), self.directory.join(STARTED_FILE));
+        let folder = started.parent().unwrap_or(&started);
         remove_tree(folder).and_then(|()| std::fs::create_dir(folder)).cannot_at("create", folder)?;
         launch.allow(folder);
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
         launch.program = "bash".into();
-        let hide_variables = if login { withholding.as_bash() } else { String::new() };
+        let hide_variables = if login { filter.as_bash() } else { String::new() };
         let options = if on_error == OnError::Stop { STRICT_OPTIONS } else { "" };
         // The subshell keeps an `exit` from running `.bash_logout`, whose status would replace the script's.
         // It must stand alone: Bash ignores `errexit` in a command that `if`, `&&` or `||` tests.
         let wrapper = format!("{hide_variables}\n{PREAMBLE}\n({options}. \"$LOOPER_SCRIPT\")");
         launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), wrapper.into()];
-        launch.set("LOOPER_STARTED", proof);
+        launch.set("LOOPER_STARTED", started);
         launch.set("LOOPER_SCRIPT", path);
         launch.set("LOOPER_LOGIN", if login { "1" } else { "" });
         launch.set("LOOPER_CALLER_PATH", std::env::var_os("PATH").unwrap_or_default());
@@ -77,18 +77,18 @@ impl Site<'_> {
         script: &str,
         limit: Option<Duration>,
         on_error: OnError,
-    ) -> Flow<Ending> {
+    ) -> StepResult<Ending> {
         let settings = &self.machine.settings;
-        let withholding = if name == "assess" {
-            Withholding::from_agents(settings)?
+        let filter = if name == "assess" {
+            EnvironmentFilter::for_agents(settings)?
         } else {
-            Withholding::from_commands(settings)?
+            EnvironmentFilter::for_commands(settings)?
         };
-        withholding.apply(&mut launch);
-        self.through_bash(&mut launch, script, &withholding, settings.login_shell, on_error)?;
+        filter.apply(&mut launch);
+        self.wrap_in_bash(&mut launch, script, &filter, settings.login_shell, on_error)?;
         let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
-        if !self.directory.join(PROOF).exists() && ending != Ending::TimedOut {
-            self.require_entered(&launch, ending)?;
+        if !self.directory.join(STARTED_FILE).exists() && ending != Ending::TimedOut {
+            self.require_sandbox_started(&launch, ending)?;
             let step = name.split('-').next().unwrap_or(name);
             return Err(Problem::new(
                 format!(

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::model::{Ending, Label, Outcome, Problem, Result, Signal};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::machine::Machine;
 use crate::process::{
-    Confinement, Launch, LaunchFailure, LogError, MARKER_VARIABLE, Report, SANDBOX_COMPLAINT, Supervised,
+    Confinement, Launch, LaunchFailure, LogError, MARKER_VARIABLE, Report, SANDBOX_ERROR_PREFIX, Supervised,
     child_environment,
 };
 use crate::workspace::Workspace;
 
 const TICK: Duration = Duration::from_millis(50);
 
-impl Site<'_> {
+impl OperationContext<'_> {
     /// A launch with this operation's environment. Stdout and stderr both go to `log`.
     pub fn launch(&self, directory: &Path, role: &str, log: &Path) -> Launch {
         let mut launch = Launch {
@@ -38,8 +38,8 @@ impl Site<'_> {
         if !self.is_batch {
             name_owner(&mut launch, self.label);
         }
-        if let Some((own, _)) = &self.occurrence {
-            launch.set("LOOPER_SCHEDULE", without_nul(&own.name));
+        if let Some((occurrence, _)) = &self.occurrence {
+            launch.set("LOOPER_SCHEDULE", without_nul(&occurrence.name));
             launch.set("LOOPER_ITEMS_FILE", self.items_file());
         }
         launch
@@ -53,7 +53,8 @@ impl Site<'_> {
             let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
             let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
             let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
-            // A node has its repository among the workspaces.
+            // On a node, the repository is a cache inside the hidden runtime directory, so it has to be
+            // made readable.
             let (users, cache) = if *is_node {
                 (Vec::new(), Some(scratch.repository.common_dir.clone()))
             } else {
@@ -67,11 +68,11 @@ impl Site<'_> {
                 .into_iter()
                 .chain(&settings.controllers_folders)
                 .filter(|folder| !holds_more(folder));
-            let veiled = others.chain([&runtime.path]).chain(&settings.hidden_checks).cloned().collect();
+            let hidden = others.chain([&runtime.path]).chain(&settings.hidden_checks).cloned().collect();
             Confinement {
                 needed: texts(needed),
                 shared: texts(sandbox.writable.clone()),
-                veiled: texts(veiled),
+                hidden: texts(hidden),
                 readable: texts([self.directory.clone()].into_iter().chain(cache).collect()),
                 writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
                 offline: role == "check" && !sandbox.check_network,
@@ -80,8 +81,8 @@ impl Site<'_> {
         Launch { confinement, ..launch }
     }
 
-    /// Bubblewrap's own failure, in a child that printed nothing else. The task is not to blame for it.
-    pub fn require_entered(&self, launch: &Launch, ending: Ending) -> Result<()> {
+    /// Fails if bubblewrap could not start the child, so that the task is not blamed for it.
+    pub fn require_sandbox_started(&self, launch: &Launch, ending: Ending) -> Result<()> {
         if launch.confinement.is_none() || ending != Ending::Exited(1) {
             return Ok(());
         }
@@ -89,7 +90,7 @@ impl Site<'_> {
             launch.stderr.as_ref().unwrap_or(&launch.stdout).as_ref(),
             &self.machine.masker,
         );
-        said.strip_prefix(SANDBOX_COMPLAINT).filter(|why| why.lines().count() == 1).map_or(Ok(()), |why| {
+        said.strip_prefix(SANDBOX_ERROR_PREFIX).filter(|why| why.lines().count() == 1).map_or(Ok(()), |why| {
         Err(Problem::new(
             format!("cannot launch `{}` in the sandbox: {why}", launch.program.display()),
             "Check that it is installed, and not under /tmp, which starts empty there. Then run `looper` again.",
@@ -104,7 +105,7 @@ impl Site<'_> {
         lock: &File,
         launch: &Launch,
         if_missing: &str,
-    ) -> Flow<Ending> {
+    ) -> StepResult<Ending> {
         let (started, mut timed_out) = (Instant::now(), false);
         let ending = self.supervise(lock, launch, || {
             timed_out = limit.is_some_and(|limit| started.elapsed() > limit);
@@ -118,8 +119,9 @@ impl Site<'_> {
         Ok(if timed_out { Ending::TimedOut } else { ending })
     }
 
-    /// Why a helper of the user's failed, if it did.
-    pub fn complaint(&self, ending: Ending, limit: &str, log: &str) -> Option<String> {
+    /// Says how a hook, judge or cleanup script failed, if it did. `limit` names the setting of its time
+    /// limit.
+    pub fn describe_failure(&self, ending: Ending, limit: &str, log: &str) -> Option<String> {
         let how = match ending {
             Ending::SUCCESS => return None,
             Ending::TimedOut => format!("ran past {limit}"),
@@ -135,7 +137,7 @@ impl Site<'_> {
         lock: &File,
         launch: &Launch,
         mut should_stop: impl FnMut() -> bool,
-    ) -> Flow<Result<Ending, LaunchFailure>> {
+    ) -> StepResult<Result<Ending, LaunchFailure>> {
         if self.is_cancelled() {
             return Err(Outcome::Interrupted.into());
         }

@@ -6,8 +6,8 @@ use std::sync::atomic::AtomicBool;
 
 use super::child::name_owner;
 use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
-use crate::operation::context::Site;
-use crate::operation::early_exit::{Ended, Flow};
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::exec::bash::OnError;
 use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
@@ -15,11 +15,12 @@ use crate::workspace::{Caching, Workspace};
 
 const CLEANUP_LOG: &str = "cleanup.log";
 /// Every line runs, and any that fails makes the script fail.
-const STRICTLY: &str = r#"failed=0; trap 'failed=$?' ERR; . "$LOOPER_RESOURCE_CLEANUP_FILE"; exit $failed"#;
+const RUN_EVERY_LINE: &str =
+    r#"failed=0; trap 'failed=$?' ERR; . "$LOOPER_RESOURCE_CLEANUP_FILE"; exit $failed"#;
 
 static NEVER_CANCELLED: AtomicBool = AtomicBool::new(false);
 
-impl Site<'_> {
+impl OperationContext<'_> {
     fn own_resources(&self, status: ResourceStatus) -> Resources {
         Resources {
             owner: self.label.clone(),
@@ -29,25 +30,31 @@ impl Site<'_> {
         }
     }
 
-    /// On record before setup starts, so that a crash during setup leaves nothing unaccounted for.
+    /// Returns the path of the cleanup script. It is recorded before setup starts, so that it is run even
+    /// after a crash.
     pub fn open_cleanup_script(&self) -> Result<PathBuf> {
         let resources = self.own_resources(ResourceStatus::Active);
         self.machine.ledger.write(&resources)?;
         Ok(self.machine.ledger.script(&resources.prefix))
     }
 
-    /// Cleans up after `act`, whatever comes of it, unless it is a worker that will go on later.
-    pub fn tidily<T>(&mut self, workspace: &Workspace, act: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+    /// Runs `act`, and then the cleanup script whatever the result. An interrupted worker keeps its
+    /// resources, since it will be resumed.
+    pub fn with_cleanup<T>(
+        &mut self,
+        workspace: &Workspace,
+        act: impl FnOnce(&mut Self) -> StepResult<T>,
+    ) -> StepResult<T> {
         let result = act(self);
         let resources = self.own_resources(ResourceStatus::Kept);
         if !self.machine.ledger.has_script(&resources.prefix) {
             self.machine.ledger.remove(&resources.prefix);
             return result;
         }
-        let is_interrupted = matches!(&result, Err(Ended(outcome)) if **outcome == Outcome::Interrupted);
+        let is_interrupted = matches!(&result, Err(EarlyExit(outcome)) if **outcome == Outcome::Interrupted);
         // On a node, the work may go on somewhere else.
         if is_interrupted && self.label.kind == OperationKind::Work && !self.machine.is_node {
-            self.account_for(resources);
+            self.record_resources(resources);
         } else {
             let cancelled = std::mem::replace(&mut self.cancelled, &NEVER_CANCELLED);
             let ended = self.run_cleanup(workspace, &resources);
@@ -57,13 +64,17 @@ impl Site<'_> {
         result
     }
 
-    pub fn clean_up_leftover(&mut self, job: &CleanupJob) -> Flow<Outcome> {
-        let Some(resources) = self.machine.ledger.read(&job.prefix) else {
+    pub fn clean_up_leftover(&mut self, request: &CleanupJob) -> StepResult<Outcome> {
+        let Some(resources) = self.machine.ledger.read(&request.prefix) else {
             return Ok(Outcome::Attended(None));
         };
         let run = || {
-            let workspace =
-                self.workspace(Pool::Throwaway, &job.commit, &self.tree_of(&job.commit)?, Caching::Never)?;
+            let workspace = self.workspace(
+                Pool::Throwaway,
+                &request.commit,
+                &self.tree_of(&request.commit)?,
+                Caching::Never,
+            )?;
             self.run_cleanup(&workspace, &resources)
         };
         let ended = run();
@@ -80,7 +91,7 @@ impl Site<'_> {
         &self,
         workspace: &Workspace,
         Resources { owner, prefix, .. }: &Resources,
-    ) -> Flow<Option<String>> {
+    ) -> StepResult<Option<String>> {
         self.activity("cleaning up", Some(CLEANUP_LOG));
         let artifacts = if owner.id == self.label.id {
             self.artifact_dir()
@@ -98,25 +109,26 @@ impl Site<'_> {
             workspace,
             launch,
             "cleanup",
-            STRICTLY,
+            RUN_EVERY_LINE,
             self.machine.settings.hook_timeout,
             OnError::Continue,
         )?;
-        let complaint = self.complaint(ending, "hook_timeout", CLEANUP_LOG);
+        let describe_failure = self.describe_failure(ending, "hook_timeout", CLEANUP_LOG);
         // What it printed could quote the hidden files.
-        Ok(complaint.map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))
+        Ok(describe_failure
+            .map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))
     }
 
-    fn conclude_cleanup(&mut self, resources: Resources, ended: Flow<Option<String>>) {
+    fn conclude_cleanup(&mut self, resources: Resources, ended: StepResult<Option<String>>) {
         let error = ended.unwrap_or_else(|ended| {
             Some(format!("could not run: {}", self.machine.masker.text(ended.cause())))
         });
         let status = if error.is_some() { ResourceStatus::Failed } else { ResourceStatus::Cleaned };
-        self.account_for(Resources { status, error, ..resources });
+        self.record_resources(Resources { status, error, ..resources });
     }
 
     /// If this cannot be written, the record still says "active", and the next start cleans up.
-    fn account_for(&mut self, resources: Resources) {
+    fn record_resources(&mut self, resources: Resources) {
         if resources.status == ResourceStatus::Cleaned {
             self.machine.ledger.remove(&resources.prefix);
         } else {

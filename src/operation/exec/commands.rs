@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use crate::model::{CommandFailure, CommandResult, CommandSource, Ending, Outcome, Toolchain};
-use crate::operation::context::{Site, seconds_since};
-use crate::operation::early_exit::Flow;
+use crate::operation::context::{OperationContext, seconds_since};
+use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::OnError;
 use crate::workspace::Workspace;
@@ -12,7 +12,7 @@ use crate::workspace::Workspace;
 pub const SETUP_LOG: &str = "setup.log";
 
 /// A command that ran to its end, well or badly.
-pub struct Ran {
+pub struct FinishedCommand {
     pub source: CommandSource,
     pub command: String,
     pub ending: Ending,
@@ -20,8 +20,12 @@ pub struct Ran {
     pub log: String,
 }
 
-impl Site<'_> {
-    pub fn run_setup(&self, workspace: &Workspace, toolchain: &Toolchain) -> Flow<Option<Ran>> {
+impl OperationContext<'_> {
+    pub fn run_setup(
+        &self,
+        workspace: &Workspace,
+        toolchain: &Toolchain,
+    ) -> StepResult<Option<FinishedCommand>> {
         let Some(setup) = &toolchain.commands.setup else { return Ok(None) };
         self.activity("running setup", Some(SETUP_LOG));
         self.run_command(workspace, CommandSource::Setup, setup, SETUP_LOG).map(Some)
@@ -33,7 +37,7 @@ impl Site<'_> {
         source: CommandSource,
         command: &str,
         log: &str,
-    ) -> Flow<Ran> {
+    ) -> StepResult<FinishedCommand> {
         let is_setup = source == CommandSource::Setup;
         let mut launch = self.launch_in(
             workspace,
@@ -58,10 +62,15 @@ impl Site<'_> {
             OnError::Stop,
         )?;
         let command = self.machine.masker.text(command);
-        Ok(Ran { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
+        Ok(FinishedCommand { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
     }
 
-    pub fn failure_of(&self, workspace: &Workspace, ran: Ran, changed: Vec<String>) -> CommandFailure {
+    pub fn failure_of(
+        &self,
+        workspace: &Workspace,
+        ran: FinishedCommand,
+        changed: Vec<String>,
+    ) -> CommandFailure {
         let excerpt = evidence::excerpt(&self.evidence_dir().join(&ran.log), &self.machine.masker);
         let excerpt = evidence::relative_to(workspace.path(), &excerpt);
         CommandFailure {
@@ -74,12 +83,13 @@ impl Site<'_> {
         }
     }
 
-    /// Runs setup before an agent, which is shown a failure unless that may be the machine's.
+    /// Runs setup before an agent call, and returns a failure for the prompt. If this setup has passed
+    /// before, the machine may be at fault, and the operation ends without the call.
     pub fn set_up_for_agent(
         &self,
         workspace: &Workspace,
         toolchain: &Toolchain,
-    ) -> Flow<Option<(CommandFailure, Vec<u8>)>> {
+    ) -> StepResult<Option<(CommandFailure, Vec<u8>)>> {
         let failed = self.run_setup(workspace, toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS);
         match failed.map(|ran| self.failure_of(workspace, ran, Vec::new())) {
             Some(failure) if toolchain.proven => Err(Outcome::SetupFailed(failure).into()),
@@ -92,7 +102,7 @@ impl Site<'_> {
     }
 }
 
-impl Ran {
+impl FinishedCommand {
     pub fn into_result(self) -> CommandResult {
         let exit_code = if let Ending::Exited(code) = self.ending { code } else { -1 };
         CommandResult { command: self.command, exit_code, seconds: self.seconds }

@@ -4,15 +4,15 @@ use std::fs::File;
 
 use super::child::without_nul;
 use crate::model::{Context, Notification, Outcome};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::process::{Launch, LogError, remove_tree};
 
 const HOOK_LOG: &str = "hook.log";
 const SUMMARY_FILE: &str = "summary.json";
 
-impl Site<'_> {
-    pub fn call_hook(&self, notification: &Notification) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    pub fn call_hook(&self, notification: &Notification) -> StepResult<Outcome> {
         let (settings, folder) = (&self.machine.settings, self.evidence_dir());
         let Some(hook) = &settings.hook else { return Ok(Outcome::Attended(None)) };
         let mut summary = serde_json::to_value(notification).cannot("encode the hook's summary")?;
@@ -31,12 +31,12 @@ impl Site<'_> {
             ..self.launch(&self.machine.scratch.repository.root, "hook", &folder.join(HOOK_LOG))
         };
         launch.set("LOOPER_MESSAGE", without_nul(&self.machine.masker.text(message)));
-        // A hook has no workspace to hold.
+        // The guardian needs a lock to hold, and a hook has no workspace whose lock it could use.
         let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
         let ending = self.supervise_for(settings.hook_timeout, &lock, &launch, "Correct the hook.")?;
-        let error = self.complaint(ending, "hook_timeout", HOOK_LOG).map(|how| format!("it {how}"));
+        let error = self.describe_failure(ending, "hook_timeout", HOOK_LOG).map(|how| format!("it {how}"));
         if error.is_none() {
-            // Only a failure is worth a ref.
+            // Evidence is stored only for a hook that failed.
             remove_tree(&folder).log_error("remove a hook's evidence");
         }
         Ok(Outcome::Attended(error))

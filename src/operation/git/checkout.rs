@@ -1,18 +1,18 @@
 //! The two operations on the user's working directory. Neither can be cancelled; both are short.
 
 use crate::model::{ObserveJob, Outcome, PublishJob};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::workspace::{Observed, Published, UserCheckout};
 
-impl Site<'_> {
+impl OperationContext<'_> {
     fn user_checkout(&self) -> UserCheckout<'_> {
         UserCheckout::new(&self.machine.scratch, self.machine.runtime.checkout_index(), self.task_file)
     }
 
-    pub fn observe(&self, job: &ObserveJob) -> Flow<Outcome> {
+    pub fn observe(&self, request: &ObserveJob) -> StepResult<Outcome> {
         let user = self.user_checkout();
-        let observed = match job {
+        let observed = match request {
             ObserveJob::OpenBranch { previous } => return self.open_branch(previous.as_ref()),
             ObserveJob::Open { previous } => user.open_line(previous.as_ref())?,
             ObserveJob::Follow { line, branch, checkout, obstructed, resolution } => user.follow_line(
@@ -32,11 +32,11 @@ impl Site<'_> {
         })
     }
 
-    pub fn publish(&self, job: &PublishJob) -> Flow<Outcome> {
-        Ok(match self.user_checkout().publish(job, &self.directory)? {
-            Published::Whole => Outcome::Published(job.to.clone()),
+    pub fn publish(&self, request: &PublishJob) -> StepResult<Outcome> {
+        Ok(match self.user_checkout().publish(request, &self.directory)? {
+            Published::Whole => Outcome::Published(request.to.clone()),
             Published::Except(commit) => {
-                self.keep(&commit, vec![job.from.tip.clone(), job.to.clone()])?;
+                self.keep(&commit, vec![request.from.tip.clone(), request.to.clone()])?;
                 Outcome::Published(commit)
             }
             Published::Outdated => Outcome::Outdated,

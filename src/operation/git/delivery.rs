@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use crate::model::{Attention, AttentionKind, CommitId, DeliverJob, Delivery, Outcome, Problem, text};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 
-impl Site<'_> {
-    pub fn open_branch(&self, previous: Option<&CommitId>) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    pub fn open_branch(&self, previous: Option<&CommitId>) -> StepResult<Outcome> {
         let repository = &self.machine.scratch.repository;
         let base = repository.head()?.ok_or_else(|| {
             Problem::new(
@@ -30,7 +30,7 @@ impl Site<'_> {
     pub fn deliver(
         &self,
         DeliverJob { delivery: Delivery { branch, at, .. }, to }: &DeliverJob,
-    ) -> Flow<Outcome> {
+    ) -> StepResult<Outcome> {
         let repository = &self.machine.scratch.repository;
         let tip = repository.branch_tip(branch)?;
         let held = |how: &str, way_out: String| {

@@ -13,23 +13,23 @@ use crate::model::{
     Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
     text,
 };
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::workspace::{History, INCLUDE_FILE, suspect};
 
-impl Site<'_> {
-    pub fn merge(&self, job: &MergeJob) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    pub fn merge(&self, request: &MergeJob) -> StepResult<Outcome> {
         let objects = self.machine.scratch.objects();
-        let (base, onto) = (objects.tree_of(&job.code.base)?, objects.tree_of(&job.onto)?);
-        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&job.code.head)?)?;
+        let (base, onto) = (objects.tree_of(&request.code.base)?, objects.tree_of(&request.onto)?);
+        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&request.code.head)?)?;
         let conflicts = match merge.conflicts {
-            None if job.code.conflicted => {
+            None if request.code.conflicted => {
                 Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
             }
             found => found,
         };
         if let Some(paths) = conflicts {
-            let since = Line { base: job.code.base.clone(), tip: job.onto.clone() };
+            let since = Line { base: request.code.base.clone(), tip: request.onto.clone() };
             let users_edit = History::of(&objects, &since)?.users_edit_of(&paths)?;
             return Err(Failure::Conflict {
                 paths: paths.iter().map(ToString::to_string).collect(),
@@ -37,28 +37,32 @@ impl Site<'_> {
             }
             .into());
         }
-        let paths = protected(&objects, &onto, &merge.tree, &job.protect)?;
+        let paths = protected(&objects, &onto, &merge.tree, &request.protect)?;
         if !paths.is_empty() {
             return Err(Failure::Protected { paths }.into());
         }
-        let approval = job
+        let approval = request
             .guard
             .as_ref()
             .map(|guard| approval(&objects, &onto, &merge.tree, self.folder(), guard))
             .transpose()?
             .flatten();
-        let commit =
-            objects.write_commit(&merge.tree, &[&job.onto], &self.commit_message(job), Timestamp::now())?;
-        self.keep(&commit, vec![job.onto.clone(), job.code.head.clone()])?;
-        Ok(Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree: merge.tree, approval }))
+        let commit = objects.write_commit(
+            &merge.tree,
+            &[&request.onto],
+            &self.commit_message(request),
+            Timestamp::now(),
+        )?;
+        self.keep(&commit, vec![request.onto.clone(), request.code.head.clone()])?;
+        Ok(Outcome::Merged(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval }))
     }
 
-    fn commit_message(&self, job: &MergeJob) -> String {
+    fn commit_message(&self, request: &MergeJob) -> String {
         let mut message =
-            text::one_line(&job.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
+            text::one_line(&request.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
         // Indented, so that nothing an agent wrote can pass for a trailer.
         let summary: String =
-            text::printable(job.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
+            text::printable(request.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
         if !summary.is_empty() {
             message += &format!("The worker's summary:\n\n{summary}\n");
         }
@@ -82,14 +86,15 @@ fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[Stri
     Ok(paths.filter(|path| rules.matched_path_or_any_parents(path, false).is_ignore()).collect())
 }
 
-/// Absent if the change needs none.
+/// The approval for a change that may weaken the checks. Absent if it needs none, and a failure if it lacks
+/// one.
 fn approval(
     objects: &Objects,
     onto: &TreeId,
     merged: &TreeId,
     folder: &str,
     guard: &Guard,
-) -> Flow<Option<Approval>> {
+) -> StepResult<Option<Approval>> {
     let Some(suspicion) = suspect(objects, onto, merged, folder, &guard.commands)? else { return Ok(None) };
     let granted = guard.approvals.iter().find(|approval| approval.suspicion.change == suspicion.change);
     Ok(Some(granted.cloned().ok_or(Failure::Weakening(suspicion))?))

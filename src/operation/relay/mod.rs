@@ -1,5 +1,5 @@
-//! Has a node carry out the job. To the controller it looks like any other operation: the same signals, logs that grow in
-//! its folder, and a conclusion that has been verified here.
+//! Has a node carry out the operation. To the controller it looks like a local one: the same signals, logs
+//! that grow in its folder, and a conclusion that has been verified here.
 
 mod upload;
 mod verification;
@@ -10,25 +10,25 @@ use std::path::Path;
 use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
-use self::upload::Supplies;
-use self::verification::Visit;
-use super::agent::recorder::Recorder;
-use super::context::Site;
-use super::early_exit::{Ended, Flow};
+use self::upload::Upload;
+use self::verification::RemoteOperation;
+use super::agent::recorder::WorkRecorder;
+use super::context::OperationContext;
+use super::early_exit::{EarlyExit, StepResult};
 use crate::model::{
     Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
 };
 use crate::process::LogError;
-use crate::runner::{Attachment, Breakdown, Connection, FromNode, Opening, ToNode};
+use crate::runner::{Attachment, Connection, ConnectionError, FromNode, Opening, ToNode};
 
 const RUNNER_LOG: &str = "runner.log";
 /// For a node to stop its agent, clean up and send its files.
-const CANCEL_PATIENCE: Duration = Duration::from_secs(60);
+const CANCEL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_NAME: usize = 100;
 
-impl Site<'_> {
-    pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> Flow<Outcome> {
-        let supplies = Supplies::gather(self, operation)?;
+impl OperationContext<'_> {
+    pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> StepResult<Outcome> {
+        let upload = Upload::gather(self, operation)?;
         self.wait_before_retry(operation.delay)?;
         self.activity("queued", None);
         let repository = &self.machine.scratch.repository;
@@ -36,26 +36,26 @@ impl Site<'_> {
         let opening = Opening {
             operation: self.label.id.clone(),
             checkout: self.machine.checkout.clone(),
-            horizon: repository.horizon(),
+            shallow_boundary: repository.shallow_boundary(),
             project: repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             object_format: repository.object_format(),
             directory: self.machine.settings.runner_terms.directory.clone(),
             timeout: self.machine.settings.runner_terms.timeout,
         };
-        let means = (self.machine.guardian.as_path(), launch, self.directory.as_path());
+        let launcher = (self.machine.guardian.as_path(), launch, self.directory.as_path());
         let connection =
-            Connection::open((runner, &self.machine.settings), means, &opening, || self.is_cancelled());
+            Connection::open((runner, &self.machine.settings), launcher, &opening, || self.is_cancelled());
         // Time in the queue is not the operation's.
         self.started = Instant::now();
         let ended = connection.and_then(|mut connection| {
-            let outcome = self.follow(&mut connection, runner, operation, supplies)?;
+            let outcome = self.follow(&mut connection, runner, operation, upload)?;
             connection.close();
             Ok(outcome)
         });
-        ended.map_err(|breakdown| self.after(breakdown, runner))
+        ended.map_err(|error| self.exit_for(error, runner))
     }
 
-    fn wait_before_retry(&self, delay: Duration) -> Flow<()> {
+    fn wait_before_retry(&self, delay: Duration) -> StepResult<()> {
         let started = Instant::now();
         while started.elapsed() < delay && !self.is_cancelled() {
             self.activity(
@@ -67,17 +67,17 @@ impl Site<'_> {
         if self.is_cancelled() { Err(Outcome::Interrupted.into()) } else { Ok(()) }
     }
 
-    fn after(&mut self, breakdown: Breakdown, runner: &Runner) -> Ended {
+    fn exit_for(&mut self, error: ConnectionError, runner: &Runner) -> EarlyExit {
         // What the agent had reported by then is paid for.
         if self.usage.calls == 0 {
-            self.answer_left_behind::<WorkReply>();
+            self.read_interrupted_call::<WorkReply>();
         }
         let is_proven =
             self.machine.proven_runners.lock().unwrap_or_else(PoisonError::into_inner).contains(runner);
-        match breakdown {
-            Breakdown::Refused(problem) => problem.into(),
-            Breakdown::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
-            Breakdown::Lost(_) | Breakdown::GaveUp => Outcome::Interrupted.into(),
+        match error {
+            ConnectionError::Refused(problem) => problem.into(),
+            ConnectionError::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
+            ConnectionError::Lost(_) | ConnectionError::GaveUp => Outcome::Interrupted.into(),
         }
     }
 
@@ -86,12 +86,12 @@ impl Site<'_> {
         connection: &mut Connection<FromNode>,
         runner: &Runner,
         operation: &Operation,
-        supplies: Supplies,
-    ) -> Result<Outcome, Breakdown> {
+        upload: Upload,
+    ) -> Result<Outcome, ConnectionError> {
         let (name, job, has) = loop {
             match connection.receive()? {
                 Some((FromNode::Ready { name, job, has }, _)) => break (name, job, has),
-                _ if self.is_cancelled() => return Err(Breakdown::GaveUp),
+                _ if self.is_cancelled() => return Err(ConnectionError::GaveUp),
                 _ => {}
             }
         };
@@ -101,16 +101,16 @@ impl Site<'_> {
         (self.signal)(Signal::Placed(node.clone()))?;
         self.activity("sending the project", None);
         let outbox = connection.outbox.clone();
-        let mut sending = Some(std::thread::spawn(move || supplies.send(&outbox, has)));
+        let mut sending = Some(std::thread::spawn(move || upload.send(&outbox, has)));
         let recorder = if let Job::Work(job) = &operation.job {
-            Some(Recorder::new(self, job, None, false)?)
+            Some(WorkRecorder::new(self, job, None, false)?)
         } else {
             None
         };
-        let (mut visit, mut cancelled_at) = (Visit { operation, node, recorder }, None::<Instant>);
+        let (mut remote, mut cancelled_at) = (RemoteOperation { operation, node, recorder }, None::<Instant>);
         loop {
             if let Some((message, attachment)) = connection.receive()?
-                && let Some(outcome) = self.take(&mut visit, message, attachment)?
+                && let Some(outcome) = self.take(&mut remote, message, attachment)?
             {
                 return Ok(outcome);
             }
@@ -124,8 +124,8 @@ impl Site<'_> {
                 std::thread::spawn(move || outbox.send(&ToNode::Cancel));
                 cancelled_at = Some(Instant::now());
             }
-            if cancelled_at.is_some_and(|time| sending.is_some() || time.elapsed() > CANCEL_PATIENCE) {
-                return Err(Breakdown::GaveUp);
+            if cancelled_at.is_some_and(|time| sending.is_some() || time.elapsed() > CANCEL_TIMEOUT) {
+                return Err(ConnectionError::GaveUp);
             }
         }
     }
@@ -140,11 +140,11 @@ impl Site<'_> {
     /// Returns the outcome, once the node has concluded.
     fn take(
         &mut self,
-        visit: &mut Visit,
+        remote: &mut RemoteOperation,
         message: FromNode,
         attachment: Attachment,
-    ) -> Result<Option<Outcome>, Breakdown> {
-        let distrust = |problem: Problem| verification::distrust(&visit.node, &problem.cause);
+    ) -> Result<Option<Outcome>, ConnectionError> {
+        let unusable_result = |problem: Problem| verification::unusable_result(&remote.node, &problem.cause);
         match message {
             FromNode::Activity { words, log } => {
                 self.activity(
@@ -156,29 +156,29 @@ impl Site<'_> {
             FromNode::Evidence(path) => store(&self.evidence_dir(), &path, attachment, false)?,
             FromNode::HiddenCheckFailed(name) => {
                 if let Some((folder, path)) = self.hidden_failure_log(&name) {
-                    // For the user, who may well have made the folder read-only.
+                    // The log is only for the user, who may have made the folder read-only.
                     store(folder, &path, attachment, false).log_error("store a hidden check's log");
                 }
             }
             FromNode::Objects => {
                 let pack = attachment.into_file().cannot("store a node's objects")?;
-                self.machine.scratch.receive(pack).map_err(distrust)?;
+                self.machine.scratch.receive(pack).map_err(unusable_result)?;
             }
             FromNode::Checkpoint(code) => {
-                if let Some(recorder) = &mut visit.recorder
+                if let Some(recorder) = &mut remote.recorder
                     && recorder.adopt(self, code)?
                     && let Some(code) = recorder.code()
                 {
                     (self.signal)(Signal::Checkpoint(code))?;
                 }
             }
-            FromNode::Concluded(conclusion) => return self.accept(visit, *conclusion).map(Some),
+            FromNode::Concluded(conclusion) => return self.accept(remote, *conclusion).map(Some),
             FromNode::Ready { .. } | FromNode::Examined => {}
         }
         Ok(None)
     }
 
-    /// A node may write nothing else among the hidden checks.
+    /// Where the log of a failed hidden check goes. A node may write no other file in that folder.
     fn hidden_failure_log(&self, name: &String) -> Option<(&Path, ProjectPath)> {
         let settings = &self.machine.settings;
         let is_known = self.label.kind.is_check() && settings.policy.hidden_checks.contains(name);

@@ -1,4 +1,5 @@
-//! What a node is sent for one job: the objects that it lacks, the few files that git does not have, and the job itself.
+//! What a node is sent: the objects that it lacks, the few files that git does not have, and the operation
+//! itself.
 
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
@@ -9,21 +10,21 @@ use walkdir::WalkDir;
 use crate::git::Scratch;
 use crate::model::{CommitId, Context, Job, Operation, Problem, ProjectPath, Result};
 use crate::operation::check::hidden;
-use crate::operation::context::Site;
+use crate::operation::context::OperationContext;
 use crate::process::LogError;
 use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode};
 use crate::workspace::included_paths;
 
-pub struct Supplies {
+pub struct Upload {
     scratch: Scratch,
     commits: Vec<CommitId>,
     files: Vec<(Area, ProjectPath, PathBuf)>,
     assignment: Assignment,
 }
 
-impl Supplies {
-    pub fn gather(site: &Site, operation: &Operation) -> Result<Self> {
-        let (scratch, settings) = (site.machine.scratch.clone(), &site.machine.settings);
+impl Upload {
+    pub fn gather(context: &OperationContext, operation: &Operation) -> Result<Self> {
+        let (scratch, settings) = (context.machine.scratch.clone(), &context.machine.settings);
         let (objects, root) = (scratch.objects(), &scratch.repository.root);
         let mut files = Vec::new();
         if let Some(tree) =
@@ -41,8 +42,8 @@ impl Supplies {
                 included_paths(&scratch, &tree)?.iter().flat_map(|path| files_at(Area::Checkout, root, path)),
             );
         }
-        if let Some((own, _)) = operation.occurrence.as_deref() {
-            let shown = own.terms.progress_file.iter().chain(&own.terms.include_files);
+        if let Some((occurrence, _)) = operation.occurrence.as_deref() {
+            let shown = occurrence.terms.progress_file.iter().chain(&occurrence.terms.include_files);
             let is_inside = |path: &&ProjectPath| {
                 root.join(path.as_ref())
                     .canonicalize()
@@ -61,7 +62,7 @@ impl Supplies {
         // Evidence may have been pruned.
         let commits =
             operation.job.commits().into_iter().filter(|id| objects.commit(id).is_ok()).cloned().collect();
-        let settings = NodeSettings::new(settings, operation.label.agent.as_ref().map(|_| site.agent()));
+        let settings = NodeSettings::new(settings, operation.label.agent.as_ref().map(|_| context.agent()));
         Ok(Self {
             commits,
             files,
@@ -70,7 +71,7 @@ impl Supplies {
         })
     }
 
-    /// A broken pipe is no error here. Whoever reads from it says why.
+    /// A failed write is only traced. The pipe is broken then, and its reader reports why.
     pub fn send(self, outbox: &Outbox, mut has: Vec<CommitId>) -> Result<()> {
         let objects = self.scratch.objects();
         has.retain(|id| objects.commit(id).is_ok());

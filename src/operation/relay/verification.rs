@@ -4,50 +4,54 @@ use crate::model::{
     CheckJob, CommandSource, Conclusion, Context, Failure, Job, Node, Operation, Outcome, Pass, Problem,
     ResourceStatus, Result,
 };
-use crate::operation::agent::recorder::Recorder;
-use crate::operation::context::Site;
-use crate::runner::Breakdown;
+use crate::operation::agent::recorder::WorkRecorder;
+use crate::operation::context::OperationContext;
+use crate::runner::ConnectionError;
 
-pub fn distrust(node: &Node, why: &str) -> Problem {
+pub fn unusable_result(node: &Node, why: &str) -> Problem {
     Problem::new(
         format!("what came from {node} cannot be used: {why}"),
         "Nothing of it was published. Delete Looper's cache on that node, or take the node out, and run `looper` again.",
     )
 }
 
-impl Site<'_> {
-    pub fn accept(&mut self, visit: &mut Visit, conclusion: Conclusion) -> Result<Outcome, Breakdown> {
+impl OperationContext<'_> {
+    pub fn accept(
+        &mut self,
+        remote: &mut RemoteOperation,
+        conclusion: Conclusion,
+    ) -> Result<Outcome, ConnectionError> {
         // The node does not know this machine's secrets.
         let mut masked = serde_json::to_value(conclusion).cannot("encode a conclusion")?;
         self.machine.masker.json(&mut masked);
         let Conclusion { outcome, code, agent, usage, resources, trail, .. } =
             serde_json::from_value(masked).cannot("decode a conclusion")?;
         self.peak_memory.set(usage.peak_memory_bytes);
-        // Any others are for the node to clean up.
+        // Only a failed cleanup is reported. The node looks after the rest.
         self.resources = resources.filter(|left| left.status == ResourceStatus::Failed);
         (self.agent, self.usage, self.trail) = (agent, usage, trail);
-        if let Some((recorder, code)) = visit.recorder.as_mut().zip(code) {
+        if let Some((recorder, code)) = remote.recorder.as_mut().zip(code) {
             recorder.adopt(self, code)?;
             self.code = recorder.code();
         }
-        let node = &visit.node;
+        let node = &remote.node;
         let from_node = |Problem { cause, remedy }| Problem::new(format!("on {node}, {cause}"), remedy);
-        Ok(match (outcome, &visit.operation.job) {
+        Ok(match (outcome, &remote.operation.job) {
             (Outcome::Lost { why, .. }, _) | (Outcome::Stranded(Problem { cause: why, .. }), _) => {
-                return Err(Breakdown::Lost(why));
+                return Err(ConnectionError::Lost(why));
             }
             (Outcome::Interrupted, _) if !self.is_cancelled() => {
-                return Err(Breakdown::Lost("the node was told to stop".into()));
+                return Err(ConnectionError::Lost("the node was told to stop".into()));
             }
             (Outcome::Fault(problem), _) => Outcome::Fault(from_node(problem)),
             (Outcome::Refused(problem), _) => Outcome::Refused(from_node(problem)),
             (Outcome::Unusable(problem), _) => Outcome::Unusable(from_node(problem)),
             (Outcome::Passed(pass), Job::Check(job) | Job::Probe(job)) => {
-                self.require_match(job, &pass).map_err(|problem| distrust(node, &problem.cause))?;
+                self.require_match(job, &pass).map_err(|problem| unusable_result(node, &problem.cause))?;
                 Outcome::Passed(Pass { ran_on: Some(node.clone()), ..pass })
             }
-            (outcome, job) if can_come_of(&outcome, job) => outcome,
-            _ => return Err(distrust(node, "its outcome is not one of this job").into()),
+            (outcome, job) if is_outcome_of(&outcome, job) => outcome,
+            _ => return Err(unusable_result(node, "its outcome is not one of this job").into()),
         })
     }
 
@@ -74,8 +78,9 @@ impl Site<'_> {
     }
 }
 
-/// The engine would wait for ever after any other.
-fn can_come_of(outcome: &Outcome, job: &Job) -> bool {
+/// Whether `outcome` is one that this kind of operation can have. The engine would ignore any other, and
+/// wait for ever.
+fn is_outcome_of(outcome: &Outcome, job: &Job) -> bool {
     match (outcome, job) {
         (Outcome::Interrupted, _) => true,
         (
@@ -99,10 +104,10 @@ fn can_come_of(outcome: &Outcome, job: &Job) -> bool {
     }
 }
 
-/// One stay on a node.
-pub struct Visit<'a> {
+/// An operation that is running on a node.
+pub struct RemoteOperation<'a> {
     pub operation: &'a Operation,
     pub node: Node,
     /// Only a worker has one.
-    pub recorder: Option<Recorder>,
+    pub recorder: Option<WorkRecorder>,
 }

@@ -5,25 +5,27 @@ use std::io::Read;
 use std::time::Duration;
 
 use crate::model::{Context, Ending, Outcome, ScriptJob, text};
-use crate::operation::context::Site;
-use crate::operation::early_exit::Flow;
+use crate::operation::context::OperationContext;
+use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::without_nul;
-use crate::process::{Launch, LogError, Withholding, remove_tree};
+use crate::process::{EnvironmentFilter, Launch, LogError, remove_tree};
 
 const POLL_TIMEOUT: Duration = Duration::from_secs(120);
 const LARGEST_READ: u64 = 16 << 20;
 const LONGEST_ITEM: usize = 16_000;
 const POSTRUN_LOG: &str = "postrun.log";
 
-impl Site<'_> {
-    /// It leaves no evidence, since most polls find nothing.
-    pub fn poll(&self, job: &ScriptJob) -> Flow<Outcome> {
+impl OperationContext<'_> {
+    /// Runs the command that lists new items. It leaves no evidence, since most polls find nothing.
+    pub fn poll(&self, request: &ScriptJob) -> StepResult<Outcome> {
         let (items, errors) = (self.directory.join("items"), self.directory.join("errors"));
-        let launch =
-            Launch { stderr: Some(errors.clone().into()), ..self.launch_at_home(job, "poll", &items) };
-        let ending = self.run_at_home(launch, job, Some(POLL_TIMEOUT))?;
+        let launch = Launch {
+            stderr: Some(errors.clone().into()),
+            ..self.launch_in_checkout(request, "poll", &items)
+        };
+        let ending = self.run_in_checkout(launch, request, Some(POLL_TIMEOUT))?;
         if ending != Ending::SUCCESS {
             let how = if ending == Ending::TimedOut {
                 format!("ran for over {}", text::brief_span(POLL_TIMEOUT.as_secs_f64()))
@@ -42,36 +44,41 @@ impl Site<'_> {
         Ok(Outcome::Polled(Ok(lines.map(|line| text::shortened(line.into(), LONGEST_ITEM)).collect())))
     }
 
-    pub fn postrun(&self, job: &ScriptJob) -> Flow<Outcome> {
-        let mut launch = self.launch_at_home(job, "postrun", &self.evidence_dir().join(POSTRUN_LOG));
-        if let Some(ran) = &job.after {
+    pub fn postrun(&self, request: &ScriptJob) -> StepResult<Outcome> {
+        let mut launch = self.launch_in_checkout(request, "postrun", &self.evidence_dir().join(POSTRUN_LOG));
+        if let Some(ran) = &request.after {
             launch.set("LOOPER_TASK_ID", without_nul(&ran.task.0));
             launch.set("LOOPER_RESULT", ran.result.to_string());
             launch.set("LOOPER_MESSAGE", without_nul(&ran.summary));
         }
-        let ending = self.run_at_home(launch, job, self.machine.settings.check_timeout)?;
+        let ending = self.run_in_checkout(launch, request, self.machine.settings.check_timeout)?;
         let error = self
-            .complaint(ending, "check_timeout", POSTRUN_LOG)
-            .map(|how| format!("the postrun of {} {how}", job.name));
+            .describe_failure(ending, "check_timeout", POSTRUN_LOG)
+            .map(|how| format!("the postrun of {} {how}", request.name));
         if error.is_none() {
-            // Only a failure is worth a ref.
+            // Evidence is stored only for a postrun that failed.
             remove_tree(&self.evidence_dir()).log_error("remove a postrun's evidence");
         }
         Ok(Outcome::Attended(error))
     }
 
-    /// In the user's own folder, where the remotes are.
-    fn launch_at_home(&self, job: &ScriptJob, role: &str, log: &std::path::Path) -> Launch {
+    /// These commands need the user's own checkout, since workspaces have no git remotes.
+    fn launch_in_checkout(&self, request: &ScriptJob, role: &str, log: &std::path::Path) -> Launch {
         let mut launch = self.launch(&self.machine.scratch.repository.root.join(self.folder()), role, log);
-        launch.set("LOOPER_SCHEDULE", without_nul(&job.name));
+        launch.set("LOOPER_SCHEDULE", without_nul(&request.name));
         launch
     }
 
-    fn run_at_home(&self, mut launch: Launch, job: &ScriptJob, limit: Option<Duration>) -> Flow<Ending> {
+    fn run_in_checkout(
+        &self,
+        mut launch: Launch,
+        request: &ScriptJob,
+        limit: Option<Duration>,
+    ) -> StepResult<Ending> {
         let settings = &self.machine.settings;
-        let withholding = Withholding::from_agents(settings)?;
-        withholding.apply(&mut launch);
-        self.through_bash(&mut launch, &job.command, &withholding, settings.login_shell, OnError::Stop)?;
+        let filter = EnvironmentFilter::for_agents(settings)?;
+        filter.apply(&mut launch);
+        self.wrap_in_bash(&mut launch, &request.command, &filter, settings.login_shell, OnError::Stop)?;
         let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
         self.supervise_for(limit, &lock, &launch, INSTALL_BASH)
     }

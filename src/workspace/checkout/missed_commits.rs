@@ -1,4 +1,4 @@
-//! What a checkout has missed while the run went on elsewhere.
+//! The accepted commits that a checkout lacks, because the run went on in another clone.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use crate::git::{Commit, Objects, Scratch};
 use crate::model::{Checkout, CommitId, Line, Result, TreeId};
 use crate::workspace::history::{History, is_task};
 
-pub struct Arrears<'a> {
+pub struct MissedCommits<'a> {
     scratch: &'a Scratch,
     objects: &'a Objects,
     line: Line,
@@ -16,7 +16,7 @@ pub struct Arrears<'a> {
     missed: Vec<(Commit, TreeId)>,
 }
 
-impl<'a> Arrears<'a> {
+impl<'a> MissedCommits<'a> {
     pub fn of(scratch: &'a Scratch, objects: &'a Objects, line: &Line, published: &CommitId) -> Result<Self> {
         let mut missed = Vec::new();
         if *published != line.tip {
@@ -37,17 +37,17 @@ impl<'a> Arrears<'a> {
     }
 
     /// The tree from which `files` differ by just those edits of the user's that the line lacks.
-    pub fn common_ground(&self, checkout: &Checkout, files: &TreeId) -> Result<TreeId> {
-        let mut ground = self.objects.tree_of(&checkout.published)?;
+    pub fn merge_base(&self, checkout: &Checkout, files: &TreeId) -> Result<TreeId> {
+        let mut base = self.objects.tree_of(&checkout.published)?;
         if checkout.diverged {
-            ground = self.without_dropped_edits(&checkout.published, ground)?;
+            base = self.without_dropped_edits(&checkout.published, base)?;
         }
         if self.missed.is_empty() {
-            return Ok(ground);
+            return Ok(base);
         }
         // A version that the line has had came by a commit or a pull of Looper's work, and is no edit.
         let mut arrived = Vec::new();
-        for edit in self.objects.diff(&ground, files)? {
+        for edit in self.objects.diff(&base, files)? {
             for (commit, _) in &self.missed {
                 if self.objects.entry(&commit.tree, &edit.path)? == edit.new {
                     arrived.push((edit.path, edit.new));
@@ -55,7 +55,7 @@ impl<'a> Arrears<'a> {
                 }
             }
         }
-        self.objects.write_tree(Some(&ground), arrived)
+        self.objects.write_tree(Some(&base), arrived)
     }
 
     fn without_dropped_edits(&self, published: &CommitId, mut tree: TreeId) -> Result<TreeId> {

@@ -1,11 +1,11 @@
-//! Brings the user's edits into a run's line. They are merged by content, never by ancestry: the user's
-//! commit of Looper's files shares no history with Looper's commit of them.
+//! Brings the user's edits into a run's line, its chain of accepted commits. They are merged by content,
+//! never by ancestry: the user's commit of Looper's files shares no history with Looper's commit of them.
 
 use jiff::Timestamp;
 
-use super::missed_commits::Arrears;
+use super::missed_commits::MissedCommits;
 use super::reconcile::{Sides, reconcile};
-use super::targets::Survey;
+use super::targets::PublishTargets;
 use super::user_checkout::UserCheckout;
 use crate::model::{Attention, Checkout, CommitId, Line, Observation, Resolution, Result};
 use crate::workspace::history::History;
@@ -103,8 +103,8 @@ impl UserCheckout<'_> {
         let objects = scratch.objects();
         let (recorded, accepted) = (objects.tree_of(&checkout.published)?, objects.tree_of(&line.tip)?);
         let snapshot = self.snapshot(&Line { base: line.base.clone(), tip: checkout.published.clone() })?;
-        let arrears = Arrears::of(scratch, &objects, &line, &checkout.published)?;
-        let published = arrears.common_ground(&checkout, &snapshot.tree)?;
+        let missed = MissedCommits::of(scratch, &objects, &line, &checkout.published)?;
+        let published = missed.merge_base(&checkout, &snapshot.tree)?;
         let edits = objects.diff(&published, &snapshot.tree)?;
         let (mut edited, mut lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
 
@@ -115,7 +115,7 @@ impl UserCheckout<'_> {
             let merge = match reconcile(
                 scratch,
                 &History::of(&objects, &line)?,
-                &arrears,
+                &missed,
                 &sides,
                 &edits,
                 resolution,
@@ -147,8 +147,8 @@ impl UserCheckout<'_> {
                 Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head, diverged: false };
         }
         if let (Some(target), true) = (obstructed, edits.is_empty()) {
-            let survey = Survey::new(self, &published, &objects.tree_of(target)?)?;
-            if let Some(attention) = survey.obstruction(survey.targets.iter()) {
+            let planned = PublishTargets::new(self, &published, &objects.tree_of(target)?)?;
+            if let Some(attention) = planned.obstruction(planned.targets.iter()) {
                 return Ok(Observed::Held(attention));
             }
         }

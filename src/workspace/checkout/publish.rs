@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::targets::{Survey, Target, stamp_of};
+use super::targets::{PublishTargets, Target, stamp_of};
 use super::user_checkout::UserCheckout;
 use crate::git::{EntryKind, WorkTree};
 use crate::model::{Attention, CommitId, Context, PublishJob, PublishMode, Result, TreeId};
@@ -42,14 +42,14 @@ impl UserCheckout<'_> {
         let objects = self.work_tree.scratch.objects();
         let (from, to) = (objects.tree_of(&job.from.tip)?, objects.tree_of(&job.to)?);
         // Stamps come before the snapshot: a file whose stamp still matches later is the one that was read.
-        let survey = Survey::new(self, &from, &to)?;
+        let planned = PublishTargets::new(self, &from, &to)?;
         let edits = objects.diff(&from, &self.snapshot(&job.from)?.tree)?;
         if job.mode == PublishMode::Exact
             && edits.iter().any(|edit| !job.restless.contains(&edit.path.to_string()))
         {
             return Ok(Published::Outdated);
         }
-        let staged = self.stage(&to, &survey, staging)?;
+        let staged = self.stage(&to, &planned, staging)?;
         let edits: HashMap<_, _> = edits.into_iter().map(|edit| (edit.path, edit.new)).collect();
         let version = |target: &Target| match edits.get(&target.change.path) {
             Some(now) if *now == target.change.new => Version::New,
@@ -57,13 +57,14 @@ impl UserCheckout<'_> {
             None if is_written_unseen(target, &staged) => Version::New,
             None => Version::Old,
         };
-        let versions: Vec<_> = survey.targets.iter().map(version).collect();
-        let with =
-            |wanted| survey.targets.iter().zip(&versions).filter(move |(_, v)| **v == wanted).map(|(t, _)| t);
+        let versions: Vec<_> = planned.targets.iter().map(version).collect();
+        let with = |wanted| {
+            planned.targets.iter().zip(&versions).filter(move |(_, v)| **v == wanted).map(|(t, _)| t)
+        };
 
         if job.mode == PublishMode::Resume {
             for target in
-                survey.targets.iter().filter(|target| first_non_folder(self.root(), &target.file).is_none())
+                planned.targets.iter().filter(|target| first_non_folder(self.root(), &target.file).is_none())
             {
                 remove_leftover_file(&temporary_for(&target.file));
             }
@@ -75,7 +76,7 @@ impl UserCheckout<'_> {
         if outdated {
             return Ok(Published::Outdated);
         }
-        if let Some(attention) = survey.obstruction(with(Version::Old)) {
+        if let Some(attention) = planned.obstruction(with(Version::Old)) {
             return Ok(Published::Held(attention));
         }
 
@@ -97,11 +98,11 @@ impl UserCheckout<'_> {
     }
 
     /// Has git write the new files, so that its filters and line endings apply.
-    fn stage(&self, to: &TreeId, survey: &Survey, staging: &Path) -> Result<PathBuf> {
+    fn stage(&self, to: &TreeId, planned: &PublishTargets, staging: &Path) -> Result<PathBuf> {
         let files = staging.join("files");
         fs::create_dir_all(&files).cannot_at("create", &files)?;
         let work_tree = WorkTree::new(self.work_tree.scratch, &files, staging.join("index"));
-        let changes = survey.targets.iter().map(|target| &target.change);
+        let changes = planned.targets.iter().map(|target| &target.change);
         let paths: Vec<_> =
             changes.filter(|change| change.new.is_some()).map(|change| change.path.clone()).collect();
         if !paths.is_empty() {

@@ -2,7 +2,7 @@
 
 use bstr::BString;
 
-use super::missed_commits::Arrears;
+use super::missed_commits::MissedCommits;
 use crate::git::{Change, Scratch};
 use crate::model::{Attention, AttentionKind, CommitId, Resolution, Result, TreeId, text};
 use crate::workspace::history::History;
@@ -28,7 +28,7 @@ pub struct Reconciled {
 pub fn reconcile(
     scratch: &Scratch,
     history: &History,
-    arrears: &Arrears,
+    missed: &MissedCommits,
     sides: &Sides,
     edits: &[Change],
     resolution: Option<Resolution>,
@@ -61,7 +61,7 @@ pub fn reconcile(
         (Some(Resolution::Mine), conflicts) => {
             lost = undone.tasks.iter().map(|commit| commit.id.clone()).collect();
             let conflicts = conflicts.unwrap_or_default();
-            lost.extend(arrears.tasks_touching(&conflicts)?);
+            lost.extend(missed.tasks_touching(&conflicts)?);
             accepted = yield_paths(&accepted, &conflicts)?;
         }
     }

@@ -13,11 +13,11 @@ use crate::model::{Attention, AttentionKind, Problem, ProjectPath, Result, TreeI
 use crate::process::FileStamp;
 use crate::workspace::paths::{first_non_folder, on_disk};
 
-pub struct Survey {
+pub struct PublishTargets {
     root: PathBuf,
     pub targets: Vec<Target>,
     /// The files that the publication deletes. Known by inode, as a file system may ignore case.
-    leaving: HashSet<u64>,
+    deleted_inodes: HashSet<u64>,
     outside_sparse_checkout: HashSet<BString>,
 }
 
@@ -28,7 +28,7 @@ pub struct Target {
     pub stamp: Option<FileStamp>,
 }
 
-impl Survey {
+impl PublishTargets {
     pub fn new(checkout: &UserCheckout, from: &TreeId, to: &TreeId) -> Result<Self> {
         let root = checkout.root().to_owned();
         let mut targets = Vec::new();
@@ -53,10 +53,10 @@ impl Survey {
             }
         }
         let deleted = targets.iter().filter(|target| target.change.new.is_none());
-        let leaving = deleted.filter_map(|target| Some(target.stamp?.inode)).collect();
+        let deleted_inodes = deleted.filter_map(|target| Some(target.stamp?.inode)).collect();
         let outside = checkout.repository().indexed_only()?.outside_sparse_checkout;
         let outside_sparse_checkout = outside.into_iter().map(|(path, _)| path).collect();
-        Ok(Self { root, targets, leaving, outside_sparse_checkout })
+        Ok(Self { root, targets, deleted_inodes, outside_sparse_checkout })
     }
 
     /// Why these targets cannot be published yet.
@@ -102,7 +102,7 @@ impl Survey {
 
     fn in_the_way(&self, file: &Path) -> Option<PathBuf> {
         let start = first_non_folder(&self.root, file).unwrap_or(file);
-        let stays = |found: &Metadata| !found.is_dir() && !self.leaving.contains(&found.ino());
+        let stays = |found: &Metadata| !found.is_dir() && !self.deleted_inodes.contains(&found.ino());
         let mut pending = vec![start.to_owned()];
         while let Some(path) = pending.pop() {
             match path.symlink_metadata() {

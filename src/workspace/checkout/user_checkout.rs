@@ -29,7 +29,7 @@ impl<'a> UserCheckout<'a> {
         &self.work_tree.scratch.repository
     }
 
-    /// The directory's files, where `line` ends in what it last held.
+    /// A snapshot of the directory. The tip of `line` is the commit that was last published to it.
     pub fn snapshot(&self, line: &Line) -> Result<Snapshot> {
         let base = self.work_tree.scratch.objects().tree_of(&line.tip)?;
         take::take(&self.work_tree, &base, self.task_file, &UsersFiles { work_tree: &self.work_tree, line })

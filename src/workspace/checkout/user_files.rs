@@ -1,5 +1,5 @@
-//! Which of the user's files a snapshot may take. What they track is theirs to decide: it is taken even
-//! if it is ignored or looks like a secret. Everything else gets the benefit of no doubt.
+//! Which of the user's files a snapshot may take. What they track is taken even if it is ignored or looks
+//! like a secret. Any other file is left out if there is a doubt about it.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File};
@@ -14,7 +14,7 @@ use crate::model::{Context, Line, ProjectPath, Result, WithheldReason};
 use crate::workspace::history::History;
 use crate::workspace::paths::{has_file, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
-use crate::workspace::snapshot::take::{NewFiles, Screen, doubt};
+use crate::workspace::snapshot::take::{NewFiles, SnapshotRules, reason_to_withhold};
 
 pub struct UsersFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,
@@ -22,7 +22,7 @@ pub struct UsersFiles<'a> {
     pub line: &'a Line,
 }
 
-impl Screen for UsersFiles<'_> {
+impl SnapshotRules for UsersFiles<'_> {
     const IS_MOSTLY_UNCHANGED: bool = true;
 
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
@@ -41,7 +41,7 @@ impl Screen for UsersFiles<'_> {
                 !tracked.contains(path)
                     && (ignored.contains(path)
                         || included.lists(path)
-                        || doubt(self.root(), path.as_ref()).is_some())
+                        || reason_to_withhold(self.root(), path.as_ref()).is_some())
             });
         }
         Ok(changed)
@@ -51,16 +51,16 @@ impl Screen for UsersFiles<'_> {
         self.leave_out_own_output(new);
         self.leave_out_included(new)?;
         let exposed = self.exposed_by_agents(&new.safe)?;
-        new.doubtful.extend(
+        new.withheld.extend(
             new.safe
                 .extract_if(.., |path| exposed.contains(path))
                 .map(|path| (path, WithheldReason::Unignored)),
         );
-        if !new.doubtful.is_empty() {
+        if !new.withheld.is_empty() {
             let tracked = self.tracked()?;
             // A submodule is listed with a closing slash here, and without one in the index.
             let entry = |path: &BString| BString::from(path.trim_end_with(|c| c == '/'));
-            let trusted = new.doubtful.extract_if(.., |(path, _)| tracked.contains(&entry(path)));
+            let trusted = new.withheld.extract_if(.., |(path, _)| tracked.contains(&entry(path)));
             new.safe.extend(trusted.map(|(path, _)| entry(&path)));
         }
         let is_file =

@@ -12,7 +12,7 @@ use crate::workspace::paths::{holds, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
 use crate::workspace::snapshot::listing::Listing;
 use crate::workspace::snapshot::take;
-use crate::workspace::snapshot::take::{NewFiles, Screen, Snapshot};
+use crate::workspace::snapshot::take::{NewFiles, Snapshot, SnapshotRules};
 
 pub struct AgentsFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,
@@ -44,7 +44,7 @@ impl AgentsFiles<'_> {
     }
 }
 
-impl Screen for AgentsFiles<'_> {
+impl SnapshotRules for AgentsFiles<'_> {
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
         Ok(self.base.submodules().map(|(path, entry)| (path.clone(), *entry)).collect())
     }
@@ -76,7 +76,7 @@ impl Screen for AgentsFiles<'_> {
             self.copied.contains(path) && copy == original
         };
         let written = included.into_iter().filter(|path| !is_as_copied(path));
-        new.doubtful.extend(written.map(|path| (path, WithheldReason::Included)));
+        new.withheld.extend(written.map(|path| (path, WithheldReason::Included)));
         Ok(())
     }
 }

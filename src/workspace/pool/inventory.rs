@@ -36,7 +36,7 @@ impl Inventory {
             rules.add_line(None, &format!("/{path}")).map_err(io::Error::other)?;
         }
         let caches = rules.build().map_err(io::Error::other)?;
-        let items: HashMap<_, _> = survey(top, &caches)?.into_iter().collect();
+        let items: HashMap<_, _> = list_items(top, &caches)?.into_iter().collect();
         let mut git_indexes = HashMap::new();
         for path in items.keys().filter(|path| path.ends_with(".git/index") && path.is_file()) {
             git_indexes.insert(path.clone(), (fs::read(path)?, path.metadata()?.modified()?));
@@ -47,7 +47,7 @@ impl Inventory {
     /// Removes what has appeared since. Returns false if that is not enough.
     pub fn restore(&self) -> io::Result<bool> {
         let mut unchanged = 0;
-        for (path, item) in survey(&self.top, &self.caches)?.into_iter().rev() {
+        for (path, item) in list_items(&self.top, &self.caches)?.into_iter().rev() {
             match (self.items.get(&path), self.git_indexes.get(&path)) {
                 (Some(before), _) if *before == item => unchanged += 1,
                 (Some(_), Some((content, modified))) => {
@@ -71,7 +71,7 @@ impl Inventory {
 }
 
 /// Each folder comes before what it holds.
-fn survey(top: &Path, caches: &Gitignore) -> io::Result<Vec<(PathBuf, Item)>> {
+fn list_items(top: &Path, caches: &Gitignore) -> io::Result<Vec<(PathBuf, Item)>> {
     let is_cached = |entry: &DirEntry| caches.matched(entry.path(), entry.file_type().is_dir()).is_ignore();
     let entries = WalkDir::new(top).follow_root_links(false).into_iter();
     let item = |entry: walkdir::Result<DirEntry>| {

@@ -63,7 +63,7 @@ impl Submodule {
         let prefix = format!("{}/", self.path);
         let inside = keep.iter().filter_map(|path| ProjectPath::parse(path.as_ref().strip_prefix(&prefix)?));
         work_tree.clean(&inside.collect::<Vec<_>>())?;
-        work_tree.create_light_repository(&self.commit)?;
+        work_tree.create_git_dir(&self.commit)?;
         listing.accept_as_checked_out(&work_tree)
     }
 

@@ -44,7 +44,7 @@ pub struct Workspace<'a> {
     /// It was prepared in an empty folder.
     pub is_fresh: bool,
     /// The copies of the user's local files are removed after this use, as on a machine that is not theirs.
-    pub takes_copies_away: bool,
+    pub removes_included_files: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl<'a> Workspace<'a> {
         files: &TreeId,
         caching: Caching,
     ) -> Result<Self> {
-        let mut workspace = Self::as_it_is(scratch, slot);
+        let mut workspace = Self::open_unchanged(scratch, slot);
         workspace.cache = workspace.renew(head, files, caching)?;
         Ok(workspace)
     }
@@ -99,7 +99,7 @@ impl<'a> Workspace<'a> {
         if head_tree != *files {
             self.work_tree.load(&head_tree)?;
         }
-        self.work_tree.create_light_repository(head)?;
+        self.work_tree.create_git_dir(head)?;
         self.work_tree.exclude(&copied)?;
         if head_tree == *files {
             listing.accept_as_checked_out(&self.work_tree)?;
@@ -107,8 +107,8 @@ impl<'a> Workspace<'a> {
         Ok(cache)
     }
 
-    /// With whatever its last user left.
-    pub fn as_it_is(scratch: &'a Scratch, slot: Slot) -> Self {
+    /// Opens it with whatever files its last user left.
+    pub fn open_unchanged(scratch: &'a Scratch, slot: Slot) -> Self {
         // Tools derive package and container names from the folder's name.
         let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
         let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
@@ -119,7 +119,7 @@ impl<'a> Workspace<'a> {
             submodules: Vec::new(),
             cache: Cache::Cold,
             is_fresh: false,
-            takes_copies_away: false,
+            removes_included_files: false,
         }
     }
 
@@ -209,7 +209,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// Turns the nested repositories among `withheld` into plain folders. Returns whether there were any.
-    pub fn dissolve(&self, withheld: &[Withheld]) -> bool {
+    pub fn flatten_nested_repositories(&self, withheld: &[Withheld]) -> bool {
         let nested = withheld
             .iter()
             .filter(|file| file.reason == WithheldReason::NestedRepository && file.path.ends_with('/'));
@@ -234,7 +234,7 @@ impl<'a> Workspace<'a> {
         Ok(record.split_str("\0").map(BString::from).collect())
     }
 
-    /// Never through a link that a command has left on the way.
+    /// Removes a path in the workspace, unless a command has replaced a folder above it with a link.
     pub fn remove(&self, path: &Path) {
         if first_non_folder(self.path(), path).is_none() {
             remove_tree(path).log_error("remove a copy of a user's file");
@@ -247,14 +247,14 @@ impl<'a> Workspace<'a> {
     }
 
     /// Returns false if only [`Workspace::renew`] can undo what has happened since.
-    pub fn go_back_to(&self, inventory: &Inventory) -> bool {
+    pub fn restore(&self, inventory: &Inventory) -> bool {
         self.clear_surroundings().and_then(|()| inventory.restore()).unwrap_or(false)
     }
 }
 
 impl Drop for Workspace<'_> {
     fn drop(&mut self) {
-        if self.takes_copies_away {
+        if self.removes_included_files {
             let copies = self.copied_paths().into_iter().flatten().filter(|path| !path.is_empty());
             copies.for_each(|path| self.remove(&on_disk(self.path(), &path)));
         }

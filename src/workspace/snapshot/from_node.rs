@@ -1,4 +1,5 @@
-//! Holds a tree that a node has made to the rules of a snapshot. The node has applied them too, but is not taken at its word.
+//! Applies the rules of a snapshot to a tree that a node has made. The node has applied them too, but is not
+//! trusted.
 
 use bstr::ByteSlice;
 
@@ -8,7 +9,7 @@ use crate::git::{Change, EntryKind, Objects, Scratch};
 use crate::model::secrets::{is_secret_file, starts_like_a_secret};
 use crate::model::{Problem, ProjectPath, Result, TreeId, WithheldReason, stays_inside, text};
 
-pub fn screen_foreign(
+pub fn snapshot_from_node(
     scratch: &Scratch,
     base: &TreeId,
     tree: &TreeId,
@@ -17,7 +18,7 @@ pub fn screen_foreign(
     let (objects, mut included) = (scratch.objects(), IncludeRules::of(&scratch.repository));
     let (mut taken, mut withheld) = (Vec::new(), Vec::new());
     for change in objects.diff(base, tree)?.into_iter().filter(|change| change.path != task_file.as_ref()) {
-        match doubt(&objects, &mut included, &change)? {
+        match reason_to_withhold(&objects, &mut included, &change)? {
             Some(reason) => withheld.push((change.path, reason)),
             None => taken.push((change.path, change.new)),
         }
@@ -31,7 +32,11 @@ pub fn screen_foreign(
     Ok(snapshot)
 }
 
-fn doubt(objects: &Objects, included: &mut IncludeRules, change: &Change) -> Result<Option<WithheldReason>> {
+fn reason_to_withhold(
+    objects: &Objects,
+    included: &mut IncludeRules,
+    change: &Change,
+) -> Result<Option<WithheldReason>> {
     if [change.old, change.new].iter().flatten().any(|entry| entry.kind == EntryKind::Commit) {
         return Ok(Some(WithheldReason::Submodule));
     }

@@ -67,7 +67,7 @@ fn included_files(repository: &Repository) -> Result<Vec<BString>> {
 
 fn included_beside(repository: &Repository, listing: &Listing) -> Result<Vec<BString>> {
     let has_list = |folder: &[u8]| on_disk(&repository.root, folder).join(INCLUDE_FILE).exists();
-    // The last question is the masker's too, so nothing is copied that it does not know of.
+    // `included_variables` makes the same test, so no file is copied whose secrets would not be masked.
     if has_list(b"")
         || (listing.folders().into_iter().any(has_list) && repository.has_file_named(INCLUDE_FILE)?)
     {

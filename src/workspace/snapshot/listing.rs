@@ -73,8 +73,8 @@ impl Listing {
         let below = self.folders().into_iter().map(|folder| on_disk(top, folder));
         for folder in std::iter::once(top.to_owned()).chain(below) {
             let is_folder = folder.symlink_metadata().is_ok_and(|found| found.is_dir());
-            let doomed: PathBuf = if is_folder { folder.join(".git") } else { folder };
-            remove_tree(&doomed).cannot_at("clear", &doomed)?;
+            let to_remove: PathBuf = if is_folder { folder.join(".git") } else { folder };
+            remove_tree(&to_remove).cannot_at("clear", &to_remove)?;
         }
         std::fs::create_dir_all(top).cannot_at("prepare", top)?;
         work_tree.check_out(&self.tree)

@@ -49,19 +49,19 @@ impl Snapshot {
 #[derive(Default)]
 pub struct NewFiles {
     pub safe: Vec<BString>,
-    pub doubtful: Vec<(BString, WithheldReason)>,
+    pub withheld: Vec<(BString, WithheldReason)>,
 }
 
 impl NewFiles {
     pub fn take_out(&mut self, mut is_wanted: impl FnMut(&BString) -> bool) -> Vec<BString> {
         let mut taken: Vec<_> = self.safe.extract_if(.., |path| is_wanted(path)).collect();
-        taken.extend(self.doubtful.extract_if(.., |(path, _)| is_wanted(path)).map(|(path, _)| path));
+        taken.extend(self.withheld.extract_if(.., |(path, _)| is_wanted(path)).map(|(path, _)| path));
         taken
     }
 }
 
 /// The rules that differ between the user's directory and a workspace.
-pub trait Screen {
+pub trait SnapshotRules {
     /// Entries that the tree gets whatever is at their paths.
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>>;
 
@@ -78,7 +78,7 @@ pub trait Screen {
         true
     }
 
-    /// Has the last word on new files.
+    /// Makes the final choice of which new files are stored, and which are withheld.
     fn choose(&self, new: &mut NewFiles) -> Result<()>;
 }
 
@@ -87,28 +87,28 @@ pub fn take(
     work_tree: &WorkTree,
     base: &TreeId,
     task_file: &ProjectPath,
-    screen: &impl Screen,
+    rules: &impl SnapshotRules,
 ) -> Result<Snapshot> {
     let once = || {
         // Starting from the base each time forgets build output that has since been ignored.
         work_tree.load(base)?;
         let mut new = NewFiles::default();
-        for path in take_edits(work_tree, task_file, screen)? {
+        for path in take_edits(work_tree, task_file, rules)? {
             if path == task_file.as_ref() || is_temporary(path.as_ref()) {
                 continue;
             }
-            match doubt(&work_tree.directory, path.as_ref()) {
-                Some(reason) => new.doubtful.push((path, reason)),
+            match reason_to_withhold(&work_tree.directory, path.as_ref()) {
+                Some(reason) => new.withheld.push((path, reason)),
                 None => new.safe.push(path),
             }
         }
         admit_lfs_files(work_tree, &mut new)?;
-        screen.choose(&mut new)?;
+        rules.choose(&mut new)?;
         work_tree.add(&new.safe)?;
-        Ok((work_tree.write_tree()?, new.doubtful))
+        Ok((work_tree.write_tree()?, new.withheld))
     };
     // Git gives up on a file that changes or vanishes while it is being read.
-    let (mut tree, doubtful) = once().or_else(|_: crate::model::Problem| once()).or_else(|_| once())?;
+    let (mut tree, withheld) = once().or_else(|_: crate::model::Problem| once()).or_else(|_| once())?;
 
     let objects = work_tree.scratch.objects();
     // A file that was committed against its attributes would be converted, although nobody has touched it.
@@ -125,13 +125,17 @@ pub fn take(
             objects.write_tree(Some(&tree), as_before.into_iter().map(|change| (change.path, change.old)))?;
     }
     let mut snapshot = Snapshot { tree, withheld: Vec::new() };
-    snapshot.withhold(doubtful);
+    snapshot.withhold(withheld);
     Ok(snapshot)
 }
 
 /// Puts the changes to known files into the index, and returns the files that it does not know.
-fn take_edits<S: Screen>(work_tree: &WorkTree, task_file: &ProjectPath, screen: &S) -> Result<Vec<BString>> {
-    let given = screen.not_read_from_disk()?;
+fn take_edits<S: SnapshotRules>(
+    work_tree: &WorkTree,
+    task_file: &ProjectPath,
+    rules: &S,
+) -> Result<Vec<BString>> {
+    let given = rules.not_read_from_disk()?;
     if S::IS_MOSTLY_UNCHANGED {
         work_tree.refresh()?;
         let differences = work_tree.differences()?.into_iter().filter(|(_, path)| path != task_file.as_ref());
@@ -144,10 +148,10 @@ fn take_edits<S: Screen>(work_tree: &WorkTree, task_file: &ProjectPath, screen: 
         {
             return Ok(new);
         }
-        work_tree.forget(&screen.no_longer_tracked(changed)?)?;
+        work_tree.forget(&rules.no_longer_tracked(changed)?)?;
     }
     update_tracked(work_tree, &given)?;
-    if screen.may_have_new_files() { work_tree.untracked() } else { Ok(Vec::new()) }
+    if rules.may_have_new_files() { work_tree.untracked() } else { Ok(Vec::new()) }
 }
 
 fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()> {
@@ -166,11 +170,11 @@ fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()
 
 /// Size is no reason to withhold a file of which history gets only a pointer.
 fn admit_lfs_files(work_tree: &WorkTree, new: &mut NewFiles) -> Result<()> {
-    let huge = new.doubtful.iter().filter(|(_, reason)| *reason == WithheldReason::Huge);
+    let huge = new.withheld.iter().filter(|(_, reason)| *reason == WithheldReason::Huge);
     for path in work_tree.stored_in_lfs(&huge.map(|(path, _)| path.clone()).collect::<Vec<_>>())? {
-        new.doubtful.retain(|(other, _)| *other != path);
+        new.withheld.retain(|(other, _)| *other != path);
         if looks_like_a_secret(&path.to_str_lossy(), &on_disk(&work_tree.directory, &path)) {
-            new.doubtful.push((path, WithheldReason::Secret));
+            new.withheld.push((path, WithheldReason::Secret));
         } else {
             new.safe.push(path);
         }
@@ -182,7 +186,7 @@ fn is_temporary(path: &BStr) -> bool {
     path.rsplit_str("/").next().is_some_and(|name| name.starts_with_str(TEMPORARY_PREFIX))
 }
 
-pub fn doubt(root: &Path, path: &BStr) -> Option<WithheldReason> {
+pub fn reason_to_withhold(root: &Path, path: &BStr) -> Option<WithheldReason> {
     if path.ends_with(b"/") {
         return Some(WithheldReason::NestedRepository);
     }

@@ -10,14 +10,16 @@ use crate::model::text;
 const OUTPUT_LINES: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub struct Passage {
-    pub kind: PassageKind,
+#[schemars(rename = "Passage")]
+pub struct LogEntry {
+    pub kind: LogEntryKind,
     pub text: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum PassageKind {
+#[schemars(rename = "PassageKind")]
+pub enum LogEntryKind {
     /// The agent's words, or a line that is no event of a known CLI.
     Text,
     Tool,
@@ -25,9 +27,9 @@ pub enum PassageKind {
     Error,
 }
 
-impl Passage {
+impl LogEntry {
     /// Empty unless `value` is some text.
-    pub(super) fn of(kind: PassageKind, value: &Value) -> Vec<Self> {
+    pub(super) fn of(kind: LogEntryKind, value: &Value) -> Vec<Self> {
         Vec::from_iter(
             value
                 .as_str()
@@ -38,18 +40,18 @@ impl Passage {
 
     /// A call of a tool, by the argument that says most.
     pub(super) fn tool(name: &Value, input: &Value) -> Vec<Self> {
-        let telling = ["command", "file_path", "filePath", "path", "pattern"]
+        let main_argument = ["command", "file_path", "filePath", "path", "pattern"]
             .iter()
             .find_map(|key| input[key].as_str());
-        let detail = telling.map_or_else(|| text::headline(&input.to_string()), str::to_owned);
-        vec![Self { kind: PassageKind::Tool, text: format!("{} {detail}", name.as_str().unwrap_or("tool")) }]
+        let detail = main_argument.map_or_else(|| text::headline(&input.to_string()), str::to_owned);
+        vec![Self { kind: LogEntryKind::Tool, text: format!("{} {detail}", name.as_str().unwrap_or("tool")) }]
     }
 
     /// A line each, with nothing left that could steer a terminal.
     pub(super) fn into_lines(self) -> Vec<Self> {
         let mut lines: Vec<_> = self.text.split('\n').map(text::as_shown).collect();
         lines.pop_if(|last| last.is_empty() && self.text.ends_with('\n'));
-        if self.kind == PassageKind::Output && lines.len() > OUTPUT_LINES {
+        if self.kind == LogEntryKind::Output && lines.len() > OUTPUT_LINES {
             let left_out = lines.drain(OUTPUT_LINES / 2..=lines.len() - OUTPUT_LINES / 2).count();
             lines.insert(OUTPUT_LINES / 2, format!("… {left_out} more lines"));
         }
@@ -58,13 +60,13 @@ impl Passage {
 }
 
 /// The marks tell the kinds apart without colour.
-impl std::fmt::Display for Passage {
+impl std::fmt::Display for LogEntry {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         let mark = match self.kind {
-            PassageKind::Text => "",
-            PassageKind::Tool => "$ ",
-            PassageKind::Output => "  ",
-            PassageKind::Error => "! ",
+            LogEntryKind::Text => "",
+            LogEntryKind::Tool => "$ ",
+            LogEntryKind::Output => "  ",
+            LogEntryKind::Error => "! ",
         };
         write!(f, "{mark}{}", self.text)
     }
