@@ -5,9 +5,13 @@
 //! This is for an agent's slips, not its tricks. Whatever is in doubt counts as having no flaw.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use brush_parser::ast::{self, AndOr, CommandPrefixOrSuffixItem as Item, CompoundCommand as Compound};
 use brush_parser::{ParserOptions, Token, parse_tokens, uncached_tokenize_str, unquote_str};
+use regex::Regex;
+
+use super::text::constant_regex;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CheckFlaw {
@@ -275,11 +279,10 @@ fn set(options: &[String]) -> Step {
 /// Absent if it is no valid Bash, or is past a limit.
 fn parse(text: &str) -> Option<ast::Program> {
     let expansions = ["$(", "${", "$["].iter().map(|start| text.matches(start).count()).sum::<usize>();
-    // The tokenizer can loop for ever, or panic, on a here-document that is cut off.
-    let has_here_document = text.replace("\\\n", "").replace("<<<", "").contains("<<");
-    if text.len() > MOST_BYTES || expansions > MOST_EXPANSIONS || has_here_document {
+    if text.len() > MOST_BYTES || expansions > MOST_EXPANSIONS {
         return None;
     }
+    let text = &without_here_documents(text)?;
     let options = ParserOptions::default();
     let tokens = uncached_tokenize_str(text, &options.tokenizer_options()).ok()?;
     // The parser panics on a file descriptor that does not fit its type.
@@ -289,10 +292,28 @@ fn parse(text: &str) -> Option<ast::Program> {
             && word.parse::<i32>().is_err()
             && pair[1].to_str().starts_with(['<', '>'])
     };
-    if tokens.len() > MOST_TOKENS || is_too_deep(&tokens) || tokens.windows(2).any(is_huge_descriptor) {
-        return None;
+    // It takes exponential time over a word that starts like `name[` and goes on nesting.
+    let is_nested_index = |word: &str| {
+        word.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_').starts_with('[')
+            && word.matches(['[', '(', '{']).count() > 3
+    };
+    let is_unsafe =
+        tokens.windows(2).any(is_huge_descriptor) || tokens.iter().map(Token::to_str).any(is_nested_index);
+    (tokens.len() <= MOST_TOKENS && !is_unsafe && !is_too_deep(&tokens))
+        .then(|| parse_tokens(&tokens, &options).ok())?
+}
+
+/// The tokenizer can loop for ever on a here-document, so it never gets one. Absent if one is not plain.
+fn without_here_documents(text: &str) -> Option<String> {
+    static START: LazyLock<Regex> = LazyLock::new(|| constant_regex(r#"([^<])<<-? ?['"]?(\w+)['"]?"#));
+    let (mut lines, mut kept) = (text.lines(), String::new());
+    while let Some(line) = lines.next() {
+        if let Some(start) = START.captures(line) {
+            lines.find(|line| line.trim_start() == &start[2])?;
+        }
+        kept.extend([&START.replace(line, "$1 </dev/null"), "\n"]);
     }
-    parse_tokens(&tokens, &options).ok()
+    (!kept.replace("\\\n", "").replace(" <<< ", "").contains("<<")).then_some(kept)
 }
 
 /// It may overestimate the depth, and never underestimates it.
@@ -463,7 +484,9 @@ mod tests {
     #[test]
     fn text_that_does_not_parse_or_is_past_a_limit_has_no_flaw() {
         assert_all(None, "x || ¦ echo 'open ¦ if true ¦ 99999999999>f ¦ x <<'' ¦ x <<END ¦ $(x <<END");
-        for start in ["(", "$(", "${", "{ ", "! ", "if ", "case x in a) ", "{ echo }; ", "[[ ( ", "\"$(')'"] {
+        for start in
+            ["(", "$(", "${", "{ ", "! ", "if ", "case x in a) ", "{ echo }; ", "[[ ( ", "a[$'", "\"$(')'"]
+        {
             for depth in [7, 30, 250, 100_000] {
                 assert_eq!(flaw_in_check(&format!("{}x", start.repeat(depth))), None, "{start}");
             }

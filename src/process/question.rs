@@ -19,7 +19,7 @@ pub struct Answer {
 
 /// Absent if it cannot be started, or does not answer in time. It does not get the variables in `without`.
 pub fn ask(program: &Path, arguments: &[&str], without: &[&str]) -> Option<Answer> {
-    let (mut output, mut environment) = (tempfile::tempfile().ok()?, super::child_environment());
+    let (mut output, mut environment) = (tempfile::tempfile().ok()?, super::environment::child_environment());
     environment.retain(|name, _| !without.iter().any(|unwanted| name == unwanted));
     let mut command = Command::new(program);
     command.args(arguments).env_clear().envs(environment).process_group(0).stdin(Stdio::null());

@@ -25,7 +25,7 @@ pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {
         return Ok("/proc/self/exe".into());
     }
     let copy = runtime.join("guardian");
-    super::remove_tree(&copy)?;
+    super::cleanup::remove_tree(&copy)?;
     std::fs::copy(std::env::current_exe()?, &copy)?;
     Ok(copy)
 }
