@@ -29,7 +29,8 @@ fn a_report_that_hangs_is_given_up() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "echo $CALL > A.txt; echo 'No JSON here.'").on("report", HANG);
     project.once(&LIMIT).code(2).says("timeout");
-    assert!((1..=6).contains(&project.count("report A")), "{:?}", project.calls());
+    assert_eq!(project.count("report A"), project.count("work A"), "each one costs the task a repair");
+    assert_eq!(project.statuses(), ["blocked"]);
 }
 
 #[test]
@@ -39,6 +40,6 @@ fn a_schedule_s_question_that_hangs_fails_that_run() {
     project.add_job("question", &["--after", "0.1s", "--ask", "Is all well?"]);
     let _looper = project.start(&LIMIT);
     project.await_event("timeout");
-    project.await_event("Complete");
+    project.await_event("The run is complete");
     assert_eq!(project.calls().iter().filter(|call| call.starts_with("ask")).count(), 1);
 }

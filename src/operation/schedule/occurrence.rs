@@ -1,7 +1,6 @@
 //! What a schedule's terms add to an operation, and a schedule's shell command.
 
 use std::fs::{self};
-use std::io::Read;
 
 use crate::agent::ScheduleInputs;
 use crate::model::{
