@@ -24,7 +24,9 @@ pub struct Settings {
 }
 
 #[derive(Debug, Default)]
-pub struct Cached<T>(Mutex<Option<(Instant, Vec<Option<FileStamp>>, T)>>);
+pub struct Cached<T>(Mutex<Option<(Instant, Stamps, T)>>);
+
+type Stamps = Vec<Option<FileStamp>>;
 
 impl<T: Clone> Cached<T> {
     /// Calls `ask` unless the `files` behind the last answer are unchanged. They are stamped before git is
