@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use super::log_entry::LogEntry;
-use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem};
+use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem, Result};
 
 /// An adapter is made for each call, and keeps what it has read so far.
 pub trait Adapter {

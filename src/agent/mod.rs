@@ -17,7 +17,7 @@ mod transcript;
 mod zcode;
 
 pub use self::adapter::{AgentError, Answer, Call, Invocation, Login, ProcessEnd, Transport};
-pub use self::log_entry::{LogEntry as Passage, LogEntryKind as PassageKind};
+pub use self::log_entry::{LogEntry, LogEntryKind};
 pub use self::prices::estimate;
 pub use self::prompt::{PromptBuilder, PromptInputs, Requirement, ScheduleInputs};
 pub use self::registry::{interactive, invocation, login, names, prepare_state};

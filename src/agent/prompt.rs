@@ -9,8 +9,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
-    CommandFailure, ConsultJob, Context, Deed, Document, Finding, Occurrence, OperationKind, PlanJob,
-    ProjectPath, Result, ReviewJob, WorkJob,
+    BlockedTasks, CommandFailure, Context, Document, Finding, OperationKind, PlanRequest, ProjectPath,
+    Result, ReviewRequest, ScheduleAction, ScheduledTask, WorkRequest,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -50,7 +50,7 @@ pub struct PromptInputs {
 
 /// What a schedule adds to the prompt of its task.
 pub struct ScheduleInputs {
-    pub occurrence: Occurrence,
+    pub scheduled: ScheduledTask,
     /// Its progress file and included files, each with its content if it exists.
     pub files: Vec<(ProjectPath, Option<Vec<u8>>)>,
     pub summaries: Vec<String>,
@@ -65,23 +65,23 @@ pub struct Requirement {
 
 impl PromptBuilder<'_> {
     /// `backlog` is the text of the task file, where there is one.
-    pub fn plan(&self, job: &PlanJob, documents: &[String], backlog: Option<&str>) -> Result<String> {
+    pub fn plan(&self, request: &PlanRequest, documents: &[String], backlog: Option<&str>) -> Result<String> {
         const DOCUMENTS_NAMED: usize = 12;
         let backlog = backlog
             .map(|text| self.attach("backlog.json", text.as_bytes(), INLINE_FOR_PLANNER))
             .transpose()?;
-        let to_plan = serde_json::to_vec(&job.to_plan).cannot("list the tasks")?;
+        let to_plan = serde_json::to_vec(&request.to_plan).cannot("list the tasks")?;
         let to_plan = self.attach("tasks-to-plan.json", &to_plan, INLINE_FOR_PLANNER)?;
         let documents = &documents[..documents.len().min(DOCUMENTS_NAMED)];
-        let import = job
+        let import = request
             .import
             .as_ref()
             .map(|import| self.attach("import.md", import.text.as_bytes(), INLINE))
             .transpose()?;
-        let guidance = self.guidance(&job.notes)?;
-        let validation = job.backlog.as_ref().map_or("", |brief| &brief.purpose.validation);
+        let guidance = self.guidance(&request.notes)?;
+        let validation = request.backlog.as_ref().map_or("", |brief| &brief.purpose.validation);
         let validation = self.unless_empty("validation.md", validation, INLINE_FOR_PLANNER)?;
-        self.render( OperationKind::Plan, context! { job => Serde(job), documents => Serde(documents), backlog, to_plan, import, guidance, validation },
+        self.render( OperationKind::Plan, context! { request => Serde(request), documents => Serde(documents), backlog, to_plan, import, guidance, validation },
         )
     }
 
@@ -89,35 +89,36 @@ impl PromptBuilder<'_> {
     pub fn attempt(
         &self,
         role: OperationKind,
-        job: &WorkJob,
+        request: &WorkRequest,
         task: &str,
         inputs: &PromptInputs,
     ) -> Result<String> {
-        let notes =
-            (!job.purpose.other.is_empty()).then(|| serde_json::to_vec(&job.purpose.other)).transpose();
+        let notes = (!request.purpose.other.is_empty())
+            .then(|| serde_json::to_vec(&request.purpose.other))
+            .transpose();
         let notes = notes.cannot("encode the backlog's notes")?;
         let values = context! {
-            job => Serde(job),
+            request => Serde(request),
             task => self.attach("task.json", task.as_bytes(), INLINE)?,
             notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
-            failure => job.setback.as_ref().map(|setback| setback.failure.to_string()),
+            failure => request.last_failure.as_ref().map(|last_failure| last_failure.failure.to_string()),
             failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             conflicts => Serde(&inputs.conflicts),
             schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
-            document => self.unless_empty("plan.md", &job.purpose.document, INLINE / 2)?,
+            document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
             patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
-            guidance => self.guidance(&job.notes)?,
-            history => self.list("findings.json", &job.history)?,
-            red_base => job.red_base.as_ref().map(|setback| setback.failure.to_string()),
+            guidance => self.guidance(&request.notes)?,
+            history => self.list("findings.json", &request.history)?,
+            red_base => request.red_base.as_ref().map(|last_failure| last_failure.failure.to_string()),
             red_base_log => inputs.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
-            withheld => job.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
+            withheld => request.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
             failed_setup => self.failed_setup(inputs)?,
         };
         let prompt = self.render(role, values)?;
         // An agent takes a slash command only at the very start. A repair is not to run it again.
-        Ok(match inputs.schedule_inputs.as_ref().map(|schedule_inputs| &schedule_inputs.occurrence.action) {
-            Some(Deed::Prompt { text })
-                if text.starts_with('/') && role == OperationKind::Work && job.setback.is_none() =>
+        Ok(match inputs.schedule_inputs.as_ref().map(|schedule_inputs| &schedule_inputs.scheduled.action) {
+            Some(ScheduleAction::Prompt { text })
+                if text.starts_with('/') && role == OperationKind::Work && request.last_failure.is_none() =>
             {
                 format!("{text}\n\n{prompt}")
             }
@@ -125,7 +126,7 @@ impl PromptBuilder<'_> {
         })
     }
 
-    fn schedule(&self, ScheduleInputs { occurrence, files, summaries }: &ScheduleInputs) -> Result<Value> {
+    fn schedule(&self, ScheduleInputs { scheduled, files, summaries }: &ScheduleInputs) -> Result<Value> {
         /// No longer than "please go on with the next thing", in any language.
         const TERSE: usize = 40;
         let file = |(index, (path, content)): (usize, &(ProjectPath, Option<Vec<u8>>))| {
@@ -134,14 +135,14 @@ impl PromptBuilder<'_> {
             });
             Ok(context! { path => path.as_ref(), content => content.transpose()? })
         };
-        let items = if occurrence.items.is_empty() {
+        let items = if scheduled.items.is_empty() {
             String::new()
         } else {
-            format!("{:#}", serde_json::json!(occurrence.items))
+            format!("{:#}", serde_json::json!(scheduled.items))
         };
         Ok(context! {
-        terms => Serde(&occurrence.terms),
-        is_terse => matches!(&occurrence.action, Deed::Prompt { text } if text.chars().count() <= TERSE && !text.starts_with('/')),
+        terms => Serde(&scheduled.options),
+        is_terse => matches!(&scheduled.action, ScheduleAction::Prompt { text } if text.chars().count() <= TERSE && !text.starts_with('/')),
         items => self.unless_empty("items.json", &items, INLINE)?,
         summaries => self.unless_empty("summaries.txt", &summaries.join("\n\n"), INLINE)?,
         files => files.iter().enumerate().map(file).collect::<Result<Vec<_>>>()?,
@@ -150,8 +151,7 @@ impl PromptBuilder<'_> {
 
     pub fn review(
         &self,
-        kind: OperationKind,
-        job: &ReviewJob,
+        request: &ReviewRequest,
         backlog: &str,
         requirements: &[Requirement],
         inputs: &PromptInputs,
@@ -167,28 +167,29 @@ impl PromptBuilder<'_> {
             let content = self.attach(
                 &format!("import-{}.md", index + 1),
                 import.text.as_bytes(),
-                INLINE / job.imports.len(),
+                INLINE / request.imports.len(),
             )?;
             Ok(context! { path => &import.name, edited_by_agents => false, content })
         };
-        shown.extend(job.imports.iter().enumerate().map(import).collect::<Result<Vec<_>>>()?);
+        shown.extend(request.imports.iter().enumerate().map(import).collect::<Result<Vec<_>>>()?);
         let values = context! {
-            job => Serde(job),
+            request => Serde(request),
             requirements => shown,
-            criteria => self.unless_empty("criteria.md", job.criteria.as_ref().map_or("", |criteria| &criteria.text), INLINE)?,
+            criteria => self.unless_empty("criteria.md", request.criteria.as_ref().map_or("", |criteria| &criteria.text), INLINE)?,
             backlog => self.attach("backlog.json", backlog.as_bytes(), INLINE / 2)?,
-            leads => self.list("leads.json", &job.leads)?,
-            guidance => self.guidance(&job.notes)?,
-            interim => kind == OperationKind::InterimReview,
+            leads => self.list("leads.json", &request.leads)?,
+            guidance => self.guidance(&request.notes)?,
+            interim => request.is_interim,
             failed_setup => self.failed_setup(inputs)?,
         };
         self.render(OperationKind::Review, values)
     }
 
-    pub fn consult(&self, job: &ConsultJob) -> Result<String> {
-        let cases = serde_json::to_vec_pretty(&job.cases).cannot("encode the blocked tasks")?;
-        let (cases, guidance) = (self.attach("blocked.json", &cases, INLINE)?, self.guidance(&job.notes)?);
-        self.render(OperationKind::Consult, context! { job => Serde(job), cases, guidance })
+    pub fn blocked_tasks(&self, request: &BlockedTasks) -> Result<String> {
+        let cases = serde_json::to_vec_pretty(&request.cases).cannot("encode the blocked tasks")?;
+        let (cases, guidance) =
+            (self.attach("blocked.json", &cases, INLINE)?, self.guidance(&request.notes)?);
+        self.render(OperationKind::Consult, context! { request => Serde(request), cases, guidance })
     }
 
     fn guidance(&self, notes: &[String]) -> Result<Option<Value>> {

@@ -31,7 +31,7 @@ pub fn adapter(name: &str) -> Option<Box<dyn Adapter>> {
 }
 
 pub fn interactive(agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
-    adapter(agent.name)?.interactive(agent, message)
+    adapter(agent.name.as_ref())?.interactive(agent, message)
 }
 
 pub fn login(name: &str) -> Login {
@@ -40,7 +40,7 @@ pub fn login(name: &str) -> Login {
 
 pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
     match agent {
-        AgentChoice::BuiltIn(agent) => adapter(agent.name)
+        AgentChoice::BuiltIn(agent) => adapter(agent.name.as_ref())
             .ok_or_else(|| {
                 Problem::new(format!("there is no agent {}", agent.name), "Choose one with --agent.")
             })?
@@ -52,7 +52,7 @@ pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
 /// Creates the agent's own folders, which a sandbox could not. A command has those of the CLIs that it names.
 pub fn prepare_state(agent: &AgentChoice) -> Vec<PathBuf> {
     let adapters: Vec<_> = match agent {
-        AgentChoice::BuiltIn(agent) => adapter(agent.name).into_iter().collect(),
+        AgentChoice::BuiltIn(agent) => adapter(agent.name.as_ref()).into_iter().collect(),
         AgentChoice::Command(text) => text
             .split_whitespace()
             .filter_map(|word| adapter(Path::new(word).file_name()?.to_str()?))

@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Deserializer, Value, json};
 
 use crate::model::secrets::{MASK, Masker};
-use crate::model::{Advice, AskReply, Diagnosis, Plan, Review, WorkReply};
+use crate::model::{AskReply, Diagnosis, Plan, Result, Review, WorkReply};
 
 pub trait Reply: DeserializeOwned + JsonSchema {
     /// Fields may be left out, but an object with none of these is some other JSON, such as an error.
@@ -46,14 +46,6 @@ impl Reply for WorkReply {
 }
 
 impl Reply for Diagnosis {
-    const IDENTIFYING_FIELDS: &[&str] = &["verdict"];
-
-    fn validate(&self) -> Result<(), String> {
-        runnable([&self.setup, &self.verify])
-    }
-}
-
-impl Reply for Advice {
     const IDENTIFYING_FIELDS: &[&str] = &["verdict"];
 
     fn validate(&self) -> Result<(), String> {

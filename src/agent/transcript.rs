@@ -55,7 +55,7 @@ impl OutputSummary {
 impl Transcript {
     pub fn new(agent: &AgentChoice) -> Self {
         let adapters = match agent {
-            AgentChoice::BuiltIn(agent) => registry::adapter(agent.name).into_iter().collect(),
+            AgentChoice::BuiltIn(agent) => registry::adapter(agent.name.as_ref()).into_iter().collect(),
             AgentChoice::Command(_) => registry::names().into_iter().filter_map(registry::adapter).collect(),
         };
         Self {

@@ -2,7 +2,8 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use crate::config::{DEFINITIONS, Definition, Flags, Kind};
+use crate::config::Flags;
+use crate::model::{Definition, Result, Syntax, definitions};
 
 const HEADING: &str = "Settings (also LOOPER_<NAME>, or <name> in looper.toml)";
 const MAX_TIME: &str = "max-time";
@@ -25,12 +26,12 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
 ];
 
 pub fn add_settings(command: Command) -> Command {
-    let all = |command: Command| command.args(DEFINITIONS.iter().map(flag)).arg(max_time());
+    let all = |command: Command| command.args(definitions().map(flag)).arg(max_time());
     // `mut_subcommand` would move each to the end of the help.
     all(command).mut_subcommands(|subcommand| {
         match SETTINGS_OF.iter().find(|(name, _)| *name == subcommand.get_name()) {
             Some((_, names)) => {
-                subcommand.args(DEFINITIONS.iter().filter(|setting| names.contains(&setting.name)).map(flag))
+                subcommand.args(definitions().filter(|setting| names.contains(&setting.name)).map(flag))
             }
             None if ["run", "start", "do", "tui", "doctor"].contains(&subcommand.get_name()) => {
                 all(subcommand)
@@ -48,18 +49,21 @@ fn flag(definition: &Definition) -> Arg {
     let flag = Arg::new(definition.name)
         .long(definition.flag())
         .short(["quiet", "yes"].contains(&definition.name).then(|| definition.name.chars().next()).flatten())
-        .help(format!("{}{}", definition.help, default.unwrap_or_default()))
+        .help(format!("{}{}", definition.help(), default.unwrap_or_default()))
         .help_heading(HEADING);
-    match definition.kind {
-        Kind::Value(shape) => flag.value_name(shape),
-        Kind::List => flag
-            .value_name(if definition.name.ends_with("_env") { "NAME" } else { "PATH" })
-            .action(ArgAction::Append),
-        Kind::SwitchOrSecret => {
+    match definition.syntax {
+        Syntax::Value(name) | Syntax::Path(name) => flag.value_name(name),
+        Syntax::Number => flag.value_name("N"),
+        Syntax::Agent => flag.value_name("NAME"),
+        Syntax::ProjectFile => flag.value_name("FILE"),
+        Syntax::Program => flag.value_name("PROGRAM"),
+        Syntax::List(name) => flag.value_name(name).action(ArgAction::Append),
+        Syntax::Paths | Syntax::Patterns => flag.value_name("PATH").action(ArgAction::Append),
+        Syntax::SwitchOrSecret => {
             flag.value_name("SECRET").num_args(0..=1).default_missing_value("on").value_parser(secret)
         }
         // A switch that is off by default is given bare, and must not take the task file for its value.
-        Kind::Switch => flag
+        Syntax::Switch => flag
             .value_name("on|off")
             .num_args(0..=1)
             .default_missing_value("on")
@@ -67,7 +71,7 @@ fn flag(definition: &Definition) -> Arg {
     }
 }
 
-/// Its value is optional, so it must not swallow what follows it.
+/// Parses the value of `--web-ui`. It is optional, so a command or file after the flag must not be taken for it.
 fn secret(given: &str) -> Result<String, String> {
     let is_a_command = ["run", "start", "tui", "do"].contains(&given);
     if is_a_command || std::path::Path::new(given).is_file() {
@@ -95,8 +99,7 @@ pub fn given(matches: &ArgMatches) -> Flags {
     levels
         .flat_map(|level| {
             let minutes = level.try_get_one::<f64>(MAX_TIME).ok().flatten();
-            DEFINITIONS
-                .iter()
+            definitions()
                 .filter_map(move |definition| Some((definition.name, values(level, definition.name)?)))
                 .chain(minutes.map(|minutes| ("timeout", (minutes * 60.0).to_string())))
         })

@@ -1,56 +1,31 @@
-//! Arguments and printing, with a file for each command.
+//! The command line. `commands` has a file for each command, `ui` has what they print, and the rest is shared by them.
 
-mod add;
-mod audit;
-mod completion;
-mod completions;
-mod config;
-mod consent;
-mod demo;
-mod diff;
-mod doctor;
-mod dry_run;
-mod events;
+mod background;
+mod commands;
+mod criteria;
+mod dashboard_requests;
 mod flags;
-mod forget;
-mod gc;
-mod hooks;
-mod import;
-mod init;
-mod inspect;
-mod land;
-mod link;
-mod logbook;
-mod ls;
-mod objective;
-mod output;
-mod plan;
-mod progress;
+mod launch;
+mod prerequisites;
 mod project;
-mod pull;
-mod push;
-mod replay;
 mod request;
-mod restore;
-mod run;
-mod schedule;
-mod service;
-mod skills;
-mod start;
-mod status;
-mod steer;
-mod summary;
-mod tail;
-mod tui;
-mod undo;
-mod wait;
-mod web;
+mod run_choice;
+mod terms;
+mod trace;
+mod ui;
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::model::{Build, Context, Result};
+use self::commands::git::{audit, forget, gc, hooks, land, pull, push, restore, undo};
+use self::commands::reports::{diff, doctor, events, inspect, ls, status, tail};
+use self::commands::running::{demo, objective, run, start, tui, wait, web};
+use self::commands::setup::{completions, config, import, init, plan, skills};
+use self::commands::steering::{add, schedule, steer};
+use self::ui::output;
+use crate::model::{Build, Context, Problem, Result, text};
 use crate::process;
 
 /// Runs coding agents unattended, and publishes only the exact tree that passed the checks.
@@ -69,7 +44,7 @@ use crate::process;
 struct Looper {
     #[command(subcommand)]
     command: Option<Command>,
-    #[arg(long = start::DETACHED, hide = true)]
+    #[arg(long = background::FLAG, hide = true)]
     detached: bool,
     /// Print the version
     #[arg(long, short = 'V')]
@@ -89,7 +64,7 @@ enum Command {
     Start(start::Arguments),
     /// Deliver one checked commit on a branch of its own, with no task file
     Do(objective::Arguments),
-    /// Run a job when idle, on a timer, or when something changes
+    /// Have work start when idle, on a timer, or when something changes
     Schedule(schedule::Arguments),
     /// Wait until the run has settled, and exit with its code
     Wait,
@@ -156,6 +131,11 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::GUARDIAN_ARGUMENT) {
         return if process::guard().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    // After the guardian, which is never traced: its stderr is the lock file of its workspace.
+    if let Err(problem) = trace::init() {
+        output::error(&problem);
+        return ExitCode::FAILURE;
+    }
     if std::env::args_os().nth(1).is_some_and(|argument| argument == crate::runner::NODE_ARGUMENT) {
         return crate::node::serve()
             .inspect_err(output::error)
@@ -179,6 +159,21 @@ fn definitions() -> clap::Command {
     flags::add_settings(Looper::command())
 }
 
+/// A word that is no command is parsed as the name of a task file, so a typing mistake arrives here.
+fn refuse_misspelt_command(word: &Path) -> Result<()> {
+    let definitions = definitions();
+    let commands = definitions.get_subcommands().map(clap::Command::get_name);
+    match text::nearest(&word.to_string_lossy(), commands) {
+        Some(command) if word.extension().is_none() && !project::as_typed(word).is_file() => {
+            Err(Problem::new(
+                format!("{} is neither a command nor a task file", word.display()),
+                format!("Did you mean `looper {command}`? `looper --help` lists the commands."),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
     let Looper { command, run, detached, version, json } =
         Looper::from_arg_matches(matches).cannot("read the arguments")?;
@@ -192,11 +187,14 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let flags = flags::given(matches);
-    let Some(command) = command else { return run::run(run, &flags) };
+    let Some(command) = command else {
+        run.task_file.as_deref().map_or(Ok(()), refuse_misspelt_command)?;
+        return run::run(run, &flags);
+    };
     match command {
         Command::Run(arguments) => return run::run(arguments.or(run), &flags),
         Command::Start(arguments) if detached => {
-            return start::leave_the_terminal().and_then(|()| run::run(arguments.run.or(run), &flags));
+            return background::detach_from_terminal().and_then(|()| run::run(arguments.run.or(run), &flags));
         }
         Command::Start(arguments) => return start::run(arguments, run, &flags),
         Command::Do(arguments) => return objective::run(&arguments, &flags, detached),

@@ -1,44 +1,22 @@
 //! Changes one setting in a file, and keeps its comments and layout.
 
 use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Value};
 
-use super::layers::{Layers, Rank};
-use super::resolve::{items, resolve, switch};
-use super::{Definition, Kind};
-use crate::model::{Context, Problem, Result};
+use super::layers::read_if_present;
+use crate::model::settings::formats::switch;
+use crate::model::{Context, Definition, Problem, RawValue, Result, Syntax, text};
 
-/// By itself, so that a mistake in another setting can still be mended.
-pub fn require_valid(
-    project: &Path,
-    setting: &Definition,
-    text: &str,
-    agents: Vec<&'static str>,
-) -> Result<()> {
-    let mut layers = Layers::defaults();
-    layers.agents = agents;
-    // Without it, `check_network` could never be turned off.
-    layers.set("sandbox", "on".into(), Rank::Default, String::new());
-    layers.set(setting.name, text.into(), Rank::ProjectFile, "the command line".into());
-    resolve(&layers, project).map(drop)
-}
-
-/// With no `text`, the setting is taken out.
-pub fn store(path: &Path, setting: &Definition, text: Option<&str>) -> Result<()> {
-    let old = match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-        read => read.cannot_at("read", path)?,
-    };
+/// With no `value`, the setting is taken out.
+pub fn store(path: &Path, setting: &Definition, value: Option<&str>) -> Result<()> {
+    let bytes = read_if_present(path)?.unwrap_or_default();
+    let old = text::decode(&path.display().to_string(), &bytes)?;
     let mut file: DocumentMut = old
         .parse()
         .map_err(|error| Problem::new(format!("{}: {error}", path.display()), "Correct that line."))?;
-    match (
-        text.map(|text| typed(setting.kind, text)),
-        file.get_mut(setting.name).and_then(Item::as_value_mut),
-    ) {
+    match (value.map(|text| typed(setting, text)), file.get_mut(setting.name).and_then(Item::as_value_mut)) {
         (Some(mut new), Some(old)) => {
             new.decor_mut().clone_from(old.decor());
             *old = new;
@@ -47,15 +25,15 @@ pub fn store(path: &Path, setting: &Definition, text: Option<&str>) -> Result<()
         (None, _) => drop(file.remove(setting.name)),
     }
     fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(path, file.to_string()))
+        .and_then(|()| fs::write(path, text::encode_like(&bytes, &file.to_string())))
         .cannot_at("write", path)
 }
 
-fn typed(kind: Kind, text: &str) -> Value {
-    match kind {
-        Kind::Switch => (switch(text) == Ok(true)).into(),
-        Kind::List => items(text).collect(),
-        Kind::Value("N") => text.parse::<i64>().map_or(text.into(), Value::from),
-        Kind::Value(_) | Kind::SwitchOrSecret => text.into(),
+fn typed(setting: &Definition, text: &str) -> Value {
+    match setting.syntax {
+        _ if setting.is_list() => RawValue::from(text).items().into_iter().collect(),
+        Syntax::Switch => (switch(text) == Ok(true)).into(),
+        Syntax::Number => text.parse::<i64>().map_or(text.into(), Value::from),
+        _ => text.into(),
     }
 }

@@ -1,167 +1,181 @@
-//! Collects each setting's value as text, with where it came from.
+//! Collects each setting's values as they were written, with where each came from.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use super::definitions::{DEFINITIONS, Definition, Kind, agent_variables};
 use crate::model::secrets::MASK;
-use crate::model::{Context, Price, Problem, Result, SETTINGS_FILE, text};
+use crate::model::settings::formats::switch;
+use crate::model::{
+    Context, Definition, Layer, Price, Problem, ProjectPath, RawValue, Result, Sharing, Syntax, Term,
+    definitions, text,
+};
 
 /// The settings that were given on the command line, by name.
 pub type Flags = BTreeMap<&'static str, String>;
 
-/// From the weakest to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
-    Default,
-    UserFile,
-    ProjectFile,
-    Environment,
-    Flag,
+#[derive(Clone, Debug)]
+pub struct ProjectFolders {
+    /// The top of the checkout.
+    pub root: PathBuf,
+    /// Where the project is, in a repository that holds several.
+    pub folder: Option<ProjectPath>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Given {
-    pub text: String,
-    pub rank: Rank,
+    pub value: RawValue,
+    pub layer: Layer,
     /// The flag, variable or file.
     pub origin: String,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Layers {
-    given: BTreeMap<String, Given>,
+    /// By name, with the weakest layer first.
+    pub(super) given: BTreeMap<String, Vec<Given>>,
+    /// `protect` in the file at the top of a repository, which holds for every project in it.
+    pub(super) protected_by_top: Vec<String>,
+    pub(super) project: ProjectFolders,
     /// The names of the built-in agents.
     pub(super) agents: Vec<&'static str>,
     pub(super) prices: BTreeMap<String, Price>,
 }
 
 impl Layers {
-    pub fn load(project: &Path, flags: &Flags, agents: Vec<&'static str>) -> Result<Self> {
-        let mut layers = Self { agents, ..Self::defaults() };
-        if let Some(file) = users_file() {
-            layers.add_file(&file, Rank::UserFile)?;
+    pub fn empty(project: ProjectFolders, agents: Vec<&'static str>) -> Self {
+        Self {
+            given: BTreeMap::new(),
+            protected_by_top: Vec::new(),
+            project,
+            agents,
+            prices: BTreeMap::new(),
         }
-        layers.add_file(&project.join(SETTINGS_FILE), Rank::ProjectFile)?;
-        for definition in DEFINITIONS {
-            if let Some((variable, text)) =
-                definition.variables().find_map(|name| Some((name.clone(), variable(&name)?)))
-            {
-                layers.set(definition.name, text, Rank::Environment, variable);
+    }
+
+    pub fn load(project: ProjectFolders, flags: &Flags, agents: Vec<&'static str>) -> Result<Self> {
+        let mut layers = Self::empty(project, agents);
+        if let Some(path) = users_file() {
+            layers.add_file(&path, read_if_present(&path)?, Layer::UserFile)?;
+        }
+        let root = layers.project.root.clone();
+        layers = layers.with_project_files(|path| read_if_present(&root.join(path.as_ref())))?;
+        let variable =
+            |name: String| Some((std::env::var(&name).ok().filter(|text| !text.is_empty())?, name));
+        for definition in definitions() {
+            if let Some((text, name)) = definition.variables().find_map(variable) {
+                layers.add(definition.name, text.as_str().into(), Layer::Environment, name);
             }
             if let Some(text) = flags.get(definition.name) {
-                layers.set(definition.name, text.clone(), Rank::Flag, format!("--{}", definition.flag()));
+                layers.add(
+                    definition.name,
+                    text.as_str().into(),
+                    Layer::Flag,
+                    format!("--{}", definition.flag()),
+                );
             }
         }
-        for name in agent_variables(&layers.agents) {
-            if let Some(text) = variable(&name) {
-                layers.set(&name, text, Rank::Environment, name.clone());
-            }
+        for (text, name) in agent_variables(&layers.agents).into_iter().filter_map(variable) {
+            layers.add(&name.clone(), text.as_str().into(), Layer::Environment, name);
         }
         Ok(layers)
     }
 
-    /// Only the project's own file, so that no setting of the user's can bring in a real agent.
-    pub fn of_project_alone(project: &Path) -> Result<Self> {
-        let mut layers = Self::defaults();
-        layers.add_file(&project.join(SETTINGS_FILE), Rank::ProjectFile)?;
-        Ok(layers)
-    }
-
-    /// A project in a monorepo keeps what the top's file says of these, unless it says otherwise itself.
-    pub fn inherit_defences(&mut self, top: &Self) {
-        for name in ["sandbox", "sandbox_writable", "check_network", "hide_env", "keep_env"] {
-            let is_weaker = |given: &Given| given.rank < Rank::ProjectFile;
-            if let Some(given) =
-                top.get(name).filter(|given| !is_weaker(given) && self.get(name).is_none_or(is_weaker))
+    /// Adds the project's `looper.toml`. A project in a larger repository also keeps the isolation that the file at the
+    /// top asks for, unless its own says otherwise. `read` gets paths from the top.
+    pub fn with_project_files(
+        mut self,
+        read: impl Fn(&ProjectPath) -> Result<Option<Vec<u8>>>,
+    ) -> Result<Self> {
+        let (name, root) = (ProjectPath::settings_file(), self.project.root.clone());
+        let own = name.inside(self.project.folder.as_ref());
+        if self.project.folder.is_some() {
+            let mut top = Self::empty(self.project.clone(), Vec::new());
+            top.add_file(&root.join(name.as_ref()), read(&name)?, Layer::ProjectFile)?;
+            self.protected_by_top = top
+                .given
+                .remove("protect")
+                .into_iter()
+                .flatten()
+                .flat_map(|given| given.value.items())
+                .collect();
+            for definition in definitions()
+                .filter(|setting| matches!(setting.sharing, Sharing::Restriction | Sharing::Permission))
             {
-                self.given.insert(name.into(), given.clone());
+                self.given
+                    .entry(definition.name.into())
+                    .or_default()
+                    .extend(top.strongest(definition.name).cloned());
             }
         }
+        self.add_file(&root.join(own.as_ref()), read(&own)?, Layer::ProjectFile)?;
+        Ok(self)
     }
 
-    /// A field that was left empty is not set.
-    pub(super) fn of_form(fields: &Flags) -> Self {
-        let mut layers = Self::default();
-        for (name, text) in fields.iter().filter(|(_, text)| !text.trim().is_empty()) {
-            layers.set(name, text.trim().into(), Rank::Flag, "this form".into());
+    /// For display: puts the terms that a run has kept from earlier starts in the place of the values that they beat.
+    pub fn with_kept_terms(mut self, kept: impl IntoIterator<Item = (String, Term)>) -> Self {
+        for (name, term) in kept {
+            self.add(
+                &name,
+                term.shown().clone(),
+                term.layer,
+                format!("kept by the run, from {}", term.layer),
+            );
         }
-        layers
+        self
     }
 
-    pub(super) fn defaults() -> Self {
-        let mut layers = Self::default();
-        for definition in DEFINITIONS {
-            if let Some(default) = definition.default {
-                layers.set(definition.name, default.into(), Rank::Default, "default".into());
-            }
-        }
-        layers
+    pub(super) fn add(&mut self, name: &str, value: RawValue, layer: Layer, origin: String) {
+        self.given.entry(name.to_owned()).or_default().push(Given { value, layer, origin });
     }
 
-    pub(super) fn set(&mut self, name: &str, text: String, rank: Rank, origin: String) {
-        self.given.insert(name.to_owned(), Given { text, rank, origin });
+    pub(super) fn strongest(&self, name: &str) -> Option<&Given> {
+        self.given.get(name)?.last()
     }
 
-    fn add_file(&mut self, path: &Path, rank: Rank) -> Result<()> {
-        let bytes = match std::fs::read(path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Ok(());
-            }
-            read => read.cannot_at("read", path)?,
-        };
-        let origin = path.display().to_string();
+    fn add_file(&mut self, path: &Path, content: Option<Vec<u8>>, layer: Layer) -> Result<()> {
+        let (Some(content), origin) = (content, path.display().to_string()) else { return Ok(()) };
+        let in_file = |Problem { cause, remedy }| Problem::new(format!("{origin}: {cause}"), remedy);
         let table: toml::Table =
-            encoding_rs::UTF_8.decode(&bytes).0.parse().map_err(|error: toml::de::Error| {
-                Problem::new(format!("{origin}: {}", error.to_string().trim_end()), "Correct that line.")
+            text::decode(&origin, &content)?.parse().map_err(|error: toml::de::Error| {
+                in_file(Problem::new(error.to_string().trim_end(), "Correct that line."))
             })?;
         for (key, value) in table {
             if key == "prices" {
-                self.prices.extend(prices(value, &origin)?);
+                self.prices.extend(prices(value).map_err(in_file)?);
                 continue;
             }
-            let definition = definition_of(&key)
-                .map_err(|problem| Problem { cause: format!("{origin}: {problem}"), ..problem })?;
-            let text = as_text(&value, definition.kind).ok_or_else(|| {
-                let shape = if definition.kind == Kind::List { "a list of paths" } else { "one value" };
-                Problem::new(
-                    format!("{origin}: {key} cannot be this {}", value.type_str()),
+            let definition = definition_of(&key).map_err(in_file)?;
+            let Some(raw) = as_raw(&value, definition) else {
+                let shape = if definition.is_list() { "a list of paths" } else { "one value" };
+                return Err(in_file(Problem::new(
+                    format!("{key} cannot be this {}", value.type_str()),
                     format!("Give it {shape}."),
-                )
-            })?;
-            self.set(definition.name, text, rank, origin.clone());
+                )));
+            };
+            self.add(definition.name, raw, layer, origin.clone());
         }
         Ok(())
     }
 
-    /// Every setting, and those of the agents' own variables that are set.
-    pub fn all(&self) -> Vec<(String, Option<Given>)> {
-        let variables = agent_variables(&self.agents).into_iter().filter(|name| self.get(name).is_some());
-        let names = DEFINITIONS.iter().map(|definition| definition.name.to_owned()).chain(variables);
-        let shown = |name: &str| {
-            let given = self.get(name)?.clone();
-            let is_secret = definition_of(name).is_ok_and(|setting| setting.is_secret(&given.text));
-            Some(if is_secret { Given { text: MASK.into(), ..given } } else { given })
-        };
-        names.map(|name| (name.clone(), shown(&name))).collect()
-    }
-
-    pub(super) fn get(&self, name: &str) -> Option<&Given> {
-        self.given.get(name)
-    }
-
-    /// Reads a setting with `parse`, which says what it expected when it fails.
-    pub(super) fn read<T, E: fmt::Display>(
-        &self,
-        name: &str,
-        parse: impl Fn(&str) -> Result<T, E>,
-    ) -> Result<Option<T>> {
-        let Some(Given { text, origin, .. }) = self.get(name) else { return Ok(None) };
-        parse(text.trim()).map(Some).map_err(|expected| {
-            Problem::new(format!("{name} cannot be {text:?} (from {origin})"), format!("Give {expected}."))
-        })
+    /// Every setting with its value and origin, and then those of the agents' own variables that are set.
+    pub fn all(&self) -> Vec<(String, Option<(String, String)>)> {
+        let shown = |given: &Given| (given.value.to_string(), given.origin.clone());
+        let settings = definitions().map(|definition| {
+            let value = self
+                .strongest(definition.name)
+                .map(shown)
+                .or(definition.default.map(|text| (text.into(), "default".into())));
+            let hidden = |(text, origin): (String, String)| {
+                (if is_secret(definition, &text) { MASK.into() } else { text }, origin)
+            };
+            (definition.name.to_owned(), value.map(hidden))
+        });
+        let variables = agent_variables(&self.agents)
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), Some(shown(self.strongest(&name)?)))));
+        settings.chain(variables).collect()
     }
 }
 
@@ -169,20 +183,21 @@ impl Layers {
 impl fmt::Display for Layers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         self.all().iter().try_for_each(|(name, given)| match given {
-            Some(given) => writeln!(
-                f,
-                "  {name:<21} {} ({})",
-                text::one_line(&given.text),
-                text::one_line(&given.origin)
-            ),
+            Some((value, origin)) => {
+                writeln!(f, "  {name:<21} {} ({})", text::one_line(value), text::one_line(origin))
+            }
             None => writeln!(f, "  {name:<21} not set"),
         })
     }
 }
 
+pub fn is_secret(definition: &Definition, value: &str) -> bool {
+    definition.syntax == Syntax::SwitchOrSecret && switch(value).is_err()
+}
+
 pub fn definition_of(name: &str) -> Result<&'static Definition> {
-    DEFINITIONS.iter().find(|definition| definition.name == name).ok_or_else(|| {
-        let remedy = match text::nearest(name, DEFINITIONS.iter().map(|definition| definition.name)) {
+    definitions().find(|definition| definition.name == name).ok_or_else(|| {
+        let remedy = match text::nearest(name, definitions().map(|definition| definition.name)) {
             Some(name) => format!("Did you mean \"{name}\"?"),
             None => "`looper --help` lists the settings.".to_owned(),
         };
@@ -194,10 +209,31 @@ pub fn users_file() -> Option<PathBuf> {
     xdg_dir("XDG_CONFIG_HOME", ".config").map(|folder| folder.join("looper/config.toml"))
 }
 
-fn prices(table: toml::Value, origin: &str) -> Result<BTreeMap<String, Price>> {
+pub fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    given.or_else(|| Some(std::env::home_dir()?.join(under_home)))
+}
+
+pub(super) fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match std::fs::read(path) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        read => read.map(Some).cannot_at("read", path),
+    }
+}
+
+/// The variables that belong to one agent and have no flag.
+fn agent_variables(agents: &[&str]) -> Vec<String> {
+    const OF_CODEX: [&str; 4] =
+        ["CODEX_REASONING_EFFORT", "CODEX_SMART_MODEL", "CODEX_SMART_REASONING_EFFORT", "CODEX_YOLO"];
+    let of_each =
+        agents.iter().flat_map(|agent| ["BIN", "MODEL"].map(|end| format!("{}_{end}", agent.to_uppercase())));
+    of_each.chain(OF_CODEX.map(String::from)).collect()
+}
+
+fn prices(table: toml::Value) -> Result<BTreeMap<String, Price>> {
     let refuse = |why: &str| {
         Problem::new(
-            format!("{origin}: cannot read prices: {}", text::headline(why)),
+            format!("cannot read prices: {}", text::headline(why)),
             "Give each model a table [prices.\"MODEL\"] with input and output, and perhaps cache_read and \
              cache_write, in dollars for a million tokens.",
         )
@@ -212,25 +248,17 @@ fn prices(table: toml::Value, origin: &str) -> Result<BTreeMap<String, Price>> {
     Ok(prices)
 }
 
-fn as_text(value: &toml::Value, kind: Kind) -> Option<String> {
+fn as_raw(value: &toml::Value, definition: &Definition) -> Option<RawValue> {
     match value {
-        toml::Value::String(text) => Some(text.clone()),
-        toml::Value::Integer(number) => Some(number.to_string()),
-        toml::Value::Float(number) => Some(number.to_string()),
-        toml::Value::Boolean(switch) => Some(switch.to_string()),
-        toml::Value::Array(items) if kind == Kind::List => {
-            Some(items.iter().map(toml::Value::as_str).collect::<Option<Vec<_>>>()?.join(","))
+        toml::Value::String(text) => Some(text.as_str().into()),
+        toml::Value::Integer(_) | toml::Value::Float(_) | toml::Value::Boolean(_) => {
+            Some(RawValue::Text(value.to_string()))
         }
+        toml::Value::Array(items) if definition.is_list() => items
+            .iter()
+            .map(|item| item.as_str().map(String::from))
+            .collect::<Option<_>>()
+            .map(RawValue::List),
         _ => None,
     }
-}
-
-/// An empty variable counts as unset.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|text| !text.is_empty())
-}
-
-pub fn xdg_dir(variable: &str, under_home: &str) -> Option<PathBuf> {
-    let given = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    given.or_else(|| Some(std::env::home_dir()?.join(under_home)))
 }

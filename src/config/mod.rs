@@ -1,15 +1,15 @@
-//! Layered settings: a flag beats the environment, which beats `looper.toml`, which beats the user's file.
+//! Reads settings from their layers: a flag beats the environment, which beats `looper.toml`, which beats the user's file.
+//! The settings themselves are declared in `model/settings`.
 
-mod agents;
-mod definitions;
 mod edit;
 mod layers;
+mod paths;
+#[cfg(test)]
+mod reference;
+mod requirements;
 mod resolve;
-mod runners;
 
-pub use definitions::{DEFINITIONS, Definition, Kind};
-pub use edit::{require_valid, store};
-pub use layers::{Flags, Layers, definition_of, users_file, xdg_dir};
-pub use resolve::{
-    dials, duration, protected, require_agent, require_programs, require_writable_folders, resolve,
-};
+pub use edit::store;
+pub use layers::{Flags, Layers, ProjectFolders, definition_of, is_secret, users_file, xdg_dir};
+pub use requirements::{require_agent, require_programs, require_writable_folders};
+pub use resolve::{live_settings, offered_terms, require_valid, settings};

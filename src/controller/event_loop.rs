@@ -16,10 +16,12 @@ use super::watch::Watch;
 use super::watched_files::WatchedFiles;
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
-use crate::model::{Context, Detail, Exit, ExitReason, Outcome, Result, TaskFileState};
+use crate::model::{
+    Context, Detail, Exit, ExitReason, NoResult, OperationResult, PublishResult, Result, TaskFileState,
+};
 use crate::process::Interrupts;
-use crate::runtime::{ControllerLock, Inbox, Knock};
-use crate::store::Journal;
+use crate::runtime::{ControllerLock, Inbox, RefreshRequest};
+use crate::store::{self, Journal};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 const WATCH_INTERVAL_WHILE_IDLE: Duration = Duration::from_millis(400);
@@ -48,7 +50,7 @@ pub struct EventLoop<'a> {
     inbox: Inbox,
     /// Commands that wait for the controller to catch up. They are answered once every input seen so far is
     /// dealt with.
-    knocks: Vec<Knock>,
+    refresh_requests: Vec<RefreshRequest>,
     live: LiveWriter,
     /// When the checkout was last read. Absent unless the run is waiting for the user to edit something.
     last_look: Option<Instant>,
@@ -74,8 +76,8 @@ impl<'a> EventLoop<'a> {
                 [task_file.path().to_owned()].into_iter().chain(machine.settings.log.clone()).collect(),
             ),
             inbox: Inbox::new(&machine.runtime.path, &machine.session),
-            knocks: Vec::new(),
-            live: LiveWriter::new(machine.runtime.clone(), machine.session.clone(), engine.dials()),
+            refresh_requests: Vec::new(),
+            live: LiveWriter::new(machine.runtime.clone(), machine.session.clone(), engine.live_settings()),
             engine,
             journal,
             task_file,
@@ -121,23 +123,24 @@ impl<'a> EventLoop<'a> {
             let before_results = known.map_or(0, |index| index + 1);
             self.inputs.splice(before_results..before_results, [Input::TaskFile(state), Input::Look]);
         }
-        if self
-            .inputs
-            .iter()
-            .flat_map(Input::results)
-            .any(|finished| matches!(finished.conclusion.outcome, Outcome::Published(_)))
-        {
+        if self.inputs.iter().flat_map(Input::results).any(|finished| {
+            matches!(
+                finished.conclusion.outcome,
+                Ok(OperationResult::Publish(PublishResult::Written(_)) | OperationResult::MoveBranch(Ok(())))
+            )
+        }) {
             self.inputs.extend(self.watched_files.changes(&self.engine, true));
         }
+        self.load_earlier_runs()?;
         let mut ended = Vec::new();
         for finished in self.inputs.iter().flat_map(Input::results) {
-            if let Outcome::Stranded(problem) = &finished.conclusion.outcome {
+            if let Err(NoResult::Unsaved(problem)) = &finished.conclusion.outcome {
                 return Err(problem.clone());
             }
             ended.push(finished.operation.clone());
         }
         let step = self.engine.step(std::mem::take(&mut self.inputs), Timestamp::now());
-        self.live.update_settings(self.engine.dials());
+        self.live.update_settings(self.engine.live_settings());
         let events = self.journal.append(step.entries)?;
         ended.iter().for_each(|operation| self.operations.machine.runtime.clear_operation(operation));
         let state = self.journal.state();
@@ -166,10 +169,26 @@ impl<'a> EventLoop<'a> {
             }
         }
         if self.inputs.is_empty() && !self.engine.is_looking() {
-            self.knocks.drain(..).for_each(Knock::answer);
+            self.refresh_requests.drain(..).for_each(RefreshRequest::answer);
         }
 
         Ok(None)
+    }
+
+    /// A request may be about a run that is no longer in the engine's state.
+    fn load_earlier_runs(&mut self) -> Result<()> {
+        let wanted = self
+            .inputs
+            .iter()
+            .filter_map(|input| if let Input::Request(request) = input { request.run.clone() } else { None });
+        let wanted: Vec<_> = wanted.collect();
+        if wanted.iter().all(|id| self.engine.state().current.as_ref() == Some(id)) {
+            return Ok(());
+        }
+        let runs = store::read_runs(&self.operations.machine.scratch.repository)?.into_iter();
+        self.inputs
+            .extend(runs.filter(|run| wanted.contains(&run.id)).map(|run| Input::EarlierRun(Box::new(run))));
+        Ok(())
     }
 
     fn task_file_state(&mut self) -> TaskFileState {
@@ -245,11 +264,11 @@ impl<'a> EventLoop<'a> {
         self.live.flush();
         // First, since a full disk explains the results that came with it.
         self.inputs.splice(..0, self.machine_watch.changes());
-        self.knocks = self.inbox.knocks();
+        self.refresh_requests = self.inbox.refresh_requests();
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
         self.inputs.extend(self.watched_files.changes(&self.engine, false));
         let repository = &self.operations.machine.scratch.repository;
-        let sources = self.engine.run().into_iter().flat_map(|run| run.requirement_files());
+        let sources = self.engine.state().current_run().into_iter().flat_map(|run| run.requirement_files());
         let sources = sources.map(|path| repository.root.join(path.as_ref()));
         let held = self.engine.awaits_an_edit();
         let edited = self.engine.latest_edits().take(EDITS_WATCHED).map(|path| repository.root.join(path));
@@ -266,18 +285,17 @@ impl<'a> EventLoop<'a> {
         }
         self.last_look.take_if(|_| !held);
         let machine = &self.operations.machine;
-        let criteria =
-            machine.settings.completion_doc.as_ref().filter(|_| machine.settings.policy.criteria.is_some());
-        if self.criteria_watch.changed(criteria.cloned()) {
+        let criteria = self.engine.criteria_file().map(|file| repository.root.join(file));
+        if self.criteria_watch.changed(criteria.clone()) {
             self.inputs.extend(
-                criteria.and_then(|path| read_document(path, &machine.masker).ok()).map(Input::Criteria),
+                criteria.and_then(|path| read_document(&path, &machine.masker).ok()).map(Input::Criteria),
             );
         }
 
         let is_due = self.engine.wake_at().is_some_and(|at| at <= Timestamp::now());
         if self.task_file_watch.changed([self.task_file.path().to_owned()])
             || is_due
-            || !self.knocks.is_empty()
+            || !self.refresh_requests.is_empty()
         {
             self.inputs.push(Input::Tick);
         }

@@ -3,7 +3,7 @@
 use crate::model::{Event, Label, OperationId, Result, State};
 
 /// Sends requests to whichever controller is running. Each call blocks until it is answered.
-pub trait Link: Send + Sync {
+pub trait RequestSender: Send + Sync {
     fn send(&self, action: crate::model::Action) -> Result<String>;
     fn add_plan(&self, file: &std::path::Path) -> Result<String>;
 }

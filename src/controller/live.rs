@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Dials, Label, OperationId, SessionId};
+use crate::model::{Label, LiveSettings, OperationId, SessionId};
 use crate::process::LogError;
 use crate::runtime::{Activity, Live, RuntimeDir};
 
@@ -19,17 +19,17 @@ pub struct LiveWriter {
 }
 
 impl LiveWriter {
-    pub fn new(runtime: RuntimeDir, session: SessionId, dials: Dials) -> Self {
+    pub fn new(runtime: RuntimeDir, session: SessionId, settings: LiveSettings) -> Self {
         Self {
             runtime,
-            live: Live { session, written: Timestamp::now(), dials, operations: Vec::new() },
+            live: Live { session, written: Timestamp::now(), settings, operations: Vec::new() },
             written: None,
         }
     }
 
     /// Written at once, since a dashboard fills in its settings form from them.
-    pub fn update_settings(&mut self, dials: Dials) {
-        if std::mem::replace(&mut self.live.dials, dials) != self.live.dials {
+    pub fn update_settings(&mut self, settings: LiveSettings) {
+        if std::mem::replace(&mut self.live.settings, settings) != self.live.settings {
             self.written = None;
             self.flush();
         }

@@ -5,10 +5,11 @@ mod document;
 mod event_loop;
 mod front_end;
 mod live;
+mod locked_repository;
 mod machine_watch;
 mod operations;
 mod recovery;
-mod seat;
+mod start;
 mod watch;
 mod watched_files;
 
@@ -17,73 +18,82 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-pub use self::document::read_document;
 use self::event_loop::EventLoop;
-pub use self::front_end::{Link, Progress};
 use self::operations::{OperationThreads, bug};
-pub use self::seat::{Location, Seat, masker, masker_for};
-pub use self::watched_files::Listing;
 use crate::backlog::TaskFile;
 use crate::engine::{Engine, Input};
-use crate::model::{Context, Exit, ExitReason, Problem, Request, Result, Settings, State};
+use crate::model::{Context, Exit, ExitReason, Problem, Request, Result, State};
 use crate::process::LogError;
-use crate::store::{Journal, Pins};
+use crate::store::{self, Journal, Pins};
+
+pub use self::document::read_document;
+pub use self::front_end::{Progress, RequestSender};
+pub use self::locked_repository::{LockedRepository, masker, masker_for};
+pub use self::start::Start;
+pub use self::watched_files::WatchedStamps;
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.
 pub fn run(
-    mut seat: Seat,
-    location: &Location,
-    settings: &Settings,
+    mut locked: LockedRepository,
+    start: &Start,
     request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<(Exit, State)> {
-    let mut session = || {
-        let mut journal = seat.open_journal()?;
+    let repository = locked.repository.clone();
+    let mut session = |request| {
+        let mut journal = locked.open_journal()?;
         let first_event = journal.state().last_event;
-        let exit = run_session(&mut seat, &mut journal, location, settings, request, progress);
+        let exit = run_session(&mut locked, &mut journal, start, request, progress);
         Ok::<_, Problem>((exit, journal.state().last_event == first_event && !journal.is_current(), journal))
     };
     // A killed controller's last git command may have moved the journal just after it was read.
-    let (exit, _, journal) = match session()? {
-        (Err(_), true, _) => session()?,
+    let (exit, _, journal) = match session(request)? {
+        (Err(_), true, stale) => {
+            // That command may have stored the very answer to the request, which must not be carried out twice.
+            let missed = store::read_events(&repository, stale.state().last_event)?;
+            session(
+                request.filter(|request| !missed.iter().any(|event| event.answer_to(&request.id).is_some())),
+            )?
+        }
         ended => ended,
     };
     Ok((exit?, journal.state().clone()))
 }
 
 fn run_session(
-    seat: &mut Seat,
+    locked: &mut LockedRepository,
     journal: &mut Journal,
-    location: &Location,
-    settings: &Settings,
+    start: &Start,
     request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<Exit> {
-    let place = seat.place(location)?;
-    if let Some(attention) =
-        journal.state().running_elsewhere(&place.home).filter(|_| !settings.policy.take_over)
-    {
+    let (Start { location, settings, options }, facts) =
+        (start, start.facts(&locked.repository, locked.session.clone())?);
+    if let Some(attention) = journal.state().running_elsewhere(&facts.home).filter(|_| !options.take_over) {
         return Err(attention.to_problem());
     }
     journal.catch_up()?;
-    let machine = Arc::new(seat.machine(settings)?);
+    journal.migrate()?;
+    let machine = Arc::new(locked.machine(settings)?);
     let pins = Pins { scratch: machine.scratch.clone(), packs: journal.packs.clone() };
     let recovered = recovery::recover(journal.state(), &machine, &pins);
     let unrecorded: Vec<_> = recovered.iter().map(|finished| finished.operation.clone()).collect();
-    machine.runtime.clear_earlier(&seat.session, &unrecorded);
+    machine.runtime.clear_earlier(&locked.session, &unrecorded);
 
-    let file = TaskFile::open(&seat.repository.root, &location.task_file, settings.allow_unknown_fields);
+    let file = TaskFile::open(&locked.repository.root, &location.task_file, settings.allow_unknown_fields);
     file.clear_leftover();
-    let inputs = [Input::Start { task_file: file.state(), recovered, leftovers: machine.ledger.leftovers() }]
-        .into_iter()
-        .chain(request.cloned().map(Input::Request));
-    let engine_on =
-        |journal: &Journal| Engine::new(journal.state().clone(), settings.policy.clone(), place.clone());
+    let inputs =
+        [Input::Start { task_file: file.state(), recovered, leftovers: machine.cleanup_scripts.leftovers() }]
+            .into_iter()
+            .chain(request.cloned().map(Input::Request));
+    let engine_on = |journal: &Journal| {
+        Engine::new(journal.state().clone(), settings.clone(), options.clone(), facts.clone())
+    };
     let mut operations = OperationThreads::new(machine, pins);
     let tokio =
         tokio::runtime::Builder::new_current_thread().enable_all().build().cannot("start the event loop")?;
     let event_loop = async {
-        EventLoop::new(engine_on(journal), journal, file, &mut operations, &mut seat.lock, progress)?
+        EventLoop::new(engine_on(journal), journal, file, &mut operations, &mut locked.lock, progress)?
             .run(inputs.collect())
             .await
     };

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
 use crate::model::{
-    Code, Conclusion, Evidence, Label, Node, Operation, OperationId, Outcome, Problem, Signal, text,
+    Code, Conclusion, Evidence, Label, NoResult, Node, Operation, OperationId, Problem, Signal, text,
 };
 use crate::operation::{Machine, Performed, perform};
 use crate::process::{LogError, crash_point};
@@ -66,7 +66,7 @@ impl OperationThreads {
             let work =
                 AssertUnwindSafe(|| record(&pins, label, perform(&operation, &machine, &cancelled, &signal)));
             let (conclusion, evidence) =
-                catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Outcome::Fault(bug())), None));
+                catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Err(bug().into())), None));
             crash_point("result pinned");
             sender.send(Message::Finished(Box::new(Finished {
                 operation: label.id.clone(),
@@ -121,22 +121,24 @@ impl OperationThreads {
 
 impl Drop for OperationThreads {
     fn drop(&mut self) {
-        let _ = self.merge_smallest.take().map(JoinHandle::join);
+        if self.merge_smallest.take().is_some_and(|thread| thread.join().is_err()) {
+            tracing::warn!("merging packs hit a bug");
+        }
     }
 }
 
 pub fn record(pins: &Pins, label: &Label, performed: Performed) -> (Conclusion, Option<Evidence>) {
     let Performed { mut conclusion, evidence: files } = performed;
-    if files.is_empty() || matches!(conclusion.outcome, Outcome::Stranded(_)) {
+    if files.is_empty() || matches!(conclusion.outcome, Err(NoResult::Unsaved(_))) {
         return (conclusion, None);
     }
     let names: Vec<_> =
         files.iter().map(|(name, _)| name.to_string()).filter(|name| !name.contains('/')).collect();
-    let is_result = conclusion.outcome.is_result();
+    let is_result = conclusion.outcome.is_ok();
     // A result is worth more than its logs. If the repository cannot be written, the journal will say so.
     let evidence = pins.store_evidence(label, files, is_result.then_some(&conclusion));
     let evidence = evidence.inspect_err(|error| tracing::debug!(%error, "cannot store the evidence")).ok();
-    if let (Outcome::Fault(problem) | Outcome::Unusable(problem), Some(evidence)) =
+    if let (Err(NoResult::Fault(problem) | NoResult::Unusable(problem)), Some(evidence)) =
         (&mut conclusion.outcome, &evidence)
     {
         problem.remedy += &format!(

@@ -2,7 +2,7 @@
 
 use super::operations::record;
 use crate::engine::Finished;
-use crate::model::{Label, OperationKind, Signal, State};
+use crate::model::{AgentChoice, AgentName, Agents, BuiltInAgent, Label, Run, Signal, State};
 use crate::operation::{Machine, salvage};
 use crate::process;
 use crate::store::Pins;
@@ -17,13 +17,7 @@ pub fn recover(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
     let result = |label: &Label| {
         let pinned = pins.recover(label).map(|(conclusion, evidence)| (conclusion, Some(evidence)));
         let (conclusion, evidence) = pinned.or_else(|| {
-            let run = state
-                .find_run(&label.run)
-                .filter(|_| label.agent.is_some() || label.kind == OperationKind::Work)?;
-            let attempt = label.task.as_ref().and_then(|id| run.tasks.get(id)?.attempt.as_ref());
-            let attempt = attempt.filter(|attempt| {
-                label.kind == OperationKind::Work && Some(&attempt.id) == label.attempt.as_ref()
-            });
+            let (run, name) = state.runs.get(&label.run).zip(label.agent.as_ref())?;
             let keep = |signal| match signal {
                 Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
                 Signal::Activity { .. } | Signal::Checkpoint(_) | Signal::Placed(_) | Signal::Process(_) => {
@@ -31,9 +25,21 @@ pub fn recover(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
                 }
             };
 
-            Some(record(pins, label, salvage(label, &run.task_file, attempt, machine, &keep)))
+            Some(record(pins, label, salvage(label, run, agent_called(name, run, machine), machine, &keep)))
         })?;
         Some(Finished { operation: label.id.clone(), conclusion, evidence })
     };
     lost.into_iter().filter_map(result).collect()
+}
+
+/// The agent whose output is to be read. The run's terms may have changed since it was called, so its name decides.
+fn agent_called(name: &AgentName, run: &Run, machine: &Machine) -> AgentChoice {
+    let known = &machine.settings.known_agents;
+    match Agents::of(&run.terms, known).named(name) {
+        agent if agent.name() == *name => agent.clone(),
+        _ if known.iter().any(|known| known.agent.name == *name) => {
+            AgentChoice::BuiltIn(BuiltInAgent::named(name.clone()))
+        }
+        _ => AgentChoice::Command(String::new()),
+    }
 }

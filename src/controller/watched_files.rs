@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crate::engine::{Engine, Input};
 use crate::git::Repository;
-use crate::model::{ProjectPath, Schedule, ScheduleId, Standing, Trigger, text};
+use crate::model::{ProjectPath, Schedule, ScheduleId, ScheduleStatus, Trigger, text};
 use crate::process::FileStamp;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
@@ -18,9 +18,9 @@ const MOST_SCANS_UNREPORTED: u32 = 10;
 
 /// The stamps of the watched files, by their path from the top of the repository.
 #[derive(Default)]
-pub struct Listing(BTreeMap<PathBuf, FileStamp>);
+pub struct WatchedStamps(BTreeMap<PathBuf, FileStamp>);
 
-impl Listing {
+impl WatchedStamps {
     /// Inside a folder, what git ignores is left out. So are Looper's `own` files.
     pub fn of(root: &Path, paths: &[ProjectPath], own: &[PathBuf]) -> Self {
         let starts = paths
@@ -72,7 +72,7 @@ impl Listing {
 
 struct Seen {
     paths: Vec<ProjectPath>,
-    listing: Listing,
+    listing: WatchedStamps,
     unreported: BTreeSet<String>,
     scans_with_changes: u32,
 }
@@ -93,7 +93,7 @@ impl WatchedFiles {
     /// `has_published`.
     pub fn changes(&mut self, engine: &Engine, has_published: bool) -> Vec<Input> {
         let started = Instant::now();
-        let is_publishing = engine.run().is_some_and(|run| run.publication.is_some());
+        let is_publishing = engine.state().current_run().is_some_and(|run| run.publication.is_some());
         let watching: Vec<_> =
             engine.schedules().filter_map(|schedule| Some((schedule, watched_by(schedule)?))).collect();
         self.seen.retain(|id, seen| {
@@ -105,7 +105,7 @@ impl WatchedFiles {
         }
         let mut changes = Vec::new();
         for (schedule, paths) in watching {
-            let listing = Listing::of(&self.repository.root, paths, &self.own);
+            let listing = WatchedStamps::of(&self.repository.root, paths, &self.own);
             let (id, digest, published) =
                 (schedule.id, listing.digest(), self.published_by(schedule.id, engine));
             let Some(seen) = self.seen.get_mut(&id) else {
@@ -145,7 +145,8 @@ impl WatchedFiles {
 
     /// The paths that the current publication writes for this schedule, which must not trigger it again.
     fn published_by(&self, id: ScheduleId, engine: &Engine) -> BTreeSet<String> {
-        let Some((run, publication)) = engine.run().and_then(|run| Some((run, run.publication.as_ref()?)))
+        let Some((run, publication)) =
+            engine.state().current_run().and_then(|run| Some((run, run.publication.as_ref()?)))
         else {
             return BTreeSet::new();
         };
@@ -153,7 +154,7 @@ impl WatchedFiles {
         let own = receipts.filter(|receipt| {
             run.tasks
                 .get(&receipt.task)
-                .and_then(|task| task.occurrence.as_ref())
+                .and_then(|task| task.scheduled.as_ref())
                 .is_some_and(|own| own.schedule == id)
         });
         let changes = own.filter_map(|receipt| {
@@ -165,8 +166,8 @@ impl WatchedFiles {
 }
 
 fn watched_by(schedule: &Schedule) -> Option<&Vec<ProjectPath>> {
-    match (&schedule.routine.trigger, &schedule.standing) {
-        (_, Standing::Ended { .. }) => None,
+    match (&schedule.definition.trigger, &schedule.status) {
+        (_, ScheduleStatus::Ended { .. }) => None,
         (Trigger::Watch { paths }, _) => Some(paths),
         _ => None,
     }

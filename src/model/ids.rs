@@ -42,6 +42,8 @@ macro_rules! checked_name {
     };
 }
 
+pub const SETTINGS_FILE: &str = "looper.toml";
+
 fn is_word(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
@@ -73,7 +75,7 @@ checked_name!(
 );
 checked_name!(
     /// A built-in agent, or one of the user's commands. A command's text is no part of it, since that may
-    /// hold a key or a path of this machine.
+    /// hold a key.
     AgentName, is_word
 );
 checked_name!(
@@ -148,6 +150,11 @@ impl ProjectPath {
         Self("to-do.json".into())
     }
 
+    /// It can hold the checks, so no agent may change it.
+    pub fn settings_file() -> Self {
+        Self(SETTINGS_FILE.into())
+    }
+
     /// Whether a task file of this name is a Markdown checklist.
     pub fn is_checklist(&self) -> bool {
         is_markdown(&self.0)
@@ -155,6 +162,11 @@ impl ProjectPath {
 
     pub fn inside(&self, folder: Option<&Self>) -> Self {
         folder.map_or_else(|| self.clone(), |folder| Self(format!("{folder}/{self}")))
+    }
+
+    /// A pattern, as in `.gitignore`, that matches this very text.
+    pub fn as_pattern(&self) -> String {
+        self.0.chars().flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
     }
 
     /// Reads a path as people and agents write it, with or without `./` and a closing slash.

@@ -1,63 +1,86 @@
 //! Plain data that every other folder shares. Nothing here reads a file, a clock or the environment.
 
-mod attempt;
-mod backlog;
-mod check_flaw;
-mod chore;
-mod completion;
-mod event;
-pub mod graph;
-mod guard;
-mod health;
+mod attention;
+mod events;
 mod ids;
-mod job;
-mod objective;
-mod outcome;
-mod ownership;
+mod operation;
 mod problem;
-mod provider;
-mod queue;
-mod receipt;
-mod reply;
-mod request;
-mod routine;
 mod run;
-mod runner;
 mod schedule;
-mod scope;
 pub mod secrets;
-mod settings;
-mod state;
+pub mod settings;
 mod task;
+mod terms;
 pub mod text;
-mod totals;
-mod usage;
 
-pub use attempt::*;
-pub use backlog::*;
-pub use check_flaw::{CheckFlaw, flaw_in_check};
-pub use chore::*;
-pub use completion::*;
-pub use event::*;
-pub use guard::*;
-pub use health::*;
-pub use ids::*;
-pub use job::*;
-pub use objective::*;
-pub use outcome::*;
-pub use problem::*;
-pub use provider::*;
-pub use queue::*;
-pub use receipt::*;
-pub use reply::*;
-pub use request::*;
-pub use routine::*;
-pub use run::*;
-pub use runner::*;
-pub use schedule::*;
-pub use scope::*;
-pub use settings::*;
-pub use state::*;
-pub use task::*;
-pub use totals::*;
-pub use usage::*;
+pub use attention::{Attention, AttentionKind, Exit, ExitReason};
+pub use events::event::{Detail, Entry, Event, Trace};
+pub use events::request::{
+    Action, ControllerAction, Request, Resolution, RunAction, Target, TaskAction, UndoOptions,
+};
+pub use ids::{
+    AgentName, AttemptId, CheckoutId, CommitId, OperationId, ProjectPath, RequestId, ResourcePrefix, RunId,
+    SETTINGS_FILE, SessionId, TaskId, TreeId, is_markdown, stays_inside,
+};
+pub use operation::cleanup::{CleanupRequest, ResourceStatus, Resources};
+pub use operation::hook::{Notification, NotificationKind};
+pub use operation::label::{Label, OperationKind, Running};
+pub use operation::reply::{
+    AskReply, Criterion, Diagnosis, DiagnosisVerdict, Finding, Owner, Plan, PlannedScope, PlannedTask,
+    Review, WorkReply, WorkStatus,
+};
+pub use operation::request::{
+    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, DiagnoseRequest, Guard,
+    MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation, OperationRequest, PlanRequest,
+    PublishMode, PublishRequest, ReviewRequest, WorkRequest,
+};
+pub use operation::result::{
+    Conclusion, NoResult, Observation, OperationResult, Outcome, PublishResult, Signal,
+};
+pub use operation::usage::{Billing, Estimate, ModelUse, Price, PriceList, Tokens, Usage, add_cost};
+pub use problem::{Context, Problem, Result};
+pub use run::destination::{
+    Branch, Checkout, Destination, DestinationKind, Line, Publication, WorkingDirectory,
+};
+pub use run::finish::{COMPLETION_SUMMARY, CriteriaVerdict, Finish, FinishStage, Reviews};
+pub use run::health::{Health, Probe, Red, RedCause};
+pub use run::planning::{Document, Drafting, Import, Planning};
+pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry};
+pub use run::record::{Location, Messages, Run};
+pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries};
+pub use run::source::{ObjectiveRequest, ObjectiveSource, Source, TaskFileSource};
+pub use run::state::{Build, Home, Serials, Session, State, question};
+pub use run::totals::{Counts, DAYS_KEPT, Day, Shares, TaskTotals, Times, Totals, utc_date};
+pub use schedule::definition::{
+    ConversationLimit, ScheduleAction, ScheduleDefinition, ScheduleLimits, ScheduleOptions, Trigger,
+};
+pub use schedule::record::{
+    Conversation, KeptContext, PREFLIGHT_LOG, Schedule, ScheduleId, ScheduleOutcome, ScheduleRequest,
+    ScheduleResult, ScheduleStatus, ScheduleUpdate, ScheduleVerb, ScheduledTask, ScriptRequest,
+    seconds_after,
+};
+pub use settings::agents::{AgentChoice, Agents, BuiltInAgent, KnownAgent};
+pub use settings::controller::{ControllerSettings, LiveSettings, Settings, WebUi, definitions};
+pub use settings::declaration::{Definition, Sharing, Syntax};
+pub use settings::raw::{Layer, RawValue};
+pub use settings::run::{Budget, RunSettings};
+pub use settings::runner::{Node, Runner, RunnerKind, Runners};
+pub use task::attempt::{Attempt, Code, EarlierTry, Stage, Withheld, WithheldReason};
+pub use task::failure::{
+    AGENT_STDERR, AGENT_STDOUT, ASSESS_LOG, CommandFailure, CommandSource, Ending, Evidence, FILE_CHANGES,
+    Failure, RecordedFailure,
+};
+pub use task::graph;
+pub use task::guard::{Approval, Approver, Sign, SignKind, Suspicion};
+pub use task::receipt::{AssessOutcome, Assessment, Cache, CommandResult, Pass, Receipt, Verdict};
+pub use task::record::{Block, BlockReason, Integration, Listing, Note, Provenance, Task};
+pub use task::scope::Scope;
+pub use task::spec::{
+    Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, MIDDLE_PRIORITY, OPERATOR_TAG,
+    Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, Status, TaskFileEdit, TaskFileState, TaskSpec,
+};
+pub use terms::check_flaw::{CheckFlaw, flaw_in_check};
+pub use terms::checks::{CheckCommand, Checks, CommandSet, Commands, Fix, in_sequence};
+pub use terms::offer::{Offer, Term, TermFiles};
+pub use terms::record::Terms;
+pub use terms::values::{TermChange, TermValues};

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 use regex::bytes::{NoExpand, Regex};
 use serde_json::Value;
 
-use super::text::constant_regex;
-use super::{Context, Result};
+use crate::model::text::constant_regex;
+use crate::model::{Context, Result};
 
 pub const MASK: &str = "[masked]";
 

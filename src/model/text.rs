@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use sha2::{Digest, Sha256};
 
-use super::{Problem, Result};
+use crate::model::{Problem, Result};
 
 /// Compiles a pattern that is a constant of Looper's, for a `LazyLock<Regex>` over text or bytes.
 /// Never pass it text from a user or an agent.

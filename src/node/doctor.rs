@@ -4,21 +4,27 @@ use std::time::{Duration, Instant};
 
 use crate::git::Repository;
 use crate::model::{
-    AgentChoice, CheckoutId, Context, Problem, ResourcePrefix, Runner, Runners, SessionId, Settings, text,
+    AgentChoice, Agents, CheckoutId, Context, Problem, ResourcePrefix, Result, RunSettings, Runner, Runners,
+    SessionId, Settings, Terms, text,
 };
 use crate::process::{Launch, LogError, MARKER_VARIABLE, child_environment, guardian_program};
 use crate::report::{Checkup, Trial};
-use crate::runner::{Connection, ConnectionError, FromNode, NodeSettings, Opening, ToNode};
+use crate::runner::{Connection, ConnectionError, FromNode, NodeSettings, Opening, ToNode, terms_for_node};
 
 const QUEUE_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub fn try_runners(checkup: &mut Checkup, repository: Option<&Repository>, settings: &Settings) {
-    let Runners { agents, checks } = &settings.policy.runners;
-    let for_agents = agents.iter().map(|runner| (runner, settings.agents_in_use()));
+pub fn try_runners(
+    checkup: &mut Checkup,
+    repository: Option<&Repository>,
+    settings: &Settings,
+    terms: &Terms,
+) {
+    let Runners { agents, checks } = settings.runners();
+    let for_agents = agents.map(|runner| (runner, Agents::of(terms, &settings.known_agents).in_use()));
     for (runner, agents) in
-        for_agents.chain(checks.iter().filter(|_| checks != agents).map(|runner| (runner, Vec::new())))
+        for_agents.into_iter().chain(checks.filter(|_| checks != agents).map(|runner| (runner, Vec::new())))
     {
-        let trial = match examine(runner, agents, repository, settings) {
+        let trial = match examine(runner, agents, repository, settings, terms.settings()) {
             Ok(trial) => trial,
             Err(ConnectionError::Refused(problem)) => Trial::Failed(problem),
             Err(ConnectionError::Lost(why)) => Trial::Failed(Problem::new(
@@ -36,6 +42,7 @@ fn examine(
     agents: Vec<AgentChoice>,
     repository: Option<&Repository>,
     settings: &Settings,
+    terms: &RunSettings,
 ) -> Result<Trial, ConnectionError> {
     let (folder, started) = (tempfile::tempdir().cannot("create a temporary folder")?, Instant::now());
     let guardian = guardian_program(folder.path()).cannot("find Looper's own program")?;
@@ -51,16 +58,21 @@ fn examine(
         shallow_boundary: None,
         project: "doctor".into(),
         object_format: "sha1".into(),
-        directory: settings.runner_terms.directory.clone(),
-        timeout: settings.runner_terms.timeout,
+        directory: settings.runner_dir.clone(),
+        timeout: settings.runner_timeout,
     };
     launch.set(MARKER_VARIABLE, ResourcePrefix::of(&opening.checkout, &opening.operation).as_ref());
     let gives_up = || started.elapsed() > QUEUE_TIMEOUT;
-    let mut connection =
-        Connection::open((runner, settings), (&guardian, launch, folder.path()), &opening, gives_up)?;
+    let mut connection = Connection::open(
+        (runner, settings, terms.login_shell),
+        (&guardian, launch, folder.path()),
+        &opening,
+        gives_up,
+    )?;
     let mut request = Some(ToNode::Examine {
-        agents: agents.into_iter().map(Into::into).collect(),
-        settings: Box::new(NodeSettings::new(settings, None)),
+        agents,
+        terms: Box::new(terms_for_node(terms)),
+        settings: Box::new(NodeSettings::new(settings, terms)),
     });
     let (mut node, mut seconds) = (String::new(), 0.0);
     loop {

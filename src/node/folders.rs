@@ -10,13 +10,13 @@ use std::sync::atomic::AtomicBool;
 use crate::controller::masker_for;
 use crate::git::ObjectCache;
 use crate::model::{
-    CleanupJob, CommitId, Context, Job, Label, Operation, OperationId, OperationKind, Problem, ProjectPath,
-    ResourcePrefix, Result, SessionId, Settings, text,
+    CleanupRequest, CommitId, Context, Label, Operation, OperationId, OperationKind, OperationRequest,
+    Problem, ProjectPath, ResourcePrefix, Result, SessionId, text,
 };
 use crate::operation::{Machine, perform};
 use crate::process::{LogError, kill_marked, remove_tree};
-use crate::runner::{Area, Attachment, Opening};
-use crate::runtime::{Ledger, RuntimeDir};
+use crate::runner::{Area, Attachment, NodeSettings, Opening};
+use crate::runtime::{CleanupScripts, RuntimeDir};
 
 const OPERATIONS_FOLDER: &str = "visits";
 // What an operation's folder holds.
@@ -102,25 +102,27 @@ impl NodeFolders {
         write().cannot_at("write", &path)
     }
 
-    pub fn machine(&self, settings: Settings) -> Result<Machine> {
-        self.machine_with_ledger(&self.folder, settings)
+    pub fn machine(&self, settings: &NodeSettings) -> Result<Machine> {
+        self.machine_with_scripts(&self.folder, settings)
     }
 
-    fn machine_with_ledger(&self, folder: &Path, settings: Settings) -> Result<Machine> {
-        let mut repository = self.cache.repository.clone();
+    fn machine_with_scripts(&self, folder: &Path, settings: &NodeSettings) -> Result<Machine> {
+        let (mut repository, controllers_folders) =
+            (self.cache.repository.clone(), settings.controllers_folders.clone());
+        let settings = settings.to_settings(self.base.clone());
         repository.timeout = settings.git_timeout;
-        let (ledger, masker) =
-            (Ledger::new(folder.join(CLEANUP), repository.home()?), masker_for(Some(&repository))?);
-        let settings = Settings { base_dir: self.base.clone(), ..settings };
+        let (cleanup_scripts, masker) =
+            (CleanupScripts::new(folder.join(CLEANUP), repository.home()?), masker_for(Some(&repository))?);
+
         let mut machine = Machine::new(
             repository,
             self.runtime.clone(),
             &session_of(&self.operation)?,
-            ledger,
+            cleanup_scripts,
             settings,
             masker,
         )?;
-        machine.is_node = true;
+        (machine.is_node, machine.controllers_folders) = (true, controllers_folders);
         Ok(machine)
     }
 
@@ -129,7 +131,7 @@ impl NodeFolders {
         &self,
         operation: &Operation,
         commit: &CommitId,
-        settings: &Settings,
+        settings: &NodeSettings,
     ) -> Result<()> {
         for entry in fs::read_dir(self.runtime.path.join(OPERATIONS_FOLDER)).into_iter().flatten().flatten() {
             let Ok(id) = OperationId::try_from(entry.file_name().to_string_lossy().into_owned()) else {
@@ -144,13 +146,14 @@ impl NodeFolders {
             {
                 continue;
             }
-            let machine = self.machine_with_ledger(&entry.path(), settings.clone())?;
+            let machine = self.machine_with_scripts(&entry.path(), settings)?;
             kill_marked(&[ResourcePrefix::of(&machine.checkout, &id).as_ref().into()]);
-            for left in machine.ledger.leftovers() {
+            for left in machine.cleanup_scripts.leftovers() {
                 let label = Label { kind: OperationKind::CleanUp, agent: None, ..operation.label.clone() };
-                let job = Job::CleanUp(CleanupJob { prefix: left.prefix, commit: commit.clone() });
+                let request =
+                    OperationRequest::CleanUp(CleanupRequest { prefix: left.prefix, commit: commit.clone() });
                 perform(
-                    &Operation { label, job, occurrence: None, ..operation.clone() },
+                    &Operation { label, request, agent: None, scheduled: None, ..operation.clone() },
                     &machine,
                     &AtomicBool::new(false),
                     &|_| Ok(()),

@@ -1,29 +1,36 @@
 //! What a node finds out for itself: its name, its agents, and whether it can meet the settings.
 
-use crate::model::{AgentChoice, BuiltInAgent, Context, Result, Settings};
+use std::path::PathBuf;
+
+use crate::model::{AgentChoice, BuiltInAgent, Result, RunSettings};
 use crate::process::require_sandbox;
-use crate::runner::NodeAgent;
+use crate::runner::NodeSettings;
 
 /// Slurm can have several nodes on one host.
 pub fn name() -> String {
     std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| crate::runtime::host_name())
 }
 
-pub fn check_requirements(settings: &Settings) -> Result<()> {
-    crate::config::require_writable_folders(settings)?;
-    settings.sandbox.iter().try_for_each(|sandbox| require_sandbox(!sandbox.check_network))
+/// The terms as they apply here: what was in the controller's home is looked for in this one. It fails if this machine
+/// cannot meet them.
+pub fn local_terms(mut terms: RunSettings, settings: &NodeSettings) -> Result<RunSettings> {
+    if let Some((theirs, own)) = settings.controllers_home.as_ref().zip(std::env::home_dir()) {
+        for folder in &mut terms.sandbox_writable {
+            *folder = folder.strip_prefix(theirs).map_or(folder.clone(), |rest| own.join(rest));
+        }
+    }
+    crate::config::require_writable_folders(&terms)?;
+    if terms.sandbox {
+        require_sandbox(!terms.check_network)?;
+    }
+    Ok(terms)
 }
 
-pub fn local_agent(agent: NodeAgent) -> Result<AgentChoice> {
-    let (name, model, effort, sandboxed) = match agent {
-        NodeAgent::Command(command) => return Ok(AgentChoice::Command(command)),
-        NodeAgent::BuiltIn { name, model, effort, sandboxed } => (name, model, effort, sandboxed),
-    };
-    let name = crate::agent::names()
-        .into_iter()
-        .find(|known| *known == name)
-        .ok_or(name)
-        .cannot("find the agent")?;
-    let program = std::env::var_os(format!("{}_BIN", name.to_uppercase())).unwrap_or_else(|| name.into());
-    Ok(AgentChoice::BuiltIn(BuiltInAgent { name, program: program.into(), model, effort, sandboxed }))
+/// A node uses its own program and login.
+pub fn local_agent(mut agent: AgentChoice) -> AgentChoice {
+    if let AgentChoice::BuiltIn(BuiltInAgent { name, program, .. }) = &mut agent {
+        let given = std::env::var_os(format!("{}_BIN", name.as_ref().to_uppercase()));
+        *program = given.map_or_else(|| name.as_ref().into(), PathBuf::from);
+    }
+    agent
 }

@@ -16,13 +16,14 @@ use std::process::Command;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::de::DeserializeOwned;
 
-pub use self::doctor::try_runners;
 use self::folders::NodeFolders;
-use self::local::{check_requirements, local_agent, name};
+use self::local::{local_agent, local_terms, name};
 use self::work::{PIPE, TICK};
 use crate::model::{Context, Problem, Result};
 use crate::report::Checkup;
 use crate::runner::{FromNode, Inbox, NODE_ARGUMENT, Opening, Outbox, Received, ToNode, Variables, greeting};
+
+pub use self::doctor::try_runners;
 
 /// The second argument, once the process has the forwarded variables.
 const RESTARTED: &str = "restarted";
@@ -53,9 +54,9 @@ pub fn serve() -> Result<()> {
             Received::Message(ToNode::Assign(assignment), _) => {
                 return work::carry_out(&folders, *assignment, inbox, &outbox);
             }
-            Received::Message(ToNode::Examine { agents, settings }, _) => {
-                let agents = agents.into_iter().map(local_agent).collect::<Result<_>>()?;
-                let checkup = Checkup::of_node(agents, check_requirements(&settings.to_settings()));
+            Received::Message(ToNode::Examine { agents, terms, settings }, _) => {
+                let agents = agents.into_iter().map(local_agent).collect();
+                let checkup = Checkup::of_node(agents, local_terms(*terms, &settings).map(drop));
                 let checkup = serde_json::to_vec(&checkup).cannot("encode the checkup")?;
                 return outbox.send_with(&FromNode::Examined, checkup.as_slice()).cannot(PIPE);
             }

@@ -10,9 +10,12 @@ use bstr::ByteSlice;
 use walkdir::WalkDir;
 
 use super::folders::NodeFolders;
-use super::local::{check_requirements, local_agent};
+use super::local::{local_agent, local_terms};
 use super::output::GrowingLogs;
-use crate::model::{Conclusion, Context, Outcome, ProjectPath, Result, Settings, Signal, WorkStatus};
+use crate::model::{
+    Conclusion, Context, NoResult, OperationResult, Outcome, ProjectPath, Result, RunSettings, Signal,
+    WorkStatus,
+};
 use crate::operation::{HIDDEN_FAILURES, Machine, Performed, perform};
 use crate::process::on_interrupt;
 use crate::runner::{Assignment, FromNode, Inbox, Outbox, Received, ToNode};
@@ -46,16 +49,16 @@ pub fn carry_out(
     });
     let Performed { mut conclusion, evidence } = perform_here(folders, assignment, &cancelled, outbox)
         .unwrap_or_else(|problem| Performed {
-            conclusion: Conclusion::of(Outcome::Fault(problem)),
+            conclusion: Conclusion::of(Err(problem.into())),
             evidence: Vec::new(),
         });
     if may_be_due_to_eviction(&conclusion.outcome) {
         std::thread::sleep(SIGNAL_DELAY);
         if evicted.load(Ordering::Relaxed) {
-            conclusion.outcome = Outcome::Interrupted;
+            conclusion.outcome = Err(NoResult::Interrupted);
         } else if !folders.folder.exists() {
             conclusion.outcome =
-                Outcome::Lost { why: "the node's cache was deleted".into(), is_proven: true };
+                Err(NoResult::NodeLost { why: "the node's cache was deleted".into(), is_proven: true });
         }
     }
     for (path, content) in evidence
@@ -79,9 +82,15 @@ pub fn carry_out(
 /// work itself.
 fn may_be_due_to_eviction(outcome: &Outcome) -> bool {
     match outcome {
-        Outcome::Worked(reply) => reply.status != WorkStatus::Done,
-        Outcome::Reviewed(review) => !review.complete,
-        Outcome::Planned(_) | Outcome::Passed(_) | Outcome::Interrupted => false,
+        Ok(OperationResult::Work(Ok(reply))) => reply.status != WorkStatus::Done,
+        Ok(OperationResult::Review(Ok(review))) => !review.complete,
+        Ok(
+            OperationResult::Plan(Ok(_))
+            | OperationResult::Check(Ok(_))
+            | OperationResult::FinalCheck(Ok(_))
+            | OperationResult::Probe(Ok(_)),
+        )
+        | Err(NoResult::Interrupted) => false,
         _ => true,
     }
 }
@@ -92,17 +101,20 @@ fn perform_here(
     cancelled: &AtomicBool,
     outbox: &Outbox,
 ) -> Result<Performed> {
-    let Assignment { operation, mut settings } = assignment;
-    let worker = settings.agent.take().map(local_agent).transpose()?.unwrap_or_default();
+    let Assignment { mut operation, settings } = assignment;
+
     let hidden_checks = Some(folders.hidden_checks()).filter(|folder| folder.exists());
-    let settings = Settings { worker, hidden_checks, ..settings.to_settings() };
-    check_requirements(&settings)?;
+    operation.terms = Arc::new(local_terms(
+        RunSettings { hidden_checks, ..RunSettings::clone(&operation.terms) },
+        &settings,
+    )?);
+    operation.agent = operation.agent.map(local_agent);
     operation
-        .job
+        .request
         .commits()
         .first()
         .map_or(Ok(()), |commit| folders.clean_up_killed_operations(&operation, commit, &settings))?;
-    let machine = folders.machine(settings)?;
+    let machine = folders.machine(&settings)?;
     let (running, ended) = mpsc::channel::<()>();
     Ok(std::thread::scope(|scope| {
         let (mut logs, masker) =

@@ -2,13 +2,14 @@
 
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use super::machine::Machine;
 use crate::model::{
-    Code, CommitId, Context, Label, Memory, Occurrence, OperationKind, ProjectPath, Resources, Result,
-    Sandbox, Signal, Trail, TreeId, Usage,
+    AgentChoice, Code, CommitId, Context, KeptContext, Label, OperationKind, ProjectPath, Resources, Result,
+    RunSettings, ScheduleUpdate, ScheduledTask, Signal, TreeId, Usage,
 };
 use crate::process::LogError;
 use crate::runtime::Pool;
@@ -20,15 +21,19 @@ pub struct OperationContext<'a> {
     pub label: &'a Label,
     pub task_file: &'a ProjectPath,
     pub folder: Option<ProjectPath>,
-    pub model: Option<String>,
-    pub occurrence: Option<(Occurrence, Memory)>,
-    pub sandbox: Option<Sandbox>,
-    pub trail: Trail,
+    /// The terms of its run.
+    pub terms: Arc<RunSettings>,
+    /// The agent that it is to call, if any.
+    pub agent: Option<AgentChoice>,
+    pub scheduled: Option<(ScheduledTask, KeptContext)>,
+
+    pub schedule_update: ScheduleUpdate,
     pub directory: PathBuf,
     pub started: Instant,
     pub cancelled: &'a AtomicBool,
     pub signal: &'a dyn Fn(Signal) -> Result<()>,
-    pub agent: Option<String>,
+    /// The name of that agent, once it has been called.
+    pub called_agent: Option<String>,
     pub usage: Usage,
     pub code: Option<Code>,
     pub peak_memory: Cell<Option<u64>>,
@@ -41,6 +46,37 @@ pub struct OperationContext<'a> {
 }
 
 impl<'a> OperationContext<'a> {
+    pub fn new(
+        machine: &'a Machine,
+        label: &'a Label,
+        task_file: &'a ProjectPath,
+        terms: Arc<RunSettings>,
+        cancelled: &'a AtomicBool,
+        signal: &'a dyn Fn(Signal) -> Result<()>,
+    ) -> Self {
+        Self {
+            machine,
+            label,
+            task_file,
+            folder: None,
+            terms,
+            agent: None,
+            scheduled: None,
+            schedule_update: ScheduleUpdate::default(),
+            directory: machine.runtime.operation(&label.id),
+            started: Instant::now(),
+            cancelled,
+            signal,
+            called_agent: None,
+            usage: Usage::default(),
+            code: None,
+            peak_memory: Cell::new(None),
+            resources: None,
+            is_hidden: false,
+            is_batch: false,
+        }
+    }
+
     pub fn evidence_dir(&self) -> PathBuf {
         if self.is_hidden {
             self.directory.join("hidden")
@@ -108,16 +144,16 @@ impl<'a> OperationContext<'a> {
         self.activity("preparing a workspace", None);
         // An agent finds a conversation again only in the folder where it began.
         let pool =
-            self.kept_conversation().map_or(pool, |(occurrence, _)| Pool::Conversation(occurrence.schedule));
+            self.kept_conversation().map_or(pool, |(scheduled, _)| Pool::Conversation(scheduled.schedule));
         let slot = self.machine.runtime.claim(pool, &self.label.id)?;
         let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
         workspace.removes_included_files = self.machine.is_node;
         Ok(workspace)
     }
 
-    pub fn kept_conversation(&self) -> Option<&(Occurrence, Memory)> {
-        self.occurrence.as_ref().filter(|(occurrence, _)| {
-            occurrence.terms.keep_context
+    pub fn kept_conversation(&self) -> Option<&(ScheduledTask, KeptContext)> {
+        self.scheduled.as_ref().filter(|(scheduled, _)| {
+            scheduled.options.keep_context
                 && matches!(self.label.kind, OperationKind::Work | OperationKind::Ask)
         })
     }

@@ -11,7 +11,7 @@ use regex::Regex;
 
 use crate::model::secrets::Masker;
 use crate::model::text::{constant_regex, strip_escapes};
-use crate::model::{Failure, Outcome, Problem};
+use crate::model::{NoResult, Problem};
 use crate::workspace::looks_like_a_secret;
 
 /// Of a longer file, the start and the end are kept.
@@ -116,27 +116,18 @@ pub fn relative_to(workspace: &Path, text: impl Into<String>) -> String {
 }
 
 /// Replies and logs are masked where they are read. This covers the messages that come from elsewhere.
-pub fn masked(outcome: Outcome, masker: &Masker) -> Outcome {
-    match outcome {
-        Outcome::Transient(message) => Outcome::Transient(masker.text(&message)),
-        Outcome::Lost { why, is_proven } => Outcome::Lost { why: masker.text(&why), is_proven },
-        Outcome::UsageLimit { message, resets_at } => {
-            Outcome::UsageLimit { message: masker.text(&message), resets_at }
-        }
-        Outcome::Refused(Problem { cause, remedy }) => {
-            Outcome::Refused(Problem::new(masker.text(&cause), remedy))
-        }
-        Outcome::Unusable(Problem { cause, remedy }) => {
-            Outcome::Unusable(Problem::new(masker.text(&cause), remedy))
-        }
-        Outcome::Fault(Problem { cause, remedy }) => {
-            Outcome::Fault(Problem::new(masker.text(&cause), remedy))
-        }
-        Outcome::Failed(Failure::AgentFailed { message }) => {
-            Outcome::Failed(Failure::AgentFailed { message: masker.text(&message) })
-        }
-        other => other,
+pub fn masked(mut reason: NoResult, masker: &Masker) -> NoResult {
+    match &mut reason {
+        NoResult::Transient(said)
+        | NoResult::NodeLost { why: said, .. }
+        | NoResult::UsageLimit { message: said, .. }
+        | NoResult::Refused(Problem { cause: said, .. })
+        | NoResult::Unusable(Problem { cause: said, .. })
+        | NoResult::Unsaved(Problem { cause: said, .. })
+        | NoResult::Fault(Problem { cause: said, .. }) => *said = masker.text(said),
+        NoResult::Interrupted | NoResult::SetupFailed(_) => {}
     }
+    reason
 }
 
 pub fn check_log(index: usize) -> String {

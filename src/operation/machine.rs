@@ -7,13 +7,13 @@ use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings};
 use crate::process::guardian_program;
-use crate::runtime::{Ledger, RuntimeDir};
+use crate::runtime::{CleanupScripts, RuntimeDir};
 
 /// The repository, folders and settings that operations use.
 pub struct Machine {
     pub scratch: Scratch,
     pub runtime: RuntimeDir,
-    pub ledger: Ledger,
+    pub cleanup_scripts: CleanupScripts,
     pub settings: Settings,
     pub masker: Masker,
     pub guardian: PathBuf,
@@ -21,6 +21,8 @@ pub struct Machine {
     pub session: SessionId,
     /// Whether this machine runs operations for a controller on another one.
     pub is_node: bool,
+    /// On a node: the controller's private folders, which a shared file system may show here too.
+    pub controllers_folders: Vec<PathBuf>,
     /// The runners that have found a node in this session.
     pub(super) proven_runners: Mutex<Vec<Runner>>,
 }
@@ -30,7 +32,7 @@ impl Machine {
         repository: Repository,
         runtime: RuntimeDir,
         session: &SessionId,
-        ledger: Ledger,
+        cleanup_scripts: CleanupScripts,
         settings: Settings,
         masker: Masker,
     ) -> Result<Self> {
@@ -41,10 +43,11 @@ impl Machine {
             scratch: Scratch::create(repository, runtime.objects(session))?,
             guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,
             runtime,
-            ledger,
+            cleanup_scripts,
             settings,
             masker,
             is_node: false,
+            controllers_folders: Vec::new(),
             proven_runners: Mutex::default(),
         })
     }

@@ -1,20 +1,18 @@
 //! The entry points: each sets up an operation, hands it to the module for its kind, and collects the result.
 
-use std::cell::Cell;
 use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use bstr::BString;
 
 use super::context::{OperationContext, seconds_since};
-use super::early_exit::{EarlyExit, StepResult};
+use super::early_exit::{StepResult, into_result};
 use super::evidence;
 use super::machine::Machine;
 use crate::model::{
-    Attempt, Conclusion, Context, Job, Label, Operation, Outcome, Problem, ProjectPath, Result, Signal,
-    Trail, Usage,
+    AgentChoice, CommandFailure, Conclusion, Context, Failure, Label, NoResult, Operation, OperationKind,
+    OperationRequest, OperationResult, Outcome, Pass, Problem, Result, Run, Signal, Usage,
 };
 
 pub struct Performed {
@@ -32,128 +30,122 @@ pub fn perform(
     cancelled: &AtomicBool,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    with_context(&operation.label, &operation.task_file, machine, cancelled, signal, |context| {
-        context.folder.clone_from(&operation.folder);
-        context.model.clone_from(&operation.model);
-        context.occurrence = operation.occurrence.as_deref().cloned();
-        context.run(operation)
-    })
+    let Operation { label, task_file, terms, agent, .. } = operation;
+    let mut context = OperationContext::new(machine, label, task_file, terms.clone(), cancelled, signal);
+    context.agent.clone_from(agent);
+    context.folder.clone_from(&operation.folder);
+    context.scheduled = operation.scheduled.as_deref().cloned();
+    context.conclude(|context| context.run(operation))
 }
 
-/// Takes what an agent call of a session that crashed has left: its usage, and for the worker of `attempt` its
-/// files and reply.
+/// Takes what a call of `agent` has left in a session that crashed: its usage, and for a worker its files and reply.
 pub fn salvage(
     label: &Label,
-    task_file: &ProjectPath,
-    attempt: Option<&Attempt>,
+    run: &Run,
+    agent: AgentChoice,
     machine: &Machine,
     signal: &dyn Fn(Signal) -> Result<()>,
 ) -> Performed {
-    let mut performed = with_context(label, task_file, machine, &AtomicBool::new(false), signal, |context| {
-        context.salvage(attempt)
-    });
+    let attempt = label.task.as_ref().and_then(|id| run.task(id)?.attempt.as_ref());
+    let attempt = attempt
+        .filter(|attempt| label.kind == OperationKind::Work && Some(&attempt.id) == label.attempt.as_ref());
+    let (terms, cancelled) = (run.terms.settings().clone(), AtomicBool::new(false));
+    let mut context = OperationContext::new(machine, label, &run.task_file, terms, &cancelled, signal);
+    context.agent = Some(agent);
+    let mut performed =
+        context.conclude(|context| context.salvage(attempt).map(|reply| OperationResult::Work(Ok(reply))));
     performed.conclusion.is_salvaged = true;
     performed
 }
 
-fn with_context(
-    label: &Label,
-    task_file: &ProjectPath,
-    machine: &Machine,
-    cancelled: &AtomicBool,
-    signal: &dyn Fn(Signal) -> Result<()>,
-    act: impl FnOnce(&mut OperationContext) -> StepResult<Outcome>,
-) -> Performed {
-    let task = label.task.as_ref().map(|task| task.0.as_str());
-    let _span = tracing::debug_span!("operation", id = %label.id, kind = %label.kind, task).entered();
-    let mut context = OperationContext {
-        started: Instant::now(),
-        machine,
-        label,
-        task_file,
-        folder: None,
-        model: None,
-        occurrence: None,
-        sandbox: machine.settings.sandbox.clone(),
-        trail: Trail::default(),
-        directory: machine.runtime.operation(&label.id),
-        cancelled,
-        signal,
-        agent: None,
-        usage: Usage::default(),
-        code: None,
-        peak_memory: Cell::new(None),
-        resources: None,
-        is_hidden: false,
-        is_batch: false,
-    };
-    let outcome = act(&mut context).unwrap_or_else(|EarlyExit(outcome)| *outcome);
-    let outcome = match outcome {
-        Outcome::Fault(_) | Outcome::Stranded(_) | Outcome::Failed(_) if !machine.scratch.exists() => {
-            Outcome::Fault(Problem::new(
+impl OperationContext<'_> {
+    fn conclude(mut self, act: impl FnOnce(&mut Self) -> Outcome) -> Performed {
+        let (label, machine) = (self.label, self.machine);
+        let task = label.task.as_ref().map(|task| task.0.as_str());
+        let _span = tracing::debug_span!("operation", id = %label.id, kind = %label.kind, task).entered();
+        let outcome = act(&mut self);
+        let has_failed = matches!(outcome, Err(NoResult::Fault(_) | NoResult::Unsaved(_)))
+            || outcome.as_ref().is_ok_and(OperationResult::is_failure);
+        let outcome = if has_failed && !machine.scratch.exists() {
+            Err(NoResult::Fault(Problem::new(
                 format!("the runtime directory {} was deleted", machine.runtime.path.display()),
                 "Run `looper` again; it goes on from what is recorded in git.",
-            ))
-        }
-        outcome => evidence::masked(outcome, &machine.masker),
-    };
-    tracing::debug!(outcome = %variant_name(&outcome), elapsed = ?context.started.elapsed(), "operation ended");
-    let evidence = evidence::collect(&context.evidence_dir(), &machine.masker);
-    let OperationContext { agent, usage, code, peak_memory, resources, trail, started, .. } = context;
-    let usage = Usage { peak_memory_bytes: peak_memory.get(), ..usage };
-    Performed {
-        conclusion: Conclusion {
+            )))
+        } else {
+            outcome.map_err(|reason| evidence::masked(reason, &machine.masker))
+        };
+        // The outcome itself is left out, since it holds commands, output and replies.
+        tracing::debug!(has_result = outcome.is_ok(), has_failed, elapsed = ?self.started.elapsed(), "operation ended");
+        let evidence = evidence::collect(&self.evidence_dir(), &machine.masker);
+        let conclusion = Conclusion {
             outcome,
-            code,
-            agent,
-            usage,
-            seconds: seconds_since(started),
+            code: self.code,
+            agent: self.called_agent,
+            usage: Usage { peak_memory_bytes: self.peak_memory.get(), ..self.usage },
+            seconds: seconds_since(self.started),
             is_salvaged: false,
-            resources,
-            trail,
-        },
-        evidence,
+            resources: self.resources,
+            schedule_update: self.schedule_update,
+        };
+        Performed { conclusion, evidence }
     }
-}
 
-impl OperationContext<'_> {
-    fn run(&mut self, operation: &Operation) -> StepResult<Outcome> {
-        // The runtime directory is not created again here: if it was deleted, the scratch objects went with
-        // it.
+    fn run(&mut self, operation: &Operation) -> Outcome {
+        // The runtime directory is not created again here: if it was deleted, the scratch objects went with it.
+        // Usually this folder exists already, and otherwise the next line fails too.
         let _ = DirBuilder::new().mode(0o700).create(self.machine.runtime.operations());
         DirBuilder::new().mode(0o700).create(&self.directory).cannot_at("create", &self.directory)?;
         if !self.label.kind.is_bookkeeping() {
             for folder in [self.artifact_dir(), self.context_dir()] {
                 std::fs::create_dir_all(&folder).cannot_at("create", &folder)?;
             }
-            if let Some(runner) = self.machine.settings.policy.runners.of(self.label.kind) {
+            if let Some(runner) = self.machine.settings.runners().of(self.label.kind) {
                 return self.relay(runner, operation);
             }
-            self.apply_schedule_terms()?;
+            self.apply_schedule_options()?;
         }
-        match &operation.job {
-            Job::Observe(request) => self.observe(request),
-            Job::Plan(request) => self.plan(request),
-            Job::Work(request) => self.work(request),
-            Job::Report(request) => self.report(request),
-            Job::Diagnose(request) => self.diagnose(request),
-            Job::Merge(request) => self.merge(request),
-            Job::Check(request) | Job::Probe(request) => self.check(request),
-            Job::Publish(request) => self.publish(request),
-            Job::Deliver(request) => self.deliver(request),
-            Job::Review(request) | Job::InterimReview(request) => self.review(request),
-            Job::Consult(request) => self.consult(request),
-            Job::CleanUp(request) => self.clean_up_leftover(request),
-            Job::Hook(notification) => self.call_hook(notification),
-            Job::Ask(request) => self.ask(request),
-            Job::Shell(request) => self.run_scheduled_shell(request),
-            Job::Poll(request) => self.poll(request),
-            Job::Postrun(request) => self.postrun(request),
-        }
+        Ok(match &operation.request {
+            OperationRequest::Open(request) => OperationResult::Open(self.open(request)?),
+            OperationRequest::OpenBranch(request) => self
+                .open_branch(request)
+                .map(|(base, branch)| OperationResult::OpenBranch { base, branch })?,
+            OperationRequest::Observe(request) => OperationResult::Observe(self.observe(request)?),
+            OperationRequest::Publish(request) => OperationResult::Publish(self.publish(request)?),
+            OperationRequest::MoveBranch(request) => OperationResult::MoveBranch(self.move_branch(request)?),
+            OperationRequest::Plan(request) => OperationResult::Plan(into_result(self.plan(request))?),
+            OperationRequest::Work(request) => OperationResult::Work(into_result(self.work(request))?),
+            OperationRequest::Report(request) => OperationResult::Work(into_result(self.report(request))?),
+            OperationRequest::Diagnose(request) => {
+                OperationResult::Diagnose(into_result(self.diagnose(request))?)
+            }
+            OperationRequest::Merge(request) => OperationResult::Merge(into_result(self.merge(request))?),
+            OperationRequest::Check(request) => OperationResult::Check(into_result(self.check(request))?),
+            OperationRequest::FinalCheck(request) => {
+                OperationResult::FinalCheck(result_of_commands(self.check(request))?)
+            }
+            OperationRequest::Probe(request) => {
+                OperationResult::Probe(result_of_commands(self.check(request))?)
+            }
+            OperationRequest::Review(request) => OperationResult::Review(into_result(self.review(request))?),
+            OperationRequest::Ask(request) => OperationResult::Answer(into_result(self.ask(request))?),
+            OperationRequest::Shell(request) => {
+                OperationResult::Answer(into_result(self.run_scheduled_shell(request))?)
+            }
+            OperationRequest::Poll(request) => OperationResult::Poll(self.poll(request)?),
+            OperationRequest::Postrun(request) => OperationResult::Hook(self.postrun(request)?),
+            OperationRequest::Hook(notification) => OperationResult::Hook(self.call_hook(notification)?),
+            OperationRequest::CleanUp(request) => {
+                self.clean_up_leftover(request).map(|()| OperationResult::CleanUp)?
+            }
+        })
     }
 }
 
-/// For the trace, which must not show what an outcome holds: commands, output and replies.
-fn variant_name(outcome: &Outcome) -> String {
-    format!("{outcome:?}").chars().take_while(char::is_ascii_alphabetic).collect()
+/// For a check of no task's work. It has no judge, so only a command can fail.
+fn result_of_commands(steps: StepResult<Pass>) -> Result<Result<Pass, CommandFailure>, NoResult> {
+    match into_result(steps)? {
+        Ok(pass) => Ok(Ok(pass)),
+        Err(Failure::Command(failure)) => Ok(Err(failure)),
+        Err(other) => Err(Problem::of_machine(other.to_string()).into()),
+    }
 }

@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 
 use super::api_keys::api_key_pattern;
 use super::protocol::Launch;
-use crate::model::{Context, Result, Settings};
+use crate::model::{Context, Result, RunSettings};
 
 /// Each would have all workspaces build in one folder, so that a check could run what an agent left there.
 const BUILD_DIRECTORIES: &str = "CARGO_TARGET_DIR|CARGO_BUILD_TARGET_DIR|CARGO_BUILD_BUILD_DIR|MIX_BUILD_PATH|\
@@ -21,17 +21,17 @@ pub struct EnvironmentFilter {
 
 impl EnvironmentFilter {
     /// For an agent or a judge, which may have a model to pay.
-    pub fn for_agents(settings: &Settings) -> Result<Self> {
-        Self::of(BUILD_DIRECTORIES, &[], settings)
+    pub fn for_agents(terms: &RunSettings) -> Result<Self> {
+        Self::of(BUILD_DIRECTORIES, &[], terms)
     }
 
     /// For setup and checks, which run code that an agent wrote.
-    pub fn for_commands(settings: &Settings) -> Result<Self> {
-        Self::of(&format!("{BUILD_DIRECTORIES}|{}", api_key_pattern()), &settings.hide_env, settings)
+    pub fn for_commands(terms: &RunSettings) -> Result<Self> {
+        Self::of(&format!("{BUILD_DIRECTORIES}|{}", api_key_pattern()), &terms.hide_env, terms)
     }
 
-    fn of(by_default: &str, by_setting: &[String], settings: &Settings) -> Result<Self> {
-        Ok(Self { hidden: any_of(by_default, by_setting)?, kept: any_of(NEEDED, &settings.keep_env)? })
+    fn of(by_default: &str, by_setting: &[String], terms: &RunSettings) -> Result<Self> {
+        Ok(Self { hidden: any_of(by_default, by_setting)?, kept: any_of(NEEDED, &terms.keep_env)? })
     }
 
     pub fn apply(&self, launch: &mut Launch) {

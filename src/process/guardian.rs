@@ -21,7 +21,7 @@ use super::logging::LogError;
 use super::protocol::{Launch, LaunchFailure, Report};
 use super::signals::on_interrupt;
 use super::tree;
-use crate::model::Ending;
+use crate::model::{Ending, Result};
 
 pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
 

@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use crate::model::Result;
+
 pub trait LogError {
     /// Writes an error to the trace as "cannot `action`", and goes on.
     fn log_error(self, action: &str);

@@ -57,7 +57,7 @@ impl Audit {
                 for run in &runs {
                     // The ref, not the journal's word for it: that is what a person looks at.
                     let tip = repository.read_ref(&RefName::looper(format_args!("runs/{}", run.id)))?;
-                    let line = Line { tip: tip.unwrap_or_else(|| run.accepted.clone()), ..run.line() };
+                    let line = Line { tip: tip.unwrap_or_else(|| run.line.tip.clone()), ..run.line.clone() };
                     commits.extend(History::of(&objects, &line)?.tasks().map(|(commit, _)| commit.clone()));
                 }
             }

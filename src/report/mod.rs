@@ -1,47 +1,35 @@
-//! Read models. They work with or without a controller, and change nothing.
+//! Reports: what the commands and dashboards show of a run. They work with or without a controller, and change nothing.
 //!
 //! Their JSON forms are a public contract: fields are added, never changed. `docs/schemas` describes them.
 
 mod audit;
-mod changes;
 mod doctor;
-mod handoff;
-mod inspection;
-mod live;
-mod logs;
-mod observation;
-mod offers;
-mod pages;
-mod preview;
-mod scene;
-mod schedules;
+mod follow;
+mod observer;
+mod output;
+mod run;
+mod schema_version;
 #[cfg(test)]
 pub mod schemas;
-mod sections;
-pub mod spending;
-mod statistics;
-mod status;
-mod timeline;
-mod timing;
+mod task;
 
 pub use audit::{Audit, AuditedCommit};
-pub use changes::Change;
 pub use doctor::{Checkup, Severity, Trial};
-
-pub use inspection::Inspection;
-pub use live::{LiveEvent, LiveFeed};
-pub use logs::{Log, LogFollower, Subject};
-pub use observation::{OperationLine, Presence, Snapshot};
-pub use offers::Offer;
-pub use pages::Place;
-pub use preview::Preview;
-pub use scene::{Observer, Scene};
-pub use schedules::{ScheduleLine, ScheduleState};
-pub use sections::Tone;
-pub use statistics::{DayLine, Statistics};
-pub use status::{QueueStage, RunState, StatusReport, TaskLine};
-pub use timing::Timing;
+pub use follow::{EventCursor, JournalFollower, poll};
+pub use observer::{Observer, RunView};
+pub use output::activity::{ActivityFeed, LiveEvent};
+pub use output::logs::{Log, LogFollower, Subject};
+pub use output::pages::PagePosition;
+pub use run::observation::{OperationLine, ProcessState, Snapshot};
+pub use run::preview::Preview;
+pub use run::schedules::ScheduleLine;
+pub use run::spending;
+pub use run::statistics::{DayLine, Statistics};
+pub use run::status::{QueueStage, RunState, StatusReport, TaskLine};
+pub use run::suggestions::Suggestion;
+pub use run::timing::Timing;
+pub use task::changes::Change;
+pub use task::inspection::Inspection;
+pub use task::sections::Tone;
 #[cfg(test)]
-pub use {pages::LogFiles, pages::Page, timeline::Timeline};
-
-const SCHEMA_VERSION: u32 = 1;
+pub use {output::pages::LogFiles, output::pages::Page, run::timeline::Timeline};

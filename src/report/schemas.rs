@@ -5,8 +5,13 @@ use std::path::Path;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema};
 
-use super::{Change, Checkup, Inspection, LiveEvent, Log, StatusReport};
+use super::doctor::Checkup;
 use crate::model::{Build, Event};
+use crate::report::output::activity::LiveEvent;
+use crate::report::output::logs::Log;
+use crate::report::run::status::StatusReport;
+use crate::report::task::changes::Change;
+use crate::report::task::inspection::Inspection;
 
 /// A line of `looper events --json`. Only `--follow` adds live ones.
 #[derive(JsonSchema)]
@@ -31,7 +36,7 @@ fn the_published_schemas_are_those_of_the_reports() {
         ("diff", of::<Vec<Change>>()),
         ("doctor", of::<Checkup>()),
         ("version", of::<Build>()),
-        ("schedule", of::<Vec<super::ScheduleLine>>()),
+        ("schedule", of::<Vec<crate::report::run::schedules::ScheduleLine>>()),
     ] {
         require_current(name, &schema);
     }

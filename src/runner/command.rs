@@ -1,6 +1,6 @@
 //! The command line that starts Looper on a node. It holds nothing of the operation, and no variable's value.
 
-use crate::model::{Problem, Result, Runner, RunnerKind, Runners, Settings};
+use crate::model::{Problem, Result, Runner, RunnerKind, Runners};
 
 pub const NODE_ARGUMENT: &str = "--internal-node";
 
@@ -11,8 +11,8 @@ const SSH_OPTIONS: &[&str] = &["-T", "-oBatchMode=yes", "-oControlMaster=no", "-
 /// `$0` is the controller's own path, which a node may well have without its being on `PATH`.
 const FIND_LOOPER: &str = r#"[ -x "$0" ] && exec "$0" "$1"; exec looper "$1""#;
 
-pub fn command_line(runner: &Runner, settings: &Settings) -> Vec<String> {
-    let (script, program) = match &settings.runner_terms.program {
+pub fn command_line(runner: &Runner, program: Option<&String>, login_shell: bool) -> Vec<String> {
+    let (script, program) = match program {
         Some(program) => match program.strip_prefix("~/") {
             Some(in_home) => (r#"exec ~/"$0" "$1""#, in_home.into()),
             None => (r#"exec "$0" "$1""#, program.clone()),
@@ -21,7 +21,7 @@ pub fn command_line(runner: &Runner, settings: &Settings) -> Vec<String> {
     };
     // Neither preset brings the `PATH` on which the user has their agents and tools.
     let shell: &[&str] = match runner.kind {
-        RunnerKind::Slurm | RunnerKind::Ssh if settings.login_shell => &["/usr/bin/env", "bash", "-lc"],
+        RunnerKind::Slurm | RunnerKind::Ssh if login_shell => &["/usr/bin/env", "bash", "-lc"],
         _ => &["/bin/sh", "-c"],
     };
     let node = [shell, &[script, &program, NODE_ARGUMENT]].concat();
@@ -34,9 +34,9 @@ pub fn command_line(runner: &Runner, settings: &Settings) -> Vec<String> {
     line.into_iter().map(str::to_owned).collect()
 }
 
-pub fn require_programs(runners: &Runners) -> Result<()> {
-    for runner in runners.agents.iter().chain(&runners.checks) {
-        let line = command_line(runner, &Settings::default());
+pub fn require_programs(runners: Runners) -> Result<()> {
+    for runner in runners.agents.into_iter().chain(runners.checks) {
+        let line = command_line(runner, None, false);
         // A relative path is from the top of the repository, and is found out at its launch.
         if let Some(program) =
             line.first().filter(|program| !program.contains('/') && which::which(program).is_err())

@@ -54,13 +54,17 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
     /// Waits for as long as the runner takes to find a node, and `gives_up` allows. `launch` says where the runner starts,
     /// with which variables, and where its complaints go. `folder` is a private one.
     pub fn open(
-        (runner, settings): (&Runner, &Settings),
+        (runner, settings, login_shell): (&Runner, &Settings, bool),
         (guardian, launch, folder): (&Path, Launch, &Path),
         opening: &Opening,
         gives_up: impl Fn() -> bool,
     ) -> Result<Self, ConnectionError> {
-        let (mut child, input, output) =
-            Child::start(command_line(runner, settings), guardian, launch, folder)?;
+        let (mut child, input, output) = Child::start(
+            command_line(runner, settings.runner_program.as_ref(), login_shell),
+            guardian,
+            launch,
+            folder,
+        )?;
         let (greeted, greeting_heard) = mpsc::channel();
         std::thread::spawn(move || {
             let mut output = BufReader::new(output);
@@ -113,7 +117,7 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
 }
 
 fn forwarded(settings: &Settings) -> Result<Variables> {
-    let listed = variable_pattern(&settings.runner_terms.forward_env)?;
+    let listed = variable_pattern(&settings.forward_env)?;
     let texts = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     Ok(texts.filter(|(name, _)| listed.is_match(name.as_bytes())).collect())

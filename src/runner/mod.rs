@@ -11,6 +11,6 @@ mod wire;
 pub use self::command::{NODE_ARGUMENT, require_programs};
 pub use self::connection::{Connection, ConnectionError};
 pub use self::protocol::{
-    Area, Assignment, FromNode, NodeAgent, NodeSettings, Opening, ToNode, Variables, greeting,
+    Area, Assignment, FromNode, NodeSettings, Opening, ToNode, Variables, greeting, terms_for_node,
 };
 pub use self::wire::{Attachment, Inbox, Outbox, Received};

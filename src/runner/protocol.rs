@@ -10,8 +10,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentChoice, Build, CheckoutId, Code, CommitId, Conclusion, Operation, OperationId, Price, ProjectPath,
-    Sandbox, Settings,
+    AgentChoice, Build, CheckoutId, Code, CommitId, Conclusion, ControllerSettings, Operation, OperationId,
+    Price, ProjectPath, RunSettings, Settings,
 };
 
 pub(super) const GREETING_START: &str = "looper node ";
@@ -51,7 +51,8 @@ pub enum ToNode {
     Assign(Box<Assignment>),
     /// For `looper doctor`.
     Examine {
-        agents: Vec<NodeAgent>,
+        agents: Vec<AgentChoice>,
+        terms: Box<RunSettings>,
         settings: Box<NodeSettings>,
     },
     Cancel,
@@ -96,31 +97,12 @@ pub struct Assignment {
     pub settings: NodeSettings,
 }
 
-/// The agent that a node is to call. The node uses its own program and login for it.
-#[derive(Serialize, Deserialize)]
-pub enum NodeAgent {
-    BuiltIn { name: String, model: Option<String>, effort: Option<String>, sandboxed: bool },
-    Command(String),
-}
-
-/// All that an operation reads of the settings.
+/// All that an operation reads of the controller's settings.
 #[derive(Serialize, Deserialize)]
 pub struct NodeSettings {
-    /// Absent if it calls none.
-    pub agent: Option<NodeAgent>,
-    controllers_home: Option<PathBuf>,
-    controllers_folders: Vec<PathBuf>,
+    pub controllers_home: Option<PathBuf>,
+    pub controllers_folders: Vec<PathBuf>,
     prices: BTreeMap<String, Price>,
-    login_shell: bool,
-    hide_env: Vec<String>,
-    keep_env: Vec<String>,
-    sandbox: Option<Sandbox>,
-    sandbox_writable: Vec<PathBuf>,
-    recheck: bool,
-    assess: Option<String>,
-    timeout: Option<Duration>,
-    idle_timeout: Option<Duration>,
-    check_timeout: Option<Duration>,
     assess_timeout: Option<Duration>,
     hook_timeout: Option<Duration>,
     git_timeout: Option<Duration>,
@@ -128,54 +110,41 @@ pub struct NodeSettings {
     exit_grace: Duration,
 }
 
-impl From<AgentChoice> for NodeAgent {
-    fn from(agent: AgentChoice) -> Self {
-        match agent {
-            AgentChoice::Command(command) => Self::Command(command),
-            AgentChoice::BuiltIn(agent) => Self::BuiltIn {
-                name: agent.name.into(),
-                model: agent.model,
-                effort: agent.effort,
-                sandboxed: agent.sandboxed,
-            },
-        }
-    }
-}
-
-/// Builds `$to` from the fields that the two kinds of settings have in common, and `$rest`.
-macro_rules! with_common_fields {
-    ($from:expr => $to:ident { $($rest:tt)* }) => {
-        with_common_fields!(@ $from, $to, [
-            prices login_shell hide_env keep_env sandbox sandbox_writable recheck assess timeout idle_timeout
-            check_timeout assess_timeout hook_timeout git_timeout checkpoint exit_grace
-        ], $($rest)*)
-    };
-    (@ $from:expr, $to:ident, [$($field:ident)*], $($rest:tt)*) => {
-        $to { $($field: $from.$field.clone(),)* $($rest)* }
-    };
-}
-
 impl NodeSettings {
-    pub fn new(settings: &Settings, agent: Option<AgentChoice>) -> Self {
-        with_common_fields!(settings => Self {
-            agent: agent.map(NodeAgent::from),
+    pub fn new(settings: &Settings, terms: &RunSettings) -> Self {
+        let ControllerSettings { assess_timeout, hook_timeout, git_timeout, checkpoint, exit_grace, .. } =
+            settings.given;
+        Self {
             controllers_home: std::env::home_dir(),
-            controllers_folders: [&settings.base_dir].into_iter().chain(&settings.hidden_checks).cloned().collect(),
-        })
+            controllers_folders: [&settings.runtime_parent]
+                .into_iter()
+                .chain(&terms.hidden_checks)
+                .cloned()
+                .collect(),
+            prices: settings.prices.clone(),
+            assess_timeout,
+            hook_timeout,
+            git_timeout,
+            checkpoint,
+            exit_grace,
+        }
     }
 
-    /// With no agent. What was in the controller's home is looked for in this one.
-    pub fn to_settings(&self) -> Settings {
-        let mut settings = with_common_fields!(self => Settings {
-            controllers_folders: self.controllers_folders.clone(),
-            ..Settings::default()
-        });
-        let writable = settings.sandbox.iter_mut().flat_map(|sandbox| &mut sandbox.writable);
-        if let Some((theirs, own)) = self.controllers_home.as_ref().zip(std::env::home_dir()) {
-            for folder in writable.chain(&mut settings.sandbox_writable) {
-                *folder = folder.strip_prefix(theirs).map_or(folder.clone(), |rest| own.join(rest));
-            }
-        }
-        settings
+    pub fn to_settings(&self, runtime_parent: PathBuf) -> Settings {
+        let Self { assess_timeout, hook_timeout, git_timeout, checkpoint, exit_grace, .. } = *self;
+        let given = ControllerSettings {
+            assess_timeout,
+            hook_timeout,
+            git_timeout,
+            checkpoint,
+            exit_grace,
+            ..ControllerSettings::default()
+        };
+        Settings { given, workers: 1, runtime_parent, known_agents: Vec::new(), prices: self.prices.clone() }
     }
+}
+
+/// Leaves out the commands that a node gets with its operation if it needs them, since they may hold a key.
+pub fn terms_for_node(terms: &RunSettings) -> RunSettings {
+    RunSettings { agent_cmd: None, review_agent_cmd: None, setup: None, verify: None, ..terms.clone() }
 }

@@ -5,9 +5,13 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
+use super::discard::discard_tree;
 use crate::model::{CheckoutId, Context, OperationId, Problem, Result, ScheduleId, SessionId};
 use crate::process::remove_tree;
 
+/// Holds the workspaces' files while they are being deleted.
+const TRASH: &str = "trash";
+const LOCK_FILE: &str = "lock";
 /// Names the operation that had a workspace last.
 const OWNER_FILE: &str = "owner";
 
@@ -33,6 +37,14 @@ pub struct Slot {
     pub lock: File,
 }
 
+/// A workspace that holds files, whether or not it is in use now.
+pub struct UsedWorkspace {
+    pub path: PathBuf,
+    /// The id of the operation that claimed it last, and when.
+    pub owner: String,
+    pub claimed: SystemTime,
+}
+
 impl RuntimeDir {
     pub fn locate(base_dir: &Path, project: &Path, checkout: &CheckoutId) -> Result<Self> {
         let existing = base_dir.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
@@ -51,7 +63,7 @@ impl RuntimeDir {
         Ok(Self { path: base_dir.join(format!("{plain}-{checkout}").trim_start_matches('-')) })
     }
 
-    /// Only for the lock holder.
+    /// Creates the directory, readable by its owner alone.
     pub fn prepare(self) -> Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&self.path).map_err(|error| {
             Problem::new(
@@ -69,32 +81,32 @@ impl RuntimeDir {
     pub fn clear_earlier(&self, session: &SessionId, unrecorded: &[OperationId]) {
         for entry in fs::read_dir(self.operations()).into_iter().flatten().flatten() {
             if !unrecorded.iter().any(|id| entry.file_name() == id.as_ref()) {
-                let _ = remove_tree(&entry.path());
+                discard_tree(&entry.path());
             }
         }
         for folder in ["objects", super::inbox::FOLDER] {
             for entry in fs::read_dir(self.path.join(folder)).into_iter().flatten().flatten() {
                 if entry.file_name() != session.as_ref() {
-                    let _ = remove_tree(&entry.path());
+                    discard_tree(&entry.path());
                 }
             }
         }
     }
 
     pub fn clear_operation(&self, id: &OperationId) {
-        let _ = remove_tree(&self.operation(id));
+        discard_tree(&self.operation(id));
     }
 
     pub fn objects(&self, session: &SessionId) -> PathBuf {
         self.path.join("objects").join(session.as_ref())
     }
 
-    /// What a detached controller prints.
+    /// The file to which a controller in the background prints.
     pub fn controller_log(&self) -> PathBuf {
         self.path.join("controller.log")
     }
 
-    /// The names of the packs that Looper may merge.
+    /// The file that lists the packs that Looper may merge.
     pub fn pack_list(&self) -> PathBuf {
         self.path.join("packs")
     }
@@ -120,21 +132,21 @@ impl RuntimeDir {
         self.evidence(id).join("artifacts")
     }
 
-    /// The first free workspace of a pool. One whose guardian is still at work is not free.
+    /// The first free workspace of a pool. One in which an earlier operation's processes are still running is not free.
     pub fn claim(&self, pool: Pool, owner: &OperationId) -> Result<Slot> {
         let name = match pool {
             Pool::Work => "work",
             Pool::Check => "check",
             Pool::Hidden => "check-hidden",
             Pool::Throwaway => "throwaway",
-            Pool::Conversation(job) => &format!("job-{job}"),
+            Pool::Conversation(schedule) => &format!("job-{schedule}"),
         };
         let mut number = 0;
         loop {
             number += 1;
             let path = self.path.join(format!("{name}-{number}"));
             fs::create_dir_all(&path).cannot_at("create", &path)?;
-            let lock = File::create(path.join("lock")).cannot_at("lock", &path)?;
+            let lock = File::create(path.join(LOCK_FILE)).cannot_at("lock", &path)?;
             match lock.try_lock() {
                 Ok(()) => {
                     fs::write(path.join(OWNER_FILE), owner.as_ref()).cannot_at("write into", &path)?;
@@ -148,20 +160,60 @@ impl RuntimeDir {
 
     /// The workspace that a crashed operation had, once its processes are gone, unless another had it since.
     pub fn reclaim(&self, name: &Path, owner: &OperationId) -> Option<Slot> {
-        const PATIENCE: Duration = Duration::from_secs(15);
+        const TIMEOUT: Duration = Duration::from_secs(15);
         let path = self.path.join(name);
-        let (lock, started) = (File::open(path.join("lock")).ok()?, Instant::now());
+        let (lock, started) = (File::open(path.join(LOCK_FILE)).ok()?, Instant::now());
         while lock.try_lock().is_err() {
-            (started.elapsed() < PATIENCE).then(|| std::thread::sleep(Duration::from_millis(20)))?;
+            (started.elapsed() < TIMEOUT).then(|| std::thread::sleep(Duration::from_millis(20)))?;
         }
         (fs::read_to_string(path.join(OWNER_FILE)).ok()? == owner.as_ref()).then_some(Slot { path, lock })
     }
 
-    /// Each workspace with the time of its last use.
-    pub fn workspaces(&self) -> Vec<(PathBuf, SystemTime)> {
-        let folders = fs::read_dir(&self.path).into_iter().flatten().flatten().map(|entry| entry.path());
-        folders
-            .filter_map(|path| Some((path.clone(), path.join(OWNER_FILE).metadata().ok()?.modified().ok()?)))
+    pub fn workspaces(&self) -> Vec<UsedWorkspace> {
+        let describe = |path: PathBuf| {
+            let file = path.join(OWNER_FILE);
+            Some(UsedWorkspace {
+                owner: fs::read_to_string(&file).ok()?,
+                claimed: file.metadata().ok()?.modified().ok()?,
+                path,
+            })
+        };
+        fs::read_dir(&self.path)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| describe(entry.path()))
             .collect()
+    }
+
+    /// Deletes the files that [`UsedWorkspace::move_to_trash`] has set aside, now or in a `gc` that was interrupted.
+    pub fn empty_trash(&self) -> Result<()> {
+        remove_tree(&self.path.join(TRASH)).cannot_at("remove", &self.path.join(TRASH))
+    }
+}
+
+impl UsedWorkspace {
+    /// Empties the workspace and returns true, unless it is in use or has been claimed since it was listed.
+    ///
+    /// The folder and its lock file stay: a controller may have opened that file already, and a second one of the same
+    /// name would let two operations share the workspace. The rest is only renamed, so the lock is held for a moment.
+    pub fn move_to_trash(&self) -> std::io::Result<bool> {
+        let lock = File::create(self.path.join(LOCK_FILE))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(false),
+            locked => locked?,
+        }
+        if fs::read_to_string(self.path.join(OWNER_FILE))? != self.owner {
+            return Ok(false);
+        }
+        let trash = self.path.with_file_name(TRASH).join(fastrand::u64(..).to_string());
+        fs::create_dir_all(&trash)?;
+        let mut entries = fs::read_dir(&self.path)?.collect::<Result<Vec<_>, _>>()?;
+        // In case this is interrupted, the files that vouch for a cache go before the cache, and the owner goes last.
+        entries.sort_by_key(|entry| (entry.file_name() == OWNER_FILE, entry.path().is_dir()));
+        for entry in entries.iter().filter(|entry| entry.file_name() != LOCK_FILE) {
+            fs::rename(entry.path(), trash.join(entry.file_name()))?;
+        }
+        Ok(true)
     }
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Holder;
-use crate::model::{AGENT_STDERR, AGENT_STDOUT, Dials, Label, SessionId};
+use super::lock::Holder;
+use crate::model::{AGENT_STDERR, AGENT_STDOUT, Label, LiveSettings, SessionId};
 
 const FILE_NAME: &str = "live.json";
 
@@ -18,7 +18,8 @@ pub struct Live {
     pub session: SessionId,
     /// Renewed every few seconds, whether or not anything has changed.
     pub written: Timestamp,
-    pub dials: Dials,
+    #[serde(rename = "dials")]
+    pub settings: LiveSettings,
     pub operations: Vec<Activity>,
 }
 
@@ -29,12 +30,12 @@ pub struct Activity {
     pub words: String,
     /// The file that is growing.
     pub log: Option<PathBuf>,
-    /// Of the guardian of its child, while it has one.
+    /// The process that supervises the operation's child, while it has one.
     pub pid: Option<u32>,
 }
 
 impl Activity {
-    /// An agent has a second one for stderr.
+    /// The growing log, and for an agent also the log of its stderr.
     pub fn logs(&self) -> Vec<PathBuf> {
         let errors = self.log.iter().filter(|_| self.is_agents()).map(|log| log.with_file_name(AGENT_STDERR));
         self.log.iter().cloned().chain(errors).collect()
@@ -62,11 +63,12 @@ impl Live {
         fs::rename(draft, runtime.join(FILE_NAME))
     }
 
-    /// It may be an earlier session's.
+    /// The snapshot in the holder's runtime directory, which an earlier session may have left.
     pub fn read(holder: &Holder) -> Option<Self> {
         serde_json::from_slice(&fs::read(Path::new(&holder.runtime).join(FILE_NAME)).ok()?).ok()
     }
 
+    /// The snapshot, if the holder itself wrote it.
     pub fn of(holder: &Holder) -> Option<Self> {
         Self::read(holder).filter(|live| live.session == holder.session)
     }

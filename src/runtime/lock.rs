@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Build, Context, Problem, Result, SessionId};
 
 const FILE_NAME: &str = "looper.lock";
-/// An observer holds the lock for a moment to see whether it is free.
-const PATIENCE: Duration = Duration::from_millis(300);
+/// How long to retry, since a reader holds the lock for a moment to see whether it is free.
+const RETRY_FOR: Duration = Duration::from_millis(300);
 
 pub struct ControllerLock {
     file: File,
@@ -33,29 +33,29 @@ pub struct Holder {
     pub checkout: String,
     pub runtime: String,
     /// It runs only to answer a request, and is soon gone.
-    #[serde(default)]
-    pub errand: bool,
+    #[serde(default, rename = "errand")]
+    pub is_one_off: bool,
     #[serde(default)]
     pub build: Option<Build>,
 }
 
 impl ControllerLock {
-    /// Absent if another process holds it.
+    /// Returns `None` if another process holds the lock.
     pub fn try_acquire(common_dir: &Path, holder: Holder) -> Result<Option<Self>> {
         let directory = File::open(common_dir).cannot_at("open", common_dir)?;
         // Some network file systems cannot lock a directory; the journal's compare-and-swap covers those.
-        if !lock_soon(&directory).unwrap_or(true) {
+        if !try_lock_briefly(&directory).unwrap_or(true) {
             return Ok(None);
         }
         let path = common_dir.join(FILE_NAME);
-        let file = sign(&path, &holder).cannot_at("lock", &path)?;
+        let file = lock_and_write(&path, &holder).cannot_at("lock", &path)?;
         Ok(file.map(|file| Self { file, _directory: directory, path, holder }))
     }
 
     /// Puts the lock file back if it was deleted, so that others can still see who runs.
     pub fn maintain(&mut self) {
         if !self.path.exists()
-            && let Ok(Some(file)) = sign(&self.path, &self.holder)
+            && let Ok(Some(file)) = lock_and_write(&self.path, &self.holder)
         {
             self.file = file;
         }
@@ -66,9 +66,9 @@ impl ControllerLock {
     }
 }
 
-fn sign(path: &Path, holder: &Holder) -> io::Result<Option<File>> {
+fn lock_and_write(path: &Path, holder: &Holder) -> io::Result<Option<File>> {
     let mut file = File::options().create(true).append(true).open(path)?;
-    if !lock_soon(&file)? {
+    if !try_lock_briefly(&file)? {
         return Ok(None);
     }
     file.set_len(0)?;
@@ -76,13 +76,13 @@ fn sign(path: &Path, holder: &Holder) -> io::Result<Option<File>> {
     Ok(Some(file))
 }
 
-fn lock_soon(file: &File) -> io::Result<bool> {
+fn try_lock_briefly(file: &File) -> io::Result<bool> {
     let started = Instant::now();
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(true),
-            Err(TryLockError::WouldBlock) if started.elapsed() < PATIENCE => {
-                std::thread::sleep(PATIENCE / 20)
+            Err(TryLockError::WouldBlock) if started.elapsed() < RETRY_FOR => {
+                std::thread::sleep(RETRY_FOR / 20)
             }
             Err(TryLockError::WouldBlock) => return Ok(false),
             Err(TryLockError::Error(error)) => return Err(error),
@@ -92,20 +92,22 @@ fn lock_soon(file: &File) -> io::Result<bool> {
 
 impl Drop for ControllerLock {
     fn drop(&mut self) {
-        let _ = self.file.set_len(0);
+        if let Err(error) = self.file.set_len(0) {
+            tracing::warn!(%error, "cannot empty the lock file");
+        }
     }
 }
 
 impl Holder {
-    pub fn this_process(session: SessionId, checkout: &Path, runtime: &Path, errand: bool) -> Self {
+    pub fn this_process(session: SessionId, checkout: &Path, runtime: &Path, is_one_off: bool) -> Self {
         Self {
             pid: std::process::id(),
-            host: super::host_name(),
+            host: host_name(),
             session,
             started: Timestamp::now(),
             checkout: checkout.display().to_string(),
             runtime: runtime.display().to_string(),
-            errand,
+            is_one_off,
             build: Some(Build::current()),
         }
     }
@@ -124,6 +126,33 @@ impl Holder {
     }
 }
 
+/// Keeps `looper gc` from overlapping with another gc, or with a pull or a repair, which can make a finished task
+/// unfinished again. A controller does not take this lock.
+pub struct PruneLock {
+    _directory: File,
+}
+
+impl PruneLock {
+    /// Locks git's folder of objects, so that no further file is left in the repository.
+    pub fn acquire(common_dir: &Path) -> Result<Self> {
+        let path = common_dir.join("objects");
+        let directory = File::open(&path).cannot_at("open", &path)?;
+        // Some network file systems cannot lock a directory.
+        if try_lock_briefly(&directory).unwrap_or(true) {
+            return Ok(Self { _directory: directory });
+        }
+        Err(Problem::new(
+            "`looper gc`, `looper pull` or `looper doctor --repair` is running in this repository",
+            "Try again once it has ended.",
+        ))
+    }
+}
+
+pub fn host_name() -> String {
+    sysinfo::System::host_name().unwrap_or_default()
+}
+
+/// The error for a command that needs the lock while `holder` has it.
 pub fn lock_refusal(holder: Option<Holder>) -> Problem {
     const CAUSE: &str = "another Looper holds this repository's lock";
     let Some(Holder { pid, host, started, checkout, .. }) = holder else {

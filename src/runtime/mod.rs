@@ -1,20 +1,20 @@
 //! What a live controller keeps outside git: a lock file, cleanup scripts, and a directory that holds
 //! nothing of value.
 
+mod cleanup_scripts;
 mod directory;
+mod discard;
 mod inbox;
-mod ledger;
 mod live;
 mod lock;
 mod replace;
+mod signals;
 
-pub use directory::{Pool, RuntimeDir, Slot};
-pub use inbox::{Inbox, Knock};
-pub use ledger::Ledger;
+pub use cleanup_scripts::CleanupScripts;
+pub use directory::{Pool, RuntimeDir, Slot, UsedWorkspace};
+pub use discard::discard_file;
+pub use inbox::{Delivery, Inbox, RefreshRequest};
 pub use live::{Activity, Live};
-pub use lock::{ControllerLock, Holder, lock_refusal};
+pub use lock::{ControllerLock, Holder, PruneLock, host_name, lock_refusal};
 pub use replace::{Expected, TEMPORARY_PREFIX, replace_if, write_whole};
-
-pub fn host_name() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
-}
+pub use signals::{TERMINATION_SIGNALS, on_signals};

@@ -7,6 +7,8 @@ use std::path::Path;
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
+use super::discard::discard_file;
+
 /// Starts the name of every temporary file that Looper puts beside the user's. Snapshots skip them.
 pub const TEMPORARY_PREFIX: &str = ".looper-tmp-";
 
@@ -19,7 +21,7 @@ pub enum Expected<'a> {
 /// Moves `temporary` to `target` and returns true, or removes it and returns false.
 pub fn replace_if(temporary: &Path, target: &Path, expected: &Expected) -> io::Result<bool> {
     let replaced = try_replace(temporary, target, expected);
-    let _ = fs::remove_file(temporary);
+    discard_file(temporary);
     replaced
 }
 
@@ -46,7 +48,7 @@ fn try_replace(temporary: &Path, target: &Path, expected: &Expected) -> io::Resu
 /// Replaces whatever is at `path`, a link included, and never writes through it.
 pub fn write_whole(path: &Path, content: &str) -> io::Result<()> {
     let draft = path.with_file_name(format!("{TEMPORARY_PREFIX}whole"));
-    let _ = fs::remove_file(&draft);
+    discard_file(&draft);
     io::Write::write_all(&mut fs::File::create_new(&draft)?, content.as_bytes())?;
     fs::rename(draft, path)
 }

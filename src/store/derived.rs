@@ -1,6 +1,6 @@
 //! The refs that follow from the journal: a run's line, `accepted`, and the receipts as notes.
 
-use super::layout;
+use super::format::layout;
 use crate::git::{Objects, RefName, Repository};
 use crate::model::{CommitId, Integration, Result, State, text};
 
@@ -17,16 +17,17 @@ impl Updates {
     /// What has to move, given that the refs agree with `old`. Notes are written through `objects`.
     pub fn prepare(repository: &Repository, objects: &Objects, old: &State, new: &State) -> Result<Self> {
         let (mut refs, mut integrations) = (Vec::new(), Vec::new());
-        for run in new.runs() {
-            let old = old.find_run(&run.id);
+        for run in new.runs.values() {
+            let old = old.runs.get(&run.id);
             if old
-                .is_some_and(|old| old.accepted == run.accepted && old.totals.landings == run.totals.landings)
+                .is_some_and(|old| old.line.tip == run.line.tip && old.totals.landings == run.totals.landings)
             {
                 continue;
             }
-            refs.push((RefName::looper(format_args!("runs/{}", run.id)), run.accepted.clone()));
+            refs.push((RefName::looper(format_args!("runs/{}", run.id)), run.line.tip.clone()));
             refs.extend(
-                run.objective.is_none().then(|| (RefName::looper("accepted"), run.accepted_ref().clone())),
+                (new.current.as_ref() == Some(&run.id))
+                    .then(|| (RefName::looper("accepted"), run.accepted_ref().clone())),
             );
             integrations.extend(
                 layout::changed_tasks(old, run)
@@ -35,7 +36,7 @@ impl Updates {
         }
         let notes = write_notes(repository, objects, &integrations)?;
         refs.extend(notes.map(|commit| (notes_ref(), commit)));
-        let had_notes = old.runs().any(|old| old.totals.counts.integrations > 0);
+        let had_notes = old.runs.values().any(|old| old.totals.counts.integrations > 0);
         Ok(Self { refs, first_notes: !had_notes && !integrations.is_empty() })
     }
 

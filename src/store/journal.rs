@@ -3,11 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
+use super::derived;
+use super::format::layout;
 use super::reading::journal_ref;
-use super::{derived, layout};
 use crate::git::{Objects, Packs, Repository};
 use crate::model::secrets::Masker;
-use crate::model::{CommitId, Context, Entry, Event, Problem, Result, State, TreeId, text};
+use crate::model::{CommitId, Context, Detail, Entry, Event, Problem, Result, State, TreeId, text};
 use crate::process::crash_point;
 
 /// Only the holder of the controller's lock may have one.
@@ -51,7 +54,7 @@ impl Journal {
                 "If the run was fetched, fetch all of it with `looper pull REMOTE`. Otherwise run `looper doctor --repair`.",
             ));
         }
-        if self.stored.runs().next().is_some() {
+        if !self.stored.runs.is_empty() {
             let updates =
                 derived::Updates::prepare(&self.repository, &objects, &State::default(), &self.stored)?;
             let _kept = self.packs.store(objects)?;
@@ -59,6 +62,20 @@ impl Journal {
         }
         self.packs.release_stale();
         Ok(())
+    }
+
+    /// Brings a journal of an earlier format to today's. That is one commit, so a crash leaves it in one format or the other.
+    pub fn migrate(&mut self) -> Result<()> {
+        let format = self
+            .tip
+            .as_ref()
+            .map(|(_, tree)| layout::read_format(&self.repository.objects(), tree))
+            .transpose()?;
+        let Some(from) = format.filter(|format| *format < layout::FORMAT) else { return Ok(()) };
+        let (id, time, to) = (self.stored.last_event.saturating_add(1), Timestamp::now(), layout::FORMAT);
+        let message = format!("Moved the journal from storage format {from} to {to}");
+        let event = Event { id, time, run: None, task: None, message, detail: Detail::Migrated { from, to } };
+        self.append(vec![Entry { event, state: State { last_event: id, ..self.stored.clone() } }]).map(drop)
     }
 
     /// Whether the ref is still where this journal last read or put it.
@@ -94,7 +111,8 @@ impl Journal {
             let mut record = serde_json::to_value(event).cannot("encode an event")?;
             self.masker.json(&mut record);
             let (parent, base) = tip.as_ref().map(|(commit, tree)| (commit, tree)).unzip();
-            let mut edits = layout::edits(&objects, base, before, state)?;
+            let mut edits = if events.is_empty() { layout::migration(&objects, base)? } else { Vec::new() };
+            edits.extend(layout::edits(&objects, base, before, state)?);
             edits.push((layout::EVENT_FILE.into(), Some(layout::write_json(&objects, &record)?)));
             let tree = objects.write_tree(base, edits)?;
             let kind = record["type"].as_str().unwrap_or_default().to_owned();

@@ -4,8 +4,8 @@
 //! journal, then the refs derived from the journal. The journal is the commit point.
 
 mod derived;
+mod format;
 mod journal;
-mod layout;
 mod pins;
 mod prune;
 mod reading;
@@ -14,7 +14,9 @@ mod transfer;
 
 pub use journal::Journal;
 pub use pins::{Pins, StoredEvidence};
-pub use prune::{Expendable, expendable_refs, forget};
-pub use reading::{journal_tip, read_events, read_latest_events, read_receipt, read_runs, read_state};
+pub use prune::{Expendable, MANY_LOGS, forget, has_many_logs, is_in_flight, list_expendable};
+pub use reading::{
+    journal_tip, read_events, read_latest_events, read_receipt, read_runs, read_state, run_ids,
+};
 pub use repair::{journal_flaw, rewind};
 pub use transfer::{Incoming, Relation, complete_fetch, push};

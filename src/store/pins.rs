@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use bstr::BString;
 use jiff::Timestamp;
+use serde::Deserialize;
 
+use super::format::{layout, version_1};
 use crate::git::{Objects, Packs, RefName, Repository, Scratch};
 use crate::model::{CommitId, Conclusion, Evidence, Label, Result, TreeId};
 use crate::process::crash_point;
@@ -46,7 +48,7 @@ impl Pins {
             edits.push((path, Some(objects.write_file(content)?)));
         }
         if let Some(conclusion) = conclusion {
-            edits.push((CONCLUSION_FILE.into(), Some(super::layout::write_json(&objects, conclusion)?)));
+            edits.push((CONCLUSION_FILE.into(), Some(layout::write_json(&objects, conclusion)?)));
         }
         let task =
             label.task.as_ref().map(|task| format!(" for {task}\n\nLooper-Task: {task}")).unwrap_or_default();
@@ -65,8 +67,12 @@ impl Pins {
         let (repository, name) = (&self.scratch.repository, evidence_ref(label));
         let commit = repository.read_ref(&name).ok()??;
         let objects = repository.objects();
+        let saved = layout::read_json(&objects, &objects.tree_of(&commit).ok()?, CONCLUSION_FILE).ok()?;
+        // Evidence has no format number, and may be older than the journal's migration.
+        let conclusion = Conclusion::deserialize(&saved)
+            .or_else(|_| serde_json::from_value(version_1::conclusion(&saved, label)));
         let conclusion =
-            super::layout::read_json(&objects, &objects.tree_of(&commit).ok()?, CONCLUSION_FILE).ok()?;
+            conclusion.ok().filter(|saved| saved.outcome.as_ref().is_ok_and(|result| result.fits(label)))?;
         Some((conclusion, Evidence { reference: name.to_string(), commit }))
     }
 }

@@ -1,15 +1,17 @@
 //! Reads the journal for anyone: no lock is taken and nothing is written.
 
+use std::cmp::Reverse;
+
 use super::derived::notes_ref;
-use super::layout;
+use super::format::layout;
 use crate::git::{RefName, Repository};
-use crate::model::{CommitId, Event, Receipt, Result, Run, State, TreeId};
+use crate::model::{CommitId, Event, Receipt, Result, Run, RunId, State, TreeId};
 
 pub fn journal_ref() -> RefName {
     RefName::looper("journal")
 }
 
-/// Absent where Looper has never run.
+/// The current state, or `None` where Looper has never run.
 pub fn read_state(repository: &Repository) -> Result<Option<State>> {
     tip_tree(repository)?.map(|tree| layout::read(&repository.objects(), &tree)).transpose()
 }
@@ -18,12 +20,21 @@ pub fn read_state(repository: &Repository) -> Result<Option<State>> {
 pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
     let (Some(tree), objects) = (tip_tree(repository)?, repository.objects()) else { return Ok(Vec::new()) };
     let mut runs = layout::read_finished(&objects, &tree)?;
-    let State { run, objectives, .. } = layout::read(&objects, &tree)?;
-    runs.extend(objectives.into_values().chain(run));
+    let State { current, runs: mut live, .. } = layout::read(&objects, &tree)?;
+    let current = current.and_then(|id| live.remove(&id));
+    runs.extend(live.into_values().chain(current));
     Ok(runs)
 }
 
-/// The note on a commit, wherever the fan-out has put it.
+/// The id of every run, newest first. Unlike [`read_runs`], this reads no task.
+pub fn run_ids(repository: &Repository) -> Result<Vec<RunId>> {
+    let refs = repository.list_refs(&RefName::looper("runs/"))?.into_iter();
+    let mut ids: Vec<RunId> = refs.filter_map(|(name, _)| name.try_into().ok()).collect();
+    ids.sort_by_key(|id| Reverse((id.as_ref().len(), id.clone())));
+    Ok(ids)
+}
+
+/// The receipt in a commit's note. Git files a note under its commit's id, split over up to three levels.
 pub fn read_receipt(repository: &Repository, commit: &CommitId) -> Result<Option<Receipt>> {
     let Some(notes) = repository.read_ref(&notes_ref())? else { return Ok(None) };
     let objects = repository.objects();
@@ -46,17 +57,17 @@ fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
     read().map_err(|problem| layout::damaged(&problem.cause))
 }
 
-/// Those with an id above `after`, oldest first.
+/// The events with an id above `after`, oldest first.
 pub fn read_events(repository: &Repository, after: u64) -> Result<Vec<Event>> {
     read_latest_events(repository, |event| event.id > after)
 }
 
-/// Changes whenever the state does.
+/// The newest commit of the journal. It usually costs no git process, so it can be polled.
 pub fn journal_tip(repository: &Repository) -> Result<Option<CommitId>> {
-    repository.read_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))
+    repository.read_recent_ref(&journal_ref()).map_err(|problem| layout::damaged(&problem.cause))
 }
 
-/// Goes back from the newest for as long as they are wanted. Returns them oldest first.
+/// Reads events from the newest backwards, for as long as `is_wanted` accepts them. Returns them oldest first.
 pub fn read_latest_events(
     repository: &Repository,
     mut is_wanted: impl FnMut(&Event) -> bool,
@@ -67,7 +78,7 @@ pub fn read_latest_events(
     while let Some(id) = next {
         let commit = objects.commit(&id)?;
         if events.is_empty() {
-            layout::require_format(&objects, &commit.tree)?;
+            layout::read_format(&objects, &commit.tree)?;
         }
         let event: Event = layout::read_json(&objects, &commit.tree, layout::EVENT_FILE)?;
         if !is_wanted(&event) {

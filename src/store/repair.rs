@@ -1,6 +1,6 @@
 //! Finds out whether the journal is whole, and goes back to where it last was.
 
-use super::layout;
+use super::format::layout;
 use super::reading::{journal_ref, read_events, read_state};
 use crate::git::{Commit, RefName, Repository};
 use crate::model::{CommitId, Event, Problem, Result};
@@ -53,7 +53,7 @@ pub fn rewind(repository: &Repository) -> Result<(Event, Option<RefName>)> {
     let mut next = old.clone();
     while let Some(commit) = next.and_then(|id| objects.commit(&id).ok()) {
         if chain.is_empty() && layout::is_newer(&objects, &commit.tree) {
-            layout::require_format(&objects, &commit.tree)?;
+            layout::read_format(&objects, &commit.tree)?;
         }
         next = commit.parents.first().cloned();
         chain.push(commit);

@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
+use super::format::layout;
+use super::journal::Journal;
 use super::reading::journal_ref;
-use super::{Journal, layout};
 use crate::git::{Objects, RefName, Repository};
 use crate::model::{CommitId, Entry, Problem, Result, State};
+use crate::process::LogError;
 
 const JOURNAL: &str = "journal";
 
@@ -77,7 +79,7 @@ impl Incoming {
 
 impl Drop for Incoming {
     fn drop(&mut self) {
-        let _ = discard(&self.repository);
+        discard(&self.repository).log_error("remove the fetched refs");
     }
 }
 
@@ -127,11 +129,10 @@ impl Journal {
         let ours = (self.tip.clone(), self.stored.clone());
         let ((tip, state), (other_tip, other)) = if take_ours { (ours, theirs) } else { (theirs, ours) };
         let line = state
-            .run
-            .as_ref()
-            .zip(other.run.as_ref())
-            .filter(|(kept, _)| kept.delivery.is_none())
-            .map(|(kept, dropped)| self.joined(&objects, &kept.accepted, &dropped.accepted));
+            .current_run()
+            .zip(other.current_run())
+            .filter(|(kept, _)| kept.destination.working_directory().is_some())
+            .map(|(kept, dropped)| self.joined(&objects, &kept.line.tip, &dropped.line.tip));
         let entry = entry(&self.stored, line.transpose()?);
         self.commit(objects, (tip, &state), other_tip.as_ref().map(|(commit, _)| commit), vec![entry])?;
         self.catch_up()

@@ -1,16 +1,14 @@
-//! What the dashboard knows and shows. A message changes it, and may have one effect on the world.
-
-use std::path::PathBuf;
+//! What the dashboard knows and shows.
 
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
+use super::data::{DetailQuery, Details, RunSummary};
 use super::dialog::Dialog;
-use super::feed::{Board, Fetched, Want};
 use super::history::{Entry, History};
 use super::scroll::{Cursor, Scroll};
 use super::task_list::TaskList;
-use crate::model::{Action, Problem, Result, TaskId, text};
+use crate::model::{Problem, Result, TaskId, text};
 use crate::report::{RunState, Snapshot, Statistics, StatusReport, Subject, TaskLine, Timing, Tone};
 
 const NOTICE_TIME: SignedDuration = SignedDuration::from_secs(10);
@@ -21,8 +19,8 @@ pub struct App {
     pub mode: Mode,
     pub zone: TimeZone,
     pub now: Timestamp,
-    pub board: Board,
-    /// Why the board is out of date.
+    pub summary: RunSummary,
+    /// Why the summary is out of date.
     pub unreadable: Option<Problem>,
     pub history: History,
     pub figures: Figures,
@@ -30,20 +28,20 @@ pub struct App {
     /// What Esc goes back to.
     pub earlier: Vec<(Screen, Scroll)>,
     pub scroll: Scroll,
-    /// Among the overview's rows, whose subjects drawing fills in.
+    /// The selected one of `rows`, which are set each time that the overview is drawn.
     pub cursor: Cursor,
     pub rows: Vec<Subject>,
     pub has_moved: bool,
     pub tasks: TaskList,
     /// Whether the last drawing had room for the inspector beside the list.
     pub is_wide: bool,
-    pub fetched: Option<(Want, Result<Fetched>)>,
+    pub fetched: Option<(DetailQuery, Result<Details>)>,
     /// The last entry that the activity shows, while the user scrolls in it.
     pub frozen_at: Option<u64>,
     pub shows_earlier_runs: bool,
     pub dialog: Option<Dialog>,
     pub notice: Option<Notice>,
-    /// As soon as its own controller has ended.
+    /// Whether to exit as soon as the controller in this process has ended.
     pub is_leaving: bool,
 }
 
@@ -79,31 +77,6 @@ pub struct Notice {
     pub until: Timestamp,
 }
 
-pub enum Message {
-    Input(crossterm::event::Event),
-    Seen(Box<Result<(Board, Vec<Entry>)>>),
-    Fetched(Want, Result<Fetched>),
-    Handoff(Result<String>),
-    Answer(Result<String>),
-    HostEnded(Option<Problem>),
-    Terminate,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Effect {
-    Send(Box<Action>),
-    AddPlan(PathBuf),
-    WriteHandoff(Option<TaskId>),
-    Copy(String),
-    Leave,
-}
-
-impl Effect {
-    pub fn send(action: Action) -> Self {
-        Self::Send(Box::new(action))
-    }
-}
-
 impl Figures {
     fn of(status: &StatusReport, taken: Timestamp) -> Self {
         Self { taken, timing: status.timing.clone(), statistics: status.statistics.clone() }
@@ -111,16 +84,16 @@ impl Figures {
 }
 
 impl App {
-    pub fn new(project: &str, mode: Mode, board: Board, zone: TimeZone) -> Self {
+    pub fn new(project: &str, mode: Mode, summary: RunSummary, zone: TimeZone) -> Self {
         let mut tasks = TaskList::default();
-        tasks.refresh(&board.status.tasks);
+        tasks.refresh(&summary.status.tasks);
         Self {
             project: text::one_line(project),
             mode,
             zone,
-            now: board.time,
-            figures: Figures::of(&board.status, board.time),
-            board,
+            now: summary.time,
+            figures: Figures::of(&summary.status, summary.time),
+            summary,
             unreadable: None,
             history: History::default(),
             screen: Screen::Overview,
@@ -140,66 +113,41 @@ impl App {
         }
     }
 
-    pub fn update(&mut self, message: Message) -> Option<Effect> {
-        match message {
-            Message::Input(input) => return self.take_input(&input),
-            Message::Seen(seen) => match *seen {
-                Ok((board, entries)) => self.see(board, entries),
-                Err(problem) => self.unreadable = Some(problem),
-            },
-            Message::Fetched(want, fetched) => self.fetched = Some((want, fetched)),
-            Message::Handoff(Ok(handoff)) => {
-                let lines = text::count(handoff.lines().count(), "line");
-                self.say(Tone::Good, format!("Sent a handoff of {lines} to the terminal's clipboard. In tmux that takes `set-clipboard on`."));
-                return Some(Effect::Copy(handoff));
-            }
-            Message::Answer(Ok(answer)) => self.say(Tone::Good, answer),
-            Message::Handoff(Err(problem)) | Message::Answer(Err(problem)) => self.complain(&problem),
-            Message::HostEnded(_) if self.is_leaving => return Some(Effect::Leave),
-            Message::HostEnded(error) => {
-                self.mode = Mode::Attached;
-                error.iter().for_each(|problem| self.complain(problem));
-            }
-            Message::Terminate => return Some(Effect::Leave),
-        }
-        None
-    }
-
-    fn see(&mut self, board: Board, entries: Vec<Entry>) {
+    pub(super) fn set_status(&mut self, summary: RunSummary, entries: Vec<Entry>) {
         entries.into_iter().for_each(|entry| self.history.push(entry));
-        if board.time.duration_since(self.figures.taken).abs() >= STATISTICS_EVERY {
-            self.figures = Figures::of(&board.status, board.time);
+        if summary.time.duration_since(self.figures.taken).abs() >= STATISTICS_EVERY {
+            self.figures = Figures::of(&summary.status, summary.time);
         }
-        (self.board, self.unreadable) = (board, None);
-        self.tasks.refresh(&self.board.status.tasks);
+        (self.summary, self.unreadable) = (summary, None);
+        self.tasks.refresh(&self.summary.status.tasks);
     }
 
-    pub fn say(&mut self, tone: Tone, text: impl AsRef<str>) {
+    pub fn show_notice(&mut self, tone: Tone, text: impl AsRef<str>) {
         let until = self.now.checked_add(NOTICE_TIME).unwrap_or(self.now);
         self.notice = Some(Notice { tone, text: text::one_line(&text.as_ref().replace('\n', " ")), until });
     }
 
-    pub fn complain(&mut self, problem: &Problem) {
-        self.say(Tone::Bad, format!("{}. {}", problem.cause, problem.remedy));
+    pub fn show_problem(&mut self, problem: &Problem) {
+        self.show_notice(Tone::Bad, format!("{}. {}", problem.cause, problem.remedy));
     }
 
     /// Why the screen may be stale, if it may.
-    pub fn doubt(&self) -> Option<String> {
-        let observation = &self.board.status.observation;
+    pub fn stale_reason(&self) -> Option<String> {
+        let observation = &self.summary.status.observation;
 
         Some(match (&self.unreadable, &observation.controller) {
             (Some(problem), _) => format!("{}. {}", problem.cause, problem.remedy),
-            _ if self.board.status.state == RunState::Unknown => {
+            _ if self.summary.status.state == RunState::Unknown => {
                 "The run was going on elsewhere when it was fetched".into()
             }
-            (_, None) if self.board.has_crashed => {
+            (_, None) if self.summary.has_crashed => {
                 "The controller is gone, without a word. `looper start` goes on".into()
             }
-            (_, Some(_)) if !self.board.is_live => "A controller is starting or ending".into(),
+            (_, Some(_)) if !self.summary.is_live => "A controller is starting or ending".into(),
             (_, Some(_)) if observation.snapshot != Snapshot::Current => {
                 "The controller's snapshot is gone".into()
             }
-            (_, Some(_)) if self.board.is_snapshot_overdue => {
+            (_, Some(_)) if self.summary.is_snapshot_overdue => {
                 "The controller has stopped renewing its snapshot".into()
             }
             _ => return None,
@@ -207,16 +155,16 @@ impl App {
     }
 
     pub fn state(&self) -> RunState {
-        if self.doubt().is_some() { RunState::Unknown } else { self.board.status.state }
+        if self.stale_reason().is_some() { RunState::Unknown } else { self.summary.status.state }
     }
 
     pub fn task(&self, id: &TaskId) -> Option<&TaskLine> {
-        self.board.status.tasks.iter().find(|task| task.id == *id)
+        self.summary.status.tasks.iter().find(|task| task.id == *id)
     }
 
-    /// Whether it belongs to the backlog's current run, or to a `looper do` that the board still lists.
+    /// Whether it belongs to the backlog's current run, or to a `looper do` that the summary still lists.
     pub fn is_current(&self, entry: &Entry) -> bool {
-        entry.run.as_ref().is_none_or(|run| self.board.runs.contains(run))
+        entry.run.as_ref().is_none_or(|run| self.summary.runs.contains(run))
     }
 
     pub fn subject(&self) -> Subject {
@@ -233,18 +181,18 @@ impl App {
         if let Subject::Task(id) = self.subject() { Some(id) } else { None }
     }
 
-    pub fn wanted(&self) -> Option<Want> {
+    pub fn wanted(&self) -> Option<DetailQuery> {
         match &self.screen {
-            Screen::Tasks if self.is_wide => self.tasks.selected.clone().map(Want::Inspection),
-            Screen::Inspector(id) => Some(Want::Inspection(id.clone())),
-            Screen::Diff(task) => Some(Want::Diff(task.clone())),
-            Screen::Log(subject) => Some(Want::Log(subject.clone())),
+            Screen::Tasks if self.is_wide => self.tasks.selected.clone().map(DetailQuery::Inspection),
+            Screen::Inspector(id) => Some(DetailQuery::Inspection(id.clone())),
+            Screen::Diff(task) => Some(DetailQuery::Diff(task.clone())),
+            Screen::Log(subject) => Some(DetailQuery::Log(subject.clone())),
             _ => None,
         }
     }
 
-    /// Absent while it is being read.
-    pub fn fetched(&self) -> Option<&Result<Fetched>> {
+    /// The details that the current screen wants, or `None` while they are being read.
+    pub fn fetched(&self) -> Option<&Result<Details>> {
         self.fetched
             .as_ref()
             .filter(|(want, _)| Some(want) == self.wanted().as_ref())

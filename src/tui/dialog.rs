@@ -1,17 +1,14 @@
 //! Questions that the dashboard asks before it sends a request.
 
-use crossterm::event::{Event, KeyCode};
 use tui_input::Input;
 
-use super::app::{App, Effect};
-use super::keys::{folded, type_into};
+use super::message::Effect;
 use crate::config;
-use crate::model::{Action, Budget, Dials, Problem, Result, SessionId, Target};
-use crate::report::Tone;
+use crate::model::{Action, Budget, ControllerAction, LiveSettings, Problem, Result, SessionId, Target};
 
 pub struct Dialog {
     pub question: Question,
-    /// The one that was on the screen when it was asked.
+    /// The controller session that was on the screen when the question was asked.
     pub session: Option<SessionId>,
     pub mistake: Option<Problem>,
 }
@@ -21,7 +18,7 @@ pub enum Question {
     Confirm { question: String, action: Box<Action> },
     Note { task: Option<Target>, text: Input },
     Plan { file: Input },
-    Settings { fields: Vec<Field>, focus: usize, seen: Box<Dials> },
+    Settings { fields: Vec<Field>, focus: usize, seen: Box<LiveSettings> },
 }
 
 pub struct Field {
@@ -33,8 +30,8 @@ pub struct Field {
 }
 
 impl Question {
-    pub fn settings(seen: &Dials) -> Self {
-        let Dials { jobs, agent, model, budget: Budget { cost_usd, tokens, runtime } } = seen;
+    pub fn settings(seen: &LiveSettings) -> Self {
+        let LiveSettings { jobs, agent, model, budget: Budget { cost_usd, tokens, runtime } } = seen;
         let runtime = runtime.and_then(|limit| jiff::SignedDuration::try_from(limit).ok());
         let fields = [
             ("jobs", "Workers", "1", Some(jobs.to_string())),
@@ -53,75 +50,26 @@ impl Question {
         Self::Settings { fields: fields.map(field).into(), focus: 0, seen: seen.clone().into() }
     }
 
-    /// Absent while there is nothing to send.
-    fn answer(&self) -> Result<Option<Effect>> {
+    /// What confirming the dialog does, or `None` while its field is empty.
+    pub fn answer(&self) -> Result<Option<Effect>> {
         let typed = |input: &Input| Some(input.value().trim().to_owned()).filter(|text| !text.is_empty());
         Ok(match self {
             Self::Quit => None,
             Self::Confirm { action, .. } => Some(Effect::send(action.as_ref().clone())),
             Self::Note { task, text } => {
-                typed(text).map(|text| Effect::send(Action::Note { task: task.clone(), text }))
+                typed(text).map(|text| Effect::send(Action::note(task.clone(), text)))
             }
             Self::Plan { file } => typed(file).map(|file| Effect::AddPlan(file.into())),
             Self::Settings { fields, seen, .. } => {
                 let typed = fields.iter().map(|field| (field.setting, field.input.value().to_owned()));
-                Some(Effect::send(Action::Tune {
-                    seen: seen.clone(),
-                    wanted: config::dials(&typed.collect())?.into(),
-                }))
+                Some(Effect::send(
+                    ControllerAction::Tune {
+                        seen: seen.clone(),
+                        wanted: config::live_settings(&typed.collect())?.into(),
+                    }
+                    .into(),
+                ))
             }
         })
-    }
-}
-
-impl App {
-    pub(super) fn answer_dialog(&mut self, mut dialog: Dialog, input: &Event) -> Option<Effect> {
-        match (&mut dialog.question, input.as_key_press_event().map(folded)) {
-            (_, Some(KeyCode::Esc))
-            | (Question::Quit | Question::Confirm { .. }, Some(KeyCode::Char('n' | 'q'))) => return None,
-            (Question::Quit, Some(KeyCode::Char(letter @ ('d' | 'i')))) => {
-                return Some(self.stop_and_leave(letter == 'i'));
-            }
-            (Question::Confirm { .. }, Some(KeyCode::Char('y'))) => return self.submit(dialog),
-            (Question::Quit | Question::Confirm { .. }, _) => {}
-            (_, Some(KeyCode::Enter)) => return self.submit(dialog),
-            (Question::Note { text: field, .. } | Question::Plan { file: field }, _) => {
-                type_into(field, input)
-            }
-            (Question::Settings { fields, focus, .. }, Some(KeyCode::Tab | KeyCode::Down)) => {
-                *focus = (*focus + 1) % fields.len()
-            }
-            (Question::Settings { fields, focus, .. }, Some(KeyCode::BackTab | KeyCode::Up)) => {
-                *focus = (*focus + fields.len() - 1) % fields.len()
-            }
-            (Question::Settings { fields, focus, .. }, _) => edit(fields, *focus, input),
-        }
-        self.dialog = Some(dialog);
-        None
-    }
-
-    /// What was typed is kept unless it is sent.
-    fn submit(&mut self, mut dialog: Dialog) -> Option<Effect> {
-        let shown = self.board.status.observation.session.clone();
-        if self.may_act() {
-            match dialog.question.answer() {
-                _ if std::mem::replace(&mut dialog.session, shown.clone()) != shown => {
-                    self.say(Tone::Action, "Nothing was sent: another controller has taken over. Confirm again to send it there.");
-                }
-                Ok(Some(effect)) => return Some(effect),
-                answer => dialog.mistake = answer.err(),
-            }
-        }
-        self.dialog = Some(dialog);
-        None
-    }
-}
-
-fn edit(fields: &mut [Field], focus: usize, input: &Event) {
-    let before = fields[focus].input.value().to_owned();
-    type_into(&mut fields[focus].input, input);
-    // One agent's model means nothing to another.
-    if fields[focus].setting == "agent" && fields[focus].input.value() != before {
-        fields.iter_mut().filter(|field| field.setting == "model").for_each(|field| field.input.reset());
     }
 }

@@ -1,142 +1,109 @@
 //! The two threads that read for the dashboard.
 
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
-
-use super::app::Message;
+use super::data::{DetailQuery, Details, RunSummary};
 use super::history::Entry;
-use crate::model::{Result, RunId, TaskId};
-use crate::report::{Change, Inspection, LiveFeed, Log, Observer, Scene, StatusReport, Subject};
+use super::message::Message;
+use crate::model::{Context, Result, TaskId};
+use crate::report::{ActivityFeed, EventCursor, Observer, poll};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// With no new event, a report still ages.
+const REFETCH_EVERY: Duration = Duration::from_millis(400);
+/// How often the status is sent when there is no new event, so that its times stay current.
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 const EVENTS_AT_START: u64 = 5000;
 const MOST_CHANGES: usize = 50;
 
-pub struct Board {
-    pub time: Timestamp,
-    pub status: StatusReport,
-    pub runs: Vec<RunId>,
-    pub is_live: bool,
-    pub has_crashed: bool,
-    pub is_snapshot_overdue: bool,
-}
-
-/// What a screen needs besides the board.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Want {
-    Inspection(TaskId),
-    Diff(Option<TaskId>),
-    Log(Subject),
-}
-
-pub enum Fetched {
-    Inspection(Box<Inspection>),
-    Diff(Vec<Change>),
-    Log(Vec<Log>),
-}
-
-impl Board {
-    pub fn of(scene: &Scene) -> Self {
-        Self {
-            time: scene.now,
-            runs: scene.state.runs().map(|run| run.id.clone()).collect(),
-            status: StatusReport::new(scene),
-            is_live: scene.is_live(),
-            has_crashed: scene.has_crashed(),
-            is_snapshot_overdue: scene.is_snapshot_overdue(),
-        }
-    }
-}
-
-/// Until nobody listens.
+/// Sends the run's status and its new events from a thread of its own, until the dashboard has ended.
 pub fn watch(mut observer: Observer, messages: Sender<Message>) {
-    let (mut live, mut reported) = (LiveFeed::new(Duration::ZERO), None::<Instant>);
-    let mut last_event = observer.scene.state.last_event.saturating_sub(EVENTS_AT_START);
-    let mut look = move || -> Result<Option<(Board, Vec<Entry>)>> {
-        let due = reported.take().filter(|last| last.elapsed() < REPORT_EVERY);
-        observer.look()?;
-        let scene = &observer.scene;
-        // A repair may have rewound the journal.
-        last_event = last_event.min(scene.state.last_event);
-        let events =
-            if scene.state.last_event > last_event { observer.events(last_event)? } else { Vec::new() };
-        last_event = events.last().map_or(last_event, |event| event.id);
-        let activity = live.news(scene.live.clone().filter(|_| scene.is_live()));
+    let (mut live, mut reported) = (ActivityFeed::new(Duration::ZERO), None::<Instant>);
+    let mut cursor = EventCursor::after(observer.view.state.last_event.saturating_sub(EVENTS_AT_START));
+    let mut read_news = move || -> Result<Option<(RunSummary, Vec<Entry>)>> {
+        let recent_report = reported.take().filter(|last| last.elapsed() < REPORT_EVERY);
+        observer.refresh()?;
+        let (events, view) = (observer.new_events(&mut cursor)?, &observer.view);
+        let activity = live.updates(view.live.clone().filter(|_| view.is_live()));
         let entries: Vec<_> =
             events.into_iter().map(Entry::from).chain(activity.into_iter().map(Entry::from)).collect();
-        reported = due.filter(|_| entries.is_empty());
+        reported = recent_report.filter(|_| entries.is_empty());
         Ok(reported.is_none().then(|| {
             reported = Some(Instant::now());
-            (Board::of(scene), entries)
+            (RunSummary::of(view), entries)
         }))
     };
     thread::spawn(move || {
-        while look().transpose().is_none_or(|news| messages.send(Message::Seen(Box::new(news))).is_ok()) {
-            thread::sleep(LOOK_EVERY);
-        }
+        poll(|| {
+            Ok(read_news().transpose().and_then(|news| messages.send(Message::Status(Box::new(news))).err()))
+        })
     });
 }
 
+/// Reads what is slow to read, such as a diff or a log, on a thread of its own.
 pub struct Fetcher {
-    orders: Sender<Order>,
-    wanted: Option<Want>,
+    commands: Sender<Command>,
+    wanted: Option<DetailQuery>,
 }
 
-enum Order {
-    KeepFresh(Option<Want>),
+enum Command {
+    /// Read this now, and again whenever it may have changed.
+    KeepFresh(Option<DetailQuery>),
     Handoff(Option<TaskId>),
 }
 
 impl Fetcher {
-    pub fn start(mut observer: Observer, messages: Sender<Message>) -> Self {
-        let (orders, incoming) = mpsc::channel();
-        thread::spawn(move || {
-            let (mut wanted, mut fetched_at) = (None, None);
-            loop {
-                let first = match incoming.recv_timeout(2 * LOOK_EVERY) {
-                    Err(RecvTimeoutError::Disconnected) => return,
-                    order => order.ok(),
-                };
-                // A newer want replaces one that is still waiting.
-                for order in first.into_iter().chain(incoming.try_iter()) {
-                    match order {
-                        Order::KeepFresh(want) => (wanted, fetched_at) = (want, None),
-                        Order::Handoff(task) => drop(messages.send(Message::Handoff(
-                            observer.look().and_then(|()| observer.handoff(task.as_ref())),
-                        ))),
-                    }
-                }
-                let Some(want) = wanted.clone().filter(|_| observer.look().is_ok()) else { continue };
-                let may_grow = matches!(want, Want::Log(_)) && observer.scene.operations().next().is_some();
-                if fetched_at.replace(observer.scene.state.last_event) != fetched_at || may_grow {
-                    let fetched = fetch(&observer, &want);
-                    let _ = messages.send(Message::Fetched(want, fetched));
-                }
-            }
-        });
-        Self { orders, wanted: None }
+    pub fn start(observer: Observer, messages: Sender<Message>) -> Self {
+        let (commands, incoming) = mpsc::channel();
+        thread::spawn(move || serve(observer, &incoming, &messages));
+        Self { commands, wanted: None }
     }
 
-    pub fn keep_fresh(&mut self, want: Option<Want>) {
-        if std::mem::replace(&mut self.wanted, want.clone()) != want {
-            let _ = self.orders.send(Order::KeepFresh(want));
-        }
+    pub fn keep_fresh(&mut self, want: Option<DetailQuery>) -> Result<()> {
+        let has_changed = std::mem::replace(&mut self.wanted, want.clone()) != want;
+        if has_changed { self.send(Command::KeepFresh(want)) } else { Ok(()) }
     }
 
-    pub fn write_handoff(&self, task: Option<TaskId>) {
-        let _ = self.orders.send(Order::Handoff(task));
+    pub fn write_handoff(&self, task: Option<TaskId>) -> Result<()> {
+        self.send(Command::Handoff(task))
+    }
+
+    fn send(&self, command: Command) -> Result<()> {
+        self.commands.send(command).cannot("read the run for the dashboard")
     }
 }
 
-fn fetch(observer: &Observer, want: &Want) -> Result<Fetched> {
+/// The fetcher's thread. Returns once the dashboard has closed either channel.
+fn serve(mut observer: Observer, commands: &Receiver<Command>, messages: &Sender<Message>) -> Option<()> {
+    let (mut wanted, mut fetched_at) = (None, None);
+    loop {
+        let first = match commands.recv_timeout(REFETCH_EVERY) {
+            Err(RecvTimeoutError::Disconnected) => return None,
+            command => command.ok(),
+        };
+        // All are taken before anything is fetched, so that only the newest screen's details are read.
+        for command in first.into_iter().chain(commands.try_iter()) {
+            match command {
+                Command::KeepFresh(want) => (wanted, fetched_at) = (want, None),
+                Command::Handoff(task) => {
+                    let handoff = observer.refresh().and_then(|()| observer.handoff(task.as_ref()));
+                    messages.send(Message::Handoff(handoff)).ok()?;
+                }
+            }
+        }
+        let Some(want) = wanted.clone().filter(|_| observer.refresh().is_ok()) else { continue };
+        let may_grow = matches!(want, DetailQuery::Log(_)) && observer.view.operations().next().is_some();
+        if fetched_at.replace(observer.view.state.last_event) != fetched_at || may_grow {
+            let fetched = fetch(&observer, &want);
+            messages.send(Message::Fetched(want, fetched)).ok()?;
+        }
+    }
+}
+
+fn fetch(observer: &Observer, want: &DetailQuery) -> Result<Details> {
     match want {
-        Want::Inspection(id) => observer.inspect(id).map(Box::new).map(Fetched::Inspection),
-        Want::Diff(task) => observer.changes(task.as_ref(), false, MOST_CHANGES).map(Fetched::Diff),
-        Want::Log(subject) => observer.logs(subject).map(Fetched::Log),
+        DetailQuery::Inspection(id) => observer.inspect(id).map(Box::new).map(Details::Inspection),
+        DetailQuery::Diff(task) => observer.changes(task.as_ref(), false, MOST_CHANGES).map(Details::Diff),
+        DetailQuery::Log(subject) => observer.logs(subject).map(Details::Log),
     }
 }

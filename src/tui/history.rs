@@ -12,7 +12,7 @@ const OUTCOMES_KEPT: usize = 200;
 
 #[derive(Clone)]
 pub struct Entry {
-    /// Counts up as they arrive.
+    /// Counts up as entries arrive.
     pub serial: u64,
     pub time: Timestamp,
     pub run: Option<RunId>,

@@ -3,10 +3,11 @@
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::backend::crossterm::EventHandler;
 
-use super::app::{App, Effect, Mode, Screen};
-use super::dialog::{Dialog, Question};
+use super::app::{App, Mode, Screen};
+use super::dialog::{Dialog, Field, Question};
+use super::message::Effect;
 use super::scroll::Motion;
-use crate::model::{Action, BlockReason, Target, text};
+use crate::model::{Action, BlockReason, ControllerAction, Target, TaskAction, text};
 use crate::report::{RunState, Tone};
 
 impl App {
@@ -16,7 +17,7 @@ impl App {
             self.notice = None;
         }
         if key.is_some_and(|key| {
-            key.modifiers.contains(KeyModifiers::CONTROL) && folded(key) == KeyCode::Char('c')
+            key.modifiers.contains(KeyModifiers::CONTROL) && lowercased(key) == KeyCode::Char('c')
         }) {
             return Some(if self.mode == Mode::Owner { self.stop_and_leave(true) } else { Effect::Leave });
         }
@@ -29,7 +30,7 @@ impl App {
         }
         let key = key
             .filter(|key| !key.modifiers.intersects(KeyModifiers::CONTROL | KeyModifiers::ALT))
-            .map(folded)?;
+            .map(lowercased)?;
         if let Some(motion) = motion_of(key) {
             self.go(motion);
             return None;
@@ -38,7 +39,7 @@ impl App {
             KeyCode::Char('q') if self.mode != Mode::Owner => return Some(Effect::Leave),
             KeyCode::Char('q') => self.ask(Question::Quit),
             KeyCode::Char('c') => {
-                self.say(Tone::Plain, "Writing the handoff…");
+                self.show_notice(Tone::Plain, "Writing the handoff…");
                 return Some(Effect::WriteHandoff(
                     self.selected_task().filter(|_| self.screen != Screen::Overview),
                 ));
@@ -57,7 +58,7 @@ impl App {
                 self.has_moved = true;
                 self.cursor.go(motion, self.rows.len());
             }
-            Screen::Tasks => self.tasks.go(motion, &self.board.status.tasks),
+            Screen::Tasks => self.tasks.go(motion, &self.summary.status.tasks),
             Screen::Activity => {
                 self.scroll.go(motion);
                 self.frozen_at =
@@ -82,7 +83,7 @@ impl App {
             }
             KeyCode::Char('f') => {
                 self.open(Screen::Tasks);
-                self.tasks.next_filter(&self.board.status.tasks);
+                self.tasks.next_filter(&self.summary.status.tasks);
             }
             KeyCode::Char('h') => {
                 self.shows_earlier_runs = !self.shows_earlier_runs || self.screen != Screen::Activity;
@@ -95,7 +96,7 @@ impl App {
             KeyCode::Char('?') | KeyCode::Esc => self.go_back(),
             KeyCode::Enter => match self.selected_task() {
                 Some(id) => {
-                    self.tasks.reveal(&id, &self.board.status.tasks);
+                    self.tasks.reveal(&id, &self.summary.status.tasks);
                     self.open(Screen::Inspector(id));
                 }
                 None if self.screen == Screen::Overview => self.open(Screen::Log(self.subject())),
@@ -109,7 +110,7 @@ impl App {
         }
     }
 
-    /// The one that the screen was reached from.
+    /// The tab from which the current screen was opened.
     pub fn tab(&self) -> usize {
         let origin = self.earlier.first().map_or(&self.screen, |(screen, _)| screen);
         Screen::TABS.iter().position(|tab| tab == origin).unwrap_or(0)
@@ -117,7 +118,7 @@ impl App {
 
     fn show_all_tasks(&mut self) {
         (self.tasks.filter, self.tasks.search) = Default::default();
-        self.tasks.refresh(&self.board.status.tasks);
+        self.tasks.refresh(&self.summary.status.tasks);
         self.open(Screen::Tasks);
     }
 
@@ -129,19 +130,19 @@ impl App {
         } else {
             type_into(&mut self.tasks.search, input)
         }
-        self.tasks.refresh(&self.board.status.tasks);
+        self.tasks.refresh(&self.summary.status.tasks);
     }
 
-    /// Says why not.
+    /// Whether a request may be sent now. If not, the user is told why.
     pub(super) fn may_act(&mut self) -> bool {
-        let refusal = match self.doubt() {
+        let refusal = match self.stale_reason() {
             _ if self.mode == Mode::ReadOnly => {
                 "This dashboard only watches. Start it without --read-only to steer.".to_owned()
             }
-            Some(doubt) => format!("Nothing was sent, since the screen is stale. {doubt}"),
+            Some(stale_reason) => format!("Nothing was sent, since the screen is stale. {stale_reason}"),
             None => return true,
         };
-        self.say(Tone::Action, refusal);
+        self.show_notice(Tone::Action, refusal);
         false
     }
 
@@ -154,32 +155,32 @@ impl App {
         let confirm = |question: String, action| Question::Confirm { question, action: Box::new(action) };
         let question = match (letter, target, matches!(self.screen, Screen::Inspector(_))) {
             (' ', ..) if self.state() == RunState::Paused => {
-                return Some(Effect::send(Action::Resume { force: false }));
+                return Some(Effect::send(ControllerAction::Resume { force: false }.into()));
             }
-            (' ', ..) => return Some(Effect::send(Action::Pause)),
+            (' ', ..) => return Some(Effect::send(ControllerAction::Pause.into())),
             ('x', ..) => confirm(
                 "Drain? Running agents finish, their work is checked, and Looper ends.".into(),
-                Action::Stop { now: false },
+                ControllerAction::Stop { now: false }.into(),
             ),
             ('n', task, _) => Question::Note { task, text: Default::default() },
             ('r', Some(task), _) => confirm(
                 format!("Requeue {} ({title})? An agent works on it again.", task.id),
-                Action::Requeue { task, fresh: false, agent: None },
+                Action::Task(task, TaskAction::Requeue { fresh: false, agent: None }),
             ),
             ('s', Some(task), true) => confirm(
                 format!("Skip the agent call of {}? The next one starts from its files.", task.id),
-                Action::Skip(Some(task)),
+                Action::Task(task, TaskAction::Skip),
             ),
             ('a', Some(task), true) if is_disputed => confirm(
                 format!("Approve the change of {} that may weaken the checks?", task.id),
-                Action::Approve(task),
+                Action::Task(task, TaskAction::Approve),
             ),
             ('a', Some(task), true) => {
                 return self.decline(format!("{} has no change that waits for approval.", task.id));
             }
             ('a', ..) => Question::Plan { file: Default::default() },
-            ('s', ..) => match &self.board.status.observation.settings {
-                Some(dials) => Question::settings(dials),
+            ('s', ..) => match &self.summary.status.observation.settings {
+                Some(settings) => Question::settings(settings),
                 None => {
                     return self.decline("Looper is not running. Its next start reads looper.toml.".into());
                 }
@@ -191,24 +192,27 @@ impl App {
     }
 
     fn decline(&mut self, reason: String) -> Option<Effect> {
-        self.say(Tone::Action, reason);
+        self.show_notice(Tone::Action, reason);
         None
     }
 
     fn ask(&mut self, question: Question) {
-        self.dialog =
-            Some(Dialog { question, session: self.board.status.observation.session.clone(), mistake: None });
+        self.dialog = Some(Dialog {
+            question,
+            session: self.summary.status.observation.session.clone(),
+            mistake: None,
+        });
     }
 
-    pub(super) fn stop_and_leave(&mut self, now: bool) -> Effect {
+    fn stop_and_leave(&mut self, now: bool) -> Effect {
         (self.is_leaving, self.dialog) = (true, None);
-        self.say(Tone::Action, "Stopping…");
-        Effect::send(Action::Stop { now })
+        self.show_notice(Tone::Action, "Stopping…");
+        Effect::send(ControllerAction::Stop { now }.into())
     }
 }
 
 /// Letters work in either case.
-pub(super) fn folded(key: KeyEvent) -> KeyCode {
+fn lowercased(key: KeyEvent) -> KeyCode {
     key.code.as_char().map_or(key.code, |letter| KeyCode::Char(letter.to_ascii_lowercase()))
 }
 
@@ -224,9 +228,61 @@ fn motion_of(key: KeyCode) -> Option<Motion> {
     })
 }
 
-pub(super) fn type_into(field: &mut tui_input::Input, input: &Event) {
+fn type_into(field: &mut tui_input::Input, input: &Event) {
     for pasted in input.as_paste_event().unwrap_or_default().chars() {
         field.handle(tui_input::InputRequest::InsertChar(if pasted.is_control() { ' ' } else { pasted }));
     }
     field.handle_event(input);
+}
+
+impl App {
+    fn answer_dialog(&mut self, mut dialog: Dialog, input: &Event) -> Option<Effect> {
+        match (&mut dialog.question, input.as_key_press_event().map(lowercased)) {
+            (_, Some(KeyCode::Esc))
+            | (Question::Quit | Question::Confirm { .. }, Some(KeyCode::Char('n' | 'q'))) => return None,
+            (Question::Quit, Some(KeyCode::Char(letter @ ('d' | 'i')))) => {
+                return Some(self.stop_and_leave(letter == 'i'));
+            }
+            (Question::Confirm { .. }, Some(KeyCode::Char('y'))) => return self.submit(dialog),
+            (Question::Quit | Question::Confirm { .. }, _) => {}
+            (_, Some(KeyCode::Enter)) => return self.submit(dialog),
+            (Question::Note { text: field, .. } | Question::Plan { file: field }, _) => {
+                type_into(field, input)
+            }
+            (Question::Settings { fields, focus, .. }, Some(KeyCode::Tab | KeyCode::Down)) => {
+                *focus = (*focus + 1) % fields.len()
+            }
+            (Question::Settings { fields, focus, .. }, Some(KeyCode::BackTab | KeyCode::Up)) => {
+                *focus = (*focus + fields.len() - 1) % fields.len()
+            }
+            (Question::Settings { fields, focus, .. }, _) => edit(fields, *focus, input),
+        }
+        self.dialog = Some(dialog);
+        None
+    }
+
+    /// What was typed is kept unless it is sent.
+    fn submit(&mut self, mut dialog: Dialog) -> Option<Effect> {
+        let shown = self.summary.status.observation.session.clone();
+        if self.may_act() {
+            match dialog.question.answer() {
+                _ if std::mem::replace(&mut dialog.session, shown.clone()) != shown => {
+                    self.show_notice(Tone::Action, "Nothing was sent: another controller has taken over. Confirm again to send it there.");
+                }
+                Ok(Some(effect)) => return Some(effect),
+                answer => dialog.mistake = answer.err(),
+            }
+        }
+        self.dialog = Some(dialog);
+        None
+    }
+}
+
+fn edit(fields: &mut [Field], focus: usize, input: &Event) {
+    let before = fields[focus].input.value().to_owned();
+    type_into(&mut fields[focus].input, input);
+    // One agent's model means nothing to another.
+    if fields[focus].setting == "agent" && fields[focus].input.value() != before {
+        fields.iter_mut().filter(|field| field.setting == "model").for_each(|field| field.input.reset());
+    }
 }

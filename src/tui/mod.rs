@@ -3,15 +3,18 @@
 //! Other threads do all the reading and sending, and report back as [`Message`]s. So drawing never waits on git.
 
 mod app;
+mod data;
 mod dialog;
 mod feed;
 mod history;
 mod keys;
+mod message;
 mod scroll;
 mod task_list;
 mod terminal;
 #[cfg(test)]
 mod tests;
+mod update;
 mod view;
 
 use std::sync::mpsc::{self, Sender};
@@ -20,10 +23,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use self::app::{App, Effect, Message, Mode};
+use self::app::{App, Mode};
 use self::feed::Fetcher;
+use self::message::{Effect, Message};
 use self::terminal::Terminal;
-use crate::controller::Link;
+use crate::controller::RequestSender;
 use crate::model::{Exit, Result, State};
 use crate::report::Observer;
 
@@ -31,39 +35,44 @@ use crate::report::Observer;
 const REDRAW_EVERY: Duration = Duration::from_millis(500);
 
 /// Set once the controller that runs in this very process has ended.
-pub type Host = Arc<OnceLock<Result<(Exit, State)>>>;
+pub type ControllerResult = Arc<OnceLock<Result<(Exit, State)>>>;
 
 pub struct Dashboard {
     /// One for the state of the run, and one for whatever is slow to read.
     pub observers: [Observer; 2],
-    /// Absent to only watch.
-    pub link: Option<Arc<dyn Link>>,
-    pub host: Option<Host>,
-    pub leaves_with_host: bool,
+    /// Sends requests. `None` makes the dashboard read-only.
+    pub requests: Option<Arc<dyn RequestSender>>,
+    pub own_controller: Option<ControllerResult>,
+    pub exits_with_controller: bool,
 }
 
 impl Dashboard {
     /// Returns when the user leaves, with the terminal as it was.
     pub fn run(self) -> Result<()> {
-        let Self { observers: [watcher, fetcher], link, mut host, leaves_with_host } = self;
-        let mode = match (&link, &host) {
+        let Self { observers: [watcher, fetcher], requests, mut own_controller, exits_with_controller } =
+            self;
+        let mode = match (&requests, &own_controller) {
             (None, _) => Mode::ReadOnly,
             (_, None) => Mode::Attached,
             (_, Some(_)) => Mode::Owner,
         };
         let project = watcher.root.file_name().unwrap_or_default().to_string_lossy();
-        let mut app = App::new(&project, mode, feed::Board::of(&watcher.scene), jiff::tz::TimeZone::system());
-        app.is_leaving = leaves_with_host;
+        let mut app =
+            App::new(&project, mode, data::RunSummary::of(&watcher.view), jiff::tz::TimeZone::system());
+        app.is_leaving = exits_with_controller;
         let (sender, messages) = mpsc::channel();
         let mut terminal = Terminal::open(sender.clone())?;
         feed::watch(watcher, sender.clone());
         let mut fetcher = Fetcher::start(fetcher, sender.clone());
         loop {
             app.now = Timestamp::now();
-            fetcher.keep_fresh(app.wanted());
+            fetcher.keep_fresh(app.wanted())?;
             terminal.draw(&mut app)?;
-            let ended = host.take_if(|host| host.get().is_some()).and_then(|host| Some(host.get()?.clone()));
-            let news = ended.map(|ended| Message::HostEnded(ended.map_or_else(Some, |(exit, _)| exit.error)));
+            let ended = own_controller
+                .take_if(|own_controller| own_controller.get().is_some())
+                .and_then(|own_controller| Some(own_controller.get()?.clone()));
+            let news =
+                ended.map(|ended| Message::ControllerEnded(ended.map_or_else(Some, |(exit, _)| exit.error)));
             for message in news
                 .or_else(|| messages.recv_timeout(REDRAW_EVERY).ok())
                 .into_iter()
@@ -71,9 +80,13 @@ impl Dashboard {
             {
                 match app.update(message) {
                     Some(Effect::Leave) => return Ok(()),
-                    Some(Effect::Send(action)) => ask(&link, &sender, move |link| link.send(*action)),
-                    Some(Effect::AddPlan(file)) => ask(&link, &sender, move |link| link.add_plan(&file)),
-                    Some(Effect::WriteHandoff(task)) => fetcher.write_handoff(task),
+                    Some(Effect::Send(action)) => {
+                        ask(&requests, &sender, move |requests| requests.send(*action))
+                    }
+                    Some(Effect::AddPlan(file)) => {
+                        ask(&requests, &sender, move |requests| requests.add_plan(&file))
+                    }
+                    Some(Effect::WriteHandoff(task)) => fetcher.write_handoff(task)?,
                     Some(Effect::Copy(text)) => terminal.copy(&text)?,
                     None => {}
                 }
@@ -83,10 +96,10 @@ impl Dashboard {
 }
 
 fn ask(
-    link: &Option<Arc<dyn Link>>,
+    requests: &Option<Arc<dyn RequestSender>>,
     sender: &Sender<Message>,
-    request: impl FnOnce(&dyn Link) -> Result<String> + Send + 'static,
+    request: impl FnOnce(&dyn RequestSender) -> Result<String> + Send + 'static,
 ) {
-    let (Some(link), sender) = (link.clone(), sender.clone()) else { return };
-    std::thread::spawn(move || drop(sender.send(Message::Answer(request(link.as_ref())))));
+    let (Some(requests), sender) = (requests.clone(), sender.clone()) else { return };
+    std::thread::spawn(move || sender.send(Message::Answer(request(requests.as_ref()))));
 }

@@ -12,7 +12,7 @@ pub enum Motion {
     End,
 }
 
-/// Of a text. Drawing tells it how much there is and how much fits.
+/// The position in a text. Drawing tells it how much there is and how much fits.
 #[derive(Clone, Default)]
 pub struct Scroll {
     top: usize,
@@ -22,7 +22,7 @@ pub struct Scroll {
     pub follows: bool,
 }
 
-/// Of a list.
+/// The selected row of a list.
 #[derive(Clone, Default)]
 pub struct Cursor {
     pub index: usize,

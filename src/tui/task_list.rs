@@ -7,10 +7,10 @@ use crate::model::{Status, TaskId};
 use crate::report::TaskLine;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum TaskState {
     Active,
     Ready,
-    /// For another task, or deferred.
+    /// It waits for another task, or is deferred.
     Waiting,
     Blocked,
     Done,
@@ -18,17 +18,17 @@ pub enum Standing {
 
 #[derive(Default)]
 pub struct TaskList {
-    pub filter: Option<Standing>,
+    pub filter: Option<TaskState>,
     pub search: Input,
     pub is_searching: bool,
-    /// Indexes into the board's tasks.
+    /// Indexes into the summary's tasks.
     pub shown: Vec<usize>,
     pub cursor: Cursor,
     /// The selection stays with its task when the list changes.
     pub selected: Option<TaskId>,
 }
 
-impl Standing {
+impl TaskState {
     pub const ALL: [Self; 5] = [Self::Active, Self::Ready, Self::Waiting, Self::Blocked, Self::Done];
 
     pub fn of(task: &TaskLine) -> Self {
@@ -61,7 +61,7 @@ impl TaskList {
                 || [&task.id.0, &task.title].iter().any(|text| text.to_lowercase().contains(&wanted))
         };
         let is_shown =
-            |task: &TaskLine| self.filter.is_none_or(|filter| filter == Standing::of(task)) && matches(task);
+            |task: &TaskLine| self.filter.is_none_or(|filter| filter == TaskState::of(task)) && matches(task);
         self.shown =
             tasks.iter().enumerate().filter(|(_, task)| is_shown(task)).map(|(index, _)| index).collect();
         let kept = self.shown.iter().position(|&index| Some(&tasks[index].id) == self.selected.as_ref());
@@ -89,7 +89,7 @@ impl TaskList {
 
     pub fn next_filter(&mut self, tasks: &[TaskLine]) {
         let mut later =
-            Standing::ALL.into_iter().skip_while(|standing| self.filter.is_some_and(|own| own != *standing));
+            TaskState::ALL.into_iter().skip_while(|standing| self.filter.is_some_and(|own| own != *standing));
         self.filter = later.nth(self.filter.is_some().into());
         self.refresh(tasks);
     }

@@ -10,17 +10,17 @@ use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_ra
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use ratatui::style::Color;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
 
-use super::app::{App, Message};
+use super::app::App;
+use super::message::Message;
 use super::view;
 use crate::model::{Context, Result};
+use crate::runtime::{TERMINATION_SIGNALS, on_signals};
 
 const ACTION: &str = "use the terminal";
 
 pub struct Terminal {
-    /// Never dropped: ratatui would then complain, by a panic, of a terminal that has gone away.
+    /// Never dropped, because ratatui panics on drop if the terminal has gone away.
     screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<Stdout>>>,
     has_colour: bool,
 }
@@ -31,13 +31,11 @@ impl Terminal {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             report_panic(panic);
+            // This fails only if the dashboard has ended already.
             let _ = on_panic.send(Message::Terminate);
         }));
-        let (mut signals, on_signal) =
-            (Signals::new([SIGINT, SIGTERM, SIGHUP]).cannot(ACTION)?, messages.clone());
-        thread::spawn(move || {
-            signals.forever().try_for_each(|_| on_signal.send(Message::Terminate).map_err(drop))
-        });
+        let on_signal = messages.clone();
+        on_signals(&TERMINATION_SIGNALS, move || on_signal.send(Message::Terminate).is_ok())?;
         let terminal = Self {
             screen: std::mem::ManuallyDrop::new(
                 ratatui::Terminal::new(CrosstermBackend::new(stdout())).cannot(ACTION)?,
@@ -50,7 +48,7 @@ impl Terminal {
             .cannot(ACTION)?;
         thread::spawn(move || {
             while event::read().is_ok_and(|input| messages.send(Message::Input(input)).is_ok()) {}
-            let _ = messages.send(Message::Terminate);
+            messages.send(Message::Terminate)
         });
         Ok(terminal)
     }
@@ -81,7 +79,11 @@ impl Drop for Terminal {
 fn restore() {
     static RESTORED: std::sync::Once = std::sync::Once::new();
     RESTORED.call_once(|| {
-        let _ = disable_raw_mode();
-        let _ = execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let cooked = disable_raw_mode();
+        if let Err(error) =
+            execute!(stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).and(cooked)
+        {
+            tracing::debug!(%error, "cannot restore the terminal");
+        }
     });
 }

@@ -1,9 +1,7 @@
-//! Who gets an answer.
+//! Decides which HTTP requests are answered.
 //!
 //! A browser sends a host's cookies to every port of it, such as that of a server which an agent wrote. So the page lives
 //! under a path that nobody can guess, and its cookie is only for that path.
-
-use std::sync::Arc;
 
 use axum::extract::{Query, Request, State};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
@@ -14,11 +12,10 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::Shared;
 use crate::model::{Context, Problem, Result};
 
 const COOKIE: &str = "looper";
-/// With any port, since a tunnel may end on another.
+/// The accepted host names. Any port is accepted, since a tunnel may end on another.
 const HOSTS: [&str; 3] = ["127.0.0.1", "localhost", "[::1]"];
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -32,12 +29,13 @@ const HEADERS: [(&str, &str); 5] = [
     ("x-content-type-options", "nosniff"),
 ];
 
+#[derive(Clone)]
 pub struct Access {
     secret: String,
 }
 
 #[derive(Deserialize)]
-struct Entrance {
+struct SecretQuery {
     secret: String,
 }
 
@@ -53,16 +51,16 @@ impl Access {
         }
     }
 
-    pub fn entrance(&self) -> String {
+    pub fn login_path(&self) -> String {
         format!("/?secret={}", utf8_percent_encode(&self.secret, NON_ALPHANUMERIC))
     }
 
-    /// With no closing slash.
-    pub fn home(&self) -> String {
+    /// The secret path under which the page lives, with no closing slash.
+    pub fn base_path(&self) -> String {
         format!("/{:.16}", self.derived("path"))
     }
 
-    /// The same after a restart with the same secret, so that an open page reconnects.
+    /// A token made from the secret. It is the same after a restart, so that an open page reconnects.
     fn derived(&self, purpose: &str) -> String {
         hex::encode(Sha256::digest(format!("{purpose} {}", self.secret)))
     }
@@ -78,12 +76,12 @@ impl Access {
     }
 }
 
-/// In a time that tells nothing of either's content or length.
+/// Compares in constant time, so that timing reveals neither content nor length.
 fn is_same(given: &str, wanted: &str) -> bool {
     Sha256::digest(given).as_slice().ct_eq(Sha256::digest(wanted).as_slice()).into()
 }
 
-/// Another name that resolves to this machine is another site's.
+/// Checks `Host` and `Origin`, since another site can make its own name resolve to this machine.
 fn is_from_here(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
     let name =
@@ -92,11 +90,10 @@ fn is_from_here(headers: &HeaderMap) -> bool {
         && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("http://{host}"))
 }
 
-pub async fn guard(State(shared): State<Arc<Shared>>, request: Request, next: Next) -> Response {
-    let access = &shared.access;
+pub async fn guard(State(access): State<Access>, request: Request, next: Next) -> Response {
     let knows_secret = request.method() == Method::GET
         && Query::try_from_uri(request.uri())
-            .is_ok_and(|Query(Entrance { secret })| is_same(&secret, &access.secret));
+            .is_ok_and(|Query(SecretQuery { secret })| is_same(&secret, &access.secret));
     let mut response = match (knows_secret, access.has_cookie(request.headers())) {
         (false, false) => (StatusCode::NOT_FOUND, [(header::CONNECTION, "close")]).into_response(),
         _ if !is_from_here(request.headers()) => {
@@ -104,7 +101,7 @@ pub async fn guard(State(shared): State<Arc<Shared>>, request: Request, next: Ne
                 .into_response()
         }
         (true, _) => {
-            let home = access.home() + "/";
+            let home = access.base_path() + "/";
             let cookie =
                 format!("{COOKIE}={}; Path={home}; HttpOnly; SameSite=Lax", access.derived("cookie"));
             ([(header::SET_COOKIE, cookie)], Redirect::to(&home)).into_response()

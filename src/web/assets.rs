@@ -28,7 +28,7 @@ const FILES: &[(&str, &str)] = files![
     "json.js"
 ];
 
-/// Its media type and its content.
+/// Returns the media type and the content of the file with that name.
 pub fn find(name: &str) -> Option<(&'static str, &'static str)> {
     let kind = match name.rsplit_once('.')?.1 {
         "html" => "text/html; charset=utf-8",

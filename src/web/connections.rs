@@ -1,4 +1,4 @@
-//! Bounds on what a client can hold.
+//! Accepts connections, and limits their number, size and duration.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,26 +12,28 @@ use tokio::sync::Semaphore;
 
 const MOST_CONNECTIONS: usize = 128;
 const LARGEST_HEAD: usize = 32 << 10;
-/// For the head of a request, and again for its body.
-pub const PATIENCE: Duration = Duration::from_secs(5);
-/// That also ends a client which has stopped reading. A page's streams resume by themselves.
+/// How long a client may take to send the head of a request, and again its body.
+pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
+/// This limit also ends a client that has stopped reading. A page's streams resume by themselves.
 const LONGEST_CONNECTION: Duration = Duration::from_secs(600);
 
 pub async fn accept(listener: TcpListener, routes: Router) {
-    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    while let Ok(place) = room.clone().acquire_owned().await {
+    let permits = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    while let Ok(permit) = permits.clone().acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
             // As when the process is out of file descriptors.
-            tokio::time::sleep(PATIENCE).await;
+            tokio::time::sleep(READ_TIMEOUT).await;
             continue;
         };
         let mut server = http1::Builder::new();
-        server.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LARGEST_HEAD);
+        server.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(LARGEST_HEAD);
         let connection =
             server.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes.clone()));
         tokio::spawn(async move {
-            let _ = tokio::time::timeout(LONGEST_CONNECTION, connection).await;
-            drop(place);
+            if let Ok(Err(error)) = tokio::time::timeout(LONGEST_CONNECTION, connection).await {
+                tracing::debug!(%error, "a connection to the web dashboard failed");
+            }
+            drop(permit);
         });
     }
 }

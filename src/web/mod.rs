@@ -3,57 +3,52 @@
 mod access;
 mod assets;
 mod connections;
-mod orders;
 mod replies;
+mod requests;
 mod routes;
+mod state;
 mod streams;
 
 use std::net::{Ipv4Addr, TcpListener};
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use self::access::Access;
-use crate::controller::Link;
+use self::state::Shared;
+use crate::controller::RequestSender;
 use crate::model::{Context, Problem, Result};
 use crate::report::Observer;
 
-pub struct Site {
-    /// It holds the secret.
+pub struct WebServer {
+    /// The address to open in a browser, which includes the secret.
     pub address: String,
     listener: TcpListener,
+    access: Access,
     shared: Arc<Shared>,
 }
 
-struct Shared {
-    access: Access,
-    observer: Mutex<Observer>,
-    /// Absent to only watch.
-    link: Option<Arc<dyn Link>>,
-    unanswered_orders: AtomicUsize,
-}
-
-/// Keeps the process for a moment, so that the page hears the answer to the very order that stopped it.
+/// When dropped, waits a moment for unanswered requests, so that the page gets the answer to its own `stop`.
 #[must_use]
-pub struct Serving(Arc<Shared>);
+pub struct ServerGuard(Arc<Shared>);
 
-impl Drop for Serving {
+impl Drop for ServerGuard {
     fn drop(&mut self) {
         const PATIENCE: Duration = Duration::from_secs(2);
         let started = Instant::now();
-        while self.0.unanswered_orders.load(Ordering::SeqCst) > 0 && started.elapsed() < PATIENCE {
+        while self.0.unanswered_requests.load(Ordering::SeqCst) > 0 && started.elapsed() < PATIENCE {
             std::thread::sleep(Duration::from_millis(20));
         }
     }
 }
 
-impl Site {
-    /// With no `secret`, it gets a random one.
-    pub fn open(
+impl WebServer {
+    /// Listens on 127.0.0.1. With no `secret`, a random one is made.
+    pub fn bind(
         port: u16,
         secret: Option<String>,
         observer: Observer,
-        link: Option<Arc<dyn Link>>,
+        requests: Option<Arc<dyn RequestSender>>,
     ) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Problem::new(
@@ -62,17 +57,18 @@ impl Site {
             )
         })?;
         let (access, port) = (Access::new(secret)?, listener.local_addr().cannot("listen")?.port());
-        let address = format!("http://127.0.0.1:{port}{}", access.entrance());
+        let address = format!("http://127.0.0.1:{port}{}", access.login_path());
         Ok(Self {
             address,
             listener,
-            shared: Arc::new(Shared { access, observer: observer.into(), link, unanswered_orders: 0.into() }),
+            access,
+            shared: Arc::new(Shared { observer: observer.into(), requests, unanswered_requests: 0.into() }),
         })
     }
 
-    /// On a thread of its own, until the process ends.
-    pub fn serve(self) -> Result<Serving> {
-        let serving = Serving(self.shared.clone());
+    /// Serves on a thread of its own, until the process ends.
+    pub fn serve(self) -> Result<ServerGuard> {
+        let guard = ServerGuard(self.shared.clone());
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -83,15 +79,9 @@ impl Site {
             .set_nonblocking(true)
             .and_then(|()| tokio::net::TcpListener::from_std(self.listener))
             .cannot("listen")?;
-        std::thread::spawn(move || runtime.block_on(connections::accept(listener, routes::all(self.shared))));
-        Ok(serving)
-    }
-}
-
-impl Shared {
-    /// A copy, so that a slow report holds up no other.
-    fn look(&self) -> Result<Observer> {
-        let mut observer = self.observer.lock().unwrap_or_else(PoisonError::into_inner);
-        observer.look().map(|()| observer.clone())
+        std::thread::spawn(move || {
+            runtime.block_on(connections::accept(listener, routes::all(self.access, self.shared)))
+        });
+        Ok(guard)
     }
 }

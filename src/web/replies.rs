@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{Attention, Result, Status, TaskId};
-use crate::report::{Inspection, Observer, Offer, StatusReport, TaskLine};
+use crate::report::{Inspection, Observer, StatusReport, Suggestion, TaskLine};
 
 const MOST_NEEDS: usize = 50;
 
@@ -36,20 +36,20 @@ struct Progress {
 #[derive(Serialize, JsonSchema)]
 struct Need {
     item: Attention,
-    offers: Vec<Offer>,
+    offers: Vec<Suggestion>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct TaskDetail {
     inspection: Inspection,
-    offers: Vec<Offer>,
+    offers: Vec<Suggestion>,
 }
 
 impl Overview {
     pub fn new(observer: &Observer, read_only: bool) -> Self {
-        let mut status = StatusReport::new(&observer.scene);
+        let mut status = StatusReport::new(&observer.view);
         let tasks = serde_json::to_vec(&status.tasks).unwrap_or_default();
-        let seen = (status.observation.last_event_id, observer.scene.is_live(), tasks);
+        let seen = (status.observation.last_event_id, observer.view.is_live(), tasks);
         let version = BuildHasherDefault::<DefaultHasher>::default().hash_one(seen).to_string();
         let count =
             |wanted| status.tasks.iter().filter(|task| task.required && task.status == wanted).count();
@@ -57,7 +57,7 @@ impl Overview {
         let progress = Progress { done, all, doing: count(Status::Doing), blocked: count(Status::Blocked) };
         let (all_needs, attention) = (status.attention.len(), std::mem::take(&mut status.attention));
         let need = |item: Attention| Need {
-            offers: Offer::for_attention(&item, item.task.as_ref().and_then(|id| line_of(&status, id))),
+            offers: Suggestion::for_attention(&item, item.task.as_ref().and_then(|id| line_of(&status, id))),
             item,
         };
         let needs: Vec<_> = attention.into_iter().take(MOST_NEEDS).map(need).collect();
@@ -80,9 +80,9 @@ impl TaskDetail {
     pub fn new(observer: &Observer, id: &TaskId) -> Result<Self> {
         let inspection = observer.inspect(id)?;
         let has_a_call =
-            observer.scene.is_live() && inspection.running.iter().any(|operation| operation.agent.is_some());
-        let offers =
-            line_of(&StatusReport::new(&observer.scene), id).map(|task| Offer::for_task(task, has_a_call));
+            observer.view.is_live() && inspection.running.iter().any(|operation| operation.agent.is_some());
+        let offers = line_of(&StatusReport::new(&observer.view), id)
+            .map(|task| Suggestion::for_task(task, has_a_call));
         Ok(Self { inspection, offers: offers.unwrap_or_default() })
     }
 }
@@ -109,7 +109,7 @@ fn the_published_schemas_include_the_pages() {
         page: Page,
         event: Event,
         activity: LiveEvent,
-        order: super::orders::Order,
+        order: super::requests::PageRequest,
     }
     schemas::require_current("web", &schemas::of::<Api>());
 }

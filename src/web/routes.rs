@@ -10,71 +10,69 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde::{Deserialize, Serialize};
 
-use super::connections::PATIENCE;
-use super::orders::Order;
+use super::access::{self, Access};
+use super::assets;
+use super::connections::READ_TIMEOUT;
 use super::replies::{Overview, TaskDetail};
-use super::{Shared, access, assets, streams};
-use crate::model::{OperationId, Problem, Result, TaskId};
-use crate::report::{Observer, Place, StatusReport};
+use super::requests::PageRequest;
+use super::state::Shared;
+use super::streams::{self, LogQuery};
+use crate::model::{Problem, Result, TaskId};
+use crate::report::{Observer, PagePosition, StatusReport};
 
 const LARGEST_BODY: usize = 256 << 10;
 const LARGEST_PATCH: usize = 1 << 20;
 const MOST_CHANGES: usize = 10;
 
-type Site = State<Arc<Shared>>;
+type SharedState = State<Arc<Shared>>;
 
 #[derive(Deserialize)]
-struct OfTask {
+struct TaskQuery {
     id: TaskId,
 }
 
 #[derive(Deserialize)]
-struct Period {
+struct TimelineQuery {
     hours: f64,
 }
 
-#[derive(Clone, Deserialize)]
-pub struct OfLog {
-    pub operation: OperationId,
-    #[serde(default)]
-    pub name: String,
-    pub from: Option<u64>,
-    pub before: Option<u64>,
-}
-
-pub fn all(shared: Arc<Shared>) -> Router {
-    let at = |path: &str| format!("{}/{path}", shared.access.home());
+pub fn all(access: Access, shared: Arc<Shared>) -> Router {
+    let at = |path: &str| format!("{}/{path}", access.base_path());
     let routes = Router::new()
         .route(&at(""), get(|| asset(Path("index.html".into()))))
         .route(&at("{name}"), get(asset))
         .route(&at("api/overview"), get(overview))
         .route(
             &at("api/tasks"),
-            get(|site| report(site, |observer| Ok(StatusReport::new(&observer.scene).tasks))),
+            get(|shared| report(shared, |observer| Ok(StatusReport::new(&observer.view).tasks))),
         )
         .route(
             &at("api/task"),
-            get(|site, Query(OfTask { id })| report(site, move |observer| TaskDetail::new(observer, &id))),
+            get(|shared, Query(TaskQuery { id })| {
+                report(shared, move |observer| TaskDetail::new(observer, &id))
+            }),
         )
         .route(&at("api/diff"), get(diff))
         .route(
             &at("api/timeline"),
-            get(|site, Query(Period { hours })| report(site, move |observer| observer.timeline(hours))),
+            get(|shared, Query(TimelineQuery { hours })| {
+                report(shared, move |observer| observer.timeline(hours))
+            }),
         )
         .route(
             &at("api/logs"),
-            get(|site, Query(log): Query<OfLog>| {
-                report(site, move |observer| observer.log_files(&log.operation))
+            get(|shared, Query(log): Query<LogQuery>| {
+                report(shared, move |observer| observer.log_files(&log.operation))
             }),
         )
         .route(&at("api/page"), get(page))
         .route(&at("api/events"), get(streams::events))
         .route(&at("api/follow"), get(streams::log))
-        .route(&at("api/order"), post(order))
+        .route(&at("api/order"), post(send_request))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
-        .with_state(shared.clone());
-    // Around the router, so that not even its choice of a refusal shows.
-    Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(shared, access::guard))
+        .with_state(shared);
+    // The guard wraps the whole router, so that a stranger cannot tell which paths or methods exist.
+    Router::new().fallback_service(routes).layer(middleware::from_fn_with_state(access, access::guard))
 }
 
 async fn asset(Path(name): Path<String>) -> Response {
@@ -83,12 +81,12 @@ async fn asset(Path(name): Path<String>) -> Response {
     })
 }
 
-async fn overview(site: Site) -> Response {
-    let read_only = site.link.is_none();
-    report(site, move |observer| Ok(Overview::new(observer, read_only))).await
+async fn overview(shared: SharedState) -> Response {
+    let read_only = shared.requests.is_none();
+    report(shared, move |observer| Ok(Overview::new(observer, read_only))).await
 }
 
-async fn diff(site: Site, Query(OfTask { id }): Query<OfTask>) -> Response {
+async fn diff(shared: SharedState, Query(TaskQuery { id }): Query<TaskQuery>) -> Response {
     let read = move |observer: &Observer| {
         let mut changes = observer.changes(Some(&id), false, MOST_CHANGES)?;
         for patch in
@@ -101,29 +99,29 @@ async fn diff(site: Site, Query(OfTask { id }): Query<OfTask>) -> Response {
         }
         Ok(changes)
     };
-    report(site, read).await
+    report(shared, read).await
 }
 
-async fn page(site: Site, Query(log): Query<OfLog>) -> Response {
-    let place = log.from.map_or(Place::Before(log.before.unwrap_or(u64::MAX)), Place::From);
-    report(site, move |observer| observer.page(&log.operation, &log.name, place)).await
+async fn page(shared: SharedState, Query(log): Query<LogQuery>) -> Response {
+    let place = log.from.map_or(PagePosition::Before(log.before.unwrap_or(u64::MAX)), PagePosition::From);
+    report(shared, move |observer| observer.page(&log.operation, &log.name, place)).await
 }
 
-/// Another site's form cannot send JSON, and that is all that is taken.
-async fn order(State(shared): Site, request: Request) -> Response {
-    let Some(link) = shared.link.clone() else {
+/// Accepts only JSON, which a form on another site cannot send.
+async fn send_request(State(shared): SharedState, request: Request) -> Response {
+    let Some(requests) = shared.requests.clone() else {
         return (
             StatusCode::FORBIDDEN,
             Json(Problem::new("this page only watches", "Start it without --read-only.")),
         )
             .into_response();
     };
-    match tokio::time::timeout(PATIENCE, Json::<Order>::from_request(request, &())).await {
-        Ok(Ok(Json(order))) => {
-            shared.unanswered_orders.fetch_add(1, Ordering::SeqCst);
-            let response = answer(move || link.send(order.into_action()?)).await;
+    match tokio::time::timeout(READ_TIMEOUT, Json::<PageRequest>::from_request(request, &())).await {
+        Ok(Ok(Json(page_request))) => {
+            shared.unanswered_requests.fetch_add(1, Ordering::SeqCst);
+            let response = answer(move || requests.send(page_request.into_action()?)).await;
             // The server has one thread, so this runs once the response has been written.
-            tokio::spawn(async move { shared.unanswered_orders.fetch_sub(1, Ordering::SeqCst) });
+            tokio::spawn(async move { shared.unanswered_requests.fetch_sub(1, Ordering::SeqCst) });
             response
         }
         Ok(Err(refusal)) => {
@@ -135,13 +133,13 @@ async fn order(State(shared): Site, request: Request) -> Response {
 }
 
 async fn report<T: Serialize>(
-    State(shared): Site,
+    State(shared): SharedState,
     read: impl FnOnce(&Observer) -> Result<T> + Send + 'static,
 ) -> Response {
-    answer(move || read(&shared.look()?)).await
+    answer(move || read(&shared.observe()?)).await
 }
 
-/// Off the server's one thread, since it waits for git.
+/// Runs `work` off the server's only thread, since it waits for git.
 async fn answer<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
     let respond =
         || work().map(Json).map_err(|problem| (StatusCode::CONFLICT, Json(problem))).into_response();

@@ -21,7 +21,7 @@ impl<'a> Landing<'a> {
         is_on_branch: impl Fn(&CommitId) -> Result<bool>,
     ) -> Result<Vec<Self>> {
         let objects = scratch.objects();
-        let history = History::of(&objects, &run.line())?;
+        let history = History::of(&objects, &run.line)?;
         let integration_of = |commit: &Commit| {
             run.tasks().flat_map(|task| &task.integrations).find(|done| done.commit == commit.id)
         };

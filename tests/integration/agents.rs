@@ -14,7 +14,7 @@ fn a_missing_program_stops_the_run_names_its_inputs_and_costs_no_repair() {
         ended.code(1).says("cannot launch").says("no-such-agent").says("invocation.json").says("prompt.txt");
     }
     assert_has(&project.evidence(&project.events("fault")[0], "prompt.txt"), "Make A");
-    project.once(&["--max-repairs", "0"]).code(0);
+    project.once(&["--max-repairs", "0", "--agent-cmd", &project.scripted_agent()]).code(0);
 }
 
 #[test]

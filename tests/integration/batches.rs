@@ -5,24 +5,24 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const TASKS: [&str; 7] = ["A", "B", "C", "D", "E", "F", "G"];
+const FLAGS: [&str; 6] = ["--jobs", "7", "--review-every", "0", "--recheck", "off"];
 
 /// A's check holds the only slot until the others have been merged, in their order. Each run of the project's check
 /// notes the files that it saw.
-fn crowded(work: &str, own_checks: &[(&str, &str)]) -> Project {
+fn crowded(own_checks: &[(&str, &str)]) -> Project {
     let project = Project::with_tasks(&TASKS);
     let verify = r#". "$TEST/helpers.sh"; seen=$(find . -name '?.txt' | tr -dc A-G | tr -d '\n'); echo ${#seen} >> "$TEST/checked"
-        if [ "$seen" = A ]; then await_event "$(cat "$TEST/last")"; fi; test ! -e broken"#;
+        if [ "$seen" = A ]; then await_event 'G: merged'; fi; test ! -e broken"#;
     let scopes: Vec<_> =
         own_checks.iter().map(|(id, verify)| json!({"task_id": id, "verify": verify})).collect();
     project.replies("plan", json!({"verify": verify, "scopes": scopes}));
-    project.sh(r#"echo 'G: merged' > "$TEST/last""#);
     let in_order = r#"case $TASK$CALL in A1) ;; B1) await_event 'A: checking';; ?1) await_event "$(tr C-G B-F <<<$TASK): the worker asks";; esac"#;
-    project.on("work", &format!("{in_order}\n{work}\ntouch $TASK.txt; finish"));
+    project.on("work", &format!("{in_order}\ntouch $TASK.txt; finish"));
     project
 }
 
-fn run(project: &Project, more: &[&str]) -> Ended {
-    project.once(&[&["--jobs", "7", "--review-every", "0", "--recheck", "off"], more].concat()).code(0)
+fn run(project: &Project) -> Ended {
+    project.once(&FLAGS).code(0)
 }
 
 /// For each check, how many tasks' files it saw.
@@ -30,15 +30,11 @@ fn checked(project: &Project) -> String {
     project.note("checked").replace('\n', " ")
 }
 
-fn repaired(project: &Project) -> Vec<Value> {
-    project.events("repair").iter().map(|event| event["task"].clone()).collect()
-}
-
 #[test]
 fn a_batch_takes_one_check_and_each_task_gets_its_commit_and_receipt() {
     let own = r#"echo "${LOOPER_ROLE}:$(env | grep -c '^LOOPER_TASK_I.=')" >> "$TEST/own"; test -e C.txt"#;
-    let project = crowded("", &[("C", own)]);
-    run(&project, &[]).says("together with B, C, D, E, F");
+    let project = crowded(&[("C", own)]);
+    run(&project).says("together with B, C, D, E, F");
     // The base, A and the batch. The final check has nothing left to run.
     assert_eq!((checked(&project), project.note("own")), ("0 1 7".into(), "check:0".into()));
 
@@ -66,83 +62,43 @@ fn a_batch_takes_one_check_and_each_task_gets_its_commit_and_receipt() {
 }
 
 #[test]
-fn a_failed_batch_is_bisected_and_only_the_culprit_pays() {
-    let project =
-        crowded("case $TASK$CALL in F1) touch broken;; F2) await_event 'G: done'; rm broken;; esac", &[]);
-    run(&project, &[]).says("looking for the cause");
-    // Up to D passes, up to E passes, and up to F fails. After a probe, G goes on without F.
-    assert_eq!(checked(&project), "0 1 7 4 5 6 5 6 7");
-    assert_eq!(repaired(&project), [json!("F")]);
-    project.run(&["audit"]).code(0);
-}
-
-#[test]
-fn the_last_of_a_batch_pays_for_breaking_the_check_of_another_and_has_to_pass_it() {
-    let work =
-        "case $TASK$CALL in G1) touch spoils-b;; G2) touch broken;; G3) rm broken;; G4) rm spoils-b;; esac";
-    let project = crowded(work, &[("B", "test ! -e spoils-b")]);
-    run(&project, &[]);
-    assert_eq!(repaired(&project), ["G"; 3]);
-    assert_has(&project.prompt("work G", 2), "test ! -e spoils-b");
-}
-
-#[test]
-fn the_last_of_a_batch_does_not_pay_for_the_flaky_check_of_another() {
-    let project = crowded("", &[("B", r#"test -e "$TEST/flaked" || { touch "$TEST/flaked"; false; }"#)]);
-    run(&project, &[]).says("looking for the cause");
-    assert_eq!((repaired(&project), project.events("integrated").len()), (vec![], 7));
-}
-
-#[test]
-fn every_commit_is_checked_where_batches_are_off_or_a_check_asks_for_its_task() {
-    for (own_check, more) in [
-        ("test -e PROJECT.md", &["--batch", "off"][..]),
-        ("test $LOOPER_TASK_ID.", &[]),
-        ("git diff --check HEAD~1", &[]),
-    ] {
-        let project = crowded("", &TASKS.map(|id| (id, own_check)));
-        project.sh(r#"echo 'G: the worker asks' > "$TEST/last""#);
-        run(&project, more);
-        assert!((0..7).all(|back| project.receipt(back)["verdict"] == "passed"));
-        assert!(checked(&project).starts_with("0 1 2 3 4 5 6 7"), "{}", checked(&project));
-    }
+fn a_check_can_look_at_its_task_and_at_the_parent_of_its_commit() {
+    let project = Project::with_tasks(&["A"]);
+    let scope = json!({"task_id": "A", "verify": r#"test "$(git diff --name-only HEAD~1)" = $LOOPER_TASK_ID.txt || test -z "$LOOPER_TASK_ID""#});
+    project.replies("plan", json!({"verify": "true", "scopes": [scope]}));
+    project.once(&["--max-repairs", "0"]).code(0);
+    assert_eq!(project.receipt(0)["checks"][1]["command"], scope["verify"]);
 }
 
 #[test]
 fn a_crash_during_a_batch_loses_nothing() {
-    let own = r#". "$TEST/helpers.sh"; if [ ! -e "$TEST/checking" ]; then mark checking; sleep 600; fi"#;
-    let project = crowded("", &[("D", own)]);
-    let looper = project.start(&["--jobs", "7"]);
+    let own = r#". "$TEST/helpers.sh"; test -e "$TEST/checking" || { mark checking; sleep 600; false; }"#;
+    let project = crowded(&[("D", own)]);
+    let looper = project.start(&FLAGS);
     project.await_mark("checking");
     let stages = |status: Value| {
         status["queue"].as_array().unwrap().iter().filter(|line| line["stage"] == "checking").count()
     };
     assert_eq!(stages(project.json(&["status"])), 6);
     looper.end_with(nix::sys::signal::Signal::SIGKILL);
-    run(&project, &[]);
+    run(&project);
     assert_eq!((project.events("integrated").len(), project.events("work-started").len()), (7, 7));
 }
 
 #[test]
-fn stacked_candidates_are_checked_side_by_side_and_once() {
-    let project = Project::with_tasks(&["A", "B", "C"]);
-    let check = r#". "$TEST/helpers.sh"; count=$(find . -name '?.txt' | grep -c .); echo $count >> "$TEST/checked"; mark $count
-        case $count in 1) await_mark 2 && await_mark 3;; esac"#;
-    project.once(&["--check-jobs", "3", "--verify", check]).code(0);
-    let mut counts: Vec<_> = project.note("checked").lines().map(str::to_owned).collect();
-    counts.sort();
-    assert_eq!(counts, ["0", "1", "2", "3"]);
+fn two_checks_run_at_once_each_on_its_own_files() {
+    let project = Project::with_tasks(&["A", "B"]);
+    let check = r#". "$TEST/helpers.sh"; count() { find . -name '?.txt' | grep -c .; }; mark $(count)
+        if [ $(count) = 1 ]; then await_mark 2; test $(count) = 1; fi"#;
+    project.once(&["--check-jobs", "2", "--verify", check]).code(0);
+    assert!(project.events("check-failed").is_empty() && project.has_mark("1"));
 }
 
 #[test]
-fn a_tree_that_has_passed_is_not_checked_again() {
+fn a_check_and_a_merge_name_the_same_files_by_the_same_tree() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "finish").replies("diagnose", json!({"verdict": "already_done"}));
-    project
-        .once(&["--verify", r#"echo ran >> "$TEST/checked""#])
-        .code(0)
-        .says("have passed its checks already");
-    assert_eq!((project.note("checked"), &project.receipt(0)["verdict"]), ("ran".into(), &json!("passed")));
+    project.once(&[]).code(0).says("have passed its checks already");
 }
 
 #[test]

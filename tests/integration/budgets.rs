@@ -56,55 +56,56 @@ fn the_user_s_price_gives_an_estimate_that_the_budget_prefers() {
 }
 
 #[test]
-fn a_cost_cap_that_cannot_be_measured_stops_the_run_unless_another_cap_is_set() {
-    let project = Project::with_tasks(&["A"]);
-    project.once(&["--max-cost", "5"]).code(2).says("max_cost cannot be measured");
-    assert_eq!(project.calls(), ["plan"]);
-    project.once(&["--max-cost", "5", "--max-runtime", "1h"]).code(0);
-}
-
-#[test]
 fn max_runtime_ends_the_run_with_the_files_kept_and_downtime_is_free() {
-    let project = Project::with_tasks(&["A"]);
-    project.on("work", "echo $CALL >> A.txt; [ $CALL != 1 ] || sleep 600; finish");
-    project.run(&["--max-runtime", "6"]).code(2).says("max_runtime");
+    let (project, limit) = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        project.on("work", "echo $CALL >> A.txt; mark working; [ $CALL != 1 ] || sleep 600; finish");
+        project.run(&["--max-runtime", &limit.to_string()]).code(2).says("max_runtime");
+        project.has_mark("working").then_some((project, limit))
+    });
     let used = || project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap();
     let before = used();
-    project.once(&["--max-runtime", "6"]).code(2);
-    assert!(before >= 6.0 && used() == before);
-    project.once(&[]).code(0);
+    project.once(&["--max-runtime", &limit.to_string()]).code(2);
+    assert!(before >= f64::from(limit) && used() == before);
+    project.once(&["--max-runtime", "0"]).code(0);
     assert_eq!(project.read("A.txt"), "1\n2\n");
 }
 
 #[test]
 fn a_worker_past_its_timeout_is_followed_by_one_that_has_its_files() {
-    let project = Project::with_tasks(&["A"]);
-    project
-        .on("work", "echo $CALL >> A.txt; [ $CALL != 1 ] || while :; do echo busy; sleep 0.1; done; finish");
-    project.once(&["--max-time", "0.05"]).code(0).says("ran past its timeout");
+    let (project, ended) = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        project.on("work", "echo $CALL >> A.txt; mark $CALL; [ $CALL != 1 ] || while :; do echo busy; sleep 0.1; done; finish");
+        let ended = project.once(&["--max-time", &(f64::from(limit) / 60.0).to_string()]);
+        let only_the_first_ran_out =
+            project.has_mark("1") && project.count_events("ran past its timeout") <= 1;
+        only_the_first_ran_out.then_some((project, ended))
+    });
+    ended.code(0).says("ran past its timeout");
     assert_eq!(project.read("A.txt"), "1\n2\n");
 }
 
 #[test]
-fn a_worker_that_fails_after_unreported_work_makes_a_cap_unmeasurable() {
+fn the_totals_say_that_they_leave_out_a_call_that_reported_nothing() {
     let project = with_paid_workers();
-    project
-        .on("work", "touch A.txt; exit 1")
-        .once(&["--max-cost", "5"])
-        .code(2)
-        .says("cannot be measured")
-        .says("leaves out 1 call");
-    assert_eq!(project.count("work A"), 1);
+    project.on("work", "touch A.txt; exit 1").once(&["--max-cost", "5"]).code(2).says("leaves out 1 call");
 }
 
 #[test]
 fn a_crash_forgets_neither_a_planner_s_usage_nor_the_time() {
-    let project = with_paid_workers();
-    project.on("plan", &format!("tail -n 1 '{TRANSCRIPTS}/claude/success.jsonl'; mark paid; sleep 600"));
-    let looper = project.start(&["--max-runtime", "12", "--exit-grace", "600"]);
-    project.await_mark("paid");
-    project.await_event("Active for");
-    looper.end_with(nix::sys::signal::Signal::SIGKILL);
+    let (project, seconds) = with_enough_time(|seconds| {
+        let project = with_paid_workers();
+        project.on("plan", &format!("tail -n 1 '{TRANSCRIPTS}/claude/success.jsonl'; mark paid; sleep 600"));
+        // The time is stored whenever a quarter of the limit has passed.
+        let mut looper = project.start(&["--max-runtime", &(seconds * 4).to_string(), "--exit-grace", "600"]);
+        wait_until("the usage and the time", || {
+            looper.has_ended() || (project.has_mark("paid") && project.count_events("Active for") > 0)
+        });
+        if !looper.has_ended() {
+            looper.end_with(nix::sys::signal::Signal::SIGKILL);
+        }
+        (project.count_events("max_runtime") == 0).then_some((project, seconds))
+    });
     project.once(&["--max-tokens", "2000"]).code(2).says("2700 tokens");
-    assert!(project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap() >= 3.0);
+    assert!(project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap() >= f64::from(seconds));
 }

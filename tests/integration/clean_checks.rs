@@ -25,10 +25,9 @@ const SETUP: &str =
 
 #[test]
 fn each_check_starts_as_setup_left_the_files_and_only_caches_carry_over() {
-    let check = r#"test -e A.txt || exit 0
-        echo "check $PWD" $(cat deps/db; ls -d *.tmp deps/new ../beside build/* .git/hooks/* 2>/dev/null; git diff --cached --name-only) >> "$TEST/log"
+    let own = r#"echo "check $PWD" $(cat deps/db; ls -d *.tmp deps/new ../beside build/* .git/hooks/* 2>/dev/null; git diff --cached --name-only) >> "$TEST/log"
         mkdir -p deps/new build/cache; touch x.tmp ../beside build/junk build/cache/x .git/hooks/pre-commit; git add -f x.tmp"#;
-    let project = project_with_own_check(&format!("{check} # again"));
+    let (project, check) = (project_with_own_check(own), &format!("test -e A.txt || exit 0; {own}"));
     project
         .once(&["--max-repairs", "0", "--setup", SETUP, "--verify", check, "--cache", "build/cache"])
         .code(0);
@@ -41,10 +40,9 @@ fn each_check_starts_as_setup_left_the_files_and_only_caches_carry_over() {
 #[test]
 fn setup_runs_again_after_a_check_that_changed_what_it_made() {
     for change in ["echo used >> deps/db", "rm deps/db", "git config own.mark used"] {
-        let check = format!(
-            r#"test -e A.txt || exit 0; echo "check $PWD" $(cat deps/db; git config own.mark) >> "$TEST/log"; {change}"#
-        );
-        let project = project_with_own_check(&format!("{check} # again"));
+        let own =
+            format!(r#"echo "check $PWD" $(cat deps/db; git config own.mark) >> "$TEST/log"; {change}"#);
+        let (project, check) = (project_with_own_check(&own), format!("test -e A.txt || exit 0; {own}"));
         project.once(&["--max-repairs", "0", "--setup", SETUP, "--verify", &check]).code(0);
 
         let lines = first_lines(&project, 4);

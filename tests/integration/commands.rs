@@ -73,10 +73,14 @@ fn a_setup_that_has_never_passed_goes_into_the_prompt() {
 
 #[test]
 fn a_check_that_hangs_fails_even_if_it_then_exits_with_zero() {
-    let project = Project::with_tasks(&["A"]);
-    let arguments =
-        ["--max-repairs", "0", "--check-timeout", "0.3", "--verify", "trap 'exit 0' INT TERM; sleep 600"];
-    project.once(&arguments).code(2).says("ran past check_timeout");
+    let ended = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        let check = r#"[ -e A.txt ] || exit 0; trap 'exit 0' INT TERM; touch "$TEST/trapped"; sleep 600"#;
+        let ended =
+            project.once(&["--max-repairs", "0", "--check-timeout", &limit.to_string(), "--verify", check]);
+        project.has_mark("trapped").then_some(ended)
+    });
+    ended.code(2).says("ran past check_timeout");
 }
 
 #[test]

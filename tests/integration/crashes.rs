@@ -25,17 +25,18 @@ fn delete_runtime(project: &Project) {
 }
 
 fn assert_finished_once(project: &Project, tasks: &[&str]) {
-    let mut published: Vec<_> =
-        project.events("integrated").iter().map(|event| event["task"].as_str().unwrap().to_owned()).collect();
+    let events = project.events("");
+    let of = |kind: &'static str| events.iter().filter(move |event| event["type"] == kind);
+    let mut published: Vec<_> = of("integrated").map(|event| event["task"].as_str().unwrap()).collect();
     published.sort();
     assert_eq!(published, tasks);
     assert!(project.statuses().iter().all(|status| status == "done") && !project.has("broken"));
     for task in tasks {
         assert_eq!(project.sh(&format!("cat {task}/one {task}/two")), format!("{task}\n{task}"));
     }
-    assert_eq!(project.events("repair").len(), 1, "a crash was charged to a task");
-    assert_eq!(project.events("work-finished").len(), tasks.len() + 1, "a recorded call was made again");
-    assert!(project.events("outside-edits").is_empty(), "published files were taken for the user's edits");
+    assert_eq!(of("repair").count(), 1, "a crash was charged to a task");
+    assert_eq!(of("work-finished").count(), tasks.len() + 1, "a recorded call was made again");
+    assert_eq!(of("outside-edits").count(), 0, "published files were taken for the user's edits");
     wait_until("every process to end", || !is_any_running(&project.test));
     assert_eq!(project.sh("git fsck --strict --no-dangling 2>&1; find . -name '.looper-*'"), "");
     project.run(&["audit"]).code(0);
@@ -231,17 +232,10 @@ fn reftable_shallow_and_partial_clones_work() {
 #[test]
 #[cfg(target_os = "linux")]
 fn objects_are_synced_before_the_journal_moves() {
-    let Ok(strace) = which::which("strace") else {
-        return writeln!(
-            std::io::stderr(),
-            "NOT RUN: strace is not installed, so the order of syncs was not traced"
-        )
-        .unwrap();
-    };
-    let project = Project::new();
+    let project = Project::new().with_program("strace");
     // With nothing to do, the journal is the only thing that is written at the start and at the end.
     project.set_tasks([task_with("A", json!({"status": "blocked"}))]);
-    let mut traced = project.command(strace);
+    let mut traced = project.command(project.test.join("bin/strace"));
     traced
         .args(["-f", "-y", "-e", "trace=fsync,rename,renameat,renameat2", "-o"])
         .arg(project.test.join("trace"));

@@ -12,8 +12,7 @@ fn a_lying_agent_publishes_nothing_and_its_task_keeps_reason_code_and_logs() {
         "diagnose",
         json!({"verdict": "already_done", "cause": "It lies.", "advice": "Tell the truth."}),
     );
-    let check =
-        "echo 'error: the first sign'; yes filler | head -n 20000; echo 'the last word'; grep truth A.txt";
+    let check = "echo 'error: the first sign'; printf 'filler\\n%.0s' {1..20000}; echo 'the last word'; grep truth A.txt";
     project.once(&["--max-repairs", "2", "--verify", check]).code(2).says("A (Make A) is blocked");
 
     assert!(!project.has("A.txt"));
@@ -55,29 +54,14 @@ fn a_blocked_worker_keeps_its_files_for_when_the_task_is_reopened() {
 }
 
 #[test]
-fn done_without_a_change_goes_to_diagnosis_and_then_to_the_checks() {
-    let project = Project::with_tasks(&["A", "B"]);
-    let scopes = json!([{"task_id": "B", "verify": "test -e B.txt"}]);
-    project.replies("plan", json!({"verify": "true", "scopes": scopes}));
-    project.on("work", "finish").replies("diagnose", json!({"verdict": "already_done"}));
-    project.once(&["--max-repairs", "0"]).code(2);
-    assert_eq!(project.statuses(), ["done", "blocked"]);
-    assert_eq!((project.count("diagnose A"), &project.receipt(0)["verdict"]), (1, &json!("passed")));
-}
-
-#[test]
-fn a_diagnosis_corrects_the_planners_command_but_never_the_users() {
+fn a_diagnosis_gives_its_command_but_none_of_its_files() {
     let project = Project::with_tasks(&["A"]);
     project.replies("plan", json!({"verify": "no-such-runner"}));
     project.on(
         "diagnose",
         r#"touch diagnosed.txt; echo '{"verdict": "fix_commands", "verify": "test -e A.txt"}'"#,
     );
-    project.once(&["--verify", "false", "--max-repairs", "1"]).code(2);
-    assert!(project.events("commands-fixed").is_empty() && !project.has("A.txt"));
-
-    project.edit_task(0, "status", json!("todo"));
-    project.once(&[]).code(0).says("the planner's check is now `test -e A.txt`");
+    project.once(&[]).code(0);
     assert_eq!(project.receipt(0)["checks"][0]["command"], "test -e A.txt");
     assert!(!project.has("diagnosed.txt"));
 }

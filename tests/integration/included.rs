@@ -78,6 +78,6 @@ fn an_ignored_list_in_a_subfolder_has_nothing_copied_that_would_not_be_masked() 
     let project = Project::with_tasks(&["A"]);
     project.sh("mkdir d; touch d/kept; printf '.env\\n.worktreeinclude\\n' > .gitignore; git add d .gitignore; git commit -qm More");
     project.sh("echo .env > d/.worktreeinclude; echo DB_PASSWORD=hunter2-hunter2 > d/.env");
-    project.once(&["--verify", "cat d/.env; true"]).code(0);
+    project.once(&["--verify", "cat d/.env || true"]).code(0);
     assert!(!project.all_in_git().contains("hunter2"));
 }

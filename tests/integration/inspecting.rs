@@ -1,6 +1,4 @@
-//! With Looper uninstalled, and with a Looper from the future.
-
-use serde_json::json;
+//! The run as plain git shows it, and the man pages and completions.
 
 use crate::support::*;
 
@@ -31,33 +29,6 @@ fn every_recipe_in_the_manual_gives_its_answer() {
         wanted.iter().for_each(|wanted| assert_has(&printed, wanted));
         assert!(!recipe.contains("--all") || printed.lines().count() == 1, "{printed}");
     }
-}
-
-#[test]
-fn a_run_in_format_1_opens_whole_and_goes_on() {
-    let project = Project::bare_folder();
-    let bundle = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.bundle");
-    project.sh(&format!(
-        "git clone -q '{bundle}' .; git fetch -q --atomic --no-prune origin 'refs/looper/*:refs/looper/*'"
-    ));
-    let status = project.json(&["status"]);
-    let statuses: Vec<_> = status["tasks"].as_array().unwrap().iter().map(|task| &task["status"]).collect();
-    assert_eq!(statuses, ["done", "blocked", "doing", "todo"]);
-    project.run(&["audit"]).code(0).says("1 of 1 task commit passed");
-    project.run(&["diff", "T2"]).code(0).says("+wrong");
-
-    project.on("work", "rm -f broken; echo finished >> $TASK.txt; finish");
-    project.once(&[]).code(2);
-    project.edit_task(1, "status", json!("todo"));
-    project.once(&[]).code(0);
-    assert_eq!(
-        project.sh("cat T?.txt notes.txt"),
-        "done\nwrong\nfinished\nhalf\nfinished\nfinished\nuncommitted"
-    );
-    assert_eq!(
-        (project.count("plan"), project.json(&["status"])["statistics"]["integrations"].clone()),
-        (0, json!(4))
-    );
 }
 
 #[test]

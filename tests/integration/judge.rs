@@ -18,14 +18,13 @@ fn the_example_s_doubt_asks_for_a_review_and_holds_nothing_back() {
 
 #[test]
 fn the_judge_gets_all_the_evidence_and_its_failure_is_only_recorded() {
-    let project = Project::with_tasks(&["A", "B", "C"]);
+    let project = Project::with_tasks(&["A", "B"]);
     let judge = r#"cp "$LOOPER_EVIDENCE_FILE" "$TEST/case-$LOOPER_TASK_ID"
-        case $LOOPER_TASK_ID in A) exit 4 ;; B) sleep 600 ;; C) echo '{"outcome": "maybe"}' > "$LOOPER_ASSESS_REPORT" ;; esac"#;
+        case $LOOPER_TASK_ID in A) exit 4 ;; B) echo '{"outcome": "maybe"}' > "$LOOPER_ASSESS_REPORT" ;; esac"#;
     project
-        .once(&["--assess", judge, "--assess-timeout", "3", "--verify", "yes | head -n 100000"])
+        .once(&["--assess", judge, "--verify", "{ yes || true; } | head -n 100000"])
         .code(0)
         .says("exited with 4")
-        .says("ran past assess_timeout")
         .says("unusable");
     let case: Value = serde_json::from_str(&project.note("case-A")).unwrap();
     assert_eq!([&case["contract"]["title"], &case["report"]], ["Make A", "Did it."]);
@@ -38,11 +37,21 @@ fn the_judge_gets_all_the_evidence_and_its_failure_is_only_recorded() {
 }
 
 #[test]
+fn a_judge_that_hangs_is_ended_and_the_task_is_done() {
+    let project = Project::with_tasks(&["A"]);
+    project
+        .once(&["--assess", "sleep 600", "--assess-timeout", "0.2"])
+        .code(0)
+        .says("ran past assess_timeout");
+    assert_eq!(project.statuses(), ["done"]);
+}
+
+#[test]
 fn a_judge_that_edits_the_tree_stops_that_publication() {
     let project = Project::with_tasks(&["A"]);
     project.once(&["--assess", "echo more >> A.txt"]).code(2).says("the assess command changed A.txt");
     assert!(!project.has("A.txt"));
     project.run(&["requeue", "A"]).code(0);
-    project.once(&[]).code(0);
+    project.once(&["--assess", ""]).code(0);
     assert_eq!((project.read("A.txt").as_str(), project.count("work A")), ("A\n", 1));
 }

@@ -1,5 +1,6 @@
 //! The rules of the source tree, as `docs/architecture.md` states them.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use regex::Regex;
@@ -62,10 +63,75 @@ fn only_git_knows_git_and_the_engine_knows_no_world() {
             "{}",
             path.display()
         );
-        let must_be_pure =
-            matches!(folder.as_str(), "engine" | "model") && !path.parent().unwrap().ends_with("simulation");
+        let must_be_pure = matches!(folder.as_str(), "engine" | "model") && !is_test_code(&path);
         assert!(!must_be_pure || !impure.is_match(&text), "{} is not pure", path.display());
     }
+}
+
+fn is_test_code(path: &Path) -> bool {
+    path.iter()
+        .rev()
+        .take_while(|part| *part != "src")
+        .any(|part| part == "simulation" || part == "tests" || part == "tests.rs")
+}
+
+/// Spells out the braces of a `use`: `a::{b, c::d}` gives `a::b` and `a::c::d`.
+fn paths_in(import: &str) -> Vec<String> {
+    let Some(close) = import.find('}') else {
+        return import.split(',').map(|path| path.trim().to_owned()).collect();
+    };
+    let open = import[..close].rfind('{').unwrap();
+    let start = import[..open].rfind(['{', ',']).map_or(0, |at| at + 1);
+    let items: Vec<_> = import[open + 1..close]
+        .split(',')
+        .map(|item| format!("{}{}", &import[start..open], item.trim()))
+        .collect();
+    paths_in(&format!("{}{}{}", &import[..start], items.join(","), &import[close + 1..]))
+}
+
+/// The file of the innermost module on `path`, as `file` means it. Absent for another crate.
+fn file_named_by(file: &Path, path: &str) -> Option<PathBuf> {
+    let own = if file.ends_with("mod.rs") { file.parent()?.to_owned() } else { file.with_extension("") };
+    let file_of = |module: &Path| {
+        [module.with_extension("rs"), module.join("mod.rs")].into_iter().find(|file| file.is_file())
+    };
+    let mut module = if path.starts_with("crate::") {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
+    } else {
+        own.clone()
+    };
+    for part in path.split("::").filter(|part| !["crate", "self", ""].contains(part)) {
+        match part {
+            "super" => drop(module.pop()),
+            _ if file_of(&module.join(part)).is_some() => module.push(part),
+            _ => break,
+        }
+    }
+    file_of(&module).filter(|_| module != own)
+}
+
+/// The types of `model` refer to each other, and all its files name them through `model/mod.rs`.
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let import = Regex::new(r"(?m)^use ([^;]*);").unwrap();
+    let mut imports = BTreeMap::new();
+    for (_, file, text) in sources().into_iter().filter(|(_, file, _)| !is_test_code(file)) {
+        let paths = import.captures_iter(&text).flat_map(|found| paths_in(&found[1]));
+        imports
+            .insert(file.clone(), paths.filter_map(|path| file_named_by(&file, &path)).collect::<Vec<_>>());
+    }
+    assert!(imports.values().flatten().count() > imports.len());
+    // Files that import none of the rest are taken away, until only circles and what leads into them are left.
+    while let Some(free) =
+        imports.iter().find(|(_, used)| !used.iter().any(|file| imports.contains_key(file)))
+    {
+        imports.remove(&free.0.clone());
+    }
+    while let Some(unused) = imports.keys().find(|file| !imports.values().flatten().any(|used| used == *file))
+    {
+        imports.remove(&unused.clone());
+    }
+    assert!(imports.is_empty(), "these import each other: {:#?}", imports.keys());
 }
 
 #[test]

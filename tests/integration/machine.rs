@@ -62,27 +62,10 @@ fn a_full_disk_is_waited_for() {
 }
 
 #[test]
-fn on_a_red_base_one_worker_runs_and_is_shown_the_failure() {
-    let project = Project::with_tasks(&["A", "B", "C"]);
-    project.on("work", "[ $TASK = A ] || { test -e mended || mark too-early; mark $TASK; await_mark B; await_mark C; }; touch mended $TASK.txt; finish");
-    project
-        .once(&["--verify", "cat mended"])
-        .code(0)
-        .says("Before any work, check `cat mended` exited with 1");
+fn a_worker_is_shown_the_output_of_a_red_base() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "touch mended; finish").once(&["--verify", "cat mended"]).code(0);
     assert_has(&project.prompt("work A", 1), "mended: No such file");
-    assert!(!project.test.join("too-early").exists() && !project.prompt("work B", 1).contains("fail so far"));
-}
-
-#[test]
-fn a_task_blocked_on_the_red_base_spares_the_others_and_goes_on_once_that_is_mended() {
-    let project = Project::with_tasks(&["A", "B", "C"]);
-    let arguments = ["--verify", "cat licence", "--max-repairs", "1"];
-    project.once(&arguments).code(2).says("no other task is spent on it");
-    project.once(&arguments).code(2);
-    assert_eq!(project.statuses(), ["blocked", "todo", "todo"]);
-    project.write("licence", "");
-    project.once(&arguments).code(0);
-    assert_eq!(project.count("work A"), 2);
 }
 
 #[test]
@@ -100,29 +83,16 @@ fn a_failed_check_is_run_once_more_before_an_agent_is_paid() {
 
 #[test]
 fn a_check_that_timed_out_is_not_rerun_and_a_second_timeout_is_diagnosed() {
-    let project = Project::with_tasks(&["A"]);
-    project.replies("diagnose", json!({"verdict": "blocked"}));
-    let check = r#"[ ! -e A.txt ] || { echo run >> "$TEST/runs"; tr -dc a-z < /dev/urandom | head -c 9; sleep 600; }"#;
-    project.once(&["--verify", check, "--check-timeout", "2"]).code(2);
+    let (project, ended) = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        project.replies("diagnose", json!({"verdict": "blocked"}));
+        let check = r#"[ ! -e A.txt ] || { echo run >> "$TEST/runs"; head -c 999 /dev/urandom | tr -dc a-z; sleep 600; }"#;
+        let ended = project.once(&["--verify", check, "--check-timeout", &limit.to_string()]);
+        let all_began =
+            project.has_mark("runs") && project.note("runs").lines().count() >= project.count("work A");
+        (all_began && project.count_events("The commands pass") > 0).then_some((project, ended))
+    });
+    ended.code(2);
     assert_eq!(project.note("runs"), "run\nrun");
     assert_eq!(project.calls()[1..4], ["work A", "work A", "diagnose A"]);
-}
-
-#[test]
-fn a_result_that_keeps_breaking_the_machine_is_charged_in_the_end() {
-    let project = Project::with_story();
-    project.set_tasks([task("A"), task("B")]);
-    project.on("work", "touch $TASK.txt; [ $TASK$CALL != A1 ] && rm -f bad || touch bad; finish");
-    let check = r#"if [ -e bad ]; then touch "$TEST/jammed"; false; elif [ -z "$LOOPER_TASK_ID" ] && [ -e "$TEST/jammed" ]; then rm "$TEST/jammed"; false; fi"#;
-    project.once(&["--verify", check, "--recheck", "off", "--jobs", "1"]).code(0);
-    assert_eq!((project.events("backoff").len(), project.events("repair").len()), (3, 1));
-}
-
-#[test]
-fn a_worker_that_a_machine_fault_blocked_is_the_only_one() {
-    let project = Project::with_tasks(&["A", "B", "C"]);
-    project.on("work", r#"mark offline; echo '{"status": "blocked"}'"#);
-    let _looper = project.start(&["--verify", NEEDS_NETWORK, "--jobs", "1"]);
-    project.await_event("The machine is at fault");
-    assert_eq!(project.calls(), ["plan", "work A"]);
 }

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod agents;
+mod any_run;
 mod auditing;
 mod batches;
 mod budgets;
@@ -42,6 +43,7 @@ mod queue;
 mod recovery;
 mod reports;
 mod repositories;
+mod requests;
 mod resources;
 mod restoring;
 mod review;
@@ -49,17 +51,19 @@ mod runners;
 mod sandbox;
 mod schedule_terms;
 mod schedules;
-mod scheduling;
 mod secrets;
 mod setting_up;
 mod skills;
 mod steering;
+mod stored_runs;
 mod strict_commands;
 mod submodules;
 mod support;
 mod task_file;
+mod terms;
 mod time_limits;
 mod timing;
+mod tracing;
 mod travel;
 mod upkeep;
 mod web;

@@ -78,8 +78,8 @@ fn it_joins_a_running_controller_whose_backlog_it_does_not_touch() {
     project.on("work", "if [ $TASK = A ]; then await_mark go; touch A.txt; else touch file.txt; fi; finish");
     let looper = project.start(&["--once"]);
     wait_until("the worker", || project.count("work A") == 1);
-    project.run(&with(&["--hide-env", "X"])).code(1).says("not started with this hide_env");
-    project.run(&DO).code(0).says(BRANCH);
+    // Its own terms apply, although the controller was not started with them.
+    project.run(&with(&["--hide-env", "PROJECT", "--check", r#"test -z "$PROJECT""#])).code(0).says(BRANCH);
     project.mark("go");
     looper.wait().code(0);
     assert_eq!(project.sh(&format!("git diff --name-only HEAD {BRANCH}")), "file.txt");
@@ -176,7 +176,7 @@ fn workdir_is_where_the_agent_and_the_checks_start() {
 }
 
 #[test]
-fn a_controller_without_its_defences_does_not_take_it_over() {
+fn it_keeps_its_hidden_checks_when_a_plain_start_goes_on_with_it() {
     let project = Project::new();
     project.sh("mkdir ../hidden; echo 'test -e file.txt' > ../hidden/secret.sh");
     project.on("work", "if [ $CALL = 1 ]; then mark working; await_mark never; fi; touch file.txt; finish");
@@ -184,9 +184,7 @@ fn a_controller_without_its_defences_does_not_take_it_over() {
     let looper = project.start(&arguments);
     project.await_mark("working");
     looper.end_with(Signal::SIGINT).code(130);
-    project.once(&[]).code(2).says("hidden_checks setting that this Looper lacks");
-    assert_eq!(project.calls(), ["work D1"]);
-    project.run(&arguments).code(0);
+    project.once(&[]).code(0);
     assert_eq!(receipt(&project, BRANCH)["hidden_checks"][0], "secret");
 }
 
@@ -204,5 +202,5 @@ fn given_again_it_takes_the_new_terms_and_with_no_work_done_the_new_head() {
     let clone = project.clone_elsewhere();
     project.run(&["push", clone.path()]).code(0);
     assert_eq!(clone.json(&["status"])["tasks"][1]["status"], "done");
-    project.run(&["land"]).code(1).says("git merge");
+    project.run(&["land"]).code(1).says("Choose one with --run: D1, D2");
 }

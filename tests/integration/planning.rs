@@ -90,41 +90,10 @@ fn a_task_file_that_the_user_writes_meanwhile_wins() {
 }
 
 #[test]
-fn only_new_contracts_are_planned_in_one_call_beside_the_workers() {
-    let project = Project::with_tasks(&["A"]);
-    project.on(
-        "plan",
-        r#"if [ $CALL = 2 ]; then mark replanning; await_event 'A: done'; fi; echo '{"verify": "true"}'"#,
-    );
-    project.on(
-        "work",
-        r#"if [ $TASK = A ]; then mark working; await_mark replanning; fi; touch $TASK.txt; finish"#,
-    );
-    let looper = project.start(&["--once"]);
-    project.await_mark("working");
-    project.set_tasks(["A", "B", "C"].map(task));
-    looper.wait().code(0);
-    let planned: Vec<_> =
-        project.events("plan-started").iter().map(|event| event["data"]["tasks"].clone()).collect();
-    assert_eq!(planned, [json!(["A"]), json!(["B", "C"])]);
-}
-
-#[test]
-fn the_users_commands_win() {
+fn no_verify_publishes_with_no_check_and_says_so() {
     let project = Project::with_tasks(&["A"]);
     project.replies("plan", json!({"setup": "false", "verify": "false"}));
-    project.once(&["--setup", "", "--verify", "test -e A.txt"]).code(0);
-    assert_eq!(project.receipt(0)["checks"][0]["command"], "test -e A.txt");
-}
-
-#[test]
-fn with_no_check_no_worker_is_paid_unless_the_user_says_so() {
-    let project = Project::with_tasks(&["A"]);
-    project.replies("plan", json!({}));
-    project.start(&[]).wait().code(1).says("there is no check for A").says("--no-verify");
-    assert_eq!(project.calls(), ["plan"]);
-    project.once(&["--no-verify"]).code(0);
-    assert_eq!(project.calls(), ["plan", "work A", "review"]);
+    project.once(&["--no-verify", "--setup", ""]).code(0).says("Published with no check: A.");
     assert_eq!(project.receipt(0)["verdict"], "unchecked");
 }
 

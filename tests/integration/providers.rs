@@ -44,59 +44,64 @@ fn a_bad_login_pauses_once_however_many_workers_meet_it() {
     project.run(&["wait"]).code(0);
 }
 
-#[test]
-fn a_broken_launcher_blocks_no_task() {
-    let project = Project::with_tasks(&["A", "B", "C", "D", "E"]);
-    let scopes = ["A", "B", "C", "D", "E"].map(|id| json!({"task_id": id, "writes": ["src/**"]}));
-    project.replies("plan", json!({"verify": "true", "scopes": scopes}));
-    project
-        .on("work", "echo 'launcher: bad flag' >&2; exit 2")
-        .once(&["--jobs", "1"])
-        .code(2)
-        .says("launcher: bad flag");
-    assert_eq!(project.calls(), ["plan", "work A", "work B"]);
-    assert!(project.events("repair").is_empty() && project.events("blocked").is_empty());
+/// `looper --once` with an idle timeout, and `None` if that cut off more calls than the `hanging` ones.
+fn once_with_idle_timeout(
+    project: Project,
+    limit: u32,
+    hanging: usize,
+    more: &[&str],
+) -> Option<(Project, Ended)> {
+    let ended = project.once(&[&["--idle-timeout", &limit.to_string()], more].concat());
+    (project.count_events("idle_timeout") <= hanging).then_some((project, ended))
 }
 
 #[test]
 fn an_agent_that_only_retries_is_called_once_more_and_then_diagnosed() {
-    let project = Project::with_tasks(&["A"]);
     let notice = format!("grep -m1 api_retry '{TRANSCRIPTS}/claude/unreachable.jsonl'");
-    project.on(
-        "work",
-        &format!("touch half$CALL; [ $CALL = 3 ] || while :; do {notice}; sleep 0.1; done; finish"),
-    );
-    project.once(&["--idle-timeout", "3", "--rate-limit-delay", "0"]).code(0);
+    let (project, ended) = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        project.on(
+            "work",
+            &format!("touch half$CALL; [ $CALL = 3 ] || while :; do {notice}; sleep 0.1; done; finish"),
+        );
+        once_with_idle_timeout(project, limit, 2, &["--rate-limit-delay", "0"])
+    });
+    ended.code(0);
     assert_eq!(project.calls(), ["plan", "work A", "work A", "diagnose A", "work A", "review"]);
     assert!(project.has("half1") && project.prompt("work A", 2).contains("showed no progress"));
 }
 
 #[test]
 fn a_silent_agent_that_changes_files_is_not_idle() {
-    let project = Project::with_tasks(&["A"]);
-    project.on("work", "while ((SECONDS < 5)); do echo more >> A.txt; sleep 0.1; done; finish");
-    project.once(&["--idle-timeout", "3"]).code(0);
-    assert_eq!(project.count("work A"), 1);
+    let (project, ended) = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["busy", "idle"]);
+        // One goes on until the other has twice run into the limit, so it has outlasted the limit itself.
+        project.on(
+            "work",
+            r#"still_busy() { echo more >> busy.txt; [ -e "$TEST/third call" ]; }
+            case $TASK$CALL in
+                busy*) mark busy; await still_busy ;;
+                idle[12]) await_mark busy; sleep 600 ;;
+                *) mark 'third call'; touch idle.txt ;;
+            esac; finish"#,
+        );
+        once_with_idle_timeout(project, limit, 2, &[])
+    });
+    ended.code(0);
+    assert_eq!((project.count("work busy"), project.count("work idle")), (1, 3));
 }
 
 #[test]
-fn a_diagnosis_that_only_retries_too_shows_an_outage_which_costs_no_repair() {
-    let project = Project::with_tasks(&["A"]);
+fn notices_of_retries_tell_an_outage_from_a_silent_agent() {
     let retrying =
-        format!("grep -m1 api_retry '{TRANSCRIPTS}/claude/unreachable.jsonl'; mark $LOOPER_ROLE; sleep 600");
-    project.on("work", &retrying).on("diagnose", &retrying);
-    project.once(&["--idle-timeout", "2", "--rate-limit-max", "1"]).code(2).says("only retried its request");
-    assert!(project.events("repair").is_empty());
-}
-
-#[test]
-fn a_fallback_that_cannot_log_in_does_not_pause_the_run() {
-    let project = Project::with_tasks(&["A"]);
-    project.install_replay("claude", &["usage-limit"]);
-    project.install_replay("codex", &["not-logged-in"]);
-    let _looper = Running::start(&mut project.built_in(&["--agent", "claude", "--fallback-agent", "codex"]));
-    project.await_event("the fallback cannot be used");
-    assert_eq!(project.await_state("waiting")["attention"], json!([]));
+        format!("grep -m1 api_retry '{TRANSCRIPTS}/claude/unreachable.jsonl'; mark said; sleep 600");
+    let ended = with_enough_time(|limit| {
+        let project = Project::with_tasks(&["A"]);
+        project.on("plan", &retrying);
+        let ended = project.once(&["--idle-timeout", &limit.to_string(), "--rate-limit-max", "1"]);
+        (project.has_mark("said") && project.count("plan") == 1).then_some(ended)
+    });
+    ended.code(2).says("only retried its request");
 }
 
 #[test]

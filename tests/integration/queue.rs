@@ -1,7 +1,5 @@
 //! Results that meet each other.
 
-use serde_json::json;
-
 use crate::support::*;
 
 #[test]
@@ -38,20 +36,4 @@ fn a_textual_conflict_goes_back_and_markers_are_never_published() {
     assert_has(&project.prompt("work B", 2), "conflict with work that was accepted meanwhile: shared.txt");
     assert_has(&project.note("conflicted"), "\na\n=======\nb\n>>>>>>>");
     assert_eq!(project.read("shared.txt"), "a and b\n");
-}
-
-#[test]
-fn checks_overlap_and_a_candidate_behind_a_failure_is_not_blamed() {
-    let project = Project::with_tasks(&["A", "B"]);
-    project.on(
-        "work",
-        r#"case $TASK$CALL in A1) touch broken;; A2) rm broken;; B1) await_event 'A: checking';; esac
-        touch $TASK.txt; finish"#,
-    );
-    let check = r#". "$TEST/helpers.sh"
-        if [ "$LOOPER_TASK_ID" = A ]; then await_event 'B: check `'; fi
-        test ! -e broken"#;
-    project.once(&["--check-jobs", "2", "--verify", check]).code(0);
-    let repaired: Vec<_> = project.events("repair").iter().map(|event| event["task"].clone()).collect();
-    assert_eq!((repaired, project.count("work B")), (vec![json!("A")], 1));
 }

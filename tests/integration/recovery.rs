@@ -92,7 +92,7 @@ fn a_newer_or_damaged_journal_is_refused_and_left_alone() {
     let project = Project::with_tasks(&["A"]);
     project.once(&[]).code(0);
     for (file, content, message) in
-        [("state.json", "[", "the journal is damaged"), ("format", "2", "Upgrade Looper")]
+        [("state.json", "[", "the journal is damaged"), ("format", "3", "Upgrade Looper")]
     {
         let tip = project.sh(&format!(
             "export GIT_INDEX_FILE=$TEST/index; git read-tree refs/looper/journal

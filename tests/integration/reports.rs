@@ -86,7 +86,7 @@ fn a_flag_beats_the_environment_which_beats_the_project_which_beats_the_user() {
         "jobs 4 (--jobs)",
         "max_repairs 3 (LOOPER_MAX_REPAIRS)",
         "poll 2m (/",
-        "looper/config.toml) batch",
+        "looper/config.toml) review_agent_cmd",
         "work with claude, model opus",
         "review with codex create a git repository",
         "start A (Make A) start B (Make B) after A",

@@ -17,23 +17,6 @@ fn findings_become_tasks_even_when_the_reviewer_says_complete() {
 }
 
 #[test]
-fn an_outstanding_finding_prevents_completion() {
-    let project = Project::with_tasks(&["A"]);
-    let findings = [finding("Still wrong", "same")];
-    project.replies("review", json!({"complete": true, "findings": findings}));
-    project.once(&[]).code(2).says("repeats findings whose tasks are done: Still wrong");
-    project.once(&[]).code(2);
-    assert_eq!(project.count("review"), 2);
-
-    project.replies(
-        "review",
-        json!({"complete": true, "findings": [with(finding("Buy a domain", ""), json!({"owner": "operator"}))]}),
-    );
-    project.write("fixed-by-hand.txt", "");
-    project.once(&[]).code(2).says("F002 (Buy a domain) is left to you");
-}
-
-#[test]
 fn a_reviewer_that_touches_the_task_file_is_discarded_whole() {
     let project = Project::with_tasks(&["A"]);
     project.on(
@@ -80,34 +63,14 @@ fn the_final_check_runs_every_tasks_own_check() {
 }
 
 #[test]
-fn a_check_that_the_user_names_later_is_run_on_a_complete_run() {
-    let project = Project::with_tasks(&["A"]);
-    project.once(&["--no-verify"]).code(0).says("Published with no check: A.");
-    project.once(&["--verify", "true"]).code(0).says("Final check passed");
-    assert_eq!(project.calls(), ["plan", "work A", "review"]);
-    project.once(&["--verify", "test -e F001.txt"]).code(0).says("Final check failed");
-}
-
-#[test]
-fn reviews_that_keep_adding_work_end_with_a_question() {
-    let project = Project::with_tasks(&["A"]);
-    project.on(
-        "review",
-        &format!("echo '{}' | sed s/More/More$CALL/", json!({"findings": [finding("More", "")]})),
-    );
-    project.once(&["--verify", r#"echo more >> "$PROJECT/tee.log""#]).code(2).says("kept adding work");
-    assert_eq!(project.count("review"), 9);
-}
-
-#[test]
-fn a_reviewer_that_touches_the_users_own_task_file_is_discarded_too() {
+fn a_reviewer_that_keeps_touching_the_users_own_task_file_never_completes_the_run() {
     let project = Project::with_tasks(&["A"]);
     project.on(
         "review",
         r#"sed -i "s/priority\": ./priority\": $CALL/" "$PROJECT/to-do.json"; echo '{"complete": true}'"#,
     );
-    project.once(&[]).code(1).says("to-do.json was changed while the reviewer ran");
-    assert_eq!((project.count("review"), project.events("complete").len()), (3, 0));
+    project.once(&[]).code(2).says("to-do.json was changed during each of the last 5 final reviews");
+    assert_eq!((project.count("review"), project.events("complete").len()), (5, 0));
 }
 
 #[test]

@@ -201,7 +201,7 @@ fn a_node_is_not_taken_at_its_word() {
     project.sh(r#"chmod +x "$TEST/node/bin/git"; touch kept"#);
     project.on("work", "if [ $CALL = 1 ]; then echo changed > kept; else : > kept; fi; touch A.txt; finish");
 
-    let other_tree = r#"node "$@" | sed -u 's/"passed":{"tree":"[0-9a-f]*"/"passed":{"tree":"4b825dc642cb6eb9a060e54bf8d69288fbee4904"/'; exit"#;
+    let other_tree = r#"node "$@" | sed -u 's/"Ok":{"tree":"[0-9a-f]*"/"Ok":{"tree":"4b825dc642cb6eb9a060e54bf8d69288fbee4904"/'; exit"#;
     project.on("runner", &format!(r#"if [ "$LOOPER_TASK_ID" ]; then {other_tree}; fi"#));
     project
         .once(&["--protect", "kept"])
@@ -229,10 +229,6 @@ fn a_damaged_pack_is_refused() {
 fn a_runner_that_cannot_work_is_named_by_a_run_and_by_doctor() {
     for (script, said) in [
         ("echo 'looper node 0.0.1 abc'; sleep 600", "the runner's node has Looper 0.0.1 abc, and this is"),
-        (
-            "echo \"error: unexpected argument '--internal-node' found\" >&2; exit 1",
-            "from before there were runners",
-        ),
         ("echo 'looper: not found' >&2; exit 127", "Looper could not be started on the runner's node"),
         ("echo 'No route to host' >&2; exit 255", "the runner exited with 255: No route to host"),
     ] {

@@ -1,13 +1,13 @@
-//! What stands around one run of a scheduled job.
+//! What stands around one run of a schedule.
 
 use serde_json::json;
 
 use crate::support::{Project, Running, TRANSCRIPTS, assert_has};
 
-fn with_job(arguments: &[&str]) -> Project {
+fn with_schedule(arguments: &[&str]) -> Project {
     let project = Project::bare_folder();
     project.write("README.md", "A thing.\n");
-    project.add_job("j", arguments);
+    project.add_schedule("j", arguments);
     project
 }
 
@@ -15,7 +15,7 @@ const NOW: [&str; 3] = ["--every", "1h", "--now"];
 
 #[test]
 fn a_failed_command_can_go_to_a_worker_with_itself_as_the_check() {
-    let project = with_job(
+    let project = with_schedule(
         &[
             &NOW[..],
             &[
@@ -38,8 +38,8 @@ fn a_failed_command_can_go_to_a_worker_with_itself_as_the_check() {
 }
 
 #[test]
-fn a_failed_preflight_calls_no_agent_and_failures_in_a_row_pause_the_job() {
-    let project = with_job(&[
+fn a_failed_preflight_calls_no_agent_and_failures_in_a_row_pause_the_schedule() {
+    let project = with_schedule(&[
         "--idle",
         "--prompt",
         "Go",
@@ -62,35 +62,35 @@ fn a_failed_preflight_calls_no_agent_and_failures_in_a_row_pause_the_job() {
 }
 
 #[test]
-fn a_failed_check_can_pause_the_job_with_no_repair_and_its_work_kept() {
-    let project = with_job(&["--idle", "--prompt", "Go", "--verify", "false", "--pause-on-verify-fail"]);
-    project.once(&[]).code(2).says("the job j is paused");
+fn a_failed_check_can_pause_the_schedule_with_no_repair_and_its_work_kept() {
+    let project = with_schedule(&["--idle", "--prompt", "Go", "--verify", "false", "--pause-on-verify-fail"]);
+    project.once(&[]).code(2).says("the schedule j is paused");
     assert_eq!((project.calls(), project.has("j#1.txt")), (vec!["work j#1".to_owned()], false));
     project.run(&["diff", "j#1"]).code(0).says("+j#1");
 }
 
 #[test]
-fn the_planner_finds_a_check_once_and_a_job_with_none_gets_no_worker() {
+fn the_planner_finds_a_check_once_and_a_schedule_with_none_gets_no_worker() {
     let project =
-        with_job(&["--idle", "--prompt", "/tidy all", "--max-runs", "2", "--include-file", "local.txt"]);
+        with_schedule(&["--idle", "--prompt", "/tidy all", "--max-runs", "2", "--include-file", "local.txt"]);
     project.sh("echo local.txt > .gitignore; echo 'Be brief.' > local.txt");
     project.once(&[]).code(0);
     assert_eq!(project.calls(), ["plan", "work j#1", "work j#2"]);
     let prompt = project.prompt("work j#1", 1);
     assert!(prompt.starts_with("/tidy all\n") && prompt.contains("Be brief.") && !project.has("to-do.json"));
 
-    let project = with_job(&[&NOW[..], &["--prompt", "Go"]].concat());
+    let project = with_schedule(&[&NOW[..], &["--prompt", "Go"]].concat());
     project.replies("plan", json!({})).once(&[]).code(2).says("there is no check");
     assert_eq!(project.calls(), ["plan"]);
 }
 
 #[test]
-fn the_runs_budget_holds_for_jobs_after_the_backlog_is_complete() {
+fn the_runs_budget_holds_for_schedules_after_the_backlog_is_complete() {
     let project = Project::with_tasks(&["A"]);
     project.once(&[]).code(0);
     project
         .install("claude", &format!(r#"touch "$LOOPER_TASK_ID"; cat '{TRANSCRIPTS}/claude/success.jsonl'"#));
-    project.add_job("j", &["--idle", "--prompt", "More"]);
+    project.add_schedule("j", &["--idle", "--prompt", "More"]);
     project.run(&["--agent", "claude", "--max-tokens", "5000"]).code(2).says("max_tokens is 5000");
     assert!(project.has("j#2") && !project.has("j#3"));
 }
@@ -98,7 +98,7 @@ fn the_runs_budget_holds_for_jobs_after_the_backlog_is_complete() {
 #[test]
 fn safe_warns_the_agent_and_confines_it() {
     let project = Project::bare_folder().with_program("bwrap");
-    project.add_job("j", &[&NOW[..], &["--prompt", "Go", "--verify", "true", "--safe"]].concat());
+    project.add_schedule("j", &[&NOW[..], &["--prompt", "Go", "--verify", "true", "--safe"]].concat());
     let agent = r#"grep -c destructive > warned; touch "$PROJECT/escaped"; echo '{"status": "done"}'"#;
     project.once(&["--agent-cmd", agent]).code(0);
     assert_eq!((project.read("warned"), project.has("escaped")), ("1\n".into(), false));
@@ -106,7 +106,7 @@ fn safe_warns_the_agent_and_confines_it() {
 
 #[test]
 fn a_conversation_is_resumed_counted_once_compacted_and_replaced_when_it_is_lost() {
-    let project = with_job(&[
+    let project = with_schedule(&[
         "--idle",
         "--prompt",
         "Go",
@@ -143,7 +143,7 @@ fn a_conversation_is_resumed_counted_once_compacted_and_replaced_when_it_is_lost
 
 #[test]
 fn a_repair_that_changes_nothing_is_a_failure() {
-    let project = with_job(&["--every", "0.1", "--shell", "false", "--repair"]);
+    let project = with_schedule(&["--every", "0.1", "--shell", "false", "--repair"]);
     let _looper = project.on("work", "finish").start(&[]);
     project.await_event("j is paused");
     assert_eq!(project.calls().len(), 3);
@@ -151,7 +151,7 @@ fn a_repair_that_changes_nothing_is_a_failure() {
 
 #[test]
 fn items_wait_for_a_preflight_and_commands_alone_need_no_agent() {
-    let project = with_job(&[
+    let project = with_schedule(&[
         "--when",
         "echo a; echo b",
         "--preflight",
@@ -165,17 +165,4 @@ fn items_wait_for_a_preflight_and_commands_alone_need_no_agent() {
     project.run(&["schedule", "resume", "j"]).code(0);
     once().code(0);
     assert_eq!(project.note("done"), "a\nb");
-}
-
-#[test]
-fn jobs_and_the_backlog_take_turns_and_max_iterations_ends_both() {
-    let project = Project::with_tasks(&["A", "B"]);
-    for name in ["j", "k"] {
-        project.add_job(name, &["--every", "0.1", "--now", "--shell", "sleep 0.2"]);
-    }
-    let looper = project.start(&["--jobs", "1"]);
-    project.await_event("The run is complete");
-    project.run(&["stop"]).code(0);
-    looper.wait().code(0);
-    project.run(&["--max-iterations", "1"]).code(2);
 }

@@ -8,8 +8,8 @@ use crate::support::{Project, assert_has, wait_until};
 fn an_idle_job_continues_after_the_backlog_until_it_only_takes_notes() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", r#"[ $TASK = A ] || echo "did $TASK" >> progress.md; case $TASK in A | *#1) touch "$TASK.txt" ;; esac; finish"#);
-    project.add_job("on", &["--idle", "--prompt", "weiter", "--progress-file", "progress.md"]);
-    project.run(&["doctor"]).code(0).says("the job on has never run");
+    project.add_schedule("on", &["--idle", "--prompt", "weiter", "--progress-file", "progress.md"]);
+    project.run(&["doctor"]).code(0).says("the schedule on has never run");
     project.once(&[]).code(0).says("on: paused: it changed nothing twice");
 
     assert_eq!(project.calls(), ["plan", "work A", "review", "work on#1", "work on#2", "work on#3"]);
@@ -27,7 +27,7 @@ fn timers_run_with_no_task_file_and_no_backlog_is_planned_from_a_readme() {
     let project = Project::bare_folder();
     project.write("README.md", "A thing.\n");
     project.on("ask", "touch edited; echo 'It is {fine}.'");
-    project.add_job(
+    project.add_schedule(
         "tick",
         &[
             "--every",
@@ -38,13 +38,13 @@ fn timers_run_with_no_task_file_and_no_backlog_is_planned_from_a_readme() {
             "echo $LOOPER_SCHEDULE | tee -a $TEST/ticks > dropped; echo said",
         ],
     );
-    project.add_job("later", &["--after", "1h", "--ask", "Old?"]);
+    project.add_schedule("later", &["--after", "1h", "--ask", "Old?"]);
     project.run(&["schedule", "list"]).code(0).says("S2 later  due in 1h");
     let project = project.with_program("tee");
     let looper = project.start(&[]);
     project.await_event("tick has ended");
     assert_eq!(project.await_state("waiting")["attention"], json!([]));
-    project.add_job("later", &["--after", "0.1", "--ask", "How is it?"]);
+    project.add_schedule("later", &["--after", "0.1", "--ask", "How is it?"]);
     project.await_event("later has ended");
     project.run(&["stop"]).code(0);
     looper.wait().code(0);
@@ -69,7 +69,7 @@ fn a_watch_fires_for_the_users_changes_even_in_downtime_and_never_for_its_own() 
     let project = Project::bare_folder();
     project.write("src/a", "");
     project.on("work", r#"echo "$TASK: $(cat "$LOOPER_ITEMS_FILE") $(cat src/a)" >> src/own; finish"#);
-    project.add_job("w", &["--watch", "src", "--prompt", "Tidy up", "--verify", "true"]);
+    project.add_schedule("w", &["--watch", "src", "--prompt", "Tidy up", "--verify", "true"]);
     project.once(&[]).code(0);
     project.write("src/a", "first");
     project.once(&[]).code(0);
@@ -88,7 +88,7 @@ fn a_watch_fires_for_the_users_changes_even_in_downtime_and_never_for_its_own() 
 #[test]
 fn a_failing_poll_is_told_once_and_the_job_goes_on_when_it_works_again() {
     let project = Project::bare_folder();
-    project.add_job(
+    project.add_schedule(
         "p",
         &[
             "--when",
@@ -134,7 +134,7 @@ fn review_comments_of_listed_authors_reach_the_agent_as_quoted_data_within_the_h
         ("list", json!([{"number": 7, "isCrossRepository": false}])),
         ("pulls/7/comments", comments),
     ]);
-    project.add_job(
+    project.add_schedule(
         "r",
         &[
             "--when",
@@ -171,8 +171,10 @@ fn only_a_workflows_latest_run_counts_and_only_from_this_repository() {
     ];
     let project =
         with_github(&[("actions/runs", json!({"workflow_runs": runs})), ("view\\ 3", json!("it broke"))]);
-    project
-        .add_job("ci", &["--when", &recipe("gh-failed-runs.sh"), "--prompt", "Fix it", "--verify", "true"]);
+    project.add_schedule(
+        "ci",
+        &["--when", &recipe("gh-failed-runs.sh"), "--prompt", "Fix it", "--verify", "true"],
+    );
     project.once(&[]).code(0);
     assert_eq!(project.calls(), ["work ci#1"]);
     assert_has(&project.prompt("work ci#1", 1), "it broke");
@@ -192,7 +194,7 @@ fn jobs_are_steered_by_id_name_or_all_and_mistakes_are_named() {
         project.run(&[&["schedule", "add"], wrong].concat()).code(1).says(said);
     }
     project.on("work", "touch half; mark working; await_mark never");
-    project.add_job("a b/é", &["--idle", "--prompt", "x", "--verify", "true"]);
+    project.add_schedule("a b/é", &["--idle", "--prompt", "x", "--verify", "true"]);
     project.run(&["schedule", "pause", "all"]).code(0);
     project.run(&["schedule", "resume", "a b/e"]).code(1).says("Did you mean");
     let _looper = project.start(&[]);
@@ -200,7 +202,7 @@ fn jobs_are_steered_by_id_name_or_all_and_mistakes_are_named() {
     project.run(&["schedule", "resume", "s1"]).code(0);
     project.await_mark("working");
     assert_eq!(project.json(&["schedule"])[0]["state"], "running");
-    project.add_job("next", &["--idle", "--shell", "true"]);
+    project.add_schedule("next", &["--idle", "--shell", "true"]);
     project.run(&["schedule"]).says("due; waiting for idle");
     assert_eq!(project.json(&["schedule", "remove", "all"]), json!([]));
     project.await_state("complete");

@@ -62,8 +62,8 @@ fn a_schedule_s_commands_are_strict() {
     let project = Project::with_tasks(&["A"]);
     let command = |name: &str| format!("touch \"$TEST/{name}\"; false | tail; touch \"$TEST/went-on\"");
     let (shell, postrun) = (command("shell"), command("postrun"));
-    project.add_job("strict", &["--after", "0.1s", "--shell", &shell, "--postrun", &postrun]);
-    project.add_job("polling", &["--when", &command("poll"), "--shell", "true"]);
+    project.add_schedule("strict", &["--after", "0.1s", "--shell", &shell, "--postrun", &postrun]);
+    project.add_schedule("polling", &["--when", &command("poll"), "--shell", "true"]);
     let looper = project.start(&[]);
     ["shell", "poll", "postrun"].into_iter().for_each(|name| project.await_mark(name));
     project.await_event("the postrun of strict");

@@ -37,7 +37,7 @@ fn a_report_that_hangs_is_given_up() {
 fn a_schedule_s_question_that_hangs_fails_that_run() {
     let project = Project::with_tasks(&["A"]);
     project.on("ask", HANG);
-    project.add_job("question", &["--after", "0.1s", "--ask", "Is all well?"]);
+    project.add_schedule("question", &["--after", "0.1s", "--ask", "Is all well?"]);
     let _looper = project.start(&LIMIT);
     project.await_event("timeout");
     project.await_event("The run is complete");

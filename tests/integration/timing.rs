@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
-use crate::support::{Project, Running, TRANSCRIPTS, task, task_with};
+use crate::support::{Project, Running, TRANSCRIPTS, task, task_with, wait_until};
 
 fn seconds(value: &Value, name: &str) -> f64 {
     value[format!("{name}_seconds")].as_f64().expect(name)
@@ -49,7 +49,9 @@ fn a_running_process_counts_up_to_now_and_one_that_a_crash_cut_off_not_at_all() 
     let looper = project.start(&[]);
     project.await_mark("working");
     let timing = || project.json(&["status"])["timing"].clone();
-    assert!(seconds(&timing()["tasks"]["A"], "worker") < seconds(&timing()["tasks"]["A"], "worker"));
+    let worked = || seconds(&timing()["tasks"]["A"], "worker");
+    let at_first = worked();
+    wait_until("the worker's time to grow", || worked() > at_first);
 
     looper.end_with(Signal::SIGKILL);
     let crashed = timing();

@@ -68,7 +68,7 @@ fn gc_drops_only_what_is_finished_and_the_run_goes_on() {
     assert_eq!(refs(), before);
 
     project.run(&["gc", "--max-size", "0"]).code(0).says("Dropped 8 refs");
-    project.sh("git gc -q --prune=now; ! ls -d ~/.cache/looper/*/work-* 2>/dev/null");
+    project.sh("git gc -q --prune=now; ! ls -d ~/.cache/looper/*/work-*/files 2>/dev/null");
     assert_eq!(refs().lines().filter(|name| name.contains("B-2")).count(), 2);
     project.edit_task(1, "status", json!("todo"));
     project.once(&[]).code(0);
@@ -91,6 +91,82 @@ fn gc_spares_the_unfinished_work_of_a_run_that_was_set_aside() {
         project.sh("git for-each-ref --format='%(subject)' refs/looper/attempts"),
         "Work on A: Make A"
     );
+}
+
+#[test]
+fn gc_works_beside_a_controller_and_spares_what_is_in_use() {
+    let project = Project::new();
+    project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    project.on("work", "touch $TASK.txt; if [ $TASK = B ]; then mark working; await_mark go; fi; finish");
+    let _controller = project.start(&[]);
+    project.await_mark("working");
+    let refs =
+        || project.sh("git for-each-ref --format='%(refname)' refs/looper/attempts refs/looper/evidence");
+    assert_has(&refs(), "/A/");
+    project.run(&["gc", "--max-size", "0"]).code(0);
+    assert!(!refs().contains("/A/"));
+    project.mark("go");
+    project.await_state("complete");
+    assert!(project.has("B.txt"));
+    project.run(&["audit"]).code(0).says("2 of 2");
+}
+
+#[test]
+fn gc_at_any_moment_of_a_run_costs_it_nothing() {
+    let project = Project::with_tasks(&["A", "B", "C", "D", "E", "F"]);
+    // Each task fails its first check, so that its second worker needs that check's log.
+    project.on("work", "echo $CALL > $TASK.txt; finish");
+    let mut controller = project.start(&["--once", "--verify", "! grep -qs 1 ?.txt"]);
+    wait_until("the run to end", || {
+        project.run(&["gc", "--older-than", "0"]).code(0);
+        project.sh("git prune --expire=now 2>/dev/null || true");
+        controller.has_ended()
+    });
+    controller.wait().code(0);
+    assert_eq!((project.events("fault").len(), project.count("work A")), (0, 2));
+    project.run(&["audit"]).code(0);
+    project.sh("git fsck --strict");
+}
+
+#[test]
+fn gc_spares_the_only_files_of_a_worker_that_a_crash_cut_off() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", "if [ $CALL = 1 ]; then touch half; mark working; await_mark never; fi; finish");
+    let controller = project.start(&[]);
+    project.await_mark("working");
+    drop(controller);
+    wait_until("the worker to end", || !is_any_running(&project.test));
+    project.run(&["gc", "--max-size", "0"]).code(0);
+    project.once(&[]).code(0);
+    assert!(project.has("half"));
+}
+
+#[test]
+fn gc_spares_the_log_of_a_failure_that_holds_the_run() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&["--verify", "echo broken-base; false"]).code(2);
+    project.run(&["gc", "--max-size", "0"]).code(0);
+    let status = project.run(&["status"]).stdout;
+    let logs: Vec<_> =
+        status.split("git show ").skip(1).filter_map(|rest| rest.split([' ', '\n', '`']).next()).collect();
+    assert!(!logs.is_empty(), "{status}");
+    logs.iter().for_each(|log| assert_has(&project.sh(&format!("git show {log}")), "broken-base"));
+}
+
+#[test]
+fn looper_says_when_gc_is_worth_running_and_prunes_nothing_unasked() {
+    const ADVICE: &str = "`looper gc` drops those older";
+    let project = Project::with_tasks(&["A"]);
+    assert!(!project.once(&[]).code(0).stdout.contains(ADVICE));
+    let commit = project.sh("git rev-parse HEAD");
+    let refs: String =
+        (0..5000).map(|number| format!("{commit} refs/looper/evidence/r0-0/{number:04}-0-check\n")).collect();
+    project.write(".git/packed-refs", &refs);
+    project.once(&[]).code(0).says(ADVICE);
+    project.run(&["status"]).code(0).says(ADVICE);
+    project.run(&["doctor"]).says(ADVICE);
+    project.run(&["gc", "--older-than", "0"]).code(0).says("Dropped 500");
+    assert!(!project.run(&["status"]).stdout.contains(ADVICE));
 }
 
 #[test]

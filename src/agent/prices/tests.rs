@@ -1,8 +1,12 @@
 //! The rules against a made-up list, so that a refreshed snapshot changes none of these sums.
 
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
 use jiff::civil::date;
 
 use super::*;
+use crate::model::{Billing, Estimate, ModelUse, Price, PriceList, Tokens, Usage};
 
 const LIST: &str = r#"{"list": {"revision": "made up", "date": "2026-01-01"}, "models": [
     {"provider": "anthropic", "names": ["flat-5", "flat-5-YYYYMMDD"], "prices": [

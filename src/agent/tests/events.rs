@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::*;
+use crate::model::{Ending, Usage};
 
 fn stdout(kind: &'static str, case: &str) -> String {
     recording(kind, &format!("{case}.jsonl"))

@@ -12,7 +12,8 @@ use super::registry::adapter;
 use super::*;
 use crate::model::secrets::Masker;
 use crate::model::{
-    AgentChoice, BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Review, Usage, WorkReply, WorkStatus,
+    AgentChoice, BuiltInAgent, Diagnosis, Ending, OperationKind, Plan, Result, Review, Usage, WorkReply,
+    WorkStatus,
 };
 
 #[derive(Debug, PartialEq)]
@@ -141,7 +142,7 @@ fn conclude(agent: &AgentChoice, stdout: &str, code: i32) -> (Answer, Usage) {
 
 fn built_in(kind: &'static str) -> AgentChoice {
     AgentChoice::BuiltIn(BuiltInAgent {
-        name: kind,
+        name: crate::model::AgentName::of(kind),
         program: kind.into(),
         model: None,
         effort: None,
@@ -149,7 +150,7 @@ fn built_in(kind: &'static str) -> AgentChoice {
     })
 }
 
-fn recording(kind: &'static str, file: &str) -> String {
+fn recording(kind: &str, file: &str) -> String {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind);
     std::fs::read_to_string(folder.join(file)).unwrap_or_default()
 }

@@ -1,7 +1,7 @@
 //! What each agent reports of its use.
 
 use super::*;
-use crate::model::{ModelUse, Tokens};
+use crate::model::{AgentChoice, BuiltInAgent, ModelUse, Tokens, Usage};
 
 /// Each recorded model reply billed the same.
 fn replies(n: u64) -> Option<Tokens> {
@@ -62,7 +62,7 @@ fn a_failed_call_keeps_what_it_reported_and_nothing_is_made_up() {
 #[test]
 fn a_model_is_named_by_the_agent_or_by_the_request_and_never_assumed() {
     let named = |agent: &AgentChoice| {
-        let used = only_model(agent, &recording(agent.name(), "success.jsonl"));
+        let used = only_model(agent, &recording(agent.name().as_ref(), "success.jsonl"));
         [used.agent_provider, used.model].map(Option::unwrap_or_default)
     };
     assert_eq!(named(&asked_for("claude", "sonnet")), ["firstParty", "claude-sonnet-5-6"]);

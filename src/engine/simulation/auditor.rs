@@ -4,11 +4,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::user::User;
 use super::world::{Content, USER_FILE, World};
+use crate::engine::tests::harness::setup::Setup;
 use crate::model::*;
 
 #[derive(Default)]
 pub struct Auditor {
-    policy: Policy,
+    setup: Setup,
     pub verbose: bool,
     pub event_types: BTreeSet<String>,
     planned: HashSet<(TaskId, ContractHash)>,
@@ -21,8 +22,8 @@ pub struct Auditor {
 }
 
 impl Auditor {
-    pub fn new(policy: Policy) -> Self {
-        Self { policy, ..Self::default() }
+    pub fn new(setup: Setup) -> Self {
+        Self { setup, ..Self::default() }
     }
 
     pub fn recorded(&mut self, before: &State, entry: &Entry, world: &World) {
@@ -33,11 +34,11 @@ impl Auditor {
         assert_eq!(event.id, before.last_event + 1);
         self.event_types.insert(serde_json::to_value(event).unwrap()["type"].as_str().unwrap().to_owned());
         let owns = |run: &&Run| event.task.as_ref().is_some_and(|id| run.tasks.contains_key(id));
-        let Some(run) = state.objectives.values().find(owns).or(state.run.as_ref()) else { return };
+        let Some(run) = state.objectives().find(owns).or(state.current_run()) else { return };
         let task = event.task.as_ref().and_then(|id| run.tasks.get(id));
         let attempt = task.and_then(|task| task.attempt.as_ref());
         match (&event.detail, task, attempt) {
-            (Detail::Planned { tasks, .. }, ..) if run.task_file_text.is_some() => {
+            (Detail::Planned { tasks, .. }, ..) if run.task_file_text().is_some() => {
                 self.planned.extend(tasks.iter().map(|id| (id.clone(), run.tasks[id].contract_hash.clone())));
             }
             (Detail::Backlog { added, .. }, ..) => {
@@ -73,20 +74,20 @@ impl Auditor {
                     task.spec.id
                 );
                 assert!(
-                    self.policy.batch || receipt.checked_commit == *commit,
+                    self.setup.terms().batch || receipt.checked_commit == *commit,
                     "a batch although they are off"
                 );
                 let own = |files: &super::world::Files| files.contains_key(&task.spec.id.0);
                 assert!(
-                    run.objective.is_some() || own(&world.checkout) || !own(world.files(commit)),
+                    run.source.objective().is_some() || own(&world.checkout) || !own(world.files(commit)),
                     "{} is done before its files",
                     task.spec.id
                 );
             }
             (Detail::Complete { commit }, ..) => {
-                // A job's run may be on its way to the checkout.
-                let is_finished =
-                    !run.tasks().any(Task::is_unfinished) && run.imports.iter().all(|import| import.planned);
+                // A schedule's task may be on its way to the checkout.
+                let is_finished = !run.tasks().any(Task::is_unfinished)
+                    && run.planning.imports.iter().all(|import| import.planned);
                 assert!(is_finished && world.approved.contains(commit), "complete too early");
                 let proven = run.tasks().any(|task| task.is_required() && task.is_proven());
                 assert!(!proven || world.has_passed_cold(commit), "complete without a cold check");
@@ -97,12 +98,12 @@ impl Auditor {
 
     fn repaired(&mut self, run: &Run, attempt: &Attempt, world: &World) {
         self.paid.remove(&attempt.id);
-        assert!(attempt.repairs <= self.policy.max_repairs);
+        assert!(attempt.repairs <= self.setup.terms().max_repairs);
         let charged = self.repairs.entry(attempt.id.clone()).or_default();
         *charged += 1;
         let own = world.own_failures.get(&attempt.id).copied().unwrap_or(0);
         // The machine is mended once the backlog's run has noticed, which may be before an objective's probe.
-        let cannot_tell = run.objective.is_some();
+        let cannot_tell = run.source.objective().is_some();
         assert!(*charged <= own || cannot_tell, "{} pays for a failure that is not its own", attempt.id);
     }
 
@@ -111,57 +112,61 @@ impl Auditor {
         let alike = |is_alike: fn(OperationKind) -> bool| {
             others.iter().filter(|other| is_alike(other.label.kind)).count()
         };
-        assert!(!label.kind.is_worker() || alike(OperationKind::is_worker) < self.policy.jobs);
-        assert!(!label.kind.is_check() || alike(OperationKind::is_check) < self.policy.check_jobs);
+        assert!(!label.kind.is_worker() || alike(OperationKind::is_worker) < self.setup.settings.workers);
+        assert!(!label.kind.is_check() || alike(OperationKind::is_check) < self.setup.settings.check_jobs);
         assert!(
             label.kind.is_bookkeeping()
-                || label.kind.is_chore()
+                || label.kind.is_hook_or_cleanup()
                 || journal.operations.contains_key(&label.id),
             "started before journalled"
         );
         assert!(label.agent.is_none() || journal.pause.is_none(), "an agent is called during a pause");
-        let job_of = |operation: &Operation| operation.occurrence.as_ref().map(|own| own.0.schedule);
-        let overlaps =
-            |other: &&Operation| job_of(other) == job_of(operation) && other.label.task != label.task;
-        assert!(job_of(operation).is_none() || !others.iter().any(overlaps), "a job overlaps itself");
+        let schedule_of = |operation: &Operation| operation.scheduled.as_ref().map(|own| own.0.schedule);
+        let overlaps = |other: &&Operation| {
+            schedule_of(other) == schedule_of(operation) && other.label.task != label.task
+        };
+        assert!(
+            schedule_of(operation).is_none() || !others.iter().any(overlaps),
+            "a schedule overlaps itself"
+        );
         let touches_checkout = |kind| matches!(kind, OperationKind::Observe | OperationKind::Publish);
         let is_rival =
             |other: &&Operation| touches_checkout(other.label.kind) && other.label.run == label.run;
         assert!(!touches_checkout(label.kind) || !others.iter().any(is_rival));
-        let Some(run) = journal.find_run(&label.run) else { return };
-        match &operation.job {
-            Job::Plan(job) => {
-                for id in &job.to_plan {
+        let Some(run) = journal.runs.get(&label.run) else { return };
+        match &operation.request {
+            OperationRequest::Plan(request) => {
+                for id in &request.to_plan {
                     assert!(
                         !self.planned.contains(&(id.clone(), run.tasks[id].contract_hash.clone())),
                         "{id} is planned twice"
                     );
                 }
             }
-            Job::Work(job) => self.worker_started(
+            OperationRequest::Work(request) => self.worker_started(
                 label,
-                job,
+                request,
                 run,
                 &others.iter().filter_map(|other| other.label.task.as_ref()).collect::<Vec<_>>(),
             ),
-            Job::Deliver(job) => {
-                assert!(world.has_passed_cold(&job.to), "delivered without a cold check")
+            OperationRequest::MoveBranch(request) => {
+                assert!(world.has_passed_cold(&request.to), "delivered without a cold check")
             }
-            Job::Publish(job) => {
+            OperationRequest::Publish(request) => {
                 let publication = run.publication.as_ref().expect("a publication starts without its intent");
-                assert_eq!(publication.to, job.to);
-                let mut tip = &run.accepted;
+                assert_eq!(publication.to, request.to);
+                let mut tip = &run.line.tip;
                 for (contract, receipt) in &publication.results {
                     assert!(receipt.base == *tip, "the line has a gap");
                     let task = &run.tasks[&receipt.task];
                     let is_wanted =
                         task.contract_hash == *contract && task.is_open() && run.dependencies_met(task);
                     assert!(
-                        is_wanted || job.mode == PublishMode::Resume,
+                        is_wanted || request.mode == PublishMode::Resume,
                         "an old result of {} is published",
                         receipt.task
                     );
-                    let own = task.own_check().filter(|_| job.mode != PublishMode::Resume);
+                    let own = task.own_check().filter(|_| request.mode != PublishMode::Resume);
                     assert!(
                         own.is_none_or(|check| world.has_passed(&receipt.checked_commit, check)),
                         "{} lacks its check",
@@ -170,14 +175,14 @@ impl Auditor {
                     tip = receipt.own_commit();
                 }
                 let last = publication.results.last().map(|(_, receipt)| &receipt.checked_commit);
-                assert!(*tip == job.to && last.is_none_or(|checked| checked == tip), "unchecked tree");
+                assert!(*tip == request.to && last.is_none_or(|checked| checked == tip), "unchecked tree");
             }
             _ => {}
         }
     }
 
-    fn worker_started(&mut self, label: &Label, job: &WorkJob, run: &Run, busy: &[&TaskId]) {
-        let (id, task) = (&job.task.id, &run.tasks[&job.task.id]);
+    fn worker_started(&mut self, label: &Label, request: &WorkRequest, run: &Run, busy: &[&TaskId]) {
+        let (id, task) = (&request.task.id, &run.tasks[&request.task.id]);
         assert!(!self.paid.contains(label.attempt.as_ref().unwrap()), "{id} is paid for twice");
         assert!(!self.integrated.contains(&(id.clone(), task.contract_hash.clone())), "{id} is bought again");
         assert!(run.dependencies_met(task), "{id} starts before its dependencies");
@@ -201,19 +206,20 @@ impl Auditor {
     }
 
     pub fn settled(&self, state: &State, world: &World, user: &User) {
-        let run = state.run.as_ref().unwrap();
+        let run = state.current_run().unwrap();
         assert_eq!(
             world.checkout.get(USER_FILE),
             (world.user_edits > 0).then_some(&Content::UserEdit(world.user_edits))
         );
-        assert_eq!(world.files(&run.accepted), &world.checkout);
+        assert_eq!(world.files(&run.line.tip), &world.checkout);
         assert!(run.is_complete() || !state.attention().is_empty(), "the run stops without saying why");
         assert!(
-            state.schedules.values().all(|job| job.current.is_none()) || !state.attention().is_empty(),
-            "a job is held up"
+            state.schedules.values().all(|schedule| schedule.current.is_none())
+                || !state.attention().is_empty(),
+            "a request is held up"
         );
         assert!(
-            state.objectives.values().flat_map(Run::tasks).all(|task| !task.is_open()),
+            state.objectives().flat_map(Run::tasks).all(|task| !task.is_open()),
             "an objective is held up"
         );
         for spec in &user.backlog.as_ref().unwrap().tasks {

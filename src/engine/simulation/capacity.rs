@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use jiff::Timestamp;
 
-use crate::engine::{Effect, Engine, Finished, Input};
+use crate::engine::tests::harness::setup::Setup;
+use crate::engine::{Effect, Finished, Input};
 use crate::model::*;
 
 const TASKS_FOR_EACH_WORKER: usize = 4;
@@ -40,67 +41,71 @@ fn commit(number: usize) -> CommitId {
 }
 
 /// Everything succeeds.
-fn conclude(job: &Job, new: CommitId) -> Conclusion {
-    let outcome = match job {
-        Job::Observe(job) => {
-            let line = if let ObserveJob::Follow { line, .. } = job {
-                line.clone()
-            } else {
-                Line { base: new.clone(), tip: new.clone() }
-            };
-            let checkout = Checkout { published: line.tip.clone(), head: None, diverged: false };
-            Outcome::Observed(Observation {
-                line,
-                branch: None,
-                checkout,
-                edited: Vec::new(),
-                lost: Vec::new(),
-                overruled: Vec::new(),
-                withheld: Vec::new(),
-            })
+fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
+    let observed = |line: Line| {
+        let checkout = Checkout { published: line.tip.clone(), head: None, diverged: false };
+        Ok(Observation {
+            line,
+            branch: None,
+            checkout,
+            edited: Vec::new(),
+            lost: Vec::new(),
+            overruled: Vec::new(),
+            withheld: Vec::new(),
+        })
+    };
+    let pass = Pass {
+        checks: vec![CommandResult { command: "test".into(), exit_code: 0, seconds: 0.0 }],
+        ..Pass::default()
+    };
+    let mut code = None;
+    let result = match request {
+        OperationRequest::Open(_) => OperationResult::Open(observed(Line { base: new.clone(), tip: new })),
+        OperationRequest::Observe(request) => OperationResult::Observe(observed(request.line.clone())),
+        OperationRequest::Plan(_) => {
+            OperationResult::Plan(Ok(Plan { verify: "test".into(), ..Plan::default() }))
         }
-        Job::Plan(_) => Outcome::Planned(Plan { verify: "test".into(), ..Plan::default() }),
-        Job::Work(job) => {
-            let code = Code {
-                base: job.onto.clone(),
+        OperationRequest::Work(request) => {
+            code = Some(Code {
+                base: request.onto.clone(),
                 head: new,
                 edited: true,
                 conflicted: false,
                 withheld: Vec::new(),
-            };
-            let reply = serde_json::from_str(r#"{"status": "done"}"#).unwrap();
-            return Conclusion { code: Some(code), ..Conclusion::of(Outcome::Worked(reply)) };
+            });
+            OperationResult::Work(Ok(serde_json::from_str(r#"{"status": "done"}"#).unwrap()))
         }
-        Job::Merge(job) => {
+        OperationRequest::Merge(request) => {
             let tree = new.to_string().try_into().unwrap();
-            Outcome::Merged(Candidate { base: job.onto.clone(), commit: new, tree, approval: None })
+            OperationResult::Merge(Ok(Candidate {
+                base: request.onto.clone(),
+                commit: new,
+                tree,
+                approval: None,
+            }))
         }
-        Job::Check(_) | Job::Probe(_) => {
-            let checks = vec![CommandResult { command: "test".into(), exit_code: 0, seconds: 0.0 }];
-            Outcome::Passed(Pass { checks, ..Pass::default() })
+        OperationRequest::Check(_) => OperationResult::Check(Ok(pass)),
+        OperationRequest::FinalCheck(_) => OperationResult::FinalCheck(Ok(pass)),
+        OperationRequest::Probe(_) => OperationResult::Probe(Ok(pass)),
+        OperationRequest::Publish(request) => {
+            OperationResult::Publish(PublishResult::Written(request.to.clone()))
         }
-        Job::Publish(job) => Outcome::Published(job.to.clone()),
-        _ => Outcome::Reviewed(Review { complete: true, ..Review::default() }),
+        _ => OperationResult::Review(Ok(Review { complete: true, ..Review::default() })),
     };
-    Conclusion::of(outcome)
+    Conclusion { code, ..Conclusion::of(Ok(result)) }
 }
 
 fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
     let mut rng = Rng::with_seed(1);
-    let runner = Some(Runner { kind: RunnerKind::Slurm, words: Vec::new() });
-    let runners = Runners { agents: runner.clone(), checks: runner };
-    let policy = Policy {
-        jobs: workers,
-        check_jobs: workers.div_ceil(4),
-        batch: true,
-        once: true,
-        runners,
-        ..Policy::default()
-    };
+    let mut setup = Setup::default();
+    (setup.settings.workers, setup.settings.check_jobs) = (workers, workers.div_ceil(4));
+    (setup.settings.runner, setup.options.once) =
+        (Some(Runner { kind: RunnerKind::Slurm, words: Vec::new() }), true);
+    setup.flags.push(("review_every", "0".into()));
     let spec = |number| TaskSpec { id: TaskId(format!("T{number}")), ..TaskSpec::default() };
     let mut backlog =
         Backlog { tasks: (0..workers * TASKS_FOR_EACH_WORKER).map(spec).collect(), ..Backlog::default() };
-    let mut engine = Engine::new(State::default(), policy.clone(), super::place(&mut rng));
+    let mut engine = setup.engine(State::default(), rng.u32(..));
     let task_file = TaskFileState::Valid(backlog.clone());
     let mut inputs = vec![Input::Start { task_file, recovered: Vec::new(), leftovers: Vec::new() }];
     let (mut now, mut due, mut serial) = (Duration::ZERO, BTreeMap::new(), 0);
@@ -109,7 +114,7 @@ fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
         let step = engine.step(std::mem::take(&mut inputs), Timestamp::UNIX_EPOCH + now);
         // The journal encodes and hashes the state after each event.
         for Entry { state, .. } in &step.entries {
-            std::hint::black_box(text::digest(&serde_json::to_vec_pretty(&(state, &state.run)).unwrap()));
+            std::hint::black_box(text::digest(&serde_json::to_vec_pretty(&(state, &state.runs)).unwrap()));
         }
         let has_events = !{ step.entries }.is_empty();
         now += if costs.counts_steps { started.elapsed() } else { Duration::ZERO }
@@ -117,7 +122,7 @@ fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
         for effect in step.effects {
             match effect {
                 Effect::Start(operation) => {
-                    let Operation { label: Label { id, kind, .. }, job, .. } = *operation;
+                    let Operation { label: Label { id, kind, .. }, request, .. } = *operation;
                     let time = match kind {
                         OperationKind::Work => agent.mul_f64(0.5 + rng.f64()),
                         OperationKind::Check | OperationKind::Probe => agent / CHECKS_IN_AN_AGENTS_TIME,
@@ -125,7 +130,7 @@ fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
                         OperationKind::Publish => costs.publication,
                         _ => Duration::ZERO,
                     };
-                    if policy.runners.of(kind).is_some() {
+                    if setup.settings.runners().of(kind).is_some() {
                         inputs.push(Input::Placed(
                             id.clone(),
                             Node { runner: RunnerKind::Slurm, name: "node".into(), job: None },
@@ -134,7 +139,7 @@ fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
                     serial += 1;
                     let finished = Finished {
                         operation: id,
-                        conclusion: conclude(&job, commit(serial)),
+                        conclusion: conclude(&request, commit(serial)),
                         evidence: None,
                     };
                     due.insert((now + time, serial), finished);

@@ -9,7 +9,6 @@ mod user;
 mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -18,20 +17,18 @@ use jiff::{SignedDuration, Timestamp};
 use self::auditor::Auditor;
 use self::user::User;
 use self::world::World;
-use super::{Effect, Engine, Finished, Input, Place};
-use crate::model::{
-    Action, CheckoutId, Conclusion, Exit, ExitReason, Home, Node, Operation, OperationId, Outcome, Policy,
-    ProjectPath, Run, Runner, RunnerKind, Runners, SessionId, State,
-};
+use super::{Effect, Engine, Finished, Input};
+use crate::engine::tests::harness::setup::{Setup, through_json};
+use crate::model::*;
 
 const SEEDS: u64 = 300;
-const STORMY_STEPS: usize = 150;
+const RANDOM_STEPS: usize = 150;
 const STEPS_TO_SETTLE: usize = 5000;
 
 struct Simulation {
     rng: Rng,
     now: Timestamp,
-    policy: Policy,
+    setup: Setup,
     engine: Engine,
     journal: State,
     /// Each with whether it was told to stop.
@@ -48,33 +45,28 @@ impl Simulation {
     fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let runner = |is_set: bool| is_set.then_some(Runner { kind: RunnerKind::Slurm, words: Vec::new() });
-        let policy = Policy {
-            jobs: rng.usize(1..=4),
-            check_jobs: rng.usize(1..=3),
-            runners: Runners { agents: runner(rng.u8(..3) == 0), checks: runner(rng.u8(..3) == 0) },
-            batch: rng.u8(..4) > 0,
-            max_repairs: rng.u32(0..=4),
-            rate_limit_max: 4,
-            rate_limit_delay: Duration::from_secs(60),
-            once: rng.bool(),
-            review_every: rng.u32(..4),
-            has_hook: rng.bool(),
-            guard_checks: true,
-            poll: Duration::from_secs(300),
-            ..Policy::default()
-        };
+        let mut setup = Setup::default();
+        let settings = &mut setup.settings;
+        (settings.workers, settings.check_jobs) = (rng.usize(1..=4), rng.usize(1..=3));
+        (settings.runner, settings.check_runner) = (runner(rng.u8(..3) == 0), Some(runner(rng.u8(..3) == 0)));
+        (settings.rate_limit_max, settings.poll) = (4, Duration::from_secs(300));
+        setup.flags =
+            vec![("batch", (rng.u8(..4) > 0).to_string()), ("max_repairs", rng.u32(0..=4).to_string())];
+        setup.options.once = rng.bool();
+        setup.flags.push(("review_every", rng.u32(..4).to_string()));
+        setup.settings.hook = rng.bool().then(|| "hook".into());
         let mut simulation = Self {
-            engine: Engine::new(State::default(), policy.clone(), place(&mut rng)),
+            engine: setup.engine(State::default(), rng.u32(..)),
             user: User::new(rng.fork()),
             world: World::new(rng.fork()),
-            auditor: Auditor::new(policy.clone()),
+            auditor: Auditor::new(setup.clone()),
             now: Timestamp::UNIX_EPOCH,
             journal: State::default(),
             running: BTreeMap::new(),
             inputs: Vec::new(),
             exit: None,
             machine_faults: 0,
-            policy,
+            setup,
             rng,
         };
         simulation.restart();
@@ -91,8 +83,11 @@ impl Simulation {
                 recovered.push(self.perform(&operation));
             }
         }
-        recovered.retain(|finished| finished.conclusion.outcome.is_result());
-        self.engine = Engine::new(through_json(&self.journal), self.policy.clone(), place(&mut self.rng));
+        recovered.retain(|finished| finished.conclusion.outcome.is_ok());
+        // The flags are given only until there is a run, which has to keep them from then on.
+        let flags = if self.journal.current.is_none() { self.setup.flags.clone() } else { Vec::new() };
+        self.engine =
+            Setup { flags, ..self.setup.clone() }.engine(through_json(&self.journal), self.rng.u32(..));
         self.inputs =
             vec![Input::Start { task_file: self.user.task_file(), recovered, leftovers: Vec::new() }];
         self.exit = None;
@@ -138,7 +133,7 @@ impl Simulation {
     /// Only twice: the engine takes a third fault in a row for the doing of the result under check.
     fn break_machine(&mut self) {
         if self.machine_faults < 2
-            && self.journal.run.as_ref().is_some_and(|run| run.health.green_cold.is_some())
+            && self.journal.current_run().is_some_and(|run| run.health.green_cold.is_some())
         {
             (self.world.machine_is_broken, self.machine_faults) = (true, self.machine_faults + 1);
         }
@@ -148,11 +143,10 @@ impl Simulation {
     fn mend_machine(&mut self) {
         let has_noticed = self
             .journal
-            .run
-            .as_ref()
+            .current_run()
             .is_some_and(|run| run.health.red.is_some() && run.health.failed_probes > 0);
         // Nor could one in commands that have never passed.
-        let is_known = self.journal.run.as_ref().is_some_and(|run| run.health.green_cold.is_some());
+        let is_known = self.journal.current_run().is_some_and(|run| run.health.green_cold.is_some());
         self.world.machine_is_broken &= is_known && !(has_noticed && self.rng.bool());
     }
 
@@ -160,12 +154,12 @@ impl Simulation {
     fn make_progress(&mut self) {
         let chosen = self.rng.choice(self.running.keys()).cloned();
         if let Some((operation, cancelled)) = chosen.and_then(|id| self.running.remove(&id)) {
-            if self.policy.runners.of(operation.label.kind).is_some() {
+            if self.setup.settings.runners().of(operation.label.kind).is_some() {
                 let node = Node { runner: RunnerKind::Slurm, name: "node".into(), job: None };
                 self.inputs.push(Input::Placed(operation.label.id.clone(), node));
                 if !self.world.calm && self.rng.u8(..8) == 0 {
                     let conclusion =
-                        Conclusion::of(Outcome::Lost { why: "pre-empted".into(), is_proven: true });
+                        Conclusion::of(Err(NoResult::NodeLost { why: "pre-empted".into(), is_proven: true }));
                     return self.inputs.push(Input::Finished(Box::new(Finished {
                         operation: operation.label.id,
                         conclusion,
@@ -176,7 +170,7 @@ impl Simulation {
             let mut finished = self.perform(&operation);
             // A cancelled operation may have finished all the same.
             if cancelled && !operation.label.kind.is_bookkeeping() && self.rng.bool() {
-                finished.conclusion.outcome = Outcome::Interrupted;
+                finished.conclusion.outcome = Err(NoResult::Interrupted);
             }
             self.now += SignedDuration::from_secs(self.rng.i64(0..20));
             self.inputs.push(Input::Finished(Box::new(finished)));
@@ -186,7 +180,7 @@ impl Simulation {
         }
     }
 
-    fn stormy_step(&mut self) {
+    fn random_step(&mut self) {
         if self.exit.is_some() {
             return self.restart();
         }
@@ -200,9 +194,9 @@ impl Simulation {
             12..15 => self.world.edit_checkout(),
             15..20 => self.inputs.push(Input::Request(self.user.request())),
             20..22 => self.break_machine(),
-            22..24 => self.inputs.push(Input::Request(
-                self.user.commission(self.world.empty_commit(), self.policy.max_repairs),
-            )),
+            22..24 => self
+                .inputs
+                .push(Input::Request(self.user.objective(self.world.empty_commit(), self.setup.offer()))),
             37..39 => self.inputs.push(Input::Request(self.user.schedule())),
             // Sometimes two results arrive together.
             24..37 => (0..2).for_each(|_| self.make_progress()),
@@ -214,7 +208,7 @@ impl Simulation {
     fn settle(&mut self) {
         (self.world.calm, self.world.machine_is_broken) = (true, false);
         self.restart();
-        self.inputs.push(Input::Request(self.user.ask(Action::Resume { force: false })));
+        self.inputs.push(Input::Request(self.user.ask(ControllerAction::Resume { force: false })));
         self.step();
         for _ in 0..STEPS_TO_SETTLE {
             match &self.exit {
@@ -233,43 +227,9 @@ impl Simulation {
     }
 
     fn assert_idle(&mut self) {
-        assert!(!self.policy.once, "a run with --once hangs");
+        assert!(!self.setup.options.once, "a run with --once hangs");
         let step = self.engine.step([Input::Tick], self.now + SignedDuration::from_hours(24));
         assert!(step.entries.is_empty() && step.effects.is_empty(), "an idle run does something: {step:?}");
-    }
-}
-
-fn place(rng: &mut Rng) -> Place {
-    Place {
-        session: SessionId::from_random(rng.u32(..)),
-        checkout: CheckoutId::from_fingerprint(b"simulated"),
-        task_file: ProjectPath::default_task_file(),
-        home: Home { repository: CheckoutId::from_fingerprint(b"simulated"), address: String::new() },
-        committed_backlog: None,
-        folder: None,
-        has_requirements: true,
-        has_plain_requirements: true,
-        branch: None,
-    }
-}
-
-/// The state as a new process would read it.
-fn through_json(state: &State) -> State {
-    fn copy<T: serde::Serialize + serde::de::DeserializeOwned>(value: &T) -> T {
-        serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
-    }
-    let stored = |run: &Run| Run {
-        tasks: run.tasks.iter().map(|(id, task)| (id.clone(), Arc::new(copy(task.as_ref())))).collect(),
-        task_file_text: run.task_file_text.clone(),
-        imports: run.imports.clone(),
-        ..copy(run)
-    };
-    let objectives = state.objectives.iter().map(|(id, run)| (id.clone(), stored(run))).collect();
-    State {
-        run: state.run.as_ref().map(stored),
-        objectives,
-        schedules: state.schedules.iter().map(|(id, job)| (*id, copy(job))).collect(),
-        ..copy(state)
     }
 }
 
@@ -283,8 +243,8 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         let outcome = std::panic::catch_unwind(|| {
             let mut simulation = Simulation::new(seed);
             simulation.auditor.verbose = only.is_some();
-            for _ in 0..simulation.rng.usize(..STORMY_STEPS) {
-                simulation.stormy_step();
+            for _ in 0..simulation.rng.usize(..RANDOM_STEPS) {
+                simulation.random_step();
             }
             simulation.settle();
             simulation.auditor.settled(&simulation.journal, &simulation.world, &simulation.user);

@@ -2,11 +2,7 @@
 
 use fastrand::Rng;
 
-use crate::model::{
-    Action, Backlog, Budget, Commission, CommitId, Contract, Deed, Limits, Objective, Request, RequestId,
-    Routine, ScheduleRequest, ScheduleVerb, Status, Target, TaskFileEdit, TaskFileState, TaskId, TaskSpec,
-    Terms, Trigger,
-};
+use crate::model::*;
 
 pub struct User {
     rng: Rng,
@@ -48,48 +44,43 @@ impl User {
         let kind = if rng.u8(..4) == 0 { 'D' } else { 'T' };
         let target = Target { id: TaskId(format!("{kind}{}", rng.u8(..5))), revision: None };
         let action = match rng.u8(..13) {
-            0 => Action::Stop { now: rng.bool() },
-            1 => Action::Pause,
-            2..5 => Action::Resume { force: false },
-            5 => Action::Skip(Some(target)),
-            6 => Action::Note { task: rng.bool().then_some(target), text: "Try harder.".into() },
-            7 => Action::Add(task(TaskId::default(), Vec::new(), rng)),
-            8 => Action::Import { name: "more.md".into(), text: format!("Also {}.", rng.u8(..3)) },
-            9 => Action::Cancel(target),
-            10 => Action::Approve(target),
-            _ => Action::Requeue { task: target, fresh: rng.bool(), agent: None },
+            0 => ControllerAction::Stop { now: rng.bool() }.into(),
+            1 => ControllerAction::Pause.into(),
+            2..5 => ControllerAction::Resume { force: false }.into(),
+            5 => Action::Task(target, TaskAction::Skip),
+            6 => Action::note(rng.bool().then_some(target), "Try harder.".into()),
+            7 => RunAction::Add(task(TaskId::default(), Vec::new(), rng).into()).into(),
+            8 => {
+                RunAction::Import(Document { name: "more.md".into(), text: format!("Also {}.", rng.u8(..3)) })
+                    .into()
+            }
+            9 => Action::Task(target, TaskAction::Cancel),
+            10 => Action::Task(target, TaskAction::Approve),
+            _ => Action::Task(target, TaskAction::Requeue { fresh: rng.bool(), agent: None }),
         };
         self.ask(action)
     }
 
-    pub fn commission(&mut self, base: CommitId, max_repairs: u32) -> Request {
-        let objective = Objective {
-            setup: None,
-            checks: vec!["test it".into()],
-            cache: Vec::new(),
-            must_run_tests: false,
-            allow_green: self.rng.u8(..4) > 0,
-            max_repairs,
-            protect: Vec::new(),
-            guard_checks: true,
-            defences: Default::default(),
-            budget: Budget::default(),
-            allowances: 1,
-        };
-        let branch = format!("looper/{}", self.rng.u32(..));
-        self.ask(Action::Do(Box::new(Commission {
-            text: "Do it".into(),
+    pub fn objective(&mut self, base: CommitId, offer: Offer) -> Request {
+        let (allow_green, branch) = (self.rng.u8(..4) > 0, format!("looper/{}", self.rng.u32(..)));
+        let (text, checks) = ("Do it".into(), vec!["test it".into()]);
+        let request = ObjectiveRequest {
+            text,
             base,
             branch,
             folder: None,
-            objective,
-        })))
+            checks,
+            must_run_tests: false,
+            allow_green,
+            offer,
+        };
+        self.ask(ControllerAction::Do(request.into()))
     }
 
-    /// Each job ends by itself, so that the run settles.
+    /// Each schedule ends by itself, so that the run settles.
     pub fn schedule(&mut self) -> Request {
         let (rng, words) = (&mut self.rng, String::from("go on"));
-        let name = format!("job{}", rng.u8(..2));
+        let name = format!("schedule{}", rng.u8(..2));
         let triggers = [
             Trigger::Idle,
             Trigger::Every { seconds: 90.0 },
@@ -97,24 +88,24 @@ impl User {
             Trigger::When { command: words.clone(), seconds: None },
         ];
         let actions = [
-            Deed::Prompt { text: words.clone() },
-            Deed::Ask { text: words.clone() },
-            Deed::Shell { command: words.clone(), repair: rng.bool() },
+            ScheduleAction::Prompt { text: words.clone() },
+            ScheduleAction::Ask { text: words.clone() },
+            ScheduleAction::Shell { command: words.clone(), repair: rng.bool() },
         ];
-        let routine = Routine {
+        let definition = ScheduleDefinition {
             trigger: triggers[rng.usize(..4)].clone(),
             action: actions[rng.usize(..3)].clone(),
-            terms: Terms {
+            options: ScheduleOptions {
                 postrun: rng.bool().then_some(words),
                 pause_on_verify_fail: rng.bool(),
                 timeout_seconds: rng.bool().then_some(40.0),
-                ..Terms::default()
+                ..ScheduleOptions::default()
             },
-            limits: Limits {
+            limits: ScheduleLimits {
                 max_runs: Some(4),
                 max_runtime_seconds: Some(2000.0),
                 max_failures: Some(2),
-                ..Limits::default()
+                ..ScheduleLimits::default()
             },
         };
         let request =
@@ -124,16 +115,16 @@ impl User {
                 Some(verb) => ScheduleRequest::Steer { which: name, verb: *verb },
                 None => ScheduleRequest::Add {
                     name: Some(name),
-                    routine: routine.into(),
+                    definition: definition.into(),
                     now: rng.bool(),
                     watched: None,
                 },
             };
-        self.ask(Action::Schedule(request))
+        self.ask(ControllerAction::Schedule(request))
     }
 
-    pub fn ask(&mut self, action: Action) -> Request {
-        Request { id: RequestId::from_random(self.rng.u64(..)), action }
+    pub fn ask(&mut self, action: impl Into<Action>) -> Request {
+        Request { id: RequestId::from_random(self.rng.u64(..)), run: None, action: action.into() }
     }
 
     pub fn edit_task_file(&mut self) {

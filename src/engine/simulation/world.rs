@@ -105,11 +105,11 @@ impl World {
 
     /// A crash leaves a publication not begun, half done or done.
     pub fn cut_short(&mut self, operation: &Operation) {
-        if let Job::Publish(job) = &operation.job
-            && self.may_write(job)
+        if let OperationRequest::Publish(request) = &operation.request
+            && self.may_write(request)
         {
             let files = self.rng.usize(..3);
-            self.write(job, files);
+            self.write(request, files);
         }
     }
 
@@ -117,47 +117,19 @@ impl World {
         let label = &operation.label;
         let calls_agent = label.agent.is_some();
         let mut code = None;
-        let outcome = match &operation.job {
-            _ if !self.calm && self.one_in(60) => Outcome::Fault(Problem::of_machine("the disk is full")),
-            _ if !self.calm && calls_agent && self.one_in(15) => Outcome::Transient("overloaded".into()),
-            _ if !self.calm && calls_agent && self.one_in(40) => {
-                Outcome::UsageLimit { message: "used up".into(), resets_at: None }
+        let is_outside_fault =
+            |world: &mut Self, chances| !world.calm && calls_agent && world.one_in(chances);
+        let outcome = match &operation.request {
+            _ if !self.calm && self.one_in(60) => Err(Problem::of_machine("the disk is full").into()),
+            _ if is_outside_fault(self, 15) => Err(NoResult::Transient("overloaded".into())),
+            _ if is_outside_fault(self, 40) => {
+                Err(NoResult::UsageLimit { message: "used up".into(), resets_at: None })
             }
-            _ if !self.calm && calls_agent && self.one_in(60) => {
-                Outcome::Refused(Problem::of_machine("no credit"))
+            _ if is_outside_fault(self, 60) => Err(NoResult::Refused(Problem::of_machine("no credit"))),
+            OperationRequest::Work(request) if self.machine_is_broken && request.command_set.proven => {
+                Err(NoResult::SetupFailed(failure_of(CommandSource::Setup, "install").into()))
             }
-            Job::Work(job) if self.machine_is_broken && job.toolchain.proven => {
-                Outcome::SetupFailed(failure_of(CommandSource::Setup, "install"))
-            }
-            _ if calls_agent && self.one_in(12) => {
-                self.blame(label, Failure::InvalidReply { problem: "prose".into() })
-            }
-            Job::Observe(job) => self.observe(job),
-            Job::Plan(job) => self.plan(job),
-            Job::Work(job) => {
-                code = Some(self.work(label, job));
-                self.reply(label)
-            }
-            Job::Report(_) => self.reply(label),
-            Job::Diagnose(_) => Outcome::Diagnosed(serde_json::from_value(self.diagnosis()).unwrap()),
-            Job::Merge(job) => self.merge(label, job),
-            Job::Check(job) | Job::Probe(job) => self.check(label, job),
-            Job::Publish(job) if self.may_write(job) => {
-                self.write(job, usize::MAX);
-                Outcome::Published(job.to.clone())
-            }
-            Job::Deliver(job) => Outcome::Published(job.to.clone()),
-            Job::Publish(_) => Outcome::Outdated,
-            Job::Review(job) | Job::InterimReview(job) => self.review(job),
-            Job::Consult(_) => Outcome::Advised(serde_json::from_value(self.diagnosis()).unwrap()),
-            Job::Ask(_) | Job::Shell(_) if self.calm || !self.one_in(4) => {
-                Outcome::Answered("So it is.".into())
-            }
-            Job::Ask(job) | Job::Shell(job) => {
-                Outcome::Failed(Failure::Command(failure_of(CommandSource::Task(job.task.id.clone()), "try")))
-            }
-            Job::Poll(_) => Outcome::Polled(Ok(self.items.clone())),
-            Job::CleanUp(_) | Job::Hook(_) | Job::Postrun(_) => Outcome::Attended(None),
+            request => Ok(self.result_of(label, request, &mut code)),
         };
         Conclusion {
             code,
@@ -166,21 +138,70 @@ impl World {
         }
     }
 
-    fn blame(&mut self, label: &Label, failure: Failure) -> Outcome {
+    fn result_of(
+        &mut self,
+        label: &Label,
+        request: &OperationRequest,
+        code: &mut Option<Code>,
+    ) -> OperationResult {
+        use {OperationRequest as Asked, OperationResult as Found};
+        let is_prose = label.agent.is_some() && self.one_in(12);
+        let reply = if is_prose {
+            Err(self.blame(label, Failure::InvalidReply { problem: "prose".into() }))
+        } else {
+            Ok(())
+        };
+        let only_commands =
+            |failure| if let Failure::Command(failure) = failure { failure } else { panic!("{failure}") };
+        match request {
+            Asked::Open(_) | Asked::OpenBranch(_) => {
+                let base = self.empty_commit();
+                Found::Open(Ok(self.observe(Line { tip: base.clone(), base })))
+            }
+            Asked::Observe(request) => Found::Observe(Ok(self.observe(request.line.clone()))),
+            Asked::Plan(request) => Found::Plan(reply.map(|()| self.plan(request))),
+            Asked::Work(request) => Found::Work(reply.map(|()| {
+                *code = Some(self.work(label, request));
+                self.reply(label)
+            })),
+            Asked::Report(_) => Found::Work(reply.map(|()| self.reply(label))),
+            Asked::Diagnose(_) => {
+                Found::Diagnose(reply.map(|()| serde_json::from_value(self.diagnosis()).unwrap()))
+            }
+            Asked::Merge(request) => Found::Merge(self.merge(label, request)),
+            Asked::Check(request) => Found::Check(self.check(label, request)),
+            Asked::FinalCheck(request) => {
+                Found::FinalCheck(self.check(label, request).map_err(only_commands))
+            }
+            Asked::Probe(request) => Found::Probe(self.check(label, request).map_err(only_commands)),
+            Asked::Publish(request) if self.may_write(request) => {
+                self.write(request, usize::MAX);
+                Found::Publish(PublishResult::Written(request.to.clone()))
+            }
+            Asked::Publish(_) => Found::Publish(PublishResult::Outdated),
+            Asked::MoveBranch(_) => Found::MoveBranch(Ok(())),
+            Asked::Review(request) => Found::Review(reply.map(|()| self.review(request))),
+            Asked::Ask(_) | Asked::Shell(_) if is_prose || self.calm || !self.one_in(4) => {
+                Found::Answer(reply.map(|()| "So it is.".into()))
+            }
+            Asked::Ask(request) | Asked::Shell(request) => Found::Answer(Err(Failure::Command(failure_of(
+                CommandSource::Task(request.task.id.clone()),
+                "try",
+            )))),
+            Asked::Poll(_) => Found::Poll(Ok(self.items.clone())),
+            Asked::Hook(_) | Asked::Postrun(_) => Found::Hook(Ok(())),
+            Asked::CleanUp(_) => Found::CleanUp,
+        }
+    }
+
+    fn blame(&mut self, label: &Label, failure: Failure) -> Failure {
         if let Some(attempt) = &label.attempt {
             *self.own_failures.entry(attempt.clone()).or_default() += 1;
         }
-        Outcome::Failed(failure)
+        failure
     }
 
-    fn observe(&mut self, job: &ObserveJob) -> Outcome {
-        let mut line = match job {
-            ObserveJob::Open { .. } | ObserveJob::OpenBranch { .. } => {
-                let base = self.commit(Files::new());
-                Line { tip: base.clone(), base }
-            }
-            ObserveJob::Follow { line, .. } => line.clone(),
-        };
+    fn observe(&mut self, mut line: Line) -> Observation {
         if *self.files(&line.tip) != self.checkout {
             let without_user = |files: &Files| {
                 files
@@ -197,7 +218,7 @@ impl World {
             line.tip = self.commit(self.checkout.clone());
         }
         let checkout = Checkout { published: line.tip.clone(), head: None, diverged: false };
-        Outcome::Observed(Observation {
+        Observation {
             line,
             branch: None,
             checkout,
@@ -205,30 +226,34 @@ impl World {
             lost: Vec::new(),
             overruled: Vec::new(),
             withheld: Vec::new(),
-        })
+        }
     }
 
-    fn changes(&self, job: &PublishJob) -> Vec<(String, Content)> {
-        let from = self.files(&job.from.tip);
-        self.files(&job.to).clone().into_iter().filter(|(name, new)| from.get(name) != Some(new)).collect()
+    fn changes(&self, request: &PublishRequest) -> Vec<(String, Content)> {
+        let from = self.files(&request.from.tip);
+        self.files(&request.to)
+            .clone()
+            .into_iter()
+            .filter(|(name, new)| from.get(name) != Some(new))
+            .collect()
     }
 
-    fn may_write(&self, job: &PublishJob) -> bool {
-        match job.mode {
-            PublishMode::Exact => self.checkout == *self.files(&job.from.tip),
+    fn may_write(&self, request: &PublishRequest) -> bool {
+        match request.mode {
+            PublishMode::Exact => self.checkout == *self.files(&request.from.tip),
             PublishMode::Around => true,
             PublishMode::Resume => {
-                self.changes(job).iter().any(|(name, new)| self.checkout.get(name) == Some(new))
+                self.changes(request).iter().any(|(name, new)| self.checkout.get(name) == Some(new))
             }
         }
     }
 
-    fn write(&mut self, job: &PublishJob, most: usize) {
-        self.checkout.extend(self.changes(job).into_iter().take(most));
+    fn write(&mut self, request: &PublishRequest, most: usize) {
+        self.checkout.extend(self.changes(request).into_iter().take(most));
     }
 
-    fn plan(&mut self, job: &PlanJob) -> Outcome {
-        let draft = if job.backlog.is_none() || job.import.is_some() {
+    fn plan(&mut self, request: &PlanRequest) -> Plan {
+        let draft = if request.backlog.is_none() || request.import.is_some() {
             random_tasks(&mut self.rng)
         } else {
             Vec::new()
@@ -240,49 +265,54 @@ impl World {
             verify: format!("test {id}"),
             only_after: None,
         };
-        let scopes = job.to_plan.iter().chain(draft.iter().map(|task| &task.id)).map(scope).collect();
+        let scopes = request.to_plan.iter().chain(draft.iter().map(|task| &task.id)).map(scope).collect();
         let planned = |task: TaskSpec| PlannedTask {
             id: task.id,
             title: task.contract.title,
             depends_on: task.depends_on,
             ..PlannedTask::default()
         };
-        Outcome::Planned(Plan {
+        Plan {
             setup: "install".into(),
             verify: "test all".into(),
             cache: Vec::from_iter(self.has_cache.then(|| "target".into())),
             scopes,
             tasks: draft.into_iter().map(planned).collect(),
             ..Plan::default()
-        })
+        }
     }
 
-    fn work(&mut self, label: &Label, job: &WorkJob) -> Code {
-        let mut files = self.files(&job.onto).clone();
+    fn work(&mut self, label: &Label, request: &WorkRequest) -> Code {
+        let mut files = self.files(&request.onto).clone();
         let other = format!("T{}", self.rng.u8(..9));
         let flaw = match self.rng.u8(..12) {
             0..3 => Some(Flaw::Broken),
-            3 if other != job.task.id.0 => Some(Flaw::ClashesWith(other)),
-            4 if !files.contains_key(&other) && other != job.task.id.0 => Some(Flaw::ConflictsWith(other)),
+            3 if other != request.task.id.0 => Some(Flaw::ClashesWith(other)),
+            4 if !files.contains_key(&other) && other != request.task.id.0 => {
+                Some(Flaw::ConflictsWith(other))
+            }
             5 if self.has_cache && self.one_in(2) => Some(Flaw::NeedsCache),
             6 => Some(Flaw::Weakens(self.rng.u32(..2))),
             _ => None,
         };
         let edited = !self.one_in(12);
         if edited {
-            if job.task.contract.title.contains("fresh checkout") {
+            if request.task.contract.title.contains("fresh checkout") {
                 files.values_mut().for_each(|content| {
                     if let Content::Work { flaw, .. } = content {
                         flaw.take_if(|flaw| *flaw == Flaw::NeedsCache);
                     }
                 });
             }
-            files.insert(job.task.id.0.clone(), Content::Work { contract: job.task.contract.hash(), flaw });
+            files.insert(
+                request.task.id.0.clone(),
+                Content::Work { contract: request.task.contract.hash(), flaw },
+            );
         } else {
             self.blame(label, Failure::NoChange);
         }
         Code {
-            base: job.onto.clone(),
+            base: request.onto.clone(),
             head: self.commit(files),
             edited,
             conflicted: false,
@@ -290,7 +320,7 @@ impl World {
         }
     }
 
-    fn reply(&mut self, label: &Label) -> Outcome {
+    fn reply(&mut self, label: &Label) -> WorkReply {
         let status = match self.rng.u8(..20) {
             0 => "blocked",
             1 => "cannot_satisfy",
@@ -299,7 +329,7 @@ impl World {
         if status == "cannot_satisfy" {
             self.blame(label, Failure::Claim(Obstacle::default()));
         }
-        Outcome::Worked(serde_json::from_value(serde_json::json!({ "status": status })).unwrap())
+        serde_json::from_value(serde_json::json!({ "status": status })).unwrap()
     }
 
     fn diagnosis(&mut self) -> serde_json::Value {
@@ -308,40 +338,44 @@ impl World {
         serde_json::json!({ "verdict": verdict, "verify": format!("test again {}", self.rng.u32(..)) })
     }
 
-    fn merge(&mut self, label: &Label, job: &MergeJob) -> Outcome {
-        let (base, mut files) = (self.files(&job.code.base).clone(), self.files(&job.onto).clone());
+    #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
+    fn merge(&mut self, label: &Label, request: &MergeRequest) -> Result<Candidate, Failure> {
+        let (base, mut files) = (self.files(&request.code.base).clone(), self.files(&request.onto).clone());
         let mut approval = None;
-        for (name, content) in self.files(&job.code.head).clone() {
+        for (name, content) in self.files(&request.code.head).clone() {
             if base.get(&name) == Some(&content) {
                 continue;
             }
             if let Content::Work { flaw: Some(Flaw::ConflictsWith(other)), .. } = &content
                 && files.contains_key(other)
             {
-                return self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None });
+                return Err(
+                    self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None })
+                );
             }
             if let Content::Work { flaw: Some(Flaw::Weakens(change)), .. } = &content {
                 let suspicion = Suspicion { signs: Vec::new(), change: change.to_string() };
-                let mut approvals = job.guard.iter().flat_map(|guard| &guard.approvals);
+                let mut approvals = request.guard.iter().flat_map(|guard| &guard.approvals);
                 approval = approvals.find(|approval| approval.suspicion == suspicion).cloned();
                 if approval.is_none() {
-                    return self.blame(label, Failure::Weakening(suspicion));
+                    return Err(self.blame(label, Failure::Weakening(suspicion)));
                 }
             }
             files.insert(name, content);
         }
         let commit = self.commit(files);
         let tree = self.tree(&commit);
-        Outcome::Merged(Candidate { base: job.onto.clone(), commit, tree, approval })
+        Ok(Candidate { base: request.onto.clone(), commit, tree, approval })
     }
 
-    fn check(&mut self, label: &Label, job: &CheckJob) -> Outcome {
+    #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
+    fn check(&mut self, label: &Label, request: &CheckRequest) -> Result<Pass, Failure> {
         if self.machine_is_broken {
-            return Outcome::Failed(Failure::Command(failure_of(CommandSource::Setup, "install")));
+            return Err(Failure::Command(failure_of(CommandSource::Setup, "install")));
         }
         // A workspace's first use has no cache.
-        let is_fresh = job.cold || self.passed.is_empty();
-        let files = self.files(&job.commit);
+        let is_fresh = request.cold || self.passed.is_empty();
+        let files = self.files(&request.commit);
         let own = label.task.as_ref().map(|task| task.0.as_str());
         // Each reason for failing, with whether the task under check has a part in it.
         let reasons: Vec<bool> = files
@@ -356,21 +390,21 @@ impl World {
             })
             .collect();
         if reasons.is_empty() {
-            let tree = self.tree(&job.commit);
+            let tree = self.tree(&request.commit);
             self.passed
                 .entry(tree.clone())
                 .or_default()
-                .extend(job.checks.iter().map(|check| check.command.clone()));
+                .extend(request.checks.iter().map(|check| check.command.clone()));
             self.passed_cold.extend(is_fresh.then(|| tree.clone()));
             let result = |check: &CheckCommand| CommandResult {
                 command: check.command.clone(),
                 exit_code: 0,
                 seconds: 1.0,
             };
-            return Outcome::Passed(Pass {
-                checks: job.checks.iter().map(result).collect(),
+            return Ok(Pass {
+                checks: request.checks.iter().map(result).collect(),
                 tree: Some(tree),
-                setup: job.toolchain.commands.setup.clone().map(|command| CommandResult {
+                setup: request.command_set.commands.setup.clone().map(|command| CommandResult {
                     command,
                     exit_code: 0,
                     seconds: 1.0,
@@ -381,13 +415,14 @@ impl World {
             });
         }
         // In a batch, any task's check may be the one that shows it.
-        let failing = if job.is_batch { self.rng.usize(..job.checks.len()) } else { job.checks.len() - 1 };
-        let CheckCommand { source, command } = job.checks[failing].clone();
+        let failing =
+            if request.is_batch { self.rng.usize(..request.checks.len()) } else { request.checks.len() - 1 };
+        let CheckCommand { source, command } = request.checks[failing].clone();
         let failure = Failure::Command(failure_of(source, &command));
-        if reasons.contains(&true) { self.blame(label, failure) } else { Outcome::Failed(failure) }
+        if reasons.contains(&true) { Err(self.blame(label, failure)) } else { Err(failure) }
     }
 
-    fn review(&mut self, job: &ReviewJob) -> Outcome {
+    fn review(&mut self, request: &ReviewRequest) -> Review {
         let finding = |_| Finding {
             title: "Mend it".into(),
             details: "It works.".into(),
@@ -395,13 +430,13 @@ impl World {
             key: format!("defect-{}", self.rng.u8(..20)),
             ..Finding::default()
         };
-        let findings: Vec<_> = (0..job.backlog.tasks.len() % 3).map(finding).collect();
+        let findings: Vec<_> = (0..request.backlog.tasks.len() % 3).map(finding).collect();
         // Some reviewers say "complete" and list findings all the same.
         let complete = !self.one_in(8);
         if complete && findings.is_empty() {
-            self.approved.insert(job.line.tip.clone());
+            self.approved.insert(request.line.tip.clone());
         }
-        Outcome::Reviewed(Review { complete, findings, ..Review::default() })
+        Review { complete, findings, ..Review::default() }
     }
 }
 

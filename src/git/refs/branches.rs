@@ -30,13 +30,27 @@ impl Scratch {
 }
 
 impl Repository {
-    /// Moves `HEAD` and the index forward, keeping what the user has staged. Files are not touched.
-    pub fn advance_head(&self, old: Option<&CommitId>, old_tree: &TreeId, new: &CommitId) -> Result<()> {
-        let carry_index = |from: &str, to: &str| self.git().args(["read-tree", "-m", "-i", from, to]).run();
+    /// Moves `HEAD` and the index forward, keeping what the user has staged. Files are touched only `with_files`, and then as
+    /// in a merge: never one that the user has changed.
+    pub fn advance_head(
+        &self,
+        old: Option<&CommitId>,
+        old_tree: &TreeId,
+        new: &CommitId,
+        with_files: bool,
+    ) -> Result<()> {
+        let refresh = || self.git().args(["update-index", "-q", "--refresh"]).run_accepting(&[0, 1]);
+        let carry_index = |from: &str, to: &str| {
+            self.git().args(["read-tree", "-m", if with_files { "-u" } else { "-i" }, from, to]).run()
+        };
+        refresh()?;
         carry_index(old_tree.as_ref(), new.as_ref()).map_err(|problem| {
             Problem::new(
                 problem.cause,
-                "Nothing was committed. Unstage your changes to those files, and run `looper land` again.",
+                format!(
+                    "Nothing was committed. {} your changes to those files, and run `looper land` again.",
+                    if with_files { "Commit or stash" } else { "Unstage" }
+                ),
             )
         })?;
         let git = self.git().config("core.logAllRefUpdates=true").config("core.fsync=reference");
@@ -46,7 +60,7 @@ impl Repository {
         if moved.is_err() {
             carry_index(new.as_ref(), old_tree.as_ref())?;
         }
-        self.git().args(["update-index", "-q", "--refresh"]).run_accepting(&[0, 1])?;
+        refresh()?;
         moved.map(drop)
     }
 }

@@ -1,14 +1,14 @@
 //! Asks an agent a schedule's question.
 
 use crate::agent::PromptInputs;
-use crate::model::{AskReply, Outcome, WorkJob};
+use crate::model::{AskReply, WorkRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
 use crate::workspace::Caching;
 
 impl OperationContext<'_> {
-    pub fn ask(&mut self, request: &WorkJob) -> StepResult<Outcome> {
+    pub fn ask(&mut self, request: &WorkRequest) -> StepResult<String> {
         let workspace =
             self.workspace(Pool::Throwaway, &request.onto, &self.tree_of(&request.onto)?, Caching::Never)?;
         self.with_cleanup(&workspace, |context| {
@@ -21,7 +21,7 @@ impl OperationContext<'_> {
                 },
             )?;
             let AskReply { answer } = context.call_agent(&workspace, &prompt, |_| {})?;
-            context.run_schedule_check(&workspace).map(|()| Outcome::Answered(answer))
+            context.run_schedule_check(&workspace).map(|()| answer)
         })
     }
 }

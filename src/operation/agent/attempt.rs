@@ -1,11 +1,13 @@
-//! The three calls that look at one attempt: work, report and diagnose.
+//! Calls a worker: to work on its attempt, or only to give the reply that it left out.
 
 use std::time::Instant;
 
 use super::recorder::WorkRecorder;
 use crate::agent::PromptInputs;
 use crate::backlog::task_json;
-use crate::model::{Failure, Outcome, Result, Setback, Signal, Status, TaskSpec, WorkJob};
+use crate::model::{
+    Failure, NoResult, RecordedFailure, Result, Signal, Status, TaskSpec, WorkReply, WorkRequest,
+};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::process::LogError;
@@ -13,22 +15,22 @@ use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
 impl<'a> OperationContext<'a> {
-    pub fn work(&mut self, request: &WorkJob) -> StepResult<Outcome> {
-        let (workspace, inputs) = self.resume(request, Pool::Work, Caching::Reuse(&request.toolchain))?;
+    pub fn work(&mut self, request: &WorkRequest) -> StepResult<WorkReply> {
+        let (workspace, inputs) = self.resume(request, Pool::Work, Caching::Reuse(&request.command_set))?;
         self.with_cleanup(&workspace, |context| context.work_in(&workspace, request, inputs))
     }
 
     fn work_in(
         &mut self,
         workspace: &Workspace,
-        request: &WorkJob,
+        request: &WorkRequest,
         mut inputs: PromptInputs,
-    ) -> StepResult<Outcome> {
+    ) -> StepResult<WorkReply> {
         let base_tree = self.tree_of(&request.onto)?;
         let is_first = request.code.as_ref().is_none_or(|code| !code.edited);
-        inputs.failed_setup = self.set_up_for_agent(workspace, &request.toolchain)?;
+        inputs.failed_setup = self.set_up_for_agent(workspace, &request.command_set)?;
 
-        let is_prepared = self.run_preflight(workspace)? || request.toolchain.commands.setup.is_some();
+        let is_prepared = self.run_preflight(workspace)? || request.command_set.commands.setup.is_some();
         let untouched = (is_first && is_prepared)
             .then(|| workspace.snapshot(&base_tree, self.task_file).map(|snapshot| snapshot.tree))
             .transpose()?;
@@ -54,7 +56,7 @@ impl<'a> OperationContext<'a> {
         match saved {
             Ok(()) => {
                 self.detect_notes_only_change()?;
-                reply.map(Outcome::Worked)
+                reply
             }
             // The task is charged. As a fault of the machine, it would repeat the same paid call at every
             // start.
@@ -63,11 +65,11 @@ impl<'a> OperationContext<'a> {
             {
                 Err(Failure::Unstorable { problem: self.machine.masker.text(&problem.cause) }.into())
             }
-            Err(problem) => Ok(Outcome::Stranded(problem)),
+            Err(problem) => Err(NoResult::Unsaved(problem).into()),
         }
     }
 
-    pub fn report(&mut self, request: &WorkJob) -> StepResult<Outcome> {
+    pub fn report(&mut self, request: &WorkRequest) -> StepResult<WorkReply> {
         let (workspace, inputs) = self.resume(request, Pool::Throwaway, Caching::Never)?;
         let base_tree = self.tree_of(&request.onto)?;
         let before = workspace.snapshot(&base_tree, self.task_file)?.tree;
@@ -80,28 +82,19 @@ impl<'a> OperationContext<'a> {
             }
             .into());
         }
-        Ok(Outcome::Worked(reply))
-    }
-
-    pub fn diagnose(&mut self, request: &WorkJob) -> StepResult<Outcome> {
-        let (workspace, mut inputs) = self.resume(request, Pool::Throwaway, Caching::Never)?;
-        self.with_cleanup(&workspace, |context| {
-            inputs.failed_setup = context.set_up_for_agent(&workspace, &request.toolchain)?;
-            let prompt = context.prompt(request, &inputs)?;
-            context.call_agent(&workspace, &prompt, |_| {}).map(Outcome::Diagnosed)
-        })
+        Ok(reply)
     }
 
     /// A workspace on the accepted tip, with the attempt's changes merged in and uncommitted.
-    fn resume(
+    pub fn resume(
         &self,
-        request: &WorkJob,
+        request: &WorkRequest,
         pool: Pool,
         caching: Caching,
     ) -> Result<(Workspace<'a>, PromptInputs)> {
         let mut inputs = PromptInputs {
-            failure_log: request.setback.as_ref().and_then(|setback| self.log_of(setback)),
-            red_base_log: request.red_base.as_ref().and_then(|setback| self.log_of(setback)),
+            failure_log: request.last_failure.as_ref().and_then(|last_failure| self.log_of(last_failure)),
+            red_base_log: request.red_base.as_ref().and_then(|last_failure| self.log_of(last_failure)),
             ..PromptInputs::default()
         };
         let mut files = self.tree_of(&request.onto)?;
@@ -110,7 +103,7 @@ impl<'a> OperationContext<'a> {
                 self.machine.scratch.merge(&self.tree_of(&code.base)?, &files, &self.tree_of(&code.head)?)?;
             inputs.conflicts = merge.conflicts.iter().flatten().map(ToString::to_string).collect();
             files = merge.tree;
-            let paths = match request.setback.as_ref().map(|setback| &setback.failure) {
+            let paths = match request.last_failure.as_ref().map(|last_failure| &last_failure.failure) {
                 Some(Failure::Weakening(suspicion)) => suspicion.paths(),
                 _ => Vec::new(),
             };
@@ -122,14 +115,17 @@ impl<'a> OperationContext<'a> {
     }
 
     /// The full log of an earlier failure. Absent if its evidence has been pruned.
-    fn log_of(&self, setback: &Setback) -> Option<Vec<u8>> {
+    fn log_of(&self, last_failure: &RecordedFailure) -> Option<Vec<u8>> {
         let objects = self.machine.scratch.objects();
         objects
-            .file(&objects.tree_of(&setback.evidence.as_ref()?.commit).ok()?, setback.failure.log()?)
+            .file(
+                &objects.tree_of(&last_failure.evidence.as_ref()?.commit).ok()?,
+                last_failure.failure.log()?,
+            )
             .ok()?
     }
 
-    pub fn prompt(&self, request: &WorkJob, inputs: &PromptInputs) -> Result<String> {
+    pub fn prompt(&self, request: &WorkRequest, inputs: &PromptInputs) -> Result<String> {
         let task = TaskSpec { status: Status::Doing, ..request.task.clone() };
         self.build_prompt(|prompts| {
             prompts.attempt(self.label.kind, request, &format!("{:#}", task_json(&task)), inputs)

@@ -12,8 +12,8 @@ use crate::agent::{
     Transport,
 };
 use crate::model::{
-    AGENT_STDERR, AGENT_STDOUT, AgentChoice, Context, Conversation, Ending, Failure, OperationKind, Outcome,
-    Problem, Result, Usage,
+    AGENT_STDERR, AGENT_STDOUT, AgentChoice, AgentName, Context, Conversation, Ending, Failure, NoResult,
+    OperationKind, Problem, Result, Usage,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
@@ -34,7 +34,7 @@ const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(
 /// Stored as `invocation.json`.
 #[derive(Serialize)]
 struct InvocationRecord<'a> {
-    agent: &'a str,
+    agent: AgentName,
     role: OperationKind,
     argv: Vec<String>,
     script: Option<&'a str>,
@@ -80,16 +80,6 @@ impl OperationContext<'_> {
         })
     }
 
-    pub fn agent(&self) -> AgentChoice {
-        let settings = &self.machine.settings;
-        let mut choice =
-            self.label.agent.as_ref().map_or_else(|| settings.worker.clone(), |name| settings.agent(name));
-        if let (AgentChoice::BuiltIn(agent), Some(model)) = (&mut choice, &self.model) {
-            agent.model = Some(model.clone()).filter(|model| !model.is_empty());
-        }
-        choice
-    }
-
     /// `meanwhile` is called many times a second while the agent runs.
     pub fn call_agent<R: Reply>(
         &mut self,
@@ -100,8 +90,9 @@ impl OperationContext<'_> {
         let resumed = self.conversation_to_resume();
         let reply = self.call_once(workspace, prompt, resumed.as_ref(), &mut meanwhile);
         // The conversation may be gone, on another machine, or too long.
-        let is_lost = |EarlyExit(outcome): &EarlyExit| {
-            matches!(**outcome, Outcome::Unusable(_) | Outcome::Failed(Failure::AgentFailed { .. }))
+        let is_lost = |exit: &EarlyExit| match exit {
+            EarlyExit::Failed(failure) => matches!(**failure, Failure::AgentFailed { .. }),
+            EarlyExit::NoResult(reason) => matches!(**reason, NoResult::Unusable(_)),
         };
         if resumed.is_some() && reply.as_ref().is_err_and(is_lost) {
             self.call_once(workspace, prompt, None, &mut meanwhile)
@@ -118,7 +109,7 @@ impl OperationContext<'_> {
         meanwhile: &mut impl FnMut(&Self),
     ) -> StepResult<R> {
         self.save_earlier_usage(resumed)?;
-        let (agent, settings) = (&self.agent(), &self.machine.settings);
+        let agent = &self.agent.clone().ok_or("the operation names none").cannot("call an agent")?;
         let (launch, through_shell) =
             self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
@@ -129,8 +120,8 @@ impl OperationContext<'_> {
         self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
 
         let (mut limits, mut past_limit) =
-            (TimeLimits::new(workspace.path(), settings.timeout, settings.idle_timeout), None);
-        let (grace, mut looked_at, mut lingered) = (settings.exit_grace, None, false);
+            (TimeLimits::new(workspace.path(), self.terms.timeout, self.terms.idle_timeout), None);
+        let (grace, mut looked_at, mut lingered) = (self.machine.settings.exit_grace, None, false);
         let ending = self.supervise(workspace.lock(), &launch, || {
             let summary = reader.catch_up(256);
             limits.note_output(&summary);
@@ -173,13 +164,13 @@ impl OperationContext<'_> {
 
     fn count_call(&mut self, agent: &AgentChoice, usage: Usage, has_failed: bool) {
         let usage = agent::estimate(usage, &self.machine.settings.prices, jiff::Timestamp::now());
-        self.agent = Some(agent.name().to_owned());
+        self.called_agent = Some(agent.name().to_string());
         self.usage += &Usage { failed_calls: has_failed.into(), ..usage };
     }
 
     /// Counts the usage of a call that a crash cut off. Returns its final message, if it had got that far.
     pub fn read_interrupted_call<R: Reply>(&mut self) -> Option<String> {
-        let (agent, masker) = (&self.agent(), &self.machine.masker);
+        let (agent, masker) = (&self.agent.clone()?, &self.machine.masker);
         let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
         let mut reader =
             OutputReader { file, transcript: Transcript::new(agent), last_output: Instant::now() };
@@ -193,22 +184,24 @@ impl OperationContext<'_> {
         answer.ok().filter(|_| has_answered)
     }
 
-    fn reply_from<R: Reply>(&self, answer: agent::Answer, past_limit: Option<Outcome>) -> StepResult<R> {
-        let outcome = match (answer.map(|text| agent::parse_reply(&text, &self.machine.masker)), past_limit) {
+    fn reply_from<R: Reply>(&self, answer: agent::Answer, past_limit: Option<EarlyExit>) -> StepResult<R> {
+        let masker = &self.machine.masker;
+        Err(match (answer.map(|text| agent::parse_reply(&text, masker)), past_limit) {
             // An answer that came just before the interruption is paid for, and as good as any.
             (Ok(Ok(reply)), _) => return Ok(reply),
             (Err(AgentError::UsageLimit { said, resets_at }), _) => {
-                Outcome::UsageLimit { message: said, resets_at }
+                NoResult::UsageLimit { message: said, resets_at }.into()
             }
-            _ if self.is_cancelled() => Outcome::Interrupted,
-            (Err(AgentError::Transient(message)), _) => Outcome::Transient(message),
-            (Err(AgentError::Account(problem)), _) => Outcome::Refused(problem),
-            (_, Some(outcome)) => outcome,
-            (Ok(Err(problem)), None) => Outcome::Failed(Failure::InvalidReply { problem }),
-            (Err(AgentError::Failed(message)), None) => Outcome::Failed(Failure::AgentFailed { message }),
-            (Err(AgentError::Unusable(problem)), None) => Outcome::Unusable(problem),
-        };
-        Err(EarlyExit::from(outcome))
+            _ if self.is_cancelled() => NoResult::Interrupted.into(),
+            (Err(AgentError::Transient(message)), _) => NoResult::Transient(message).into(),
+            (Err(AgentError::Account(problem)), _) => NoResult::Refused(problem).into(),
+            (_, Some(exit)) => exit,
+            (Ok(Err(problem)), None) => Failure::InvalidReply { problem }.into(),
+            (Err(AgentError::Failed(message)), None) => {
+                Failure::AgentFailed { message: masker.text(&message) }.into()
+            }
+            (Err(AgentError::Unusable(problem)), None) => NoResult::Unusable(problem).into(),
+        })
     }
 
     /// Writes the prompt and builds the launch. Also returns whether the agent is started through Bash.
@@ -247,7 +240,7 @@ impl OperationContext<'_> {
         launch.set("LOOPER_PROMPT_FILE", prompt_file);
         launch.set("LOOPER_SCHEMA_FILE", schema_file);
         environment.into_iter().for_each(|(name, value)| launch.set(name, value));
-        let filter = EnvironmentFilter::for_agents(&self.machine.settings)?;
+        let filter = EnvironmentFilter::for_agents(&self.terms)?;
         filter.apply(&mut launch);
         if let Some(script) = &script {
             self.wrap_in_bash(&mut launch, script, &filter, false, OnError::Continue)?;
@@ -302,8 +295,8 @@ fn indirect_launch_failure<'e>(launch: &Launch, ending: Ending, stderr: &'e str)
     }
 }
 
-fn launch_name(agent: &AgentChoice) -> &'static str {
-    if matches!(agent, AgentChoice::Command(_)) { "the agent" } else { agent.name() }
+fn launch_name(agent: &AgentChoice) -> &str {
+    if let AgentChoice::BuiltIn(agent) = agent { agent.name.as_ref() } else { "the agent" }
 }
 
 fn how_to_install(agent: &AgentChoice) -> String {
@@ -312,7 +305,7 @@ fn how_to_install(agent: &AgentChoice) -> String {
             format!(
                 "Install {}, or give its path in {}_BIN. Then run `looper` again.",
                 agent.name(),
-                agent.name().to_uppercase()
+                agent.name().as_ref().to_uppercase()
             )
         }
         AgentChoice::Command(_) => {

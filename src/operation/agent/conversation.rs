@@ -39,7 +39,7 @@ impl OperationContext<'_> {
         let earlier: Vec<ModelUse> = serde_json::from_slice(&noted).unwrap_or_default();
         if let Some((ConversationId { id, reports_totals }, agent)) = thread.zip(self.label.agent.clone()) {
             let latest = if reported.models.is_empty() { &earlier } else { &reported.models };
-            self.trail.conversation = Some(Conversation {
+            self.schedule_update.conversation = Some(Conversation {
                 agent,
                 id,
                 counted: if reports_totals { latest.clone() } else { Vec::new() },

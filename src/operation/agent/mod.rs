@@ -3,8 +3,8 @@
 pub mod ask;
 pub mod attempt;
 pub mod call;
-pub mod consult;
 pub mod conversation;
+pub mod diagnose;
 pub mod plan;
 pub mod recorder;
 pub mod review;

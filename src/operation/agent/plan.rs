@@ -2,8 +2,8 @@
 
 use crate::backlog;
 use crate::model::{
-    CheckFlaw, Failure, Outcome, Plan, PlanJob, PlannedTask, ProjectPath, Result, TaskSpec, TreeId,
-    flaw_in_check, text,
+    CheckFlaw, Failure, Plan, PlanRequest, PlannedTask, ProjectPath, Result, TaskSpec, TreeId, flaw_in_check,
+    text,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
@@ -11,7 +11,7 @@ use crate::runtime::Pool;
 use crate::workspace::Caching;
 
 impl OperationContext<'_> {
-    pub fn plan(&mut self, request: &PlanJob) -> StepResult<Outcome> {
+    pub fn plan(&mut self, request: &PlanRequest) -> StepResult<Plan> {
         let tree = self.tree_of(&request.commit)?;
         let workspace = self.workspace(Pool::Throwaway, &request.commit, &tree, Caching::Never)?;
         let documents = backlog::requirement_files(&self.project_in(&workspace));
@@ -27,10 +27,10 @@ impl OperationContext<'_> {
             Some(brief) if request.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
             Some(_) => None,
         };
-        if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, request.toolchain.user_verify)) {
+        if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, request.command_set.user_verify)) {
             return Err(Failure::InvalidReply { problem }.into());
         }
-        Ok(Outcome::Planned(plan))
+        Ok(plan)
     }
 
     /// Source files are looked up in the commit, since the planner may have made files in its workspace.

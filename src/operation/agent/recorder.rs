@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Code, CommitId, Context, Result, TreeId, WorkJob, text};
+use crate::model::{Code, CommitId, Context, Result, TreeId, WorkRequest, text};
 use crate::operation::context::OperationContext;
 use crate::workspace::{Snapshot, Workspace, snapshot_from_node};
 
@@ -22,7 +22,7 @@ pub struct SalvageRecord {
 /// Each commit that it makes is the child of the one before.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct WorkRecorder {
-    pub job: WorkJob,
+    pub request: WorkRequest,
     base_tree: TreeId,
     /// For a first call, the files as setup left them. A worker that leaves them so has changed nothing.
     untouched: Option<TreeId>,
@@ -35,12 +35,19 @@ pub struct WorkRecorder {
 impl WorkRecorder {
     pub fn new(
         context: &OperationContext,
-        job: &WorkJob,
+        request: &WorkRequest,
         untouched: Option<TreeId>,
         conflicted: bool,
     ) -> Result<Self> {
-        let base_tree = context.tree_of(&job.onto)?;
-        Ok(Self { job: job.clone(), base_tree, untouched, conflicted, latest: None, is_refused: false })
+        let base_tree = context.tree_of(&request.onto)?;
+        Ok(Self {
+            request: request.clone(),
+            base_tree,
+            untouched,
+            conflicted,
+            latest: None,
+            is_refused: false,
+        })
     }
 
     /// Commits the workspace's files. Returns whether they had changed since the last commit.
@@ -70,8 +77,8 @@ impl WorkRecorder {
     }
 
     fn record(&mut self, context: &OperationContext, snapshot: Snapshot) -> Result<bool> {
-        let (base, tree) = (self.job.onto.clone(), snapshot.tree);
-        let previous = self.latest.as_ref().map(|(code, _)| code).or(self.job.code.as_ref());
+        let (base, tree) = (self.request.onto.clone(), snapshot.tree);
+        let previous = self.latest.as_ref().map(|(code, _)| code).or(self.request.code.as_ref());
         let head = match (previous, &self.latest) {
             (_, Some((code, saved))) if *saved == tree => code.head.clone(),
             (None, _) if tree == self.base_tree => base.clone(),
@@ -82,8 +89,8 @@ impl WorkRecorder {
                 }
                 let message = format!(
                     "Work on {}: {}",
-                    self.job.task.id,
-                    text::headline(&self.job.task.contract.title)
+                    self.request.task.id,
+                    text::headline(&self.request.task.contract.title)
                 );
                 let objects = context.machine.scratch.objects();
                 let message = context.machine.masker.text(&message);

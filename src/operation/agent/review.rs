@@ -4,22 +4,22 @@ use std::fs;
 
 use crate::agent::{PromptInputs, Requirement};
 use crate::backlog;
-use crate::model::{Failure, Line, Outcome, Purpose, Result, ReviewJob};
+use crate::model::{Failure, Line, Purpose, Result, Review, ReviewRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, History, Workspace};
 
 impl OperationContext<'_> {
-    pub fn review(&mut self, request: &ReviewJob) -> StepResult<Outcome> {
+    pub fn review(&mut self, request: &ReviewRequest) -> StepResult<Review> {
         let tree = self.tree_of(&request.line.tip)?;
         let workspace = self.workspace(Pool::Throwaway, &request.line.tip, &tree, Caching::Never)?;
         self.with_cleanup(&workspace, |context| context.review_in(&workspace, request))
     }
 
-    fn review_in(&mut self, workspace: &Workspace, request: &ReviewJob) -> StepResult<Outcome> {
+    fn review_in(&mut self, workspace: &Workspace, request: &ReviewRequest) -> StepResult<Review> {
         let inputs = PromptInputs {
-            failed_setup: self.set_up_for_agent(workspace, &request.toolchain)?,
+            failed_setup: self.set_up_for_agent(workspace, &request.command_set)?,
             ..PromptInputs::default()
         };
         let text = backlog::render(&request.backlog.purpose, &request.backlog.tasks);
@@ -27,9 +27,7 @@ impl OperationContext<'_> {
         let before = fs::read(&task_file).ok();
 
         let requirements = self.requirements(&request.line, &request.backlog.purpose)?;
-        let prompt = self.build_prompt(|prompts| {
-            prompts.review(self.label.kind, request, &text, &requirements, &inputs)
-        })?;
+        let prompt = self.build_prompt(|prompts| prompts.review(request, &text, &requirements, &inputs))?;
         let review = self.call_agent(workspace, &prompt, |_| {})?;
         if task_file.is_file().then(|| fs::read(&task_file).ok()).flatten() != before {
             return Err(Failure::InvalidReply {
@@ -37,7 +35,7 @@ impl OperationContext<'_> {
             }
             .into());
         }
-        Ok(Outcome::Reviewed(review))
+        Ok(review)
     }
 
     fn requirements(&self, line: &Line, purpose: &Purpose) -> Result<Vec<Requirement>> {

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::model::{Brief, Context, Result};
+use crate::model::{BacklogSummary, Context, Result};
 use crate::operation::context::OperationContext;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
@@ -11,8 +11,12 @@ use crate::workspace::Workspace;
 impl OperationContext<'_> {
     /// Writes the current backlog. The workspace has an outdated task file or none, which would mislead an
     /// agent.
-    pub fn write_task_file(&self, workspace: &Workspace, backlog: Option<&Brief>) -> Result<PathBuf> {
-        let text = backlog.map(|Brief { purpose, tasks }| {
+    pub fn write_task_file(
+        &self,
+        workspace: &Workspace,
+        backlog: Option<&BacklogSummary>,
+    ) -> Result<PathBuf> {
+        let text = backlog.map(|BacklogSummary { purpose, tasks }| {
             if self.task_file.is_checklist() {
                 purpose.document.clone()
             } else {

@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use walkdir::WalkDir;
 
 use crate::agent::OutputSummary;
-use crate::model::{Failure, Outcome};
+use crate::model::{Failure, NoResult};
+use crate::operation::early_exit::EarlyExit;
 
 pub struct TimeLimits<'a> {
     workspace: &'a Path,
@@ -38,20 +39,20 @@ impl<'a> TimeLimits<'a> {
         self.is_retrying = summary.is_retrying.unwrap_or(self.is_retrying);
     }
 
-    /// The outcome, if a limit has been passed. The files are scanned only once the output has been idle for
+    /// How the operation ends, if a limit has been passed. The files are scanned only once the output has been idle for
     /// too long.
-    pub fn exceeded(&mut self) -> Option<Outcome> {
+    pub fn exceeded(&mut self) -> Option<EarlyExit> {
         if self.timeout.is_some_and(|limit| self.started.elapsed() > limit) {
             return Some(if self.is_retrying {
-                Outcome::Transient("it was still retrying its request at its timeout".into())
+                NoResult::Transient("it was still retrying its request at its timeout".into()).into()
             } else {
-                Outcome::Failed(Failure::OutOfTime)
+                Failure::OutOfTime.into()
             });
         }
         let limit = self.idle_timeout.filter(|limit| self.last_progress.elapsed() > *limit)?;
         match time_since_last_change(self.workspace).filter(|time| *time < limit) {
             Some(time) => self.last_progress = Instant::now().checked_sub(time)?,
-            None => return Some(Outcome::Failed(Failure::Idle { retrying: self.is_retrying })),
+            None => return Some(Failure::Idle { retrying: self.is_retrying }.into()),
         }
         None
     }

@@ -10,11 +10,11 @@ use serde_json::Value;
 
 use crate::backlog::task_json;
 use crate::model::{
-    ASSESS_LOG, AssessJob, AssessOutcome, Assessment, CommandResult, CommitId, Context, Failure, Outcome,
-    Result, Status, TaskSpec,
+    ASSESS_LOG, AssessOutcome, AssessRequest, Assessment, CommandResult, CommitId, Context, Failure,
+    NoResult, Result, Status, TaskSpec,
 };
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
+use crate::operation::early_exit::{StepResult, cause_of};
 use crate::operation::evidence;
 use crate::operation::evidence::check_log;
 use crate::operation::exec::bash::OnError;
@@ -57,11 +57,11 @@ impl OperationContext<'_> {
     pub fn assess(
         &self,
         workspace: &Workspace,
-        request: &AssessJob,
+        request: &AssessRequest,
         candidate: &CommitId,
         checks: &[CommandResult],
     ) -> StepResult<Option<Assessment>> {
-        let Some(command) = &self.machine.settings.assess else { return Ok(None) };
+        let Some(command) = &self.terms.assess else { return Ok(None) };
         self.activity("assessing", Some(ASSESS_LOG));
         let (input, report) =
             (self.directory.join("assess-evidence.json"), self.artifact_dir().join(REPORT_FILE));
@@ -82,8 +82,8 @@ impl OperationContext<'_> {
             Ok(ending) => {
                 self.describe_failure(ending, "assess_timeout", ASSESS_LOG).map(|how| format!("it {how}"))
             }
-            Err(_) if self.is_cancelled() => return Err(Outcome::Interrupted.into()),
-            Err(ended) => Some(ended.cause().to_owned()),
+            Err(_) if self.is_cancelled() => return Err(NoResult::Interrupted.into()),
+            Err(reason) => Some(cause_of(&reason).to_owned()),
         };
         let paths = self.changed_files(workspace)?;
         if !paths.is_empty() {
@@ -102,7 +102,7 @@ impl OperationContext<'_> {
     fn write_judge_input(
         &self,
         path: &Path,
-        request: &AssessJob,
+        request: &AssessRequest,
         candidate: &CommitId,
         checks: &[CommandResult],
     ) -> Result<()> {

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use walkdir::WalkDir;
 
-use crate::model::{CheckJob, CommandFailure, CommandSource, Context, Ending, Failure, Problem, text};
+use crate::model::{CheckRequest, CommandFailure, CommandSource, Context, Ending, Failure, Problem, text};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::operation::exec::commands::FinishedCommand;
@@ -19,12 +19,12 @@ pub const FAILURES: &str = "last-failures";
 
 impl OperationContext<'_> {
     /// Returns the names of the hidden checks, if all of them pass.
-    pub fn run_hidden_checks(&mut self, request: &CheckJob, caching: Caching) -> StepResult<Vec<String>> {
+    pub fn run_hidden_checks(&mut self, request: &CheckRequest, caching: Caching) -> StepResult<Vec<String>> {
         let checks = request.checks.iter().filter(|check| check.source == CommandSource::Hidden);
         let names: Vec<_> = checks.map(|check| check.command.clone()).collect();
-        let Some(folder) = self.machine.settings.hidden_checks.as_deref() else { return Ok(Vec::new()) };
+        let Some(folder) = self.terms.hidden_checks.clone() else { return Ok(Vec::new()) };
         self.is_hidden = true;
-        let result = names.iter().try_for_each(|name| self.run_hidden(folder, name, request, caching));
+        let result = names.iter().try_for_each(|name| self.run_hidden(&folder, name, request, caching));
         // A visible check may run again in this folder, and a worker reads what it prints.
         let logs = self.evidence_dir();
         self.is_hidden = false;
@@ -36,7 +36,7 @@ impl OperationContext<'_> {
         &mut self,
         folder: &Path,
         name: &str,
-        request: &CheckJob,
+        request: &CheckRequest,
         caching: Caching,
     ) -> StepResult<()> {
         let unreadable = |error: io::Error| {
@@ -50,8 +50,9 @@ impl OperationContext<'_> {
             self.workspace(Pool::Hidden, &request.commit, &self.tree_of(&request.commit)?, caching)?;
         let (files, project) = (folder.join(FILES), self.project_in(&workspace));
         let ran = self.with_cleanup(&workspace, |context| {
-            if let Some(setup) =
-                context.run_setup(&workspace, &request.toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS)
+            if let Some(setup) = context
+                .run_setup(&workspace, &request.command_set)?
+                .filter(|ran| ran.ending != Ending::SUCCESS)
             {
                 return Ok(setup);
             }

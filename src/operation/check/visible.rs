@@ -4,8 +4,8 @@ use std::fs;
 
 use super::test_count::ran_tests;
 use crate::model::{
-    CheckJob, CommandFailure, CommandResult, CommandSource, Context, Ending, Failure, OperationKind, Outcome,
-    Pass, Problem, Result, Toolchain,
+    CheckRequest, CommandFailure, CommandResult, CommandSet, CommandSource, Context, Ending, Failure,
+    OperationKind, Pass, Problem, Result,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
@@ -22,24 +22,23 @@ struct PassedChecks {
 }
 
 impl OperationContext<'_> {
-    pub fn check(&mut self, request: &CheckJob) -> StepResult<Outcome> {
+    pub fn check(&mut self, request: &CheckRequest) -> StepResult<Pass> {
         let is_probe = self.label.kind == OperationKind::Probe;
         self.is_batch = request.is_batch;
         let first = self.try_checks(request, request.cold);
-        let Some(failed) = command_failure(&first) else { return first.map(Outcome::Passed) };
-        require_users_program(failed, &request.toolchain)?;
+        let Some(failed) = command_failure(&first) else { return first };
+        require_users_program(failed, &request.command_set)?;
         // A probe tests whether the machine works, so it tries again without caches before it says no.
-        let may_differ = self.machine.settings.recheck
-            || (is_probe && !request.cold && !request.toolchain.commands.cache.is_empty());
+        let may_differ = self.terms.recheck
+            || (is_probe && !request.cold && !request.command_set.commands.cache.is_empty());
         if !may_differ
             || matches!(failed.ending, Ending::TimedOut | Ending::RanNoTests)
             || !failed.changed.is_empty()
         {
-            return first.map(Outcome::Passed);
+            return first;
         }
         self.set_logs_aside()?;
-        self.try_checks(request, request.cold || is_probe)
-            .map(|pass| Outcome::Passed(Pass { flaky: true, ..pass }))
+        self.try_checks(request, request.cold || is_probe).map(|pass| Pass { flaky: true, ..pass })
     }
 
     fn set_logs_aside(&self) -> Result<()> {
@@ -53,9 +52,9 @@ impl OperationContext<'_> {
         Ok(())
     }
 
-    fn try_checks(&mut self, request: &CheckJob, cold: bool) -> StepResult<Pass> {
+    fn try_checks(&mut self, request: &CheckRequest, cold: bool) -> StepResult<Pass> {
         let caching =
-            if cold { Caching::Rebuild(&request.toolchain) } else { Caching::Reuse(&request.toolchain) };
+            if cold { Caching::Rebuild(&request.command_set) } else { Caching::Reuse(&request.command_set) };
         let tree = self.tree_of(&request.commit)?;
         let mut workspace = self.workspace(Pool::Check, &request.commit, &tree, caching)?;
         let mut progress = PassedChecks::default();
@@ -66,7 +65,7 @@ impl OperationContext<'_> {
                 break pass;
             }
             self.activity("preparing a workspace", None);
-            workspace.renew(&request.commit, &tree, Caching::Reuse(&request.toolchain))?;
+            workspace.renew(&request.commit, &tree, Caching::Reuse(&request.command_set))?;
         };
         let hidden_checks = self.run_hidden_checks(request, caching)?;
         let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());
@@ -78,19 +77,19 @@ impl OperationContext<'_> {
     fn run_checks(
         &self,
         workspace: &Workspace,
-        request: &CheckJob,
+        request: &CheckRequest,
         progress: &mut PassedChecks,
     ) -> StepResult<Option<Pass>> {
         let PassedChecks { checks, has_run_tests } = progress;
         let setup = self
-            .run_setup(workspace, &request.toolchain)?
+            .run_setup(workspace, &request.command_set)?
             .map(|ran| self.require_clean_pass(workspace, ran))
             .transpose()?;
         let visible: Vec<_> =
             request.checks.iter().filter(|check| check.source != CommandSource::Hidden).collect();
         let first = checks.len();
         let prepared = (visible.len() > first + 1)
-            .then(|| workspace.inventory(&request.toolchain.commands.cache))
+            .then(|| workspace.inventory(&request.command_set.commands.cache))
             .flatten();
         for (index, check) in visible.iter().enumerate().skip(first) {
             if index > first && !prepared.as_ref().is_some_and(|prepared| workspace.restore(prepared)) {
@@ -99,7 +98,7 @@ impl OperationContext<'_> {
             let log = check_log(index);
             self.activity(format!("running check {} of {}", index + 1, visible.len()), Some(&log));
             let mut ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
-            if request.toolchain.must_run_tests && ran.ending == Ending::SUCCESS {
+            if request.command_set.must_run_tests && ran.ending == Ending::SUCCESS {
                 let verdict = ran_tests(&String::from_utf8_lossy(&read_masked(
                     &self.evidence_dir().join(&log),
                     &self.machine.masker,
@@ -139,20 +138,20 @@ impl OperationContext<'_> {
 }
 
 fn command_failure(result: &StepResult<Pass>) -> Option<&CommandFailure> {
-    let EarlyExit(outcome) = result.as_ref().err()?;
-    if let Outcome::Failed(Failure::Command(failed)) = outcome.as_ref() { Some(failed) } else { None }
+    let Err(EarlyExit::Failed(failure)) = result else { return None };
+    if let Failure::Command(failed) = failure.as_ref() { Some(failed) } else { None }
 }
 
 /// Stops the run if a command of the user's names a program that is not installed. That is not done for a
 /// planner's command, which a diagnosis can correct, nor for one that has passed before, which may work
 /// again later.
-fn require_users_program(failed: &CommandFailure, toolchain: &Toolchain) -> Result<()> {
+fn require_users_program(failed: &CommandFailure, command_set: &CommandSet) -> Result<()> {
     let is_users = match failed.source {
-        CommandSource::Setup => toolchain.user_setup,
-        CommandSource::Project => toolchain.user_verify,
+        CommandSource::Setup => command_set.user_setup,
+        CommandSource::Project => command_set.user_verify,
         CommandSource::Task(_) | CommandSource::Hidden => false,
     };
-    missing_program(failed).filter(|_| is_users && !toolchain.proven).map_or(Ok(()), |program| {
+    missing_program(failed).filter(|_| is_users && !command_set.proven).map_or(Ok(()), |program| {
         Err(Problem::new(
             format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
             "Install it or correct the command, and start Looper again.",

@@ -6,9 +6,8 @@ use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
-use crate::model::{Context, Ending, Problem, Result};
+use crate::model::{Context, Ending, NoResult, Problem, Result};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
 use crate::process::{EnvironmentFilter, Launch, remove_tree};
 use crate::workspace::Workspace;
 
@@ -77,15 +76,14 @@ impl OperationContext<'_> {
         script: &str,
         limit: Option<Duration>,
         on_error: OnError,
-    ) -> StepResult<Ending> {
-        let settings = &self.machine.settings;
+    ) -> Result<Ending, NoResult> {
         let filter = if name == "assess" {
-            EnvironmentFilter::for_agents(settings)?
+            EnvironmentFilter::for_agents(&self.terms)?
         } else {
-            EnvironmentFilter::for_commands(settings)?
+            EnvironmentFilter::for_commands(&self.terms)?
         };
         filter.apply(&mut launch);
-        self.wrap_in_bash(&mut launch, script, &filter, settings.login_shell, on_error)?;
+        self.wrap_in_bash(&mut launch, script, &filter, self.terms.login_shell, on_error)?;
         let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
         if !self.directory.join(STARTED_FILE).exists() && ending != Ending::TimedOut {
             self.require_sandbox_started(&launch, ending)?;

@@ -5,9 +5,8 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::model::{Ending, Label, Outcome, Problem, Result, Signal};
+use crate::model::{Ending, Label, NoResult, Problem, Result, Signal};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::machine::Machine;
 use crate::process::{
@@ -38,8 +37,8 @@ impl OperationContext<'_> {
         if !self.is_batch {
             name_owner(&mut launch, self.label);
         }
-        if let Some((occurrence, _)) = &self.occurrence {
-            launch.set("LOOPER_SCHEDULE", without_nul(&occurrence.name));
+        if let Some((scheduled, _)) = &self.scheduled {
+            launch.set("LOOPER_SCHEDULE", without_nul(&scheduled.name));
             launch.set("LOOPER_ITEMS_FILE", self.items_file());
         }
         launch
@@ -48,8 +47,9 @@ impl OperationContext<'_> {
     /// A launch that may run code of an agent's, and so goes into the sandbox if there is one.
     pub fn launch_in(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
         let launch = self.launch(&self.project_in(workspace), role, log);
-        let Machine { settings, runtime, scratch, is_node, .. } = self.machine;
-        let confinement = self.sandbox.as_ref().map(|sandbox| {
+        let Machine { settings, runtime, scratch, is_node, controllers_folders, .. } = self.machine;
+        let terms = &self.terms;
+        let confinement = terms.sandbox.then(|| {
             let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
             let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
             let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
@@ -62,20 +62,21 @@ impl OperationContext<'_> {
             };
             let needed = [programs, users, Vec::from_iter(std::env::home_dir())].concat();
             // Other checkouts' workspaces are in `base_dir` too, but the user may have chosen a folder that holds more.
-            let holds_more =
-                |folder: &Path| needed.iter().chain(&sandbox.writable).any(|path| path.starts_with(folder));
-            let others = [&settings.base_dir]
+            let holds_more = |folder: &Path| {
+                needed.iter().chain(&terms.sandbox_writable).any(|path| path.starts_with(folder))
+            };
+            let others = [&settings.runtime_parent]
                 .into_iter()
-                .chain(&settings.controllers_folders)
+                .chain(controllers_folders)
                 .filter(|folder| !holds_more(folder));
-            let hidden = others.chain([&runtime.path]).chain(&settings.hidden_checks).cloned().collect();
+            let hidden = others.chain([&runtime.path]).chain(&terms.hidden_checks).cloned().collect();
             Confinement {
                 needed: texts(needed),
-                shared: texts(sandbox.writable.clone()),
+                shared: texts(terms.sandbox_writable.clone()),
                 hidden: texts(hidden),
                 readable: texts([self.directory.clone()].into_iter().chain(cache).collect()),
                 writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
-                offline: role == "check" && !sandbox.check_network,
+                offline: role == "check" && !terms.check_network,
             }
         });
         Launch { confinement, ..launch }
@@ -105,7 +106,7 @@ impl OperationContext<'_> {
         lock: &File,
         launch: &Launch,
         if_missing: &str,
-    ) -> StepResult<Ending> {
+    ) -> Result<Ending, NoResult> {
         let (started, mut timed_out) = (Instant::now(), false);
         let ending = self.supervise(lock, launch, || {
             timed_out = limit.is_some_and(|limit| started.elapsed() > limit);
@@ -114,7 +115,7 @@ impl OperationContext<'_> {
         let ending = ending.map_err(|failure| not_launched(launch, &failure, if_missing))?;
         // A command that was told to stop may well exit with 0.
         if self.is_cancelled() {
-            return Err(Outcome::Interrupted.into());
+            return Err(NoResult::Interrupted);
         }
         Ok(if timed_out { Ending::TimedOut } else { ending })
     }
@@ -137,9 +138,9 @@ impl OperationContext<'_> {
         lock: &File,
         launch: &Launch,
         mut should_stop: impl FnMut() -> bool,
-    ) -> StepResult<Result<Ending, LaunchFailure>> {
+    ) -> Result<Result<Ending, LaunchFailure>, NoResult> {
         if self.is_cancelled() {
-            return Err(Outcome::Interrupted.into());
+            return Err(NoResult::Interrupted);
         }
         let mut child = Supervised::start(&self.machine.guardian, launch, lock)?;
         (self.signal)(Signal::Process(Some(child.guardian))).log_error("report a child");

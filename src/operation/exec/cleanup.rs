@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use super::child::name_owner;
-use crate::model::{CleanupJob, Context, OperationKind, Outcome, ResourceStatus, Resources, Result};
+use crate::model::{CleanupRequest, Context, NoResult, OperationKind, ResourceStatus, Resources, Result};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::{EarlyExit, StepResult};
+use crate::operation::early_exit::{EarlyExit, StepResult, cause_of};
 use crate::operation::exec::bash::OnError;
 use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
@@ -34,8 +34,8 @@ impl OperationContext<'_> {
     /// after a crash.
     pub fn open_cleanup_script(&self) -> Result<PathBuf> {
         let resources = self.own_resources(ResourceStatus::Active);
-        self.machine.ledger.write(&resources)?;
-        Ok(self.machine.ledger.script(&resources.prefix))
+        self.machine.cleanup_scripts.write(&resources)?;
+        Ok(self.machine.cleanup_scripts.script(&resources.prefix))
     }
 
     /// Runs `act`, and then the cleanup script whatever the result. An interrupted worker keeps its
@@ -47,11 +47,12 @@ impl OperationContext<'_> {
     ) -> StepResult<T> {
         let result = act(self);
         let resources = self.own_resources(ResourceStatus::Kept);
-        if !self.machine.ledger.has_script(&resources.prefix) {
-            self.machine.ledger.remove(&resources.prefix);
+        if !self.machine.cleanup_scripts.has_script(&resources.prefix) {
+            self.machine.cleanup_scripts.remove(&resources.prefix);
             return result;
         }
-        let is_interrupted = matches!(&result, Err(EarlyExit(outcome)) if **outcome == Outcome::Interrupted);
+        let is_interrupted =
+            matches!(&result, Err(EarlyExit::NoResult(reason)) if **reason == NoResult::Interrupted);
         // On a node, the work may go on somewhere else.
         if is_interrupted && self.label.kind == OperationKind::Work && !self.machine.is_node {
             self.record_resources(resources);
@@ -64,9 +65,9 @@ impl OperationContext<'_> {
         result
     }
 
-    pub fn clean_up_leftover(&mut self, request: &CleanupJob) -> StepResult<Outcome> {
-        let Some(resources) = self.machine.ledger.read(&request.prefix) else {
-            return Ok(Outcome::Attended(None));
+    pub fn clean_up_leftover(&mut self, request: &CleanupRequest) -> Result<(), NoResult> {
+        let Some(resources) = self.machine.cleanup_scripts.read(&request.prefix) else {
+            return Ok(());
         };
         let run = || {
             let workspace = self.workspace(
@@ -80,10 +81,10 @@ impl OperationContext<'_> {
         let ended = run();
         self.machine.runtime.clear_operation(&resources.owner.id);
         if ended.is_err() && self.is_cancelled() {
-            return Ok(Outcome::Interrupted);
+            return Err(NoResult::Interrupted);
         }
         self.conclude_cleanup(resources, ended);
-        Ok(Outcome::Attended(None))
+        Ok(())
     }
 
     /// The script sees the variables that its setup saw. Returns what went wrong with it.
@@ -91,7 +92,7 @@ impl OperationContext<'_> {
         &self,
         workspace: &Workspace,
         Resources { owner, prefix, .. }: &Resources,
-    ) -> StepResult<Option<String>> {
+    ) -> Result<Option<String>, NoResult> {
         self.activity("cleaning up", Some(CLEANUP_LOG));
         let artifacts = if owner.id == self.label.id {
             self.artifact_dir()
@@ -104,7 +105,7 @@ impl OperationContext<'_> {
         launch.set(MARKER_VARIABLE, prefix.as_ref());
         launch.allow(&artifacts);
         launch.set("LOOPER_ARTIFACT_DIR", artifacts);
-        launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.ledger.script(prefix));
+        launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.cleanup_scripts.script(prefix));
         let ending = self.run_script(
             workspace,
             launch,
@@ -119,9 +120,9 @@ impl OperationContext<'_> {
             .map(|how| if self.is_hidden { "failed after a hidden check".into() } else { how }))
     }
 
-    fn conclude_cleanup(&mut self, resources: Resources, ended: StepResult<Option<String>>) {
-        let error = ended.unwrap_or_else(|ended| {
-            Some(format!("could not run: {}", self.machine.masker.text(ended.cause())))
+    fn conclude_cleanup(&mut self, resources: Resources, ended: Result<Option<String>, NoResult>) {
+        let error = ended.unwrap_or_else(|reason| {
+            Some(format!("could not run: {}", self.machine.masker.text(cause_of(&reason))))
         });
         let status = if error.is_some() { ResourceStatus::Failed } else { ResourceStatus::Cleaned };
         self.record_resources(Resources { status, error, ..resources });
@@ -130,9 +131,9 @@ impl OperationContext<'_> {
     /// If this cannot be written, the record still says "active", and the next start cleans up.
     fn record_resources(&mut self, resources: Resources) {
         if resources.status == ResourceStatus::Cleaned {
-            self.machine.ledger.remove(&resources.prefix);
+            self.machine.cleanup_scripts.remove(&resources.prefix);
         } else {
-            self.machine.ledger.write(&resources).log_error("record resources");
+            self.machine.cleanup_scripts.write(&resources).log_error("record resources");
         }
         let record = serde_json::to_vec_pretty(&resources).unwrap_or_default();
         // Never through a link that a child left there.

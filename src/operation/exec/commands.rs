@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use crate::model::{CommandFailure, CommandResult, CommandSource, Ending, Outcome, Toolchain};
+use crate::model::{CommandFailure, CommandResult, CommandSet, CommandSource, Ending, NoResult};
 use crate::operation::context::{OperationContext, seconds_since};
 use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
@@ -24,9 +24,9 @@ impl OperationContext<'_> {
     pub fn run_setup(
         &self,
         workspace: &Workspace,
-        toolchain: &Toolchain,
+        command_set: &CommandSet,
     ) -> StepResult<Option<FinishedCommand>> {
-        let Some(setup) = &toolchain.commands.setup else { return Ok(None) };
+        let Some(setup) = &command_set.commands.setup else { return Ok(None) };
         self.activity("running setup", Some(SETUP_LOG));
         self.run_command(workspace, CommandSource::Setup, setup, SETUP_LOG).map(Some)
     }
@@ -53,14 +53,8 @@ impl OperationContext<'_> {
         }
         let (name, started) = (log.trim_end_matches(".log"), Instant::now());
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
-        let ending = self.run_script(
-            workspace,
-            launch,
-            name,
-            command,
-            self.machine.settings.check_timeout,
-            OnError::Stop,
-        )?;
+        let ending =
+            self.run_script(workspace, launch, name, command, self.terms.check_timeout, OnError::Stop)?;
         let command = self.machine.masker.text(command);
         Ok(FinishedCommand { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
     }
@@ -88,11 +82,11 @@ impl OperationContext<'_> {
     pub fn set_up_for_agent(
         &self,
         workspace: &Workspace,
-        toolchain: &Toolchain,
+        command_set: &CommandSet,
     ) -> StepResult<Option<(CommandFailure, Vec<u8>)>> {
-        let failed = self.run_setup(workspace, toolchain)?.filter(|ran| ran.ending != Ending::SUCCESS);
+        let failed = self.run_setup(workspace, command_set)?.filter(|ran| ran.ending != Ending::SUCCESS);
         match failed.map(|ran| self.failure_of(workspace, ran, Vec::new())) {
-            Some(failure) if toolchain.proven => Err(Outcome::SetupFailed(failure).into()),
+            Some(failure) if command_set.proven => Err(NoResult::SetupFailed(failure.into()).into()),
             Some(failure) => Ok(Some((
                 failure,
                 evidence::read_masked(&self.evidence_dir().join(SETUP_LOG), &self.machine.masker),

@@ -3,18 +3,17 @@
 use std::fs::File;
 
 use super::child::without_nul;
-use crate::model::{Context, Notification, Outcome};
+use crate::model::{Context, NoResult, Notification, Result};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
 use crate::process::{Launch, LogError, remove_tree};
 
 const HOOK_LOG: &str = "hook.log";
 const SUMMARY_FILE: &str = "summary.json";
 
 impl OperationContext<'_> {
-    pub fn call_hook(&self, notification: &Notification) -> StepResult<Outcome> {
+    pub fn call_hook(&self, notification: &Notification) -> Result<Result<(), String>, NoResult> {
         let (settings, folder) = (&self.machine.settings, self.evidence_dir());
-        let Some(hook) = &settings.hook else { return Ok(Outcome::Attended(None)) };
+        let Some(hook) = &settings.hook else { return Ok(Ok(())) };
         let mut summary = serde_json::to_value(notification).cannot("encode the hook's summary")?;
         self.machine.masker.json(&mut summary);
         self.write_evidence(SUMMARY_FILE, format!("{summary:#}\n").as_bytes())?;
@@ -39,6 +38,6 @@ impl OperationContext<'_> {
             // Evidence is stored only for a hook that failed.
             remove_tree(&folder).log_error("remove a hook's evidence");
         }
-        Ok(Outcome::Attended(error))
+        Ok(error.map_or(Ok(()), Err))
     }
 }

@@ -1,8 +1,9 @@
-//! The two operations on the user's working directory. Neither can be cancelled; both are short.
+//! The operations on the user's working directory. They are short, and cannot be cancelled.
 
-use crate::model::{ObserveJob, Outcome, PublishJob};
+use crate::model::{
+    Attention, Observation, ObserveRequest, OpenRequest, PublishRequest, PublishResult, Result,
+};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
 use crate::workspace::{Observed, Published, UserCheckout};
 
 impl OperationContext<'_> {
@@ -10,37 +11,39 @@ impl OperationContext<'_> {
         UserCheckout::new(&self.machine.scratch, self.machine.runtime.checkout_index(), self.task_file)
     }
 
-    pub fn observe(&self, request: &ObserveJob) -> StepResult<Outcome> {
-        let user = self.user_checkout();
-        let observed = match request {
-            ObserveJob::OpenBranch { previous } => return self.open_branch(previous.as_ref()),
-            ObserveJob::Open { previous } => user.open_line(previous.as_ref())?,
-            ObserveJob::Follow { line, branch, checkout, obstructed, resolution } => user.follow_line(
-                line,
-                branch.as_deref(),
-                checkout.as_ref(),
-                obstructed.as_ref(),
-                *resolution,
-            )?,
-        };
-        Ok(match observed {
-            Observed::Current { observation, known } => {
-                self.keep(&observation.line.tip, known)?;
-                Outcome::Observed(*observation)
-            }
-            Observed::Held(attention) => Outcome::Held(attention),
-        })
+    pub fn open(&self, request: &OpenRequest) -> Result<Result<Observation, Attention>> {
+        self.keep_observed(self.user_checkout().open_line(request.previous.as_ref())?)
     }
 
-    pub fn publish(&self, request: &PublishJob) -> StepResult<Outcome> {
+    pub fn observe(&self, request: &ObserveRequest) -> Result<Result<Observation, Attention>> {
+        let ObserveRequest { line, branch, checkout, obstructed, resolution } = request;
+        self.keep_observed(self.user_checkout().follow_line(
+            line,
+            branch.as_deref(),
+            checkout.as_ref(),
+            obstructed.as_ref(),
+            *resolution,
+        )?)
+    }
+
+    fn keep_observed(&self, observed: Observed) -> Result<Result<Observation, Attention>> {
+        match observed {
+            Observed::Current { observation, known } => {
+                self.keep(&observation.line.tip, known).map(|()| Ok(*observation))
+            }
+            Observed::Held(attention) => Ok(Err(attention)),
+        }
+    }
+
+    pub fn publish(&self, request: &PublishRequest) -> Result<PublishResult> {
         Ok(match self.user_checkout().publish(request, &self.directory)? {
-            Published::Whole => Outcome::Published(request.to.clone()),
+            Published::Whole => PublishResult::Written(request.to.clone()),
             Published::Except(commit) => {
                 self.keep(&commit, vec![request.from.tip.clone(), request.to.clone()])?;
-                Outcome::Published(commit)
+                PublishResult::Written(commit)
             }
-            Published::Outdated => Outcome::Outdated,
-            Published::Held(attention) => Outcome::Held(attention),
+            Published::Outdated => PublishResult::Outdated,
+            Published::Held(attention) => PublishResult::Held(attention),
         })
     }
 }

@@ -10,15 +10,14 @@ use regex::bytes::Regex;
 use crate::git::Objects;
 use crate::model::text::constant_regex;
 use crate::model::{
-    Approval, Candidate, Context, Failure, Guard, Line, MergeJob, Outcome, Result, SETTINGS_FILE, TreeId,
-    text,
+    Approval, Candidate, Context, Failure, Guard, Line, MergeRequest, Result, SETTINGS_FILE, TreeId, text,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::workspace::{History, INCLUDE_FILE, suspect};
 
 impl OperationContext<'_> {
-    pub fn merge(&self, request: &MergeJob) -> StepResult<Outcome> {
+    pub fn merge(&self, request: &MergeRequest) -> StepResult<Candidate> {
         let objects = self.machine.scratch.objects();
         let (base, onto) = (objects.tree_of(&request.code.base)?, objects.tree_of(&request.onto)?);
         let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&request.code.head)?)?;
@@ -54,10 +53,10 @@ impl OperationContext<'_> {
             Timestamp::now(),
         )?;
         self.keep(&commit, vec![request.onto.clone(), request.code.head.clone()])?;
-        Ok(Outcome::Merged(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval }))
+        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval })
     }
 
-    fn commit_message(&self, request: &MergeJob) -> String {
+    fn commit_message(&self, request: &MergeRequest) -> String {
         let mut message =
             text::one_line(&request.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
         // Indented, so that nothing an agent wrote can pass for a trailer.

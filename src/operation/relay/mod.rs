@@ -14,9 +14,9 @@ use self::upload::Upload;
 use self::verification::RemoteOperation;
 use super::agent::recorder::WorkRecorder;
 use super::context::OperationContext;
-use super::early_exit::{EarlyExit, StepResult};
 use crate::model::{
-    Context, Job, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal, WorkReply, text,
+    CommandSource, Context, NoResult, Node, Operation, OperationRequest, Outcome, Problem, ProjectPath,
+    Result, Runner, Signal, WorkReply, text,
 };
 use crate::process::LogError;
 use crate::runner::{Attachment, Connection, ConnectionError, FromNode, Opening, ToNode};
@@ -27,7 +27,7 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_NAME: usize = 100;
 
 impl OperationContext<'_> {
-    pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> StepResult<Outcome> {
+    pub fn relay(&mut self, runner: &Runner, operation: &Operation) -> Outcome {
         let upload = Upload::gather(self, operation)?;
         self.wait_before_retry(operation.delay)?;
         self.activity("queued", None);
@@ -39,12 +39,16 @@ impl OperationContext<'_> {
             shallow_boundary: repository.shallow_boundary(),
             project: repository.root.file_name().unwrap_or_default().to_string_lossy().into_owned(),
             object_format: repository.object_format(),
-            directory: self.machine.settings.runner_terms.directory.clone(),
-            timeout: self.machine.settings.runner_terms.timeout,
+            directory: self.machine.settings.runner_dir.clone(),
+            timeout: self.machine.settings.runner_timeout,
         };
         let launcher = (self.machine.guardian.as_path(), launch, self.directory.as_path());
-        let connection =
-            Connection::open((runner, &self.machine.settings), launcher, &opening, || self.is_cancelled());
+        let connection = Connection::open(
+            (runner, &self.machine.settings, self.terms.login_shell),
+            launcher,
+            &opening,
+            || self.is_cancelled(),
+        );
         // Time in the queue is not the operation's.
         self.started = Instant::now();
         let ended = connection.and_then(|mut connection| {
@@ -52,10 +56,10 @@ impl OperationContext<'_> {
             connection.close();
             Ok(outcome)
         });
-        ended.map_err(|error| self.exit_for(error, runner))
+        ended.unwrap_or_else(|error| Err(self.reason_for(error, runner)))
     }
 
-    fn wait_before_retry(&self, delay: Duration) -> StepResult<()> {
+    fn wait_before_retry(&self, delay: Duration) -> Result<(), NoResult> {
         let started = Instant::now();
         while started.elapsed() < delay && !self.is_cancelled() {
             self.activity(
@@ -64,10 +68,10 @@ impl OperationContext<'_> {
             );
             std::thread::sleep(Duration::from_millis(250));
         }
-        if self.is_cancelled() { Err(Outcome::Interrupted.into()) } else { Ok(()) }
+        if self.is_cancelled() { Err(NoResult::Interrupted) } else { Ok(()) }
     }
 
-    fn exit_for(&mut self, error: ConnectionError, runner: &Runner) -> EarlyExit {
+    fn reason_for(&mut self, error: ConnectionError, runner: &Runner) -> NoResult {
         // What the agent had reported by then is paid for.
         if self.usage.calls == 0 {
             self.read_interrupted_call::<WorkReply>();
@@ -76,8 +80,8 @@ impl OperationContext<'_> {
             self.machine.proven_runners.lock().unwrap_or_else(PoisonError::into_inner).contains(runner);
         match error {
             ConnectionError::Refused(problem) => problem.into(),
-            ConnectionError::Lost(why) if !self.is_cancelled() => Outcome::Lost { why, is_proven }.into(),
-            ConnectionError::Lost(_) | ConnectionError::GaveUp => Outcome::Interrupted.into(),
+            ConnectionError::Lost(why) if !self.is_cancelled() => NoResult::NodeLost { why, is_proven },
+            ConnectionError::Lost(_) | ConnectionError::GaveUp => NoResult::Interrupted,
         }
     }
 
@@ -102,8 +106,8 @@ impl OperationContext<'_> {
         self.activity("sending the project", None);
         let outbox = connection.outbox.clone();
         let mut sending = Some(std::thread::spawn(move || upload.send(&outbox, has)));
-        let recorder = if let Job::Work(job) = &operation.job {
-            Some(WorkRecorder::new(self, job, None, false)?)
+        let recorder = if let OperationRequest::Work(work) = &operation.request {
+            Some(WorkRecorder::new(self, work, None, false)?)
         } else {
             None
         };
@@ -155,7 +159,7 @@ impl OperationContext<'_> {
             FromNode::Output(log) => store(&self.evidence_dir(), &log, attachment, true)?,
             FromNode::Evidence(path) => store(&self.evidence_dir(), &path, attachment, false)?,
             FromNode::HiddenCheckFailed(name) => {
-                if let Some((folder, path)) = self.hidden_failure_log(&name) {
+                if let Some((folder, path)) = self.hidden_failure_log(remote.operation, &name) {
                     // The log is only for the user, who may have made the folder read-only.
                     store(folder, &path, attachment, false).log_error("store a hidden check's log");
                 }
@@ -179,11 +183,12 @@ impl OperationContext<'_> {
     }
 
     /// Where the log of a failed hidden check goes. A node may write no other file in that folder.
-    fn hidden_failure_log(&self, name: &String) -> Option<(&Path, ProjectPath)> {
-        let settings = &self.machine.settings;
-        let is_known = self.label.kind.is_check() && settings.policy.hidden_checks.contains(name);
+    fn hidden_failure_log(&self, operation: &Operation, name: &str) -> Option<(&Path, ProjectPath)> {
+        let checks = &operation.request.checks()?.checks;
+        let is_known =
+            checks.iter().any(|check| check.source == CommandSource::Hidden && check.command == name);
         let log = ProjectPath::parse(&format!("{}/{name}.log", super::check::hidden::FAILURES));
-        settings.hidden_checks.as_deref().zip(log).filter(|_| is_known)
+        self.terms.hidden_checks.as_deref().zip(log).filter(|_| is_known)
     }
 }
 

@@ -4,15 +4,16 @@
 use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use walkdir::WalkDir;
 
 use crate::git::Scratch;
-use crate::model::{CommitId, Context, Job, Operation, Problem, ProjectPath, Result};
+use crate::model::{CommitId, Context, Operation, Problem, ProjectPath, Result};
 use crate::operation::check::hidden;
 use crate::operation::context::OperationContext;
 use crate::process::LogError;
-use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode};
+use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode, terms_for_node};
 use crate::workspace::included_paths;
 
 pub struct Upload {
@@ -28,7 +29,7 @@ impl Upload {
         let (objects, root) = (scratch.objects(), &scratch.repository.root);
         let mut files = Vec::new();
         if let Some(tree) =
-            operation.job.commits().first().map(|commit| objects.tree_of(commit)).transpose()?
+            operation.request.commits().first().map(|commit| objects.tree_of(commit)).transpose()?
         {
             if let Some(filter) = scratch.filter_in_use(&tree)? {
                 return Err(Problem::new(
@@ -42,8 +43,8 @@ impl Upload {
                 included_paths(&scratch, &tree)?.iter().flat_map(|path| files_at(Area::Checkout, root, path)),
             );
         }
-        if let Some((occurrence, _)) = operation.occurrence.as_deref() {
-            let shown = occurrence.terms.progress_file.iter().chain(&occurrence.terms.include_files);
+        if let Some((scheduled, _)) = operation.scheduled.as_deref() {
+            let shown = scheduled.options.progress_file.iter().chain(&scheduled.options.include_files);
             let is_inside = |path: &&ProjectPath| {
                 root.join(path.as_ref())
                     .canonicalize()
@@ -55,20 +56,21 @@ impl Upload {
                     .flat_map(|path| files_at(Area::Checkout, root, path.as_ref().as_ref())),
             );
         }
-        if let (Some(folder), Job::Check(_) | Job::Probe(_)) = (&settings.hidden_checks, &operation.job) {
+        if let Some(folder) = operation.request.checks().and(operation.terms.hidden_checks.as_ref()) {
             let all = files_at(Area::HiddenChecks, folder, Path::new(""));
             files.extend(all.filter(|(_, name, _)| !Path::new(name.as_ref()).starts_with(hidden::FAILURES)));
         }
         // Evidence may have been pruned.
-        let commits =
-            operation.job.commits().into_iter().filter(|id| objects.commit(id).is_ok()).cloned().collect();
-        let settings = NodeSettings::new(settings, operation.label.agent.as_ref().map(|_| context.agent()));
-        Ok(Self {
-            commits,
-            files,
-            assignment: Assignment { operation: operation.clone(), settings },
-            scratch,
-        })
+        let commits = operation
+            .request
+            .commits()
+            .into_iter()
+            .filter(|id| objects.commit(id).is_ok())
+            .cloned()
+            .collect();
+        let operation = Operation { terms: Arc::new(terms_for_node(&operation.terms)), ..operation.clone() };
+        let settings = NodeSettings::new(settings, &operation.terms);
+        Ok(Self { commits, files, assignment: Assignment { operation, settings }, scratch })
     }
 
     /// A failed write is only traced. The pipe is broken then, and its reader reports why.

@@ -1,7 +1,7 @@
 //! What the controller makes sure of before it passes a node's conclusion on.
 
 use crate::model::{
-    CheckJob, CommandSource, Conclusion, Context, Failure, Job, Node, Operation, Outcome, Pass, Problem,
+    CheckRequest, CommandSource, Conclusion, Context, NoResult, Node, Operation, Outcome, Pass, Problem,
     ResourceStatus, Result,
 };
 use crate::operation::agent::recorder::WorkRecorder;
@@ -24,46 +24,54 @@ impl OperationContext<'_> {
         // The node does not know this machine's secrets.
         let mut masked = serde_json::to_value(conclusion).cannot("encode a conclusion")?;
         self.machine.masker.json(&mut masked);
-        let Conclusion { outcome, code, agent, usage, resources, trail, .. } =
+        let Conclusion { outcome, code, agent, usage, resources, schedule_update, .. } =
             serde_json::from_value(masked).cannot("decode a conclusion")?;
         self.peak_memory.set(usage.peak_memory_bytes);
         // Only a failed cleanup is reported. The node looks after the rest.
         self.resources = resources.filter(|left| left.status == ResourceStatus::Failed);
-        (self.agent, self.usage, self.trail) = (agent, usage, trail);
+        (self.called_agent, self.usage, self.schedule_update) = (agent, usage, schedule_update);
         if let Some((recorder, code)) = remote.recorder.as_mut().zip(code) {
             recorder.adopt(self, code)?;
             self.code = recorder.code();
         }
         let node = &remote.node;
         let from_node = |Problem { cause, remedy }| Problem::new(format!("on {node}, {cause}"), remedy);
-        Ok(match (outcome, &remote.operation.job) {
-            (Outcome::Lost { why, .. }, _) | (Outcome::Stranded(Problem { cause: why, .. }), _) => {
+        let is_check = remote.operation.request.checks().is_some();
+        Ok(match outcome {
+            Err(NoResult::NodeLost { why, .. } | NoResult::Unsaved(Problem { cause: why, .. })) => {
                 return Err(ConnectionError::Lost(why));
             }
-            (Outcome::Interrupted, _) if !self.is_cancelled() => {
+            Err(NoResult::Interrupted) if !self.is_cancelled() => {
                 return Err(ConnectionError::Lost("the node was told to stop".into()));
             }
-            (Outcome::Fault(problem), _) => Outcome::Fault(from_node(problem)),
-            (Outcome::Refused(problem), _) => Outcome::Refused(from_node(problem)),
-            (Outcome::Unusable(problem), _) => Outcome::Unusable(from_node(problem)),
-            (Outcome::Passed(pass), Job::Check(job) | Job::Probe(job)) => {
-                self.require_match(job, &pass).map_err(|problem| unusable_result(node, &problem.cause))?;
-                Outcome::Passed(Pass { ran_on: Some(node.clone()), ..pass })
+            Err(NoResult::Interrupted) => Err(NoResult::Interrupted),
+            Err(NoResult::Fault(problem)) => Err(NoResult::Fault(from_node(problem))),
+            Err(NoResult::Refused(problem)) if !is_check => Err(NoResult::Refused(from_node(problem))),
+            Err(NoResult::Unusable(problem)) if !is_check => Err(NoResult::Unusable(from_node(problem))),
+            Err(reason) if !is_check => Err(reason),
+            Ok(mut result) if result.fits(self.label) => {
+                if let Some((pass, request)) = result.pass_mut().zip(remote.operation.request.checks()) {
+                    self.require_match(request, pass)
+                        .map_err(|problem| unusable_result(node, &problem.cause))?;
+                    pass.ran_on = Some(node.clone());
+                }
+                Ok(result)
             }
-            (outcome, job) if is_outcome_of(&outcome, job) => outcome,
-            _ => return Err(unusable_result(node, "its outcome is not one of this job").into()),
+            // The engine would ignore it, and wait for ever.
+            _ => return Err(unusable_result(node, "its outcome is not one of this operation").into()),
         })
     }
 
     /// The node has to name this very tree, and a pass of every command.
-    fn require_match(&self, job: &CheckJob, pass: &Pass) -> Result<()> {
-        let tree = self.tree_of(&job.commit)?;
+    fn require_match(&self, request: &CheckRequest, pass: &Pass) -> Result<()> {
+        let tree = self.tree_of(&request.commit)?;
         if pass.tree.as_ref() != Some(&tree) {
             return Err(Problem::of_machine(format!("it has checked another tree than {tree}")));
         }
         let (hidden, visible): (Vec<_>, Vec<_>) =
-            job.checks.iter().partition(|check| check.source == CommandSource::Hidden);
-        let asked = job.toolchain.commands.setup.iter().chain(visible.iter().map(|check| &check.command));
+            request.checks.iter().partition(|check| check.source == CommandSource::Hidden);
+        let asked =
+            request.command_set.commands.setup.iter().chain(visible.iter().map(|check| &check.command));
         let ran: Vec<_> = pass.setup.iter().chain(&pass.checks).collect();
         // The node masks secrets of its own too.
         let is_same = |(asked, ran): (&String, &&crate::model::CommandResult)| {
@@ -75,32 +83,6 @@ impl OperationContext<'_> {
         is_whole
             .then_some(())
             .ok_or_else(|| Problem::of_machine("it has not run the commands that it was given"))
-    }
-}
-
-/// Whether `outcome` is one that this kind of operation can have. The engine would ignore any other, and
-/// wait for ever.
-fn is_outcome_of(outcome: &Outcome, job: &Job) -> bool {
-    match (outcome, job) {
-        (Outcome::Interrupted, _) => true,
-        (
-            Outcome::Failed(Failure::Command(_) | Failure::JudgeEdited { .. }),
-            Job::Check(_) | Job::Probe(_),
-        ) => true,
-        (_, Job::Check(_) | Job::Probe(_)) => false,
-        (
-            Outcome::Failed(_) | Outcome::SetupFailed(_) | Outcome::Transient(_) | Outcome::UsageLimit { .. },
-            _,
-        ) => true,
-        pair => matches!(
-            pair,
-            (Outcome::Planned(_), Job::Plan(_))
-                | (Outcome::Worked(_), Job::Work(_) | Job::Report(_))
-                | (Outcome::Diagnosed(_), Job::Diagnose(_))
-                | (Outcome::Reviewed(_), Job::Review(_) | Job::InterimReview(_))
-                | (Outcome::Advised(_), Job::Consult(_))
-                | (Outcome::Answered(_), Job::Ask(_) | Job::Shell(_))
-        ),
     }
 }
 

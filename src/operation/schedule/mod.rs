@@ -1,4 +1,4 @@
 //! What operations do for a schedule.
 
-pub mod occurrence;
 pub mod poll;
+pub mod scheduled_task;

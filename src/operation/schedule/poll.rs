@@ -4,9 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::time::Duration;
 
-use crate::model::{Context, Ending, Outcome, ScriptJob, text};
+use crate::model::{Context, Ending, NoResult, Result, ScriptRequest, text};
 use crate::operation::context::OperationContext;
-use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::without_nul;
@@ -19,7 +18,7 @@ const POSTRUN_LOG: &str = "postrun.log";
 
 impl OperationContext<'_> {
     /// Runs the command that lists new items. It leaves no evidence, since most polls find nothing.
-    pub fn poll(&self, request: &ScriptJob) -> StepResult<Outcome> {
+    pub fn poll(&self, request: &ScriptRequest) -> Result<Result<Vec<String>, String>, NoResult> {
         let (items, errors) = (self.directory.join("items"), self.directory.join("errors"));
         let launch = Launch {
             stderr: Some(errors.clone().into()),
@@ -33,7 +32,7 @@ impl OperationContext<'_> {
                 ending.to_string()
             };
             let said = text::headline(&evidence::excerpt(&errors, &self.machine.masker));
-            return Ok(Outcome::Polled(Err(format!("{how}: {said}").trim_end_matches(": ").into())));
+            return Ok(Err(format!("{how}: {said}").trim_end_matches(": ").into()));
         }
         let mut bytes = Vec::new();
         File::open(&items)
@@ -41,17 +40,17 @@ impl OperationContext<'_> {
             .cannot_at("read", &items)?;
         let printed = self.machine.masker.text(&String::from_utf8_lossy(&bytes));
         let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
-        Ok(Outcome::Polled(Ok(lines.map(|line| text::shortened(line.into(), LONGEST_ITEM)).collect())))
+        Ok(Ok(lines.map(|line| text::shortened(line.into(), LONGEST_ITEM)).collect()))
     }
 
-    pub fn postrun(&self, request: &ScriptJob) -> StepResult<Outcome> {
+    pub fn postrun(&self, request: &ScriptRequest) -> Result<Result<(), String>, NoResult> {
         let mut launch = self.launch_in_checkout(request, "postrun", &self.evidence_dir().join(POSTRUN_LOG));
         if let Some(ran) = &request.after {
             launch.set("LOOPER_TASK_ID", without_nul(&ran.task.0));
             launch.set("LOOPER_RESULT", ran.result.to_string());
             launch.set("LOOPER_MESSAGE", without_nul(&ran.summary));
         }
-        let ending = self.run_in_checkout(launch, request, self.machine.settings.check_timeout)?;
+        let ending = self.run_in_checkout(launch, request, self.terms.check_timeout)?;
         let error = self
             .describe_failure(ending, "check_timeout", POSTRUN_LOG)
             .map(|how| format!("the postrun of {} {how}", request.name));
@@ -59,11 +58,11 @@ impl OperationContext<'_> {
             // Evidence is stored only for a postrun that failed.
             remove_tree(&self.evidence_dir()).log_error("remove a postrun's evidence");
         }
-        Ok(Outcome::Attended(error))
+        Ok(error.map_or(Ok(()), Err))
     }
 
     /// These commands need the user's own checkout, since workspaces have no git remotes.
-    fn launch_in_checkout(&self, request: &ScriptJob, role: &str, log: &std::path::Path) -> Launch {
+    fn launch_in_checkout(&self, request: &ScriptRequest, role: &str, log: &std::path::Path) -> Launch {
         let mut launch = self.launch(&self.machine.scratch.repository.root.join(self.folder()), role, log);
         launch.set("LOOPER_SCHEDULE", without_nul(&request.name));
         launch
@@ -72,13 +71,12 @@ impl OperationContext<'_> {
     fn run_in_checkout(
         &self,
         mut launch: Launch,
-        request: &ScriptJob,
+        request: &ScriptRequest,
         limit: Option<Duration>,
-    ) -> StepResult<Ending> {
-        let settings = &self.machine.settings;
-        let filter = EnvironmentFilter::for_agents(settings)?;
+    ) -> Result<Ending, NoResult> {
+        let filter = EnvironmentFilter::for_agents(&self.terms)?;
         filter.apply(&mut launch);
-        self.wrap_in_bash(&mut launch, &request.command, &filter, settings.login_shell, OnError::Stop)?;
+        self.wrap_in_bash(&mut launch, &request.command, &filter, self.terms.login_shell, OnError::Stop)?;
         let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
         self.supervise_for(limit, &lock, &launch, INSTALL_BASH)
     }

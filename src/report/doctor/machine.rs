@@ -5,34 +5,38 @@ use std::path::Path;
 use bytesize::ByteSize;
 use walkdir::WalkDir;
 
-use super::{Checkup, Topic};
+use super::checkup::{Checkup, Topic};
 use crate::agent::{self, Login};
 use crate::git;
-use crate::model::{AgentChoice, BuiltInAgent, Problem, Result, Settings, text};
+use crate::model::{AgentChoice, Agents, BuiltInAgent, Problem, Result, Settings, Terms, text};
 use crate::process::ask;
-use crate::report::Observer;
+use crate::report::observer::Observer;
+use crate::report::run::gc_advice::gc_advice;
 use crate::runtime::RuntimeDir;
 
-/// Of `refs/looper/*`, which every clone that fetches the run has to carry.
+/// The size at which to warn of `refs/looper/*`, which every clone that fetches the run has to carry.
 const LARGE_HISTORY: u64 = 1 << 30;
 
 impl Checkup {
     pub(super) fn examine_tools(&mut self) {
-        self.judge(Topic::Git, git::supported_version());
+        self.record(Topic::Git, git::supported_version());
         let bash = ask("bash".as_ref(), &["-c", "echo $BASH_VERSION"], &[]).filter(|answer| answer.is_yes);
         let missing = || Problem::new("Bash does not run", "Install Bash, and put it on PATH.");
-        self.judge(
+        self.record(
             Topic::Bash,
             bash.map(|answer| format!("Bash {}", text::headline(&answer.said))).ok_or_else(missing),
         );
     }
 
-    pub(super) fn examine_agents(&mut self, settings: &Settings, means: Result<()>) {
+    pub(super) fn examine_agents(&mut self, settings: &Settings, terms: &Terms, prerequisites: Result<()>) {
         // A runner's node examines its own.
-        let agents =
-            if settings.policy.runners.agents.is_some() { Vec::new() } else { settings.agents_in_use() };
-        let is_reported = means.is_err();
-        means.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
+        let agents = if settings.runner.is_some() {
+            Vec::new()
+        } else {
+            Agents::of(terms, &settings.known_agents).in_use()
+        };
+        let is_reported = prerequisites.is_err();
+        prerequisites.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
         for agent in agents {
             match agent {
                 AgentChoice::BuiltIn(agent) if is_reported && which::which(&agent.program).is_err() => {}
@@ -42,7 +46,7 @@ impl Checkup {
         }
     }
 
-    /// Its text may hold a key, so only its program is named.
+    /// The command may hold a key, so only its program is named.
     pub(super) fn examine_command(&mut self, command: &str) {
         let is_bare_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
         let program =
@@ -63,6 +67,7 @@ impl Checkup {
     }
 
     pub(super) fn examine_built_in(&mut self, BuiltInAgent { name, program, .. }: &BuiltInAgent) {
+        let name = name.as_ref();
         let Some(version) = ask(program, &["--version"], &[]).filter(|answer| answer.is_yes) else {
             let remedy = format!("Install it, or give its path in {}_BIN.", name.to_uppercase());
             return self.fail(
@@ -111,12 +116,12 @@ impl Checkup {
 
     pub(super) fn examine_disk(&mut self, observer: &Observer, settings: &Settings) {
         let size = |bytes| ByteSize(bytes).display().si();
-        let free = [observer.root.as_path(), &settings.base_dir].map(|path| (free_space(path), path));
+        let free = [observer.root.as_path(), &settings.runtime_parent].map(|path| (free_space(path), path));
         if let Some((Some(free), path)) = free.into_iter().filter(|(free, _)| free.is_some()).min() {
             let message = format!("{} is free at {}", size(free), path.display());
             let remedy =
                 "Make room; `looper gc` drops old logs and workspaces. Below min_free_space, a run waits.";
-            self.judge(
+            self.record(
                 Topic::Disk,
                 if free < settings.min_free_space {
                     Err(Problem::new(format!("only {message}"), remedy))
@@ -126,9 +131,12 @@ impl Checkup {
             );
         }
         let Some(repository) = &observer.repository else { return };
+        if let Some((fact, advice)) = gc_advice(repository) {
+            self.warn(Topic::Disk, fact, advice);
+        }
         let runtime = repository
             .checkout_id()
-            .and_then(|id| RuntimeDir::locate(&settings.base_dir, &repository.root, &id));
+            .and_then(|id| RuntimeDir::locate(&settings.runtime_parent, &repository.root, &id));
         let (runtime, history) = match (runtime, repository.disk_usage_of_runs()) {
             (Ok(runtime), history) => (runtime, history.unwrap_or_default()),
             (Err(problem), _) => return self.fail(Topic::Settings, problem),

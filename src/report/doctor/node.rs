@@ -1,6 +1,6 @@
 //! What a runner's node finds out about itself.
 
-use super::{Checkup, Fact, Topic, Trouble};
+use super::checkup::{Checkup, Finding, PassedCheck, Topic};
 use crate::model::{AgentChoice, Problem, Result, Runner, text};
 
 pub enum Trial {
@@ -9,13 +9,13 @@ pub enum Trial {
         seconds: f64,
         checkup: Checkup,
     },
-    /// After this long.
+    /// The runner had found no node after this long.
     StillQueued(String),
     Failed(Problem),
 }
 
 impl Checkup {
-    pub fn of_node(agents: Vec<AgentChoice>, means: Result<()>) -> Self {
+    pub fn of_node(agents: Vec<AgentChoice>, prerequisites: Result<()>) -> Self {
         let mut checkup = Self::empty();
         checkup.examine_tools();
         for agent in agents {
@@ -24,7 +24,7 @@ impl Checkup {
                 AgentChoice::Command(command) => checkup.examine_command(&command),
             }
         }
-        means.unwrap_or_else(|problem| checkup.fail(Topic::Settings, problem));
+        prerequisites.unwrap_or_else(|problem| checkup.fail(Topic::Settings, problem));
         checkup
     }
 
@@ -41,8 +41,8 @@ impl Checkup {
                 self.pass(Topic::Runner, format!("The runner {runner} reached {node} in {seconds:.1}s"));
                 let there = |message| format!("on {node}: {message}");
                 self.ok &= checkup.ok;
-                self.passed.extend(checkup.passed.into_iter().map(|fact| Fact { message: there(fact.message), ..fact }));
-                self.findings.extend(checkup.findings.into_iter().map(|found| Trouble { message: there(found.message), ..found }));
+                self.passed.extend(checkup.passed.into_iter().map(|fact| PassedCheck { message: there(fact.message), ..fact }));
+                self.findings.extend(checkup.findings.into_iter().map(|found| Finding { message: there(found.message), ..found }));
             }
         }
         self.findings.sort_by_key(|finding| finding.severity);

@@ -1,32 +1,35 @@
 //! The journal, the backlog, and how the run stands.
 
-use super::{Checkup, Topic};
+use super::checkup::{Checkup, Topic};
 use crate::backlog::{self, TaskFile};
 use crate::git::Repository;
-use crate::model::{AttentionKind, ExitReason, Result, Run, TaskFileState, text};
-use crate::report::{Observer, Presence, Scene, ScheduleState, Snapshot, StatusReport};
+use crate::model::{AttentionKind, Branch, Destination, ExitReason, Result, Run, TaskFileState, text};
+use crate::report::observer::{Observer, RunView};
+use crate::report::run::observation::{ProcessState, Snapshot};
+use crate::report::run::schedules::ScheduleState;
+use crate::report::run::status::StatusReport;
 use crate::store;
 
-const ITEMS_TOLD: usize = 30;
+const MOST_ITEMS: usize = 30;
 
 impl Checkup {
     pub(super) fn examine_run(&mut self, observer: &Observer, allow_unknown_fields: bool) {
-        let (scene, status) = (&observer.scene, StatusReport::new(&observer.scene));
+        let (view, status) = (&observer.view, StatusReport::new(&observer.view));
         self.examine_backlog(observer, allow_unknown_fields);
         let Some(repository) = &observer.repository else {
             return self.pass(Topic::Journal, "There is no repository yet; a run creates one");
         };
         let whole =
-            if scene.state.session.is_some() { "The journal is whole" } else { "Looper has not run here" };
-        self.judge(Topic::Journal, store::journal_flaw(repository).map_or(Ok(whole.into()), Err));
-        let is_told_below = |kind| {
+            if view.state.session.is_some() { "The journal is whole" } else { "Looper has not run here" };
+        self.record(Topic::Journal, store::journal_flaw(repository).map_or(Ok(whole.into()), Err));
+        let is_reported_below = |kind| {
             matches!(
                 kind,
                 AttentionKind::InvalidTaskFile | AttentionKind::BranchSwitched | AttentionKind::Error
             )
         };
-        let mut items = status.attention.iter().filter(|item| !is_told_below(item.kind));
-        items.by_ref().take(ITEMS_TOLD).for_each(|item| self.warn_of(Topic::Attention, item.clone()));
+        let mut items = status.attention.iter().filter(|item| !is_reported_below(item.kind));
+        items.by_ref().take(MOST_ITEMS).for_each(|item| self.warn_of(Topic::Attention, item.clone()));
         if let more @ 1.. = items.count() {
             self.warn(
                 Topic::Attention,
@@ -34,20 +37,24 @@ impl Checkup {
                 "`looper status --json` has them all.",
             );
         }
-        for job in status.schedules.iter().filter(|job| job.state == ScheduleState::Due && job.runs == 0) {
-            let action = if scene.is_live() {
+        for schedule in status
+            .schedules
+            .iter()
+            .filter(|schedule| schedule.state == ScheduleState::Due && schedule.runs == 0)
+        {
+            let action = if view.is_live() {
                 "`looper status` shows what it waits behind."
             } else {
                 "Start Looper with `looper start`."
             };
             self.warn(
                 Topic::Schedule,
-                format!("the job {} has never run, and is {}", job.name, job.description),
+                format!("the schedule {} has never run, and is {}", schedule.name, schedule.description),
                 action,
             );
         }
-        self.examine_controller(scene, &status);
-        for run in scene.state.runs().filter(|run| run.has_unfinished_work()) {
+        self.examine_controller(view, &status);
+        for run in view.state.live_runs().filter(|run| run.has_unfinished_work()) {
             self.examine_branch(repository, run).unwrap_or_else(|problem| self.fail(Topic::Branch, problem));
         }
     }
@@ -64,11 +71,10 @@ impl Checkup {
             TaskFileState::Invalid(problem) => self.fail(Topic::Backlog, problem),
             TaskFileState::Missing
                 if observer
-                    .scene
+                    .view
                     .state
-                    .run
-                    .as_ref()
-                    .is_some_and(|run| run.task_file_text.is_some() && run.has_unfinished_work()) =>
+                    .current_run()
+                    .is_some_and(|run| run.task_file_text().is_some() && run.has_unfinished_work()) =>
             {
                 self.warn(
                     Topic::Backlog,
@@ -76,7 +82,7 @@ impl Checkup {
                     "Bring it back with `looper restore`.",
                 );
             }
-            TaskFileState::Missing if !observer.scene.state.schedules.is_empty() => {}
+            TaskFileState::Missing if !observer.view.state.schedules.is_empty() => {}
             TaskFileState::Missing => match text::list(backlog::requirement_files(&folder)) {
                 files if files.is_empty() => self.warn(
                     Topic::Backlog,
@@ -88,17 +94,17 @@ impl Checkup {
         }
     }
 
-    fn examine_controller(&mut self, scene: &Scene, StatusReport { observation, .. }: &StatusReport) {
+    fn examine_controller(&mut self, view: &RunView, StatusReport { observation, .. }: &StatusReport) {
         const GO_ON: &str = "`looper` goes on from what was recorded.";
         let missing = text::list(
             observation
                 .operations
                 .iter()
-                .filter(|own| own.process == Presence::Missing)
+                .filter(|own| own.process == ProcessState::Missing)
                 .map(|own| own.name()),
         );
         if !missing.is_empty() {
-            let action = if scene.is_live() {
+            let action = if view.is_live() {
                 "If that lasts, run `looper stop --now`, and then `looper`."
             } else {
                 GO_ON
@@ -125,7 +131,7 @@ impl Checkup {
                 "To have it use this one, run `looper stop`, `looper wait` and `looper start`.",
             );
         }
-        match scene.state.session.as_ref().and_then(|session| session.exit.as_ref()) {
+        match view.state.session.as_ref().and_then(|session| session.exit.as_ref()) {
             Some(exit) if matches!(exit.reason, ExitReason::Error | ExitReason::Panic) => {
                 let (cause, remedy) =
                     exit.error.clone().map(|error| (error.cause, error.remedy)).unwrap_or_default();
@@ -139,7 +145,7 @@ impl Checkup {
                 Topic::Shutdown,
                 format!("The last controller ended in order, with exit code {}", exit.reason.exit_code()),
             ),
-            None if scene.has_crashed() => self.warn(
+            None if view.has_crashed() => self.warn(
                 Topic::Shutdown,
                 "the last controller ended without a word, as after a kill or a power cut",
                 GO_ON,
@@ -149,30 +155,34 @@ impl Checkup {
     }
 
     fn examine_branch(&mut self, repository: &Repository, run: &Run) -> Result<()> {
-        if let Some(delivery) = &run.delivery {
-            let branch = &delivery.branch;
-            if repository.branch_tip(branch)?.is_some_and(|tip| Some(&tip) != delivery.at.as_ref())
-                && run.publication.is_none()
-            {
-                self.warn(
-                    Topic::Branch,
-                    format!("the branch {branch} was moved by someone else, so Looper will leave it alone"),
-                    format!(
-                        "Give theirs another name with `git branch -m {} NAME`.",
-                        shell_words::quote(branch)
-                    ),
-                );
+        let began_on = match &run.destination {
+            Destination::WorkingDirectory(directory) => &directory.branch,
+            Destination::Branch(Branch { name: branch, at, .. }) => {
+                if repository.branch_tip(branch)?.is_some_and(|tip| Some(&tip) != at.as_ref())
+                    && run.publication.is_none()
+                {
+                    self.warn(
+                        Topic::Branch,
+                        format!(
+                            "the branch {branch} was moved by someone else, so Looper will leave it alone"
+                        ),
+                        format!(
+                            "Give theirs another name with `git branch -m {} NAME`.",
+                            shell_words::quote(branch)
+                        ),
+                    );
+                }
+                return Ok(());
             }
-            return Ok(());
-        }
+        };
         let name = |branch: &Option<String>| branch.clone().unwrap_or_else(|| "a detached HEAD".into());
         match repository.branch()? {
-            here if here == run.branch => {
+            here if here == *began_on => {
                 self.pass(Topic::Branch, format!("The run and the checkout are both on {}", name(&here)))
             }
             here => self.warn(
                 Topic::Branch,
-                format!("the run began on {}, and the checkout is on {}", name(&run.branch), name(&here)),
+                format!("the run began on {}, and the checkout is on {}", name(began_on), name(&here)),
                 "Switch back, or set the run aside with `looper --new-run`.",
             ),
         }

@@ -9,12 +9,13 @@ use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use serde_json::json;
 
-use self::sample::{HOSTILE, app, event, fetch, scene, task};
-use super::app::{App, Effect, Message, Mode};
-use super::feed::Board;
+use self::sample::{HOSTILE, app, event, fetch, task, view};
+use super::app::{App, Mode};
+use super::data::RunSummary;
+use super::message::{Effect, Message};
 use super::view;
-use crate::model::{Action, Status, TaskId};
-use crate::report::Scene;
+use crate::model::{Action, ControllerAction, Status, TaskAction, TaskId};
+use crate::report::RunView;
 
 /// Each with the keys that lead to it.
 const SCREENS: [(&str, &str); 10] = [
@@ -65,27 +66,30 @@ fn sent(app: &mut App, keys: &str) -> Option<Action> {
     if let Some(Effect::Send(action)) = press(app, keys) { Some(*action) } else { None }
 }
 
-fn reach(scene: &Scene, keys: &str, size: (u16, u16), written: &str) -> App {
-    let mut app = app(scene, Mode::Owner);
+fn reach(view: &RunView, keys: &str, size: (u16, u16), written: &str) -> App {
+    let mut app = app(view, Mode::Owner);
     draw(&mut app, size);
     press(&mut app, keys);
-    fetch(&mut app, scene, written);
+    fetch(&mut app, view, written);
     app
 }
 
-fn show(app: &mut App, scene: &Scene, events: impl IntoIterator<Item = crate::model::Event>) {
-    app.update(Message::Seen(Box::new(Ok((Board::of(scene), events.into_iter().map(Into::into).collect())))));
+fn show(app: &mut App, view: &RunView, events: impl IntoIterator<Item = crate::model::Event>) {
+    app.update(Message::Status(Box::new(Ok((
+        RunSummary::of(view),
+        events.into_iter().map(Into::into).collect(),
+    )))));
 }
 
-fn change_run(scene: &mut Scene, change: impl FnOnce(&mut crate::model::Run)) {
-    change(Arc::make_mut(&mut scene.state).run.as_mut().unwrap());
+fn change_run(view: &mut RunView, change: impl FnOnce(&mut crate::model::Run)) {
+    change(Arc::make_mut(&mut view.state).runs.values_mut().next().unwrap());
 }
 
 #[test]
 fn every_screen_at_three_sizes() {
     for size in [(40, 12), (80, 24), (140, 32)] {
         let shown = |(name, keys)| {
-            format!("== {name}\n{}", screen(&mut reach(&scene(), keys, size, "client.put(part)"), size))
+            format!("== {name}\n{}", screen(&mut reach(&view(), keys, size, "client.put(part)"), size))
         };
         insta::assert_snapshot!(format!("{}x{}", size.0, size.1), SCREENS.map(shown).join("\n"));
     }
@@ -93,8 +97,8 @@ fn every_screen_at_three_sizes() {
 
 #[test]
 fn no_size_and_no_text_disturbs_a_screen() {
-    let mut scene = scene();
-    change_run(&mut scene, |run| {
+    let mut view = view();
+    change_run(&mut view, |run| {
         run.purpose.goal = HOSTILE.into();
         let mut hostile = task(&format!("A{HOSTILE}"), &format!("s3 {HOSTILE}"), Status::Blocked);
         hostile.spec.obstacle.blockers = vec![HOSTILE.repeat(40)];
@@ -102,8 +106,8 @@ fn no_size_and_no_text_disturbs_a_screen() {
     });
     for size in [(0, 0), (1, 1), (5, 3), (12, 40), (40, 12), (56, 5), (110, 22), (400, 100)] {
         for (name, keys) in SCREENS.into_iter().chain([("note", "n日本語"), ("confirm", "r")]) {
-            let mut app = reach(&scene, keys, size, HOSTILE);
-            show(&mut app, &scene, [event(1, "A", HOSTILE, "already-green", json!({}))]);
+            let mut app = reach(&view, keys, size, HOSTILE);
+            show(&mut app, &view, [event(1, "A", HOSTILE, "already-green", json!({}))]);
             let terminal = draw(&mut app, size);
             let text: String = terminal.backend().buffer().content.iter().map(|cell| cell.symbol()).collect();
             assert!(!text.contains(|c: char| c.is_control() || c == '\u{202e}'), "{name} at {size:?}");
@@ -118,13 +122,13 @@ fn no_size_and_no_text_disturbs_a_screen() {
 
 #[test]
 fn ten_thousand_tasks_can_be_searched_filtered_and_paged() {
-    let mut scene = scene();
-    change_run(&mut scene, |run| {
+    let mut view = view();
+    change_run(&mut view, |run| {
         let more =
             (0..10_000).map(|number| task(&format!("U{number}"), &format!("Chore {number}"), Status::Todo));
         run.tasks.extend(more.map(|task| (task.spec.id.clone(), task.into())));
     });
-    let mut app = reach(&scene, "U", (80, 24), "");
+    let mut app = reach(&view, "U", (80, 24), "");
     key(&mut app, KeyCode::End);
     assert!(screen(&mut app, (80, 24)).contains("10007/10007"));
     press(&mut app, "/CHORE 777\n");
@@ -136,9 +140,9 @@ fn ten_thousand_tasks_can_be_searched_filtered_and_paged() {
 
 #[test]
 fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
-    let (scene, size) = (scene(), (140, 32));
-    let mut app = reach(&scene, "tk", size, "");
-    show(&mut app, &scene, (0..3).map(|_| event(0, "T002", "later", "continuing", json!({}))));
+    let (view, size) = (view(), (140, 32));
+    let mut app = reach(&view, "tk", size, "");
+    show(&mut app, &view, (0..3).map(|_| event(0, "T002", "later", "continuing", json!({}))));
     let frozen = screen(&mut app, size);
     assert!(frozen.contains("frozen, 3 new") && !frozen.contains("later"));
     key(&mut app, KeyCode::End);
@@ -146,7 +150,7 @@ fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
     earlier.run = Some("r0".to_owned().try_into().unwrap());
     show(
         &mut app,
-        &scene,
+        &view,
         std::iter::repeat_n(event(0, "T002", "later", "continuing", json!({})), 20_000).chain([earlier]),
     );
     assert!(!screen(&mut app, size).contains("last week"));
@@ -158,69 +162,73 @@ fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
 
 #[test]
 fn a_request_needs_a_yes_and_names_the_task_as_it_was_shown() {
-    let scene = scene();
-    let mut app = reach(&scene, "", (80, 24), "");
+    let view = view();
+    let mut app = reach(&view, "", (80, 24), "");
     assert_eq!((press(&mut app, "r\n"), press(&mut app, "ny")), (None, None));
-    let Some(Action::Requeue { task, .. }) = sent(&mut app, "RY") else { panic!() };
+    let Some(Action::Task(task, TaskAction::Requeue { .. })) = sent(&mut app, "RY") else { panic!() };
     assert_eq!(
         (task.id.0.as_str(), task.revision),
-        ("T003", Some(scene.task(&TaskId("T003".into())).unwrap().1.revision()))
+        ("T003", Some(view.task(&TaskId("T003".into())).unwrap().1.revision()))
     );
-    assert_eq!(press(&mut sample::app(&scene, Mode::ReadOnly), "ury xy"), None);
+    assert_eq!(press(&mut sample::app(&view, Mode::ReadOnly), "ury xy"), None);
 }
 
 #[test]
 fn nothing_is_sent_until_the_screen_shows_the_session_that_would_get_it() {
-    let mut scene = scene();
-    let mut app = reach(&scene, "nWait", (80, 24), "");
-    let live = scene.live.take();
-    show(&mut app, &scene, []);
+    let mut view = view();
+    let mut app = reach(&view, "nWait", (80, 24), "");
+    let live = view.live.take();
+    show(&mut app, &view, []);
     assert!(screen(&mut app, (80, 24)).contains("UNKNOWN"));
     assert_eq!(press(&mut app, "\n"), None);
 
     let session: crate::model::SessionId = "new".to_owned().try_into().unwrap();
-    scene.live = live.map(|live| crate::runtime::Live { session: session.clone(), ..live });
-    scene.controller.as_mut().unwrap().session = session.clone();
-    Arc::make_mut(&mut scene.state).session.as_mut().unwrap().id = session;
-    show(&mut app, &scene, []);
+    view.live = live.map(|live| crate::runtime::Live { session: session.clone(), ..live });
+    view.controller.as_mut().unwrap().session = session.clone();
+    Arc::make_mut(&mut view.state).session.as_mut().unwrap().id = session;
+    show(&mut app, &view, []);
     assert_eq!(press(&mut app, "\n"), None);
-    assert!(matches!(sent(&mut app, "\n"), Some(Action::Note { text, .. }) if text == "Wait"));
+    assert!(matches!(sent(&mut app, "\n"), Some(Action::Task(_, TaskAction::Note(text))) if text == "Wait"));
 }
 
 #[test]
 fn a_wrong_setting_is_explained_and_can_be_corrected() {
-    let mut app = reach(&scene(), "sx\n", (40, 12), "");
+    let mut app = reach(&view(), "sx\n", (40, 12), "");
     assert!(screen(&mut app, (40, 12)).contains("a whole number"));
     key(&mut app, KeyCode::Backspace);
-    let Some(Action::Tune { wanted: dials, .. }) = sent(&mut app, "\t\t\t\t5M\t8h\n") else { panic!() };
+    let Some(Action::Controller(ControllerAction::Tune { wanted: settings, .. })) =
+        sent(&mut app, "\t\t\t\t5M\t8h\n")
+    else {
+        panic!()
+    };
     assert_eq!(
-        dials.to_string(),
+        settings.to_string(),
         "2 workers, codex gpt-6, at most $20.00, at most 5000000 tokens, at most 8h 0m"
     );
 }
 
 #[test]
 fn a_child_that_has_just_ended_is_not_called_gone() {
-    let mut scene = scene();
+    let mut view = view();
     let shows_it_gone =
-        |scene: &Scene| screen(&mut app(scene, Mode::Attached), (140, 32)).contains("is gone");
-    scene.controller.as_mut().unwrap().host = crate::runtime::host_name();
-    scene.live.as_mut().unwrap().operations[0].pid = Some(i32::MAX.cast_unsigned());
-    assert!(!shows_it_gone(&scene));
-    scene.now += jiff::SignedDuration::from_mins(1);
-    assert!(shows_it_gone(&scene));
+        |view: &RunView| screen(&mut app(view, Mode::Attached), (140, 32)).contains("is gone");
+    view.controller.as_mut().unwrap().host = crate::runtime::host_name();
+    view.live.as_mut().unwrap().operations[0].pid = Some(i32::MAX.cast_unsigned());
+    assert!(!shows_it_gone(&view));
+    view.now += jiff::SignedDuration::from_mins(1);
+    assert!(shows_it_gone(&view));
 }
 
 #[test]
 fn the_first_row_stays_selected_when_another_comes_above_it() {
-    let mut scene = scene();
-    let mut app = reach(&scene, "", (140, 32), "");
+    let mut view = view();
+    let mut app = reach(&view, "", (140, 32), "");
     let chosen = app.selected_task();
-    change_run(&mut scene, |run| {
+    change_run(&mut view, |run| {
         let blocked = task("T000", "Earlier", Status::Blocked);
         run.tasks.insert(blocked.spec.id.clone(), blocked.into());
     });
-    show(&mut app, &scene, []);
+    show(&mut app, &view, []);
     draw(&mut app, (140, 32));
     assert_eq!((app.selected_task(), app.cursor.index), (chosen, 1));
 }

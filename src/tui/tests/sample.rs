@@ -9,9 +9,10 @@ use serde_json::{Value, json};
 
 use crate::agent;
 use crate::model::*;
-use crate::report::{Change, Inspection, Log, Scene};
-use crate::tui::app::{App, Message, Mode};
-use crate::tui::feed::{Board, Fetched, Want};
+use crate::report::{Change, Inspection, Log, RunView};
+use crate::tui::app::{App, Mode};
+use crate::tui::data::{DetailQuery, Details, RunSummary};
+use crate::tui::message::Message;
 
 const RUN: &str = "r1-5eed";
 /// Would clear the screen, set its title, overwrite the line and reverse the rest.
@@ -68,8 +69,14 @@ fn tasks() -> [Task; 7] {
     tasks
 }
 
-pub fn scene() -> Scene {
-    let mut run = Run::new(from(json!(RUN)), ago(2000), ProjectPath::default_task_file(), None, commit());
+pub fn view() -> RunView {
+    let (terms, location) = (
+        Terms::offered(&Offer::empty(from(json!("a")))),
+        Location { task_file: ProjectPath::default_task_file(), folder: None },
+    );
+    let (source, destination) =
+        (Source::TaskFile(Default::default()), Destination::WorkingDirectory(Default::default()));
+    let mut run = Run::new(from(json!(RUN)), ago(2000), terms, source, destination, location, commit());
     run.purpose.goal = "A command-line tool that converts CSV to JSON".into();
     run.tasks = tasks().into_iter().map(|task| (task.spec.id.clone(), Arc::new(task))).collect();
     run.queue = vec![from(json!({"task": "T005", "state": {"kind": "waiting"}, "displaced": 0}))];
@@ -89,16 +96,17 @@ pub fn scene() -> Scene {
     let worker = running("0009-5eed", "work", "T002", 3);
     let live = json!({"session": "5eed", "written": ago(0), "dials": {"jobs": 2, "agent": "codex", "model": "gpt-6", "budget": {"cost_usd": 20}},
         "operations": [{"label": worker.label, "started": ago(3), "words": "running a command"}]});
-    let session = json!({"id": "5eed", "started": ago(90), "home": {"repository": "a", "address": ""}, "idle": false, "holds": []});
+    let session = json!({"id": "5eed", "started": ago(90), "home": {"repository": "a", "address": ""}, "exit": null, "idle": false, "holds": []});
     let state = State {
         session: Some(from(session)),
         operations: [(worker.label.id.clone(), worker)].into(),
-        run: Some(run),
+        current: Some(run.id.clone()),
+        runs: [(run.id.clone(), run)].into(),
         ..State::default()
     };
     let holder =
         json!({"pid": 1, "host": "", "session": "5eed", "started": ago(90), "checkout": "", "runtime": ""});
-    Scene { controller: Some(from(holder)), live: Some(from(live)), ..Scene::of(state, ago(0)) }
+    RunView { controller: Some(from(holder)), live: Some(from(live)), ..RunView::of(state, ago(0)) }
 }
 
 pub fn event(minutes: i64, task: &str, message: &str, kind: &str, data: Value) -> Event {
@@ -129,25 +137,27 @@ fn events() -> Vec<Event> {
     ]
 }
 
-pub fn app(scene: &Scene, mode: Mode) -> App {
-    let mut app = App::new("csv-to-json", mode, Board::of(scene), TimeZone::UTC);
-    app.update(Message::Seen(Box::new(Ok((
-        Board::of(scene),
+pub fn app(view: &RunView, mode: Mode) -> App {
+    let mut app = App::new("csv-to-json", mode, RunSummary::of(view), TimeZone::UTC);
+    app.update(Message::Status(Box::new(Ok((
+        RunSummary::of(view),
         events().into_iter().map(Into::into).collect(),
     )))));
     app
 }
 
 /// What the reading thread would answer. `text` is what the agent wrote.
-pub fn fetch(app: &mut App, scene: &Scene, text: &str) {
+pub fn fetch(app: &mut App, view: &RunView, text: &str) {
     let Some(want) = app.wanted() else { return };
     let fetched = match &want {
-        Want::Inspection(id) => Fetched::Inspection(Box::new(Inspection::new(id, scene, &events()).unwrap())),
-        Want::Diff(_) => {
+        DetailQuery::Inspection(id) => {
+            Details::Inspection(Box::new(Inspection::new(id, view, &events()).unwrap()))
+        }
+        DetailQuery::Diff(_) => {
             let patch = format!(
                 "diff --git a/s3.rs b/s3.rs\n@@ -1,2 +1,2 @@\n fn upload() {{\n-\ttodo!()\n+\t{text}\n"
             );
-            Fetched::Diff(vec![Change {
+            Details::Diff(vec![Change {
                 task: TaskId("T003".into()),
                 title: "Upload".into(),
                 accepted: false,
@@ -156,9 +166,9 @@ pub fn fetch(app: &mut App, scene: &Scene, text: &str) {
                 patch,
             }])
         }
-        Want::Log(_) => {
+        DetailQuery::Log(_) => {
             let lines = agent::readable(text);
-            Fetched::Log(vec![Log {
+            Details::Log(vec![Log {
                 task: None,
                 operation: from(json!("0009-5eed")),
                 log: AGENT_STDOUT.into(),

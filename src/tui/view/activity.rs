@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::parts::{Panel, QUIET, look, spread};
+use super::parts::{Panel, QUIET, spread, style_of};
 use crate::tui::app::App;
 use crate::tui::history::Entry;
 
@@ -19,7 +19,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let window = app.scroll.window(entries.len(), panel.height());
     let line = |entry: &&Entry| {
         let time = Span::styled(format!("{} ", app.clock(entry.time, panel.width() > 50)), QUIET);
-        spread(vec![time, Span::styled(entry.message.clone(), look(entry.tone))], "".into(), panel.width())
+        spread(
+            vec![time, Span::styled(entry.message.clone(), style_of(entry.tone))],
+            "".into(),
+            panel.width(),
+        )
     };
     let mut lines: Vec<_> = entries[window.clone()].iter().map(line).collect();
     lines.extend(entries.is_empty().then(|| Line::styled("Nothing has happened yet.", QUIET)));

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::parts::{ACCENT, QUIET, look, spread, width_of, wrapped};
+use super::parts::{ACCENT, QUIET, spread, style_of, width_of, wrapped};
 use crate::model::{OperationKind, text};
 use crate::report::{RunState, Tone};
 use crate::tui::app::{App, Mode, Screen};
@@ -15,7 +15,7 @@ const NOTICE_LINES: usize = 3;
 const ROOMY: u16 = 70;
 
 pub fn header(frame: &mut Frame, area: Rect, app: &App) {
-    let (status, state) = (&app.board.status, app.state());
+    let (status, state) = (&app.summary.status, app.state());
     let operations = &status.observation.operations;
     let planner = operations
         .iter()
@@ -49,7 +49,7 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let right = match silence {
         _ if state == RunState::Unknown => "stale ".yellow(),
         Some(seconds) => {
-            let seconds = seconds + app.now.duration_since(app.board.time).as_secs_f64();
+            let seconds = seconds + app.now.duration_since(app.summary.time).as_secs_f64();
             Span::styled(
                 format!("{}silent {} ", if is_roomy { "agents " } else { "" }, text::span(seconds)),
                 QUIET,
@@ -83,10 +83,10 @@ pub fn notice(app: &App, width: u16) -> Vec<Line<'static>> {
         })
     };
     let Some((tone, text)) = notice.or_else(|| Some((Tone::Action, leaving()?))) else { return Vec::new() };
-    wrapped(&format!(" {text}"), width.into(), look(tone)).into_iter().take(NOTICE_LINES).collect()
+    wrapped(&format!(" {text}"), width.into(), style_of(tone)).into_iter().take(NOTICE_LINES).collect()
 }
 
-/// As many as fit, the most useful first, and always the way to the rest.
+/// Draws as many key hints as fit, the most useful first, and always the key that shows the help.
 pub fn hints(frame: &mut Frame, area: Rect, app: &App) {
     const STEERING: [&str; 7] = ["requeue", "note", "pause", "drain", "settings", "skip", "approve"];
     let (own, always): (&[_], &[_]) = match app.dialog.as_ref().map(|dialog| &dialog.question) {

@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Padding, Paragraph};
 use tui_input::Input;
 
-use super::parts::{ACCENT, QUIET, clipped, look, padded, width_of, wrapped};
+use super::parts::{ACCENT, QUIET, clipped, padded, style_of, width_of, wrapped};
 use crate::model::text;
 use crate::report::Tone;
 use crate::tui::dialog::{Dialog, Question};
@@ -32,7 +32,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
             "The run ends with this dashboard".into()
         }
         Question::Confirm { question, .. } => {
-            form.say(question, Style::new());
+            form.show_notice(question, Style::new());
             form.choice("y", "Yes");
             "Confirm".into()
         }
@@ -41,7 +41,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
             task.as_ref().map_or("Note for the next worker".into(), |task| format!("Note for {}", task.id))
         }
         Question::Plan { file } => {
-            form.say("The planner makes tasks of this file of requirements.", QUIET);
+            form.show_notice("The planner makes tasks of this file of requirements.", QUIET);
             form.field("> ", file, "Its path", true);
             "Add a plan".into()
         }
@@ -52,7 +52,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
             "Settings, until Looper ends".to_owned()
         }
     };
-    dialog.mistake.iter().for_each(|mistake| form.say(&mistake.remedy, look(Tone::Bad)));
+    dialog.mistake.iter().for_each(|mistake| form.show_notice(&mistake.remedy, style_of(Tone::Bad)));
     let outer = area.centered(Constraint::Length(width), Constraint::Length(form.lines.len() as u16 + 2));
     let block = Block::bordered()
         .border_type(BorderType::Thick)
@@ -69,7 +69,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
 }
 
 impl Form {
-    fn say(&mut self, text: &str, style: Style) {
+    fn show_notice(&mut self, text: &str, style: Style) {
         self.lines.extend(wrapped(text, self.width, style));
     }
 

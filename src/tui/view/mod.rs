@@ -15,12 +15,11 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::Layout;
 use ratatui::widgets::Paragraph;
 
+use self::parts::TALL;
 use super::app::{App, Screen};
 
 /// From here on, there is room for two columns.
 const WIDE: u16 = 110;
-/// Below this, every row counts.
-const TALL: u16 = 20;
 
 pub fn draw(frame: &mut Frame, app: &mut App) {
     let area = frame.area();

@@ -6,9 +6,9 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::parts::{ACCENT, Panel, QUIET, clipped, look, short_count, spread, wrapped};
+use super::parts::{ACCENT, Panel, QUIET, TALL, clipped, short_count, spread, style_of, wrapped};
 use crate::model::{Attention, BlockReason, OperationKind, Status, TaskId, text};
-use crate::report::{OperationLine, Presence, QueueStage, RunState, Subject, Tone};
+use crate::report::{OperationLine, ProcessState, QueueStage, RunState, Subject, Tone};
 use crate::tui::app::{App, Mode};
 
 /// With fewer rows than this, the panels become one list that scrolls.
@@ -51,7 +51,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     for (group, area) in groups.into_iter().zip([first, second, third, right]) {
         let count = group.rows.len();
         let selected = app.cursor.index.checked_sub(before).filter(|index| *index < count);
-        let all = if area == first { app.board.status.attention.len() } else { count };
+        let all = if area == first { app.summary.status.attention.len() } else { count };
         let remark = if count == 0 || area == right { String::new() } else { all.to_string() };
         let panel = Panel::draw(frame, area, group.title, &remark, selected.is_some());
         let mut list = List::default();
@@ -67,7 +67,7 @@ fn as_one_list(frame: &mut Frame, area: Rect, app: &mut App) {
     remember_rows(app, &groups);
     let (mut list, mut before) = (List { lines: summary(app, panel.width()), selection: 0..0 }, 0);
     for group in groups.into_iter().filter(|group| !group.rows.is_empty()) {
-        list.lines.extend((area.height >= super::TALL).then(Line::default));
+        list.lines.extend((area.height >= TALL).then(Line::default));
         list.lines.push(group.title.bold().into());
         let (count, selected) = (group.rows.len(), app.cursor.index.checked_sub(before));
         list.add(group, selected);
@@ -89,7 +89,7 @@ fn remember_rows(app: &mut App, groups: &[Group]) {
         .map(|(index, _)| index)
         .min_by_key(|index| index.abs_diff(app.cursor.index))
         .unwrap_or(app.cursor.index);
-    app.cursor.window(app.rows.len(), super::TALL.into());
+    app.cursor.window(app.rows.len(), TALL.into());
 }
 
 #[derive(Default)]
@@ -123,12 +123,12 @@ impl List {
 }
 
 fn snapshot_age(app: &App) -> String {
-    let written = app.board.status.observation.snapshot_written_at;
+    let written = app.summary.status.observation.snapshot_written_at;
     written.map_or("no live snapshot".into(), |written| format!("snapshot {} old", app.since(written)))
 }
 
 fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
-    let (status, is_roomy) = (&app.board.status, width >= 60);
+    let (status, is_roomy) = (&app.summary.status, width >= 60);
     let goal = status.goal.as_deref().map_or(app.project.clone(), text::headline);
     let (done, all) = status.progress();
     let count = |wanted| status.tasks.iter().filter(|task| task.required && task.status == wanted).count();
@@ -138,9 +138,9 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
     let mut gauge = Vec::new();
     let mut filled = (0, 0);
     for (tasks, piece, style) in [
-        (done, "━", look(Tone::Good)),
+        (done, "━", style_of(Tone::Good)),
         (count(Status::Doing), "─", Style::new().fg(ACCENT)),
-        (blocked, "═", look(Tone::Bad)),
+        (blocked, "═", style_of(Tone::Bad)),
     ] {
         let end = (room * (filled.0 + tasks)).checked_div(all).unwrap_or(0);
         gauge.push(Span::styled(piece.repeat(end - filled.1), style));
@@ -178,7 +178,7 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
     );
     let (tone, doing) = doing(app);
     let mut lines = vec![clipped(&goal, width).bold().into(), gauge.into()];
-    lines.extend(wrapped(&doing, width, look(tone)).into_iter().take(3));
+    lines.extend(wrapped(&doing, width, style_of(tone)).into_iter().take(3));
     if integrated.len() + spent.len() < width {
         lines.push(spread(vec![Span::styled(integrated, QUIET)], spent.into(), width));
     } else {
@@ -194,7 +194,7 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
 
 /// What the controller is doing.
 fn doing(app: &App) -> (Tone, String) {
-    let status = &app.board.status;
+    let status = &app.summary.status;
     let operations = &status.observation.operations;
     let running = |is_wanted: fn(OperationKind) -> bool| {
         operations.iter().filter(|operation| is_wanted(operation.kind)).count()
@@ -204,7 +204,7 @@ fn doing(app: &App) -> (Tone, String) {
         (running(OperationKind::is_check), "check"),
         (running(|kind| kind == OperationKind::Plan), "planner"),
         (running(|kind| kind.role() == OperationKind::Review || kind == OperationKind::Consult), "review"),
-        (running(OperationKind::is_chore), "chore"),
+        (running(OperationKind::is_hook_or_cleanup), "chore"),
     ];
     let busy = text::list(
         counted.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun)),
@@ -212,8 +212,8 @@ fn doing(app: &App) -> (Tone, String) {
     let wait = status.waits.first().map(|wait| {
         format!("{} is not called before {}: {}", wait.agent, app.clock(wait.until, false), wait.message)
     });
-    let words = match (status.state, app.board.is_live) {
-        _ if let Some(doubt) = app.doubt() => return (Tone::Action, doubt),
+    let words = match (status.state, app.summary.is_live) {
+        _ if let Some(stale_reason) = app.stale_reason() => return (Tone::Action, stale_reason),
         (RunState::Complete, _) if status.branch.is_none() => {
             "Complete. `looper land` commits the work".into()
         }
@@ -228,8 +228,13 @@ fn doing(app: &App) -> (Tone, String) {
         _ if !busy.is_empty() => format!("Running {busy}"),
         (RunState::Waiting, _) if status.attention.is_empty() && !status.schedules.is_empty() => {
             format!(
-                "Jobs: {}",
-                text::list(status.schedules.iter().map(|job| format!("{} ({})", job.name, job.description)))
+                "Schedules: {}",
+                text::list(
+                    status
+                        .schedules
+                        .iter()
+                        .map(|schedule| format!("{} ({})", schedule.name, schedule.description))
+                )
             )
         }
         (RunState::Blocked | RunState::Waiting, _) => "Waiting for you, at no cost".into(),
@@ -240,15 +245,15 @@ fn doing(app: &App) -> (Tone, String) {
 }
 
 fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
-    let status = &app.board.status;
+    let status = &app.summary.status;
     let about = |task: &Option<TaskId>| {
         task.clone().filter(|id| app.task(id).is_some()).map_or(Subject::Run, Subject::Task)
     };
     let attention = status.attention.iter().take(MOST_ROWS).map(|item| {
-        let message = wrapped(&text::headline(&item.message), left, look(Tone::Bad));
+        let message = wrapped(&text::headline(&item.message), left, style_of(Tone::Bad));
         Row {
             subject: about(&item.task),
-            lines: [message, wrapped(advice(app, item), left, look(Tone::Action))].concat(),
+            lines: [message, wrapped(advice(app, item), left, style_of(Tone::Action))].concat(),
         }
     });
     let queue = status.queue.iter().take(MOST_ROWS).map(|entry| {
@@ -272,7 +277,7 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
         };
         let spans = vec![
             Span::styled(format!("{} ", app.clock(entry.time, false)), QUIET),
-            Span::styled(mark, look(entry.tone)),
+            Span::styled(mark, style_of(entry.tone)),
             entry.message.clone().into(),
         ];
         Row { subject: about(&entry.task), lines: vec![spread(spans, "".into(), right)] }
@@ -314,7 +319,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         _ => "Chore",
     };
     let name = operation.task.as_ref().map_or_else(|| vec![whole_run.bold()], |id| named(app, id));
-    let is_gone = operation.process == Presence::Missing;
+    let is_gone = operation.process == ProcessState::Missing;
     let time = operation.started.filter(|_| !is_gone).map(|started| app.since(started)).unwrap_or_default();
     let who = operation
         .agent

@@ -5,22 +5,22 @@ use ratatui::layout::Rect;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::Line;
 
-use super::parts::{ACCENT, Panel, QUIET, look, wrapped};
-use crate::agent::PassageKind;
+use super::parts::{ACCENT, Panel, QUIET, style_of, wrapped};
+use crate::agent::LogEntryKind;
 use crate::model::{Result, TaskId, text};
 use crate::report::{Subject, Tone};
 use crate::tui::app::App;
-use crate::tui::feed::Fetched;
+use crate::tui::data::Details;
 
-/// Each drawing wraps them all.
+/// The most lines to show, since every frame wraps all of them.
 const MOST_LINES: usize = 3000;
 const LONGEST_LINE: usize = 2000;
 
-/// For what has not been fetched, or could not be.
-pub fn unread(fetched: Option<&Result<Fetched>>, width: usize) -> Vec<Line<'static>> {
+/// What to show in place of details that are still being read, or could not be.
+pub fn unread(fetched: Option<&Result<Details>>, width: usize) -> Vec<Line<'static>> {
     match fetched {
         Some(Err(problem)) => {
-            wrapped(&format!("{}\n{}", problem.cause, problem.remedy), width, look(Tone::Bad))
+            wrapped(&format!("{}\n{}", problem.cause, problem.remedy), width, style_of(Tone::Bad))
         }
         _ => vec![Line::styled("Reading…", QUIET)],
     }
@@ -36,7 +36,7 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
     );
     let (mut lines, width) = (Vec::new(), panel.width());
     match app.fetched() {
-        Some(Ok(Fetched::Diff(changes))) => {
+        Some(Ok(Details::Diff(changes))) => {
             for change in changes.iter().rev() {
                 lines.extend(wrapped(&change.heading(), width, Style::new().fg(ACCENT).bold()));
                 let room = MOST_LINES.saturating_sub(lines.len());
@@ -74,17 +74,17 @@ fn look_of_diff(line: &str) -> Style {
             QUIET
         }
         _ if line.starts_with("@@") => Style::new().magenta(),
-        _ if line.starts_with('+') => look(Tone::Good),
-        _ if line.starts_with('-') => look(Tone::Bad),
+        _ if line.starts_with('+') => style_of(Tone::Good),
+        _ if line.starts_with('-') => style_of(Tone::Bad),
         _ => Style::new(),
     }
 }
 
 pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {
-    let logs = if let Some(Ok(Fetched::Log(logs))) = app.fetched() { Some(logs) } else { None };
+    let logs = if let Some(Ok(Details::Log(logs))) = app.fetched() { Some(logs) } else { None };
     let first = logs.and_then(|logs| logs.first());
     let running = app
-        .board
+        .summary
         .status
         .observation
         .operations
@@ -108,10 +108,10 @@ pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {
         lines.push(text::one_line(&log.log).fg(ACCENT).bold().into());
         for line in &log.lines[log.lines.len().saturating_sub(MOST_LINES)..] {
             let style = match line.kind {
-                PassageKind::Text => Style::new(),
-                PassageKind::Tool => Style::new().magenta(),
-                PassageKind::Output => QUIET,
-                PassageKind::Error => look(Tone::Bad),
+                LogEntryKind::Text => Style::new(),
+                LogEntryKind::Tool => Style::new().magenta(),
+                LogEntryKind::Output => QUIET,
+                LogEntryKind::Error => style_of(Tone::Bad),
             };
             lines.extend(wrapped(&line.to_string(), width, style));
         }

@@ -18,10 +18,12 @@ use crate::tui::scroll::Scroll;
 
 pub const ACCENT: Color = Color::Cyan;
 pub const QUIET: Style = Style::new().dim();
+/// On a screen with fewer rows than this, the tabs and blank lines are left out.
+pub const TALL: u16 = 20;
 /// Narrower panels do without their sides and bottom.
 const FRAMED: u16 = 56;
 
-pub fn look(tone: Tone) -> Style {
+pub fn style_of(tone: Tone) -> Style {
     match tone {
         Tone::Plain => Style::new(),
         Tone::Quiet => QUIET,
@@ -64,7 +66,7 @@ impl Panel {
         self.inner.height.into()
     }
 
-    /// `lines` are the `window` of something that has `length`.
+    /// Draws `lines`, which are the rows `window` out of `length` in all.
     pub fn show(&self, frame: &mut Frame, lines: Vec<Line>, window: Range<usize>, length: usize) {
         frame.render_widget(Paragraph::new(lines), self.inner);
         if window.len() < length && !self.inner.is_empty() {
@@ -92,19 +94,26 @@ impl Panel {
 }
 
 pub fn width_of(text: &str) -> usize {
-    console::measure_text_width(text)
+    Span::raw(text).width()
 }
 
+/// Shortens `text` to at most `width` columns, ending in an ellipsis if anything was cut.
 pub fn clipped(text: &str, width: usize) -> String {
-    if width == 0 { String::new() } else { console::truncate_str(text, width, "…").into_owned() }
+    if width_of(text) <= width {
+        return text.to_owned();
+    }
+    let ends = text.char_indices().map(|(index, _)| index);
+    let end = ends.take_while(|end| width_of(&text[..*end]) < width).last();
+    end.map(|end| format!("{}…", &text[..end])).unwrap_or_default()
 }
 
-/// Exactly that wide.
+/// Clips or pads `text` to exactly `width` columns.
 pub fn padded(text: &str, width: usize) -> String {
-    console::pad_str(&clipped(text, width), width, console::Alignment::Left, None).into_owned()
+    let text = clipped(text, width);
+    format!("{text}{}", " ".repeat(width.saturating_sub(width_of(&text))))
 }
 
-/// Any text, with further lines indented like the first.
+/// Wraps `text`, with further lines indented like the first.
 pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
     let wrap = |line: &str| {
         let line = text::as_shown(line);
@@ -120,7 +129,7 @@ pub fn wrapped(text: &str, width: usize, style: Style) -> Vec<Line<'static>> {
     text.split('\n').flat_map(wrap).collect()
 }
 
-/// As much of it as fits, and then `right` at the far end.
+/// As much of the left part as fits, and then `right` at the far end.
 pub fn spread(left: Vec<Span<'static>>, right: Span<'static>, width: usize) -> Line<'static> {
     let (mut room, mut spans) =
         (width.saturating_sub(right.width() + usize::from(right.width() > 0)), Vec::new());
@@ -133,7 +142,7 @@ pub fn spread(left: Vec<Span<'static>>, right: Span<'static>, width: usize) -> L
     Line::from(spans)
 }
 
-/// In eighths of a cell. Anything above zero shows.
+/// A bar, drawn in eighths of a cell. Anything above zero shows.
 pub fn bar(share: f64, width: usize) -> String {
     let eighths = (share.clamp(0.0, 1.0) * 8.0 * width as f64).ceil() as usize;
     "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
@@ -153,7 +162,7 @@ impl App {
         text::span(self.now.duration_since(time).as_secs_f64())
     }
 
-    /// With its day, unless that is today.
+    /// A time, with its day unless that is today.
     pub(super) fn clock(&self, time: Timestamp, with_seconds: bool) -> String {
         let [then, now] = [time, self.now].map(|time| self.zone.to_datetime(time));
         let format = match (then.date() == now.date(), with_seconds) {

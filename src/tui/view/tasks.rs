@@ -7,13 +7,13 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::pages::unread;
-use super::parts::{ACCENT, Panel, QUIET, look, padded, spread, width_of, wrapped};
+use super::parts::{ACCENT, Panel, QUIET, padded, spread, style_of, width_of, wrapped};
 use crate::model::text;
 use crate::report::{TaskLine, Tone};
 use crate::tui::app::{App, Screen};
-use crate::tui::feed::Fetched;
+use crate::tui::data::Details;
 use crate::tui::scroll::Scroll;
-use crate::tui::task_list::Standing;
+use crate::tui::task_list::TaskState;
 
 const WIDEST_ID: usize = 16;
 
@@ -30,10 +30,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
 }
 
 fn list(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {
-    let (list, tasks) = (&mut app.tasks, &app.board.status.tasks);
+    let (list, tasks) = (&mut app.tasks, &app.summary.status.tasks);
     let search = (list.is_searching || !list.search.value().is_empty())
         .then(|| format!(" /{}", text::one_line(list.search.value())));
-    let title = format!("{} tasks{}", list.filter.map_or("all", Standing::name), search.unwrap_or_default());
+    let title = format!("{} tasks{}", list.filter.map_or("all", TaskState::name), search.unwrap_or_default());
     let (title, shown) = (title[..1].to_uppercase() + &title[1..], list.shown.len());
     let place = if shown == 0 { String::new() } else { format!("{}/{shown}", list.cursor.index + 1) };
     let panel = Panel::draw(frame, area, &title, &place, has_focus);
@@ -70,13 +70,13 @@ fn list(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {
 }
 
 fn row(task: &TaskLine, id_width: usize, width: usize) -> Line<'static> {
-    let standing = Standing::of(task);
+    let standing = TaskState::of(task);
     let (mark, style) = match standing {
-        Standing::Active => ('●', Style::new().fg(ACCENT)),
-        Standing::Ready => ('○', Style::new()),
-        Standing::Waiting => ('◌', QUIET),
-        Standing::Blocked => ('✗', look(Tone::Bad)),
-        Standing::Done => ('✓', look(Tone::Good)),
+        TaskState::Active => ('●', Style::new().fg(ACCENT)),
+        TaskState::Ready => ('○', Style::new()),
+        TaskState::Waiting => ('◌', QUIET),
+        TaskState::Blocked => ('✗', style_of(Tone::Bad)),
+        TaskState::Done => ('✓', style_of(Tone::Good)),
     };
     let spans = vec![
         Span::styled(format!("{mark} "), style),
@@ -92,15 +92,18 @@ fn inspector(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {
     let line = task.as_ref().and_then(|id| app.task(id));
     let title = task.as_ref().map_or("Inspector".into(), ToString::to_string);
     let panel =
-        Panel::draw(frame, area, &title, line.map_or("", |task| Standing::of(task).name()), has_focus);
+        Panel::draw(frame, area, &title, line.map_or("", |task| TaskState::of(task).name()), has_focus);
     let mut lines = Vec::new();
     match app.fetched() {
-        Some(Ok(Fetched::Inspection(inspection))) => {
+        Some(Ok(Details::Inspection(inspection))) => {
             for section in inspection.sections(&app.zone) {
                 lines.extend((!lines.is_empty()).then(Line::default));
                 lines.push(section.title.fg(ACCENT).bold().into());
                 lines.extend(
-                    section.lines.iter().flat_map(|(tone, line)| wrapped(line, panel.width(), look(*tone))),
+                    section
+                        .lines
+                        .iter()
+                        .flat_map(|(tone, line)| wrapped(line, panel.width(), style_of(*tone))),
                 );
             }
         }

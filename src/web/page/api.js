@@ -6,7 +6,7 @@
 /** The server pings every five seconds. */
 const SILENCE_MS = 12_000;
 const RETRY_MS = 2000;
-/** An order that still waits for a connection must not go out long after it was given. */
+/** A request that still waits for a connection must not go out long after it was given. */
 const PATIENCE_MS = 30_000;
 
 /**
@@ -45,14 +45,14 @@ export function get(name, query = {}) {
 }
 
 /**
- * @param {Api["order"]} order
+ * @param {Api["order"]} request
  * @returns {Promise<string>} Looper's answer
  */
-export function send(order) {
+export function send(request) {
   return call("api/order", {
     method: "POST",
     headers: { "content-type": "application/json" },
-    body: JSON.stringify(order),
+    body: JSON.stringify(request),
   });
 }
 

@@ -1,12 +1,12 @@
-// Asks what has to be asked, sends the order, and shows Looper's answer.
+// Asks what has to be asked, sends the request, and shows Looper's answer.
 
 import { get, send } from "./api.js";
 import { diff } from "./diff.js";
 import { byId, h, show } from "./dom.js";
 import { prose } from "./parts.js";
 
-/** @typedef {import("looper").Order} Order */
-/** @typedef {import("looper").Seen} Seen */
+/** @typedef {import("looper").PageRequest} PageRequest */
+/** @typedef {import("looper").ShownTask} ShownTask */
 
 const NOTICE_MS = 8000;
 let noticeTimer = 0;
@@ -24,19 +24,19 @@ export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** @param {Order} order */
-export function order(order) {
-  send(order).then(notice, (error) => notice(messageOf(error), "bad"));
+/** @param {PageRequest} request */
+export function sendRequest(request) {
+  send(request).then(notice, (error) => notice(messageOf(error), "bad"));
 }
 
 /**
- * It stays open, with what was typed, unless Looper takes the order.
+ * It stays open, with what was typed, unless Looper takes the request.
  * @param {string} title
  * @param {import("./dom.js").Child[]} content
  * @param {string} verb
- * @param {(field: (name: string) => string) => Order} toOrder
+ * @param {(field: (name: string) => string) => PageRequest} toRequest
  */
-function ask(title, content, verb, toOrder) {
+function ask(title, content, verb, toRequest) {
   const [refusal, submit] = [
     h("p", { class: "bad", role: "alert" }),
     h("button", { type: "submit", class: "primary" }, verb),
@@ -57,7 +57,7 @@ function ask(title, content, verb, toOrder) {
     if (submit.disabled) return;
     submit.disabled = true;
     try {
-      notice(await send(toOrder((name) => String(new FormData(form).get(name) ?? ""))));
+      notice(await send(toRequest((name) => String(new FormData(form).get(name) ?? ""))));
       dialog.close();
     } catch (error) {
       show(refusal, prose(messageOf(error)));
@@ -76,7 +76,7 @@ function tick(name, label) {
   return h("label", "tick", h("input", { type: "checkbox", name }), label);
 }
 
-/** @param {Seen | null} task */
+/** @param {ShownTask | null} task */
 export function note(task) {
   const field = h(
     "label",
@@ -116,15 +116,15 @@ export function stop() {
  * @param {string} question
  * @param {string} consequence
  * @param {string} verb
- * @param {Order} order
+ * @param {PageRequest} request
  */
-function confirm(question, consequence, verb, order) {
-  ask(question, [h("p", {}, consequence)], verb, () => order);
+function confirm(question, consequence, verb, request) {
+  ask(question, [h("p", {}, consequence)], verb, () => request);
 }
 
 /**
  * Nobody should approve what they have not been shown.
- * @param {Seen} task
+ * @param {ShownTask} task
  */
 async function approve(task) {
   const held = (await get("diff", { id: task.id })).filter((change) => !change.accepted);
@@ -132,13 +132,13 @@ async function approve(task) {
   ask(`Approve the change of ${task.id}?`, content, "Approve", () => ({ kind: "approve", task }));
 }
 
-/** @type {Record<import("looper").Offer, [string, (task: Seen | null) => void]>} */
+/** @type {Record<import("looper").Suggestion, [string, (task: ShownTask | null) => void]>} */
 const OFFERS = {
   answer: ["Answer", note],
   note: ["Note", note],
   add: ["Add a task", add],
-  resume: ["Resume", () => order({ kind: "resume", force: false })],
-  have_it_mended: ["Have a worker mend it", () => order({ kind: "resume", force: true })],
+  resume: ["Resume", () => sendRequest({ kind: "resume", force: false })],
+  have_it_mended: ["Have a worker mend it", () => sendRequest({ kind: "resume", force: true })],
   restore: [
     "Restore",
     () =>
@@ -189,7 +189,7 @@ const OFFERS = {
 };
 
 /**
- * @param {import("looper").Offer[]} offers
+ * @param {import("looper").Suggestion[]} offers
  * @param {{id: string, revision: string | null} | undefined} task
  */
 export function offerButtons(offers, task) {

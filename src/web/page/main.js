@@ -2,7 +2,7 @@
 
 import { activityView } from "./activity.js";
 import { get, listen } from "./api.js";
-import { add, messageOf, note, order, stop } from "./controls.js";
+import { add, messageOf, note, sendRequest, stop } from "./controls.js";
 import { byId, h, show } from "./dom.js";
 import { logView } from "./log.js";
 import { overviewView } from "./overview.js";
@@ -43,8 +43,8 @@ function drawHeader() {
     isConnected &&
     !overview.read_only && [
       state === "paused" || state === "stopping"
-        ? h("button", { onclick: () => order({ kind: "resume", force: false }) }, "Resume")
-        : h("button", { onclick: () => order({ kind: "pause" }) }, "Pause"),
+        ? h("button", { onclick: () => sendRequest({ kind: "resume", force: false }) }, "Resume")
+        : h("button", { onclick: () => sendRequest({ kind: "pause" }) }, "Pause"),
       h("button", { onclick: () => note(null) }, "Note"),
       h("button", { onclick: add }, "Add task"),
       isRunning && h("button", { onclick: stop }, "Stop"),

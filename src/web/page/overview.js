@@ -39,7 +39,7 @@ export function overviewView(root) {
             "stack",
             chartCard(overview.status.statistics.days, () => view.draw(context)),
             usage(overview.status),
-            jobs(overview.status),
+            scheduleCard(overview.status),
             remarks(overview.status),
           ),
         ),
@@ -208,16 +208,16 @@ function usage({ statistics: { models, usage } }) {
 }
 
 /** @param {Status} status */
-function jobs({ schedules }) {
-  const rows = schedules.map((job) =>
+function scheduleCard({ schedules }) {
+  const rows = schedules.map((schedule) =>
     h(
       "li",
       "row",
-      h("div", "grow", h("b", {}, job.name), h("small", "quiet", job.description)),
-      job.last && taskLink(job.last.task),
+      h("div", "grow", h("b", {}, schedule.name), h("small", "quiet", schedule.description)),
+      schedule.last && taskLink(schedule.last.task),
     ),
   );
-  return rows.length > 0 && card("Jobs", null, h("ul", "rows", rows));
+  return rows.length > 0 && card("Schedules", null, h("ul", "rows", rows));
 }
 
 /** @param {Status} status */

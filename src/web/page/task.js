@@ -62,7 +62,7 @@ export function taskView(root, [id = ""]) {
 
 /**
  * @param {Inspection} task
- * @param {import("looper").Offer[]} offers
+ * @param {import("looper").Suggestion[]} offers
  */
 function heading(task, offers) {
   const { timing, usage } = task;

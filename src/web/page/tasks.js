@@ -85,7 +85,7 @@ export function tasksView(root, isGraph, focus) {
             taskLink(task.id, task.title),
             task.waiting_for.length > 0 && h("small", "quiet", `after ${task.waiting_for.slice(0, 8).join(", ")}`),
           ),
-          h("span", "quiet", task.priority > 0 ? `P${task.priority}` : "job"),
+          h("span", "quiet", task.priority > 0 ? `P${task.priority}` : "schedule"),
           h("a", { href: to("graph", task.id), class: "wide-only" }, "Graph"),
         ),
       );

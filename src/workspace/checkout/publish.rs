@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use super::targets::{PublishTargets, Target, stamp_of};
 use super::user_checkout::UserCheckout;
 use crate::git::{EntryKind, WorkTree};
-use crate::model::{Attention, CommitId, Context, PublishJob, PublishMode, Result, TreeId};
+use crate::model::{Attention, CommitId, Context, PublishMode, PublishRequest, Result, TreeId};
 use crate::process::{LogError, crash_point, remove_leftover_file};
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
 use crate::workspace::paths::{first_non_folder, on_disk};
@@ -35,17 +35,17 @@ enum Version {
 
 impl UserCheckout<'_> {
     /// `staging` is an empty folder of Looper's own.
-    pub fn publish(&self, job: &PublishJob, staging: &Path) -> Result<Published> {
-        if let Some(attention) = self.ambiguity(job.branch.as_deref())? {
+    pub fn publish(&self, request: &PublishRequest, staging: &Path) -> Result<Published> {
+        if let Some(attention) = self.ambiguity(request.branch.as_deref())? {
             return Ok(Published::Held(attention));
         }
         let objects = self.work_tree.scratch.objects();
-        let (from, to) = (objects.tree_of(&job.from.tip)?, objects.tree_of(&job.to)?);
+        let (from, to) = (objects.tree_of(&request.from.tip)?, objects.tree_of(&request.to)?);
         // Stamps come before the snapshot: a file whose stamp still matches later is the one that was read.
         let planned = PublishTargets::new(self, &from, &to)?;
-        let edits = objects.diff(&from, &self.snapshot(&job.from)?.tree)?;
-        if job.mode == PublishMode::Exact
-            && edits.iter().any(|edit| !job.restless.contains(&edit.path.to_string()))
+        let edits = objects.diff(&from, &self.snapshot(&request.from)?.tree)?;
+        if request.mode == PublishMode::Exact
+            && edits.iter().any(|edit| !request.volatile.contains(&edit.path.to_string()))
         {
             return Ok(Published::Outdated);
         }
@@ -62,14 +62,14 @@ impl UserCheckout<'_> {
             planned.targets.iter().zip(&versions).filter(move |(_, v)| **v == wanted).map(|(t, _)| t)
         };
 
-        if job.mode == PublishMode::Resume {
+        if request.mode == PublishMode::Resume {
             for target in
                 planned.targets.iter().filter(|target| first_non_folder(self.root(), &target.file).is_none())
             {
                 remove_leftover_file(&temporary_for(&target.file));
             }
         }
-        let outdated = match job.mode {
+        let outdated = match request.mode {
             PublishMode::Resume => !versions.contains(&Version::New),
             PublishMode::Exact | PublishMode::Around => versions.contains(&Version::Theirs),
         };
@@ -91,7 +91,7 @@ impl UserCheckout<'_> {
         )?;
         Ok(Published::Except(objects.write_commit(
             &tree,
-            &[&job.to],
+            &[&request.to],
             "Files of a checkout",
             Timestamp::now(),
         )?))

@@ -14,7 +14,7 @@ use super::inventory::Inventory;
 use super::submodules::Submodule;
 use crate::git::{Scratch, WorkTree};
 use crate::model::{
-    Cache, CommitId, Context, ProjectPath, Result, Toolchain, TreeId, Withheld, WithheldReason, text,
+    Cache, CommandSet, CommitId, Context, ProjectPath, Result, TreeId, Withheld, WithheldReason, text,
 };
 use crate::process::{LogError, remove_tree};
 use crate::runtime::Slot;
@@ -50,9 +50,9 @@ pub struct Workspace<'a> {
 #[derive(Clone, Copy)]
 pub enum Caching<'a> {
     /// Keep the ignored paths that `cache` names, if they were built the same way.
-    Reuse(&'a Toolchain),
+    Reuse(&'a CommandSet),
     /// Start from an empty folder; what this use builds may serve the next.
-    Rebuild(&'a Toolchain),
+    Rebuild(&'a CommandSet),
     Never,
 }
 
@@ -146,13 +146,13 @@ impl<'a> Workspace<'a> {
         self.clear_surroundings().cannot_at("clear", &self.slot.path)?;
         listing.check_out(&self.work_tree)?;
         let (key, keep) = match caching {
-            Caching::Reuse(toolchain) | Caching::Rebuild(toolchain)
-                if !toolchain.commands.cache.is_empty() =>
+            Caching::Reuse(command_set) | Caching::Rebuild(command_set)
+                if !command_set.commands.cache.is_empty() =>
             {
-                let key = self.cache_key(toolchain)?;
+                let key = self.cache_key(command_set)?;
                 let valid = matches!(caching, Caching::Reuse(_))
                     && fs::read_to_string(self.slot.path.join(CACHE_KEY)).is_ok_and(|old| old == key);
-                (key, if valid { toolchain.commands.cache.as_slice() } else { &[] })
+                (key, if valid { command_set.commands.cache.as_slice() } else { &[] })
             }
             _ => (String::new(), &[][..]),
         };
@@ -185,8 +185,8 @@ impl<'a> Workspace<'a> {
         text::digest(format!("{entries:?} {rules}").as_bytes())
     }
 
-    fn cache_key(&self, toolchain: &Toolchain) -> Result<String> {
-        let Toolchain { commands, cache_epoch, .. } = toolchain;
+    fn cache_key(&self, command_set: &CommandSet) -> Result<String> {
+        let CommandSet { commands, cache_epoch, .. } = command_set;
         let recipe = format!("{:?} {:?} {cache_epoch} ", commands.setup, commands.cache);
         Ok(text::digest(&[recipe.into_bytes(), self.work_tree.list_staged(LOCK_FILES)?].concat()))
     }

@@ -40,7 +40,7 @@ impl Snapshot {
         self.withheld
             .extend(files.into_iter().map(|(path, reason)| Withheld { path: path.to_string(), reason }));
         // However many secrets there are, they must not crowd out a reason to send the work back.
-        self.withheld.sort_by_key(|file| !file.reason.is_a_loss());
+        self.withheld.sort_by_key(|file| !file.reason.is_missing_work());
         self.withheld.truncate(MOST_WITHHELD_NAMED);
     }
 }

@@ -24,7 +24,7 @@ def done(summary: str) -> Reply:
 
 
 def retry(cause: str, advice: str) -> Reply:
-    unused = {"unblock_when": "", "setup": "", "verify": ""}
+    unused = {"unblock_when": "", "setup": "", "verify": "", "task_id": "", "not_requirements": []}
     return Reply({"verdict": "retry", "cause": cause, "advice": advice, **unused})
 
 

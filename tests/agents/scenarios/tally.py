@@ -62,7 +62,7 @@ PROJECT_CHECK = "python3 -m unittest"
 TASK_CHECKS = {
     "T001": "python3 -m unittest test_words",
     "T002": 'test "$(python3 tally.py <(echo a A))" = "2 a"',
-    "F001": "python3 tally.py absent.txt 2>&1 | grep -q '^tally: cannot read'",
+    "F001": "grep -q '^tally: cannot read' <<<\"$(python3 tally.py absent.txt 2>&1)\"",
 }
 # Only the output of the failing test holds this.
 TEST_FAILURE = "FAIL: test_ignores_case"

@@ -7,9 +7,11 @@ mark() { touch "$TEST/$1"; }
 
 # Waits for a command to succeed. It gives up in the end, so that a failing test leaves nothing running.
 await() {
-    for _ in {1..3000}; do
+    local try
+    for try in {1..1000}; do
         if "$@" >/dev/null 2>&1; then return; fi
-        sleep 0.02
+        # Each try starts processes, so a long wait tries less often.
+        if ((try < 5)); then sleep 0.02; else sleep 0.1; fi
     done
     exit 99
 }

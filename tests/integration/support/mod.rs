@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use replay::TRANSCRIPTS;
-pub use running::{Ended, Running, is_alive, is_any_running, wait_until};
+pub use running::{Ended, Running, is_alive, is_any_running, wait_until, with_enough_time};
 pub use schema::conforming;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -193,14 +193,23 @@ impl Project {
         fs::write(self.test.join(name), "").unwrap();
     }
 
-    pub fn await_mark(&self, name: &str) {
-        wait_until(name, || self.test.join(name).exists());
+    pub fn has_mark(&self, name: &str) -> bool {
+        self.test.join(name).exists()
     }
 
-    pub fn await_event(&self, message: &str) {
-        wait_until(message, || {
-            self.sh("git log --format=%s refs/looper/journal -- || true").contains(message)
-        });
+    pub fn await_mark(&self, name: &str) {
+        wait_until(name, || self.has_mark(name));
+    }
+
+    /// How many of the journal's messages have these words.
+    pub fn count_events(&self, words: &str) -> usize {
+        let mut git = self.command(self.test.join("bin/git"));
+        let log = git.args(["log", "--format=%s", "refs/looper/journal", "--"]).output().unwrap();
+        String::from_utf8_lossy(&log.stdout).lines().filter(|message| message.contains(words)).count()
+    }
+
+    pub fn await_event(&self, words: &str) {
+        wait_until(words, || self.count_events(words) > 0);
     }
 
     pub fn await_state(&self, state: &str) -> Value {
@@ -269,7 +278,18 @@ impl Project {
     pub fn with_program(self, name: &str) -> Self {
         let program = which::which(name).unwrap_or_else(|_| panic!("NOT RUN: this test needs `{name}`"));
         std::os::unix::fs::symlink(program, self.test.join("bin").join(name)).unwrap();
-        self
+        if name == "bwrap" { self.moved_out_of_dev() } else { self }
+    }
+
+    /// `scripts/test` keeps projects in `/dev/shm`, but bubblewrap gives its child a `/dev` of its own.
+    fn moved_out_of_dev(self) -> Self {
+        if !self.test.starts_with("/dev") {
+            return self;
+        }
+        let folder = TempDir::with_prefix_in("looper-test-", "/tmp").unwrap();
+        let test = folder.path().canonicalize().unwrap();
+        self.sh(&format!(r#"cp -a "$TEST/." '{}'"#, test.display()));
+        Self { root: test.join("my project"), test, _folder: folder }
     }
 
     /// Every object that a ref reaches, as text.
@@ -281,7 +301,7 @@ impl Project {
         self.root.to_str().unwrap()
     }
 
-    pub fn add_job(&self, name: &str, arguments: &[&str]) {
+    pub fn add_schedule(&self, name: &str, arguments: &[&str]) {
         self.run(&[&["schedule", "add", "--name", name], arguments].concat()).code(0);
     }
 

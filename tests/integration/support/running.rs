@@ -98,10 +98,25 @@ impl Ended {
 #[track_caller]
 pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
-    while !condition() {
+    loop {
+        let asked = Instant::now();
+        if condition() {
+            return;
+        }
         assert!(started.elapsed() < PATIENCE, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(15));
+        // A condition that starts processes would otherwise take the processor from what it waits for.
+        std::thread::sleep(
+            (asked.elapsed() * 3).clamp(Duration::from_millis(10), Duration::from_millis(200)),
+        );
     }
+}
+
+/// For a test of one of Looper's time limits, in which some step has to fit inside that limit. No fixed limit is both
+/// short and safe on a busy machine. So `scenario` gets a number of seconds, and a larger one whenever it returns
+/// `None` to say that the step did not fit. What the test proves is asserted on the result, once.
+#[track_caller]
+pub fn with_enough_time<T>(scenario: impl FnMut(u32) -> Option<T>) -> T {
+    [1, 3, 9, 27].into_iter().find_map(scenario).expect("no time limit was long enough")
 }
 
 pub fn is_alive(pid: &str) -> bool {

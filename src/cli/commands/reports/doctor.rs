@@ -1,0 +1,96 @@
+//! `looper doctor`.
+
+use std::process::ExitCode;
+
+use crossterm::style::{Stylize, style};
+
+use crate::cli::prerequisites;
+use crate::cli::project::Project;
+use crate::cli::terms::offer;
+use crate::cli::ui::output;
+use crate::config::Flags;
+use crate::controller::LockedRepository;
+use crate::model::{Result, text};
+use crate::report::{Checkup, Severity};
+use crate::runtime::PruneLock;
+use crate::store;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Rewind a damaged journal to its last whole event, keeping the old tip aside
+    #[arg(long)]
+    repair: bool,
+    /// Print one JSON object
+    #[arg(long, conflicts_with = "repair")]
+    json: bool,
+}
+
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
+    let project = Project::here();
+    if arguments.repair {
+        return repair(&project?, flags).map(|()| ExitCode::SUCCESS);
+    }
+    let project = project.as_ref().map_err(Clone::clone);
+    let settings = project
+        .clone()
+        .and_then(|project| Ok((project.settings(flags)?, offer::of_next_start(project, flags)?.0)));
+    let prerequisites = project.clone().and_then(|project| {
+        let (settings, terms) = settings.as_ref().map_err(Clone::clone)?;
+        prerequisites::require_all(project, settings, terms)
+    });
+    let mut checkup =
+        Checkup::new(project.clone().and_then(Project::observer), settings.clone(), prerequisites);
+    if let (Ok(project), Ok((settings, terms))) = (project, &settings) {
+        crate::node::try_runners(&mut checkup, project.repository.as_ref(), settings, terms);
+    }
+    if arguments.json {
+        output::json(&checkup)?
+    } else {
+        print(&checkup)
+    }
+    Ok(if checkup.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn print(checkup: &Checkup) {
+    const MARGIN: usize = 9;
+    for finding in &checkup.findings {
+        let word = match finding.severity {
+            Severity::Error => style(format!("{:MARGIN$}", "error")).dark_red(),
+            Severity::Warning => style(format!("{:MARGIN$}", "warning")).dark_yellow(),
+        };
+        output::result(format_args!(
+            "{}{}",
+            word.bold(),
+            output::indent(&finding.message, MARGIN).trim_start()
+        ));
+        output::result(output::indent(&finding.action, MARGIN + 2));
+    }
+    for fact in &checkup.passed {
+        output::result(format_args!(
+            "{}{}",
+            style(format!("{:MARGIN$}", "ok")).dark_green(),
+            text::one_line(&fact.message)
+        ));
+    }
+}
+
+fn repair(project: &Project, flags: &Flags) -> Result<()> {
+    let repository = project.require_repository()?;
+    if store::journal_flaw(repository).is_some() {
+        let locked = LockedRepository::take(repository.clone(), &project.settings(flags)?)?;
+        let _prune_lock = PruneLock::acquire(&repository.common_dir)?;
+        let (event, aside) = store::rewind(repository)?;
+        locked.open_journal()?.catch_up()?;
+        output::note(format_args!(
+            "Rewound the journal to event {}: {}",
+            event.id,
+            text::one_line(&event.message)
+        ));
+        output::note(aside.map_or("There was no old tip to keep.".to_owned(), |name| {
+            format!("The old tip is kept as {name}.")
+        }));
+    }
+    store::journal_flaw(repository).map_or(Ok(()), Err)?;
+    output::result("The journal is whole.");
+    Ok(())
+}

@@ -1,0 +1,81 @@
+//! `looper --dry-run`.
+
+use crate::backlog::requirement_files;
+use crate::cli::project::Project;
+use crate::cli::ui::output;
+use crate::controller::{self, Start};
+use crate::engine::StartTerms;
+use crate::model::{Agents, Backlog, Result, State, Task, text};
+use crate::report::Preview;
+
+pub fn print(
+    project: &Project,
+    backlog: Option<&Backlog>,
+    state: &State,
+    start: &Start,
+    terms: &StartTerms,
+) -> Result<()> {
+    let (name, settings) = (&start.location.task_file, &start.settings);
+    let run = state.current_run().filter(|run| run.task_file == *name);
+    let terms = run.and_then(|run| terms.by_run.get(&run.id)).unwrap_or(&terms.own);
+    let (agents, runners) = (Agents::of(terms, &settings.known_agents), settings.runners());
+    let mut lines = vec![
+        format!("In {}, Looper would:", project.directory().display()),
+        format!("  work with {}, at most {} at once", agents.worker, settings.workers),
+        format!("  plan, diagnose and review with {}", agents.reviewer),
+    ];
+    for (what, runner) in [("agents", runners.agents), ("checks", runners.checks)] {
+        lines.extend(runner.as_ref().map(|runner| format!("  run {what} through {runner}")));
+    }
+    if project.repository.is_none() {
+        lines.push("  create a git repository".into());
+    }
+    let checks = Some(terms.project_checks().join("\n")).filter(|checks| !checks.is_empty());
+    for (what, command, is_the_users) in [
+        ("set up", terms.setup().cloned(), terms.is_setup_the_users()),
+        ("check", checks, terms.is_check_the_users()),
+    ] {
+        lines.push(match command {
+            _ if what == "check" && start.options.no_verify => "  publish with no check".to_owned(),
+            Some(command) => format!("  {what} with `{command}`"),
+            None if is_the_users => format!("  {what} with no command of the project's"),
+            None => format!("  {what} with what the planner finds"),
+        });
+    }
+    match backlog {
+        Some(backlog) => lines.extend(tasks(&Preview::new(backlog, run))),
+        None if !state.schedules.is_empty()
+            && !requirement_files(&project.directory())
+                .iter()
+                .any(|name| crate::backlog::is_plainly_a_requirement(name)) => {}
+        None => lines.push(format!(
+            "  have the planner write {name} from {}",
+            text::list(requirement_files(&project.directory()))
+        )),
+    }
+    lines.extend(
+        state
+            .schedules
+            .values()
+            .filter(|schedule| schedule.is_active())
+            .map(|schedule| format!("  run the schedule {} {}", schedule.name, schedule.definition.trigger)),
+    );
+    if run.is_none_or(|run| !run.is_complete()) {
+        lines.push("  end with every check once more without caches, and a final review".into());
+    }
+    let masker = controller::masker()?;
+    lines.iter().for_each(|line| output::result(text::one_line(&masker.text(line))));
+    Ok(())
+}
+
+fn tasks(preview: &Preview) -> Vec<String> {
+    let named = |task: &Task| format!("{} ({})", task.spec.id, text::headline(&task.spec.contract.title));
+    let plan = (!preview.to_plan.is_empty()).then(|| format!("  plan {}", text::list(&preview.to_plan)));
+    let ready = preview.ready.iter().map(|task| format!("  start {}", named(task)));
+    let waiting = preview
+        .waiting
+        .iter()
+        .map(|(task, others)| format!("  start {} after {}", named(task), text::list(others)));
+    let left = preview.for_the_operator.iter().map(|task| format!("  leave {} to you", named(task)));
+    plan.into_iter().chain(ready).chain(waiting).chain(left).collect()
+}

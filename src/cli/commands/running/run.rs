@@ -1,0 +1,161 @@
+//! `looper run`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::dry_run;
+use crate::backlog::{self, TaskFile};
+use crate::cli::commands::setup::init;
+use crate::cli::criteria;
+use crate::cli::launch::Launch;
+use crate::cli::prerequisites;
+use crate::cli::project::Project;
+use crate::cli::terms::{announce, offer};
+use crate::cli::ui::{consent, output};
+use crate::config::{self, Flags};
+use crate::controller::{self, Start};
+use crate::engine::{Mode, StartOptions};
+use crate::model::{Backlog, Location, Result, Run, State, text};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The backlog, in JSON or as a Markdown checklist [default: to-do.json, planned if it is missing]
+    pub task_file: Option<PathBuf>,
+    /// Exit when nothing is left to do, instead of waiting for changes
+    #[arg(long)]
+    once: bool,
+    /// Set an unfinished run aside and start a new one
+    #[arg(long)]
+    new_run: bool,
+    /// Print the settings and what would run, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Publish with no check
+    #[arg(long)]
+    no_verify: bool,
+    /// Go on with a fetched run that was still going elsewhere
+    #[arg(long)]
+    take_over: bool,
+    /// Changes nothing: Looper always goes on where it stopped
+    #[arg(long)]
+    resume: bool,
+}
+
+impl Arguments {
+    /// Merges the flags after the command with those before it.
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            task_file: self.task_file.or(other.task_file),
+            once: self.once || other.once,
+            new_run: self.new_run || other.new_run,
+            dry_run: self.dry_run || other.dry_run,
+            no_verify: self.no_verify || other.no_verify,
+            take_over: self.take_over || other.take_over,
+            resume: self.resume,
+        }
+    }
+}
+
+pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
+    prepare(arguments, flags)?.map_or(Ok(ExitCode::SUCCESS), Launch::run)
+}
+
+/// Validates the project and its settings, and says what that means for the terms. Returns `None` after a dry run,
+/// which it prints.
+pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
+    let mut project = Project::here()?;
+    let (layers, stored) = (project.layers(flags)?, project.state()?);
+    let settings = config::settings(&layers)?;
+    let state = State { current: stored.current.clone().filter(|_| !arguments.new_run), ..stored.clone() };
+    let task_file = match &arguments.task_file {
+        Some(given) => project.named_task_file(given)?,
+        None => project.usual_task_file(&state),
+    };
+    let backlog = TaskFile::open(&project.root, &task_file, settings.allow_unknown_fields)
+        .document()?
+        .map(|file| file.backlog);
+    let mode = choose_mode(&project, &state, backlog.as_ref())?;
+    if state.current_run().is_none_or(|run| run.folder != project.folder) {
+        project.require_membership()?;
+    }
+    project.require_git_init(&settings)?;
+
+    let (Arguments { once, new_run, no_verify, take_over, .. }, offer) =
+        (&arguments, offer::read(&project, &layers, &stored)?);
+    let options = StartOptions {
+        mode,
+        once: *once,
+        new_run: *new_run,
+        no_verify: *no_verify,
+        take_over: *take_over,
+        has_consent: false,
+        offer: Some(offer.clone()),
+    };
+    let mut start =
+        Start { location: Location { task_file, folder: project.folder.clone() }, settings, options };
+    let terms = offer::preview(&project, &stored, &start)?;
+    criteria::require_own_file(&terms.own, &start.location.task_file)?;
+    let described = project.layers(flags)?.with_kept_terms(offer::kept(&terms.own, &offer));
+    let described = controller::masker()?.text(&format!("Settings:\n{described}"));
+    if arguments.dry_run {
+        terms.own.require_complete(|_| true)?;
+        output::result(described);
+        return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms).map(|()| None);
+    }
+    if start.settings.verbose {
+        output::note(described);
+    }
+    if !start.settings.quiet {
+        print_remarks(&project, backlog.as_ref());
+    }
+    prerequisites::require_all(&project, &start.settings, &terms.own)?;
+    announce::print(&stored, &terms, &offer, start.settings.quiet);
+    start.options.has_consent =
+        consent::ask_once(project.repository.as_ref(), &state, &start.settings, &terms.own)?;
+    if project.repository.is_none() {
+        project.ensure_repository(&start.settings)?;
+        // An offer names its repository, which did not exist until now.
+        start.options.offer = Some(offer::read(&project, &layers, &stored)?);
+    }
+    Ok(Some(Launch { repository: project.require_repository()?.clone(), start }))
+}
+
+/// Refuses a start that would have nothing to work from.
+fn choose_mode(project: &Project, state: &State, backlog: Option<&Backlog>) -> Result<Mode> {
+    if state.current.is_some()
+        || backlog.is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty())
+    {
+        return Ok(Mode::AllRuns);
+    }
+    let can_plan = !backlog::requirement_files(&project.directory()).is_empty();
+    // Whoever comes back to an objective has not asked for a backlog to be planned and paid for.
+    if state
+        .objectives()
+        .filter(|run| run.is_pending_objective())
+        .flat_map(Run::tasks)
+        .any(|task| task.is_open() || !can_plan)
+    {
+        output::note("Going on with the unfinished `looper do` alone. No backlog is planned this time.");
+        return Ok(Mode::Objectives);
+    }
+    if !can_plan && state.schedules.is_empty() {
+        return Err(backlog::no_requirements(&format!("in {}", project.directory().display())));
+    }
+    init::refuse_starter(&project.directory()).map(|()| Mode::AllRuns)
+}
+
+fn print_remarks(project: &Project, backlog: Option<&Backlog>) {
+    let sources = backlog.iter().flat_map(|backlog| &backlog.purpose.source_files);
+    let missing = text::list(sources.filter(|source| !project.directory().join(source).is_file()));
+    if !missing.is_empty() {
+        output::note(format_args!(
+            "source_files names {missing}, which the project does not have; the review will do without."
+        ));
+    }
+    if let Some(folder) = &project.folder {
+        output::note(format_args!(
+            "The project is {folder}, in the repository at {}",
+            project.root.display()
+        ));
+    }
+}

@@ -1,0 +1,5 @@
+//! Commands that change a run by sending it a request.
+
+pub mod add;
+pub mod schedule;
+pub mod steer;

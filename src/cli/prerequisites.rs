@@ -1,0 +1,34 @@
+//! Refuses a start that lacks an agent, a program, a runner or a sandbox which its run would need later.
+
+use super::project::Project;
+use crate::config;
+use crate::model::{Result, Runners, Settings, Terms};
+use crate::process;
+use crate::runner;
+
+pub fn require_all(project: &Project, settings: &Settings, terms: &Terms) -> Result<()> {
+    require_for_terms(settings, terms)?;
+    let state = project.state().unwrap_or_default();
+    let has_backlog = project.root.join(project.usual_task_file(&state).as_ref()).exists()
+        || project.directory().join("PROJECT.md").exists();
+    if has_backlog
+        || state.schedules.is_empty()
+        || state.schedules.values().any(|schedule| schedule.definition.action.may_call_an_agent())
+    {
+        config::require_agent(settings, terms)?;
+    }
+    config::require_programs(settings, terms)?;
+    runner::require_programs(settings.runners())
+}
+
+/// The part that also concerns a run which joins a controller that is running already.
+pub fn require_for_terms(settings: &Settings, terms: &Terms) -> Result<()> {
+    terms.require_complete(|_| true)?;
+    let Runners { agents, checks } = settings.runners();
+    // A runner's node looks for its own sandbox.
+    if terms.settings().sandbox && (agents.is_none() || checks.is_none()) {
+        config::require_writable_folders(terms.settings())?;
+        process::require_sandbox(!terms.settings().check_network)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! Before agents first run in a repository, a person at a terminal is told what they may do.
+
+use std::io::{IsTerminal, stderr, stdin};
+
+use super::output;
+use crate::git::Repository;
+use crate::model::{Context, Problem, Result, Settings, State, Terms};
+
+/// Returns whether the user has agreed just now.
+pub fn ask_once(
+    repository: Option<&Repository>,
+    state: &State,
+    settings: &Settings,
+    terms: &Terms,
+) -> Result<bool> {
+    let home = repository.map(Repository::home).transpose()?;
+    let is_known = home.is_some_and(|home| state.consents.contains(&home.repository));
+
+    if is_known || settings.yes || !stdin().is_terminal() || !stderr().is_terminal() {
+        return Ok(settings.yes);
+    }
+    let reach = match terms.settings().sandbox {
+        true => {
+            "In the sandbox they can write only their workspaces, but can read your files and reach the network."
+        }
+        false => {
+            "They work in copies of the project, but can run any command that you can; --sandbox confines them."
+        }
+    };
+    output::note(format_args!(
+        "Agents will run with their permission prompts off.\n{reach}\nGo on? You are asked once for this repository. [y/N]"
+    ));
+    let mut answer = String::new();
+    stdin().read_line(&mut answer).cannot("read your answer")?;
+    let has_agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
+    has_agreed
+        .then_some(true)
+        .ok_or_else(|| Problem::new("not confirmed, so nothing was started", "Answer y, or pass --yes."))
+}

@@ -1,0 +1,171 @@
+//! A status report as text: what finished, what needs you, and what to type next.
+
+use crossterm::style::{ContentStyle, Stylize, style};
+use textwrap::core::display_width;
+
+use super::output::{self, indent};
+use crate::git::Repository;
+use crate::model::{Attention, AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskId, text};
+use crate::report::{RunState, RunView, StatusReport, spending};
+
+/// Beyond this many tasks, the summary leaves the rest to `looper ls`.
+const TASKS_SHOWN: usize = 30;
+
+/// Prints the summary when a controller has exited, or with no `exit` when it has become idle.
+pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Repository>) {
+    let mut report =
+        StatusReport::new(&RunView::of(state.clone(), jiff::Timestamp::now())).with_gc_advice(repository);
+    let error = exit.filter(|exit| exit.reason != ExitReason::Budget).and_then(|exit| exit.error.as_ref());
+    error.into_iter().for_each(output::error);
+    report.attention.retain(|item| error.is_none_or(|error| error.cause != item.message));
+    if exit.is_none() && report.state == RunState::Stopped {
+        report.state = RunState::Waiting;
+    }
+    let next = match exit.map(|exit| exit.reason) {
+        None => "Looper goes on by itself when you change something. `looper stop` ends it.".to_owned(),
+        Some(ExitReason::Error) => "Next: fix the error above, then run `looper` to go on.".to_owned(),
+        Some(_) => next_step(&report),
+    };
+    output::result(format_args!("\n{}\n\n{next}", describe(&report)));
+}
+
+pub fn next_step(report: &StatusReport) -> String {
+    match report.state {
+        RunState::Complete if report.statistics.counts.integrations == 0 => {
+            "This run had nothing to publish.".into()
+        }
+        RunState::Complete if let Some(branch) = &report.branch => format!("Next: review the branch with `git log -p ..{0}`, and take it with `git merge {0}`.", shell_words::quote(&text::one_line(branch))),
+RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
+        _ if report.observation.controller.is_some() => {
+            "Next: `looper tui` or `looper tail --follow` shows what happens.".into()
+        }
+        _ if report.attention.iter().any(|item| item.kind != AttentionKind::Error) => {
+            "Next: deal with what needs you, then run `looper`.".into()
+        }
+        _ if report.run.is_none() => "Next: `looper` starts a run.".into(),
+        _ => "Next: `looper` goes on from here.".into(),
+    }
+}
+
+pub fn describe(report: &StatusReport) -> String {
+    let line_style = match report.state {
+        RunState::Running | RunState::Complete => ContentStyle::new().dark_green(),
+        RunState::Waiting | RunState::Paused | RunState::Stopping | RunState::Unknown => {
+            ContentStyle::new().dark_yellow()
+        }
+        RunState::Blocked => ContentStyle::new().dark_red(),
+        RunState::Stopped => ContentStyle::new(),
+    };
+    let (done, all) = report.progress();
+    let progress = match all {
+        0 if !report.schedules.is_empty() => text::count(report.schedules.len(), "schedule"),
+        0 => "no tasks yet".to_owned(),
+        all if all == done && report.state == RunState::Blocked => {
+            "every task is done, but the run is not complete".to_owned()
+        }
+        all => format!("{done} of {} done", text::count(all, "task")),
+    };
+    let mut lines = vec![format!("{}: {progress}", line_style.bold().apply(report.state))];
+    lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
+    lines.extend(task_lines(report));
+    let unmet =
+        report.judgement.iter().flat_map(|judgement| &judgement.criteria).filter(|criterion| !criterion.met);
+    let unmet: String = unmet.map(|unmet| format!("\n  {}", text::headline(&unmet.criterion))).collect();
+    lines.extend(
+        (!unmet.is_empty()).then(|| format!("\n{}{unmet}", style("Criteria that are not met:").bold())),
+    );
+    let schedules: String = report
+        .schedules
+        .iter()
+        .map(|schedule| {
+            format!("\n  {}", text::headline(&format!("{}: {}", schedule.name, schedule.description)))
+        })
+        .collect();
+    lines.extend((!schedules.is_empty()).then(|| format!("\n{}{schedules}", style("Schedules:").bold())));
+    for wait in &report.waits {
+        let what = if wait.reason == DelayReason::UsageLimit {
+            "has reached its usage limit"
+        } else {
+            "cannot reach its provider"
+        };
+        let until = output::local_time(wait.until, "%a %H:%M:%S");
+        lines.push(format!(
+            "\n{} {what}, and is not called before {until}:\n{}",
+            wait.agent,
+            indent(&wait.message, 2)
+        ));
+    }
+
+    let withheld = (!report.withheld.is_empty()).then(|| {
+        format!(
+            "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it. A worker's was discarded, but workers may change such a file if you have added it.",
+            text::list(&report.withheld)
+        )
+    });
+    let notices: Vec<_> = report.notices.iter().chain(&withheld).map(|notice| indent(notice, 2)).collect();
+    if !notices.is_empty() {
+        lines.push(format!("\n{}\n{}", style("Worth knowing:").bold(), notices.join("\n")));
+    }
+    lines.extend(
+        spending::of_run(
+            &report.statistics.counts,
+            &report.statistics.usage,
+            &report.statistics.usage_of,
+            report.timing.active_seconds.unwrap_or_default(),
+        )
+        .map(|lines| format!("\n{lines}")),
+    );
+    lines.join("\n")
+}
+
+/// The "Needs you" section, which is empty if nothing does.
+pub fn needs(attention: &[Attention]) -> String {
+    let mut items: String = attention
+        .iter()
+        .take(TASKS_SHOWN)
+        .map(|item| format!("\n{}\n{}", indent(&item.message, 2), indent(&item.action, 4)))
+        .collect();
+    let more = attention.len().saturating_sub(TASKS_SHOWN);
+    items.extend((more > 0).then(|| format!("\n  and {more} more; `looper status --json` has them all")));
+    if items.is_empty() { items } else { format!("\n{}{items}", style("Needs you:").bold()) }
+}
+
+fn task_lines(report: &StatusReport) -> Vec<String> {
+    let mut tasks: Vec<_> = report.tasks.iter().collect();
+    if tasks.len() > TASKS_SHOWN {
+        tasks.sort_by_key(|task| {
+            [Status::Blocked, Status::Doing, Status::Todo, Status::Done].map(|status| status != task.status)
+        });
+    }
+    let hidden = tasks.split_off(tasks.len().min(TASKS_SHOWN)).len();
+    let width = id_width(tasks.iter().map(|task| &task.id));
+    let rows = tasks.iter().map(|task| {
+        let waiting = if task.waiting_for.is_empty() {
+            task.branch
+                .as_ref()
+                .map(|branch| format!(" (for {})", text::one_line(branch)))
+                .unwrap_or_default()
+        } else {
+            format!(" (after {})", text::list(&task.waiting_for))
+        };
+        format!("  {}{}", row(&task.id, width, task.status, &task.title), style(waiting).dim())
+    });
+    rows.chain((hidden > 0).then(|| format!("  and {hidden} more; `looper ls` lists them all"))).collect()
+}
+
+pub fn id_width<'a>(ids: impl Iterator<Item = &'a TaskId>) -> usize {
+    const WIDEST: usize = 24;
+    ids.map(|id| display_width(&id.to_string())).max().unwrap_or(0).min(WIDEST)
+}
+
+pub fn row(id: &TaskId, id_width: usize, status: Status, title: &str) -> String {
+    let line_style = match status {
+        Status::Todo => ContentStyle::new(),
+        Status::Doing => ContentStyle::new().dark_cyan(),
+        Status::Blocked => ContentStyle::new().dark_red(),
+        Status::Done => ContentStyle::new().dark_green(),
+    };
+    let id = id.to_string();
+    let padding = " ".repeat(id_width.saturating_sub(display_width(&id)));
+    format!("{}  {id}{padding}  {}", line_style.apply(format!("{status:<7}")), text::headline(title))
+}

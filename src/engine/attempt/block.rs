@@ -1,0 +1,63 @@
+//! Blocks a task, or stops a whole run, until the user acts.
+
+use crate::engine::backlog::{findings, readiness};
+use crate::engine::context::run_context::RunContext;
+use crate::engine::health::base;
+use crate::engine::helpers::hook;
+use crate::model::{
+    Block, BlockReason, Detail, Exit, Label, NotificationKind, Obstacle, Problem, Stage, Status, TaskId,
+    Trace, text,
+};
+
+pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle: Obstacle) {
+    let Some(task) = cx.run.task_mut(id) else { return };
+    obstacle.blockers.retain(|blocker| !blocker.trim().is_empty());
+    if obstacle.blockers.is_empty() {
+        obstacle.blockers.push("the agent gave no reason".into());
+    }
+    (task.status, task.block) = (Status::Blocked, Some(Block { reason, obstacle: obstacle.clone() }));
+    if reason.is_agents() {
+        task.attempt.iter_mut().for_each(|attempt| attempt.stage = Stage::Work);
+        if task.notes.iter().any(|note| !note.delivered) {
+            task.reopen();
+            let message = "would be blocked, but has a note that no worker has read";
+            return cx.emit(Some(id), message, Detail::TaskStatus { status: Status::Todo });
+        }
+        base::count_blocked_task(cx.run, id);
+    }
+    // What stopped this worker may be the machine, and would stop the next one too.
+    cx.memory.probing.is_wanted |=
+        reason == BlockReason::Worker && cx.run.health.is_proven() && readiness::has_work_for_agents(cx);
+    let Obstacle { blockers, unblock_when } = obstacle;
+    cx.emit(
+        Some(id),
+        format!("blocked: {}", text::headline(&blockers[0])),
+        Detail::Blocked { reason, blockers, unblock_when },
+    );
+    if !matches!(reason, BlockReason::Cancelled | BlockReason::Undone) {
+        hook::notify_of_task(cx, id, NotificationKind::Blocked);
+    }
+    if let Some(attempt) = cx.run.attempt_mut(id).filter(|_| reason.is_agents()) {
+        let follow_ups = std::mem::take(&mut attempt.follow_ups);
+        findings::take_follow_ups(cx, id, follow_ups, false);
+    }
+}
+
+/// Records that an operation could not run, for a reason that no retry would change.
+pub fn fault(cx: &mut RunContext, label: &Label, problem: Problem, trace: Trace) {
+    let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
+    cx.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
+    stop_run(cx, BlockReason::Fault, problem);
+}
+
+/// A run of a single task has that task blocked, so that the other runs go on. Any other run ends the controller.
+pub fn stop_run(cx: &mut RunContext, reason: BlockReason, problem: Problem) {
+    let Some(task) = cx.run.single_task() else { return cx.shared.stop(Exit::failed(problem)) };
+    if task.is_open() {
+        let id = task.spec.id.clone();
+        cx.halt(&id);
+        cx.abandon(|label| !label.kind.is_hook_or_cleanup());
+        cx.run.publication = None;
+        block(cx, &id, reason, Obstacle { blockers: vec![problem.cause], unblock_when: problem.remedy });
+    }
+}

@@ -1,0 +1,58 @@
+//! A change that may weaken the checks needs the review agent's approval, or else the user's.
+
+use crate::engine::attempt::block;
+use crate::engine::context::run_context::RunContext;
+use crate::engine::terms::commands;
+use crate::model::{
+    Approval, Approver, BlockReason, CommandSource, Detail, Failure, Guard, Obstacle, Problem, Result, Stage,
+    Suspicion, Task, TaskId, text,
+};
+
+/// What the merge of a task's result has to look out for. An undo is the user's own change, and needs no approval.
+pub fn for_task(cx: &RunContext, task: &Task) -> Option<Guard> {
+    let attempt = task.attempt.as_ref().filter(|_| cx.settings().guard_checks && !task.is_being_undone())?;
+    let checks = commands::checks_with(cx, cx.run.proven_tasks().chain([task])).into_iter();
+    let visible = checks.filter(|check| check.source != CommandSource::Hidden).map(|check| check.command);
+    Some(Guard {
+        commands: visible.chain(cx.run.terms.setup().cloned()).collect(),
+        approvals: attempt.approvals.clone(),
+    })
+}
+
+pub fn approve(cx: &mut RunContext, id: &TaskId, suspicion: Suspicion, by: Approver, reason: String) {
+    let Some(attempt) = cx.run.attempt_mut(id) else { return };
+    let who = if by == Approver::Operator { "you approve" } else { "the review agent approves" };
+    let message = format!("{who} that it {}", text::headline(&suspicion.to_string()));
+    let approval = Approval { by, reason, suspicion };
+    attempt.approvals.push(approval.clone());
+    (attempt.stage, attempt.last_failure) = (Stage::Queued, None);
+    cx.emit(Some(id), message, Detail::Approved { approval });
+}
+
+/// Blocks the task with both agents' views, until the user approves the change or sends it back.
+pub fn leave_to_user(cx: &mut RunContext, id: &TaskId) {
+    let Some(attempt) = cx.run.attempt_mut(id) else { return };
+    let Some(last) = attempt.last_failure.clone() else { return };
+    attempt.stage = Stage::Work;
+    let views = [
+        ("the review agent says", last.advice.unwrap_or_default()),
+        ("the worker says", attempt.summary.clone()),
+    ];
+    let views =
+        views.into_iter().filter(|(_, view)| !view.is_empty()).map(|(who, view)| format!("{who}: {view}"));
+    let blockers = [last.failure.to_string()].into_iter().chain(views).collect();
+    block::block(cx, id, BlockReason::Disputed, Obstacle { blockers, unblock_when: String::new() });
+}
+
+/// Only a blocked task has one, since no worker is changing its files.
+pub fn disputed_change(task: &Task) -> Result<Suspicion> {
+    match task.last_failure() {
+        Some(Failure::Weakening(suspicion)) if task.block_reason() == Some(BlockReason::Disputed) => {
+            Ok(suspicion.clone())
+        }
+        _ => Err(Problem::new(
+            format!("{} has no change that waits for approval", task.spec.id),
+            "`looper status` shows what needs you.",
+        )),
+    }
+}

@@ -1,0 +1,9 @@
+//! What follows from a worker's result: the merge queue, a repair, a diagnosis, or a blocked task.
+
+pub mod block;
+pub mod crashes;
+pub mod diagnosis;
+pub mod guard;
+pub mod repair;
+pub mod undo;
+pub mod worker;

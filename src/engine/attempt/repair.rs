@@ -1,0 +1,120 @@
+//! Counts a failure against a task, and decides between a repair, a diagnosis and giving up.
+
+use crate::engine::attempt::{block, guard, undo};
+use crate::engine::context::run_context::RunContext;
+use crate::engine::limits::provider;
+use crate::engine::schedules::scheduled_task;
+use crate::model::{
+    AttentionKind, BlockReason, Detail, EarlierTry, Evidence, Failure, Obstacle, Problem, RecordedFailure,
+    Stage, Task, TaskId, Trace, text,
+};
+
+/// Failures of one step in a row that count as a repeat, even though its output keeps changing.
+const STREAK_TO_DIAGNOSE: u32 = 3;
+const TRIES_KEPT: usize = 8;
+
+/// A step is diagnosed once for as long as it keeps failing.
+pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option<Evidence>) {
+    if cx.run.task(id).is_some_and(Task::is_being_undone) {
+        return undo::fail(cx, id, &failure);
+    }
+    if scheduled_task::ends_without_repair(cx, id, &failure) {
+        return;
+    }
+    if let Failure::JudgeEdited { .. } = failure {
+        return blame_judge(cx, id, &failure);
+    }
+    if let Failure::Conflict { paths, users_edit: Some(commit) } = &failure {
+        let (paths, commit) = (text::list(paths), commit.short());
+        cx.run.add_notice(format!(
+            "{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."
+        ));
+    }
+    let Some(attempt) = cx.run.attempt_mut(id) else { return };
+    let earlier = attempt.last_failure.take().filter(|earlier| earlier.failure.same_step(&failure));
+    let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
+    let is_same_again = |earlier: &RecordedFailure| {
+        earlier.failure.repeats(&failure)
+            || (earlier.failure.is_check_timeout() && failure.is_check_timeout())
+    };
+    let is_repeat = streak >= STREAK_TO_DIAGNOSE
+        || matches!(failure, Failure::Idle { .. })
+        || earlier.as_ref().is_some_and(is_same_again);
+    // The review agent has to judge each new weakening of the checks, and each claim that the task cannot be met.
+    let needs_verdict = matches!(failure, Failure::Weakening(_) | Failure::Claim(_));
+    let insists_on_refused_change = matches!(&earlier, Some(RecordedFailure { failure: refused @ Failure::Weakening(_), advice: Some(_), .. }) if *refused == failure);
+    let advice =
+        earlier.and_then(|earlier| earlier.advice).filter(|_| insists_on_refused_change || !needs_verdict);
+    let needs_diagnosis = failure == Failure::NoChange || ((is_repeat || needs_verdict) && advice.is_none());
+    attempt.last_failure = Some(RecordedFailure { failure: failure.clone(), evidence, streak, advice });
+    if insists_on_refused_change {
+        guard::leave_to_user(cx, id);
+    } else if needs_diagnosis {
+        attempt.stage = Stage::Diagnose;
+        let why = match failure {
+            Failure::NoChange => "nothing changed".into(),
+            _ if needs_verdict => failure.to_string(),
+            _ => "the failure repeats".into(),
+        };
+        cx.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });
+    } else {
+        send_back(cx, id);
+    }
+}
+
+/// Sends the attempt back to a worker with its last failure, or blocks the task if that was done too often.
+pub fn send_back(cx: &mut RunContext, id: &TaskId) {
+    let limit = cx.settings().max_repairs;
+    let Some(Task { attempt: Some(attempt), totals, .. }) = cx.run.task_mut(id) else { return };
+    let Some(RecordedFailure { failure, evidence, .. }) = attempt.last_failure.clone() else {
+        attempt.stage = Stage::Work;
+        return;
+    };
+    if attempt.repairs >= limit && matches!(failure, Failure::Weakening(_)) {
+        return guard::leave_to_user(cx, id);
+    }
+    if attempt.repairs >= limit {
+        let log = evidence
+            .zip(failure.log())
+            .map(|(evidence, log)| format!("log: git show {}:{log}", evidence.reference));
+        let code = attempt.code.as_ref().filter(|code| code.edited);
+        let code = code.map(|code| format!("code: git diff {} {}", code.base.short(), code.head.short()));
+        let cause = format!("{failure}, after {}", text::count(attempt.repairs as usize, "repair"));
+        let blockers = [cause].into_iter().chain(log).chain(code).collect();
+        return block::block(
+            cx,
+            id,
+            BlockReason::RepairLimit,
+            Obstacle { blockers, unblock_when: String::new() },
+        );
+    }
+    (attempt.stage, attempt.repairs, totals.repairs) =
+        (Stage::Work, attempt.repairs + 1, totals.repairs.saturating_add(1));
+    attempt
+        .tries
+        .push(EarlierTry { summary: text::headline(&attempt.summary), failure: failure.to_string() });
+    attempt.tries.drain(..attempt.tries.len().saturating_sub(TRIES_KEPT));
+    // Every other failure has had an event of its own.
+    let why =
+        if matches!(failure, Failure::Unstorable { .. }) { format!(": {failure}") } else { String::new() };
+    let message = format!("sent back for repair {} of {limit}{why}", attempt.repairs);
+    let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
+    cx.run.totals.count(cx.shared.now, |counts| &mut counts.repairs);
+    cx.emit(Some(id), message, detail);
+}
+
+/// The work is not at fault, so it goes straight back to its checks when the task is reopened.
+fn blame_judge(cx: &mut RunContext, id: &TaskId, failure: &Failure) {
+    const REMEDY: &str = "Correct the assess command, which may only read the files.";
+    let has_happened_before =
+        cx.run.tasks().any(|task| task.block_reason() == Some(BlockReason::JudgeEdited));
+    let obstacle = Obstacle {
+        blockers: vec![format!("{failure}, so nothing was published")],
+        unblock_when: REMEDY.into(),
+    };
+    block::block(cx, id, BlockReason::JudgeEdited, obstacle);
+    if has_happened_before && cx.shared.state.pause.is_none() {
+        let problem = Problem::new("the assess command keeps changing the files that it judges", REMEDY);
+        provider::pause(cx, AttentionKind::Error, &problem, Trace::default());
+    }
+}

@@ -1,0 +1,182 @@
+//! Gives free workers to the tasks that wait for one.
+
+use std::collections::HashSet;
+
+use crate::engine::attempt::crashes;
+use crate::engine::backlog::readiness;
+use crate::engine::context::run_context::RunContext;
+use crate::engine::health::base;
+use crate::engine::limits::provider;
+use crate::engine::queue::merge_queue;
+use crate::engine::terms::commands;
+use crate::model::{
+    AgentName, Agents, Attempt, CommandSource, Detail, DiagnoseRequest, Failure, Label, Note, OperationKind,
+    OperationRequest, RecordedFailure, ScheduleAction, Stage, Status, Task, TaskId, WorkRequest, text,
+};
+
+pub fn start_workers(cx: &mut RunContext) {
+    if base::needs_baseline(cx) {
+        return;
+    }
+    // On a red base, every worker would try to mend the same failure.
+    let own_slots = if cx.run.health.red_base().is_some() { 1 } else { usize::MAX };
+    let is_worker = |label: &Label| label.kind.is_worker();
+    while cx.shared.free_worker_slots() > 0 && cx.running(is_worker) < own_slots {
+        if start_next(cx) {
+            continue;
+        }
+        // With no other task to try the agent on, a crash is the task's own.
+        if cx.running(is_worker) > 0 || cx.run.health.has_asked() || !crashes::charge_tasks(cx, |_| true) {
+            return;
+        }
+    }
+}
+
+/// Returns whether any task could start.
+fn start_next(cx: &mut RunContext) -> bool {
+    let agents = cx.agents();
+    for (id, call) in waiting_tasks(cx) {
+        let agent = match call {
+            // A schedule's question or command does not depend on the checks that the user has been asked about.
+            Some(OperationKind::Shell) => None,
+            _ if cx.run.health.has_asked() && call != Some(OperationKind::Ask) => continue,
+            None => None,
+            Some(kind) => match provider::available(cx, agent_for(&agents, cx.run.task(&id), kind)) {
+                None => continue,
+                available => available,
+            },
+        };
+        start(cx, &id, call, agent);
+        return true;
+    }
+    false
+}
+
+fn agent_for(agents: &Agents, task: Option<&Task>, kind: OperationKind) -> AgentName {
+    if kind == OperationKind::Diagnose {
+        return agents.reviewer_name();
+    }
+    let own = task.and_then(|task| task.agent.clone()).filter(|agent| agents.usable_names().contains(agent));
+    own.unwrap_or_else(|| agents.worker.name())
+}
+
+/// In their order, each with the operation that it needs next. A reopened task whose work is finished needs none.
+fn waiting_tasks(cx: &RunContext) -> Vec<(TaskId, Option<OperationKind>)> {
+    let ready: Vec<_> = cx.run.tasks().filter(|task| readiness::may_proceed(cx, task)).collect();
+    let has_crashed = |task: &Task| cx.memory.crashes.iter().any(|crash| crash.task == task.spec.id);
+    // A task holds its scope until it is done or blocked. A crash frees it, so that the agent can be tried on another.
+    let holds_its_scope = |task: &&Task| task.is_under_way() && !has_crashed(task);
+    let held_scopes: Vec<_> =
+        ready.iter().copied().filter(holds_its_scope).filter_map(|task| task.scope.as_ref()).collect();
+    let busy: HashSet<_> = cx.operations().filter_map(|running| running.label.task.as_ref()).collect();
+    let may_begin = !cx.has_reached_dispatch_limit()
+        && (cx.run.health.red_base().is_none() || !ready.iter().any(holds_its_scope));
+    let is_winding_down = cx.run.is_winding_down();
+    let wants_worker = |task: &&Task| {
+        if busy.contains(&task.spec.id) || has_crashed(task) {
+            return false;
+        }
+        if task.is_under_way() {
+            return !task.is_queued();
+        }
+        may_begin
+            && (task.is_scheduled() || !is_winding_down)
+            && task.scope.as_ref().is_some_and(|scope| !held_scopes.iter().any(|other| scope.overlaps(other)))
+    };
+    let waiting =
+        readiness::in_dispatch_order(ready.iter().copied().filter(wants_worker).collect(), cx.run.tasks());
+    waiting.into_iter().map(|task| (task.spec.id.clone(), next_call(task))).collect()
+}
+
+fn next_call(task: &Task) -> Option<OperationKind> {
+    match (
+        task.attempt.as_ref().map(|attempt| &attempt.stage),
+        task.scheduled.as_ref().map(|own| &own.action),
+    ) {
+        (Some(Stage::Queued), _) => None,
+        (Some(Stage::Report(_)), _) => Some(OperationKind::Report),
+        (Some(Stage::Diagnose), _) => Some(OperationKind::Diagnose),
+        (_, Some(ScheduleAction::Ask { .. })) => Some(OperationKind::Ask),
+        (_, Some(ScheduleAction::Shell { .. })) => Some(OperationKind::Shell),
+        (None | Some(Stage::Work), _) => Some(OperationKind::Work),
+    }
+}
+
+fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: Option<AgentName>) {
+    let is_work = call == Some(OperationKind::Work);
+    let general_notes = if is_work { std::mem::take(&mut cx.run.messages.notes) } else { Vec::new() };
+    let Some(task) = cx.run.task_mut(id) else { return };
+    cx.memory.dispatched += u32::from(!task.is_under_way());
+    if !task.is_scheduled() {
+        cx.shared.schedules.went_ahead.clear();
+    }
+    task.status = Status::Doing;
+    task.notes.extend(general_notes.into_iter().map(|text| Note { text, delivered: false }));
+    task.notes.iter_mut().for_each(|note| note.delivered |= is_work);
+    task.totals.attempts = task.totals.attempts.saturating_add(task.attempt.is_none().into());
+    task.totals.worker_calls = task.totals.worker_calls.saturating_add(is_work.into());
+    let attempt = task.attempt.get_or_insert_with(|| cx.shared.new_attempt()).clone();
+    let task = task.clone();
+    let Some(kind) = call else { return merge_queue::advance(cx) };
+
+    let work = work_request(cx, &task, &attempt, kind);
+    let launch = |request| cx.launch_with(agent, Some(id), request);
+    let (message, detail) = match attempt.stage {
+        Stage::Report(failure) => {
+            let operation =
+                launch(OperationRequest::Report(WorkRequest { last_failure: Some(*failure), ..work }));
+            ("asking the worker for its reply".to_owned(), Detail::ReportStarted { operation })
+        }
+        Stage::Diagnose => {
+            let operation = launch(OperationRequest::Diagnose(DiagnoseRequest::Attempt(Box::new(work))));
+            ("diagnosing".to_owned(), Detail::DiagnoseStarted { operation })
+        }
+        Stage::Work | Stage::Queued => {
+            let operation = launch(match kind {
+                OperationKind::Ask => OperationRequest::Ask(work),
+                OperationKind::Shell => OperationRequest::Shell(work),
+                _ => OperationRequest::Work(work),
+            });
+            let title = text::headline(&task.spec.contract.title);
+            let message = match (attempt.repairs, attempt.has_edits()) {
+                (0, false) => format!("started: {title}"),
+                (0, true) => format!("resumed: {title}"),
+                (repair, _) => format!("repair {repair} started"),
+            };
+            (message, Detail::WorkStarted { operation, attempt: attempt.id, repairs: attempt.repairs })
+        }
+    };
+    cx.emit(Some(id), message, detail);
+    if is_work && std::mem::take(&mut cx.run.blocked_diagnosis.awaits_dispatch) {
+        cx.emit(Some(id), "is the first to start since the fix", Detail::ConsultationDispatched {});
+    }
+}
+
+fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkRequest {
+    let red_base = cx.run.health.red_base();
+    let mut checks = commands::checks_of(cx, task, []);
+    checks.retain(|check| check.source != CommandSource::Hidden);
+    WorkRequest {
+        onto: cx.run.line.tip.clone(),
+        red_base: red_base
+            .map(|red| RecordedFailure::first(Failure::Command(red.failure.clone()), red.evidence.clone())),
+        code: attempt.code.clone(),
+        purpose: cx.run.effective_purpose(),
+        task: task.spec.clone(),
+        writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
+        command_set: commands::command_set_for_call(cx, kind, Some(task)),
+        checks,
+        last_failure: attempt.last_failure.clone(),
+        summary: attempt.summary.clone(),
+        earlier_block: task
+            .block
+            .as_ref()
+            .map(|block| block.obstacle.clone())
+            .filter(|obstacle| !obstacle.is_empty()),
+        went_idle: attempt.went_idle,
+        notes: task.notes.iter().map(|note| note.text.clone()).collect(),
+        history: task.history.clone(),
+        tries: attempt.tries.clone(),
+        protect: cx.run.terms.protected(),
+    }
+}

@@ -1,0 +1,6 @@
+//! What the engine's functions work on.
+
+pub mod memory;
+pub mod run_context;
+pub mod runs;
+pub mod shared;

@@ -1,0 +1,179 @@
+//! Access to one run during a step.
+
+use std::borrow::Cow;
+use std::time::Duration;
+
+use crate::engine::context::memory::RunMemory;
+use crate::engine::context::shared::Shared;
+use crate::engine::interface::Effect;
+use crate::model::{
+    AgentName, Agents, Detail, Evidence, Label, Operation, OperationId, OperationKind, OperationRequest, Run,
+    RunSettings, Running, Task, TaskId, Terms, Trace, Withheld, text,
+};
+
+/// A runner is tried again at once after one lost node, then after a second, doubling up to this.
+const LONGEST_NODE_DELAY: Duration = Duration::from_secs(5 * 60);
+
+pub struct RunContext<'a> {
+    pub run: &'a mut Run,
+    pub memory: &'a mut RunMemory,
+    pub shared: &'a mut Shared,
+    /// The controller works on this run. If not, it only answers the run's requests.
+    pub is_active: bool,
+}
+
+/// What is known of an operation besides its result.
+pub struct ResultInfo {
+    pub trace: Trace,
+    pub evidence: Option<Evidence>,
+    /// A worker has changed files in this call.
+    pub has_edited: bool,
+}
+
+impl RunContext<'_> {
+    pub fn emit(&mut self, task: Option<&TaskId>, message: impl Into<String>, detail: Detail) {
+        self.shared.record(Some(self.run), task.or(self.run.source.single_task()), message.into(), detail);
+    }
+
+    pub fn settings(&self) -> &RunSettings {
+        self.run.terms.settings()
+    }
+
+    pub fn agents(&self) -> Agents {
+        Agents::of(&self.run.terms, &self.shared.settings.known_agents)
+    }
+
+    /// The terms under which a task's operations run. Only an undo has any of its own.
+    pub fn terms_for(&self, task: &Task) -> Cow<'_, Terms> {
+        if !task.is_being_undone() {
+            return Cow::Borrowed(&self.run.terms);
+        }
+        Cow::Owned(self.run.terms.for_undo(self.memory.undo_options.get(&task.spec.id)))
+    }
+
+    pub fn is_current(&self) -> bool {
+        self.shared.state.current.as_ref() == Some(&self.run.id)
+    }
+
+    /// `--no-verify` is for the current run alone, and so is `max_iterations`.
+    pub fn skips_checks(&self) -> bool {
+        self.is_current() && self.shared.options.no_verify
+    }
+
+    pub fn dispatch_limit(&self) -> Option<u32> {
+        self.shared.settings.max_iterations.filter(|_| self.is_current())
+    }
+
+    pub fn has_reached_dispatch_limit(&self) -> bool {
+        self.dispatch_limit().is_some_and(|limit| self.memory.dispatched >= limit)
+    }
+
+    pub fn may_call_agents(&self) -> bool {
+        self.is_active && self.shared.draining.is_none() && self.shared.state.pause.is_none()
+    }
+
+    /// Whether anything may touch the destination or the task file. An inactive run does so only for a request.
+    pub fn has_reason_to_act(&self) -> bool {
+        self.is_active || self.memory.has_unwritten_changes || !self.memory.pending.is_empty()
+    }
+
+    /// Starts an operation that calls no agent.
+    pub fn launch(&mut self, task: Option<&TaskId>, request: OperationRequest) -> OperationId {
+        self.launch_with(None, task, request)
+    }
+
+    pub fn launch_with(
+        &mut self,
+        agent: Option<AgentName>,
+        task: Option<&TaskId>,
+        request: OperationRequest,
+    ) -> OperationId {
+        let (id, kind) = (self.shared.new_operation_id(), request.kind());
+        if self.shared.settings.runners().of(kind).is_some()
+            && let Some(task) = task.and_then(|id| self.run.task_mut(id))
+        {
+            task.totals.first_queued.get_or_insert(self.shared.now);
+        }
+        let task = task.and_then(|id| self.run.task(id));
+        let scheduled = task.and_then(|task| task.scheduled.as_deref()).map(|scheduled| {
+            let schedule = self.shared.state.schedules.get(&scheduled.schedule);
+            Box::new((
+                scheduled.clone(),
+                schedule.map(|schedule| schedule.context.clone()).unwrap_or_default(),
+            ))
+        });
+        let terms =
+            task.map_or(Cow::Borrowed(&self.run.terms), |task| self.terms_for(task)).settings().clone();
+        let (task, attempt) =
+            task.and_then(|task| Some((task.spec.id.clone(), task.attempt.as_ref()?.id.clone()))).unzip();
+        let label = Label { id: id.clone(), kind, run: self.run.id.clone(), task, attempt, agent };
+        let doublings =
+            self.run.retries.losses.get(&label.subject()).and_then(|losses| losses.checked_sub(2));
+        let operation = Operation {
+            delay: doublings.map_or(Duration::ZERO, |count| {
+                Duration::from_secs(2u64.saturating_pow(count)).min(LONGEST_NODE_DELAY)
+            }),
+            agent: label.agent.as_ref().map(|name| self.agents().named(name).clone()),
+            task_file: self.run.task_file.clone(),
+            folder: self.run.folder.clone(),
+            label,
+            terms,
+            scheduled,
+            request,
+        };
+        self.shared.start(operation);
+        id
+    }
+
+    pub fn operations(&self) -> impl Iterator<Item = &Running> {
+        self.shared.state.operations.values().filter(|running| running.label.run == self.run.id)
+    }
+
+    /// Counts this run's operations, the abandoned ones included.
+    pub fn running(&self, wanted: impl Fn(&Label) -> bool) -> usize {
+        self.operations().filter(|running| wanted(&running.label)).count()
+    }
+
+    pub fn is_running(&self, kind: OperationKind) -> bool {
+        self.running(|label| label.kind == kind) > 0
+    }
+
+    pub fn free_check_slots(&self) -> usize {
+        // What is being cleaned up may hold a port or a name that setup needs.
+        if self.is_running(OperationKind::CleanUp) {
+            return 0;
+        }
+        self.shared.settings.check_jobs.saturating_sub(self.shared.running(|label| label.kind.is_check()))
+    }
+
+    /// Ends operations of this run early. A result that they reach all the same still counts.
+    pub fn cancel(&mut self, unwanted: impl Fn(&Label) -> bool) {
+        self.shared.cancel(|label| label.run == self.run.id && unwanted(label));
+    }
+
+    /// Ends operations of this run early, and drops their results.
+    pub fn abandon(&mut self, unwanted: impl Fn(&Label) -> bool) {
+        for running in self.shared.state.operations.values_mut() {
+            if running.label.run == self.run.id && !running.abandoned && unwanted(&running.label) {
+                running.abandoned = true;
+                self.shared.step.effects.push(Effect::Cancel(running.label.id.clone()));
+            }
+        }
+    }
+
+    /// Ends whatever is running or queued for a task. Its attempt keeps its code.
+    pub fn halt(&mut self, task: &TaskId) {
+        self.abandon(|label| label.task.as_ref() == Some(task));
+        self.run.queue.retain(|entry| entry.task != *task);
+        self.memory.crashes.retain(|crash| crash.task != *task);
+    }
+
+    /// Tells the user of each withheld file once.
+    pub fn announce_withheld(&mut self, task: Option<&TaskId>, files: &[Withheld]) {
+        let files: Vec<_> =
+            files.iter().filter(|file| self.run.messages.withheld.insert((*file).clone())).cloned().collect();
+        if !files.is_empty() {
+            self.emit(task, format!("Withheld from git: {}", text::list(&files)), Detail::Withheld { files });
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! What every destination shares: the receipts, the journalled intent to deliver, and what it means that a task is done.
+
+use crate::engine::attempt::undo;
+use crate::engine::backlog::findings;
+use crate::engine::context::run_context::RunContext;
+use crate::engine::health::base;
+use crate::engine::helpers::hook;
+use crate::engine::review::completion;
+use crate::model::{
+    CommitId, ContractHash, Detail, FinishStage, Integration, NotificationKind, OperationKind,
+    OperationRequest, Publication, QueueState, Receipt, Run, Status, Task, TaskId, Verdict, checked_entry,
+    text,
+};
+
+pub trait DestinationSteps {
+    /// Brings the run and its destination into step. Returns whether new work may be built on the run's line.
+    fn sync(&self, cx: &mut RunContext) -> bool;
+
+    /// Starts to deliver `to`, which holds the work of `results`.
+    fn publish(&self, cx: &mut RunContext, to: CommitId, results: Vec<(ContractHash, Receipt)>);
+}
+
+/// The receipts of the entries at the front of the queue that have passed.
+pub fn passed_results(run: &Run) -> Vec<(ContractHash, Receipt)> {
+    (0..run.queue.len()).map_while(|index| result_of(run, index)).collect()
+}
+
+fn result_of(run: &Run, index: usize) -> Option<(ContractHash, Receipt)> {
+    let (entry, last) = (&run.queue[index], checked_entry(&run.queue, index));
+    let QueueState::Passed { candidate: checked, pass, evidence, batched, .. } = &last.state else {
+        return None;
+    };
+    let (candidate, is_checked_itself) = (entry.state.candidate()?, last.task == entry.task);
+    let task = run.task(&entry.task)?;
+    let attempt = task.attempt.as_ref()?;
+    let receipt = Receipt {
+        run: run.id.clone(),
+        task: entry.task.clone(),
+        attempt: attempt.id.clone(),
+        verdict: match (pass.checks.len() + pass.hidden_checks.len(), is_checked_itself) {
+            (0, _) => Verdict::Unchecked,
+            (_, true) => Verdict::Passed,
+            (_, false) => Verdict::PassedInBatch,
+        },
+        undoes: attempt.undoes.clone(),
+        base: candidate.base.clone(),
+        commit: (!is_checked_itself).then(|| candidate.commit.clone()),
+        checked_commit: checked.commit.clone(),
+        tree: checked.tree.clone(),
+        covers: batched.iter().chain([&last.task]).cloned().collect(),
+        setup: pass.setup.clone(),
+        checks: pass.checks.clone(),
+        cache: pass.cache,
+        flaky: pass.flaky,
+        hidden_checks: pass.hidden_checks.clone(),
+        approval: candidate.approval.clone(),
+        assessment: pass.assessment.clone(),
+        ran_on: pass.ran_on.clone(),
+        agent: attempt.agent.clone(),
+        repairs: attempt.repairs,
+        usage: attempt.usage.clone(),
+        evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
+    };
+    Some((task.contract_hash.clone(), receipt))
+}
+
+/// Records the intent together with the operation that carries it out, so that a crash cannot lose either.
+pub fn begin(cx: &mut RunContext, publication: Publication, request: OperationRequest) {
+    let (commit, tasks): (_, Vec<_>) = (
+        publication.to.clone(),
+        publication.results.iter().map(|(_, receipt)| receipt.task.clone()).collect(),
+    );
+    cx.launch(None, request);
+    cx.run.publication = Some(publication);
+    let what = if tasks.is_empty() { "the accepted work".to_owned() } else { text::list(&tasks) };
+    cx.emit(None, format!("Publishing {what} as {}", commit.short()), Detail::Publishing { commit, tasks });
+}
+
+/// The work of this receipt has reached the destination.
+pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt) {
+    let (id, commit) = (receipt.task.clone(), receipt.own_commit().clone());
+    let (is_checked, is_undo) = (receipt.verdict != Verdict::Unchecked, receipt.undoes.is_some());
+    let detail = Detail::Integrated { attempt: receipt.attempt.clone(), commit: commit.clone() };
+    cx.run.line.tip = commit.clone();
+    // An undo may have had commands of its own, which say nothing about the run's.
+    let has_own_commands =
+        is_undo && cx.memory.undo_options.remove(&id).is_some_and(|options| !options.settings.is_empty());
+    if is_checked && cx.is_active && !has_own_commands {
+        base::note_accepted_pass(cx, &receipt.checked_commit, receipt.cache);
+    }
+    cx.run.totals.count(cx.shared.now, |counts| &mut counts.integrations);
+    // A schedule that runs all night must not buy a review each time.
+    if !cx.run.task(&id).is_some_and(Task::is_scheduled) {
+        completion::count_for_review(cx.run, &id, receipt.assessment.as_ref());
+        completion::restart(cx);
+    } else if cx.run.finish.stage == FinishStage::Unreviewed && !cx.is_running(OperationKind::Review) {
+        completion::restart(cx);
+    }
+    let Some(task) = cx.run.task_mut(&id) else { return };
+    task.integrations.push(Integration {
+        commit,
+        time: cx.shared.now,
+        contract_hash,
+        lost: false,
+        requeued: false,
+        receipt,
+    });
+    if is_undo {
+        cx.halt(&id);
+        cx.emit(Some(&id), "undone", detail);
+        undo::finish(cx, &id);
+    } else if task.is_proven() {
+        mark_done(cx, &id, is_checked, detail);
+    } else {
+        // The user rewrote the task while its files were being written.
+        cx.emit(Some(&id), "published for its earlier wording, and still open", detail);
+    }
+}
+
+fn mark_done(cx: &mut RunContext, id: &TaskId, is_checked: bool, detail: Detail) {
+    let Some(task) = cx.run.task_mut(id) else { return };
+    task.status = Status::Done;
+    let message = format!(
+        "done{}: {}",
+        if is_checked { "" } else { ", unchecked" },
+        text::headline(&task.spec.contract.title)
+    );
+    for note in std::mem::take(&mut task.notes).into_iter().filter(|note| !note.delivered) {
+        cx.run.add_notice(format!(
+            "{id} was done before any agent saw your note: {}",
+            text::headline(&note.text)
+        ));
+    }
+    cx.halt(id);
+    hook::notify_of_task(cx, id, NotificationKind::Done);
+    let attempt = cx.run.task_mut(id).and_then(|task| task.attempt.take());
+    cx.emit(Some(id), message, detail);
+    let diagnosis = &mut cx.run.blocked_diagnosis;
+    if diagnosis.reopened.contains(id) {
+        (diagnosis.reopened, diagnosis.awaits_dispatch) = (Vec::new(), true);
+        cx.emit(Some(id), "passed with the corrected set-up", Detail::ConsultationIntegrated {});
+    }
+    findings::take_follow_ups(cx, id, attempt.map(|attempt| attempt.follow_ups).unwrap_or_default(), true);
+}

@@ -1,0 +1,6 @@
+//! What bounds a run from outside its tasks: its budget, its agents' providers, and the machines that it runs on.
+
+pub mod budget;
+pub mod nodes;
+pub mod provider;
+pub mod rejections;

@@ -1,0 +1,162 @@
+//! Runs the checks on the queue's candidates.
+
+use std::ops::Range;
+
+use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::queue::{batches, passes};
+use crate::engine::terms::commands;
+use crate::model::{
+    AssessOutcome, AssessRequest, Attempt, Candidate, CheckRequest, Detail, Failure, Label, OperationRequest,
+    Pass, QueueEntry, QueueState, Result, Run, Task, TaskId, in_sequence, text,
+};
+
+/// From the front, so that the oldest result is always the next to get a slot.
+pub fn start_checks(cx: &mut RunContext) {
+    for index in 0..cx.run.queue.len() {
+        match cx.run.queue[index].state {
+            // Whatever is behind it contains the change that failed.
+            QueueState::Suspect { .. } => return,
+            _ if !batches::awaits_a_check(cx.run, index) => {}
+            _ if is_unchecked(cx, &cx.run.queue[index].task) => start(cx, index..index + 1),
+            _ => match batches::next(cx, index) {
+                Some(batch) => start(cx, batch),
+                None => return,
+            },
+        }
+    }
+}
+
+/// A pass holds only for as long as this stays the same.
+pub fn commands_hash(cx: &RunContext, batched: &[TaskId], id: &TaskId) -> String {
+    let Some(task) = cx.run.task(id) else { return String::new() };
+    let checks = commands::checks_of(cx, task, batched.iter().filter_map(|id| cx.run.task(id)));
+    let checks: Vec<_> = checks.into_iter().map(|check| check.command).collect();
+    text::digest(serde_json::json!([cx.terms_for(task).setup(), checks]).to_string().as_bytes())
+}
+
+fn is_unchecked(cx: &RunContext, id: &TaskId) -> bool {
+    let is_undo = cx.run.task(id).is_some_and(Task::is_being_undone);
+    commands::undo_skips_checks(cx, cx.memory.undo_options.get(id).filter(|_| is_undo))
+}
+
+fn start(cx: &mut RunContext, batch: Range<usize>) {
+    let last = batch.end - 1;
+    let batched: Vec<_> = cx.run.queue[batch.start..last].iter().map(|entry| entry.task.clone()).collect();
+    let QueueEntry { task: id, state, .. } = cx.run.queue[last].clone();
+    let Some((task, candidate)) = cx.run.task(&id).zip(state.candidate().cloned()) else { return };
+    let (commit, commands) = (candidate.commit.clone(), commands_hash(cx, &batched, &id));
+    let mut request = request(cx, task, &candidate, &batched, batches::owner_of_failed_check(cx.run, last));
+    // With no cache to lose, the backlog's last check can as well be one that counts for the final check.
+    request.cold |=
+        request.command_set.commands.cache.is_empty() && task.is_required() && is_last_work(cx.run, last);
+    if is_unchecked(cx, &id) {
+        cx.run.queue[last].state =
+            QueueState::Passed { candidate, commands, pass: Pass::default(), evidence: None, batched };
+    } else if let Some((pass, evidence)) = passes::earlier_pass(cx, &id, &candidate.tree, &request) {
+        passes::remember(cx, &commit, Some(&id), &pass, &evidence);
+        cx.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, batched };
+        cx.emit(
+            Some(&id),
+            format!("the files of {} have passed its checks already", commit.short()),
+            Detail::CheckReused { commit },
+        );
+    } else {
+        let (message, with) =
+            (format!("checking {}{}", commit.short(), together_with(&batched)), batched.clone());
+        cx.run.queue[last].state = QueueState::Checking { candidate, commands, batched };
+        let operation = cx.launch(Some(&id), OperationRequest::Check(request));
+        cx.emit(Some(&id), message, Detail::CheckStarted { operation, commit, with });
+    }
+}
+
+/// The checks of `extra` run too, although its work is accepted or further ahead in the queue.
+fn request(
+    cx: &RunContext,
+    task: &Task,
+    candidate: &Candidate,
+    batched: &[TaskId],
+    extra: Option<&Task>,
+) -> CheckRequest {
+    let mut command_set = commands::command_set_under(cx.run, &cx.terms_for(task));
+    let preflight = task.scheduled.as_ref().and_then(|own| own.options.preflight.as_ref());
+    command_set.commands.setup = in_sequence([command_set.commands.setup.as_ref(), preflight]);
+    let assess = |attempt: &Attempt| AssessRequest {
+        task: task.spec.clone(),
+        base: candidate.base.clone(),
+        summary: attempt.summary.clone(),
+    };
+    CheckRequest {
+        commit: candidate.commit.clone(),
+        command_set,
+        checks: commands::checks_of(cx, task, batched.iter().filter_map(|id| cx.run.task(id)).chain(extra)),
+        cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
+        is_batch: !batched.is_empty(),
+        assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(assess),
+    }
+}
+
+fn is_last_work(run: &Run, index: usize) -> bool {
+    run.tasks()
+        .filter(|task| task.is_unfinished())
+        .all(|task| run.queue[..=index].iter().any(|entry| entry.task == task.spec.id))
+}
+
+pub fn take_check(
+    cx: &mut RunContext,
+    label: &Label,
+    result: Result<Pass, Failure>,
+    ResultInfo { trace, evidence, .. }: ResultInfo,
+) {
+    let Some(entry) = cx.run.queue_entry_of(label) else { return };
+    let QueueState::Checking { candidate, commands, batched } = entry.state.clone() else { return };
+    let (id, together) = (label.task.as_ref(), together_with(&batched));
+    let assessment = result.as_ref().ok().and_then(|pass| pass.assessment.clone());
+    let (message, detail) = match result {
+        Ok(pass) => {
+            let (commit, with) = (candidate.commit.clone(), batched.clone());
+            entry.state = QueueState::Passed {
+                candidate,
+                commands,
+                pass: pass.clone(),
+                evidence: evidence.clone(),
+                batched,
+            };
+            passes::remember(cx, &commit, id, &pass, &evidence);
+            let checks = text::count(pass.checks.len() + pass.hidden_checks.len(), "check");
+            let flaky = if pass.flaky { ", but only at the second try" } else { "" };
+            let message = format!("{checks} passed in {:.1}s{together}{flaky}", trace.seconds);
+            (message, Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with, trace })
+        }
+        Err(failure) if batched.is_empty() => {
+            entry.state = QueueState::Failed {
+                base: candidate.base,
+                failure: failure.clone(),
+                evidence,
+                confirmed: false,
+            };
+            (failure.to_string(), Detail::CheckFailed { failure, trace })
+        }
+        Err(failure) => {
+            entry.state = QueueState::Suspect { candidate, failure: failure.clone(), evidence };
+            (
+                format!("{failure}{together}; looking for the cause"),
+                Detail::BatchFailed { with: batched, failure, trace },
+            )
+        }
+    };
+    cx.run.totals.count(cx.shared.now, |counts| &mut counts.checks);
+    cx.emit(id, message, detail);
+    if let Some(assessment) = assessment {
+        let report = text::headline(&assessment.report);
+        let message = match assessment.outcome {
+            AssessOutcome::Pass => "the judge has no objection".to_owned(),
+            AssessOutcome::Fail | AssessOutcome::Review => format!("the judge asks for a review: {report}"),
+            AssessOutcome::Error => format!("the judge gave no advice: {report}"),
+        };
+        cx.emit(id, message, Detail::Assessed { assessment });
+    }
+}
+
+fn together_with(batched: &[TaskId]) -> String {
+    if batched.is_empty() { String::new() } else { format!(", together with {}", text::list(batched)) }
+}

@@ -1,0 +1,66 @@
+//! Turns a finished attempt into a candidate: the very commit that is checked and then delivered.
+
+use crate::engine::attempt::{guard, repair};
+use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::queue::batches;
+use crate::model::{
+    Attempt, Candidate, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState, Result,
+};
+
+/// One merge runs at a time, since each is built on the last.
+pub fn start_next(cx: &mut RunContext) {
+    // One spare batch keeps the slots busy. More would only be rebuilt after a failure.
+    let mut room = cx.shared.settings.check_jobs.saturating_add(1).saturating_mul(batches::largest(cx));
+    let mut tip = &cx.run.line.tip;
+    for (index, entry) in cx.run.queue.iter().enumerate() {
+        match &entry.state {
+            QueueState::Waiting if room > 0 => return start(cx, index, tip.clone()),
+            QueueState::Waiting | QueueState::Merging { .. } | QueueState::Suspect { .. } => return,
+            QueueState::Merged { .. } | QueueState::Checking { .. } => room = room.saturating_sub(1),
+            QueueState::Passed { .. } | QueueState::Failed { .. } => {}
+        }
+        tip = entry.state.candidate().map_or(tip, |candidate| &candidate.commit);
+    }
+}
+
+fn start(cx: &mut RunContext, index: usize, onto: CommitId) {
+    let id = cx.run.queue[index].task.clone();
+    let Some(task) = cx.run.tasks.get(&id).cloned() else { return };
+    let Some(Attempt { code: Some(code), summary, .. }) = task.attempt.clone() else {
+        cx.run.queue.remove(index);
+        return repair::send_back(cx, &id);
+    };
+    cx.run.queue[index].state = QueueState::Merging { base: onto.clone() };
+    let title = &task.spec.contract.title;
+    let (title, protect) = if task.is_being_undone() {
+        (format!("Undo \"{title}\""), Vec::new())
+    } else {
+        (title.clone(), cx.run.terms.protected())
+    };
+    let request = MergeRequest { onto, code, title, summary, protect, guard: guard::for_task(cx, &task) };
+    cx.launch(Some(&id), OperationRequest::Merge(request));
+}
+
+pub fn take_merge(cx: &mut RunContext, label: &Label, merged: Result<Candidate, Failure>, info: ResultInfo) {
+    let Some(entry) = cx.run.queue_entry_of(label) else { return };
+    let QueueState::Merging { base } = entry.state.clone() else { return };
+    match merged {
+        Ok(candidate) => {
+            let (message, commit) = (
+                format!("merged onto {} as {}", base.short(), candidate.commit.short()),
+                candidate.commit.clone(),
+            );
+            entry.state = QueueState::Merged { candidate };
+            cx.emit(label.task.as_ref(), message, Detail::Candidate { base, commit });
+        }
+        Err(failure) => {
+            entry.state = QueueState::Failed {
+                base,
+                failure: failure.clone(),
+                evidence: info.evidence,
+                confirmed: false,
+            };
+            cx.emit(label.task.as_ref(), failure.to_string(), Detail::Conflict { failure });
+        }
+    }
+}

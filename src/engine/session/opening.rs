@@ -1,0 +1,102 @@
+//! Opens a new run of the task file, in the place of the current one.
+
+use std::time::Duration;
+
+use crate::engine::context::runs::Runs;
+use crate::engine::context::shared::{Opening, next_serial};
+use crate::engine::destination::working_directory;
+use crate::engine::source::task_file::edits;
+use crate::model::{
+    CommitId, Destination, DestinationKind, Detail, Exit, Label, Location, NoResult, OpenRequest, Operation,
+    OperationRequest, OperationResult, Outcome, Run, RunId, Source, TaskFileSource, WorkingDirectory,
+};
+
+/// The old run's operations have to end first, since both runs would use the working directory.
+pub fn open_if_due(runs: &mut Runs) {
+    let shared = &mut runs.shared;
+    let is_in_the_way = |label: &Label| {
+        Some(&label.run) == shared.state.current.as_ref() || !shared.state.runs.contains_key(&label.run)
+    };
+    if shared.next_run.stage != Opening::Due
+        || !shared.next_run.needs_look
+        || shared.stopping.is_some()
+        || shared.running(is_in_the_way) > 0
+    {
+        return;
+    }
+    shared.next_run.needs_look = false;
+    let open = OpenRequest { previous: shared.state.current_run().map(|run| run.accepted_ref().clone()) };
+    let request = match shared.settings.deliver {
+        None | Some(DestinationKind::WorkingDirectory) => OperationRequest::Open(open),
+        Some(DestinationKind::Branch) => OperationRequest::OpenBranch(open),
+    };
+    let run = shared.facts.session.run(next_serial(&mut shared.state.serials.runs));
+    let label = Label {
+        id: shared.new_operation_id(),
+        kind: request.kind(),
+        run,
+        task: None,
+        attempt: None,
+        agent: None,
+    };
+    let (Location { task_file, folder }, terms) =
+        (shared.facts.location.clone(), shared.terms.settings().clone());
+    shared.start(Operation {
+        label,
+        terms,
+        agent: None,
+        task_file,
+        folder,
+        scheduled: None,
+        delay: Duration::ZERO,
+        request,
+    });
+}
+
+/// Takes the end of an operation whose run does not exist yet.
+pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
+    match outcome {
+        Ok(OperationResult::Open(Ok(observation))) => {
+            let directory =
+                WorkingDirectory { branch: observation.branch.clone(), ..WorkingDirectory::default() };
+            let message =
+                format!("Run {id} starts on {}", directory.branch.as_deref().unwrap_or("a detached HEAD"));
+            open(runs, id, observation.line.base.clone(), Destination::WorkingDirectory(directory), message);
+            runs.with_current(|cx| working_directory::take_observation(cx, Ok(observation)));
+        }
+        Ok(OperationResult::OpenBranch { base, branch }) => {
+            let message = format!("Run {id} starts on HEAD, and delivers to {}", branch.name);
+            open(runs, id, base, Destination::Branch(branch), message);
+        }
+        Ok(OperationResult::Open(Err(hold))) => return runs.shared.next_run.hold = Some(hold),
+        Err(NoResult::Fault(problem)) => return runs.shared.stop(Exit::failed(problem)),
+        // It was interrupted, and the controller is stopping.
+        _ => return,
+    }
+    if let Some(backlog) = runs.shared.next_run.backlog.take() {
+        runs.with_current(|cx| edits::merge(cx, backlog));
+    }
+}
+
+fn open(runs: &mut Runs, id: RunId, base: CommitId, destination: Destination, message: String) {
+    if let Some(old) = runs.shared.state.current.replace(id.clone()) {
+        runs.retire(&old);
+    }
+    let shared = &mut runs.shared;
+    let source = Source::TaskFile(TaskFileSource::default());
+    let run = Run::new(
+        id.clone(),
+        shared.now,
+        shared.terms.clone(),
+        source,
+        destination,
+        shared.facts.location.clone(),
+        base.clone(),
+    );
+    shared.state.runs.insert(id.clone(), run);
+    (shared.next_run.stage, shared.next_run.hold) = (Opening::NotWanted, None);
+    runs.with_current(|cx| {
+        cx.memory.sync.needs_look = cx.shared.next_run.needs_look;
+        cx.emit(None, message, Detail::RunStarted { run: id, base });
+    });
+}

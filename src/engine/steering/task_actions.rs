@@ -1,0 +1,253 @@
+//! Requests about one task.
+
+use std::sync::Arc;
+
+use crate::engine::attempt::{block, guard, undo};
+use crate::engine::context::memory::PendingRequest;
+use crate::engine::context::run_context::RunContext;
+use crate::engine::health::base;
+use crate::engine::review::completion;
+use crate::engine::source;
+use crate::engine::steering::slow_requests::Reply;
+use crate::engine::steering::tuning;
+use crate::model::{
+    AgentName, Approver, Attempt, Attention, BlockReason, Detail, Drafting, Note, Obstacle, OperationKind,
+    Problem, Result, Run, Stage, Status, Target, Task, TaskAction, TaskId, UndoOptions, text,
+};
+
+pub fn serve(cx: &mut RunContext, target: &Target, action: TaskAction) -> Result<Reply> {
+    let id = &target.id;
+    match action {
+        TaskAction::Undo(options) => return begin_undo(cx, id, options).map(Reply::Later),
+        TaskAction::Cancel
+            if !cx.run.tasks.contains_key(id)
+                && cx.run.planning.imports.iter().any(|import| import.name == id.0) =>
+        {
+            Ok(withdraw_import(cx, &id.0))
+        }
+        TaskAction::Cancel => find(cx, target).and_then(|task| cancel(cx, &task)),
+        TaskAction::Skip => find(cx, target).and_then(|_| skip(cx, Some(id))),
+        TaskAction::Note(text) => find(cx, target).map(|task| note(cx, &task, text)),
+        TaskAction::Requeue { fresh, agent } => {
+            find(cx, target).and_then(|task| requeue(cx, &task, fresh, agent))
+        }
+        TaskAction::Approve => find(cx, target).and_then(|task| approve(cx, &task)),
+    }
+    .map(Reply::Now)
+}
+
+/// A request never acts on a backlog other than the one that its sender saw.
+pub fn require_source(cx: &RunContext) -> Result<()> {
+    let refusal = |hold: Attention| {
+        Problem::new(format!("conflict: {}", hold.message), format!("{} Then try again.", hold.action))
+    };
+    source::steps_of(cx.run).hold(cx).map(refusal).map_or(Ok(()), Err)
+}
+
+/// Refuses a task that has changed since the sender saw it.
+pub fn find(cx: &RunContext, Target { id, revision }: &Target) -> Result<Arc<Task>> {
+    require_source(cx)?;
+    let listed = || cx.run.tasks().filter(|task| task.is_required()).map(|task| &task.spec.id);
+    let task =
+        cx.run.tasks.get(id).filter(|task| task.is_workable()).ok_or_else(|| id.unknown_among(listed()))?;
+    if revision.as_ref().is_some_and(|seen| *seen != task.revision()) {
+        return Err(Problem::new(
+            format!(
+                "conflict: {id} was rewritten, finished or reopened since you looked; it is {} now",
+                task.status
+            ),
+            "Nothing was changed. See `looper status`, and try again if you still want this.",
+        ));
+    }
+    Ok(task.clone())
+}
+
+/// The task file follows, and new work starts from the user's latest files.
+pub fn note_backlog_change(cx: &mut RunContext) {
+    (cx.memory.has_unwritten_changes, cx.memory.sync.needs_look) = (true, true);
+    completion::restart_for_user(cx);
+}
+
+/// Ends one agent call. With no task named, it has to be clear which.
+pub fn skip(cx: &mut RunContext, task: Option<&TaskId>) -> Result<String> {
+    let mut calls: Vec<_> = cx
+        .shared
+        .agent_calls()
+        .filter(|call| task.is_none() || call.task.as_ref() == task)
+        .cloned()
+        .collect();
+    if calls.iter().any(|call| call.task.is_some()) {
+        calls.retain(|call| call.task.is_some());
+    }
+    match calls.as_slice() {
+        [] => {
+            Err(Problem::new("there is no such agent call to skip", "`looper status` shows what is running."))
+        }
+        [call] => {
+            cx.shared.cancel(|label| label.id == call.id);
+            let whose = call.task.as_ref().map(|task| format!(" of {task}")).unwrap_or_default();
+            Ok(format!("Ending the {} call{whose}. Its files are kept for the next one.", call.kind.role()))
+        }
+        several => Err(Problem::new(
+            format!("{} are running", text::count(several.len(), "agent call")),
+            format!("Name a task: {}.", text::list(several.iter().filter_map(|call| call.task.as_ref()))),
+        )),
+    }
+}
+
+fn note(cx: &mut RunContext, task: &Task, text: String) -> String {
+    let (id, typed) = (&task.spec.id, text::as_argument(&task.spec.id.0));
+    if let Some(task) = cx.run.task_mut(id) {
+        task.notes.push(Note { text, delivered: false });
+    }
+    if task.status == Status::Done {
+        format!("Noted, but {id} is done: no agent reads it before `looper requeue {typed}`.")
+    } else if task.block_reason().is_some_and(|reason| reason.is_agents() || reason == BlockReason::Disputed)
+    {
+        reopen(cx, id, false);
+        format!("Noted, and {id} goes on with your answer.")
+    } else if cx.running(|label| label.kind == OperationKind::Work && label.task.as_ref() == Some(id)) > 0 {
+        format!(
+            "Noted for {id}'s next call. Its worker is running; `looper skip {typed}` starts a new one now."
+        )
+    } else {
+        format!("Noted for {id}'s next call.")
+    }
+}
+
+fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentName>) -> Result<String> {
+    let id = &task.spec.id;
+    require_unpublished(cx.run, task)?;
+    if task.is_for_operator() {
+        let hand_over = if task.is_tagged_for_operator() { "remove its looper: tag" } else { "reword it" };
+        return Err(Problem::new(
+            format!("{id} is left to the operator, so no agent gets it"),
+            format!("Mark it done in {}, or {hand_over} to hand it over.", cx.run.task_file),
+        ));
+    }
+    let is_of_same_schedule = |other: &&Task| {
+        other.spec.id != *id && other.schedule().is_some() && other.schedule() == task.schedule()
+    };
+    if let Some(other) = cx.run.tasks().filter(|other| other.is_open()).find(is_of_same_schedule) {
+        return Err(Problem::new(
+            format!("its schedule is running as {}", other.spec.id),
+            "Try again once that has ended.",
+        ));
+    }
+    agent.iter().try_for_each(|agent| tuning::require_usable(&cx.agents(), agent))?;
+    if task.is_open() && !fresh && agent.is_none() {
+        return Ok(format!(
+            "{id} is {} already.",
+            if task.status == Status::Doing { "under way" } else { "in the queue" }
+        ));
+    }
+    let with = agent.as_ref().map(|agent| format!(", with {agent}")).unwrap_or_default();
+    if let Some(task) = cx.run.task_mut(id).filter(|_| agent.is_some()) {
+        task.agent = agent;
+    }
+    // What the user has changed may lie outside the tree.
+    cx.memory.passes.clear();
+    reopen(cx, id, fresh);
+    let keeps_work = !fresh && task.attempt.as_ref().is_some_and(Attempt::has_edits);
+    Ok(format!(
+        "Requeued {id}, from {}{with}.",
+        if keeps_work { "its saved work" } else { "the accepted work" }
+    ))
+}
+
+/// With `fresh`, its saved work is dropped.
+pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
+    cx.halt(id);
+    let Some(task) = cx.run.task_mut(id) else { return };
+    if let Some(last) = task.integrations.last_mut() {
+        last.requeued = true;
+    }
+    if fresh {
+        (task.attempt, task.block) = (None, task.block.take().filter(|_| task.status == Status::Blocked));
+    }
+    task.reopen();
+    base::stop_asking(cx);
+    note_task_change(cx, id);
+    cx.emit(Some(id), "reopened by you", Detail::TaskStatus { status: Status::Todo });
+}
+
+fn approve(cx: &mut RunContext, task: &Task) -> Result<String> {
+    let (id, suspicion) = (&task.spec.id, guard::disputed_change(task)?);
+    let answer = format!("Approved that {id} {suspicion}. It still has to pass its checks.");
+    guard::approve(cx, id, suspicion, Approver::Operator, String::new());
+    reopen(cx, id, false);
+    Ok(answer)
+}
+
+pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {
+    let id = &task.spec.id;
+    require_unpublished(cx.run, task)?;
+    if task.status == Status::Done {
+        return Err(Problem::new(format!("{id} is done already"), "`looper undo` takes its work back."));
+    }
+    cx.halt(id);
+    // A result that was cancelled is never delivered as it is.
+    cx.run.attempt_mut(id).into_iter().for_each(|attempt| attempt.stage = Stage::Work);
+    block::block(cx, id, BlockReason::Cancelled, Obstacle::because("you cancelled it"));
+    note_task_change(cx, id);
+    if cx.run.source.single_task().is_some() {
+        cx.abandon(|label| !label.kind.is_hook_or_cleanup());
+    }
+    Ok(format!("Cancelled {id}: it is blocked, and its files are kept but not published."))
+}
+
+fn withdraw_import(cx: &mut RunContext, name: &str) -> String {
+    let planning = &mut cx.run.planning;
+    let withdrawn = planning
+        .imports
+        .iter()
+        .rposition(|import| import.name == name)
+        .map(|index| planning.imports.remove(index));
+    if withdrawn.is_some_and(|import| {
+        planning.drafting.take_if(|what| *what == Drafting::Import(import.digest)).is_some()
+    }) {
+        cx.abandon(|label| label.kind == OperationKind::Plan);
+    }
+    completion::restart_for_user(cx);
+    format!(
+        "Withdrew {}: no review judges by it. Any tasks that were made of it remain.",
+        text::one_line(name)
+    )
+}
+
+fn begin_undo(cx: &mut RunContext, id: &TaskId, options: UndoOptions) -> Result<PendingRequest> {
+    if let Some(hold) = source::steps_of(cx.run).hold(cx).or(cx.memory.sync.hold.clone()) {
+        return Err(hold.to_problem());
+    }
+    if cx.run.destination.working_directory().is_some() && !cx.is_current() {
+        let (run, typed) = (&cx.run.id, text::as_argument(&id.0));
+        return Err(Problem::new(
+            format!(
+                "run {run} no longer delivers to the working directory, so its work counts as your own files there"
+            ),
+            format!(
+                "Commit it with `looper land --run {run}` and `git revert` it, or add a task that removes it. `looper diff --run {run} {typed}` shows it."
+            ),
+        ));
+    }
+    undo::begin(cx, id, options).map(|()| PendingRequest::Undo(id.clone()))
+}
+
+fn require_unpublished(run: &Run, task: &Task) -> Result<()> {
+    if run.is_publishing(&task.spec.id) || (task.is_open() && task.is_being_undone()) {
+        return Err(Problem::new(
+            format!("conflict: {} is being published or undone", task.spec.id),
+            "Try again in a moment.",
+        ));
+    }
+    Ok(())
+}
+
+/// A schedule's task is no part of the backlog, so a change to it brings no new review.
+fn note_task_change(cx: &mut RunContext, id: &TaskId) {
+    if cx.run.task(id).is_some_and(Task::is_scheduled) {
+        cx.memory.sync.needs_look = true
+    } else {
+        note_backlog_change(cx)
+    }
+}

@@ -1,0 +1,191 @@
+//! The engine as the controller sees it.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::engine::attempt::worker;
+use crate::engine::context::run_context::RunContext;
+use crate::engine::context::runs::Runs;
+use crate::engine::context::shared::{Shared, WriteProgress};
+use crate::engine::health::base;
+use crate::engine::interface::{Input, Mode, StartFacts, StartOptions, Step};
+use crate::engine::limits::{budget, nodes};
+use crate::engine::schedules::triggers;
+use crate::engine::session::{opening, shutdown, startup};
+use crate::engine::source::task_file::reading;
+use crate::engine::steering::{routing, tuning};
+use crate::engine::terms::start_terms;
+use crate::engine::{pipeline, results};
+use crate::model::{Exit, Label, LiveSettings, OperationId, OperationKind, RunId, Schedule, Settings, State};
+
+/// How many objectives stay in the status once they are over.
+const FINISHED_OBJECTIVES_KEPT: usize = 5;
+
+pub struct Engine {
+    runs: Runs,
+}
+
+impl Engine {
+    pub fn new(state: State, settings: Settings, options: StartOptions, facts: StartFacts) -> Self {
+        Self {
+            runs: Runs { shared: Shared::new(state, settings, options, facts), memories: BTreeMap::new() },
+        }
+    }
+
+    /// Applies inputs that arrived together, and then decides once.
+    pub fn step(&mut self, inputs: impl IntoIterator<Item = Input>, now: Timestamp) -> Step {
+        let last_step = std::mem::replace(&mut self.runs.shared.now, now);
+        self.retire_finished_runs();
+        self.runs
+            .with_each(|cx| budget::charge_time(cx, now.duration_since(last_step).as_secs_f64().max(0.0)));
+        for input in inputs {
+            self.apply(input);
+        }
+        if self.state().session.as_ref().is_none_or(|session| session.exit.is_none()) {
+            self.advance();
+        }
+        std::mem::take(&mut self.runs.shared.step)
+    }
+
+    /// Ends the session at once, from the state that was stored last. It is for a controller that cannot go on.
+    pub fn abort(self, exit: Exit, now: Timestamp) -> Step {
+        let mut shared = self.runs.shared;
+        shared.now = now;
+        if shared
+            .state
+            .session
+            .as_ref()
+            .is_some_and(|session| session.id == shared.facts.session && session.exit.is_none())
+        {
+            shutdown::shut_down(&mut shared, exit);
+        }
+        shared.step
+    }
+
+    pub fn state(&self) -> &State {
+        &self.runs.shared.state
+    }
+
+    pub fn live_settings(&self) -> LiveSettings {
+        tuning::current(&self.runs.shared)
+    }
+
+    /// The file of criteria for done that is in force, from the top of the repository.
+    pub fn criteria_file(&self) -> Option<&PathBuf> {
+        self.runs
+            .shared
+            .terms
+            .settings()
+            .completion_doc
+            .as_ref()
+            .filter(|_| self.runs.shared.options.mode == Mode::AllRuns)
+    }
+
+    /// The schedules that this session runs.
+    pub fn schedules(&self) -> impl Iterator<Item = &Schedule> {
+        self.state()
+            .schedules
+            .values()
+            .filter(|_| self.runs.shared.options.mode == Mode::AllRuns)
+            .map(AsRef::as_ref)
+    }
+
+    /// Whether an edit in the working directory may be what the current run is waiting for.
+    pub fn awaits_an_edit(&self) -> bool {
+        self.runs.destination_hold().is_some()
+            || self.state().current_run().is_some_and(|run| run.health.attention().is_some())
+    }
+
+    /// The files that the user edited last.
+    pub fn latest_edits(&self) -> impl Iterator<Item = &String> {
+        self.runs.current_memory().into_iter().flat_map(|memory| memory.sync.edit_streaks.keys())
+    }
+
+    /// Whether the journal may be behind the working directory.
+    pub fn is_looking(&self) -> bool {
+        self.runs.shared.running(|label| label.kind == OperationKind::Observe) > 0
+    }
+
+    /// When the engine wants an [`Input::Tick`].
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.runs.shared.retry_at.into_iter().chain(self.runs.shared.schedules.wake_at).min()
+    }
+
+    fn apply(&mut self, input: Input) {
+        let runs = &mut self.runs;
+        match input {
+            Input::Start { task_file, recovered, leftovers } => {
+                startup::begin_session(runs, task_file, recovered);
+                runs.shared.leftovers = leftovers;
+            }
+            Input::TaskFile(found) => reading::read_task_file(runs, found),
+            Input::Criteria(document) => {
+                runs.shared.terms.criteria = Some(Arc::new(document));
+                runs.with_current(|cx| cx.run.terms.criteria.clone_from(&cx.shared.terms.criteria));
+            }
+            Input::Watched { schedule, digest, changed } => {
+                triggers::take_watched_files(&mut runs.shared, schedule, digest, changed)
+            }
+            Input::Look => {
+                runs.shared.next_run.needs_look = true;
+                runs.with_current(|cx| cx.memory.sync.needs_look = true);
+            }
+            Input::Checkpoint(operation, code) => {
+                self.with_run_of(&operation, |cx, label| worker::take_checkpoint(cx, label, code))
+            }
+            Input::Placed(operation, node) => {
+                self.with_run_of(&operation, |cx, label| nodes::note_placed(cx, label, node))
+            }
+            Input::Finished(finished) => results::take(runs, *finished),
+            Input::EarlierRun(run) => start_terms::bring_back(&mut runs.shared, *run),
+            Input::Request(request) => {
+                if runs.shared.seen_requests.insert(request.id.clone()) {
+                    runs.shared.requests.push(request);
+                }
+            }
+            Input::Tick => {}
+            Input::Slept(time) => runs.with_each(|cx| budget::charge_time(cx, -time.as_secs_f64())),
+            Input::DiskSpace(hold) => {
+                runs.shared.disk_hold = hold.filter(|_| !runs.shared.is_one_off());
+                runs.with_each(base::recheck_failures);
+            }
+            Input::Interrupt => runs.shared.interrupt(),
+            Input::Fault(problem) => {
+                runs.shared.task_file.write = WriteProgress::Failed;
+                runs.shared.stop(Exit::failed(problem));
+            }
+        }
+    }
+
+    fn advance(&mut self) {
+        let runs = &mut self.runs;
+        (runs.shared.retry_at, runs.shared.schedules.wake_at) = (None, None);
+        routing::serve_requests(runs);
+        runs.with_each(pipeline::advance);
+        opening::open_if_due(runs);
+        shutdown::wait_or_exit(runs);
+    }
+
+    fn with_run_of(&mut self, operation: &OperationId, act: impl FnOnce(&mut RunContext, &Label)) {
+        if let Some(label) = self.state().operations.get(operation).map(|running| running.label.clone()) {
+            self.runs.with(&label.run, |cx| act(cx, &label));
+        }
+    }
+
+    /// This happens only between steps, when their last events have been stored and their refs have moved.
+    fn retire_finished_runs(&mut self) {
+        let (state, mut over) = (self.state(), self.runs.ids());
+        over.retain(|id| {
+            state.current.as_ref() != Some(id)
+                && state.runs.get(id).is_some_and(|run| !run.is_pending_objective())
+                && self.runs.shared.running(|label| label.run == *id) == 0
+                && self.runs.memories.get(id).is_none_or(|memory| memory.pending.is_empty())
+        });
+        let is_objective = |id: &&RunId| state.objectives().any(|run| run.id == **id);
+        let kept: Vec<_> = over.iter().rev().filter(is_objective).take(FINISHED_OBJECTIVES_KEPT).collect();
+        over.iter().filter(|id| !kept.contains(id)).for_each(|id| self.runs.retire(id));
+    }
+}

@@ -1,0 +1,16 @@
+//! The engine's rules, one topic to a file. Each test decides what happens and in which order, so none depends on luck.
+
+mod batches;
+mod budgets;
+mod check_writer;
+mod diagnosis;
+mod findings;
+pub(super) mod harness;
+mod machine;
+mod one_off;
+mod planning;
+mod providers;
+mod review;
+mod scheduling;
+mod terms;
+mod undo;

@@ -1,0 +1,416 @@
+//! The journal's entries. Events explain the state to people and scripts; they are never replayed.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    AgentName, Approval, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure,
+    Commands, CommitId, CriteriaVerdict, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix,
+    Node, OperationId, Problem, RequestId, ResourcePrefix, Result, RunId, ScheduleOutcome, SessionId, State,
+    Status, TaskId, TermChange, Usage, Withheld, WorkStatus,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub id: u64,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    #[serde(default)]
+    pub run: Option<RunId>,
+    pub task: Option<TaskId>,
+    pub message: String,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+/// An event with the state that follows it: one commit of the journal.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub event: Event,
+    pub state: State,
+}
+
+/// What an operation cost, and where its prompt and logs are.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trace {
+    pub operation: Option<OperationId>,
+    #[serde(default)]
+    pub agent: Option<AgentName>,
+    pub seconds: f64,
+    pub usage: Usage,
+    pub evidence: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", content = "data", rename_all = "kebab-case")]
+pub enum Detail {
+    Session {
+        session: SessionId,
+        build: Build,
+    },
+    /// The session before this one ended with this event.
+    Resume {
+        previous_session: SessionId,
+        reason: ExitReason,
+        shutdown_event_id: u64,
+    },
+    /// The session before this one left no word of why it ended.
+    Recovery {
+        previous_session: SessionId,
+        last_event_id: u64,
+    },
+    /// The journal was rewritten from an earlier storage format.
+    Migrated {
+        from: u32,
+        to: u32,
+    },
+    Joined {
+        kept: String,
+    },
+    Answered {
+        request: RequestId,
+        ok: bool,
+        #[serde(default)]
+        refusal: Option<Problem>,
+    },
+    Shutdown {
+        session: SessionId,
+        reason: ExitReason,
+        exit_code: u8,
+        error: Option<String>,
+        last_event_id: u64,
+    },
+    RunStarted {
+        run: RunId,
+        base: CommitId,
+    },
+    /// The user has given new values, or a fetched run has met this machine's isolation.
+    TermsChanged {
+        changes: Vec<TermChange>,
+    },
+    OutsideEdits {
+        commit: CommitId,
+    },
+    Withheld {
+        files: Vec<Withheld>,
+    },
+    Backlog {
+        added: Vec<TaskId>,
+        changed: Vec<TaskId>,
+        removed: Vec<TaskId>,
+    },
+    TaskStatus {
+        status: Status,
+    },
+    PlanStarted {
+        operation: OperationId,
+        tasks: Vec<TaskId>,
+    },
+    Planned {
+        tasks: Vec<TaskId>,
+        commands: Commands,
+        trace: Trace,
+    },
+    WorkStarted {
+        operation: OperationId,
+        attempt: AttemptId,
+        repairs: u32,
+    },
+    Checkpoint {
+        commit: CommitId,
+    },
+    WorkFinished {
+        status: WorkStatus,
+        summary: String,
+        trace: Trace,
+    },
+    ReportStarted {
+        operation: OperationId,
+    },
+    Candidate {
+        base: CommitId,
+        commit: CommitId,
+    },
+    CheckStarted {
+        operation: OperationId,
+        commit: CommitId,
+        /// The other tasks of its batch.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with: Vec<TaskId>,
+    },
+    CheckPassed {
+        cache: Cache,
+        #[serde(default)]
+        flaky: bool,
+        /// The other tasks of its batch.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        with: Vec<TaskId>,
+        trace: Trace,
+    },
+    CheckFailed {
+        failure: Failure,
+        trace: Trace,
+    },
+    /// Which of the tasks is at fault is not known yet.
+    BatchFailed {
+        with: Vec<TaskId>,
+        failure: Failure,
+        trace: Trace,
+    },
+    /// The commands have passed on this commit's tree already, and do not run again.
+    CheckReused {
+        commit: CommitId,
+    },
+    /// The result could not become a candidate.
+    Conflict {
+        failure: Failure,
+    },
+    /// An agent's answer could not be used.
+    Rejected {
+        failure: Failure,
+        trace: Trace,
+    },
+    Repair {
+        attempt: AttemptId,
+        repair: u32,
+        failure: Failure,
+    },
+    Stalled {
+        failure: Failure,
+    },
+    DiagnoseStarted {
+        operation: OperationId,
+    },
+    Diagnosed {
+        verdict: DiagnosisVerdict,
+        cause: String,
+        trace: Trace,
+    },
+    CommandsFixed {
+        setup: Option<String>,
+        verify: Option<String>,
+    },
+    Blocked {
+        reason: BlockReason,
+        blockers: Vec<String>,
+        unblock_when: String,
+    },
+    Publishing {
+        commit: CommitId,
+        tasks: Vec<TaskId>,
+    },
+    PublicationDeferred {
+        commit: CommitId,
+    },
+    Integrated {
+        attempt: AttemptId,
+        commit: CommitId,
+    },
+    CheckoutUpdated {
+        commit: CommitId,
+    },
+    ReviewStarted {
+        operation: OperationId,
+        #[serde(default)]
+        interim: bool,
+        commit: CommitId,
+    },
+    Reviewed {
+        complete: bool,
+        summary: String,
+        findings: Vec<Finding>,
+        trace: Trace,
+    },
+    TaskAdded {
+        title: String,
+    },
+    Complete {
+        commit: CommitId,
+    },
+    /// A runner has found a node for the operation.
+    Placed {
+        operation: OperationId,
+        node: Node,
+    },
+    /// Its node, or the pipe to it, went away. The operation is started again.
+    NodeLost {
+        node: Option<Node>,
+        error: String,
+        trace: Trace,
+    },
+    /// An operation ended without a result, through no fault of its task.
+    Interrupted {
+        trace: Trace,
+    },
+    Backoff {
+        #[serde(default)]
+        reason: DelayReason,
+        #[schemars(with = "String")]
+        retry_at: Timestamp,
+        trace: Trace,
+    },
+    Fault {
+        error: String,
+        trace: Trace,
+    },
+    Waiting {
+        attention: Vec<Attention>,
+    },
+    Continuing {},
+    Paused {
+        attention: Attention,
+        trace: Trace,
+    },
+    Fallback {
+        from: AgentName,
+        to: AgentName,
+    },
+    /// Only under `max_runtime`, while nothing else happens.
+    Runtime {
+        seconds: f64,
+    },
+    BudgetReached {
+        error: String,
+    },
+    ProbeStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    /// `failure` is absent if it passed.
+    Probed {
+        commit: CommitId,
+        failure: Option<CommandFailure>,
+        trace: Trace,
+    },
+    RedBase {
+        failure: CommandFailure,
+    },
+    SetupFailed {
+        failure: CommandFailure,
+        trace: Trace,
+    },
+    Assessed {
+        assessment: Assessment,
+    },
+    /// A finding was added to the history of a task that already covers it.
+    FindingNoted {
+        finding: Finding,
+    },
+    ConsultationStarted {
+        operation: OperationId,
+        tasks: Vec<TaskId>,
+    },
+    Consulted {
+        cause: String,
+        fix: Option<Fix>,
+        trace: Trace,
+    },
+    ConsultationApplied {
+        fix: Fix,
+        reopened: Vec<TaskId>,
+    },
+    ConsultationIntegrated {},
+    ConsultationDispatched {},
+    ResourcesCleaned {
+        prefix: ResourcePrefix,
+    },
+    ResourceCleanupError {
+        prefix: ResourcePrefix,
+        error: String,
+        evidence: Option<String>,
+    },
+    HookFailed {
+        error: String,
+        trace: Trace,
+    },
+    Approved {
+        approval: Approval,
+    },
+    /// Its trigger has found something.
+    ScheduleDue {
+        schedule: String,
+        items: usize,
+    },
+    /// The event's task is the one that the schedule has opened.
+    ScheduleStarted {
+        schedule: String,
+    },
+    /// A schedule's question has been answered, or its command has passed.
+    Replied {
+        text: String,
+        trace: Trace,
+    },
+    ScheduleRan {
+        schedule: String,
+        ran: ScheduleOutcome,
+    },
+    SchedulePaused {
+        schedule: String,
+        reason: String,
+    },
+    ScheduleEnded {
+        schedule: String,
+        reason: String,
+    },
+    /// Its command has begun to fail, or with no `error` works again.
+    SchedulePolled {
+        schedule: String,
+        error: Option<String>,
+    },
+    /// A review has judged the criteria of `completion_doc`.
+    Judged {
+        #[serde(rename = "judgement")]
+        verdict: CriteriaVerdict,
+    },
+    /// The checks of a `looper do` pass without any work.
+    AlreadyGreen {},
+}
+
+impl Event {
+    /// What the controller said to this request, or why it refused it.
+    pub fn answer_to(&self, id: &RequestId) -> Option<Result<String>> {
+        let Detail::Answered { request, refusal, .. } = &self.detail else { return None };
+        (request == id).then(|| refusal.clone().map_or_else(|| Ok(self.message.clone()), Err))
+    }
+
+    /// Its own task, and the others that were checked with it.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
+        use Detail::*;
+        let others = match &self.detail {
+            CheckStarted { with, .. } | CheckPassed { with, .. } | BatchFailed { with, .. } => {
+                with.as_slice()
+            }
+            _ => &[],
+        };
+        self.task.iter().chain(others)
+    }
+}
+
+impl Detail {
+    /// For an event that ends an operation.
+    pub fn trace(&self) -> Option<&Trace> {
+        use Detail::*;
+        match self {
+            Planned { trace, .. }
+            | WorkFinished { trace, .. }
+            | CheckPassed { trace, .. }
+            | CheckFailed { trace, .. }
+            | BatchFailed { trace, .. }
+            | Rejected { trace, .. }
+            | Diagnosed { trace, .. }
+            | Reviewed { trace, .. }
+            | Interrupted { trace }
+            | NodeLost { trace, .. }
+            | Backoff { trace, .. }
+            | Fault { trace, .. }
+            | Paused { trace, .. }
+            | Probed { trace, .. }
+            | SetupFailed { trace, .. }
+            | Consulted { trace, .. }
+            | Replied { trace, .. }
+            | HookFailed { trace, .. } => Some(trace),
+            _ => None,
+        }
+    }
+}

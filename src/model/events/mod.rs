@@ -1,0 +1,4 @@
+//! What users ask of a controller, and the events in which it says what happened.
+
+pub mod event;
+pub mod request;

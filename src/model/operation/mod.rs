@@ -1,0 +1,9 @@
+//! An operation is one thing that the controller does, such as an agent call, a check or a merge.
+
+pub mod cleanup;
+pub mod hook;
+pub mod label;
+pub mod reply;
+pub mod request;
+pub mod result;
+pub mod usage;

@@ -1,0 +1,295 @@
+//! What an operation is asked to do. A request names commits and no folder of the project, so it can run on any machine
+//! that has those commits. Each variant is answered by the variant of [`OperationResult`] with its name.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    AgentChoice, Approval, Branch, CheckCommand, Checkout, CleanupRequest, Code, CommandSet, CommitId,
+    Document, EarlierTry, Failure, Finding, KeptContext, Label, Line, Notification, Obstacle, OperationKind,
+    ProjectPath, Purpose, RecordedFailure, Resolution, RunSettings, ScheduledTask, ScriptRequest, TaskId,
+    TaskSpec,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Operation {
+    pub label: Label,
+    /// The terms of its run. An operation never reads those from the process.
+    pub terms: Arc<RunSettings>,
+    /// The agent that it calls, if any.
+    pub agent: Option<AgentChoice>,
+    /// The run's task file, which no snapshot takes.
+    pub task_file: ProjectPath,
+    /// Where child processes start, inside their workspace.
+    pub folder: Option<ProjectPath>,
+    /// Set if a schedule opened its task.
+    pub scheduled: Option<Box<(ScheduledTask, KeptContext)>>,
+    /// How long to wait before its runner is tried again.
+    pub delay: Duration,
+    pub request: OperationRequest,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OperationRequest {
+    /// Start a line on `HEAD` and the working directory's files.
+    Open(OpenRequest),
+    /// Start a line on `HEAD` alone, and find a free name for its branch.
+    OpenBranch(OpenRequest),
+    Observe(ObserveRequest),
+    Publish(PublishRequest),
+    MoveBranch(MoveBranchRequest),
+    Plan(PlanRequest),
+    Work(WorkRequest),
+    /// Ask for the reply that a worker failed to give.
+    Report(WorkRequest),
+    Diagnose(DiagnoseRequest),
+    Merge(MergeRequest),
+    Check(CheckRequest),
+    FinalCheck(CheckRequest),
+    /// Run the commands without a task's work, to learn whose fault a failure is.
+    Probe(CheckRequest),
+    Review(ReviewRequest),
+    /// A schedule's question.
+    Ask(WorkRequest),
+    /// A schedule's command.
+    Shell(WorkRequest),
+    Poll(ScriptRequest),
+    Postrun(ScriptRequest),
+    Hook(Notification),
+    CleanUp(CleanupRequest),
+}
+
+impl OperationRequest {
+    pub fn kind(&self) -> OperationKind {
+        match self {
+            Self::Open(_) | Self::OpenBranch(_) | Self::Observe(_) => OperationKind::Observe,
+            Self::Publish(_) | Self::MoveBranch(_) => OperationKind::Publish,
+            Self::Plan(_) => OperationKind::Plan,
+            Self::Work(_) => OperationKind::Work,
+            Self::Report(_) => OperationKind::Report,
+            Self::Diagnose(DiagnoseRequest::Attempt(_)) => OperationKind::Diagnose,
+            Self::Diagnose(DiagnoseRequest::BlockedTasks(_)) => OperationKind::Consult,
+            Self::Merge(_) => OperationKind::Merge,
+            Self::Check(_) | Self::FinalCheck(_) => OperationKind::Check,
+            Self::Probe(_) => OperationKind::Probe,
+            Self::Review(review) if review.is_interim => OperationKind::InterimReview,
+            Self::Review(_) => OperationKind::Review,
+            Self::Ask(_) => OperationKind::Ask,
+            Self::Shell(_) => OperationKind::Shell,
+            Self::Poll(_) => OperationKind::Poll,
+            Self::Hook(_) | Self::Postrun(_) => OperationKind::Hook,
+            Self::CleanUp(_) => OperationKind::CleanUp,
+        }
+    }
+
+    /// Set if it runs checks.
+    pub fn checks(&self) -> Option<&CheckRequest> {
+        if let Self::Check(check) | Self::FinalCheck(check) | Self::Probe(check) = self {
+            Some(check)
+        } else {
+            None
+        }
+    }
+
+    /// The commits that a node needs for it, with their history. The first is the one that it works on.
+    pub fn commits(&self) -> Vec<&CommitId> {
+        match self {
+            Self::Plan(plan) => vec![&plan.commit],
+            Self::Review(review) => vec![&review.line.tip],
+            Self::Diagnose(DiagnoseRequest::BlockedTasks(blocked)) => {
+                let saved = blocked.cases.iter().filter_map(|case| Some(&case.code.as_ref()?.head));
+                [&blocked.commit].into_iter().chain(saved).collect()
+            }
+            Self::Diagnose(DiagnoseRequest::Attempt(work)) => work.commits(),
+            Self::Work(work) | Self::Report(work) | Self::Ask(work) | Self::Shell(work) => work.commits(),
+            _ => self.checks().map(|check| &check.commit).into_iter().collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenRequest {
+    /// The last run's tip. The new line is joined to it, so that `refs/looper/accepted` only moves forward.
+    pub previous: Option<CommitId>,
+}
+
+/// Look for the user's edits in the working directory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObserveRequest {
+    pub line: Line,
+    pub branch: Option<String>,
+    pub checkout: Option<Checkout>,
+    /// A commit whose publication found a path in its way, to see whether that has cleared.
+    pub obstructed: Option<CommitId>,
+    pub resolution: Option<Resolution>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MoveBranchRequest {
+    pub branch: Branch,
+    pub to: CommitId,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DiagnoseRequest {
+    /// Why does this attempt not get any further?
+    Attempt(Box<WorkRequest>),
+    /// Is a choice of the planner's what blocks these tasks?
+    BlockedTasks(Box<BlockedTasks>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlanRequest {
+    pub commit: CommitId,
+    /// Absent when the planner is to write the backlog.
+    pub backlog: Option<BacklogSummary>,
+    pub to_plan: Vec<TaskId>,
+    /// New requirements to make tasks of.
+    pub import: Option<Document>,
+    pub notes: Vec<String>,
+    pub command_set: CommandSet,
+    pub rejection: Option<String>,
+}
+
+/// The whole backlog, for agents that judge all of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BacklogSummary {
+    pub purpose: Purpose,
+    pub tasks: Vec<TaskSpec>,
+}
+
+/// One attempt as it stands, for a worker, a report or a diagnosis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WorkRequest {
+    /// The accepted tip. Earlier code is merged onto it.
+    pub onto: CommitId,
+    /// How the project's commands fail on `onto` already.
+    pub red_base: Option<RecordedFailure>,
+    pub code: Option<Code>,
+    pub purpose: Purpose,
+    pub task: TaskSpec,
+    pub writes: Vec<String>,
+    pub command_set: CommandSet,
+    pub checks: Vec<CheckCommand>,
+    pub last_failure: Option<RecordedFailure>,
+    pub summary: String,
+    /// Why the task was blocked before the operator reopened it.
+    pub earlier_block: Option<Obstacle>,
+    pub went_idle: bool,
+    pub notes: Vec<String>,
+    pub history: Vec<Finding>,
+    pub tries: Vec<EarlierTry>,
+    pub protect: Vec<String>,
+}
+
+impl WorkRequest {
+    fn commits(&self) -> Vec<&CommitId> {
+        let code = self.code.iter().flat_map(|code| [&code.base, &code.head]);
+        let logs = self
+            .last_failure
+            .iter()
+            .chain(&self.red_base)
+            .filter_map(|failed| Some(&failed.evidence.as_ref()?.commit));
+        [&self.onto].into_iter().chain(code).chain(logs).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockedTasks {
+    pub commit: CommitId,
+    pub purpose: Purpose,
+    pub command_set: CommandSet,
+    pub cases: Vec<BlockedCase>,
+    /// The source files that the planner chose, and that may therefore be wrong.
+    pub planners_sources: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BlockedCase {
+    pub task: TaskSpec,
+    pub own_check: Option<String>,
+    pub failure: Option<Failure>,
+    /// The commits between which its saved work lies.
+    pub code: Option<Code>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MergeRequest {
+    pub onto: CommitId,
+    pub code: Code,
+    pub title: String,
+    pub summary: String,
+    /// Patterns as in `.gitignore`.
+    pub protect: Vec<String>,
+    /// Absent if no change needs approval.
+    pub guard: Option<Guard>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Guard {
+    /// Setup and every check that has to keep passing.
+    pub commands: Vec<String>,
+    pub approvals: Vec<Approval>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckRequest {
+    pub commit: CommitId,
+    pub command_set: CommandSet,
+    pub checks: Vec<CheckCommand>,
+    pub cold: bool,
+    /// It is for several tasks, so its commands are told of none.
+    pub is_batch: bool,
+    pub assess: Option<AssessRequest>,
+}
+
+/// What a judge is shown once the checks have passed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AssessRequest {
+    pub task: TaskSpec,
+    pub base: CommitId,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublishRequest {
+    /// Ends in what the working directory last held.
+    pub from: Line,
+    pub to: CommitId,
+    pub branch: Option<String>,
+    pub mode: PublishMode,
+    /// Files that were different at every look, such as a log. Waiting for them to hold still would send
+    /// each candidate back to its checks for ever.
+    pub volatile: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PublishMode {
+    /// Write nothing if the user has edited any file but a volatile one.
+    Exact,
+    /// Write around edits to other files.
+    Around,
+    /// Finish what a crash cut short. If no file was written yet, write none.
+    Resume,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReviewRequest {
+    /// It runs beside the workers, and does not decide whether the run is complete.
+    pub is_interim: bool,
+    pub line: Line,
+    pub backlog: BacklogSummary,
+    pub command_set: CommandSet,
+    pub checks: Vec<CheckCommand>,
+    pub leads: Vec<Finding>,
+    pub imports: Vec<Document>,
+    /// The criteria for done.
+    pub criteria: Option<Document>,
+    pub notes: Vec<String>,
+    pub rejection: Option<String>,
+}

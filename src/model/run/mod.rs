@@ -1,0 +1,12 @@
+//! A run and its parts, and the state that holds all runs.
+
+pub mod destination;
+pub mod finish;
+pub mod health;
+pub mod planning;
+pub mod queue;
+pub mod record;
+pub mod retries;
+pub mod source;
+pub mod state;
+pub mod totals;

@@ -1,0 +1,276 @@
+//! A run: one source of work, pursued under one set of terms.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::model::{
+    Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, Finish,
+    FinishStage, Health, Label, Line, Planning, ProjectPath, Publication, Purpose, QueueEntry, Retries,
+    Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld,
+};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Run {
+    pub id: RunId,
+    pub started: Timestamp,
+    pub terms: Terms,
+    pub source: Source,
+    pub destination: Destination,
+    /// The project's task file. No snapshot takes it, whatever the source.
+    pub task_file: ProjectPath,
+    /// Where agents and commands start, if the project is not at the top of its repository.
+    pub folder: Option<ProjectPath>,
+    pub line: Line,
+    pub purpose: Purpose,
+    pub planning: Planning,
+    /// Shared between copies of the state, so that a changed task is cheap to find.
+    pub tasks: BTreeMap<TaskId, Arc<Task>>,
+    pub queue: Vec<QueueEntry>,
+    pub publication: Option<Publication>,
+    pub health: Health,
+    /// Raised to drop every workspace's caches.
+    pub cache_epoch: u32,
+    pub reviews: Reviews,
+    pub finish: Finish,
+    pub retries: Retries,
+    pub blocked_diagnosis: BlockedDiagnosis,
+    pub messages: Messages,
+    pub totals: Totals,
+}
+
+/// What passes between the user and a run without belonging to a task.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Messages {
+    /// The user's notes for the next worker or the final review.
+    pub notes: Vec<String>,
+    /// Things that needed no answer, but that the user should not miss.
+    pub notices: Vec<String>,
+    /// The withheld files that the user has been told about.
+    pub withheld: BTreeSet<Withheld>,
+}
+
+/// Where in its repository a project and its task file are.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub task_file: ProjectPath,
+    pub folder: Option<ProjectPath>,
+}
+
+impl Run {
+    pub fn new(
+        id: RunId,
+        started: Timestamp,
+        terms: Terms,
+        source: Source,
+        destination: Destination,
+        location: Location,
+        base: CommitId,
+    ) -> Self {
+        Self {
+            id,
+            started,
+            terms,
+            source,
+            destination,
+            task_file: location.task_file,
+            folder: location.folder,
+            line: Line { tip: base.clone(), base },
+            purpose: Purpose::default(),
+            planning: Planning::default(),
+            tasks: BTreeMap::new(),
+            queue: Vec::new(),
+            publication: None,
+            health: Health::default(),
+            cache_epoch: 0,
+            reviews: Reviews::default(),
+            finish: Finish::default(),
+            retries: Retries::default(),
+            blocked_diagnosis: BlockedDiagnosis::default(),
+            messages: Messages::default(),
+            totals: Totals::default(),
+        }
+    }
+
+    pub fn location(&self) -> Location {
+        Location { task_file: self.task_file.clone(), folder: self.folder.clone() }
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.terms
+            .settings()
+            .budget()
+            .times(self.source.objective().map_or(1, |objective| objective.budget_grants))
+    }
+
+    /// Where `refs/looper/accepted` belongs while this is the current run.
+    pub fn accepted_ref(&self) -> &CommitId {
+        self.destination.branch().and_then(|branch| branch.earlier_line.as_ref()).unwrap_or(&self.line.tip)
+    }
+
+    /// The task of a run that has only one, as a `looper do` has.
+    pub fn single_task(&self) -> Option<&Task> {
+        self.task(self.source.single_task()?)
+    }
+
+    /// Whether it is a `looper do` that is neither done nor given up.
+    pub fn is_pending_objective(&self) -> bool {
+        self.single_task().is_some_and(|task| {
+            task.is_unfinished()
+                && !matches!(task.block_reason(), Some(BlockReason::Cancelled | BlockReason::Undone))
+        })
+    }
+
+    /// The task file as the user last changed it, if the run has one.
+    pub fn task_file_text(&self) -> Option<&Arc<str>> {
+        self.source.task_file()?.text.as_ref()
+    }
+
+    pub fn task(&self, id: &TaskId) -> Option<&Task> {
+        self.tasks.get(id).map(Arc::as_ref)
+    }
+
+    pub fn attempt_mut(&mut self, task: &TaskId) -> Option<&mut Attempt> {
+        self.task_mut(task)?.attempt.as_mut()
+    }
+
+    /// The attempt that an operation belongs to, unless its task has moved on to another.
+    pub fn attempt_of(&mut self, label: &Label) -> Option<&mut Attempt> {
+        self.attempt_mut(label.task.as_ref()?).filter(|attempt| Some(&attempt.id) == label.attempt.as_ref())
+    }
+
+    /// An id such as `F001` for a task of Looper's own making.
+    pub fn free_id(&self, letter: char, also_taken: &HashSet<TaskId>) -> TaskId {
+        let mut ids = (1..).map(|number| TaskId(format!("{letter}{number:03}")));
+        ids.find(|id| !self.tasks.contains_key(id) && !also_taken.contains(id)).unwrap_or_default()
+    }
+
+    pub fn add_notice(&mut self, notice: String) {
+        if !self.messages.notices.contains(&notice) {
+            self.messages.notices.push(notice);
+        }
+    }
+
+    /// It has no backlog, and exists only for the tasks of schedules.
+    pub fn has_only_schedules(&self) -> bool {
+        self.source.task_file().is_some_and(|file| file.has_schedules) && self.is_blank()
+    }
+
+    /// Their paths are from the top of the repository.
+    pub fn requirement_files(&self) -> Vec<ProjectPath> {
+        self.effective_purpose()
+            .requirement_files()
+            .iter()
+            .map(|path| path.inside(self.folder.as_ref()))
+            .collect()
+    }
+
+    /// Without the source files that a diagnosis has set aside.
+    pub fn effective_purpose(&self) -> Purpose {
+        let mut purpose = self.purpose.clone();
+        purpose.source_files.retain(|source| !self.planning.not_requirements.contains(source));
+        purpose
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().map(Arc::as_ref)
+    }
+
+    /// The tasks of the task file, in a checklist's order or else by id.
+    pub fn listed_tasks(&self) -> Vec<&Task> {
+        let mut tasks: Vec<_> = self.tasks().filter(|task| task.is_listed()).collect();
+        let place = |task: &Task| task.spec.position.unwrap_or(u32::MAX);
+        tasks.sort_by(|a, b| place(a).cmp(&place(b)).then_with(|| a.spec.id.natural_cmp(&b.spec.id)));
+        tasks
+    }
+
+    pub fn task_mut(&mut self, id: &TaskId) -> Option<&mut Task> {
+        self.tasks.get_mut(id).map(Arc::make_mut)
+    }
+
+    pub fn has_unfinished_work(&self) -> bool {
+        self.publication.is_some()
+            || self.planning.imports.iter().any(|import| !import.planned)
+            || self.tasks().any(Task::is_unfinished)
+    }
+
+    /// It has no backlog, and none is on its way.
+    pub fn is_blank(&self) -> bool {
+        self.task_file_text().is_none()
+            && self.planning.drafting.is_none()
+            && self.planning.imports.is_empty()
+            && self.tasks().all(Task::is_scheduled)
+    }
+
+    pub fn meets_criteria_now(&self) -> bool {
+        self.finish
+            .verdict
+            .as_ref()
+            .is_some_and(|verdict| verdict.met && (self.is_complete() || verdict.commit == self.line.tip))
+    }
+
+    pub fn meets_criteria(&self) -> bool {
+        self.finish.verdict.as_ref().is_some_and(|verdict| verdict.met)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        matches!(self.finish.stage, FinishStage::Complete { .. })
+    }
+
+    pub fn dependencies_met(&self, task: &Task) -> bool {
+        self.waits_for(task).is_empty()
+    }
+
+    /// The unfinished tasks that have to come first. Where that is only for a checklist's order, one stands for all.
+    pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
+        let is_earlier =
+            |other: &Task| other.spec.position.zip(task.spec.position).is_some_and(|(its, own)| its < own);
+        let freed = task.only_after();
+        let named = freed.unwrap_or(&task.spec.depends_on).iter().filter_map(|id| self.tasks.get(id));
+        // The planner's word counts only for earlier tasks, so that moving lines cannot close a cycle.
+        let named = named.filter(|other| other.is_unfinished() && (freed.is_none() || is_earlier(other)));
+        let mut ids: Vec<_> = named.map(|other| &other.spec.id).collect();
+        if ids.is_empty() && freed.is_none() && task.spec.position.is_some() {
+            ids.extend(
+                self.tasks()
+                    .find(|other| other.is_unfinished() && is_earlier(other))
+                    .map(|other| &other.spec.id),
+            );
+        }
+        ids
+    }
+
+    /// The criteria for done are met although tasks are left, so none of those is begun.
+    pub fn is_winding_down(&self) -> bool {
+        self.terms.criteria.is_some() && self.meets_criteria() && self.has_unfinished_work()
+    }
+
+    /// The tasks of the backlog whose work is delivered and still stands.
+    pub fn proven_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks().filter(|task| task.is_required() && task.is_proven())
+    }
+
+    pub fn backlog_summary(&self) -> BacklogSummary {
+        let tasks = self.listed_tasks().into_iter().filter(|task| task.is_required());
+        BacklogSummary { purpose: self.effective_purpose(), tasks: tasks.map(Task::desired_spec).collect() }
+    }
+
+    /// The source files that the planner chose, and that may therefore be wrong.
+    pub fn planners_sources(&self) -> Vec<String> {
+        let mut sources = self.effective_purpose().source_files;
+        sources.retain(|source| self.planning.chosen_sources.contains(source));
+        sources
+    }
+
+    pub fn queue_entry_of(&mut self, label: &Label) -> Option<&mut QueueEntry> {
+        self.queue.iter_mut().find(|entry| Some(&entry.task) == label.task.as_ref())
+    }
+
+    pub fn is_publishing(&self, task: &TaskId) -> bool {
+        self.publication
+            .iter()
+            .flat_map(|publication| &publication.results)
+            .any(|(_, receipt)| receipt.task == *task)
+    }
+}

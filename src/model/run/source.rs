@@ -1,0 +1,102 @@
+//! Where a run's work comes from. The engine has a module for each kind, and otherwise asks only the questions below.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{CheckoutId, CommitId, Offer, ProjectPath, Run, Status, Task, TaskId};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// A backlog in a task file. Schedules add their tasks to this run too, since only one run may deliver to a
+    /// working directory.
+    TaskFile(TaskFileSource),
+    /// The one task of a `looper do`.
+    Objective(ObjectiveSource),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskFileSource {
+    /// The file as the user last changed it. Absent until there is one.
+    pub text: Option<Arc<str>>,
+    /// A hash of each checkout's copy, as Looper last saw it.
+    pub hashes: BTreeMap<CheckoutId, String>,
+    /// The checkout whose copy the tasks were last read from.
+    pub read_in: Option<CheckoutId>,
+    /// For each checkout that the run has left, the statuses other than `done` in its copy.
+    pub statuses_left: BTreeMap<CheckoutId, BTreeMap<TaskId, Status>>,
+    /// There have been schedules since Looper was started, so the run has a purpose even with no backlog.
+    pub has_schedules: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ObjectiveSource {
+    pub task: TaskId,
+    /// An agent is called even if the checks pass already.
+    pub allow_green: bool,
+    /// How often the user has granted the run its budget.
+    pub budget_grants: u32,
+}
+
+impl Source {
+    /// Set for a run that is one task and never gets another. What would stop any other run, and the controller with it,
+    /// only blocks that task.
+    pub fn single_task(&self) -> Option<&TaskId> {
+        self.objective().map(|objective| &objective.task)
+    }
+
+    /// Whether the project's checks are meant to fail until the work is done.
+    pub fn expects_failing_base(&self) -> bool {
+        self.objective().is_some()
+    }
+
+    pub fn task_file(&self) -> Option<&TaskFileSource> {
+        if let Self::TaskFile(file) = self { Some(file) } else { None }
+    }
+
+    pub fn task_file_mut(&mut self) -> Option<&mut TaskFileSource> {
+        if let Self::TaskFile(file) = self { Some(file) } else { None }
+    }
+
+    pub fn objective(&self) -> Option<&ObjectiveSource> {
+        if let Self::Objective(objective) = self { Some(objective) } else { None }
+    }
+
+    pub fn objective_mut(&mut self) -> Option<&mut ObjectiveSource> {
+        if let Self::Objective(objective) = self { Some(objective) } else { None }
+    }
+
+    pub fn grant_budget_again(&mut self) {
+        if let Some(objective) = self.objective_mut() {
+            objective.budget_grants = objective.budget_grants.saturating_add(1);
+        }
+    }
+}
+
+/// What `looper do` asks for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ObjectiveRequest {
+    pub text: String,
+    pub base: CommitId,
+    pub branch: String,
+    pub folder: Option<ProjectPath>,
+    pub checks: Vec<String>,
+    pub must_run_tests: bool,
+    pub allow_green: bool,
+    pub offer: Offer,
+}
+
+impl ObjectiveRequest {
+    /// Whether it asks for the same work as `run`, which is still pending, wherever that work is to go.
+    pub fn is_about(&self, run: &Run) -> bool {
+        let has_its_text =
+            |task: &Task| [&task.spec.contract.title, &task.spec.contract.details].contains(&&self.text);
+        let setup = self.offer.strongest("setup").map(|term| term.value.to_string());
+        run.is_pending_objective()
+            && run.folder == self.folder
+            && run.single_task().is_some_and(has_its_text)
+            && run.terms.checks.objective == self.checks
+            && (setup.is_none() || setup == run.terms.settings().setup)
+    }
+}

@@ -1,0 +1,261 @@
+//! Everything that the journal's tip holds: the only authority on a run.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{
+    Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage, Import, OperationId, Run,
+    RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
+};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub last_event: u64,
+    pub last_event_at: Option<Timestamp>,
+    pub serials: Serials,
+    /// The latest start of a controller.
+    pub session: Option<Session>,
+    /// Operations that were started and have not reported back.
+    pub operations: BTreeMap<OperationId, Running>,
+    /// Why no agent is called until `looper resume`.
+    pub pause: Option<Attention>,
+    /// A hash of what the hook was last told needs the operator.
+    pub notified: Option<String>,
+    /// The repositories in which the user has agreed that agents run with their permission prompts off.
+    pub consents: BTreeSet<CheckoutId>,
+    /// The run of the task file, which is the only one that may deliver to the working directory.
+    pub current: Option<RunId>,
+    /// The current run, the pending objectives and the last few finished ones. Any other is here only while a request
+    /// is about it.
+    pub runs: BTreeMap<RunId, Run>,
+    pub schedules: BTreeMap<ScheduleId, Arc<Schedule>>,
+}
+
+/// How many ids of each kind have been given out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Serials {
+    pub runs: u64,
+    pub attempts: u64,
+    pub operations: u64,
+    pub schedules: u64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Session {
+    pub id: SessionId,
+    pub started: Option<Timestamp>,
+    pub home: Home,
+    /// Absent while it runs, and after a crash.
+    pub exit: Option<Exit>,
+    /// It has nothing to do until the user changes something.
+    pub idle: bool,
+    /// It ends once the running work has.
+    pub stopping: bool,
+    /// It was started only to answer a request.
+    pub is_one_off: bool,
+    /// What keeps the whole run from going on.
+    pub holds: Vec<Attention>,
+}
+
+/// Where a controller runs, as two hashes. Either may change under it, when a folder is moved or a
+/// container restarted, but both differ only in another repository.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Home {
+    pub repository: CheckoutId,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Build {
+    pub version: String,
+    pub revision: String,
+    pub modified: bool,
+}
+
+impl Home {
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.repository == other.repository || self.address == other.address
+    }
+}
+
+impl Build {
+    pub fn current() -> Self {
+        Self {
+            version: env!("CARGO_PKG_VERSION").into(),
+            revision: env!("LOOPER_REVISION").into(),
+            modified: env!("LOOPER_MODIFIED") == "true",
+        }
+    }
+}
+
+impl State {
+    /// Set if the last session began in another repository and has not been seen to end.
+    pub fn running_elsewhere(&self, here: &Home) -> Option<Attention> {
+        let Session { home, exit, .. } = self.session.as_ref()?;
+        (exit.is_none() && !home.may_be(here)).then(|| {
+            Attention::new(
+                AttentionKind::RunningElsewhere,
+                "this run was still going in another repository when it was fetched, so it is read-only here",
+                "Stop it there and fetch again. If it has crashed or is out of reach, run `looper --take-over`.",
+            )
+        })
+    }
+
+    pub fn current_run(&self) -> Option<&Run> {
+        self.runs.get(self.current.as_ref()?)
+    }
+
+    /// The current run, and then the objectives.
+    pub fn live_runs(&self) -> impl Iterator<Item = &Run> {
+        self.current_run().into_iter().chain(self.objectives())
+    }
+
+    pub fn objectives(&self) -> impl Iterator<Item = &Run> {
+        self.runs.values().filter(|run| run.source.objective().is_some())
+    }
+
+    /// The commits that the runs cannot go on without.
+    pub fn needed_commits(&self) -> Vec<&CommitId> {
+        fn of_run(run: &Run) -> impl Iterator<Item = &CommitId> {
+            let attempts = run.tasks().filter_map(|task| Some(&task.attempt.as_ref()?.code.as_ref()?.head));
+            let candidates = run.queue.iter().filter_map(|entry| Some(&entry.state.candidate()?.commit));
+            let checkouts = run
+                .destination
+                .working_directory()
+                .into_iter()
+                .flat_map(|directory| directory.checkouts.values())
+                .map(|checkout| &checkout.published);
+            [&run.line.tip].into_iter().chain(attempts).chain(candidates).chain(checkouts)
+        }
+        self.runs.values().flat_map(of_run).collect()
+    }
+
+    /// Everything that waits for the operator, what stops the whole run first.
+    pub fn attention(&self) -> Vec<Attention> {
+        let mut items = Vec::new();
+        if let Some(session) = &self.session {
+            let error = session.exit.as_ref().and_then(Exit::attention);
+            items.extend(session.holds.iter().cloned());
+            items.extend(
+                error.filter(|error| !session.holds.iter().any(|hold| hold.message == error.message)),
+            );
+        }
+        if let Some(run) = self.current_run() {
+            items.extend(
+                run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
+            );
+            items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, run)));
+            items.extend(run.planning.imports.iter().filter_map(Import::attention));
+            if let FinishStage::Disputed { attention } = &run.finish.stage {
+                items.push(attention.clone());
+            }
+        }
+        for run in self.objectives().filter(|run| run.is_pending_objective()) {
+            items.extend(run.health.attention());
+            items.extend(run.tasks().filter_map(|task| question(task, run)));
+        }
+        items.extend(self.attention_to_schedules());
+        items
+    }
+
+    /// Of a schedule's failed tasks only the last matters, and only until the next begins.
+    fn attention_to_schedules(&self) -> impl Iterator<Item = Attention> {
+        self.schedules.values().filter_map(|schedule| {
+            let last = schedule.last.as_ref().filter(|_| schedule.current.is_none()).zip(self.current_run());
+            let last = last.and_then(|(last, run)| Some((run.tasks.get(&last.task)?, run)));
+            let failed = last.filter(|(task, _)| task.block_reason() != Some(BlockReason::Cancelled));
+            schedule.attention().or_else(|| failed.and_then(|(task, run)| question(task, run)))
+        })
+    }
+
+    /// The backlog is complete or there is none, and no schedule needs the operator.
+    pub fn is_fulfilled(&self) -> bool {
+        let is_done = |run: &Run| run.is_complete() || run.has_only_schedules();
+        self.current_run().is_some_and(is_done) && self.attention_to_schedules().next().is_none()
+    }
+
+    pub fn has_active_schedule(&self) -> bool {
+        self.schedules.values().any(|schedule| schedule.is_active())
+    }
+}
+
+/// What the operator can do about a task that waits for them.
+pub fn question(task: &Task, run: &Run) -> Option<Attention> {
+    let task_file = &run.task_file;
+    let reason = task.block_reason()?;
+    let (id, title) = (&task.spec.id, &task.spec.contract.title);
+    let obstacle = task.desired_spec().obstacle;
+    let reasons = if obstacle.blockers.is_empty() {
+        String::new()
+    } else {
+        format!(": {}", obstacle.blockers.join("; "))
+    };
+    let condition = if obstacle.unblock_when.is_empty() {
+        String::new()
+    } else {
+        format!("Needed: {}\n", obstacle.unblock_when)
+    };
+    let typed = text::as_argument(&id.0);
+    let (kind, state, action) = match reason {
+        _ if task.is_for_operator() && task_file.is_checklist() => {
+            let action = format!(
+                "Tick its box in {task_file} once it is done, or remove what marks it as manual to hand it to an agent."
+            );
+            (AttentionKind::OperatorTask, "left to you", action)
+        }
+        _ if task.is_for_operator() => {
+            let hand_over =
+                if task.is_tagged_for_operator() { "remove its looper: tag" } else { "reword it" };
+            let action = format!(
+                "Set it to \"done\" in {task_file} once it is, or {hand_over} to hand it to an agent."
+            );
+            (AttentionKind::OperatorTask, "left to you", action)
+        }
+        BlockReason::Cancelled => (
+            AttentionKind::BlockedTask,
+            "blocked",
+            format!(
+                "Delete it from {task_file} to do without it, or bring it back with `looper requeue {typed}`."
+            ),
+        ),
+        BlockReason::Disputed => (
+            AttentionKind::DisputedChange,
+            "blocked",
+            format!(
+                "See it with `looper diff {typed}`. `looper approve {typed}` releases exactly that change, and `looper note {typed} 'TEXT'` sends it back."
+            ),
+        ),
+        reason => {
+            let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
+            let way_out = if run.source.single_task().is_some() || task.is_scheduled() {
+                format!("`looper cancel {typed}` gives it up")
+            } else {
+                format!("rewriting it in {task_file} starts afresh")
+            };
+            let action = format!(
+                "{}`looper requeue {typed}` tries again with whatever work was saved, and {way_out}.",
+                answer.unwrap_or_default()
+            );
+            (AttentionKind::BlockedTask, "blocked", action)
+        }
+    };
+    Some(Attention {
+        task: Some(id.clone()),
+        ..Attention::new(kind, format!("{id} ({title}) is {state}{reasons}"), condition + &action)
+    })
+}
+
+impl std::fmt::Display for Build {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let revision = self.revision.get(..10).unwrap_or(&self.revision);
+        f.write_str(&text::one_line(&format!(
+            "{} ({revision}{})",
+            self.version,
+            if self.modified { ", modified" } else { "" }
+        )))
+    }
+}

@@ -1,0 +1,111 @@
+//! The settings that are terms of a run.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::declaration::declare_settings;
+use super::formats::{
+    AGENT, COMMAND, COMMAND_OR_NONE, DOLLAR_LIMIT, FOLDER, FOLDERS, NUMBER, PATTERNS, PROJECT_FILE,
+    PROJECT_PATHS, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
+};
+use crate::model::{AgentName, ProjectPath, Sharing};
+
+declare_settings! {
+    /// A run stores these when it opens, and keeps them until the user gives a new value.
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    pub struct RunSettings {
+        /// The workers' agent: codex, claude, opencode, gemini or zcode; by default the first that is installed
+        agent: Option<AgentName> = AGENT.sharing(Sharing::Agent).see("built-in-agents.md");
+        /// The agent that plans, diagnoses and reviews; by default the workers'
+        review_agent: Option<AgentName> = AGENT.sharing(Sharing::Agent);
+        /// Any command as the workers' agent. Between this and agent, the stronger layer wins
+        agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
+        /// Any command as the review agent
+        review_agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
+        /// The agent that takes over while another has reached its usage limit
+        fallback_agent: Option<AgentName> = AGENT.sharing(Sharing::Agent);
+        /// The model of the workers' agent, in whichever role that runs
+        model: Option<String> = text("MODEL").sharing(Sharing::Agent);
+        /// Reasoning effort of both agents, such as low or high
+        effort: Option<String> = text("LEVEL").sharing(Sharing::Agent);
+        /// Use Codex's stronger preset
+        smart: bool = SWITCH.default("off").sharing(Sharing::Agent);
+        /// Time limit of one agent call; 0 for none
+        timeout: Option<Duration> = TIME_LIMIT.default("0").also("LOOPER_TIMEOUT_SECONDS").sharing(Sharing::Agent);
+        /// Time limit for an agent that shows no progress and changes no file; 0 for none
+        idle_timeout: Option<Duration> = TIME_LIMIT.default("1h").sharing(Sharing::Agent);
+
+        /// The command that prepares a workspace; by default the planner's. Empty means none
+        setup: Option<String> = COMMAND_OR_NONE.also("LOOPER_SETUP_COMMAND").see("agents.md#setup-and-checks");
+        /// The project's check; by default the planner's. Empty means none
+        verify: Option<String> = COMMAND_OR_NONE.also("LOOPER_VERIFY_COMMAND").see("agents.md#setup-and-checks");
+        /// Ignored paths that a workspace keeps; by default the planner's
+        cache: Option<Vec<ProjectPath>> = PROJECT_PATHS;
+        /// A folder outside the project, with checks that no agent sees
+        hidden_checks: Option<PathBuf> = FOLDER.sharing(Sharing::Inherited).see("security.md#hidden-checks");
+        /// An advisory judge of each result that has passed its checks
+        assess: Option<String> = COMMAND.also("LOOPER_ASSESS_COMMAND").sharing(Sharing::Inherited).see("agents.md#an-advisory-judge");
+        /// Run a failed check once more before an agent is paid
+        recheck: bool = SWITCH.default("on").sharing(Sharing::Inherited);
+        /// Check the results that wait for a slot together; off checks every commit
+        batch: bool = SWITCH.default("on").see("running.md#the-merge-queue");
+        /// Run setup and checks in a Bash login shell
+        login_shell: bool = SWITCH.default("on").sharing(Sharing::Inherited);
+        /// Time limit of one setup or check; 0 for none
+        check_timeout: Option<Duration> = TIME_LIMIT.default("1h").sharing(Sharing::Inherited);
+        /// Globs of files that no agent may change
+        protect: Vec<String> = PATTERNS.sharing(Sharing::Restriction).see("security.md#protected-paths");
+        /// Have a change that may weaken the checks approved first
+        guard_checks: bool = SWITCH.default("on").see("security.md#changes-that-may-weaken-the-checks");
+        /// Finished tasks between two reviews; 0 leaves only the final review
+        review_every: u32 = NUMBER.default("5");
+        /// A file of criteria for done, which every review judges; Looper exits once they are met
+        completion_doc: Option<PathBuf> = PROJECT_FILE.see("plans.md#criteria-for-done");
+
+        /// Run agents and commands under bubblewrap
+        sandbox: bool = SWITCH.default("off").sharing(Sharing::Restriction).see("security.md#the-sandbox");
+        /// More folders that can be written in the sandbox, such as ~/.cargo
+        sandbox_writable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission);
+        /// Off cuts the network for checks, which needs the sandbox
+        check_network: bool = SWITCH.default("on").sharing(Sharing::Permission);
+        /// More variables that setup and checks do not get; * matches anything
+        hide_env: Vec<String> = VARIABLES.sharing(Sharing::Restriction).see("security.md#what-an-agent-leaves-behind");
+        /// Variables that setup and checks get although they are hidden by default
+        keep_env: Vec<String> = VARIABLES.sharing(Sharing::Permission);
+
+        /// Repairs of one attempt before its task is blocked
+        max_repairs: u32 = NUMBER.default("6");
+        /// The run's budget in dollars, by estimate or else as the agents report it; 0 for none
+        max_cost: Option<f64> = DOLLAR_LIMIT.see("overnight.md#budgets");
+        /// The run's budget in tokens, cached ones included, as in 500k or 20M; 0 for none
+        max_tokens: Option<u64> = TOKEN_LIMIT.see("overnight.md#budgets");
+        /// The run's budget for the time in which agents or checks run; 0 for none
+        max_runtime: Option<Duration> = TIME_LIMIT.see("overnight.md#budgets");
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Budget {
+    pub cost_usd: Option<f64>,
+    pub tokens: Option<u64>,
+    pub runtime: Option<Duration>,
+}
+
+impl RunSettings {
+    pub fn budget(&self) -> Budget {
+        Budget { cost_usd: self.max_cost, tokens: self.max_tokens, runtime: self.max_runtime }
+    }
+}
+
+impl Budget {
+    pub fn times(self, factor: u32) -> Self {
+        Self {
+            cost_usd: self.cost_usd.map(|limit| limit * f64::from(factor)),
+            tokens: self.tokens.map(|limit| limit.saturating_mul(factor.into())),
+            runtime: self.runtime.map(|limit| limit.saturating_mul(factor)),
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! One worker's go at a task: its code, and what has gone wrong with it so far.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Approval, AttemptId, CommitId, Finding, RecordedFailure, TaskId, Usage};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub stage: Stage,
+    pub code: Option<Code>,
+    /// The commit that this attempt takes back, if it is an undo.
+    pub undoes: Option<CommitId>,
+    pub repairs: u32,
+    /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
+    pub command_fixes: u32,
+    pub last_failure: Option<RecordedFailure>,
+    /// The other tasks whose own checks its result has broken. From then on it has to pass those too.
+    pub broken_checks_of: BTreeSet<TaskId>,
+    /// The last worker passed `idle_timeout`.
+    pub went_idle: bool,
+    /// Defects that its workers saw elsewhere. They become tasks once this work is done.
+    pub follow_ups: Vec<Finding>,
+    /// Approvals of changes that may weaken the checks.
+    pub approvals: Vec<Approval>,
+    /// The earlier workers' tries, for the one that takes over.
+    pub tries: Vec<EarlierTry>,
+    /// What the worker last said it did.
+    pub summary: String,
+    pub agent: String,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlierTry {
+    pub summary: String,
+    pub failure: String,
+}
+
+/// What the attempt needs next.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Stage {
+    Work,
+    /// The worker's reply was unusable, for this reason.
+    Report(Box<RecordedFailure>),
+    Diagnose,
+    Queued,
+}
+
+impl Attempt {
+    pub fn has_edits(&self) -> bool {
+        self.code.as_ref().is_some_and(|code| code.edited)
+    }
+
+    pub fn new(id: AttemptId) -> Self {
+        Self {
+            id,
+            stage: Stage::Work,
+            code: None,
+            undoes: None,
+            repairs: 0,
+            command_fixes: 0,
+            last_failure: None,
+            broken_checks_of: BTreeSet::new(),
+            went_idle: false,
+            follow_ups: Vec::new(),
+            approvals: Vec::new(),
+            tries: Vec::new(),
+            summary: String::new(),
+            agent: String::new(),
+            usage: Usage::default(),
+        }
+    }
+}
+
+/// The attempt's change is the difference between `base`, a commit of the run's line, and `head`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Code {
+    pub base: CommitId,
+    pub head: CommitId,
+    /// False while the files hold nothing but the base and what setup did to it.
+    pub edited: bool,
+    /// Looper put conflict markers into these files at some point.
+    pub conflicted: bool,
+    /// Files that the worker left and the snapshot did not take.
+    pub withheld: Vec<Withheld>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Withheld {
+    pub path: String,
+    pub reason: WithheldReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WithheldReason {
+    Secret,
+    Huge,
+    NestedRepository,
+    Unignored,
+    Included,
+    EscapingLink,
+    Submodule,
+}
+
+impl WithheldReason {
+    /// Whether a worker's result is incomplete without the file. A secret is meant to stay out.
+    pub fn is_missing_work(self) -> bool {
+        !matches!(self, Self::Secret | Self::Included)
+    }
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let reason = match self.reason {
+            WithheldReason::Secret => "looks like a secret",
+            WithheldReason::Huge => "too large",
+            WithheldReason::NestedRepository => "a nested git repository",
+            WithheldReason::Unignored => "you ignored it, and an agent changed .gitignore",
+            WithheldReason::Included => "listed in .worktreeinclude",
+            WithheldReason::EscapingLink => "a symbolic link that leaves the project",
+            WithheldReason::Submodule => "a change to a submodule, which only the user may make",
+        };
+        write!(f, "{} ({reason})", self.path)
+    }
+}

@@ -1,0 +1,11 @@
+//! A task: what it asks for, its attempt, how that failed, and the receipt of its work.
+
+pub mod attempt;
+pub mod failure;
+pub mod graph;
+pub mod guard;
+mod ownership;
+pub mod receipt;
+pub mod record;
+pub mod scope;
+pub mod spec;

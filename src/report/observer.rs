@@ -1,0 +1,210 @@
+//! Reads the journal, the lock, the live snapshot and the task file into a [`RunView`]. Every report is made from one.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::follow::{EventCursor, JournalFollower};
+use crate::backlog::TaskFile;
+use crate::git::Repository;
+use crate::model::secrets::Masker;
+use crate::model::{
+    Attention, Context, Event, Home, Listing, ProjectPath, Result, Run, Running, State, Task, TaskFileState,
+    TaskId,
+};
+use crate::runtime::{Holder, Live};
+
+/// A controller renews its snapshot every few seconds.
+const OLDEST_SNAPSHOT: SignedDuration = SignedDuration::from_secs(30);
+
+/// Everything that can be seen of a run from outside its controller, at one moment.
+#[derive(Clone)]
+pub struct RunView {
+    pub now: Timestamp,
+    pub state: Arc<State>,
+    pub controller: Option<Holder>,
+    /// The live snapshot, which an earlier session may have left.
+    pub live: Option<Live>,
+    pub task_file: Arc<TaskFileState>,
+    /// Set if the run was still going in another repository when it was fetched.
+    pub elsewhere: Option<Attention>,
+}
+
+/// Keeps a [`RunView`] up to date, reading only what has changed.
+#[derive(Clone)]
+pub struct Observer {
+    pub root: PathBuf,
+    /// `None` until the first run creates one.
+    pub repository: Option<Repository>,
+    pub(super) masker: Masker,
+    home: Option<Home>,
+    journal: Option<JournalFollower>,
+    task_file: (ProjectPath, TaskFile),
+    /// The one run to show, if the user has named one.
+    only: Option<Run>,
+    pub view: RunView,
+}
+
+impl RunView {
+    /// A view of `state` alone, with no controller and no task file.
+    pub fn of(state: State, now: Timestamp) -> Self {
+        Self {
+            now,
+            state: state.into(),
+            controller: None,
+            live: None,
+            task_file: TaskFileState::Missing.into(),
+            elsewhere: None,
+        }
+    }
+
+    /// Whether the journal's last session is the one that holds the lock.
+    pub fn is_live(&self) -> bool {
+        let session = self.state.session.as_ref().filter(|session| session.exit.is_none());
+        session.zip(self.controller.as_ref()).is_some_and(|(session, holder)| session.id == holder.session)
+    }
+
+    pub fn is_snapshot_overdue(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| self.now.duration_since(live.written) > OLDEST_SNAPSHOT)
+    }
+
+    /// Whether the journal's last session recorded no exit, and is no longer running.
+    pub fn has_crashed(&self) -> bool {
+        !self.is_live()
+            && self.elsewhere.is_none()
+            && self.state.session.as_ref().is_some_and(|session| session.exit.is_none())
+    }
+
+    /// The run that the figures are about: the backlog's, or else that of the latest `looper do`.
+    pub fn main_run(&self) -> Option<&Run> {
+        self.state.current_run().or(self.state.objectives().max_by_key(|run| run.started))
+    }
+
+    /// The agents, checks, hooks and cleanups that the journal has not seen end.
+    pub fn operations(&self) -> impl Iterator<Item = &Running> + Clone {
+        self.state.operations.values().filter(|running| !running.label.kind.is_bookkeeping())
+    }
+
+    /// Finds a task with its run. One that is so far only in the task file has no run.
+    pub fn task(&self, id: &TaskId) -> Result<(Option<&Run>, Arc<Task>)> {
+        let specs = if let TaskFileState::Valid(backlog) = self.task_file.as_ref() {
+            backlog.tasks.as_slice()
+        } else {
+            &[]
+        };
+        let known = self.state.live_runs().find_map(|run| Some((Some(run), run.tasks.get(id)?.clone())));
+        let unread = || {
+            specs
+                .iter()
+                .find(|spec| spec.id == *id)
+                .map(|spec| (None, Task::new(spec.clone(), Listing::Listed).into()))
+        };
+        known.or_else(unread).ok_or_else(|| {
+            id.unknown_among(
+                self.state
+                    .live_runs()
+                    .flat_map(|run| run.tasks.keys())
+                    .chain(specs.iter().map(|spec| &spec.id)),
+            )
+        })
+    }
+}
+
+impl Observer {
+    /// `task_file` is the one to show until a run names its own.
+    pub fn new(
+        root: PathBuf,
+        repository: Option<Repository>,
+        task_file: ProjectPath,
+        masker: Masker,
+    ) -> Result<Self> {
+        let mut observer = Self {
+            home: repository.as_ref().map(Repository::home).transpose()?,
+            // Whether unknown fields are allowed is for the next start to say.
+            task_file: (task_file.clone(), TaskFile::open(&root, &task_file, true)),
+            view: RunView::of(State::default(), Timestamp::now()),
+            journal: repository.clone().map(JournalFollower::new),
+            only: None,
+            root,
+            repository,
+            masker,
+        };
+        observer.view.task_file = observer.task_file.1.state().into();
+        observer.refresh().map(|()| observer)
+    }
+
+    pub fn show_only(&mut self, run: Run) -> Result<()> {
+        self.only = Some(run);
+        self.refresh()
+    }
+
+    pub fn refresh(&mut self) -> Result<()> {
+        let (view, mut current) = (&mut self.view, None);
+        if let Some(journal) = &mut self.journal {
+            journal.refresh()?;
+            // Before the state, so that no operation is seen at work before the event of its start.
+            view.live = journal.controller.as_ref().and_then(Live::read);
+            view.state = journal.state()?;
+            current.clone_from(&view.state.current);
+            if let Some(run) = &self.only {
+                view.state = state_with_only(&view.state, run).into();
+            }
+            view.controller = journal.controller.clone();
+        }
+        let other =
+            view.state.current_run().map(|run| &run.task_file).filter(|name| **name != self.task_file.0);
+        if let Some(name) = other {
+            self.task_file = (name.clone(), TaskFile::open(&self.root, name, true));
+        }
+        if other.is_some() || self.task_file.1.refresh() {
+            view.task_file = self.task_file.1.state().into();
+        }
+        if self.only.is_some() && view.state.current_run().is_none_or(|run| Some(&run.id) != current.as_ref())
+        {
+            // The file on disk belongs to another run.
+            view.task_file = TaskFileState::Missing.into();
+        }
+        view.elsewhere = self.home.as_ref().and_then(|home| view.state.running_elsewhere(home));
+        view.now = Timestamp::now();
+        Ok(())
+    }
+
+    /// The events after `cursor`, oldest first. Moves the cursor past them.
+    pub fn new_events(&self, cursor: &mut EventCursor) -> Result<Vec<Event>> {
+        self.journal.as_ref().map_or(Ok(Vec::new()), |journal| journal.new_events(cursor))
+    }
+
+    pub(super) fn task_file_name(&self) -> &ProjectPath {
+        &self.task_file.0
+    }
+
+    pub(super) fn git(&self) -> Result<&Repository> {
+        self.repository.as_ref().ok_or("there is no repository").cannot("read the run")
+    }
+}
+
+/// A time before which the journal has no event about the task's attempts. `None` if it has had no attempt.
+pub(super) fn first_activity(run: &Run, task: &Task) -> Option<Timestamp> {
+    let has_begun = task.attempt.is_some() || !task.integrations.is_empty();
+    task.totals
+        .times
+        .first
+        .into_iter()
+        .chain(task.totals.first_queued)
+        .min()
+        .or(has_begun.then_some(run.started))
+}
+
+/// The state as it would be if `run` were the only one. It may be an earlier run, which `state` no longer has.
+fn state_with_only(state: &State, run: &Run) -> State {
+    let (id, mut state) = (&run.id, state.clone());
+    if state.current.as_ref() != Some(id) {
+        state.schedules.clear();
+        state.session.iter_mut().for_each(|session| session.holds.clear());
+    }
+    let run = state.runs.remove(id).unwrap_or_else(|| run.clone());
+    state.operations.retain(|_, running| running.label.run == *id);
+    state.current = run.source.task_file().map(|_| id.clone());
+    State { runs: [(id.clone(), run)].into(), ..state }
+}

@@ -1,0 +1,12 @@
+//! Reports on a whole run.
+
+pub mod gc_advice;
+pub mod observation;
+pub mod preview;
+pub mod schedules;
+pub mod spending;
+pub mod statistics;
+pub mod status;
+pub mod suggestions;
+pub mod timeline;
+pub mod timing;

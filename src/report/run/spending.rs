@@ -1,0 +1,97 @@
+//! Calls, time, tokens, cost and memory in words.
+
+use bytesize::ByteSize;
+use indicatif::HumanCount;
+
+use crate::model::{Counts, Shares, Tokens, Trace, Usage, text};
+
+/// What a whole run has spent, for its summary. `None` before the first agent call.
+pub fn of_run(counts: &Counts, usage: &Usage, usage_of: &Shares, seconds: f64) -> Option<String> {
+    let effort = [
+        calls(usage),
+        count(counts.repairs, "repair"),
+        count(counts.checks, "check run"),
+        text::span(seconds),
+    ];
+    let effort = effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ");
+    (usage.calls > 0).then(|| [vec![effort], costs(usage), shares(usage_of)].concat().join("\n"))
+}
+
+fn shares(Shares { workers, reviews }: &Shares) -> Vec<String> {
+    let share = |(name, usage): (&str, &Usage)| {
+        format!("{name}: {}", text::list([count(usage.calls, "call")].into_iter().chain(amounts(usage))))
+    };
+    Vec::from_iter(
+        (reviews.calls > 0).then(|| {
+            format!("Of that, {}", [("workers", workers), ("reviews", reviews)].map(share).join("; "))
+        }),
+    )
+}
+
+/// Tokens and dollars, a line each.
+pub fn costs(usage: &Usage) -> Vec<String> {
+    let mut lines = Vec::from_iter(usage.tokens.map(|tokens| {
+        let Tokens { input, cache_read, cache_write, output } = tokens;
+        let [input, cache_read, cache_write, output] =
+            [input, cache_read, cache_write, output].map(HumanCount);
+        format!(
+            "{} tokens: {input} fresh, {cache_read} cache read, {cache_write} cache write, {output} output",
+            HumanCount(tokens.total())
+        )
+    }));
+    // Rounded down, so that 100% means all.
+    let share = usage.priced_share().map(|share| (share * 100.0).floor());
+    let estimate = share.map(|share| match usage.estimated_cost_usd {
+        Some(cost) => format!(
+            "{} at list prices, for {share}% of the tokens (an estimate, not a bill)",
+            text::dollars(cost)
+        ),
+        None => "No list price for these tokens".to_owned(),
+    });
+    let reported =
+        usage.reported_cost_usd.map(|cost| format!("{} as the agents report it", text::dollars(cost)));
+    lines.extend(
+        Some(estimate.into_iter().chain(reported).collect::<Vec<_>>().join("; "))
+            .filter(|line| !line.is_empty()),
+    );
+    let is_partial = usage.tokens.is_some() && usage.unmeasured_calls > 0;
+    lines.extend(is_partial.then(|| {
+        format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
+    }));
+    lines
+}
+
+/// One line, for a run that is going on.
+pub fn so_far(usage: &Usage, seconds: f64) -> String {
+    let parts = [calls(usage), text::span(seconds)].into_iter().chain(amounts(usage)).chain(memory(usage));
+    format!("So far: {}", parts.collect::<Vec<_>>().join(", "))
+}
+
+/// What one operation has spent, or `None` if it called no agent.
+pub fn of_call(Trace { seconds, usage, .. }: &Trace) -> Option<String> {
+    (usage.calls > 0)
+        .then(|| [text::span(*seconds)].into_iter().chain(amounts(usage)).collect::<Vec<_>>().join(", "))
+}
+
+pub fn calls(usage: &Usage) -> String {
+    format!(
+        "{} ({} passed, {} failed)",
+        count(usage.calls, "agent call"),
+        usage.calls.saturating_sub(usage.failed_calls),
+        usage.failed_calls
+    )
+}
+
+pub fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
+    let estimate = usage.estimated_cost_usd.map(|cost| format!("about {}", text::dollars(cost)));
+    let cost = estimate.or(usage.reported_cost_usd.map(|cost| format!("{} reported", text::dollars(cost))));
+    usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))).into_iter().chain(cost)
+}
+
+fn memory(usage: &Usage) -> Option<String> {
+    usage.peak_memory_bytes.map(|bytes| format!("peak memory {}", ByteSize(bytes).display().si()))
+}
+
+fn count(number: u64, noun: &str) -> String {
+    text::count(usize::try_from(number).unwrap_or(usize::MAX), noun)
+}

@@ -1,0 +1,6 @@
+//! Reports on one task.
+
+pub mod changes;
+pub mod handoff;
+pub mod inspection;
+pub mod sections;
