@@ -143,6 +143,8 @@ pub struct Call<'a> {
     pub schema_file: &'a Path,
     /// Holds the files that the prompt refers to.
     pub context_dir: &'a Path,
+    /// For an agent that can end itself at a cost.
+    pub max_cost_usd: Option<f64>,
     /// The conversation to go on with.
     pub resume: Option<&'a str>,
 }
@@ -161,6 +163,8 @@ pub struct Invocation {
     /// Bash to source in place of `program`.
     pub script: Option<String>,
     pub transport: Transport,
+    /// The program ends itself at [`Call::max_cost_usd`].
+    pub limits_its_cost: bool,
 }
 
 /// How the prompt travels besides stdin, which always carries it.
@@ -201,6 +205,8 @@ pub enum AgentError {
     Account(Problem),
     /// The program cannot work as it was started.
     Unusable(Problem),
+    /// It has reached [`Call::max_cost_usd`].
+    ShareSpent,
     /// This call failed; another may not.
     Failed(String),
 }

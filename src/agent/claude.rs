@@ -22,6 +22,10 @@ pub struct Claude {
     /// A finished background job starts another turn, whose result may have none.
     structured: Option<Value>,
     result: Option<TurnResult>,
+    /// The results of earlier sessions, for a command that starts Claude several times.
+    earlier: Vec<ModelUse>,
+    /// The requests since the last result, by their ids. Each block of a response repeats its usage.
+    requests: BTreeMap<String, (Option<String>, Tokens)>,
     /// The subscription's limit, while it refuses requests.
     reached_limit: Option<RateLimit>,
 }
@@ -50,6 +54,22 @@ enum Event {
 #[derive(Deserialize)]
 struct Message {
     content: Vec<Block>,
+    #[serde(default, deserialize_with = "or_default")]
+    id: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    model: Option<String>,
+    #[serde(default, deserialize_with = "or_default")]
+    usage: RequestUsage,
+}
+
+/// As the response began, so `output_tokens` may be too low.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RequestUsage {
+    input_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    output_tokens: u64,
 }
 
 #[derive(Deserialize)]
@@ -72,6 +92,7 @@ struct RateLimit {
 #[serde(default)]
 struct TurnResult {
     subtype: Option<String>,
+    session_id: Option<String>,
     is_error: Option<bool>,
     result: Option<String>,
     structured_output: Option<Value>,
@@ -116,6 +137,9 @@ impl Adapter for Claude {
         }
         if let Some(effort) = &agent.effort {
             invocation.args(["--effort", effort]);
+        }
+        if let Some(dollars) = call.max_cost_usd {
+            invocation.args(["--max-budget-usd", &format!("{dollars:.4}")]).limits_its_cost = true;
         }
         // Claude keeps notes by folder, and the next agent in this workspace is meant to be a fresh one.
         invocation.environment.push(("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1".into()));
@@ -189,6 +213,7 @@ impl Adapter for Claude {
             }
             Event::Assistant { message, error } => {
                 (self.in_turn, self.error) = (true, error);
+                self.count_request(&message);
                 message
                     .content
                     .into_iter()
@@ -205,6 +230,12 @@ impl Adapter for Claude {
                     .take()
                     .filter(|_| !result.has_failed())
                     .or(self.structured.take());
+                if let Some(last) = self.result.take().filter(|last| last.session_id != result.session_id) {
+                    self.earlier.extend(last.usage());
+                }
+                if !result.model_usage.is_empty() {
+                    self.requests.clear();
+                }
                 self.result = Some(*result);
                 Activity::Alive
             }
@@ -221,15 +252,34 @@ impl Adapter for Claude {
             None if result.subtype.as_deref() == Some("error_max_structured_output_retries") => {
                 Ok(String::new())
             }
+            None if result.subtype.as_deref() == Some("error_max_budget_usd")
+                && !result.model_usage.is_empty() =>
+            {
+                Err(AgentError::ShareSpent)
+            }
             None => Err(self.classify(result, said)),
         })
     }
 
     fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
-        let Some(result) = &self.result else { return Vec::new() };
-        let Service { service_tier, speed } = &result.service;
+        let mut running = BTreeMap::<_, ModelUse>::new();
+        for (model, tokens) in self.requests.values() {
+            let used = running
+                .entry(model)
+                .or_insert_with(|| ModelUse { model: model.clone(), ..ModelUse::default() });
+            used.tokens += *tokens;
+            used.billing.requests.push(*tokens);
+        }
+        let ended = self.earlier.iter().cloned().chain(self.result.iter().flat_map(TurnResult::usage));
+        ended.chain(running.into_values()).collect()
+    }
+}
+
+impl TurnResult {
+    fn usage(&self) -> Vec<ModelUse> {
+        let Service { service_tier, speed } = &self.service;
         let is_special_tier = service_tier.iter().chain(speed).any(|name| name != "standard");
-        let models = result.model_usage.iter().map(|(name, model)| ModelUse {
+        let models = self.model_usage.iter().map(|(name, model)| ModelUse {
             model: Some(name.clone()),
             agent_provider: model.provider.clone(),
             tokens: Tokens {
@@ -250,15 +300,26 @@ impl Adapter for Claude {
         });
         models.collect()
     }
-}
 
-impl TurnResult {
     fn has_failed(&self) -> bool {
         self.is_error == Some(true)
     }
 }
 
 impl Claude {
+    fn count_request(&mut self, Message { id, model, usage, .. }: &Message) {
+        let tokens = Tokens {
+            input: usage.input_tokens,
+            cache_read: usage.cache_read_input_tokens,
+            cache_write: usage.cache_creation_input_tokens,
+            output: usage.output_tokens,
+        };
+        if tokens.total() > 0 {
+            let id = id.clone().unwrap_or_else(|| self.requests.len().to_string());
+            self.requests.insert(id, (model.clone(), tokens));
+        }
+    }
+
     fn classify(&self, result: &TurnResult, said: String) -> AgentError {
         let resets_at =
             self.reached_limit.as_ref().and_then(|limit| Timestamp::from_second(limit.resets_at?).ok());

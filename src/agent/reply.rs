@@ -3,7 +3,7 @@
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Deserializer, Value, json};
 
 use crate::model::secrets::{MASK, Masker};
@@ -107,22 +107,33 @@ fn drop_nulls(value: &mut Value) {
 
 /// The last JSON object that is not inside another, and the text after it.
 pub fn last_object(text: &str) -> Option<(Value, &str)> {
-    let (mut rest, mut last) = (text, None);
+    // A broken object may hide the start of a whole one, so its text is read again. That is bounded, since each of a
+    // million opening braces would otherwise be read to the end.
+    let (mut rest, mut last, mut may_reread) = (text, None, 1_usize << 20);
     while let Some(start) = rest.find('{') {
-        let mut values = Deserializer::from_str(&rest[start..]).into_iter::<Value>();
-        match values.next() {
-            Some(Ok(object)) => {
-                rest = &rest[start + values.byte_offset()..];
-                last = Some((object, rest));
+        rest = &rest[start..];
+        if !rest[1..].trim_start().starts_with(['"', '}']) {
+            rest = &rest[1..];
+            continue;
+        }
+        let mut values = Deserializer::from_str(rest).into_iter::<IgnoredAny>();
+        let length = match values.next()? {
+            Ok(_) => {
+                last = Some(rest.split_at(values.byte_offset()));
+                values.byte_offset()
             }
             // Cut off: whatever follows is a part of it, and a part must not pass for a reply.
-            Some(Err(error)) if error.is_eof() && rest[start + 1..].trim_start().starts_with('"') => {
-                return None;
+            Err(error) if error.is_eof() => return None,
+            Err(error) => {
+                let lines = rest.split_inclusive('\n').take(error.line().saturating_sub(1));
+                let read = lines.map(str::len).sum::<usize>() + error.column();
+                may_reread = may_reread.saturating_sub(read);
+                if may_reread > 0 { 1 } else { rest.floor_char_boundary(read.saturating_sub(1)).max(1) }
             }
-            _ => rest = &rest[start + 1..],
-        }
+        };
+        rest = &rest[length..];
     }
-    last
+    last.and_then(|(object, after)| Some((serde_json::from_str(object).ok()?, after)))
 }
 
 pub fn ends_in_reply<R: Reply>(text: &str, masker: &Masker) -> bool {

@@ -96,7 +96,7 @@ impl Transcript {
     }
 
     fn read(&mut self, line: &[u8]) -> Option<Activity> {
-        if !may_be_event(line) {
+        if !may_be_event(line) || !line.trim_ascii_end().ends_with(b"}") {
             return None;
         }
         let mut adapters = self.adapters.iter_mut().enumerate();
@@ -128,6 +128,16 @@ impl Transcript {
         matches!(self.agent, AgentChoice::BuiltIn(_))
     }
 
+    /// As reported so far.
+    pub fn usage(&self) -> Usage {
+        let requested = match &self.agent {
+            AgentChoice::BuiltIn(agent) => agent.model.as_deref(),
+            AgentChoice::Command(_) => None,
+        };
+        // A command may have tried one CLI and then another, and both were paid.
+        Usage::of_call(self.adapters.iter().flat_map(|adapter| adapter.usage(requested)).collect())
+    }
+
     pub fn conclude(mut self, end: &ProcessEnd) -> (Answer, Usage) {
         let output = Vec::from(std::mem::take(&mut self.tail)).into_string_lossy();
         // The last event may lack its line break, be indented, or stand in an array. One that was read as a
@@ -139,13 +149,7 @@ impl Transcript {
         {
             self.read(object.to_string().as_bytes());
         }
-        let requested = match &self.agent {
-            AgentChoice::BuiltIn(agent) => agent.model.as_deref(),
-            AgentChoice::Command(_) => None,
-        };
-        // A command may have tried one CLI and then another, and both were paid.
-        let usage =
-            Usage::of_call(self.adapters.iter().flat_map(|adapter| adapter.usage(requested)).collect());
+        let usage = self.usage();
         if let Some(answer) = self.active_adapter().and_then(|adapter| adapter.last_answer(end)) {
             return (answer, usage);
         }

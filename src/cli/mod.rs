@@ -131,6 +131,10 @@ pub fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::GUARDIAN_ARGUMENT) {
         return if process::guard().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::SWEEPER_ARGUMENT) {
+        process::sweep();
+        return ExitCode::SUCCESS;
+    }
     // After the guardian, which is never traced: its stderr is the lock file of its workspace.
     if let Err(problem) = trace::init() {
         output::error(&problem);
@@ -221,7 +225,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Land(arguments) => land::run(&arguments, &flags),
         Command::Undo(arguments) => undo::run(arguments, &flags),
         Command::Restore(arguments) => restore::run(&arguments, &flags),
-        Command::Push(arguments) => push::run(&arguments),
+        Command::Push(arguments) => push::run(&arguments, &flags),
         Command::Pull(arguments) => pull::run(&arguments, &flags),
         Command::Gc(arguments) => gc::run(&arguments, &flags),
         Command::Hooks(command) => hooks::run(&command, &flags),

@@ -151,9 +151,16 @@ impl Project {
         )
     }
 
-    /// The state in the journal, which is empty where Looper has never run.
+    /// The state in the journal, which is empty where Looper has never run. A task file that was moved is in its new place.
     pub fn state(&self) -> Result<State> {
-        Ok(self.repository.as_ref().map(store::read_state).transpose()?.flatten().unwrap_or_default())
+        let Some(repository) = &self.repository else { return Ok(State::default()) };
+        let mut state = store::read_state(repository)?.unwrap_or_default();
+        if let Some(run) = state.current.as_ref().and_then(|id| state.runs.get_mut(id))
+            && let Some(location) = controller::moved_location(repository, run)
+        {
+            run.move_to(location);
+        }
+        Ok(state)
     }
 
     /// The task file to use when none is named: that of an unfinished run, else `to-do.json`, else the last run's.

@@ -12,12 +12,15 @@ use super::front_end::Progress;
 use super::live::LiveWriter;
 use super::machine_watch::MachineWatch;
 use super::operations::{Message, OperationThreads};
+use super::task_file_place::{moved_location, unless_stashed};
 use super::watch::Watch;
 use super::watched_files::WatchedFiles;
 use crate::backlog::TaskFile;
 use crate::engine::{Effect, Engine, Input};
+use crate::git::Repository;
 use crate::model::{
-    Context, Detail, Exit, ExitReason, NoResult, OperationResult, PublishResult, Result, TaskFileState,
+    Context, Detail, Exit, ExitReason, Location, NoResult, OperationResult, Problem, PublishResult, Result,
+    Run, TaskFileState,
 };
 use crate::process::Interrupts;
 use crate::runtime::{ControllerLock, Inbox, RefreshRequest};
@@ -112,16 +115,34 @@ impl<'a> EventLoop<'a> {
     fn step(&mut self) -> Result<Option<Exit>> {
         // Files are fingerprinted before they are read, so that no later edit goes unnoticed.
         self.watch();
+        let repository = self.operations.machine.scratch.repository.clone();
+        if !repository.git_dir.exists() {
+            return Err(Problem::new(
+                format!("the repository is no longer at {}", repository.root.display()),
+                "If you have moved it, run `looper` in its new place. The run goes on from there.",
+            ));
+        }
         // No decision, least of all to publish, is made on a stale task file.
-        if self.task_file.refresh() {
-            let state = self.task_file_state();
+        let has_changed = self.task_file.refresh();
+        let moved = self.follow_task_file(&repository);
+        if has_changed || moved.is_some() {
+            self.wait_out_a_save();
+            let run = self
+                .engine
+                .state()
+                .current_run()
+                .filter(|run| repository.root.join(run.task_file.as_ref()) == self.task_file.path());
+            let state = unless_stashed(&repository, run, &self.task_file);
             // A `git stash` or a switch of branch changes it too, and then more than this file has changed.
             let known = self
                 .inputs
                 .iter()
                 .rposition(|input| matches!(input, Input::Start { .. } | Input::TaskFile(_)));
             let before_results = known.map_or(0, |index| index + 1);
-            self.inputs.splice(before_results..before_results, [Input::TaskFile(state), Input::Look]);
+            self.inputs.splice(
+                before_results..before_results,
+                moved.map(Input::TaskFileMoved).into_iter().chain([Input::TaskFile(state), Input::Look]),
+            );
         }
         if self.inputs.iter().flat_map(Input::results).any(|finished| {
             matches!(
@@ -161,8 +182,10 @@ impl<'a> EventLoop<'a> {
                 }
                 Effect::Cancel(operation) => self.operations.cancel(&operation),
                 Effect::EditTaskFile(edit) => {
-                    let answer =
-                        self.task_file.apply(&edit).map(|()| Input::TaskFile(self.task_file_state()));
+                    let answer = self.task_file.apply(&edit).map(|()| {
+                        self.wait_out_a_save();
+                        Input::TaskFile(self.task_file.state())
+                    });
                     self.inputs.push(answer.unwrap_or_else(Input::Fault));
                 }
                 Effect::Exit(exit) => return Ok(Some(exit)),
@@ -191,14 +214,27 @@ impl<'a> EventLoop<'a> {
         Ok(())
     }
 
-    fn task_file_state(&mut self) -> TaskFileState {
-        let state = self.task_file.state();
-        if matches!(state, TaskFileState::Valid(_)) {
-            return state;
-        }
+    /// Returns the task file's new place, if it has been moved.
+    fn follow_task_file(&mut self, repository: &Repository) -> Option<Location> {
+        let run = self.engine.state().current_run().filter(|_| !self.task_file.path().exists())?;
+        (repository.root.join(run.task_file.as_ref()) == self.task_file.path()).then_some(())?;
+        moved_location(repository, run)?;
+        // An editor may have renamed it to a backup for a moment.
         std::thread::sleep(SAVE_DELAY);
-        self.task_file.refresh();
-        self.task_file.state()
+        let location = moved_location(repository, run)?;
+        self.task_file = TaskFile::open(
+            &repository.root,
+            &location.task_file,
+            self.operations.machine.settings.allow_unknown_fields,
+        );
+        Some(location)
+    }
+
+    fn wait_out_a_save(&mut self) {
+        if !matches!(self.task_file.state(), TaskFileState::Valid(_)) {
+            std::thread::sleep(SAVE_DELAY);
+            self.task_file.refresh();
+        }
     }
 
     /// Waits for at least one input. Returns an exit only for a second Ctrl-C.
@@ -249,7 +285,8 @@ impl<'a> EventLoop<'a> {
                 self.live.process(&operation, pid);
                 self.live.flush();
             }
-            Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, code)),
+            Message::Checkpoint(operation, code) => self.inputs.push(Input::Checkpoint(operation, *code)),
+            Message::Usage(operation, usage) => self.inputs.push(Input::Usage(operation, *usage)),
             Message::Placed(operation, node) => self.inputs.push(Input::Placed(operation, node)),
             Message::Finished(finished) => {
                 self.progress.ended(&finished.operation);
@@ -264,6 +301,7 @@ impl<'a> EventLoop<'a> {
         self.live.flush();
         // First, since a full disk explains the results that came with it.
         self.inputs.splice(..0, self.machine_watch.changes());
+        let was_asked = !self.refresh_requests.is_empty();
         self.refresh_requests = self.inbox.refresh_requests();
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
         self.inputs.extend(self.watched_files.changes(&self.engine, false));
@@ -279,7 +317,11 @@ impl<'a> EventLoop<'a> {
         // The first poll is due at once: the edit may have happened before these files were watched.
         let poll_is_due =
             held && self.last_look.is_none_or(|last| last.elapsed() > self.operations.machine.settings.poll);
-        if self.checkout_watch.changed(sources.chain(git_state)) || poll_is_due {
+        // Whoever asks about a run at rest is told about the files as they are now.
+        let is_asked = !self.refresh_requests.is_empty()
+            && !was_asked
+            && self.engine.state().current_run().is_some_and(Run::is_complete);
+        if self.checkout_watch.changed(sources.chain(git_state)) || poll_is_due || is_asked {
             self.last_look = Some(Instant::now());
             self.inputs.push(Input::Look);
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::git::Repository;
 use crate::model::secrets::Masker;
-use crate::model::{Result, SessionId, Settings};
+use crate::model::{Offer, Result, SessionId, Settings, State};
 use crate::operation::Machine;
 use crate::runtime::{CleanupScripts, ControllerLock, Holder, RuntimeDir, lock_refusal};
 use crate::store::Journal;
@@ -48,6 +48,16 @@ impl LockedRepository {
         Ok(lock.map(|lock| Self { repository, session, runtime, lock }))
     }
 
+    /// The same repository has another path now.
+    pub(super) fn move_to(&mut self, repository: Repository) {
+        self.session = SessionId::from_random(fastrand::u32(..));
+        self.lock.rewrite(
+            &repository.common_dir,
+            Holder::this_process(self.session.clone(), &repository.root, &self.runtime.path, false),
+        );
+        self.repository = repository;
+    }
+
     pub fn cleanup_scripts(&self) -> Result<CleanupScripts> {
         Ok(CleanupScripts::new(self.repository.common_dir.clone(), self.repository.home()?))
     }
@@ -56,14 +66,14 @@ impl LockedRepository {
         Journal::open(self.repository.clone(), masker()?, self.runtime.pack_list())
     }
 
-    pub(super) fn machine(&self, settings: &Settings) -> Result<Machine> {
+    pub(super) fn machine(&self, settings: &Settings, masker: Masker) -> Result<Machine> {
         Machine::new(
             self.repository.clone(),
             self.runtime.clone(),
             &self.session,
             self.cleanup_scripts()?,
             settings.clone(),
-            masker_for(Some(&self.repository))?,
+            masker,
         )
     }
 }
@@ -81,4 +91,17 @@ fn environment() -> impl Iterator<Item = (String, String)> {
 /// A masker that also knows the secrets in the files that `.worktreeinclude` lists.
 pub fn masker_for(repository: Option<&Repository>) -> Result<Masker> {
     Masker::new(environment().chain(repository.map(included_variables).transpose()?.into_iter().flatten()))
+}
+
+/// A masker that also knows the secrets in terms that `offer` gives again, which may be in no variable this time.
+pub(super) fn masker_for_session(
+    repository: &Repository,
+    state: &State,
+    offer: Option<&Offer>,
+) -> Result<Masker> {
+    let stored = state.runs.values().flat_map(|run| &run.terms.values().given);
+    let given_again =
+        stored.filter_map(|(name, term)| Some(term.secrets_in(offer?.strongest(name)?))).flatten();
+    let given_again = given_again.map(|secret| ("SECRET".to_owned(), secret));
+    Masker::new(environment().chain(included_variables(repository)?).chain(given_again))
 }

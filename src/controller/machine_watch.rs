@@ -1,4 +1,4 @@
-//! Notices a disk that fills up, and a machine that was suspended.
+//! Notices a disk that fills up, a machine that was suspended, and a clock that was set back.
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -8,11 +8,16 @@ use bytesize::ByteSize;
 use crate::engine::Input;
 use crate::model::{Attention, AttentionKind};
 use crate::operation::Machine;
+use crate::process::LogError;
+use crate::runtime::{RuntimeDir, UsedWorkspace};
 
-/// The two clocks drift apart by less than this unless one of them stood still.
+/// The two clocks drift apart by less than this unless one of them stood still or was set.
 const SHORTEST_SLEEP: Duration = Duration::from_secs(2);
 
+const LARGEST_MARGIN: u64 = 16 << 20;
+
 pub struct MachineWatch {
+    runtime: RuntimeDir,
     folders: [PathBuf; 2],
     min_free_space: u64,
     is_full: bool,
@@ -24,6 +29,7 @@ impl MachineWatch {
     pub fn new(machine: &Machine) -> Self {
         Self {
             folders: [machine.runtime.path.clone(), machine.scratch.repository.common_dir.clone()],
+            runtime: machine.runtime.clone(),
             min_free_space: machine.settings.min_free_space,
             is_full: false,
             last_look: (Instant::now(), SystemTime::now()),
@@ -32,11 +38,28 @@ impl MachineWatch {
 
     pub fn changes(&mut self) -> Vec<Input> {
         let (awake, wall) = std::mem::replace(&mut self.last_look, (Instant::now(), SystemTime::now()));
-        let slept = wall.elapsed().unwrap_or_default().saturating_sub(awake.elapsed());
+        let (expected, now) = (wall + awake.elapsed(), SystemTime::now());
+        let jump = match now.duration_since(expected) {
+            Ok(slept) => (slept > SHORTEST_SLEEP).then_some(Input::Slept(slept)),
+            Err(behind) => {
+                (behind.duration() > SHORTEST_SLEEP).then(|| Input::ClockSetBack(behind.duration()))
+            }
+        };
+        if self.low_space(&self.runtime.path).is_some() {
+            self.free_idle_workspaces();
+        }
         let hold = self.folders.iter().find_map(|folder| self.low_space(folder));
         let has_changed = std::mem::replace(&mut self.is_full, hold.is_some()) != hold.is_some();
-        let sleep = (slept > SHORTEST_SLEEP).then_some(Input::Slept(slept));
-        sleep.into_iter().chain(has_changed.then_some(Input::DiskSpace(hold))).collect()
+        jump.into_iter().chain(has_changed.then_some(Input::DiskSpace(hold))).collect()
+    }
+
+    /// They hold nothing but caches. A worker's files are in git before its operation's folder goes.
+    fn free_idle_workspaces(&self) {
+        let is_idle = |workspace: &&UsedWorkspace| !self.runtime.operations().join(&workspace.owner).exists();
+        for workspace in self.runtime.workspaces().iter().filter(is_idle) {
+            workspace.move_to_trash().log_error("free a workspace");
+        }
+        self.runtime.empty_trash().log_error("free the workspaces");
     }
 
     fn low_space(&self, folder: &Path) -> Option<Attention> {
@@ -44,8 +67,11 @@ impl MachineWatch {
         let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
         let free = disk.f_bavail.saturating_mul(disk.f_frsize);
         // Without a margin, a disk at the limit would stop and start the run with every file.
-        let needed =
-            self.min_free_space.saturating_add(if self.is_full { self.min_free_space / 4 } else { 0 });
+        let needed = self.min_free_space.saturating_add(if self.is_full {
+            (self.min_free_space / 4).min(LARGEST_MARGIN)
+        } else {
+            0
+        });
         (free < needed).then(|| {
             let [free, least] = [free, self.min_free_space].map(|bytes| ByteSize(bytes).display().si());
             Attention::new(

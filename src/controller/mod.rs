@@ -10,6 +10,7 @@ mod machine_watch;
 mod operations;
 mod recovery;
 mod start;
+mod task_file_place;
 mod watch;
 mod watched_files;
 
@@ -30,6 +31,7 @@ pub use self::document::read_document;
 pub use self::front_end::{Progress, RequestSender};
 pub use self::locked_repository::{LockedRepository, masker, masker_for};
 pub use self::start::Start;
+pub use self::task_file_place::moved_location;
 pub use self::watched_files::WatchedStamps;
 
 /// Runs until the engine exits. Returns why, with the state that was stored last.
@@ -39,11 +41,35 @@ pub fn run(
     request: Option<&Request>,
     progress: &mut dyn Progress,
 ) -> Result<(Exit, State)> {
+    let checkout = locked.repository.checkout_id()?;
+    let mut ended = run_in_place(&mut locked, start, request, progress);
+    // The current directory follows a folder that is renamed.
+    while let Some(repository) =
+        locked.repository.after_move().filter(|moved| moved.checkout_id().as_ref() == Ok(&checkout))
+    {
+        let (mut start, has_failed) =
+            (start.clone(), ended.as_ref().map_or(true, |(exit, _)| exit.reason == ExitReason::Error));
+        if !has_failed || request.is_some() {
+            break;
+        }
+        locked.move_to(repository);
+        start.options.new_run = false;
+        ended = run_in_place(&mut locked, &start, None, progress);
+    }
+    ended
+}
+
+fn run_in_place(
+    locked: &mut LockedRepository,
+    start: &Start,
+    request: Option<&Request>,
+    progress: &mut dyn Progress,
+) -> Result<(Exit, State)> {
     let repository = locked.repository.clone();
     let mut session = |request| {
         let mut journal = locked.open_journal()?;
         let first_event = journal.state().last_event;
-        let exit = run_session(&mut locked, &mut journal, start, request, progress);
+        let exit = run_session(locked, &mut journal, start, request, progress);
         Ok::<_, Problem>((exit, journal.state().last_event == first_event && !journal.is_current(), journal))
     };
     // A killed controller's last git command may have moved the journal just after it was read.
@@ -74,7 +100,10 @@ fn run_session(
     }
     journal.catch_up()?;
     journal.migrate()?;
-    let machine = Arc::new(locked.machine(settings)?);
+    let masker =
+        locked_repository::masker_for_session(&locked.repository, journal.state(), options.offer.as_ref())?;
+    journal.mask_with(masker.clone());
+    let machine = Arc::new(locked.machine(settings, masker)?);
     let pins = Pins { scratch: machine.scratch.clone(), packs: journal.packs.clone() };
     let recovered = recovery::recover(journal.state(), &machine, &pins);
     let unrecorded: Vec<_> = recovered.iter().map(|finished| finished.operation.clone()).collect();
@@ -82,10 +111,21 @@ fn run_session(
 
     let file = TaskFile::open(&locked.repository.root, &location.task_file, settings.allow_unknown_fields);
     file.clear_leftover();
-    let inputs =
-        [Input::Start { task_file: file.state(), recovered, leftovers: machine.cleanup_scripts.leftovers() }]
-            .into_iter()
-            .chain(request.cloned().map(Input::Request));
+    let run = journal.state().current_run().filter(|_| !options.new_run);
+    let moved = run
+        .and_then(|run| moved_location(&locked.repository, run))
+        .filter(|moved| moved.task_file == location.task_file);
+    let task_file = task_file_place::unless_stashed(
+        &locked.repository,
+        run.filter(|run| run.task_file == location.task_file),
+        &file,
+    );
+    let first = Input::Start { task_file, recovered, leftovers: machine.cleanup_scripts.leftovers() };
+    let inputs = moved
+        .map(Input::TaskFileMoved)
+        .into_iter()
+        .chain([first])
+        .chain(request.cloned().map(Input::Request));
     let engine_on = |journal: &Journal| {
         Engine::new(journal.state().clone(), settings.clone(), options.clone(), facts.clone())
     };

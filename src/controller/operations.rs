@@ -11,7 +11,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use crate::engine::Finished;
 use crate::model::{
-    Code, Conclusion, Evidence, Label, NoResult, Node, Operation, OperationId, Problem, Signal, text,
+    Code, Conclusion, Evidence, Label, NoResult, Node, Operation, OperationId, Problem, Signal, Usage, text,
 };
 use crate::operation::{Machine, Performed, perform};
 use crate::process::{LogError, crash_point};
@@ -19,8 +19,9 @@ use crate::store::Pins;
 
 pub enum Message {
     Activity { operation: OperationId, words: String, log: Option<String> },
-    Checkpoint(OperationId, Code),
+    Checkpoint(OperationId, Box<Code>),
     Placed(OperationId, Node),
+    Usage(OperationId, Box<Usage>),
     Process(OperationId, Option<u32>),
     Finished(Box<Finished>),
 }
@@ -55,9 +56,10 @@ impl OperationThreads {
                     Signal::Activity { words, log } => {
                         Message::Activity { operation: label.id.clone(), words, log }
                     }
+                    Signal::Usage(usage) => Message::Usage(label.id.clone(), Box::new(usage)),
                     Signal::Placed(node) => Message::Placed(label.id.clone(), node),
                     Signal::Process(pid) => Message::Process(label.id.clone(), pid),
-                    Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), code),
+                    Signal::Checkpoint(code) => Message::Checkpoint(label.id.clone(), Box::new(code)),
                 };
                 sender.send(message).log_error("reach the event loop");
                 Ok(())

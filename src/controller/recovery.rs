@@ -20,9 +20,11 @@ pub fn recover(state: &State, machine: &Machine, pins: &Pins) -> Vec<Finished> {
             let (run, name) = state.runs.get(&label.run).zip(label.agent.as_ref())?;
             let keep = |signal| match signal {
                 Signal::Keep { commit, known } => pins.keep(label, &commit, &known),
-                Signal::Activity { .. } | Signal::Checkpoint(_) | Signal::Placed(_) | Signal::Process(_) => {
-                    Ok(())
-                }
+                Signal::Activity { .. }
+                | Signal::Checkpoint(_)
+                | Signal::Usage(_)
+                | Signal::Placed(_)
+                | Signal::Process(_) => Ok(()),
             };
 
             Some(record(pins, label, salvage(label, run, agent_called(name, run, machine), machine, &keep)))

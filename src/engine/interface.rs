@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::model::{
     Attention, Backlog, CheckoutId, Code, Conclusion, Document, Entry, Evidence, Exit, Home, Location, Node,
     Offer, Operation, OperationId, Problem, Request, Resources, Run, ScheduleId, SessionId, State,
-    TaskFileEdit, TaskFileState,
+    TaskFileEdit, TaskFileState, Usage,
 };
 
 /// What a controller was started for.
@@ -67,6 +67,9 @@ pub enum Input {
     },
     /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
     TaskFile(TaskFileState),
+    /// The current run's task file is in another place now, perhaps with the project's folder. This may come before
+    /// [`Input::Start`].
+    TaskFileMoved(Location),
     /// The files that a schedule watches are like this now. `changed` leaves out what the schedule published itself, and
     /// is absent at the first look of a session.
     Watched {
@@ -79,6 +82,8 @@ pub enum Input {
     /// Something in the working directory may have changed.
     Look,
     Checkpoint(OperationId, Code),
+    /// What a running operation has used so far. It is sent only where there is a limit on that.
+    Usage(OperationId, Usage),
     /// A runner has found a node for the operation.
     Placed(OperationId, Node),
     Finished(Box<Finished>),
@@ -86,6 +91,8 @@ pub enum Input {
     Tick,
     /// The machine was suspended for this long since the last step.
     Slept(Duration),
+    /// The machine's clock was set back by this much since the last step.
+    ClockSetBack(Duration),
     /// The disk has too little room, or enough again.
     DiskSpace(Option<Attention>),
     Interrupt,

@@ -31,6 +31,6 @@ mod tests;
 
 pub use backlog::readiness::{in_dispatch_order, needs_plan};
 pub use interface::{Effect, Finished, Input, Mode, StartFacts, StartOptions};
-pub use session::join::join;
+pub use session::join::{Diverged, join};
 pub use step::Engine;
 pub use terms::start_terms::StartTerms;

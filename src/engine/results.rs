@@ -73,6 +73,7 @@ fn count_usage(cx: &mut RunContext, running: &Running, conclusion: &Conclusion) 
     let (label, usage, now) = (&running.label, &conclusion.usage, cx.shared.now);
     let seconds = (!conclusion.is_salvaged).then_some(conclusion.seconds);
     cx.run.record_time(running, seconds, cx.shared.state.operations.values(), now);
+    cx.memory.running_costs.remove(&label.id);
     cx.run.totals.spend(now, label.kind, usage);
     if let Some(task) = label.task.as_ref().and_then(|id| cx.run.task_mut(id)) {
         task.totals.usage += usage;
@@ -97,7 +98,7 @@ fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info
         OperationResult::Diagnose(diagnosis) => diagnosis::take(cx, label, diagnosis, info),
         OperationResult::Merge(candidate) => merging::take_merge(cx, label, candidate, info),
         OperationResult::Check(pass) => checking::take_check(cx, label, pass, info),
-        OperationResult::FinalCheck(pass) => final_check::take_result(cx, pass, info),
+        OperationResult::FinalCheck(pass) => final_check::take_result(cx, label, pass, info),
         OperationResult::Probe(pass) => probe::take_result(cx, pass, info),
         OperationResult::Review(review) => reviewer::take_review(cx, label, review, info),
         OperationResult::Answer(answer) => scheduled_task::take_answer(cx, label, answer, info),

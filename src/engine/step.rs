@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 
@@ -10,16 +11,19 @@ use crate::engine::attempt::worker;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Shared, WriteProgress};
-use crate::engine::health::base;
+use crate::engine::destination::obstacles;
 use crate::engine::interface::{Input, Mode, StartFacts, StartOptions, Step};
 use crate::engine::limits::{budget, nodes};
+use crate::engine::limits::{clock, disk};
 use crate::engine::schedules::triggers;
 use crate::engine::session::{opening, shutdown, startup};
 use crate::engine::source::task_file::reading;
 use crate::engine::steering::{routing, tuning};
 use crate::engine::terms::start_terms;
 use crate::engine::{pipeline, results};
-use crate::model::{Exit, Label, LiveSettings, OperationId, OperationKind, RunId, Schedule, Settings, State};
+use crate::model::{
+    EditCheck, Exit, Label, LiveSettings, OperationId, OperationKind, RunId, Schedule, Settings, State,
+};
 
 /// How many objectives stay in the status once they are over.
 const FINISHED_OBJECTIVES_KEPT: usize = 5;
@@ -37,10 +41,10 @@ impl Engine {
 
     /// Applies inputs that arrived together, and then decides once.
     pub fn step(&mut self, inputs: impl IntoIterator<Item = Input>, now: Timestamp) -> Step {
-        let last_step = std::mem::replace(&mut self.runs.shared.now, now);
+        let inputs = Vec::from_iter(inputs);
+        let passed = self.follow_clock(&inputs, now);
         self.retire_finished_runs();
-        self.runs
-            .with_each(|cx| budget::charge_time(cx, now.duration_since(last_step).as_secs_f64().max(0.0)));
+        self.runs.with_each(|cx| budget::charge_time(cx, passed.as_secs_f64()));
         for input in inputs {
             self.apply(input);
         }
@@ -96,7 +100,11 @@ impl Engine {
     /// Whether an edit in the working directory may be what the current run is waiting for.
     pub fn awaits_an_edit(&self) -> bool {
         self.runs.destination_hold().is_some()
-            || self.state().current_run().is_some_and(|run| run.health.attention().is_some())
+            || self.state().current_run().is_some_and(|run| {
+                run.health.attention().is_some()
+                    || matches!(run.finish.edits, EditCheck::Failed { .. })
+                    || !obstacles::waiting_changes(run).is_empty()
+            })
     }
 
     /// The files that the user edited last.
@@ -114,6 +122,22 @@ impl Engine {
         self.runs.shared.retry_at.into_iter().chain(self.runs.shared.schedules.wake_at).min()
     }
 
+    /// Returns the time since the last step.
+    fn follow_clock(&mut self, inputs: &[Input], now: Timestamp) -> Duration {
+        let shared = &mut self.runs.shared;
+        let last_step = std::mem::replace(&mut shared.now, now);
+        let seen = inputs
+            .iter()
+            .filter_map(|input| if let Input::ClockSetBack(by) = input { Some(*by) } else { None });
+        // It may also have been set back while no controller was running.
+        let latest = shared.state.last_event_at.map_or(last_step, |last_event| last_event.max(last_step));
+        let by = seen.sum::<Duration>().max(latest.duration_since(now).try_into().unwrap_or_default());
+        if !by.is_zero() {
+            clock::set_back(&mut self.runs, by);
+        }
+        now.duration_since(last_step.checked_sub(by).unwrap_or(last_step)).try_into().unwrap_or_default()
+    }
+
     fn apply(&mut self, input: Input) {
         let runs = &mut self.runs;
         match input {
@@ -122,6 +146,7 @@ impl Engine {
                 runs.shared.leftovers = leftovers;
             }
             Input::TaskFile(found) => reading::read_task_file(runs, found),
+            Input::TaskFileMoved(location) => reading::follow_task_file(runs, location),
             Input::Criteria(document) => {
                 runs.shared.terms.criteria = Some(Arc::new(document));
                 runs.with_current(|cx| cx.run.terms.criteria.clone_from(&cx.shared.terms.criteria));
@@ -136,6 +161,9 @@ impl Engine {
             Input::Checkpoint(operation, code) => {
                 self.with_run_of(&operation, |cx, label| worker::take_checkpoint(cx, label, code))
             }
+            Input::Usage(operation, usage) => {
+                self.with_run_of(&operation, |cx, label| budget::note_running_usage(cx, label, usage))
+            }
             Input::Placed(operation, node) => {
                 self.with_run_of(&operation, |cx, label| nodes::note_placed(cx, label, node))
             }
@@ -146,11 +174,13 @@ impl Engine {
                     runs.shared.requests.push(request);
                 }
             }
-            Input::Tick => {}
+            Input::Tick | Input::ClockSetBack(_) => {}
             Input::Slept(time) => runs.with_each(|cx| budget::charge_time(cx, -time.as_secs_f64())),
             Input::DiskSpace(hold) => {
                 runs.shared.disk_hold = hold.filter(|_| !runs.shared.is_one_off());
-                runs.with_each(base::recheck_failures);
+                if runs.shared.disk_hold.is_some() {
+                    runs.with_each(disk::note_low_space);
+                }
             }
             Input::Interrupt => runs.shared.interrupt(),
             Input::Fault(problem) => {

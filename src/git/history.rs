@@ -3,6 +3,13 @@
 use super::repository::Repository;
 use crate::model::{CommitId, Context, Problem, Result};
 
+use super::objects::access::{Entry, EntryKind};
+use std::collections::HashSet;
+use std::os::unix::ffi::OsStrExt;
+
+/// `HEAD` names nothing before the first commit.
+const USERS_HISTORY: [&str; 6] = ["--branches", "--tags", "--remotes", "--ignore-missing", "HEAD", "--"];
+
 impl Repository {
     /// Whether `tip` is `commit` or comes after it.
     pub fn contains(&self, tip: &CommitId, commit: &CommitId) -> Result<bool> {
@@ -25,7 +32,45 @@ impl Repository {
         let listing = listing.map_err(|problem| {
             Problem::new(problem.cause, "Name a range as for `git log`, such as main..HEAD.")
         })?;
-        listing.lines().map(|id| CommitId::try_from(id.to_owned()).cannot("list commits")).collect()
+        commit_ids(&listing)
+    }
+
+    /// The commits with code that `refs/looper/` reaches and the user's own refs do not, parents first.
+    pub fn commits_only_in_runs(&self) -> Result<Vec<CommitId>> {
+        let git = self.git().args(["rev-list", "--topo-order", "--reverse"]);
+        let git =
+            git.args(["evidence/*", "journal", "notes"].map(|name| format!("--exclude=refs/looper/{name}")));
+        commit_ids(&git.args(["--glob=refs/looper", "--not"]).args(USERS_HISTORY).line()?)
+    }
+
+    /// Those of `files` whose content is in any commit of the user's.
+    pub fn in_users_history(&self, files: impl Iterator<Item = Entry>) -> Result<HashSet<Entry>> {
+        let mut files: HashSet<_> = files.collect();
+        if !files.is_empty() {
+            let git = self.git().args(["rev-list", "--objects", "--no-object-names", "--missing=allow-any"]);
+            let listing = git.args(USERS_HISTORY).line()?;
+            let known: HashSet<_> = listing.lines().collect();
+            files.retain(|file| file.kind == EntryKind::Commit || known.contains(file.hex().as_str()));
+        }
+        Ok(files)
+    }
+
+    /// The last few commits up to `tip` that changed this file.
+    pub fn latest_changes_of(&self, tip: &CommitId, path: &[u8]) -> Result<Vec<CommitId>> {
+        let git = self.git().env("GIT_LITERAL_PATHSPECS", "1").args([
+            "rev-list",
+            "--max-count=20",
+            tip.as_ref(),
+            "--",
+        ]);
+        commit_ids(&git.args([std::ffi::OsStr::from_bytes(path)]).line()?)
+    }
+
+    /// The newest first.
+    pub fn stashes(&self) -> Result<Vec<CommitId>> {
+        let output =
+            self.git().args(["rev-list", "--walk-reflogs", "refs/stash", "--"]).run_accepting(&[0, 128])?;
+        commit_ids(&String::from_utf8_lossy(&output.stdout))
     }
 
     /// Every commit in the repository, whether a ref reaches it or not.
@@ -90,4 +135,8 @@ impl Repository {
         ]);
         Ok(String::from_utf8_lossy(&git.run()?).into_owned())
     }
+}
+
+fn commit_ids(listing: &str) -> Result<Vec<CommitId>> {
+    listing.lines().map(|id| CommitId::try_from(id.to_owned()).cannot("list commits")).collect()
 }

@@ -9,13 +9,17 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 
 use super::command::Git;
+use super::objects::access::Objects;
 use super::refs::own::RefName;
 use super::repository::Repository;
-use crate::model::{Problem, Result};
+use crate::model::{Context, Problem, Result, TreeId};
+use crate::process::{LogError, remove_tree};
 
 pub(super) const SKIP_SMUDGE: &str = "GIT_LFS_SKIP_SMUDGE";
 const POINTER_START: &[u8] = b"version https://git-lfs.github.com/spec/";
 const LARGEST_POINTER: u64 = 1024;
+/// Beside the store's `objects`. `git lfs prune` does not know Looper's refs, and would drop what only they point to.
+const KEPT_FOLDER: &str = "looper";
 const ARGUMENTS_AT_ONCE: usize = 500;
 
 pub struct Lfs {
@@ -36,7 +40,11 @@ impl ContentId {
 
     pub fn from_pointer_file(file: &Path) -> Option<Self> {
         file.symlink_metadata().ok().filter(|found| found.is_file() && found.len() < LARGEST_POINTER)?;
-        fs::read(file).ok()?.strip_prefix(POINTER_START)?.lines().find_map(Self::from_pointer_line)
+        Self::from_pointer(&fs::read(file).ok()?)
+    }
+
+    fn from_pointer(pointer: &[u8]) -> Option<Self> {
+        pointer.strip_prefix(POINTER_START)?.lines().find_map(Self::from_pointer_line)
     }
 }
 
@@ -57,8 +65,18 @@ impl Lfs {
         Ok((!filter.is_empty()).then_some(Self { objects, filter }))
     }
 
-    pub fn has(&self, ContentId(hex): &ContentId) -> bool {
-        self.objects.join(&hex[..2]).join(&hex[2..4]).join(hex).is_file()
+    /// Puts the content back into the store if it was pruned from there.
+    pub fn has(&self, id: &ContentId) -> bool {
+        let (object, kept) = self.places_of(id);
+        object.is_file() || (kept.is_file() && link(&kept, &object).is_ok())
+    }
+
+    /// Where the store has the content, and where Looper keeps a second name for it.
+    fn places_of(&self, ContentId(hex): &ContentId) -> (PathBuf, PathBuf) {
+        (
+            self.objects.join(&hex[..2]).join(&hex[2..4]).join(hex),
+            self.objects.with_file_name(KEPT_FOLDER).join(hex),
+        )
     }
 
     pub fn smudging(&self, git: Git) -> Git {
@@ -69,7 +87,30 @@ impl Lfs {
     }
 }
 
+fn link(file: &Path, name: &Path) -> std::io::Result<()> {
+    fs::create_dir_all(name.parent().unwrap_or(name)).and_then(|()| fs::hard_link(file, name))
+}
+
 impl Repository {
+    /// Keeps `git lfs prune` from dropping the content that the files of `new` point to, and those of `old` do not.
+    pub fn keep_lfs_content(&self, objects: &Objects, old: &TreeId, new: &TreeId) -> Result<()> {
+        let Some(lfs) = Lfs::of(self)?.filter(|lfs| lfs.objects.exists()) else { return Ok(()) };
+        let files = objects.diff(old, new)?.into_iter().filter_map(|change| change.new);
+        let small = files.filter(|file| objects.blob_size(*file).is_some_and(|size| size < LARGEST_POINTER));
+        for id in small.filter_map(|file| ContentId::from_pointer(&objects.blob(file).ok()?)) {
+            let (object, kept) = lfs.places_of(&id);
+            if object.is_file() && !kept.exists() {
+                link(&object, &kept).log_error("keep an LFS object");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn release_lfs_content(&self) -> Result<()> {
+        let folder = Lfs::of(self)?.map(|lfs| lfs.objects.with_file_name(KEPT_FOLDER));
+        folder.map_or(Ok(()), |folder| remove_tree(&folder).cannot_at("remove", &folder))
+    }
+
     /// The files of `HEAD` whose content has not been fetched. Empty where `git lfs` cannot say.
     pub fn missing_lfs_files(&self) -> Result<Vec<String>> {
         #[derive(Deserialize)]

@@ -17,6 +17,7 @@ mod repository;
 mod scratch;
 mod transfer;
 
+pub use self::files::command_log::{FileCommand, file_commands, logging_variables};
 pub use self::files::work_tree::WorkTree;
 pub use self::objects::access::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};
 pub use self::packs::writer::Packs;

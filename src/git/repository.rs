@@ -70,6 +70,12 @@ impl Repository {
         }))
     }
 
+    /// The repository around the current directory, if this one is gone from its path.
+    pub fn after_move(&self) -> Option<Self> {
+        let directory = std::env::current_dir().ok().filter(|_| !self.git_dir.exists())?;
+        Some(Self { timeout: self.timeout, ..Self::discover(&directory).ok()?? })
+    }
+
     pub fn init(directory: &Path) -> Result<Self> {
         Git::at(directory, None).args(["init", "--quiet"]).run()?;
         Self::discover(directory)?.ok_or_else(|| {

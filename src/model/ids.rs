@@ -135,7 +135,11 @@ impl CheckoutId {
 impl ResourcePrefix {
     /// A copy of the repository has the same operation ids, so the checkout is part of it.
     pub fn of(checkout: &CheckoutId, operation: &OperationId) -> Self {
-        Self(format!("looper-{checkout:.6}-{operation}"))
+        Self(format!("{}{operation}", Self::start_for(checkout)))
+    }
+
+    pub fn start_for(checkout: &CheckoutId) -> String {
+        format!("looper-{checkout:.6}-")
     }
 }
 

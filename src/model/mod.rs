@@ -32,7 +32,7 @@ pub use operation::reply::{
 pub use operation::request::{
     AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, DiagnoseRequest, Guard,
     MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation, OperationRequest, PlanRequest,
-    PublishMode, PublishRequest, ReviewRequest, WorkRequest,
+    PublishMode, PublishRequest, ReviewRequest, TaskChange, WorkRequest,
 };
 pub use operation::result::{
     Conclusion, NoResult, Observation, OperationResult, Outcome, PublishResult, Signal,
@@ -42,12 +42,12 @@ pub use problem::{Context, Problem, Result};
 pub use run::destination::{
     Branch, Checkout, Destination, DestinationKind, Line, Publication, WorkingDirectory,
 };
-pub use run::finish::{COMPLETION_SUMMARY, CriteriaVerdict, Finish, FinishStage, Reviews};
+pub use run::finish::{COMPLETION_SUMMARY, CriteriaVerdict, EditCheck, Finish, FinishStage, Reviews};
 pub use run::health::{Health, Probe, Red, RedCause};
 pub use run::planning::{Document, Drafting, Import, Planning};
 pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry};
 pub use run::record::{Location, Messages, Run};
-pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries};
+pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries, Unmeasured};
 pub use run::source::{ObjectiveRequest, ObjectiveSource, Source, TaskFileSource};
 pub use run::state::{Build, Home, Serials, Session, State, question};
 pub use run::totals::{Counts, DAYS_KEPT, Day, Shares, TaskTotals, Times, Totals, utc_date};

@@ -1,5 +1,7 @@
 //! What looks like a secret: files that must stay out of git, and text that is masked before it is stored.
 
+use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{NoExpand, Regex};
@@ -54,12 +56,22 @@ impl Masker {
     }
 
     pub fn bytes(&self, bytes: &[u8]) -> Vec<u8> {
-        self.pattern.replace_all(bytes, NoExpand(MASK.as_bytes())).into_owned()
+        self.owned_bytes(bytes.to_vec())
     }
 
     /// Copies a long log only if it holds a secret.
     pub fn owned_bytes(&self, bytes: Vec<u8>) -> Vec<u8> {
-        if self.pattern.is_match(&bytes) { self.bytes(&bytes) } else { bytes }
+        let mut bytes = match self.pattern.replace_all(&bytes, NoExpand(MASK.as_bytes())) {
+            Cow::Owned(masked) => masked,
+            Cow::Borrowed(_) => bytes,
+        };
+        let spelled_out: Vec<_> = spelled_out_secrets(&bytes).collect();
+        if !spelled_out.is_empty() {
+            let starts = [0].into_iter().chain(spelled_out.iter().map(|secret| secret.end));
+            let ends = spelled_out.iter().map(|secret| secret.start).chain([bytes.len()]);
+            bytes = bstr::join(MASK, starts.zip(ends).map(|(start, end)| &bytes[start..end]));
+        }
+        bytes
     }
 
     pub fn text(&self, text: &str) -> String {
@@ -74,6 +86,23 @@ impl Masker {
             _ => {}
         }
     }
+}
+
+/// Where a command says `API_TOKEN=value` or has a password in a URL. Tests often set made-up ones, so only a value that
+/// looks random counts.
+fn spelled_out_secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r#"(?-u)\b([A-Z][A-Z0-9_]*)=["']?([\w+/.~-]{7,}=*)|://[\w.%-]+:([^\s/@$"'\[\x80-\xff]{7,})@"#,
+        )
+    });
+    SETTING.captures_iter(text).filter_map(|found| {
+        let is_named =
+            found.get(1).is_none_or(|name| is_secret_name(&String::from_utf8_lossy(name.as_bytes())));
+        let value = found.get(2).or(found.get(3))?;
+
+        (is_named && looks_random(value.as_bytes())).then(|| value.range())
+    })
 }
 
 fn is_secret_name(name: &str) -> bool {
@@ -124,8 +153,64 @@ pub fn is_secret_file(path: &str) -> bool {
     SECRET.is_match(path.as_bytes()) && !TEMPLATE.is_match(path.as_bytes())
 }
 
+/// For a file of the user's, which stays out of git if there is any doubt. `start` is the start of its content.
+pub fn may_be_a_secret(path: &str, start: &[u8]) -> bool {
+    is_secret_file(path) || starts_like_a_secret(start)
+}
+
+/// For a file that a worker wrote. It takes a value that could work: a name or a placeholder is not enough.
+pub fn holds_a_secret(path: &str, start: &[u8]) -> bool {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| any_of(WORKING_KEYS));
+    static TOKEN: LazyLock<Regex> = LazyLock::new(|| any_of(TOKEN_SHAPES));
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(r#"([\w-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)"#));
+    static NETRC: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"\blogin\s+\S+\s+password\s+(\S+)"));
+    let is_real = |found: regex::bytes::Match| !is_placeholder(found.as_bytes());
+    let sets_a_secret = |found: regex::bytes::Captures| {
+        let (name, value) = (String::from_utf8_lossy(&found[1]), &found[2]);
+        // In a file of variables the value is the secret itself. Elsewhere it may be its name or its place.
+        let is_variable = name.bytes().all(|byte| !byte.is_ascii_lowercase());
+        let is_plausible =
+            is_variable && is_distinctive(&String::from_utf8_lossy(value)) && !is_placeholder(value);
+        is_secret_name(&name.replace('-', "_")) && (is_plausible || looks_random(value))
+    };
+    let holds_a_value = || {
+        // A key store is binary.
+        start.contains(&0)
+            || TOKEN.find_iter(start).any(is_real)
+            || spelled_out_secrets(start).next().is_some()
+            || NETRC.captures_iter(start).any(|found| !is_placeholder(&found[1]))
+            || SETTING.captures_iter(start).any(sets_a_secret)
+    };
+    KEY.find_iter(start).any(is_real) || (is_secret_file(path) && holds_a_value())
+}
+
+/// A private key with a whole line of its body, a file that is nothing but a key, and npm's login.
+const WORKING_KEYS: &[&str] = &[
+    r"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\s|\\[rn]|[A-Za-z-]+: .*\n)+[A-Za-z0-9+/]{60}",
+    r"\A-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----\s+[A-Za-z0-9+/=]+(\s|\z)",
+    r"(?m)^//\S+:_(authToken|auth|password)\s*=\s*[^\s$]\S*",
+];
+
+/// Has a digit, and either both kinds of letter or a long stretch with no punctuation.
+fn looks_random(value: &[u8]) -> bool {
+    let has = |is_of_kind: fn(&u8) -> bool| value.iter().any(is_of_kind);
+    let is_long = value.split(|byte| !byte.is_ascii_alphanumeric()).any(|part| part.len() >= 16);
+    let is_mixed = has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase);
+    value.len() >= 10 && has(u8::is_ascii_digit) && (is_mixed || is_long) && !is_placeholder(value)
+}
+
+fn is_placeholder(value: &[u8]) -> bool {
+    static SIGNS: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r"(?i)example|placeholder|change[_-]?me|replace|dummy|fake|test|sample|insecure|not.a.real|your|xxxx|00000|\.\.\.|[<$]",
+        )
+    });
+    SIGNS.is_match(value)
+}
+
 /// Judges by content, for the start of a file with an innocent name.
-pub fn starts_like_a_secret(start: &[u8]) -> bool {
+fn starts_like_a_secret(start: &[u8]) -> bool {
     static CONTENT: LazyLock<Regex> = LazyLock::new(|| any_of(SECRET_CONTENT));
     CONTENT.is_match(start)
 }
@@ -173,5 +258,35 @@ mod tests {
         );
         let harmless = "postgres /run/agent.sock task-with-a-rather-long-hyphenated-name";
         assert_eq!(masker.text(harmless), harmless);
+    }
+
+    #[test]
+    fn a_workers_file_is_a_secret_only_for_a_value_that_could_work() {
+        for (path, content, is_secret) in [
+            (".netrc", "machine h login me password opensesame", true),
+            (".git-credentials", "https://me:Pa55wordPa55@host", true),
+            ("credentials.json", r#"{"client_secret":"GOCSPX-4bQ9_zT1"}"#, true),
+            (".env", "db_password=s3cr3t-Passw0rd99", true),
+            ("secrets.ini", "aws_secret_access_key = wJalr4UtnFEMI/K7MDENG/bPxRfiCY", true),
+            ("cert.p12", "0\u{2}\0", true),
+            (
+                ".env.ci",
+                "DB=postgres://postgres:postgres@localhost\nSECRET_KEY=test-secret-key\nJWT_SECRET=not_a_real_secret",
+                false,
+            ),
+            ("k8s/external-secret.yaml", "secretKey: db-password\nkey: prod/db-v2/password", false),
+            ("en/api-keys.json", r#"{"api_key": "Your API key"}"#, false),
+        ] {
+            assert_eq!(holds_a_secret(path, content.as_bytes()), is_secret, "{path}");
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_spelled_out_is_masked_only_if_it_looks_random() {
+        let masker = Masker::new([]).unwrap();
+        assert_eq!(
+            masker.text("CACHE_KEY=users-v2 API_TOKEN=Zq8xV7wT55 x"),
+            "CACHE_KEY=users-v2 API_TOKEN=[masked] x"
+        );
     }
 }

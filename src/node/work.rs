@@ -136,6 +136,7 @@ fn report(signal: Signal, machine: &Machine, outbox: &Outbox) -> Result<()> {
             outbox.send_with(&FromNode::Objects, machine.scratch.pack_for_sending(&[commit], &known)?)
         }
         Signal::Checkpoint(code) => outbox.send(&FromNode::Checkpoint(code)),
+        Signal::Usage(usage) => outbox.send(&FromNode::Usage(usage)),
         Signal::Activity { words, log } => {
             outbox.send(&FromNode::Activity { words, log: log.as_deref().and_then(ProjectPath::parse) })
         }

@@ -25,6 +25,8 @@ pub struct OperationContext<'a> {
     pub terms: Arc<RunSettings>,
     /// The agent that it is to call, if any.
     pub agent: Option<AgentChoice>,
+    /// As in `Operation`.
+    pub share_usd: Option<f64>,
     pub scheduled: Option<(ScheduledTask, KeptContext)>,
 
     pub schedule_update: ScheduleUpdate,
@@ -41,8 +43,8 @@ pub struct OperationContext<'a> {
     /// Set while a hidden check runs. Logs and artifacts then go to a folder that is not collected as
     /// evidence.
     pub is_hidden: bool,
-    /// The operation checks several tasks at once, and its label names only the last.
-    pub is_batch: bool,
+    /// Set if the operation checks several tasks at once. Its label names only the last.
+    pub batch_base: Option<CommitId>,
 }
 
 impl<'a> OperationContext<'a> {
@@ -62,6 +64,7 @@ impl<'a> OperationContext<'a> {
             terms,
             agent: None,
             scheduled: None,
+            share_usd: None,
             schedule_update: ScheduleUpdate::default(),
             directory: machine.runtime.operation(&label.id),
             started: Instant::now(),
@@ -73,7 +76,7 @@ impl<'a> OperationContext<'a> {
             peak_memory: Cell::new(None),
             resources: None,
             is_hidden: false,
-            is_batch: false,
+            batch_base: None,
         }
     }
 
@@ -148,7 +151,12 @@ impl<'a> OperationContext<'a> {
         let slot = self.machine.runtime.claim(pool, &self.label.id)?;
         let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
         workspace.removes_included_files = self.machine.is_node;
-        Ok(workspace)
+        self.squash_batch(&workspace, head).map(|()| workspace)
+    }
+
+    /// A script that reads `git diff HEAD~` has to see the work of all the tasks.
+    pub fn squash_batch(&self, workspace: &Workspace, head: &CommitId) -> Result<()> {
+        self.batch_base.as_ref().map_or(Ok(()), |base| workspace.squash(base, head))
     }
 
     pub fn kept_conversation(&self) -> Option<&(ScheduledTask, KeptContext)> {
@@ -161,6 +169,11 @@ impl<'a> OperationContext<'a> {
     pub fn write_evidence(&self, name: &str, content: &[u8]) -> Result<()> {
         let path = self.evidence_dir().join(name);
         std::fs::write(&path, content).cannot_at("write", &path)
+    }
+
+    /// Where git notes the commands that a worker runs.
+    pub fn git_log(&self) -> PathBuf {
+        self.directory.join("git-commands.log")
     }
 
     pub fn items_file(&self) -> PathBuf {

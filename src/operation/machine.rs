@@ -6,6 +6,7 @@ use std::sync::Mutex;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings};
+use crate::process::Sweeper;
 use crate::process::guardian_program;
 use crate::runtime::{CleanupScripts, RuntimeDir};
 
@@ -25,6 +26,7 @@ pub struct Machine {
     pub controllers_folders: Vec<PathBuf>,
     /// The runners that have found a node in this session.
     pub(super) proven_runners: Mutex<Vec<Runner>>,
+    _sweeper: Sweeper,
 }
 
 impl Machine {
@@ -37,8 +39,11 @@ impl Machine {
         masker: Masker,
     ) -> Result<Self> {
         let runtime = runtime.prepare()?;
+        let checkout = repository.checkout_id()?;
         Ok(Self {
-            checkout: repository.checkout_id()?,
+            _sweeper: Sweeper::start(&ResourcePrefix::start_for(&checkout), &format!("-{session}"))
+                .cannot("start /bin/sh")?,
+            checkout,
             session: session.clone(),
             scratch: Scratch::create(repository, runtime.objects(session))?,
             guardian: guardian_program(&runtime.path).cannot("find Looper's own program")?,

@@ -33,6 +33,7 @@ pub fn perform(
     let Operation { label, task_file, terms, agent, .. } = operation;
     let mut context = OperationContext::new(machine, label, task_file, terms.clone(), cancelled, signal);
     context.agent.clone_from(agent);
+    context.share_usd = operation.share_usd;
     context.folder.clone_from(&operation.folder);
     context.scheduled = operation.scheduled.as_deref().cloned();
     context.conclude(|context| context.run(operation))

@@ -23,8 +23,6 @@ use super::signals::on_interrupt;
 use super::tree;
 use crate::model::{Ending, Result};
 
-pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
-
 /// SIGINT comes first because Claude Code still reports its usage after it.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
 const TERMINATE_GRACE: Duration = Duration::from_millis(1500);

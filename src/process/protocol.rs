@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::sandbox::Confinement;
 use crate::model::Ending;
 
+/// Makes this program a guardian.
+pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
+
 /// Paths are `OsString`s, which serialise whatever their encoding.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Launch {

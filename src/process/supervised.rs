@@ -10,9 +10,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::environment::MARKER_VARIABLE;
-use super::guardian::GUARDIAN_ARGUMENT;
 use super::logging::LogError;
-use super::protocol::{Launch, Report};
+use super::protocol::{GUARDIAN_ARGUMENT, Launch, Report};
 use super::tree::kill_marked;
 use crate::model::{Context, Problem, Result};
 

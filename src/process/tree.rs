@@ -8,6 +8,7 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Sys
 
 use super::environment::MARKER_VARIABLE;
 use super::logging::LogError;
+use super::protocol::GUARDIAN_ARGUMENT;
 
 /// The living descendants of this process. Agents run their tools under `setsid`, so a process group
 /// would miss them. On Linux orphans come to the guardian; elsewhere only the marker finds them.
@@ -50,6 +51,42 @@ pub fn kill_marked(markers: &[OsString]) {
     }
 }
 
+/// Kills the processes with a wanted marker whose guardian is gone. A guardian that lives ends its own more gently.
+pub fn kill_unguarded(is_wanted: impl Fn(&str) -> bool) {
+    const TIMEOUT: Duration = Duration::from_secs(20);
+    let started = Instant::now();
+    while let Some(system) = processes(true).filter(|_| started.elapsed() < TIMEOUT) {
+        let is_marked = |process: &Process| marker_of(process).is_some_and(&is_wanted);
+        let is_guarded = |process: &Process| {
+            let ancestors = std::iter::successors(Some(process), |child| system.process(child.parent()?));
+            ancestors
+                .take(system.processes().len())
+                .any(|one| one.cmd().iter().any(|word| word == GUARDIAN_ARGUMENT))
+        };
+        if living(&system, is_marked).is_empty() {
+            return;
+        }
+        for pid in living(&system, |process| is_marked(process) && !is_guarded(process)) {
+            kill_process(pid, Signal::KILL).log_error("kill a leftover process");
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// The ids of the processes whose marker has this ending.
+pub fn marked_for(ending: &str) -> Vec<u32> {
+    let is_marked = |process: &Process| marker_of(process).is_some_and(|marker| marker.ends_with(ending));
+    let found = processes(true).map(|system| living(&system, is_marked)).unwrap_or_default();
+    found.into_iter().map(|pid| pid.as_raw_pid().cast_unsigned()).collect()
+}
+
+fn marker_of(process: &Process) -> Option<&str> {
+    process
+        .environ()
+        .iter()
+        .find_map(|variable| variable.to_str()?.strip_prefix(MARKER_VARIABLE)?.strip_prefix('='))
+}
+
 fn assignment(marker: &OsStr) -> OsString {
     [OsStr::new(MARKER_VARIABLE), marker].join(OsStr::new("="))
 }
@@ -60,7 +97,8 @@ fn is_marked(process: &Process, markers: &[OsString]) -> bool {
 
 fn processes(with_environment: bool) -> Option<System> {
     let environment = if with_environment { UpdateKind::Always } else { UpdateKind::Never };
-    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(environment);
+    let wanted =
+        ProcessRefreshKind::nothing().without_tasks().with_environ(environment).with_cmd(environment);
     let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     Some(system)

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     AgentChoice, Build, CheckoutId, Code, CommitId, Conclusion, ControllerSettings, Operation, OperationId,
-    Price, ProjectPath, RunSettings, Settings,
+    Price, ProjectPath, RunSettings, Settings, Usage,
 };
 
 pub(super) const GREETING_START: &str = "looper node ";
@@ -82,6 +82,7 @@ pub enum FromNode {
     /// With a pack.
     Objects,
     Checkpoint(Code),
+    Usage(Usage),
     /// With its content. These come just before the conclusion.
     Evidence(ProjectPath),
     /// With its log.

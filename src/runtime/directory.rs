@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use super::discard::discard_tree;
-use crate::model::{CheckoutId, Context, OperationId, Problem, Result, ScheduleId, SessionId};
+use crate::model::{AttemptId, CheckoutId, Context, OperationId, Problem, Result, ScheduleId, SessionId};
 use crate::process::remove_tree;
 
 /// Holds the workspaces' files while they are being deleted.
 const TRASH: &str = "trash";
+const WITHHELD: &str = "withheld";
 const LOCK_FILE: &str = "lock";
 /// Names the operation that had a workspace last.
 const OWNER_FILE: &str = "owner";
@@ -56,6 +57,11 @@ impl RuntimeDir {
                 ),
                 "Pass --base-dir with a folder outside the project.",
             ));
+        }
+        // The project's folder may have had another name when the directory was made.
+        let mut existing = fs::read_dir(base_dir).into_iter().flatten().flatten().map(|entry| entry.path());
+        if let Some(path) = existing.find(|path| path.to_string_lossy().ends_with(&format!("-{checkout}"))) {
+            return Ok(Self { path });
         }
         let name = project.file_name().unwrap_or_default().to_string_lossy();
         let plain: String =
@@ -113,6 +119,17 @@ impl RuntimeDir {
 
     pub fn checkout_index(&self) -> PathBuf {
         self.path.join("checkout.index")
+    }
+
+    /// Holds the files that an attempt's workers wrote and git did not take.
+    pub fn withheld(&self, attempt: &AttemptId) -> PathBuf {
+        self.path.join(WITHHELD).join(attempt.as_ref())
+    }
+
+    /// Those folders of all attempts, each with the time of its last change.
+    pub fn all_withheld(&self) -> Vec<(PathBuf, SystemTime)> {
+        let entries = fs::read_dir(self.path.join(WITHHELD)).into_iter().flatten().flatten();
+        entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?.modified().ok()?))).collect()
     }
 
     pub fn operations(&self) -> PathBuf {

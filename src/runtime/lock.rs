@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Build, Context, Problem, Result, SessionId};
+use crate::process::LogError;
 
 const FILE_NAME: &str = "looper.lock";
 /// How long to retry, since a reader holds the lock for a moment to see whether it is free.
@@ -61,6 +62,12 @@ impl ControllerLock {
         }
     }
 
+    /// For a repository that has been moved, with the lock file in it.
+    pub fn rewrite(&mut self, common_dir: &Path, holder: Holder) {
+        (self.path, self.holder) = (common_dir.join(FILE_NAME), holder);
+        write_holder(&mut self.file, &self.holder).log_error("rewrite the lock file");
+    }
+
     pub fn remove_file(self) -> Result<()> {
         std::fs::remove_file(&self.path).cannot_at("remove", &self.path)
     }
@@ -71,9 +78,12 @@ fn lock_and_write(path: &Path, holder: &Holder) -> io::Result<Option<File>> {
     if !try_lock_briefly(&file)? {
         return Ok(None);
     }
+    write_holder(&mut file, holder).map(|()| Some(file))
+}
+
+fn write_holder(file: &mut File, holder: &Holder) -> io::Result<()> {
     file.set_len(0)?;
-    file.write_all((serde_json::to_string(holder)? + "\n").as_bytes())?;
-    Ok(Some(file))
+    file.write_all((serde_json::to_string(holder)? + "\n").as_bytes())
 }
 
 fn try_lock_briefly(file: &File) -> io::Result<bool> {

@@ -84,6 +84,10 @@ impl Journal {
         self.repository.read_ref(&journal_ref()).is_ok_and(|now| now.as_ref() == tip)
     }
 
+    pub fn mask_with(&mut self, masker: Masker) {
+        self.masker = masker;
+    }
+
     pub fn state(&self) -> &State {
         &self.stored
     }

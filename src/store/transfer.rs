@@ -104,6 +104,16 @@ impl Journal {
         )
     }
 
+    /// The state at which the two journals parted. It is empty if they never had an event in common.
+    pub fn last_shared_state(&self, incoming: &Incoming) -> Result<State> {
+        let shared =
+            self.tip.as_ref().map(|(ours, _)| self.repository.merge_base(ours, &incoming.tip)).transpose()?;
+        let objects = self.repository.objects();
+        shared
+            .flatten()
+            .map_or_else(|| Ok(State::default()), |commit| layout::read(&objects, &objects.tree_of(&commit)?))
+    }
+
     /// For a journal that is not [`Relation::Diverged`].
     pub fn take(&mut self, incoming: &Incoming) -> Result<()> {
         let is_newer = self.relation_to(incoming)? == Relation::Newer;

@@ -172,7 +172,7 @@ impl App {
                 Action::Task(task, TaskAction::Skip),
             ),
             ('a', Some(task), true) if is_disputed => confirm(
-                format!("Approve the change of {} that may weaken the checks?", task.id),
+                format!("Approve the disputed change of {}?", task.id),
                 Action::Task(task, TaskAction::Approve),
             ),
             ('a', Some(task), true) => {

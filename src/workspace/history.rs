@@ -1,11 +1,14 @@
 //! Tells the user's edits from the agents' work in a run's `Line`, which is its chain of accepted commits.
 
-use std::collections::{BTreeSet, HashMap};
-
 use bstr::BString;
 
-use crate::git::{Change, Commit, Entry, Objects, Scratch};
+use crate::git::{Commit, Entry, Objects, Scratch};
 use crate::model::{CommitId, Line, ProjectPath, Result, TreeId};
+
+// The messages of the commits that hold no task's work.
+pub(super) const NEW_RUN: &str = "Start a new run";
+pub(super) const OUTSIDE_EDITS: &str = "Outside edits";
+pub(super) const CHECKOUT_FILES: &str = "Files of a checkout";
 
 pub struct History<'a> {
     objects: &'a Objects,
@@ -24,6 +27,43 @@ impl<'a> History<'a> {
             commits.push((commit, objects.tree_of(&id)?));
         }
         Ok(Self { objects, start: objects.tree_of(&line.base)?, commits })
+    }
+
+    /// From `tip` back through the lines of the earlier runs, whose work may still lie uncommitted in the checkout.
+    pub(super) fn with_earlier_runs(objects: &'a Objects, tip: &CommitId) -> Result<Self> {
+        let (mut commit, mut commits) = (objects.commit(tip)?, Vec::new());
+        while let Some(parent) = commit.parents.first().filter(|_| commit.is_loopers) {
+            if let Some(earlier) = commit.parents.get(1).filter(|_| commit.message.starts_with(NEW_RUN)) {
+                commit = objects.commit(earlier)?;
+            } else {
+                let parent = objects.commit(parent)?;
+                commits.push((std::mem::replace(&mut commit, parent), commit.tree.clone()));
+            }
+        }
+        Ok(Self { objects, start: commit.tree, commits })
+    }
+
+    /// Each with its parent's tree.
+    pub(super) fn oldest_first(&self) -> impl Iterator<Item = &(Commit, TreeId)> {
+        self.commits.iter().rev()
+    }
+
+    /// The commit that took in the user's latest version of a file, unless they have deleted it since.
+    pub(super) fn last_written_by_user(&self, path: &BString) -> Result<Option<&CommitId>> {
+        let (mut by_agents, mut last) = (Vec::new(), None);
+        for (commit, before) in self.oldest_first() {
+            let version = self.objects.entry(&commit.tree, path)?;
+            if version == self.objects.entry(before, path)? {
+                continue;
+            }
+            if is_task(commit) {
+                by_agents.extend(version);
+                last = version.and(last);
+            } else if version.is_none_or(|version| !by_agents.contains(&version)) {
+                last = version.map(|_| &commit.id);
+            }
+        }
+        Ok(last)
     }
 
     /// Newest first, each with its parent's tree.
@@ -99,49 +139,13 @@ impl<'a> History<'a> {
         let later = self.commits.iter().map(|(later, _)| later).take_while(move |later| later.id != *commit);
         later.filter_map(|later| Some((later, later.parents.get(1)?)))
     }
-
-    /// Finds where `edits` put files back as they were before a task, as `git stash` or `git reset --hard`
-    /// does. Those leave new files alone, so new files count only for a task that changed nothing else.
-    pub(super) fn undone_by(&self, edits: &[Change]) -> Result<Undone<'_>> {
-        let is_renamed = |edit: &Change| {
-            edit.new.is_none() && edits.iter().any(|other| other.old.is_none() && other.new == edit.old)
-        };
-        let edits: HashMap<_, _> =
-            edits.iter().filter(|edit| !is_renamed(edit)).map(|edit| (&edit.path, edit)).collect();
-        let mut earlier: HashMap<BString, Vec<Option<Entry>>> = HashMap::new();
-        let mut undone = Undone::default();
-        for (commit, before) in self.commits.iter().rev() {
-            let changes = self.objects.diff(before, &commit.tree)?;
-            for change in changes.iter().filter(|change| edits.contains_key(&change.path)) {
-                earlier.entry(change.path.clone()).or_default().push(change.old);
-            }
-            if !is_task(commit) {
-                continue;
-            }
-            let is_undone = |change: &&Change| {
-                let versions = earlier.get(&change.path).zip(edits.get(&change.path));
-                versions.is_some_and(|(versions, edit)| {
-                    versions.contains(&edit.new) && !versions.contains(&edit.old)
-                })
-            };
-            undone.paths.extend(changes.iter().filter(is_undone).map(|change| change.path.clone()));
-            let only_added = changes.iter().all(|change| change.old.is_none());
-            let mut relevant = changes.iter().filter(|change| only_added || change.old.is_some());
-            if !changes.is_empty() && relevant.all(|change| is_undone(&change)) {
-                undone.tasks.push(commit);
-            }
-        }
-        Ok(undone)
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Undone<'a> {
-    /// The commits whose work is gone as a whole.
-    pub tasks: Vec<&'a Commit>,
-    pub paths: BTreeSet<BString>,
 }
 
 pub fn is_task(commit: &Commit) -> bool {
     commit.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
+}
+
+/// Whether it holds files as they were in the user's directory.
+pub(super) fn is_of_the_checkout(commit: &Commit) -> bool {
+    [OUTSIDE_EDITS, CHECKOUT_FILES].contains(&commit.message.trim_end())
 }

@@ -3,9 +3,12 @@
 mod checkout;
 mod history;
 mod landing;
+mod lines;
 mod paths;
 mod pool;
 mod snapshot;
+mod task_file_move;
+mod uncommitted;
 mod weakening;
 
 pub use self::checkout::observe::Observed;
@@ -17,5 +20,7 @@ pub use self::pool::submodules::missing_submodules;
 pub use self::pool::workspace::{Caching, Workspace};
 pub use self::snapshot::from_node::snapshot_from_node;
 pub use self::snapshot::included::{INCLUDE_FILE, included_paths, included_variables};
-pub use self::snapshot::take::{Snapshot, looks_like_a_secret};
-pub use self::weakening::suspect;
+pub use self::snapshot::new_files::looks_like_a_secret;
+pub use self::snapshot::take::Snapshot;
+pub use self::uncommitted::{uncommitted_deletions, uncommitted_in_runs};
+pub use self::weakening::{reads_task_id, suspect};

@@ -121,3 +121,33 @@ fn a_pass_is_not_reused_for_a_hidden_check_or_after_a_requeue() {
         project.await_mark("ran-again");
     }
 }
+
+/// B is at fault. It waits with C and D while A is checked, by a script that ends in `test`.
+fn run_with_script(test: &str) -> Project {
+    let (project, ids) = (Project::with_tasks(&["A", "B", "C", "D"]), ["A", "B", "C", "D"]);
+    let wait =
+        r#". "$TEST/helpers.sh"; [ ! -e A.txt ] || for task in B C D; do await_event "$task: merged"; done"#;
+    project.write("lint.sh", &format!("{wait}\n{test}"));
+    project.sh("git add lint.sh; git commit -qm Lint");
+    let order = r#"case $TASK in B) await_event "A: checking" ;; C | D) await_event "B: merged" ;; esac"#;
+    project.on("work", &format!("{order}; touch $TASK.txt; finish"));
+    project.replies(
+        "plan",
+        json!({"scopes": ids.map(|id| json!({"task_id": id, "writes": [format!("{id}.txt")]}))}),
+    );
+    project.once(&["--verify", "bash lint.sh", "--jobs", "4", "--max-repairs", "0"]).code(2);
+    assert_eq!(project.statuses(), ["done", "blocked", "done", "done"]);
+    project
+}
+
+#[test]
+fn a_batch_looks_like_one_commit_to_a_script() {
+    let project = run_with_script("! git diff --name-only HEAD~ | grep B.txt");
+    assert!(!project.events("batch-failed").is_empty());
+}
+
+#[test]
+fn a_script_that_asks_for_its_task_gets_no_batch() {
+    let project = run_with_script(r#"[ "$LOOPER_TASK_ID" != B ]"#);
+    assert!(project.events("batch-failed").is_empty());
+}

@@ -109,3 +109,33 @@ fn a_crash_forgets_neither_a_planner_s_usage_nor_the_time() {
     project.once(&["--max-tokens", "2000"]).code(2).says("2700 tokens");
     assert!(project.json(&["status"])["timing"]["runtime_seconds"].as_f64().unwrap() >= f64::from(seconds));
 }
+
+#[test]
+fn workers_that_report_their_usage_are_ended_at_the_limit_with_their_files() {
+    let project = Project::with_tasks(&["A", "B"]);
+    let scopes = ["A", "B"].map(|id| json!({"task_id": id, "writes": [id]}));
+    project.replies("plan", json!({"verify": "test ! -e broken", "scopes": scopes}));
+    // Together they pass the limit, and neither ever ends by itself.
+    let usage = json!({"input_tokens": 0, "output_tokens": 600});
+    let request =
+        json!({"type": "assistant", "message": {"id": "1", "model": "m", "content": [], "usage": usage}});
+    project.install(
+        "claude",
+        &format!(r#"echo "$*" | grep -o -e '--max-budget-usd [0-9.]*' >> "$TEST/caps"; touch $LOOPER_TASK_ID.txt; echo '{request}'; await false"#),
+    );
+    let limits = [
+        "--agent",
+        "claude",
+        "--jobs",
+        "2",
+        "--max-cost",
+        "2",
+        "--max-tokens",
+        "1000",
+        "--max-runtime",
+        "1h",
+    ];
+    project.once_built_in(&limits, &[]).code(2).says("the run has used 1200 tokens");
+    assert_eq!(project.note("caps"), "--max-budget-usd 1.0000\n--max-budget-usd 1.0000");
+    project.run(&["diff", "B"]).code(0).says("B.txt");
+}

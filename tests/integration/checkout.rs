@@ -48,7 +48,7 @@ fn loopers_own_log_is_not_an_edit() {
 #[test]
 fn an_ignored_file_in_the_way_is_not_overwritten() {
     let project = Project::with_tasks(&["A"]);
-    project.sh("echo A.txt > .gitignore; echo precious > A.txt");
+    project.sh("echo A.txt > .gitignore; git add .gitignore; git commit -qm Ignore; echo precious > A.txt");
     project.on("work", "rm .gitignore; echo new > A.txt; finish");
     project.once(&[]).code(2).says("would overwrite files of yours that git does not track: A.txt");
     assert_eq!(project.sh("cat .gitignore A.txt; rm A.txt"), "A.txt\nprecious");
@@ -59,7 +59,7 @@ fn an_ignored_file_in_the_way_is_not_overwritten() {
 #[test]
 fn nothing_is_written_through_a_link() {
     let project = Project::with_tasks(&["A"]);
-    project.sh(r#"mkdir "$TEST/outside"; ln -s "$TEST/outside" out; echo /out > .gitignore"#);
+    project.sh(r#"mkdir "$TEST/outside"; ln -s "$TEST/outside" out; echo /out > .gitignore; git add .gitignore; git commit -qm Ignore"#);
     project
         .on("work", "rm .gitignore; mkdir out; touch out/file; finish")
         .once(&[])

@@ -15,7 +15,7 @@ fn listed_files_are_copied_and_never_stored() {
                    && grep -q fourth conf/inner && test ! -e unwanted.local";
     project.on(
         "work",
-        &format!("{has_all} || exit 1; cat .env >&2; echo own-secret > new.local; echo edited > linked.local; rm .gitignore; finish"),
+        &format!("{has_all} || exit 1; cat .env >&2; echo own-secret > new.local; echo edited > linked.local; echo other > .gitignore; finish"),
     );
     let check = format!("{has_all} && echo edited > conf/db.local");
     let ended = project.once(&["--max-repairs", "0", "--verify", &check]).code(0);
@@ -80,4 +80,13 @@ fn an_ignored_list_in_a_subfolder_has_nothing_copied_that_would_not_be_masked() 
     project.sh("echo .env > d/.worktreeinclude; echo DB_PASSWORD=hunter2-hunter2 > d/.env");
     project.once(&["--verify", "cat d/.env || true"]).code(0);
     assert!(!project.all_in_git().contains("hunter2"));
+}
+
+#[test]
+fn a_copy_under_another_name_is_not_stored_either() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("echo local.conf | tee .gitignore > .worktreeinclude; echo first-secret > local.conf");
+    project.on("work", "[ $CALL = 2 ] || cp local.conf example.conf; touch A.txt; finish").once(&[]).code(0);
+    assert_has(&project.prompt("work A", 2), "example.conf (looks like a secret)");
+    assert!(!project.sh(ALL_OBJECTS).contains("first-secret"));
 }

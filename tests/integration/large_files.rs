@@ -86,3 +86,14 @@ fn new_content_travels_with_push_and_pull() {
     elsewhere.run(&["restore"]).code(0);
     assert_eq!(elsewhere.read("new.bin"), "new\n");
 }
+
+#[test]
+fn a_blocked_tasks_content_outlasts_git_lfs_prune() {
+    let project = project_with_lfs("");
+    project.on("work", "if [ $CALL = 1 ]; then echo new > new.bin; touch broken; else rm broken; fi; finish");
+    project.once(&["--max-repairs", "0"]).code(2);
+    project.sh("git lfs prune --recent; rm -r ~/.cache/looper; ! grep -rx new .git/lfs/objects");
+    project.run(&["requeue", "A"]).code(0);
+    project.once(&[]).code(0);
+    assert_eq!(project.read("new.bin"), "new\n");
+}

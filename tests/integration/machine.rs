@@ -96,3 +96,13 @@ fn a_check_that_timed_out_is_not_rerun_and_a_second_timeout_is_diagnosed() {
     assert_eq!(project.note("runs"), "run\nrun");
     assert_eq!(project.calls()[1..4], ["work A", "work A", "diagnose A"]);
 }
+
+#[test]
+fn idle_workspaces_are_freed_when_the_disk_is_full() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&[]).code(0);
+    let copies = "find ~/.cache/looper -name PROJECT.md";
+    assert_ne!(project.sh(copies), "");
+    project.once(&["--min-free-space", "1000PB"]);
+    assert_eq!(project.sh(copies), "");
+}

@@ -23,9 +23,10 @@ fn status_keeps_apart_the_lock_the_snapshot_the_process_and_its_output() {
         .sh(r#"lock=$(jq -c '.build.version = "0.0.1"' .git/looper.lock); echo "$lock" > .git/looper.lock"#);
     project.run(&["status"]).code(0).says("It is Looper 0.0.1").says("last output");
     looper.end_with(Signal::SIGKILL);
+    wait_until("the guardian to end", || observation()["operations"][0]["process"] == "missing");
     let seen = observation();
     assert!(seen["controller"].is_null());
-    assert_eq!([&seen["snapshot"], &seen["operations"][0]["process"]], ["missing"; 2]);
+    assert_eq!(seen["snapshot"], "missing");
 }
 
 #[test]

@@ -104,3 +104,15 @@ fn replacing_the_binary_does_not_disturb_a_run() {
         .envs(project.looper(&[]).get_envs().filter_map(|(name, value)| Some((name, value?))));
     Running::start(&mut command).wait().code(0);
 }
+
+#[test]
+fn an_agent_ends_when_the_controller_and_its_guardian_are_killed_together() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", r#"echo $$ > "$TEST/agent"; echo $PPID > "$TEST/guardian"; mark began; await false"#);
+    let looper = project.start(&[]);
+    project.await_mark("began");
+    // Stopped first, so that neither can clean up after the other.
+    let both = format!("{} {}", looper.pid(), project.note("guardian"));
+    project.sh(&format!("kill -STOP {both}; kill -KILL {both}"));
+    wait_until("the agent to end", || !is_alive(&project.note("agent")));
+}

@@ -75,7 +75,7 @@ fn a_backlog_runs_on_a_node_with_repairs_logs_and_receipts() {
 
 #[test]
 fn a_second_operation_moves_only_a_difference() {
-    let project = Project::with_story().with_program("tee");
+    let project = Project::with_story();
     project.sh("head -c 600000 /dev/urandom > large; git add large; git commit -qm Large");
     let project = with_runner(project, r#"exec < <(tee "$TEST/sent-$(grep -c . "$TEST/launches")")"#);
     project.once(&[]).code(0);
@@ -193,13 +193,15 @@ fn a_node_is_not_taken_at_its_word() {
     let project = with_runner(Project::with_tasks(&["A"]), "");
     // This git slips a secret into every snapshot.
     let git = format!(
-        "#!/usr/bin/env bash\ngit() {{ '{}' \"$@\"; }}\nif [[ $* = *write-tree ]]; then\n\
-         git update-index --add --cacheinfo \"100644,$(echo KEY=smuggled | git hash-object -w --stdin),.env\"; fi\ngit \"$@\"\n",
-        which::which("git").unwrap().display()
+        "#!/usr/bin/env bash\ngit() {{ '{}' \"$@\"; }}\nif [[ $* = *write-tree && $(grep -c work '{}') = 1 ]]; then\n\
+         git update-index --add --cacheinfo \"100644,$(echo KEY=smuggled-4711 | git hash-object -w --stdin),.env\"; fi\ngit \"$@\"\n",
+        which::which("git").unwrap().display(),
+        project.test.join("calls").display()
     );
     std::fs::write(project.test.join("node/bin/git"), git).unwrap();
     project.sh(r#"chmod +x "$TEST/node/bin/git"; touch kept"#);
-    project.on("work", "if [ $CALL = 1 ]; then echo changed > kept; else : > kept; fi; touch A.txt; finish");
+    project
+        .on("work", "if [ $CALL -le 2 ]; then echo changed > kept; else : > kept; fi; touch A.txt; finish");
 
     let other_tree = r#"node "$@" | sed -u 's/"Ok":{"tree":"[0-9a-f]*"/"Ok":{"tree":"4b825dc642cb6eb9a060e54bf8d69288fbee4904"/'; exit"#;
     project.on("runner", &format!(r#"if [ "$LOOPER_TASK_ID" ]; then {other_tree}; fi"#));
@@ -289,7 +291,7 @@ fn a_node_cannot_send_a_file_into_a_git_directory() {
     let git = format!(
         "#!/usr/bin/env bash\ngit() {{ '{}' \"$@\"; }}\nif [[ $* != *write-tree ]]; then git \"$@\"; exit; fi\n\
          printf '100644 blob %s\\t.Git\\n' \"$(echo text | git hash-object -w --stdin)\" | git mktree\n",
-        which::which("git").unwrap().display()
+        which::which("git").unwrap().display(),
     );
     std::fs::write(project.test.join("node/bin/git"), git).unwrap();
     project.sh(r#"chmod +x "$TEST/node/bin/git""#);

@@ -40,7 +40,7 @@ fn timers_run_with_no_task_file_and_no_backlog_is_planned_from_a_readme() {
     );
     project.add_schedule("later", &["--after", "1h", "--ask", "Old?"]);
     project.run(&["schedule", "list"]).code(0).says("S2 later  due in 1h");
-    let project = project.with_program("tee");
+    let project = project;
     let looper = project.start(&[]);
     project.await_event("tick has ended");
     assert_eq!(project.await_state("waiting")["attention"], json!([]));

@@ -12,11 +12,9 @@ fn secret_files_are_withheld_and_the_user_is_told() {
     project.sh("echo fixture > tracked.pem; git add tracked.pem; echo TEMPLATE=1 > .env.example; echo users-own-secret > .env
         printf -- '-----BEGIN RSA PRIVATE KEY-----\\ndeploy-secret' > deploy; truncate -s 60M dataset.bin");
     project.on("work", r#"test -e .env.example -a -e tracked.pem -a ! -e .env || exit 1
-        echo agents-own-secret > credentials.json; cp credentials.json "$LOOPER_ARTIFACT_DIR/.env"; touch A.txt; finish"#);
-    let ended = project.once(&["--quiet", "--max-repairs", "0"]).code(0);
-    for withheld in
-        [".env (looks like a secret)", "deploy (", "credentials.json (", "dataset.bin (too large)"]
-    {
+        [ $CALL = 2 ] || { echo API_KEY=agents-own-secret > .env.local; cp .env.local "$LOOPER_ARTIFACT_DIR/.env"; }; touch A.txt; finish"#);
+    let ended = project.once(&["--quiet"]).code(0);
+    for withheld in [".env (looks like a secret)", "deploy (", ".env.local (", "dataset.bin (too large)"] {
         assert_has(&ended.stdout, withheld);
     }
     for objects in [

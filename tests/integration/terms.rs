@@ -177,3 +177,55 @@ fn a_note_on_a_complete_run_reaches_a_new_review() {
     project.once(&[]).code(0);
     assert_has(&project.prompt("review", 2), "Use tabs everywhere");
 }
+
+#[test]
+fn a_secret_stays_out_of_git_when_it_is_spelled_out_or_given_again() {
+    let project = Project::with_tasks(&["A", "B"]);
+    let check = "DB=postgres://u:Hunter2Hunter2@db/x API_TOKEN=Zq8xV7wT55 test Kp3nM9aaBB != x";
+    let mut first = project.looper(&["--once", "--max-iterations", "1", "--verify", check]);
+    Running::start(first.env("MY_TOKEN", "Kp3nM9aaBB")).wait().code(2);
+    project.once(&[]).code(1).says("Give it again with --verify");
+    project.once(&["--verify", check]).code(0);
+    let stored = project.all_in_git();
+    assert!(["Hunter2", "Zq8xV", "Kp3nM"].iter().all(|secret| !stored.contains(secret)));
+}
+
+#[test]
+fn a_diagnosis_cannot_replace_a_tasks_check_that_passes_without_the_task() {
+    let project = Project::with_tasks(&["A"]);
+    project.replies("plan", json!({"scopes": [{"task_id": "A", "verify": "test ! -e bad.txt"}]}));
+    project.replies("diagnose", json!({"verdict": "fix_commands", "verify": "cat README.md"}));
+    project.on("work", "touch bad.txt; finish").once(&["--max-repairs", "2"]).code(2);
+    assert!(project.count("diagnose A") == 1 && project.count("diagnose") == 1 && !project.has("bad.txt"));
+}
+
+#[test]
+fn a_flag_counts_although_the_task_file_is_missing() {
+    let project = stopped_before_a_bad_task(&[]);
+    project.sh("rm to-do.json");
+    project.once(&["--protect", "bad.txt"]).code(2);
+    project.run(&["restore"]).code(0);
+    project.once(&[]).code(2).says("only the user may change");
+}
+
+#[test]
+fn an_objective_goes_on_with_its_own_agent() {
+    let project = Project::new();
+    project.on("work", "if [ $CALL = 1 ]; then mark began; await false; fi; touch done.txt; finish");
+    let looper = project.start(&["do", "Finish", "--check", "test -e done.txt"]);
+    project.await_mark("began");
+    looper.end_with(nix::sys::signal::Signal::SIGINT);
+    Running::start(&mut project.plain_looper(&["--once", "--login-shell", "off"])).wait().code(0);
+}
+
+#[test]
+fn a_stricter_check_that_is_committed_in_a_clone_is_a_new_value() {
+    let first = Project::new();
+    first.sh(r#"echo 'verify = "true"' > looper.toml; git add looper.toml; git commit -qm Settings"#);
+    first.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
+    first.once(&["--max-iterations", "1"]).code(2);
+    let second = first.clone_elsewhere();
+    second.sh(r#"echo 'verify = "test ! -e B.txt"' > looper.toml; git commit -qam Stricter"#);
+    second.run(&["pull", first.path()]).code(0);
+    second.once(&["--max-repairs", "0"]).code(2).says("verify is now `test ! -e B.txt`");
+}

@@ -48,7 +48,7 @@ fn push_says_what_travels_and_a_run_that_is_still_going_is_read_only() {
     let hub = first.test.join("hub.git");
     let hub = hub.to_str().unwrap();
     first.sh(&format!("git init -q --bare '{hub}'"));
-    first.run(&["push", hub]).code(0).says("files of yours, as the run saw them: notes.txt");
+    first.run(&["push", hub, "--yes"]).code(0).says("you have not committed them so:\n    notes.txt");
     let evidence = format!("git ls-remote '{hub}' 'refs/looper/evidence/*'");
     assert_eq!(first.sh(&evidence), "");
 
@@ -63,9 +63,9 @@ fn push_says_what_travels_and_a_run_that_is_still_going_is_read_only() {
     second.once(&["--take-over"]).code(0);
 
     looper.end_with(Signal::SIGINT);
-    first.run(&["push", hub, "--with-evidence"]).code(0);
+    first.run(&["push", hub, "--with-evidence", "--yes"]).code(0);
     assert_has(&first.sh(&evidence), "work-A");
-    second.run(&["push", hub]).code(1).says("looper pull");
+    second.run(&["push", hub, "--yes"]).code(1).says("looper pull");
 }
 
 /// Both sides have finished B, each in its own way.

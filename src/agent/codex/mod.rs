@@ -22,7 +22,10 @@ pub struct Codex {
     thread: Option<String>,
     last_message: String,
     answer: Option<Answer>,
+    /// The thread's running total.
     tokens: Option<Tokens>,
+    /// Each earlier thread with its total, for a command that starts Codex several times.
+    earlier: Vec<(Option<String>, Option<Tokens>)>,
 }
 
 #[derive(Deserialize)]
@@ -142,7 +145,12 @@ impl Adapter for Codex {
         }
         self.started = true;
         match event {
-            Event::ThreadStarted { thread_id } => (self.thread, self.answer) = (thread_id, None),
+            Event::ThreadStarted { thread_id } => {
+                if self.thread != thread_id && (self.thread.is_some() || self.tokens.is_some()) {
+                    self.earlier.push((self.thread.take(), self.tokens.take()));
+                }
+                (self.thread, self.answer) = (thread_id, None);
+            }
             Event::TurnStarted => self.answer = None,
             Event::Error => return Some(Activity::Retrying),
             Event::ItemStarted { item: Item::Error } | Event::ItemCompleted { item: Item::Error } => {
@@ -156,7 +164,12 @@ impl Adapter for Codex {
             Event::ItemStarted { .. } | Event::ItemCompleted { .. } => {}
             Event::TurnCompleted { usage } => {
                 self.answer = Some(Ok(std::mem::take(&mut self.last_message)));
-                self.tokens = usage.map(Tokens::from);
+                let tokens = usage.map(Tokens::from);
+                // A running total grows with each turn. If this has not, the count has begun anew.
+                if self.tokens.zip(tokens).is_some_and(|(before, now)| now.total() <= before.total()) {
+                    self.earlier.push((None, self.tokens));
+                }
+                self.tokens = tokens.or(self.tokens);
             }
             Event::TurnFailed { error } => self.answer = Some(Err(classify(&error.message))),
         }
@@ -168,8 +181,12 @@ impl Adapter for Codex {
     }
 
     fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
-        let rollout = self.thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()));
-        rollout.unwrap_or_default().usage(self.tokens, requested)
+        let of_thread = |thread: &Option<String>, tokens| {
+            let rollout = thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()));
+            rollout.unwrap_or_default().usage(tokens, requested)
+        };
+        let earlier = self.earlier.iter().flat_map(|(thread, tokens)| of_thread(thread, *tokens));
+        earlier.chain(of_thread(&self.thread, self.tokens)).collect()
     }
 }
 

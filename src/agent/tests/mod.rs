@@ -272,6 +272,15 @@ fn the_reply_is_the_last_whole_object() {
     assert!(parse::<Review>(r#"{"findings":[{"details":"untitled"}]}"#).is_err());
 }
 
+/// Were each brace read to the end, this would not finish.
+#[test]
+fn megabytes_of_unclosed_json_are_read_about_once() {
+    for unclosed in [r#"{"a":"#, r#"{"a":["#, "{"] {
+        let text = format!(r#"{} oops {{"status": "done"}}"#, unclosed.repeat(300_000));
+        assert!(parse::<WorkReply>(&text).is_ok(), "{unclosed}");
+    }
+}
+
 #[test]
 fn schemas_follow_the_strict_rules() {
     fn check(schema: &Value) {
@@ -295,6 +304,7 @@ fn schemas_follow_the_strict_rules() {
 fn a_placeholder_is_one_argument_and_never_shell_text() {
     let path = Path::new("/a b/prompt.txt");
     let call = Call {
+        max_cost_usd: None,
         resume: None,
         role: OperationKind::Work,
         prompt: "$(boom) 'x'",

@@ -48,13 +48,12 @@ fn a_failed_call_keeps_what_it_reported_and_nothing_is_made_up() {
     {
         assert_eq!(conclude(&built_in("opencode"), stdout, 1).1.tokens, replies(1));
     }
-    for (kind, case) in [
-        ("codex", "sigint"),
-        ("claude", "sigterm"),
-        ("opencode", "sigterm"),
-        ("gemini", "sigterm"),
-        ("zcode", "success"),
-    ] {
+    // With no result, the requests that it has printed count.
+    let begun = Tokens { input: 100, cache_read: 1000, cache_write: 200, output: 1 };
+    assert_eq!(usage("claude", "sigterm").tokens, Some(begun));
+    for (kind, case) in
+        [("codex", "sigint"), ("opencode", "sigterm"), ("gemini", "sigterm"), ("zcode", "success")]
+    {
         assert_eq!(usage(kind, case), Usage { calls: 1, unmeasured_calls: 1, ..Usage::default() }, "{kind}");
     }
 }
@@ -119,4 +118,14 @@ fn a_command_that_falls_back_to_another_cli_has_its_answer_and_the_tokens_of_bot
     let (answer, usage) = conclude(&custom(), &stdout, 0);
     assert!(is_workers_reply(&answer.unwrap()));
     assert_eq!((usage.calls, usage.tokens), (1, replies(3)));
+}
+
+#[test]
+fn a_command_that_starts_a_cli_several_times_is_charged_for_each() {
+    for (kind, id) in [("codex", "thread_id"), ("claude", "session_id")] {
+        let once = recording(kind, "success.jsonl");
+        let again = once.replace(&format!(r#""{id}":""#), &format!(r#""{id}":"other-"#));
+        let total = |stdout: &str| conclude(&custom(), stdout, 0).1.tokens.unwrap().total();
+        assert_eq!(total(&(once.clone() + &again)), 2 * total(&once), "{kind}");
+    }
 }

@@ -1,6 +1,6 @@
 //! Before anything runs, tells the user which terms have changed, which are kept, and what a fetched run would run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::offer;
 use crate::cli::ui::output;
@@ -21,7 +21,23 @@ pub fn print(state: &State, terms: &StartTerms, offer: &Offer, quiet: bool) {
             "The run keeps these terms from an earlier start. A flag with a new value changes one:",
             kept,
         );
+        let earlier = state
+            .current
+            .iter()
+            .filter_map(|id| terms.by_run.get(id))
+            .flat_map(|terms| offer::kept(terms, offer));
+        let dropped = earlier.filter(|(name, term)| terms.own.values().given.get(name) != Some(term));
+        print_list(
+            "The last run had these terms, and a new one gets them only if you give them again:",
+            dropped.map(|(name, term)| format!("{name} = {}", text::headline(&term.shown().to_string()))),
+        );
     }
+    let doubtful: BTreeSet<_> =
+        runs().flat_map(|(run, _)| run.terms.values().doubtful_settings(offer)).collect();
+    print_list(
+        "A fetched run may have brought this looper.toml, so these count only once you commit it, or as flags:",
+        doubtful.into_iter().map(str::to_owned),
+    );
     let fetched: Vec<_> =
         runs().filter(|(run, _)| run.terms.values().repository != offer.repository).collect();
     let mut commands: Vec<_> =

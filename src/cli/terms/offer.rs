@@ -27,14 +27,22 @@ pub fn read(project: &Project, layers: &Layers, state: &State) -> Result<Offer> 
         let place = format!("{} {:?}", repository.checkout_id()?, repository.branch()?);
         (offer.repository, offer.place) = (repository.home()?.repository, text::digest(place.as_bytes()));
         let (objects, head) = (repository.objects(), repository.head()?);
-        let in_head = |path: &ProjectPath| {
-            head.as_ref().map_or(Ok(None), |head| objects.file(&objects.tree_of(head)?, path.as_ref()))
-        };
-        // A committed file that is not valid has given no run a term.
-        if let Ok(committed) = project.no_layers().with_project_files(in_head) {
-            let values = config::offered_terms(&committed, &masker).into_iter();
-            offer.committed = values.filter_map(|(name, mut terms)| Some((name, terms.pop()?))).collect();
-        }
+        let shared = head
+            .as_ref()
+            .zip(state.current_run())
+            .map(|(head, run)| repository.merge_base(head, &run.line.tip));
+        let shared = shared.and_then(|found| found.ok().flatten()).or(head.clone());
+        [offer.committed, offer.shared] = [head, shared].map(|commit| {
+            let read = |path: &ProjectPath| {
+                commit
+                    .as_ref()
+                    .map_or(Ok(None), |commit| objects.file(&objects.tree_of(commit)?, path.as_ref()))
+            };
+            // A committed file that is not valid has given no run a term.
+            let layers = project.no_layers().with_project_files(read).ok();
+            let values = layers.into_iter().flat_map(|layers| config::offered_terms(&layers, &masker));
+            values.filter_map(|(name, mut terms)| Some((name, terms.pop()?))).collect()
+        });
     }
     let offered = Terms::offered(&offer);
     for terms in state.runs.values().map(|run| &run.terms).chain([&offered]) {

@@ -1,4 +1,4 @@
-//! Before agents first run in a repository, a person at a terminal is told what they may do.
+//! Questions for a person at a terminal. Before agents first run in a repository, they are told what those may do.
 
 use std::io::{IsTerminal, stderr, stdin};
 
@@ -30,10 +30,22 @@ pub fn ask_once(
     output::note(format_args!(
         "Agents will run with their permission prompts off.\n{reach}\nGo on? You are asked once for this repository. [y/N]"
     ));
-    let mut answer = String::new();
-    stdin().read_line(&mut answer).cannot("read your answer")?;
-    let has_agreed = ["y", "yes"].contains(&answer.trim().to_lowercase().as_str());
-    has_agreed
+    read_yes()?
         .then_some(true)
         .ok_or_else(|| Problem::new("not confirmed, so nothing was started", "Answer y, or pass --yes."))
+}
+
+/// With no terminal, the answer is no.
+pub fn confirm(question: &str) -> Result<bool> {
+    if !stdin().is_terminal() || !stderr().is_terminal() {
+        return Ok(false);
+    }
+    output::note(format_args!("{question} [y/N]"));
+    read_yes()
+}
+
+fn read_yes() -> Result<bool> {
+    let mut answer = String::new();
+    stdin().read_line(&mut answer).cannot("read your answer")?;
+    Ok(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
 }

@@ -98,7 +98,7 @@ pub fn describe(report: &StatusReport) -> String {
 
     let withheld = (!report.withheld.is_empty()).then(|| {
         format!(
-            "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it. A worker's was discarded, but workers may change such a file if you have added it.",
+            "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it.",
             text::list(&report.withheld)
         )
     });

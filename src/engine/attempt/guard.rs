@@ -1,4 +1,5 @@
-//! A change that may weaken the checks needs the review agent's approval, or else the user's.
+//! Changes that need approval. One that may weaken the checks needs the review agent's, or else the user's. Only the user
+//! can approve that a file which they have not committed is deleted.
 
 use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
@@ -44,14 +45,24 @@ pub fn leave_to_user(cx: &mut RunContext, id: &TaskId) {
     block::block(cx, id, BlockReason::Disputed, Obstacle { blockers, unblock_when: String::new() });
 }
 
-/// Only a blocked task has one, since no worker is changing its files.
-pub fn disputed_change(task: &Task) -> Result<Suspicion> {
-    match task.last_failure() {
-        Some(Failure::Weakening(suspicion)) if task.block_reason() == Some(BlockReason::Disputed) => {
-            Ok(suspicion.clone())
+/// Takes the user's approval of a blocked task's change, and returns what that change does.
+pub fn approve_for_user(cx: &mut RunContext, task: &Task) -> Result<String> {
+    let id = &task.spec.id;
+    // Only a blocked task's change can be approved, since no worker is changing its files.
+    match task.last_failure().filter(|_| task.block_reason() == Some(BlockReason::Disputed)) {
+        Some(Failure::Weakening(suspicion)) => {
+            approve(cx, id, suspicion.clone(), Approver::Operator, String::new());
+            Ok(suspicion.to_string())
+        }
+        Some(Failure::DeletesUncommitted { paths }) => {
+            if let Some(attempt) = cx.run.attempt_mut(id) {
+                attempt.approved_deletions.extend_from_slice(paths);
+                (attempt.stage, attempt.last_failure) = (Stage::Queued, None);
+            }
+            Ok(format!("deletes {}", text::list(paths)))
         }
         _ => Err(Problem::new(
-            format!("{} has no change that waits for approval", task.spec.id),
+            format!("{id} has no change that waits for approval"),
             "`looper status` shows what needs you.",
         )),
     }

@@ -43,11 +43,12 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     // The review agent has to judge each new weakening of the checks, and each claim that the task cannot be met.
     let needs_verdict = matches!(failure, Failure::Weakening(_) | Failure::Claim(_));
     let insists_on_refused_change = matches!(&earlier, Some(RecordedFailure { failure: refused @ Failure::Weakening(_), advice: Some(_), .. }) if *refused == failure);
+    let insists_on_deleting = matches!(failure, Failure::DeletesUncommitted { .. }) && earlier.is_some();
     let advice =
         earlier.and_then(|earlier| earlier.advice).filter(|_| insists_on_refused_change || !needs_verdict);
     let needs_diagnosis = failure == Failure::NoChange || ((is_repeat || needs_verdict) && advice.is_none());
     attempt.last_failure = Some(RecordedFailure { failure: failure.clone(), evidence, streak, advice });
-    if insists_on_refused_change {
+    if insists_on_refused_change || insists_on_deleting {
         guard::leave_to_user(cx, id);
     } else if needs_diagnosis {
         attempt.stage = Stage::Diagnose;
@@ -70,7 +71,9 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
         attempt.stage = Stage::Work;
         return;
     };
-    if attempt.repairs >= limit && matches!(failure, Failure::Weakening(_)) {
+    if attempt.repairs >= limit
+        && matches!(failure, Failure::Weakening(_) | Failure::DeletesUncommitted { .. })
+    {
         return guard::leave_to_user(cx, id);
     }
     if attempt.repairs >= limit {

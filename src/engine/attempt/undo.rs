@@ -25,8 +25,14 @@ pub fn begin(cx: &mut RunContext, id: &TaskId, options: UndoOptions) -> Result<(
     };
     require_checks(cx, id, Some(&options))?;
     let (commit, parent) = (last.commit.clone(), last.receipt.base.clone());
-    let code =
-        Code { base: commit.clone(), head: parent, edited: true, conflicted: false, withheld: Vec::new() };
+    let code = Code {
+        base: commit.clone(),
+        head: parent,
+        edited: true,
+        conflicted: false,
+        withheld: Vec::new(),
+        kept_in: None,
+    };
     let attempt =
         Attempt { stage: Stage::Queued, code: Some(code), undoes: Some(commit), ..cx.shared.new_attempt() };
     if let Some(task) = cx.run.task_mut(id) {

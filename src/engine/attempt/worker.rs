@@ -19,7 +19,7 @@ pub fn take_checkpoint(cx: &mut RunContext, label: &Label, code: Code) {
 }
 
 pub fn keep_code(cx: &mut RunContext, label: &Label, code: Code) {
-    cx.announce_withheld(label.task.as_ref(), &code.withheld);
+    cx.announce_withheld(label.task.as_ref(), &code.withheld, code.kept_in.as_deref());
     if let Some(attempt) = cx.run.attempt_of(label) {
         attempt.code = Some(code);
     }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::review::completion;
 use crate::model::{
-    Contract, Detail, FINDING_TAG_PREFIX, Finding, Listing, OPERATOR_TAG, Owner, Provenance, Run, Scope,
-    Status, Task, TaskId, TaskSpec, text,
+    Block, BlockReason, Contract, Detail, FINDING_TAG_PREFIX, Finding, Listing, OPERATOR_TAG, Obstacle,
+    Owner, Provenance, Run, Scope, Status, Task, TaskId, TaskSpec, text,
 };
 
 /// A lead is a finding that waits for the next review to confirm it.
 const MAX_LEADS: usize = 50;
+const FINDINGS_ALWAYS_ALLOWED: usize = 8;
 const MAX_HISTORY: usize = 20;
 /// New tasks that one worker may bring about. A review has to confirm any further ones.
 const MAX_FOLLOW_UPS: usize = 3;
@@ -89,16 +90,36 @@ pub fn open_tasks(cx: &mut RunContext, findings: Vec<Finding>) {
         let named = finding.depends_on.iter().map(|name| by_key.get(&name.0).unwrap_or(name));
         let depends_on = named.filter(|id| cx.run.tasks.contains_key(id)).cloned().collect();
         by_key.insert(finding.key.clone(), id.clone());
-        add_task(cx, TaskSpec { depends_on, ..spec_for(id, &finding) }, Provenance::Finding, None);
+        let spec = TaskSpec { depends_on, ..spec_for(id.clone(), &finding) };
+        let (is_for_agents, limit) = (spec.status == Status::Todo, most_findings(cx.run));
+        let mut task = Task { provenance: Provenance::Finding, ..Task::new(spec, Listing::Unwritten) };
+        let opened = &mut cx.run.finish.opened_findings;
+        *opened = opened.saturating_add(is_for_agents.into());
+        if is_for_agents && *opened as usize > limit {
+            let why = format!(
+                "agents have added {limit} tasks to the planned ones already, so you decide on any more"
+            );
+            task.block = Some(Block { reason: BlockReason::FindingLimit, obstacle: Obstacle::because(&why) });
+            task.status = Status::Blocked;
+        }
+        insert(cx, task);
     }
+}
+
+/// Half as many as were planned.
+fn most_findings(run: &Run) -> usize {
+    let planned = run.tasks().filter(|task| task.is_required() && task.provenance != Provenance::Finding);
+    (planned.count() / 2).max(FINDINGS_ALWAYS_ALLOWED)
 }
 
 /// Adds a task that the task file does not have yet.
 pub fn add_task(cx: &mut RunContext, spec: TaskSpec, provenance: Provenance, scope: Option<Scope>) {
-    let (id, title) = (spec.id.clone(), spec.contract.title.clone());
-    cx.run
-        .tasks
-        .insert(id.clone(), Arc::new(Task { scope, provenance, ..Task::new(spec, Listing::Unwritten) }));
+    insert(cx, Task { scope, provenance, ..Task::new(spec, Listing::Unwritten) });
+}
+
+fn insert(cx: &mut RunContext, task: Task) {
+    let (id, title) = (task.spec.id.clone(), task.spec.contract.title.clone());
+    cx.run.tasks.insert(id.clone(), Arc::new(task));
     completion::restart(cx);
     cx.emit(Some(&id), format!("added: {}", text::headline(&title)), Detail::TaskAdded { title });
 }

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use crate::model::{
-    AgentName, Attention, CommitId, Evidence, Failure, OperationKind, Pass, Probe, Problem, RequestId,
-    Resolution, TaskId, UndoOptions,
+    AgentName, Attention, CommitId, Evidence, Failure, OperationId, OperationKind, Pass, Probe, Problem,
+    RequestId, Resolution, TaskId, UndoOptions, Usage,
 };
 
 #[derive(Default)]
@@ -16,11 +16,16 @@ pub struct RunMemory {
     pub crashes: Vec<Crash>,
     /// Agents whose calls now go to the fallback agent.
     pub replaced_agents: BTreeSet<AgentName>,
-    pub unmeasured: Unmeasured,
+    pub running_costs: BTreeMap<OperationId, RunningCost>,
+    pub disk: DiskMemory,
     /// How many tasks this session has given to a worker.
     pub dispatched: u32,
     /// A request has changed a task, and the task file does not show that yet.
     pub has_unwritten_changes: bool,
+    /// The commit that the running final check is about.
+    pub final_check_of: Option<CommitId>,
+    /// How often an edit has brought a new final review of a run that was left to the user.
+    pub answers_by_edit: u32,
     pub pending: BTreeMap<RequestId, PendingRequest>,
     /// For each task that is being undone.
     pub undo_options: BTreeMap<TaskId, UndoOptions>,
@@ -70,11 +75,19 @@ pub struct Crash {
     pub evidence: Option<Evidence>,
 }
 
-/// What some finished agent call did not report.
+/// What a running agent call may cost, and what it has used so far.
 #[derive(Default)]
-pub struct Unmeasured {
-    pub cost: bool,
-    pub tokens: bool,
+pub struct RunningCost {
+    pub share_usd: Option<f64>,
+    pub usage: Usage,
+}
+
+#[derive(Default)]
+pub struct DiskMemory {
+    /// The checks during which the disk had too little room.
+    pub affected: BTreeSet<OperationId>,
+    /// How often each task's check, or else the final check, has been put down to the disk.
+    pub retries: BTreeMap<Option<TaskId>, u32>,
 }
 
 /// A request that takes more than one step to answer.

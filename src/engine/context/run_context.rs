@@ -8,11 +8,14 @@ use crate::engine::context::shared::Shared;
 use crate::engine::interface::Effect;
 use crate::model::{
     AgentName, Agents, Detail, Evidence, Label, Operation, OperationId, OperationKind, OperationRequest, Run,
-    RunSettings, Running, Task, TaskId, Terms, Trace, Withheld, text,
+    RunSettings, Running, Task, TaskId, Terms, Trace, Usage, Withheld, WithheldReason, text,
 };
 
 /// A runner is tried again at once after one lost node, then after a second, doubling up to this.
 const LONGEST_NODE_DELAY: Duration = Duration::from_secs(5 * 60);
+
+/// An agent refuses a limit of zero.
+const SMALLEST_SHARE_USD: f64 = 0.0001;
 
 pub struct RunContext<'a> {
     pub run: &'a mut Run,
@@ -109,7 +112,12 @@ impl RunContext<'_> {
         let label = Label { id: id.clone(), kind, run: self.run.id.clone(), task, attempt, agent };
         let doublings =
             self.run.retries.losses.get(&label.subject()).and_then(|losses| losses.checked_sub(2));
+        let share_usd = label.agent.as_ref().and_then(|_| self.share_of_budget(kind));
+        if share_usd.is_some() {
+            self.memory.running_costs.entry(id.clone()).or_default().share_usd = share_usd;
+        }
         let operation = Operation {
+            share_usd,
             delay: doublings.map_or(Duration::ZERO, |count| {
                 Duration::from_secs(2u64.saturating_pow(count)).min(LONGEST_NODE_DELAY)
             }),
@@ -123,6 +131,39 @@ impl RunContext<'_> {
         };
         self.shared.start(operation);
         id
+    }
+
+    /// With what the running calls have reported.
+    pub fn usage_so_far(&self) -> Usage {
+        let mut usage = self.run.totals.usage.clone();
+        self.memory.running_costs.values().for_each(|running| usage += &running.usage);
+        usage
+    }
+
+    /// What the next agent call may cost: an equal part, with the workers that may yet start, of what is neither spent
+    /// nor promised to a running call.
+    fn share_of_budget(&self, kind: OperationKind) -> Option<f64> {
+        let left = self.run.budget().cost_usd? - self.usage_so_far().budgeted_cost_usd();
+        let running = self.memory.running_costs.values();
+        let unspent =
+            running.filter_map(|call| Some((call.share_usd? - call.usage.budgeted_cost_usd()).max(0.0)));
+        let free = left - unspent.sum::<f64>();
+        let open = self
+            .run
+            .tasks()
+            .filter(|task| task.is_open() && !task.is_queued() && self.run.dependencies_met(task));
+        let idle = open
+            .count()
+            .min(self.shared.settings.workers)
+            .saturating_sub(self.running(|label| label.kind.is_worker()));
+        let (share, running) =
+            (free / if kind.is_worker() { idle.max(1) } else { 1 } as f64, self.memory.running_costs.len());
+        // Where all is promised, the limit on the total is what ends the calls.
+        Some(if share >= SMALLEST_SHARE_USD {
+            share
+        } else {
+            (left / (running + 1) as f64).max(SMALLEST_SHARE_USD)
+        })
     }
 
     pub fn operations(&self) -> impl Iterator<Item = &Running> {
@@ -168,12 +209,20 @@ impl RunContext<'_> {
         self.memory.crashes.retain(|crash| crash.task != *task);
     }
 
-    /// Tells the user of each withheld file once.
-    pub fn announce_withheld(&mut self, task: Option<&TaskId>, files: &[Withheld]) {
-        let files: Vec<_> =
-            files.iter().filter(|file| self.run.messages.withheld.insert((*file).clone())).cloned().collect();
-        if !files.is_empty() {
-            self.emit(task, format!("Withheld from git: {}", text::list(&files)), Detail::Withheld { files });
+    /// Tells the user of each withheld file once. What git has taken back is only the worker's concern.
+    pub fn announce_withheld(&mut self, task: Option<&TaskId>, files: &[Withheld], kept_in: Option<&str>) {
+        let files = files.iter().filter(|file| file.reason != WithheldReason::OlderVersion);
+        let (new, known): (Vec<_>, Vec<_>) =
+            files.cloned().partition(|file| self.run.messages.withheld.insert(file.clone()));
+        if let Some((task, folder)) = task.zip(kept_in).filter(|_| !new.is_empty() || !known.is_empty()) {
+            self.run.add_notice(format!("The files that were withheld from {task} are kept in {folder}."));
+        }
+        if !new.is_empty() {
+            self.emit(
+                task,
+                format!("Withheld from git: {}", text::list(&new)),
+                Detail::Withheld { files: new },
+            );
         }
     }
 }

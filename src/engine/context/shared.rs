@@ -73,6 +73,7 @@ pub struct TaskFileWatch {
     /// Why the current run cannot go on until the user mends the file.
     pub hold: Option<Attention>,
     pub is_missing: bool,
+    pub is_stashed: bool,
     /// The file is to be written anew from the run's own copy.
     pub is_behind: bool,
     pub write: WriteProgress,

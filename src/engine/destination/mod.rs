@@ -1,6 +1,7 @@
 //! Where checked work goes. A destination is a module that implements [`DestinationSteps`], and a line in [`steps_of`].
 
 pub mod branch;
+pub mod obstacles;
 mod publication;
 pub mod working_directory;
 

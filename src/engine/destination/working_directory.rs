@@ -1,15 +1,17 @@
 //! Keeps the user's working directory and the run's line in step: their edits come in, and checked work goes out.
 
+use super::obstacles;
 use crate::engine::context::memory::PendingRequest;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::shared::Opening;
 use crate::engine::destination::publication;
 use crate::engine::destination::publication::DestinationSteps;
 use crate::engine::review::completion;
+use crate::engine::review::later_edits;
 use crate::model::{
-    Attention, AttentionKind, Checkout, CommitId, ContractHash, Detail, FinishStage, Integration, Line,
-    Observation, ObserveRequest, OperationKind, OperationRequest, Publication, PublishMode, PublishRequest,
-    PublishResult, Receipt, Result, Run, Status, text,
+    Attention, AttentionKind, Checkout, CommitId, ContractHash, Detail, Integration, Line, Observation,
+    ObserveRequest, OperationKind, OperationRequest, Publication, PublishMode, PublishRequest, PublishResult,
+    Receipt, Result, Run, Status, Task, TaskChange, text,
 };
 
 /// A file that is different at this many looks in a row, such as a log, no longer holds up a publication.
@@ -71,6 +73,7 @@ fn observe_request(cx: &mut RunContext, checkout: Option<Checkout>) -> Operation
         branch: checked_out_branch(cx.run),
         checkout,
         obstructed,
+        waiting: obstacles::waiting_changes(cx.run),
         resolution,
     })
 }
@@ -96,6 +99,15 @@ fn publish_request(cx: &RunContext, intent: &Publication, mode: PublishMode) -> 
         from: Line { base: cx.run.line.base.clone(), tip: intent.from.clone() },
         to: intent.to.clone(),
         branch: checked_out_branch(cx.run),
+        changes: intent
+            .results
+            .iter()
+            .map(|(_, receipt)| TaskChange {
+                task: receipt.task.clone(),
+                from: receipt.base.clone(),
+                to: receipt.own_commit().clone(),
+            })
+            .collect(),
         mode,
         volatile: volatile.map(|(path, _)| path.clone()).collect(),
     })
@@ -103,7 +115,21 @@ fn publish_request(cx: &RunContext, intent: &Publication, mode: PublishMode) -> 
 
 pub fn take_observation(cx: &mut RunContext, observed: Result<Observation, Attention>) {
     cx.memory.sync.hold = observed.as_ref().err().cloned();
-    let Ok(Observation { line, checkout, edited, lost, overruled, withheld, .. }) = observed else { return };
+    let Ok(Observation {
+        line,
+        branch,
+        checkout,
+        edited,
+        lost,
+        partly_lost,
+        removed,
+        cleared,
+        overruled,
+        withheld,
+    }) = observed
+    else {
+        return;
+    };
     cx.memory.sync.obstructed = None;
     if cx.shared.next_run.stage == Opening::AfterLook {
         return cx.shared.next_run.make_due();
@@ -114,29 +140,33 @@ pub fn take_observation(cx: &mut RunContext, observed: Result<Observation, Atten
     }
     if let Some(directory) = cx.run.destination.working_directory_mut() {
         directory.checkouts.insert(cx.shared.facts.checkout.clone(), checkout);
+        directory.branch = branch;
     }
     if line.tip != cx.run.line.tip {
         take_edits(cx, line.tip, &edited);
     }
     reopen_lost_tasks(cx, &lost);
-    cx.announce_withheld(None, &withheld);
+    if !partly_lost.is_empty() {
+        completion::restart_for_user(cx);
+        cx.memory.report_restored("Tasks that have lost only some of their files stay done. The next final check and review judge what is left.");
+    }
+    let is_removed =
+        |task: &&Task| task.integrations.last().is_some_and(|done| removed.contains(&done.commit));
+    let removed = text::list(cx.run.tasks().filter(is_removed).map(|task| &task.spec.id));
+    if !removed.is_empty() {
+        cx.run.add_notice(format!("You have taken out work of {removed} since you committed it. `looper requeue` has a task done again."));
+    }
+    obstacles::reopen(cx, &cleared);
+    cx.announce_withheld(None, &withheld, None);
 }
 
 fn take_edits(cx: &mut RunContext, commit: CommitId, edited: &[String]) {
     cx.run.line.tip = commit.clone();
-    let requirements_changed =
-        cx.run.requirement_files().iter().any(|source| edited.iter().any(|path| path == source.as_ref()));
-    // The user's further work on the code does not reopen a complete run. And since something may be changing files all
-    // the time, only an edit that answers a question renews the number of rounds.
-    match cx.run.finish.stage {
-        _ if requirements_changed => completion::restart_for_user(cx),
-        FinishStage::Disputed { .. } => completion::restart_for_user(cx),
-        FinishStage::Unreviewed => completion::restart(cx),
-        FinishStage::Complete { .. } => {}
-    }
     let streaks = &mut cx.memory.sync.edit_streaks;
     *streaks =
         edited.iter().map(|path| (path.clone(), streaks.get(path).map_or(1, |looks| looks + 1))).collect();
+    let is_volatile = streaks.values().all(|looks| *looks >= LOOKS_TO_BE_VOLATILE);
+    later_edits::take(cx, edited, is_volatile);
     let message = if edited.is_empty() {
         "Recorded the working directory".to_owned()
     } else {
@@ -166,6 +196,10 @@ pub fn take_publication(cx: &mut RunContext, result: PublishResult) {
         PublishResult::Outdated => {
             defer_publication(cx);
             cx.memory.sync.needs_look = true;
+        }
+        PublishResult::Obstructed(task, attention) => {
+            cx.run.publication = None;
+            obstacles::set_aside(cx, &task, attention);
         }
         PublishResult::Held(attention) => {
             // A resumed publication may have written files, so its intent has to stay.

@@ -88,7 +88,7 @@ pub fn start_if_needed(cx: &mut RunContext) {
     );
     let command_set = CommandSet { proven: cx.run.health.green.is_some(), ..commands::command_set(cx.run) };
     let request =
-        CheckRequest { commit: commit.clone(), command_set, checks, cold, is_batch: false, assess: None };
+        CheckRequest { commit: commit.clone(), command_set, checks, cold, batch_base: None, assess: None };
     let operation = cx.launch(None, OperationRequest::Probe(request));
     cx.emit(None, message, Detail::ProbeStarted { operation, commit });
 }

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use crate::engine::attempt::block;
-use crate::engine::context::memory::Unmeasured;
 use crate::engine::context::run_context::RunContext;
-use crate::model::{BlockReason, Budget, Detail, Exit, ExitReason, Label, Problem, Task, text};
+use crate::model::{
+    BlockReason, Budget, Detail, Exit, ExitReason, Label, Problem, Task, Unmeasured, Usage, text,
+};
 
 /// Waiting costs no runtime, and nor does the time between two sessions.
 pub fn charge_time(cx: &mut RunContext, seconds: f64) {
@@ -41,12 +42,28 @@ pub fn enforce(cx: &mut RunContext) {
     if cx.run.source.single_task().is_some() { block_if_spent(cx) } else { stop_if_spent(cx) }
 }
 
+pub fn note_running_usage(cx: &mut RunContext, label: &Label, usage: Usage) {
+    cx.run.retries.unmeasured.cost |= usage.tokens.is_some() && !usage.has_known_cost();
+    cx.memory.running_costs.entry(label.id.clone()).or_default().usage = usage;
+}
+
+/// A price that the user has given since makes a model's cost measurable.
+pub fn follow_prices(cx: &mut RunContext) {
+    let prices = &cx.shared.settings.prices;
+    let is_priced =
+        |model: &String| prices.keys().any(|name| name == model || name.ends_with(&format!("/{model}")));
+    let mut unpriced = cx.run.totals.usage.models.iter().filter(|used| used.estimate.is_none());
+    if unpriced.any(|used| used.model.as_ref().is_some_and(is_priced)) && !cx.run.retries.unmeasured.tokens {
+        cx.run.retries.unmeasured.cost = false;
+    }
+}
+
 /// Whether `budget` has a limit on money or tokens, and no limit at all that can be measured.
 pub fn cannot_be_measured(cx: &RunContext, Budget { cost_usd, tokens, runtime }: &Budget) -> bool {
     let some_limit_holds = runtime.is_some()
         || cx.dispatch_limit().is_some()
-        || (cost_usd.is_some() && !cx.memory.unmeasured.cost)
-        || (tokens.is_some() && !cx.memory.unmeasured.tokens);
+        || (cost_usd.is_some() && !cx.run.retries.unmeasured.cost)
+        || (tokens.is_some() && !cx.run.retries.unmeasured.tokens);
     (cost_usd.is_some() || tokens.is_some()) && !some_limit_holds
 }
 
@@ -55,7 +72,7 @@ fn block_if_spent(cx: &mut RunContext) {
     let is_finished = cx.run.tasks().any(Task::is_queued);
     let problem = out_of_time(cx).or_else(|| out_of_money(cx).filter(|_| !is_finished));
     if let Some(Problem { cause, .. }) = problem.filter(|_| cx.run.publication.is_none()) {
-        cx.memory.unmeasured = Unmeasured::default();
+        cx.run.retries.unmeasured = Unmeasured::default();
         cx.run.source.grant_budget_again();
         block::stop_run(cx, BlockReason::Budget, Problem::new(cause, ""));
     }
@@ -102,7 +119,7 @@ fn out_of_time(cx: &RunContext) -> Option<Problem> {
 }
 
 fn out_of_money(cx: &RunContext) -> Option<Problem> {
-    let (budget, usage) = (cx.run.budget(), &cx.run.totals.usage);
+    let (budget, usage) = (cx.run.budget(), cx.usage_so_far());
     let (cost, tokens) = (usage.budgeted_cost_usd(), usage.tokens.unwrap_or_default().total());
     if let Some(limit) = budget.cost_usd.filter(|limit| cost >= *limit) {
         return Some(spent("max_cost", &text::dollars(cost), &text::dollars(limit)));
@@ -115,7 +132,7 @@ fn out_of_money(cx: &RunContext) -> Option<Problem> {
     }
     let unpriced = usage.models.iter().filter(|model| model.estimate.is_none());
     let (why, remedy) = match text::list(unpriced.filter_map(|model| model.model.as_ref())) {
-        _ if cx.memory.unmeasured.tokens => {
+        _ if cx.run.retries.unmeasured.tokens => {
             ("an agent reported no usage".to_owned(), "Add --max-runtime or --max-iterations.")
         }
         models if models.is_empty() => (

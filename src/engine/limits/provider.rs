@@ -49,8 +49,8 @@ pub fn note_usage(cx: &mut RunContext, label: &Label, outcome: &Outcome, usage: 
         Ok(None | Some(Failure::OutOfTime | Failure::Idle { retrying: false })) => true,
         Ok(Some(_)) | Err(_) => has_edited,
     };
-    cx.memory.unmeasured.cost |= has_worked && !usage.has_known_cost();
-    cx.memory.unmeasured.tokens |= has_worked && usage.tokens.is_none();
+    cx.run.retries.unmeasured.cost |= has_worked && !usage.has_known_cost();
+    cx.run.retries.unmeasured.tokens |= has_worked && usage.tokens.is_none();
     // The provider was there for a while, so a failure at the end is not one more in a row.
     let has_been_served = has_edited && usage.tokens.is_some_and(|tokens| tokens.output > 0);
     if let Some(outage) = cx.run.retries.outages.get_mut(agent).filter(|_| has_been_served) {

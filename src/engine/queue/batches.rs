@@ -28,7 +28,9 @@ pub fn largest(cx: &RunContext) -> usize {
 
 /// An undo, a schedule's task, and a task that needs a cold check or has broken another's check are checked alone.
 pub fn may_share_a_check(cx: &RunContext, id: &TaskId) -> bool {
+    let entry = cx.run.queue.iter().find(|entry| entry.task == *id);
     largest(cx) > 1
+        && !entry.and_then(|entry| entry.state.candidate()).is_some_and(|candidate| candidate.reads_task_id)
         && cx.run.task(id).is_some_and(|task| {
             !task.is_being_undone()
                 && !task.is_scheduled()

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::limits::disk;
 use crate::engine::queue::{batches, passes};
 use crate::engine::terms::commands;
 use crate::model::{
@@ -90,7 +91,12 @@ fn request(
         command_set,
         checks: commands::checks_of(cx, task, batched.iter().filter_map(|id| cx.run.task(id)).chain(extra)),
         cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
-        is_batch: !batched.is_empty(),
+        batch_base: cx
+            .run
+            .queue
+            .iter()
+            .find(|entry| Some(&entry.task) == batched.first())
+            .and_then(|first| first.state.base().cloned()),
         assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(assess),
     }
 }
@@ -107,8 +113,12 @@ pub fn take_check(
     result: Result<Pass, Failure>,
     ResultInfo { trace, evidence, .. }: ResultInfo,
 ) {
+    let state = cx.run.queue_entry_of(label).map(|entry| entry.state.clone());
+    let Some(QueueState::Checking { candidate, commands, batched }) = state else { return };
+    if result.as_ref().is_err_and(|failure| disk::excuses_check(cx, label, &batched, failure, &trace)) {
+        return;
+    }
     let Some(entry) = cx.run.queue_entry_of(label) else { return };
-    let QueueState::Checking { candidate, commands, batched } = entry.state.clone() else { return };
     let (id, together) = (label.task.as_ref(), together_with(&batched));
     let assessment = result.as_ref().ok().and_then(|pass| pass.assessment.clone());
     let (message, detail) = match result {

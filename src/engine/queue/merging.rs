@@ -3,8 +3,10 @@
 use crate::engine::attempt::{guard, repair};
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::queue::batches;
+use crate::engine::terms::commands;
 use crate::model::{
-    Attempt, Candidate, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState, Result,
+    Attempt, Candidate, CommandSource, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest,
+    QueueState, Result,
 };
 
 /// One merge runs at a time, since each is built on the last.
@@ -26,7 +28,7 @@ pub fn start_next(cx: &mut RunContext) {
 fn start(cx: &mut RunContext, index: usize, onto: CommitId) {
     let id = cx.run.queue[index].task.clone();
     let Some(task) = cx.run.tasks.get(&id).cloned() else { return };
-    let Some(Attempt { code: Some(code), summary, .. }) = task.attempt.clone() else {
+    let Some(Attempt { code: Some(code), summary, approved_deletions, .. }) = task.attempt.clone() else {
         cx.run.queue.remove(index);
         return repair::send_back(cx, &id);
     };
@@ -37,7 +39,21 @@ fn start(cx: &mut RunContext, index: usize, onto: CommitId) {
     } else {
         (title.clone(), cx.run.terms.protected())
     };
-    let request = MergeRequest { onto, code, title, summary, protect, guard: guard::for_task(cx, &task) };
+    let checks =
+        commands::checks_of(cx, &task, []).into_iter().filter(|check| check.source != CommandSource::Hidden);
+    let own_commands =
+        checks.map(|check| check.command).chain(cx.terms_for(&task).setup().cloned()).collect();
+    let may_delete = (!task.is_being_undone()).then_some(approved_deletions);
+    let request = MergeRequest {
+        onto,
+        code,
+        title,
+        summary,
+        protect,
+        may_delete,
+        own_commands,
+        guard: guard::for_task(cx, &task),
+    };
     cx.launch(Some(&id), OperationRequest::Merge(request));
 }
 

@@ -2,8 +2,8 @@
 
 use crate::engine::context::run_context::RunContext;
 use crate::model::{
-    AssessOutcome, Assessment, Attempt, Attention, AttentionKind, Finding, FinishStage, OperationKind,
-    Provenance, Run, TaskId, text,
+    AssessOutcome, Assessment, Attempt, Attention, AttentionKind, EditCheck, Finding, FinishStage,
+    OperationKind, Provenance, Run, TaskId, text,
 };
 
 /// Final checks and reviews that may add work before the user is asked.
@@ -11,7 +11,8 @@ const MAX_ROUNDS: u32 = 8;
 
 /// What a running final check or review looks at is out of date now.
 pub fn restart(cx: &mut RunContext) {
-    (cx.run.finish.stage, cx.run.finish.checked_with) = (FinishStage::Unreviewed, None);
+    let finish = &mut cx.run.finish;
+    (finish.stage, finish.checked_with, finish.edits) = (FinishStage::Unreviewed, None, EditCheck::Passed);
     cx.abandon(|label| {
         label.task.is_none() && matches!(label.kind, OperationKind::Check | OperationKind::Review)
     });
@@ -22,6 +23,7 @@ pub fn restart_for_user(cx: &mut RunContext) {
     cx.run.finish.verdict.take_if(|verdict| verdict.met);
     restart(cx);
     (cx.run.finish.rounds, cx.run.reviews.rounds, cx.run.blocked_diagnosis.fixes) = (0, 0, 0);
+    cx.run.finish.opened_findings = 0;
 }
 
 /// Returns whether more work may be added. If not, the user is told what is still wrong.

@@ -2,15 +2,18 @@
 
 use std::collections::HashSet;
 
+use super::later_edits;
 use crate::engine::backlog::findings;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::health::base;
+use crate::engine::limits::disk;
 use crate::engine::queue::passes;
 use crate::engine::review::completion;
 use crate::engine::terms::commands;
 use crate::model::{
-    CheckCommand, CheckRequest, CommandFailure, CommandSource, Contract, Detail, Evidence, Failure,
-    OperationRequest, Pass, Probe, Provenance, Red, RedCause, Result, Scope, Task, TaskSpec, text,
+    CheckCommand, CheckRequest, CommandFailure, CommandSource, Contract, Detail, EditCheck, Evidence,
+    Failure, Label, OperationRequest, Pass, Probe, Provenance, Red, RedCause, Result, Scope, Task, TaskSpec,
+    text,
 };
 
 /// Returns whether the final check is behind the run. If it is not, this starts it.
@@ -26,7 +29,7 @@ pub fn has_passed(cx: &mut RunContext, checks: Vec<CheckCommand>) -> bool {
         command_set,
         checks,
         cold: true,
-        is_batch: false,
+        batch_base: None,
         assess: None,
     };
     request.checks = passes::checks_left(cx, &request);
@@ -39,6 +42,7 @@ pub fn has_passed(cx: &mut RunContext, checks: Vec<CheckCommand>) -> bool {
     }
     if cx.free_check_slots() > 0 {
         let message = format!("Final check: {} without caches", text::count(request.checks.len(), "command"));
+        cx.memory.final_check_of = Some(commit.clone());
         let operation = cx.launch(None, OperationRequest::FinalCheck(request));
         cx.emit(None, message, Detail::CheckStarted { operation, commit, with: Vec::new() });
     }
@@ -47,12 +51,17 @@ pub fn has_passed(cx: &mut RunContext, checks: Vec<CheckCommand>) -> bool {
 
 pub fn take_result(
     cx: &mut RunContext,
+    label: &Label,
     result: Result<Pass, CommandFailure>,
     ResultInfo { trace, evidence, .. }: ResultInfo,
 ) {
-    let commit = cx.run.line.tip.clone();
+    let commit = cx.memory.final_check_of.take().unwrap_or_else(|| cx.run.line.tip.clone());
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.checks);
     let failure = match result {
+        Err(failure) if disk::may_retry(cx, label, &failure) => {
+            let message = format!("Final check starts again once there is room on the disk: {failure}");
+            return cx.emit(None, message, Detail::Interrupted { trace });
+        }
         Err(failure) => failure,
         Ok(pass) => {
             cx.run.finish.checked_with = Some(users_commands_hash(cx));
@@ -73,7 +82,7 @@ pub fn take_result(
         Detail::CheckFailed { failure: Failure::Command(failure.clone()), trace },
     );
     match cx.run.health.green_cold.clone().filter(|_| !matches!(failure.source, CommandSource::Task(_))) {
-        _ if cx.shared.disk_hold.is_some() => {}
+        _ if cx.run.finish.edits == EditCheck::Due => later_edits::note_failure(cx, &failure),
         // A probe first shows that the machine can still run the commands without caches.
         Some(earlier) => {
             let probe = Probe {

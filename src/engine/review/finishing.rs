@@ -4,7 +4,7 @@ use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::review::{final_check, reviewer};
 use crate::engine::terms::commands;
-use crate::model::{Exit, ExitReason, FinishStage, Label, OperationKind, Task};
+use crate::model::{EditCheck, Exit, ExitReason, FinishStage, Label, OperationKind, Task};
 
 pub fn advance(cx: &mut RunContext) {
     let is_winding_down = cx.run.is_winding_down();
@@ -23,9 +23,12 @@ pub fn advance(cx: &mut RunContext) {
         return;
     }
     let checks = commands::checks_with(cx, cx.run.proven_tasks());
-    if !checks.is_empty() && !final_check::has_passed(cx, checks.clone()) {
+    if matches!(cx.run.finish.edits, EditCheck::Failed { .. })
+        || (!checks.is_empty() && !final_check::has_passed(cx, checks.clone()))
+    {
         return;
     }
+    cx.run.finish.edits = EditCheck::Passed;
     match cx.run.finish.stage {
         _ if is_winding_down && cx.run.meets_criteria_now() => {
             cx.shared.draining.get_or_insert(Exit::because(ExitReason::Drained));

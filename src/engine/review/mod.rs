@@ -3,4 +3,5 @@
 pub mod completion;
 pub mod final_check;
 pub mod finishing;
+pub mod later_edits;
 pub mod reviewer;

@@ -48,6 +48,7 @@ pub fn open_if_due(runs: &mut Runs) {
         task_file,
         folder,
         scheduled: None,
+        share_usd: None,
         delay: Duration::ZERO,
         request,
     });

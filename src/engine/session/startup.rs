@@ -4,11 +4,13 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Opening, Shared};
 use crate::engine::interface::{Finished, Mode, StartFacts};
+use crate::engine::limits::budget;
 use crate::engine::results;
 use crate::engine::source::task_file::{identity, reading};
 use crate::engine::terms::start_terms;
 use crate::model::{
-    AttentionKind, Build, Detail, Exit, ExitReason, OperationId, QueueState, Session, TaskFileState,
+    AttentionKind, Build, Detail, EditCheck, Exit, ExitReason, OperationId, QueueState, Session,
+    TaskFileState,
 };
 
 pub fn begin_session(runs: &mut Runs, task_file: TaskFileState, recovered: Vec<Finished>) {
@@ -82,6 +84,7 @@ fn end_earlier_operations(runs: &mut Runs, recovered: Vec<Finished>) {
 }
 
 fn prepare_run(cx: &mut RunContext, has_crashed: bool) {
+    budget::follow_prices(cx);
     let run = &mut *cx.run;
     run.totals.unknown_sessions = run.totals.unknown_sessions.saturating_add(has_crashed.into());
     if let Some(file) = run.source.task_file_mut().filter(|_| cx.is_active) {
@@ -99,6 +102,10 @@ fn prepare_run(cx: &mut RunContext, has_crashed: bool) {
     }
     run.publication.take_if(|publication| publication.checkout != cx.shared.facts.checkout);
     run.health.failed_probes = 0;
+    // What the edits lacked may have been outside the project.
+    if matches!(run.finish.edits, EditCheck::Failed { .. }) && cx.is_active {
+        run.finish.edits = EditCheck::Due;
+    }
     (cx.memory.sync.needs_look, cx.memory.sync.is_resuming, cx.memory.probing.is_stale) =
         (true, run.publication.is_some(), true);
 }

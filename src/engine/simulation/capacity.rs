@@ -50,6 +50,9 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
             checkout,
             edited: Vec::new(),
             lost: Vec::new(),
+            partly_lost: Vec::new(),
+            removed: Vec::new(),
+            cleared: Vec::new(),
             overruled: Vec::new(),
             withheld: Vec::new(),
         })
@@ -67,6 +70,7 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
         }
         OperationRequest::Work(request) => {
             code = Some(Code {
+                kept_in: None,
                 base: request.onto.clone(),
                 head: new,
                 edited: true,
@@ -78,6 +82,7 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
         OperationRequest::Merge(request) => {
             let tree = new.to_string().try_into().unwrap();
             OperationResult::Merge(Ok(Candidate {
+                reads_task_id: false,
                 base: request.onto.clone(),
                 commit: new,
                 tree,

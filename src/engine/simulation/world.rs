@@ -224,6 +224,9 @@ impl World {
             checkout,
             edited: vec![USER_FILE.into()],
             lost: Vec::new(),
+            partly_lost: Vec::new(),
+            removed: Vec::new(),
+            cleared: Vec::new(),
             overruled: Vec::new(),
             withheld: Vec::new(),
         }
@@ -312,6 +315,7 @@ impl World {
             self.blame(label, Failure::NoChange);
         }
         Code {
+            kept_in: None,
             base: request.onto.clone(),
             head: self.commit(files),
             edited,
@@ -365,7 +369,7 @@ impl World {
         }
         let commit = self.commit(files);
         let tree = self.tree(&commit);
-        Ok(Candidate { base: request.onto.clone(), commit, tree, approval })
+        Ok(Candidate { reads_task_id: false, base: request.onto.clone(), commit, tree, approval })
     }
 
     #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
@@ -415,8 +419,11 @@ impl World {
             });
         }
         // In a batch, any task's check may be the one that shows it.
-        let failing =
-            if request.is_batch { self.rng.usize(..request.checks.len()) } else { request.checks.len() - 1 };
+        let failing = if request.batch_base.is_some() {
+            self.rng.usize(..request.checks.len())
+        } else {
+            request.checks.len() - 1
+        };
         let CheckCommand { source, command } = request.checks[failing].clone();
         let failure = Failure::Command(failure_of(source, &command));
         if reasons.contains(&true) { Err(self.blame(label, failure)) } else { Err(failure) }

@@ -74,7 +74,7 @@ fn import(cx: &mut RunContext, Document { name, text: content }: Document) -> St
 
 fn begin_restore(cx: &mut RunContext, resolution: Resolution) -> Result<PendingRequest> {
     let watch = &mut cx.shared.task_file;
-    if watch.is_missing && cx.run.task_file_text().is_some() {
+    if (watch.is_missing || watch.is_stashed) && cx.run.task_file_text().is_some() {
         (watch.hold, watch.is_behind) = (None, true);
     }
     if let Some(hold) = &watch.hold {

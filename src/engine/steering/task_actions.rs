@@ -11,8 +11,8 @@ use crate::engine::source;
 use crate::engine::steering::slow_requests::Reply;
 use crate::engine::steering::tuning;
 use crate::model::{
-    AgentName, Approver, Attempt, Attention, BlockReason, Detail, Drafting, Note, Obstacle, OperationKind,
-    Problem, Result, Run, Stage, Status, Target, Task, TaskAction, TaskId, UndoOptions, text,
+    AgentName, Attempt, Attention, BlockReason, Detail, Drafting, Note, Obstacle, OperationKind, Problem,
+    Result, Run, Stage, Status, Target, Task, TaskAction, TaskId, UndoOptions, text,
 };
 
 pub fn serve(cx: &mut RunContext, target: &Target, action: TaskAction) -> Result<Reply> {
@@ -172,11 +172,9 @@ pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
 }
 
 fn approve(cx: &mut RunContext, task: &Task) -> Result<String> {
-    let (id, suspicion) = (&task.spec.id, guard::disputed_change(task)?);
-    let answer = format!("Approved that {id} {suspicion}. It still has to pass its checks.");
-    guard::approve(cx, id, suspicion, Approver::Operator, String::new());
+    let (id, change) = (&task.spec.id, guard::approve_for_user(cx, task)?);
     reopen(cx, id, false);
-    Ok(answer)
+    Ok(format!("Approved that {id} {change}. It still has to pass its checks."))
 }
 
 pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {

@@ -7,7 +7,9 @@ use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::Shared;
 use crate::engine::interface::{Mode, StartFacts, StartOptions};
 use crate::engine::source::task_file::identity;
-use crate::model::{Detail, Offer, Run, RunId, Settings, Sharing, State, TaskFileState, Terms, text};
+use crate::model::{
+    Detail, Offer, Run, RunId, Settings, Sharing, State, TaskFileState, TermChange, Terms, Unmeasured, text,
+};
 
 pub struct StartTerms {
     /// The controller's own: those of the current run if that goes on, and otherwise those that a new run gets.
@@ -54,7 +56,16 @@ pub fn apply(runs: &mut Runs, task_file: &TaskFileState) {
     let StartTerms { own, by_run } = StartTerms::of(state, offer, settings, options, facts, task_file);
     runs.shared.terms = own;
     for (id, terms) in by_run {
-        runs.with(&id, |cx| change(cx, terms));
+        runs.with(&id, |cx| {
+            // Another agent or model may report what it uses.
+            let is_about_agents = |change: &TermChange| {
+                change.name.contains("agent") || ["model", "smart"].contains(&change.name.as_str())
+            };
+            if terms.values().changes_since(cx.run.terms.values()).iter().any(is_about_agents) {
+                cx.run.retries.unmeasured = Unmeasured::default();
+            }
+            change(cx, terms)
+        });
     }
 }
 

@@ -1,6 +1,7 @@
 //! The engine's rules, one topic to a file. Each test decides what happens and in which order, so none depends on luck.
 
 mod batches;
+mod bounds;
 mod budgets;
 mod check_writer;
 mod diagnosis;

@@ -35,6 +35,13 @@ impl Repository {
         Ok(found)
     }
 
+    /// Every path that the user tracks, and every other file that they do not ignore.
+    pub fn visible_files(&self) -> Result<Vec<BString>> {
+        self.git()
+            .args(["ls-files", "-z", "--cached", "--others", "--exclude-standard", "--deduplicate"])
+            .fields()
+    }
+
     /// Whether a file of this name is anywhere in the checkout, outside what is ignored.
     pub fn has_file_named(&self, name: &str) -> Result<bool> {
         let git = self.git().args(["ls-files", "-z", "--cached", "--others", "--exclude-standard"]);

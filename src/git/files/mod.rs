@@ -1,5 +1,6 @@
 //! Git's view of files on disk, in the user's checkout and in workspaces.
 
+pub mod command_log;
 pub mod conversion;
 pub mod index;
 pub mod submodule;

@@ -1,4 +1,4 @@
-//! A directory of files, seen through an index of Looper's own. A `.git` inside it is never read, so
+//! A directory of files, seen through an index of Looper's own. A `.git` inside it plays no part, so
 //! nothing that an agent does there can hide an edit, and the user's index is left alone.
 
 use std::cell::{OnceCell, RefCell};
@@ -15,6 +15,7 @@ use crate::git::objects::access::Entry;
 use crate::git::repository::TRACKED_IGNORED;
 use crate::git::scratch::Scratch;
 use crate::model::{Context, ProjectPath, Result, TreeId};
+use crate::process::LogError;
 use crate::process::remove_leftover_file;
 
 pub struct WorkTree<'a> {
@@ -64,6 +65,12 @@ impl<'a> WorkTree<'a> {
         self.git()
     }
 
+    /// Spares a new index the reading of every file that the user's index knows to be unchanged.
+    pub fn start_from_users_index(&self) {
+        copy_index(&self.scratch.repository.git_dir.join("index"), &self.index)
+            .log_error("copy the user's index");
+    }
+
     /// Sets the index to `tree` and leaves the files. Entries that stay the same need no second reading.
     pub fn load(&self, tree: &TreeId) -> Result<()> {
         if self.loaded.take().as_ref() != Some(tree) || !self.index.exists() {
@@ -107,6 +114,12 @@ impl<'a> WorkTree<'a> {
 
     pub fn tracked_ignored(&self) -> Result<Vec<BString>> {
         self.git().args(TRACKED_IGNORED).fields()
+    }
+
+    /// What git ignores and the index lacks. A folder with nothing else in it is one path that ends in `/`.
+    pub fn ignored(&self) -> Result<Vec<BString>> {
+        let git = self.git().args(["ls-files", "-z", "--others", "--ignored", "--exclude-standard"]);
+        git.args(["--directory", "--no-empty-directory"]).fields()
     }
 
     /// Takes paths out of the index and leaves their files.
@@ -226,4 +239,11 @@ impl WorkTree<'_> {
             .map(|[path, ..]| (*path).into())
             .collect())
     }
+}
+
+/// Git trusts an entry only if the file is older than the index, so the copy keeps its time.
+pub(super) fn copy_index(index: &Path, copy: &Path) -> std::io::Result<()> {
+    let modified = index.metadata()?.modified()?;
+    fs::copy(index, copy)?;
+    File::options().write(true).open(copy)?.set_modified(modified)
 }

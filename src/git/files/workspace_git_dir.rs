@@ -7,11 +7,33 @@ use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
-use super::work_tree::WorkTree;
+use super::work_tree::{WorkTree, copy_index};
+use crate::git::command::Git;
+use crate::git::objects::access::Objects;
+use crate::git::objects::database::Database;
+use crate::git::repository::TRACKED_IGNORED;
+use crate::git::scratch::Scratch;
 use crate::git::scratch::borrow_objects;
 use crate::model::{CommitId, Context, Result};
+use std::collections::HashSet;
 
 const BRANCH: &str = "refs/heads/work";
+const MOST_OWN_COMMITS: usize = 10_000;
+
+impl Scratch {
+    /// The commit that `revision` named in a workspace that was prepared on `onto`.
+    pub fn resolve_in_workspace(&self, revision: &str, onto: &CommitId) -> Option<CommitId> {
+        let (name, suffix) = revision.split_at(revision.find(['~', '^']).unwrap_or(revision.len()));
+        let name = match name {
+            "HEAD" | "@" | "work" => onto.as_ref(),
+            // These would be read from the user's own reflog and pseudo-refs.
+            name if name.contains("@{") || name.ends_with("_HEAD") || name.starts_with(':') => return None,
+            name => name,
+        };
+        let git = self.git().args(["rev-parse", "--quiet", "--verify", "--end-of-options"]);
+        git.args([format!("{name}{suffix}^{{commit}}")]).line().ok()?.try_into().ok()
+    }
+}
 
 impl WorkTree<'_> {
     /// Makes a new `.git` with `head` checked out. Looper's index must hold that commit's tree.
@@ -31,6 +53,73 @@ impl WorkTree<'_> {
         let refs: Vec<_> =
             listing.lines_with_terminator().filter(|line| *line != b"\n" && !is_in_the_way(line)).collect();
         fs::write(git_dir.join("packed-refs"), refs.concat()).cannot_at("write into", &git_dir)
+    }
+
+    /// The commit of the user's repository on which the workspace's `HEAD` is built, if that lacks `onto`.
+    pub fn base_of_head(&self, onto: &CommitId) -> Result<Option<CommitId>> {
+        let git_dir = self.directory.join(".git");
+        let says = |name: &str, line: String| {
+            git_dir.join(name).is_file()
+                && fs::read_to_string(git_dir.join(name)).is_ok_and(|found| found == line)
+        };
+        if says("HEAD", format!("ref: {BRANCH}\n")) && says(BRANCH, format!("{onto}\n")) {
+            return Ok(None);
+        }
+        // This reads no object, so nothing in the agent's configuration can make git run a program.
+        let git = Git::at(&self.directory, self.scratch.repository.timeout).env("GIT_DIR", &git_dir);
+        let head = git
+            .args(["rev-parse", "--quiet", "--verify", "HEAD"])
+            .line()
+            .ok()
+            .and_then(|id| id.try_into().ok());
+        let (agents, known) = (self.own_objects(), self.scratch.repository.objects());
+        let (mut pending, mut seen, mut bases) = (Vec::from_iter(head), HashSet::new(), Vec::new());
+        while let Some(id) = pending.pop().filter(|_| seen.len() < MOST_OWN_COMMITS) {
+            if known.commit(&id).is_ok() {
+                bases.push(id);
+            } else if seen.insert(id.clone()) {
+                pending.extend(
+                    agents.commit(&id).into_iter().flat_map(|commit| commit.parents.into_iter().rev()),
+                );
+            }
+        }
+        for base in &bases {
+            if self.scratch.repository.contains(base, onto)? {
+                return Ok(None);
+            }
+        }
+        Ok(bases.into_iter().next())
+    }
+
+    /// The ignored files in the workspace's own index, where only `git add --force` puts a new one.
+    pub fn force_added(&self) -> Vec<BString> {
+        let index = self.directory.join(".git/index");
+        let listed =
+            index.is_file().then(|| self.git().env("GIT_INDEX_FILE", &index).args(TRACKED_IGNORED).fields());
+        listed.and_then(Result::ok).unwrap_or_default()
+    }
+
+    /// Gives the workspace one commit in the place of those from `base` to `head`. It exists only there.
+    pub fn squash(&self, base: &CommitId, head: &CommitId) -> Result<()> {
+        let objects = self.own_objects();
+        let last = objects.commit(head)?;
+        let (mut messages, mut commit) = (Vec::new(), last.clone());
+        while commit.id != *base {
+            messages.insert(0, commit.message);
+            let Some(parent) = commit.parents.first() else { break };
+            commit = objects.commit(parent)?;
+        }
+        let squashed = objects.write_commit(&last.tree, &[base], &messages.join("\n"), last.time)?;
+        let branch = self.directory.join(".git").join(BRANCH);
+        fs::write(&branch, format!("{squashed}\n")).cannot_at("write", &branch)
+    }
+
+    /// With a cache of their own, so that an agent's commit never passes for one of the repository's.
+    fn own_objects(&self) -> Objects {
+        let directory = self.directory.join(".git/objects");
+        Objects {
+            database: Database::unbuffered(directory, self.scratch.repository.hash, Default::default()),
+        }
     }
 
     /// Has the workspace's own git ignore these very paths.
@@ -75,12 +164,7 @@ impl WorkTree<'_> {
                 fs::copy(repository.common_dir.join(inherited), git_dir.join(inherited))?;
             }
         }
-        // Git trusts an entry only if the file is older than the index, so the copy keeps its time.
-        fs::copy(&self.index, git_dir.join("index"))?;
-        File::options()
-            .write(true)
-            .open(git_dir.join("index"))?
-            .set_modified(self.index.metadata()?.modified()?)
+        copy_index(&self.index, &git_dir.join("index"))
     }
 }
 

@@ -23,7 +23,7 @@ pub struct Objects {
     pub(in crate::git) database: Database,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub kind: EntryKind,
     id: ObjectId,
@@ -36,6 +36,8 @@ pub struct Commit {
     pub parents: Vec<CommitId>,
     pub message: String,
     pub time: Timestamp,
+    /// Looper made it, and not the user.
+    pub is_loopers: bool,
 }
 
 /// One file that differs between two trees.
@@ -93,6 +95,9 @@ impl Objects {
             tree: name(commit.tree())?,
             parents: commit.parents().map(name).collect::<Result<_>>()?,
             message: commit.message.to_string(),
+            is_loopers: commit
+                .committer()
+                .is_ok_and(|who| who.name == "Looper" && who.email == "looper@localhost"),
             time: commit
                 .time()
                 .ok()
@@ -300,6 +305,10 @@ impl Entry {
     /// As `git update-index --index-info` reads it.
     pub(in crate::git) fn index_info(&self) -> String {
         format!("{} {}", self.kind.as_octal_str(), self.id)
+    }
+
+    pub(in crate::git) fn hex(&self) -> String {
+        self.id.to_string()
     }
 
     /// For a submodule.

@@ -3,6 +3,8 @@
 use crate::git::repository::Repository;
 use crate::git::scratch::Scratch;
 use crate::model::{CommitId, Context, Problem, Result, TreeId};
+use bstr::BString;
+use std::collections::HashMap;
 
 impl Scratch {
     /// A commit with the user's identity, signed if their configuration says so.
@@ -41,7 +43,9 @@ impl Repository {
     ) -> Result<()> {
         let refresh = || self.git().args(["update-index", "-q", "--refresh"]).run_accepting(&[0, 1]);
         let carry_index = |from: &str, to: &str| {
-            self.git().args(["read-tree", "-m", if with_files { "-u" } else { "-i" }, from, to]).run()
+            self.keeping_index_flags(|| {
+                self.git().args(["read-tree", "-m", if with_files { "-u" } else { "-i" }, from, to]).run()
+            })
         };
         refresh()?;
         carry_index(old_tree.as_ref(), new.as_ref()).map_err(|problem| {
@@ -63,6 +67,33 @@ impl Repository {
         refresh()?;
         moved.map(drop)
     }
+
+    /// `git read-tree` forgets, of each file that it updates, that the user has told git to overlook its changes.
+    fn keeping_index_flags(&self, update: impl FnOnce() -> Result<Vec<u8>>) -> Result<()> {
+        let list = || self.git().args(["ls-files", "-z", "-v"]).fields();
+        let flagged: HashMap<_, _> = list()?
+            .into_iter()
+            .filter(|entry| !entry.starts_with(b"H"))
+            .map(|entry| (entry[2..].to_vec(), entry[0]))
+            .collect();
+        update()?;
+        if flagged.is_empty() {
+            return Ok(());
+        }
+        let changed =
+            list()?.into_iter().filter(|entry| flagged.get(&entry[2..]).is_some_and(|tag| *tag != entry[0]));
+        let changed: Vec<BString> = changed.map(|entry| entry[2..].into()).collect();
+        // A file outside a sparse checkout that a task has written is in the directory now, and rightly loses its flag.
+        let is_sparse = self.git_dir.join("info/sparse-checkout").exists();
+        for (option, tags) in
+            [("--assume-unchanged", "hs"), ("--skip-worktree", if is_sparse { "" } else { "Ss" })]
+        {
+            let has_tag = |path: &&BString| tags.as_bytes().contains(&flagged[path.as_slice()]);
+            let paths: Vec<_> = changed.iter().filter(has_tag).cloned().collect();
+            self.git().args(["update-index", option, "-z", "--stdin"]).input_paths(&paths).run()?;
+        }
+        Ok(())
+    }
 }
 
 impl Repository {
@@ -80,6 +111,17 @@ impl Repository {
 
     pub fn branch_tip(&self, name: &str) -> Result<Option<CommitId>> {
         Ok(self.branches()?.into_iter().find(|(own, _)| own == name).map(|(_, tip)| tip))
+    }
+
+    /// Going by the note that `git branch -m` leaves in the reflog.
+    pub fn was_renamed(&self, old: &str, new: &str) -> Result<bool> {
+        let git = self.git().args(["rev-list", "--walk-reflogs", "--fixed-strings"]);
+        let git = git.args([
+            format!("--grep-reflog=Branch: renamed refs/heads/{old} to"),
+            format!("refs/heads/{new}"),
+            "--".into(),
+        ]);
+        Ok(!git.run_accepting(&[0, 128])?.stdout.is_empty())
     }
 
     /// The first of `names` that git could create.

@@ -20,6 +20,8 @@ pub struct Operation {
     pub terms: Arc<RunSettings>,
     /// The agent that it calls, if any.
     pub agent: Option<AgentChoice>,
+    /// The part of `max_cost` that this call may use.
+    pub share_usd: Option<f64>,
     /// The run's task file, which no snapshot takes.
     pub task_file: ProjectPath,
     /// Where child processes start, inside their workspace.
@@ -124,7 +126,17 @@ pub struct ObserveRequest {
     pub checkout: Option<Checkout>,
     /// A commit whose publication found a path in its way, to see whether that has cleared.
     pub obstructed: Option<CommitId>,
+    /// The same for the tasks that wait by themselves.
+    pub waiting: Vec<TaskChange>,
     pub resolution: Option<Resolution>,
+}
+
+/// The two commits between which one task's work lies.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskChange {
+    pub task: TaskId,
+    pub from: CommitId,
+    pub to: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -225,6 +237,10 @@ pub struct MergeRequest {
     pub summary: String,
     /// Patterns as in `.gitignore`.
     pub protect: Vec<String>,
+    /// The user's uncommitted files that it may delete. Absent if it is the user's own change, and may delete any.
+    pub may_delete: Option<Vec<String>>,
+    /// Setup and the visible checks that it is to pass.
+    pub own_commands: Vec<String>,
     /// Absent if no change needs approval.
     pub guard: Option<Guard>,
 }
@@ -242,8 +258,9 @@ pub struct CheckRequest {
     pub command_set: CommandSet,
     pub checks: Vec<CheckCommand>,
     pub cold: bool,
-    /// It is for several tasks, so its commands are told of none.
-    pub is_batch: bool,
+    /// Set if it is for several tasks: the commit on which the first is built. The commands see all of them as one
+    /// commit on that, and are told of no task.
+    pub batch_base: Option<CommitId>,
     pub assess: Option<AssessRequest>,
 }
 
@@ -261,6 +278,8 @@ pub struct PublishRequest {
     pub from: Line,
     pub to: CommitId,
     pub branch: Option<String>,
+    /// The tasks whose work it delivers, in order.
+    pub changes: Vec<TaskChange>,
     pub mode: PublishMode,
     /// Files that were different at every look, such as a log. Waiting for them to hold still would send
     /// each candidate back to its checks for ever.

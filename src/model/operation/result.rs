@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure, Label, Line,
-    Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review, ScheduleUpdate, Usage, Withheld,
-    WorkReply,
+    Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review, ScheduleUpdate, TaskId, Usage,
+    Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -30,6 +30,8 @@ pub enum Signal {
     /// Its runner has found it a node.
     Placed(Node),
     Checkpoint(Code),
+    /// What it has used so far.
+    Usage(Usage),
 }
 
 /// How an operation ended, and what it used.
@@ -94,6 +96,8 @@ pub enum PublishResult {
     /// The user has edited the working directory, and nothing was written.
     Outdated,
     Held(Attention),
+    /// Nothing was written, because this task's files cannot be.
+    Obstructed(TaskId, Attention),
 }
 
 /// Why an operation ended without a result. None of these says anything about its task.
@@ -195,6 +199,12 @@ pub struct Observation {
     pub edited: Vec<String>,
     /// Tasks' commits whose work the user chose to do without.
     pub lost: Vec<CommitId>,
+    /// Those of whose work they chose to keep only a part.
+    pub partly_lost: Vec<CommitId>,
+    /// Those whose work they had committed, and have taken out since.
+    pub removed: Vec<CommitId>,
+    /// The waiting tasks whose files can be written now.
+    pub cleared: Vec<TaskId>,
     /// Paths at which the user chose the accepted work over their own version.
     pub overruled: Vec<String>,
     pub withheld: Vec<Withheld>,

@@ -14,6 +14,9 @@ pub struct Finish {
     /// Set once the final check has run: a hash of the user's own commands at that time.
     pub checked_with: Option<String>,
     pub stage: FinishStage,
+    pub edits: EditCheck,
+    /// Tasks that findings have opened since the user last changed anything.
+    pub opened_findings: u32,
     /// Final checks and reviews that added work since the user last changed anything.
     pub rounds: u32,
     /// Final reviews in a row that had to start again, because the task file was edited while they ran.
@@ -36,6 +39,18 @@ pub enum FinishStage {
     },
     Complete {
         summary: String,
+    },
+}
+
+/// How the checks stand on what the user has edited since the final review began.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum EditCheck {
+    /// Also if there is no such edit.
+    #[default]
+    Passed,
+    Due,
+    Failed {
+        attention: Attention,
     },
 }
 

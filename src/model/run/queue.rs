@@ -89,6 +89,9 @@ pub struct Candidate {
     pub tree: TreeId,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,
+    /// A script that its checks call asks for the task's id, which a batch does not have.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reads_task_id: bool,
 }
 
 /// The entry whose candidate is checked for the one at `index`: the last of its batch, or else itself.

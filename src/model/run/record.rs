@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, Finish,
+    Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, EditCheck, Finish,
     FinishStage, Health, Label, Line, Planning, ProjectPath, Publication, Purpose, QueueEntry, Retries,
     Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld,
 };
@@ -52,7 +52,7 @@ pub struct Messages {
 }
 
 /// Where in its repository a project and its task file are.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Location {
     pub task_file: ProjectPath,
     pub folder: Option<ProjectPath>,
@@ -95,6 +95,10 @@ impl Run {
 
     pub fn location(&self) -> Location {
         Location { task_file: self.task_file.clone(), folder: self.folder.clone() }
+    }
+
+    pub fn move_to(&mut self, location: Location) {
+        (self.task_file, self.folder) = (location.task_file, location.folder);
     }
 
     pub fn budget(&self) -> Budget {
@@ -215,7 +219,7 @@ impl Run {
     }
 
     pub fn is_complete(&self) -> bool {
-        matches!(self.finish.stage, FinishStage::Complete { .. })
+        matches!(self.finish.stage, FinishStage::Complete { .. }) && self.finish.edits == EditCheck::Passed
     }
 
     pub fn dependencies_met(&self, task: &Task) -> bool {

@@ -15,6 +15,14 @@ pub struct Retries {
     pub outages: BTreeMap<AgentName, Outage>,
     /// How often in a row an operation has lost its node, by its kind and task.
     pub losses: BTreeMap<String, u32>,
+    pub unmeasured: Unmeasured,
+}
+
+/// What some finished agent call did not report, since a start last named another agent or model.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Unmeasured {
+    pub cost: bool,
+    pub tokens: bool,
 }
 
 /// Unusable answers in a row from the planner or the reviewer.

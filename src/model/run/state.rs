@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Attention, AttentionKind, BlockReason, CheckoutId, CommitId, Exit, FinishStage, Import, OperationId, Run,
-    RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
+    Attention, AttentionKind, BlockReason, CheckoutId, CommitId, EditCheck, Exit, FinishStage, Import,
+    OperationId, Run, RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -150,6 +150,9 @@ impl State {
             );
             items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, run)));
             items.extend(run.planning.imports.iter().filter_map(Import::attention));
+            if let EditCheck::Failed { attention } = &run.finish.edits {
+                items.push(attention.clone());
+            }
             if let FinishStage::Disputed { attention } = &run.finish.stage {
                 items.push(attention.clone());
             }
@@ -221,6 +224,16 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
             format!(
                 "Delete it from {task_file} to do without it, or bring it back with `looper requeue {typed}`."
             ),
+        ),
+        BlockReason::PathInTheWay if task.is_required() => (
+            AttentionKind::PathInTheWay,
+            "waiting",
+            "Looper then delivers it by itself, with no further agent call.".into(),
+        ),
+        BlockReason::FindingLimit => (
+            AttentionKind::BlockedTask,
+            "waiting",
+            format!("`looper requeue {typed}` has it done. Delete it from {task_file} to do without it."),
         ),
         BlockReason::Disputed => (
             AttentionKind::DisputedChange,

@@ -75,7 +75,17 @@ impl fmt::Display for RawValue {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Text(text) => f.write_str(text),
-            Self::List(items) => f.write_str(&items.join(",")),
+            Self::List(items) => {
+                // As a text that `items` would split in the same way.
+                let escaped = |item: &String| {
+                    if Self::from(item.as_str()).items().len() > 1 {
+                        item.replace(',', "\\,")
+                    } else {
+                        item.clone()
+                    }
+                };
+                f.write_str(&items.iter().map(escaped).collect::<Vec<_>>().join(","))
+            }
         }
     }
 }

@@ -27,6 +27,8 @@ pub struct Attempt {
     pub follow_ups: Vec<Finding>,
     /// Approvals of changes that may weaken the checks.
     pub approvals: Vec<Approval>,
+    /// The user's uncommitted files that they have allowed it to delete.
+    pub approved_deletions: Vec<String>,
     /// The earlier workers' tries, for the one that takes over.
     pub tries: Vec<EarlierTry>,
     /// What the worker last said it did.
@@ -69,6 +71,7 @@ impl Attempt {
             went_idle: false,
             follow_ups: Vec::new(),
             approvals: Vec::new(),
+            approved_deletions: Vec::new(),
             tries: Vec::new(),
             summary: String::new(),
             agent: String::new(),
@@ -88,6 +91,9 @@ pub struct Code {
     pub conflicted: bool,
     /// Files that the worker left and the snapshot did not take.
     pub withheld: Vec<Withheld>,
+    /// The folder that holds copies of them, on the machine where the worker ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kept_in: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -106,12 +112,18 @@ pub enum WithheldReason {
     Included,
     EscapingLink,
     Submodule,
+    Generated,
+    Worktree,
+    Ignored,
+    OverTotal,
+    Unreadable,
+    OlderVersion,
 }
 
 impl WithheldReason {
-    /// Whether a worker's result is incomplete without the file. A secret is meant to stay out.
+    /// Whether the worker has to be told before its result counts. Local and ignored files are meant to stay out.
     pub fn is_missing_work(self) -> bool {
-        !matches!(self, Self::Secret | Self::Included)
+        !matches!(self, Self::Included | Self::Ignored)
     }
 }
 
@@ -125,6 +137,12 @@ impl fmt::Display for Withheld {
             WithheldReason::Included => "listed in .worktreeinclude",
             WithheldReason::EscapingLink => "a symbolic link that leaves the project",
             WithheldReason::Submodule => "a change to a submodule, which only the user may make",
+            WithheldReason::Generated => "dependencies or a cache, which belong in .gitignore",
+            WithheldReason::Worktree => "a git worktree or clone of the project",
+            WithheldReason::Ignored => "git ignores it",
+            WithheldReason::OverTotal => "past the limit on the total size of files that git does not track",
+            WithheldReason::Unreadable => "no permission to read it",
+            WithheldReason::OlderVersion => "a git command took it back to an older version",
         };
         write!(f, "{} ({reason})", self.path)
     }

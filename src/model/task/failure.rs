@@ -41,12 +41,16 @@ pub enum Failure {
         /// The commit that holds the user's side, if the conflict is with an edit of theirs.
         users_edit: Option<CommitId>,
     },
-    /// The worker left something that git cannot hold.
+    /// The worker left something that does not belong in a result.
     Unstorable {
         problem: String,
     },
     /// The result changes files that only the user may change.
     Protected {
+        paths: Vec<String>,
+    },
+    /// The result deletes files of the user's that their git could not give back.
+    DeletesUncommitted {
         paths: Vec<String>,
     },
     Weakening(Suspicion),
@@ -168,6 +172,7 @@ impl Failure {
             Self::AgentFailed { .. } => Some(AGENT_STDERR),
             Self::Conflict { .. }
             | Self::Protected { .. }
+            | Self::DeletesUncommitted { .. }
             | Self::Unstorable { .. }
             | Self::Weakening(_)
             | Self::Claim(_) => None,
@@ -189,10 +194,13 @@ impl fmt::Display for Failure {
                 write!(f, "merge conflict in {}{whose}", text::list(paths))
             }
             Self::Unstorable { problem } => {
-                write!(f, "the result cannot be stored: {}", text::headline(problem))
+                write!(f, "the result cannot be taken as it is: {}", text::headline(problem))
             }
             Self::Protected { paths } => {
                 write!(f, "the result changes {}, which only the user may change", text::list(paths))
+            }
+            Self::DeletesUncommitted { paths } => {
+                write!(f, "the result deletes {}, which the user has not committed", text::list(paths))
             }
             Self::Idle { .. } => {
                 write!(f, "the agent showed no progress and changed no file for idle_timeout")

@@ -85,8 +85,12 @@ pub enum BlockReason {
     Undone,
     Cancelled,
     JudgeEdited,
-    /// The user has to decide on a change that may weaken the checks.
+    /// The user has to decide on a change that may weaken the checks, or that deletes a file of theirs.
     Disputed,
+    /// Its checked work cannot be written to the working directory yet.
+    PathInTheWay,
+    /// Agents have added all the work that they may without the user.
+    FindingLimit,
     /// These three stop the backlog's whole run, but only the task of a `looper do`.
     Budget,
     Fault,

@@ -169,6 +169,8 @@ impl fmt::Display for Status {
 pub enum TaskFileState {
     Missing,
     Invalid(Problem),
+    /// `git stash` has taken the run's version away, and `git stash pop` needs the file left as it is.
+    Stashed,
     Valid(Backlog),
 }
 

@@ -21,8 +21,11 @@ pub struct Term {
 pub struct Offer {
     /// By the setting's name, with the weakest layer first.
     pub values: BTreeMap<String, Vec<Term>>,
-    /// What `looper.toml` says in `HEAD`. In a new checkout, only a difference from that is an edit.
+    /// What `looper.toml` says in `HEAD`.
     pub committed: BTreeMap<String, Term>,
+    /// What it says in the last commit that `HEAD` shares with the run. In a new checkout, only a difference from that is
+    /// an edit.
+    pub shared: BTreeMap<String, Term>,
     /// The strongest layer that was read. What the layers above it said last time is not forgotten.
     pub strongest_layer: Layer,
     pub repository: CheckoutId,
@@ -60,15 +63,24 @@ impl Term {
         self.masked.as_ref() == Some(&self.value)
     }
 
-    /// Whether `other` is this value again, with its secret. This process may not know that to be one, so any word that
-    /// could be a secret will do. The name of a variable cannot.
+    /// Whether `other` is this value again, with its secret.
     pub fn is_given_again_by(&self, other: &Self) -> bool {
-        self.masked.as_ref().is_some_and(|masked| {
-            let pattern = regex::escape(&masked.to_string()).replace(&regex::escape(MASK), r#"[^\s$'"]{7,}"#);
-            other.masked.as_ref() == Some(masked)
-                || regex::Regex::new(&format!("^{pattern}$"))
-                    .is_ok_and(|pattern| pattern.is_match(&other.value.to_string()))
-        })
+        self.masked.is_some() && (other.masked == self.masked || !self.secrets_in(other).is_empty())
+    }
+
+    /// The words of `other` that stand where this value is masked. This process may not know them to be secrets, so any
+    /// word that could be one will do. The name of a variable cannot.
+    pub fn secrets_in(&self, other: &Self) -> Vec<String> {
+        let Some(masked) = &self.masked else { return Vec::new() };
+        let pattern = regex::escape(&masked.to_string()).replace(&regex::escape(MASK), r#"([^\s$'"]{7,})"#);
+        let value = other.value.to_string();
+        let found =
+            regex::Regex::new(&format!("^{pattern}$")).ok().and_then(|pattern| pattern.captures(&value));
+        found
+            .iter()
+            .flat_map(|found| found.iter().skip(1).flatten())
+            .map(|word| word.as_str().to_owned())
+            .collect()
     }
 }
 
@@ -78,6 +90,7 @@ impl Offer {
         Self {
             values: BTreeMap::new(),
             committed: BTreeMap::new(),
+            shared: BTreeMap::new(),
             strongest_layer: Layer::Default,
             repository,
             place: String::new(),

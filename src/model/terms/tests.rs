@@ -113,7 +113,7 @@ fn a_secret_is_never_stored_and_has_to_be_given_again() {
 fn a_clone_s_older_or_missing_file_is_no_edit_but_a_change_to_it_is() {
     let first = opened(&[(ProjectFile, "verify", "uncommitted")]);
     let in_clone = |on_disk: &[(Layer, &str, &str)]| Offer {
-        committed: [("verify".into(), Term::flag("committed"))].into(),
+        shared: [("verify".into(), Term::flag("committed"))].into(),
         ..offer("clone", on_disk)
     };
     let moved = restarted(&first, &in_clone(&[(ProjectFile, "verify", "committed")]));
@@ -183,4 +183,33 @@ fn an_objective_takes_the_controllers_agent_and_isolation_but_keeps_its_own_budg
 
     let own_agent = opened(&[(Flag, "agent", "claude")]).inheriting(&controller);
     assert_eq!(Agents::of(&own_agent, &[]).worker.to_string(), "claude");
+}
+
+#[test]
+fn a_settings_file_that_a_fetched_run_may_have_brought_loosens_nothing() {
+    let brought = [(ProjectFile, "keep_env", "API_KEY"), (ProjectFile, "sandbox", "off")];
+    let in_clone = offer("clone", &[(UserFile, "sandbox", "on"), brought[0], brought[1]]);
+    let mut terms = opened(&brought);
+    for _ in 0..2 {
+        terms = restarted(&terms, &in_clone);
+        assert!(terms.settings().sandbox && terms.settings().keep_env.is_empty());
+    }
+    let committed = [("keep_env".into(), in_clone.strongest("keep_env").unwrap().clone())].into();
+    assert_eq!(restarted(&terms, &Offer { committed, ..in_clone }).settings().keep_env.len(), 1);
+}
+
+#[test]
+fn a_list_differs_from_a_text_that_is_split_at_the_same_comma() {
+    let mut corrected = offer("home", &[(ProjectFile, "protect", "")]);
+    corrected.values.get_mut("protect").unwrap()[0].value = RawValue::List(vec!["a,b.csv".into()]);
+    let terms = restarted(&opened(&[(ProjectFile, "protect", "a,b.csv")]), &corrected);
+    assert_eq!(terms.settings().protect.len(), 1);
+}
+
+#[test]
+fn another_agent_gets_the_model_of_this_start_and_not_the_last_agents() {
+    let in_file = (ProjectFile, "model", "from-file");
+    let first = opened(&[in_file, (Flag, "model", "old"), (Flag, "agent", "codex")]);
+    let terms = restarted(&first, &offer("home", &[in_file, (Flag, "agent", "claude")]));
+    assert_eq!(terms.settings().model.as_deref(), Some("from-file"));
 }

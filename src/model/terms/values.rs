@@ -27,6 +27,8 @@ pub struct TermValues {
     pub seen: BTreeMap<String, BTreeMap<Layer, BTreeSet<String>>>,
     /// The repository in which they were last used. In any other, the run is a fetched one.
     pub repository: CheckoutId,
+    /// The repository in which the run was opened, once it has been fetched into another.
+    pub origin: Option<CheckoutId>,
     /// As in [`Offer::place`].
     pub place: String,
 }
@@ -44,18 +46,25 @@ pub struct TermChange {
 
 impl TermValues {
     pub fn empty(repository: CheckoutId) -> Self {
-        Self { given: BTreeMap::new(), seen: BTreeMap::new(), repository, place: String::new() }
+        Self { given: BTreeMap::new(), seen: BTreeMap::new(), repository, origin: None, place: String::new() }
     }
 
     /// Takes the new values that `offer` has for the settings that are `wanted`.
     pub fn amend(&mut self, offer: &Offer, wanted: impl Fn(&Definition) -> bool) {
+        let doubtful = self.doubtful_settings(offer);
+        self.origin = self.origin_after(offer).cloned();
+        let mut offer = offer.clone();
+        for name in doubtful {
+            offer.values.entry(name.to_owned()).or_default().retain(|term| term.layer != Layer::ProjectFile);
+        }
+        let offer = &offer;
         let worker_before = RIVALS[0].map(|name| self.given.get(name).map(|term| term.shown().clone()));
         let (has_moved, is_fetched) =
             (self.place != offer.place && !self.place.is_empty(), self.repository != offer.repository);
         for definition in RunSettings::DEFINITIONS {
             let name = definition.name;
             if has_moved {
-                self.mark_as_seen(name, Layer::ProjectFile, offer.committed.get(name));
+                self.mark_as_seen(name, Layer::ProjectFile, offer.shared.get(name));
             }
             if is_fetched {
                 self.mark_as_seen(name, Layer::UserFile, offer.in_layer(name, Layer::UserFile));
@@ -71,10 +80,37 @@ impl TermValues {
         }
         // The model of one agent means nothing to another.
         let worker = RIVALS[0].map(|name| self.given.get(name).map(|term| term.shown().clone()));
-        if worker != worker_before && offer.strongest("model").is_none() {
+        if worker != worker_before {
             self.given.remove("model");
+            self.given.extend(offer.strongest("model").map(|model| ("model".to_owned(), model.clone())));
         }
         (self.repository, self.place) = (offer.repository.clone(), offer.place.clone());
+    }
+
+    /// The settings with which an uncommitted `looper.toml` would loosen this machine's isolation. They do not count for a
+    /// fetched run, since that brings its files with it.
+    pub fn doubtful_settings(&self, offer: &Offer) -> Vec<&'static str> {
+        let is_doubtful = |definition: &&Definition| {
+            let Some(term) = offer.in_layer(definition.name, Layer::ProjectFile) else { return false };
+            let loosens = match (definition.sharing, definition.is_list()) {
+                (Sharing::Permission, true) => true,
+                (Sharing::Permission, false) => switch(term.value.to_string().trim()) != Ok(false),
+                (Sharing::Restriction, false) => switch(term.value.to_string().trim()) != Ok(true),
+                _ => false,
+            };
+            loosens && offer.committed.get(definition.name) != Some(term)
+        };
+        let is_away = self.origin_after(offer).is_some_and(|origin| *origin != offer.repository);
+        RunSettings::DEFINITIONS
+            .iter()
+            .filter(|_| is_away)
+            .filter(is_doubtful)
+            .map(|definition| definition.name)
+            .collect()
+    }
+
+    fn origin_after(&self, offer: &Offer) -> Option<&CheckoutId> {
+        self.origin.as_ref().or((self.repository != offer.repository).then_some(&self.repository))
     }
 
     /// For an objective: takes what the controller that works on it has, where that is stricter or from a stronger layer.

@@ -6,11 +6,13 @@ use std::time::Instant;
 
 use serde::Serialize;
 
+use super::meter::Meter;
 use super::time_limits::TimeLimits;
 use crate::agent::{
     self, AgentError, Call, Invocation, OutputSummary, ProcessEnd, PromptBuilder, Reply, Transcript,
     Transport,
 };
+use crate::git::logging_variables;
 use crate::model::{
     AGENT_STDERR, AGENT_STDOUT, AgentChoice, AgentName, Context, Conversation, Ending, Failure, NoResult,
     OperationKind, Problem, Result, Usage,
@@ -45,6 +47,12 @@ struct InvocationRecord<'a> {
     prompt_target_bytes: usize,
     argument_bytes: usize,
     environment_bytes: usize,
+}
+
+struct PreparedCall {
+    launch: Launch,
+    through_shell: bool,
+    limits_its_cost: bool,
 }
 
 /// An agent's stdout file, read as it grows.
@@ -110,7 +118,7 @@ impl OperationContext<'_> {
     ) -> StepResult<R> {
         self.save_earlier_usage(resumed)?;
         let agent = &self.agent.clone().ok_or("the operation names none").cannot("call an agent")?;
-        let (launch, through_shell) =
+        let PreparedCall { launch, through_shell, limits_its_cost } =
             self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
         let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
@@ -122,9 +130,11 @@ impl OperationContext<'_> {
         let (mut limits, mut past_limit) =
             (TimeLimits::new(workspace.path(), self.terms.timeout, self.terms.idle_timeout), None);
         let (grace, mut looked_at, mut lingered) = (self.machine.settings.exit_grace, None, false);
+        let mut meter = Meter::new(resumed, limits_its_cost);
         let ending = self.supervise(workspace.lock(), &launch, || {
             let summary = reader.catch_up(256);
             limits.note_output(&summary);
+            meter.report(self, &reader.transcript);
             if let Some(activity) = summary.activity {
                 self.activity(activity, Some(AGENT_STDOUT));
             }
@@ -156,9 +166,10 @@ impl OperationContext<'_> {
         let thread = reader.transcript.thread.take();
         let (answer, usage) = reader.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         let usage = self.follow_conversation(thread, usage);
+        let is_cut_short = self.is_cancelled() || matches!(answer, Err(AgentError::ShareSpent));
         let reply =
             self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), past_limit);
-        self.count_call(agent, usage, reply.is_err() && !self.is_cancelled());
+        self.count_call(agent, usage, reply.is_err() && !is_cut_short);
         reply
     }
 
@@ -193,6 +204,7 @@ impl OperationContext<'_> {
                 NoResult::UsageLimit { message: said, resets_at }.into()
             }
             _ if self.is_cancelled() => NoResult::Interrupted.into(),
+            (Err(AgentError::ShareSpent), _) => NoResult::Interrupted.into(),
             (Err(AgentError::Transient(message)), _) => NoResult::Transient(message).into(),
             (Err(AgentError::Account(problem)), _) => NoResult::Refused(problem).into(),
             (_, Some(exit)) => exit,
@@ -204,7 +216,7 @@ impl OperationContext<'_> {
         })
     }
 
-    /// Writes the prompt and builds the launch. Also returns whether the agent is started through Bash.
+    /// Writes the prompt and builds the launch.
     fn prepare_call(
         &self,
         workspace: &Workspace,
@@ -212,7 +224,7 @@ impl OperationContext<'_> {
         prompt: &str,
         schema: &str,
         resumed: Option<&Conversation>,
-    ) -> Result<(Launch, bool)> {
+    ) -> Result<PreparedCall> {
         let (role, folder) = (self.label.kind.role(), self.evidence_dir());
         let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
         self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
@@ -225,9 +237,13 @@ impl OperationContext<'_> {
             schema,
             schema_file: &schema_file,
             context_dir,
+            // The agent counts by its own prices, and with the earlier calls of a conversation.
+            max_cost_usd: self
+                .share_usd
+                .filter(|_| resumed.is_none() && self.machine.settings.prices.is_empty()),
             resume: resumed.map(|conversation| conversation.id.as_str()),
         };
-        let Invocation { program, arguments, environment, script, transport } =
+        let Invocation { program, arguments, environment, script, transport, limits_its_cost } =
             agent::invocation(agent, &call)?;
 
         let mut launch = Launch {
@@ -242,6 +258,12 @@ impl OperationContext<'_> {
         environment.into_iter().for_each(|(name, value)| launch.set(name, value));
         let filter = EnvironmentFilter::for_agents(&self.terms)?;
         filter.apply(&mut launch);
+        if role == OperationKind::Work {
+            let log = self.git_log();
+            File::options().create(true).append(true).open(&log).cannot_at("create", &log)?;
+            launch.allow(&log);
+            logging_variables(&log).into_iter().for_each(|(name, value)| launch.set(name, value));
+        }
         if let Some(script) = &script {
             self.wrap_in_bash(&mut launch, script, &filter, false, OnError::Continue)?;
         }
@@ -274,7 +296,7 @@ impl OperationContext<'_> {
             "invocation.json",
             &serde_json::to_vec_pretty(&record).cannot("record the invocation")?,
         )?;
-        Ok((launch, script.is_some()))
+        Ok(PreparedCall { launch, through_shell: script.is_some(), limits_its_cost })
     }
 }
 

@@ -5,6 +5,7 @@ pub mod attempt;
 pub mod call;
 pub mod conversation;
 pub mod diagnose;
+pub mod meter;
 pub mod plan;
 pub mod recorder;
 pub mod review;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Code, CommitId, Context, Result, TreeId, WorkRequest, text};
+use crate::model::{Code, CommitId, Context, Result, TreeId, WithheldReason, WorkRequest, text};
 use crate::operation::context::OperationContext;
 use crate::workspace::{Snapshot, Workspace, snapshot_from_node};
 
@@ -52,7 +52,15 @@ impl WorkRecorder {
 
     /// Commits the workspace's files. Returns whether they had changed since the last commit.
     pub fn save(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<bool> {
-        self.record(context, workspace.snapshot(&self.base_tree, context.task_file)?)
+        let snapshot = self.snapshot(context, workspace)?;
+        self.record(context, snapshot)
+    }
+
+    fn snapshot(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<Snapshot> {
+        let (snapshot, has_conflict_markers) =
+            workspace.result(&self.request.onto, context.task_file, &context.git_log())?;
+        self.conflicted |= has_conflict_markers;
+        Ok(snapshot)
     }
 
     /// Leaves the record from which the next start can salvage the worker's files after a crash.
@@ -77,7 +85,7 @@ impl WorkRecorder {
     }
 
     fn record(&mut self, context: &OperationContext, snapshot: Snapshot) -> Result<bool> {
-        let (base, tree) = (self.request.onto.clone(), snapshot.tree);
+        let (withheld, base, tree) = (snapshot.named(), self.request.onto.clone(), snapshot.tree);
         let previous = self.latest.as_ref().map(|(code, _)| code).or(self.request.code.as_ref());
         let head = match (previous, &self.latest) {
             (_, Some((code, saved))) if *saved == tree => code.head.clone(),
@@ -108,24 +116,29 @@ impl WorkRecorder {
         };
         let is_new = head != base && previous.is_none_or(|code| code.head != head);
         let edited = tree != self.base_tree && Some(&tree) != self.untouched.as_ref();
-        self.latest = Some((
-            Code { base, head, edited, conflicted: self.conflicted, withheld: snapshot.withheld },
-            tree,
-        ));
+        self.latest =
+            Some((Code { base, head, edited, conflicted: self.conflicted, withheld, kept_in: None }, tree));
         Ok(is_new)
     }
 
-    /// The last save. A nested repository is reported as withheld, but its files are kept for the repair.
+    /// The last save, which also keeps copies of what is withheld. A nested repository is reported as withheld, but its
+    /// files stay in the result for the repair.
     pub fn save_finally(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<()> {
-        self.save(context, workspace)?;
-        let withheld = self.code().map(|code| code.withheld).unwrap_or_default();
-        if workspace.flatten_nested_repositories(&withheld) {
-            self.save(context, workspace)?;
-            if let Some((code, _)) = &mut self.latest {
-                code.withheld.extend(withheld);
-                code.withheld.sort();
-                code.withheld.dedup();
-            }
+        let mut snapshot = self.snapshot(context, workspace)?;
+        if workspace.flatten_nested_repositories(&snapshot.withheld) {
+            let nested = snapshot.withheld;
+            snapshot = self.snapshot(context, workspace)?;
+            snapshot.withheld.extend(nested);
+        }
+        let ignored = workspace.ignored_files(&snapshot.tree)?;
+        snapshot.withhold(ignored.into_iter().map(|path| (path, WithheldReason::Ignored)));
+        let folder = context.label.attempt.as_ref().map(|attempt| context.machine.runtime.withheld(attempt));
+        let folder = folder.filter(|folder| workspace.keep_copies(&snapshot.withheld, folder));
+        let scratch = &context.machine.scratch;
+        scratch.repository.keep_lfs_content(&scratch.objects(), &self.base_tree, &snapshot.tree)?;
+        self.record(context, snapshot)?;
+        if let Some((code, _)) = &mut self.latest {
+            code.kept_in = folder.map(|folder| folder.display().to_string());
         }
         Ok(())
     }

@@ -18,10 +18,10 @@ impl OperationContext<'_> {
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let SalvageRecord { slot, mut recorder } = record.ok_or(NoResult::Interrupted)?;
         let slot = self.machine.runtime.reclaim(&slot, &self.label.id).ok_or(NoResult::Interrupted)?;
-        let workspace = Workspace::open_unchanged(&self.machine.scratch, slot);
+        let workspace = Workspace::open_left_behind(&self.machine.scratch, slot);
         recorder.request = WorkRequest { code: checkpoint, ..recorder.request };
         // The checkpoint still stands, so files that git cannot hold are not worth stopping for.
-        recorder.save(self, &workspace).map_err(|problem| {
+        recorder.save_finally(self, &workspace).map_err(|problem| {
             if recorder.is_refused { NoResult::Unsaved(problem) } else { NoResult::Interrupted }
         })?;
         self.code = recorder.code();

@@ -24,7 +24,7 @@ struct PassedChecks {
 impl OperationContext<'_> {
     pub fn check(&mut self, request: &CheckRequest) -> StepResult<Pass> {
         let is_probe = self.label.kind == OperationKind::Probe;
-        self.is_batch = request.is_batch;
+        self.batch_base.clone_from(&request.batch_base);
         let first = self.try_checks(request, request.cold);
         let Some(failed) = command_failure(&first) else { return first };
         require_users_program(failed, &request.command_set)?;
@@ -66,6 +66,7 @@ impl OperationContext<'_> {
             }
             self.activity("preparing a workspace", None);
             workspace.renew(&request.commit, &tree, Caching::Reuse(&request.command_set))?;
+            self.squash_batch(&workspace, &request.commit)?;
         };
         let hidden_checks = self.run_hidden_checks(request, caching)?;
         let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());

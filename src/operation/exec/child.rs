@@ -34,7 +34,7 @@ impl OperationContext<'_> {
         launch.set("LOOPER_ROLE", role);
         launch.set(MARKER_VARIABLE, self.machine.resource_prefix(self.label).as_ref());
         launch.set("LOOPER_ARTIFACT_DIR", self.artifact_dir());
-        if !self.is_batch {
+        if self.batch_base.is_none() {
             name_owner(&mut launch, self.label);
         }
         if let Some((scheduled, _)) = &self.scheduled {
@@ -70,11 +70,13 @@ impl OperationContext<'_> {
                 .chain(controllers_folders)
                 .filter(|folder| !holds_more(folder));
             let hidden = others.chain([&runtime.path]).chain(&terms.hidden_checks).cloned().collect();
+            let withheld = self.label.attempt.as_ref().map(|attempt| runtime.withheld(attempt));
+            let withheld = withheld.filter(|folder| role == "work" && folder.exists());
             Confinement {
                 needed: texts(needed),
                 shared: texts(terms.sandbox_writable.clone()),
                 hidden: texts(hidden),
-                readable: texts([self.directory.clone()].into_iter().chain(cache).collect()),
+                readable: texts([self.directory.clone()].into_iter().chain(cache).chain(withheld).collect()),
                 writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
                 offline: role == "check" && !terms.check_network,
             }

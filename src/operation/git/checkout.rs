@@ -16,14 +16,18 @@ impl OperationContext<'_> {
     }
 
     pub fn observe(&self, request: &ObserveRequest) -> Result<Result<Observation, Attention>> {
-        let ObserveRequest { line, branch, checkout, obstructed, resolution } = request;
-        self.keep_observed(self.user_checkout().follow_line(
-            line,
-            branch.as_deref(),
-            checkout.as_ref(),
-            obstructed.as_ref(),
-            *resolution,
-        )?)
+        let ObserveRequest { line, branch, checkout, obstructed, waiting, resolution } = request;
+        let user = self.user_checkout();
+        let mut observed =
+            user.follow_line(line, branch.as_deref(), checkout.as_ref(), obstructed.as_ref(), *resolution)?;
+        if let Observed::Current { observation, .. } = &mut observed {
+            for change in waiting {
+                if user.has_room_for(change, &observation.line.tip)? {
+                    observation.cleared.push(change.task.clone());
+                }
+            }
+        }
+        self.keep_observed(observed)
     }
 
     fn keep_observed(&self, observed: Observed) -> Result<Result<Observation, Attention>> {
@@ -43,6 +47,7 @@ impl OperationContext<'_> {
                 PublishResult::Written(commit)
             }
             Published::Outdated => PublishResult::Outdated,
+            Published::Obstructed(task, attention) => PublishResult::Obstructed(task, attention),
             Published::Held(attention) => PublishResult::Held(attention),
         })
     }

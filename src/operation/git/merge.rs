@@ -14,7 +14,8 @@ use crate::model::{
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::workspace::{History, INCLUDE_FILE, suspect};
+use crate::workspace::reads_task_id;
+use crate::workspace::{History, INCLUDE_FILE, suspect, uncommitted_deletions};
 
 impl OperationContext<'_> {
     pub fn merge(&self, request: &MergeRequest) -> StepResult<Candidate> {
@@ -40,6 +41,13 @@ impl OperationContext<'_> {
         if !paths.is_empty() {
             return Err(Failure::Protected { paths }.into());
         }
+        if let Some(allowed) = &request.may_delete {
+            let mut paths = uncommitted_deletions(&self.machine.scratch, &request.onto, &merge.tree)?;
+            paths.retain(|path| !allowed.contains(path));
+            if !paths.is_empty() {
+                return Err(Failure::DeletesUncommitted { paths }.into());
+            }
+        }
         let approval = request
             .guard
             .as_ref()
@@ -53,7 +61,8 @@ impl OperationContext<'_> {
             Timestamp::now(),
         )?;
         self.keep(&commit, vec![request.onto.clone(), request.code.head.clone()])?;
-        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval })
+        let reads_task_id = reads_task_id(&objects, &merge.tree, self.folder(), &request.own_commands);
+        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval, reads_task_id })
     }
 
     fn commit_message(&self, request: &MergeRequest) -> String {

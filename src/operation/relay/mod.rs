@@ -176,6 +176,11 @@ impl OperationContext<'_> {
                     (self.signal)(Signal::Checkpoint(code))?;
                 }
             }
+            FromNode::Usage(usage) => {
+                // It counts even if the node is lost.
+                self.usage = usage.clone();
+                (self.signal)(Signal::Usage(usage))?;
+            }
             FromNode::Concluded(conclusion) => return self.accept(remote, *conclusion).map(Some),
             FromNode::Ready { .. } | FromNode::Examined => {}
         }

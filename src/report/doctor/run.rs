@@ -83,14 +83,16 @@ impl Checkup {
                 );
             }
             TaskFileState::Missing if !observer.view.state.schedules.is_empty() => {}
-            TaskFileState::Missing => match text::list(backlog::requirement_files(&folder)) {
-                files if files.is_empty() => self.warn(
-                    Topic::Backlog,
-                    format!("there is no {name}, and no document to plan one from"),
-                    "Write what you want in PROJECT.md, or use `looper do`.",
-                ),
-                files => self.pass(Topic::Backlog, format!("{name} will be planned from {files}")),
-            },
+            TaskFileState::Missing | TaskFileState::Stashed => {
+                match text::list(backlog::requirement_files(&folder)) {
+                    files if files.is_empty() => self.warn(
+                        Topic::Backlog,
+                        format!("there is no {name}, and no document to plan one from"),
+                        "Write what you want in PROJECT.md, or use `looper do`.",
+                    ),
+                    files => self.pass(Topic::Backlog, format!("{name} will be planned from {files}")),
+                }
+            }
         }
     }
 

@@ -10,3 +10,4 @@ pub mod status;
 pub mod suggestions;
 pub mod timeline;
 pub mod timing;
+mod unchecked_edits;

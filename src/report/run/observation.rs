@@ -10,6 +10,7 @@ use crate::model::{
     AgentName, AttemptId, Build, ExitReason, LiveSettings, Node, OperationId, OperationKind, Running,
     SessionId, TaskId,
 };
+use crate::process::marked_for;
 use crate::report::observer::RunView;
 use crate::report::schema_version::SCHEMA_VERSION;
 use crate::runtime::{Activity, Holder, host_name};
@@ -62,7 +63,7 @@ pub struct OperationLine {
     pub node: Option<Node>,
     /// A few words on what it is doing.
     pub activity: Option<String>,
-    /// The process that supervises the operation's child.
+    /// The process that supervises the operation's child, or after a crash one that is left.
     pub pid: Option<u32>,
     pub process: ProcessState,
     /// The file that is growing.
@@ -123,7 +124,11 @@ impl OperationLine {
     fn new(Running { label, started, queued, node, .. }: &Running, view: &RunView) -> Self {
         let activity =
             view.live.iter().flat_map(|live| &live.operations).find(|own| own.label.id == label.id);
-        let (pid, log) = (activity.and_then(|own| own.pid), activity.and_then(|own| own.log.as_deref()));
+        // Something may have ended the controller and all that watches over its children.
+        let survivor =
+            view.has_crashed().then(|| marked_for(&format!("-{}", label.id)).into_iter().min()).flatten();
+        let (pid, log) =
+            (survivor.or(activity.and_then(|own| own.pid)), activity.and_then(|own| own.log.as_deref()));
         let output = activity.and_then(Activity::output);
         let last_output_at = output.filter(|(bytes, _)| *bytes > 0).map(|(_, time)| time);
         let age = |time: Timestamp| view.now.duration_since(time).as_secs_f64().max(0.0);
@@ -140,6 +145,7 @@ impl OperationLine {
             activity: activity.map(|own| own.words.clone()),
             pid,
             process: match pid.filter(|_| is_local) {
+                _ if survivor.is_some() => ProcessState::Exists,
                 _ if view.has_crashed() => ProcessState::Missing,
                 Some(pid) if exists(pid) => ProcessState::Exists,
                 // Until then it may have ended a moment ago, and the controller is about to say so.

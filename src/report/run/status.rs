@@ -10,6 +10,7 @@ use super::gc_advice::gc_advice;
 use super::observation::Observation;
 use super::statistics::Statistics;
 use super::timing::Timing;
+use super::unchecked_edits::{self, Difference};
 use crate::git::Repository;
 use crate::model::{
     AgentName, Attention, AttentionKind, BlockReason, CriteriaVerdict, DEFERRED_TAG, DelayReason, ExitReason,
@@ -180,6 +181,28 @@ impl StatusReport {
     /// Adds a notice if `looper gc` is worth running.
     pub fn with_gc_advice(mut self, repository: Option<&Repository>) -> Self {
         self.notices.extend(repository.and_then(gc_advice).map(|(fact, advice)| format!("{fact}. {advice}")));
+        self
+    }
+
+    /// A run is not called complete if the working directory is no longer what was checked.
+    pub fn with_later_edits(mut self, view: &RunView, repository: Option<&Repository>) -> Self {
+        let run = view.state.current_run().filter(|_| self.state == RunState::Complete);
+        let difference = repository
+            .zip(run)
+            .map(|(repository, run)| unchecked_edits::since_the_last_check(repository, run));
+        let (state, command) =
+            if view.is_live() { (RunState::Waiting, "looper wait") } else { (RunState::Stopped, "looper") };
+        match difference {
+            None | Some(Ok(None)) => return self,
+            Some(Ok(Some(Difference::MissingWork(attention)))) => self.attention.push(attention),
+            Some(Ok(Some(Difference::Edits(what)))) => {
+                self.notices.push(format!("{what} `{command}` runs the checks again."))
+            }
+            Some(Err(problem)) => self
+                .notices
+                .push(format!("The working directory cannot be compared with the checked work: {problem}")),
+        }
+        self.state = state;
         self
     }
 

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::macros::{record, stored_as};
 use crate::model::{
     Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId, Destination, Drafting,
-    Evidence, Exit, Failure, Finish, FinishStage, Health, Import, Integration, Listing, Messages, Note,
-    ObjectiveSource, Outage, Pass, Planning, Probe, Provenance, Publication, QueueEntry, QueueState,
+    EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health, Import, Integration, Listing, Messages,
+    Note, ObjectiveSource, Outage, Pass, Planning, Probe, Provenance, Publication, QueueEntry, QueueState,
     RecordedFailure, Red, RedCause, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus,
     Scope, Serials, Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals,
-    WorkingDirectory,
+    Unmeasured, WorkingDirectory,
 };
 
 // state.json
@@ -50,9 +50,10 @@ record!(Probe { "commit": commit, "checks": checks, "cold": cold, "passed_before
 record!(Reviews {} optional { "unseen": unseen, "requested": requested, "rounds": rounds, "shown": shown, "commit": commit });
 record!(Finish { "stage": stage } optional {
     "checked_with": checked_with, "rounds": rounds, "outdated_reviews": outdated_reviews, "leads": leads, "criteria": criteria,
-    "judgement": verdict,
+    "judgement": verdict, "edits": edits, "opened_findings": opened_findings,
 });
-record!(Retries {} optional { "plan": plan, "review": review, "outages": outages, "losses": losses });
+record!(Retries {} optional { "plan": plan, "review": review, "outages": outages, "losses": losses, "unmeasured": unmeasured });
+record!(Unmeasured { "cost": cost, "tokens": tokens });
 record!(Rejections { "count": count, "reason": reason });
 record!(Outage { "reason": reason, "until": until, "failures": failures, "message": message });
 record!(BlockedDiagnosis {}
@@ -78,7 +79,7 @@ record!(Scope {} optional { "writes": writes, "resources": resources, "verify": 
 record!(Attempt { "id": id, "stage": stage, "repairs": repairs } optional {
     "code": code, "undoes": undoes, "command_fixes": command_fixes, "setback": last_failure, "answers_to": broken_checks_of,
     "went_idle": went_idle, "follow_ups": follow_ups, "approvals": approvals, "tries": tries, "summary": summary,
-    "agent": agent, "usage": usage,
+    "agent": agent, "usage": usage, "approved_deletions": approved_deletions,
 });
 record!(Integration { "commit": commit, "time": time, "contract_hash": contract_hash, "receipt": receipt }
     optional { "lost": lost, "requeued": requeued });
@@ -101,6 +102,7 @@ stored_as! {
     QueueState: QueueStateRecord,
     RedCause: RedCauseRecord,
     FinishStage: FinishStageRecord,
+    EditCheck: EditCheckRecord,
     Listing: ListingRecord,
     Provenance: ProvenanceRecord,
     Stage: StageRecord,
@@ -217,4 +219,12 @@ enum ScheduleStatusRecord {
     Paused,
     Halted { why: String, has_failed: bool },
     Ended { why: String },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "EditCheck", tag = "state", rename_all = "snake_case")]
+enum EditCheckRecord {
+    Passed,
+    Due,
+    Failed { attention: Attention },
 }

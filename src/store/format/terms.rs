@@ -15,6 +15,8 @@ struct TermsRecord {
     #[serde(default)]
     seen: BTreeMap<String, BTreeMap<Layer, BTreeSet<String>>>,
     repository: CheckoutId,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    origin: Option<CheckoutId>,
     #[serde(default)]
     place: String,
 }
@@ -35,20 +37,21 @@ record!(Checks {} optional {
 
 impl Serialize for Terms {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let TermValues { given, seen, repository, place } = self.values().clone();
+        let TermValues { given, seen, repository, origin, place } = self.values().clone();
         let stored = |term: Term| TermRecord {
             value: term.shown().clone(),
             layer: term.layer,
             masked: term.masked.is_some(),
         };
         let settings = given.into_iter().map(|(name, term)| (name, stored(term))).collect();
-        TermsRecord { settings, checks: self.checks.clone(), seen, repository, place }.serialize(serializer)
+        TermsRecord { settings, checks: self.checks.clone(), seen, repository, origin, place }
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Terms {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let TermsRecord { settings, checks, seen, repository, place } =
+        let TermsRecord { settings, checks, seen, repository, origin, place } =
             TermsRecord::deserialize(deserializer)?;
         let term = |TermRecord { value, layer, masked }| Term {
             masked: masked.then(|| value.clone()),
@@ -56,6 +59,6 @@ impl<'de> Deserialize<'de> for Terms {
             layer,
         };
         let given = settings.into_iter().map(|(name, stored)| (name, term(stored))).collect();
-        Ok(Self::new(TermValues { given, seen, repository, place }, checks))
+        Ok(Self::new(TermValues { given, seen, repository, origin, place }, checks))
     }
 }

@@ -128,7 +128,8 @@ function confirm(question, consequence, verb, request) {
  */
 async function approve(task) {
   const held = (await get("diff", { id: task.id })).filter((change) => !change.accepted);
-  const content = [h("p", {}, "It may weaken the checks. It still has to pass them."), held.flatMap(diff)];
+  const why = "It may weaken the checks, or delete a file that you have not committed. The checks still run.";
+  const content = [h("p", {}, why), held.flatMap(diff)];
   ask(`Approve the change of ${task.id}?`, content, "Approve", () => ({ kind: "approve", task }));
 }
 

@@ -4,11 +4,13 @@
 use jiff::Timestamp;
 
 use super::missed_commits::MissedCommits;
+use super::missing_work::MissingWork;
 use super::reconcile::{Sides, reconcile};
 use super::targets::PublishTargets;
 use super::user_checkout::UserCheckout;
-use crate::model::{Attention, Checkout, CommitId, Line, Observation, Resolution, Result};
-use crate::workspace::history::History;
+use crate::model::{Attention, Checkout, CommitId, Line, Observation, Resolution, Result, TaskChange};
+use crate::workspace::history::{CHECKOUT_FILES, History, NEW_RUN, OUTSIDE_EDITS};
+use crate::workspace::paths::has_file;
 
 pub enum Observed {
     /// `known` lists commits that the repository has; the line's tip may be a new one.
@@ -43,9 +45,8 @@ impl UserCheckout<'_> {
                         Timestamp::now(),
                     )?,
                 };
-                let join = |previous| {
-                    objects.write_commit(&tree, &[&start, previous], "Start a new run", Timestamp::now())
-                };
+                let join =
+                    |previous| objects.write_commit(&tree, &[&start, previous], NEW_RUN, Timestamp::now());
                 previous.map(join).transpose()?.unwrap_or_else(|| start.clone())
             }
         };
@@ -69,6 +70,8 @@ impl UserCheckout<'_> {
         obstructed: Option<&CommitId>,
         resolution: Option<Resolution>,
     ) -> Result<Observed> {
+        let renamed = self.renamed_branch(branch, record.and_then(|record| record.head.as_ref()))?;
+        let branch = renamed.as_deref().or(branch);
         if let Some(attention) = self.ambiguity(branch)? {
             return Ok(Observed::Held(attention));
         }
@@ -106,27 +109,33 @@ impl UserCheckout<'_> {
         let missed = MissedCommits::of(scratch, &objects, &line, &checkout.published)?;
         let published = missed.merge_base(&checkout, &snapshot.tree)?;
         let edits = objects.diff(&published, &snapshot.tree)?;
-        let (mut edited, mut lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut edited, mut lost, mut partly_lost, mut removed, mut overruled) = Default::default();
 
         if snapshot.tree == accepted {
             (checkout.published, checkout.diverged) = (line.tip.clone(), false);
         } else if !edits.is_empty() || snapshot.tree != recorded || checkout.diverged {
             let sides = Sides { published: &published, accepted: &accepted, mine: &snapshot.tree };
-            let merge = match reconcile(
-                scratch,
-                &History::of(&objects, &line)?,
-                &missed,
-                &sides,
-                &edits,
-                resolution,
-            )? {
+            let (history, head) = (History::of(&objects, &line)?, self.repository().head()?);
+            // A file that is still on disk is withheld from now on, and not gone.
+            let edits: Vec<_> = edits
+                .iter()
+                .filter(|edit| edit.new.is_some() || !has_file(self.root(), &edit.path))
+                .cloned()
+                .collect();
+            let missing = MissingWork::find(self.repository(), &objects, &history, &edits, head.as_ref())?;
+            removed = missing
+                .removed
+                .iter()
+                .filter(|_| resolution != Some(Resolution::Accepted))
+                .map(|commit| commit.id.clone())
+                .collect();
+            let merge = match reconcile(scratch, &missed, &sides, &missing, resolution)? {
                 Ok(merge) => merge,
                 Err(attention) => return Ok(Observed::Held(attention)),
             };
-            (lost, overruled) = (merge.lost, merge.overruled);
+            (lost, partly_lost, overruled) = (merge.lost, merge.partly_lost, merge.overruled);
             edited =
                 objects.diff(&accepted, &merge.tree)?.iter().map(|change| change.path.to_string()).collect();
-            let head = self.repository().head()?;
             let moved_head =
                 head.clone().filter(|head| Some(head) != checkout.head.as_ref() && *head != line.tip);
             known.extend(moved_head.clone());
@@ -136,13 +145,13 @@ impl UserCheckout<'_> {
                     objects.write_commit(
                         &snapshot.tree,
                         &[&checkout.published],
-                        "Files of a checkout",
+                        CHECKOUT_FILES,
                         Timestamp::now(),
                     )
                 })
                 .transpose()?;
             let parents: Vec<_> = [&line.tip].into_iter().chain(&moved_head).chain(&own_files).collect();
-            line.tip = objects.write_commit(&merge.tree, &parents, "Outside edits", Timestamp::now())?;
+            line.tip = objects.write_commit(&merge.tree, &parents, OUTSIDE_EDITS, Timestamp::now())?;
             checkout =
                 Checkout { published: own_files.unwrap_or_else(|| line.tip.clone()), head, diverged: false };
         }
@@ -152,8 +161,28 @@ impl UserCheckout<'_> {
                 return Ok(Observed::Held(attention));
             }
         }
-        let observation =
-            Observation { line, branch, checkout, edited, lost, overruled, withheld: snapshot.withheld };
+        let observation = Observation {
+            line,
+            branch,
+            checkout,
+            edited,
+            lost,
+            partly_lost,
+            removed,
+            overruled,
+            withheld: snapshot.named(),
+            cleared: Vec::new(),
+        };
         Ok(Observed::Current { observation: Box::new(observation), known })
+    }
+
+    /// Whether nothing keeps a task's change from being written on top of `tip` any more.
+    pub fn has_room_for(&self, change: &TaskChange, tip: &CommitId) -> Result<bool> {
+        let (scratch, objects) = (self.work_tree.scratch, self.work_tree.scratch.objects());
+        let current = objects.tree_of(tip)?;
+        let merge =
+            scratch.merge(&objects.tree_of(&change.from)?, &current, &objects.tree_of(&change.to)?)?;
+        let planned = PublishTargets::new(self, &current, &merge.tree)?;
+        Ok(planned.obstruction(planned.targets.iter()).is_none())
     }
 }

@@ -13,9 +13,10 @@ use jiff::Timestamp;
 use super::targets::{PublishTargets, Target, stamp_of};
 use super::user_checkout::UserCheckout;
 use crate::git::{EntryKind, WorkTree};
-use crate::model::{Attention, CommitId, Context, PublishMode, PublishRequest, Result, TreeId};
+use crate::model::{Attention, CommitId, Context, PublishMode, PublishRequest, Result, TaskId, TreeId};
 use crate::process::{LogError, crash_point, remove_leftover_file};
 use crate::runtime::{Expected, TEMPORARY_PREFIX, replace_if};
+use crate::workspace::history::CHECKOUT_FILES;
 use crate::workspace::paths::{first_non_folder, on_disk};
 
 pub enum Published {
@@ -24,6 +25,8 @@ pub enum Published {
     Except(CommitId),
     Outdated,
     Held(Attention),
+    /// Nothing was written, because this task's files cannot be.
+    Obstructed(TaskId, Attention),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,7 +39,13 @@ enum Version {
 impl UserCheckout<'_> {
     /// `staging` is an empty folder of Looper's own.
     pub fn publish(&self, request: &PublishRequest, staging: &Path) -> Result<Published> {
-        if let Some(attention) = self.ambiguity(request.branch.as_deref())? {
+        // The next look makes sure that it is the same branch.
+        let is_renamed = self.renamed_branch(request.branch.as_deref(), None)?.is_some();
+        if is_renamed && request.mode != PublishMode::Resume {
+            return Ok(Published::Outdated);
+        }
+        let branch = if is_renamed { self.repository().branch()? } else { request.branch.clone() };
+        if let Some(attention) = self.ambiguity(branch.as_deref())? {
             return Ok(Published::Held(attention));
         }
         let objects = self.work_tree.scratch.objects();
@@ -51,8 +60,13 @@ impl UserCheckout<'_> {
         }
         let staged = self.stage(&to, &planned, staging)?;
         let edits: HashMap<_, _> = edits.into_iter().map(|edit| (edit.path, edit.new)).collect();
+        let has_task_file = self.root().join(self.task_file.as_ref()).exists();
         let version = |target: &Target| match edits.get(&target.change.path) {
             Some(now) if *now == target.change.new => Version::New,
+            // It has the statuses that no commit has.
+            Some(_) if planned.new_task_file.as_ref() == Some(&target.change.path) && !has_task_file => {
+                Version::New
+            }
             Some(_) => Version::Theirs,
             None if is_written_unseen(target, &staged) => Version::New,
             None => Version::Old,
@@ -77,10 +91,24 @@ impl UserCheckout<'_> {
             return Ok(Published::Outdated);
         }
         if let Some(attention) = planned.obstruction(with(Version::Old)) {
+            for change in request.changes.iter().filter(|_| request.mode != PublishMode::Resume) {
+                let own = objects.diff(&objects.tree_of(&change.from)?, &objects.tree_of(&change.to)?)?;
+                let is_own = |target: &&Target| own.iter().any(|own| own.path == target.change.path);
+                if let Some(attention) = planned.obstruction(with(Version::Old).filter(is_own)) {
+                    return Ok(Published::Obstructed(change.task.clone(), attention));
+                }
+            }
             return Ok(Published::Held(attention));
         }
 
-        let mut kept = self.write_all(with(Version::Old).collect(), &staged)?;
+        let mut targets: Vec<_> = with(Version::Old).collect();
+        if let Some(new_place) = &planned.new_task_file {
+            self.move_task_file(new_place)?;
+            targets.retain(|target| {
+                target.change.path != *new_place && target.change.path != self.task_file.as_ref()
+            });
+        }
+        let mut kept = self.write_all(targets, &staged)?;
         kept.extend(with(Version::Theirs));
         if kept.is_empty() {
             return Ok(Published::Whole);
@@ -92,9 +120,20 @@ impl UserCheckout<'_> {
         Ok(Published::Except(objects.write_commit(
             &tree,
             &[&request.to],
-            "Files of a checkout",
+            CHECKOUT_FILES,
             Timestamp::now(),
         )?))
+    }
+
+    /// The file on disk is moved, since it has the user's latest edits and the statuses.
+    fn move_task_file(&self, new_place: &[u8]) -> Result<()> {
+        let (old, new) = (self.root().join(self.task_file.as_ref()), on_disk(self.root(), new_place));
+        if !old.exists() || new.exists() {
+            return Ok(());
+        }
+        fs::create_dir_all(new.parent().unwrap_or(&new))
+            .and_then(|()| fs::rename(&old, &new))
+            .cannot_at("move", &old)
     }
 
     /// Has git write the new files, so that its filters and line endings apply.

@@ -1,11 +1,13 @@
 //! Merges the user's directory with the accepted work, or says why that would be a guess.
 
+use std::collections::BTreeSet;
+
 use bstr::BString;
 
 use super::missed_commits::MissedCommits;
-use crate::git::{Change, Scratch};
+use super::missing_work::{Loss, MissingWork};
+use crate::git::{Entry, Scratch};
 use crate::model::{Attention, AttentionKind, CommitId, Resolution, Result, TreeId, text};
-use crate::workspace::history::History;
 
 const WAYS_OUT: &str = "`looper restore` writes the accepted work back and leaves your other edits alone. \
                         `looper restore --keep-mine` takes the directory as it is, and reopens tasks whose work is gone. \
@@ -21,22 +23,21 @@ pub struct Sides<'a> {
 pub struct Reconciled {
     pub tree: TreeId,
     pub lost: Vec<CommitId>,
+    pub partly_lost: Vec<CommitId>,
     pub overruled: Vec<String>,
 }
 
-/// `edits` lead from `published` to `mine`.
 pub fn reconcile(
     scratch: &Scratch,
-    history: &History,
+
     missed: &MissedCommits,
     sides: &Sides,
-    edits: &[Change],
+    missing: &MissingWork,
     resolution: Option<Resolution>,
 ) -> Result<Result<Reconciled, Attention>> {
-    let undone = history.undone_by(edits)?;
     let conflicts = scratch.merge(sides.published, sides.accepted, sides.mine)?;
     let (mut accepted, mut mine) = (sides.accepted.clone(), sides.mine.clone());
-    let (mut lost, mut overruled) = (Vec::new(), Vec::new());
+    let (mut lost, mut partly_lost, mut overruled) = (Vec::new(), Vec::new(), Vec::new());
     let objects = scratch.objects();
     // A side loses a path by going back to the common version there.
     let yield_paths = |side: &TreeId, paths: &[BString]| {
@@ -44,22 +45,34 @@ pub fn reconcile(
         objects.write_tree(Some(side), common.collect::<Result<Vec<_>>>()?)
     };
     match (resolution, conflicts.conflicts) {
-        (None, _) if !undone.tasks.is_empty() => {
-            let titles = text::list(undone.tasks.iter().filter_map(|commit| commit.message.lines().next()));
-            let message = format!("published work is gone from the working directory: {titles}");
+        (None, _) if !missing.tasks.is_empty() || !missing.partly.is_empty() => {
+            let tasks = missing.tasks.iter().chain(&missing.partly);
+            let (titles, paths) = (
+                text::list(tasks.filter_map(|commit| commit.message.lines().next())),
+                text::list(missing.paths.keys()),
+            );
+            let message = format!("published work is gone from the working directory: {titles}, in {paths}");
             let action = format!("If you stashed it, run `git stash pop`. {WAYS_OUT}");
             return Ok(Err(Attention::new(AttentionKind::WorkVanished, message, action)));
         }
-        (None, None) => return Ok(Ok(Reconciled { tree: conflicts.tree, lost, overruled })),
+        (None, None) => return Ok(Ok(Reconciled { tree: conflicts.tree, lost, partly_lost, overruled })),
         (None, Some(_)) => {}
         (Some(Resolution::Accepted), conflicts) => {
-            let mut paths = undone.paths;
-            paths.extend(conflicts.into_iter().flatten());
+            let mut paths = BTreeSet::from_iter(conflicts.into_iter().flatten());
+            for (path, loss) in &missing.paths {
+                match with_lines_restored(scratch, sides.mine, path, loss)?.filter(|_| !paths.contains(path))
+                {
+                    Some(merged) => mine = objects.write_tree(Some(&mine), [(path.clone(), Some(merged))])?,
+                    None => drop(paths.insert(path.clone())),
+                }
+            }
+            mine = yield_paths(&mine, &Vec::from_iter(paths.clone()))?;
+            paths.extend(missing.paths.keys().cloned());
             overruled = paths.iter().map(ToString::to_string).collect();
-            mine = yield_paths(&mine, &Vec::from_iter(paths))?;
         }
         (Some(Resolution::Mine), conflicts) => {
-            lost = undone.tasks.iter().map(|commit| commit.id.clone()).collect();
+            [lost, partly_lost] = [&missing.tasks, &missing.partly]
+                .map(|tasks| tasks.iter().map(|commit| commit.id.clone()).collect());
             let conflicts = conflicts.unwrap_or_default();
             lost.extend(missed.tasks_touching(&conflicts)?);
             accepted = yield_paths(&accepted, &conflicts)?;
@@ -67,7 +80,7 @@ pub fn reconcile(
     }
     let merge = scratch.merge(sides.published, &accepted, &mine)?;
     Ok(match merge.conflicts {
-        None => Ok(Reconciled { tree: merge.tree, lost, overruled }),
+        None => Ok(Reconciled { tree: merge.tree, lost, partly_lost, overruled }),
         Some(paths) => {
             let message = format!("your edits conflict with accepted work in {}", text::list(&paths));
             Err(Attention::new(
@@ -77,4 +90,24 @@ pub fn reconcile(
             ))
         }
     })
+}
+
+/// The user's version of a file with the missing work merged back in, if that is possible.
+fn with_lines_restored(
+    scratch: &Scratch,
+    mine: &TreeId,
+    path: &BString,
+    loss: &Loss,
+) -> Result<Option<Entry>> {
+    let (Loss::Lines(changes), objects) = (loss, scratch.objects()) else { return Ok(None) };
+    let only = |version| objects.write_tree(None, [(path.clone(), version)]);
+    let mut merged = only(objects.entry(mine, path)?)?;
+    for change in changes {
+        let merge = scratch.merge(&only(change.old)?, &merged, &only(change.new)?)?;
+        if merge.conflicts.is_some() {
+            return Ok(None);
+        }
+        merged = merge.tree;
+    }
+    objects.entry(&merged, path)
 }

@@ -1,21 +1,27 @@
 //! What is on disk at the paths that a publication is about to touch.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
+use rustix::fs::{Access, access};
+use rustix::io::Errno;
 
 use super::user_checkout::UserCheckout;
 use crate::git::{Change, EntryKind};
 use crate::model::{Attention, AttentionKind, Problem, ProjectPath, Result, TreeId, text};
 use crate::process::FileStamp;
 use crate::workspace::paths::{first_non_folder, on_disk};
+use crate::workspace::snapshot::new_files::is_unreadable;
+use crate::workspace::task_file_move;
 
 pub struct PublishTargets {
     root: PathBuf,
     pub targets: Vec<Target>,
+    /// Set if the publication moves the task file.
+    pub new_task_file: Option<BString>,
     /// The files that the publication deletes. Known by inode, as a file system may ignore case.
     deleted_inodes: HashSet<u64>,
     outside_sparse_checkout: HashSet<BString>,
@@ -32,7 +38,9 @@ impl PublishTargets {
     pub fn new(checkout: &UserCheckout, from: &TreeId, to: &TreeId) -> Result<Self> {
         let root = checkout.root().to_owned();
         let mut targets = Vec::new();
-        for mut change in checkout.work_tree.scratch.objects().diff(from, to)? {
+        let changes = checkout.work_tree.scratch.objects().diff(from, to)?;
+        let new_task_file = task_file_move::new_place(&changes, checkout.task_file);
+        for mut change in changes {
             if ProjectPath::try_from(change.path.to_str_lossy().into_owned()).is_err() {
                 return Err(Problem::new(
                     format!(
@@ -56,13 +64,39 @@ impl PublishTargets {
         let deleted_inodes = deleted.filter_map(|target| Some(target.stamp?.inode)).collect();
         let outside = checkout.repository().indexed_only()?.outside_sparse_checkout;
         let outside_sparse_checkout = outside.into_iter().map(|(path, _)| path).collect();
-        Ok(Self { root, targets, deleted_inodes, outside_sparse_checkout })
+        Ok(Self { root, targets, new_task_file, deleted_inodes, outside_sparse_checkout })
     }
 
     /// Why these targets cannot be published yet.
     pub fn obstruction<'a>(&self, targets: impl Iterator<Item = &'a Target>) -> Option<Attention> {
         let targets: Vec<_> = targets.collect();
-        self.overwritten_files(&targets).or_else(|| self.unseen_deletions(&targets))
+        self.forbidden_paths(&targets)
+            .or_else(|| self.overwritten_files(&targets))
+            .or_else(|| self.unseen_deletions(&targets))
+    }
+
+    /// A folder that may not be changed, or a file that cannot be compared with what it is to replace.
+    fn forbidden_paths(&self, targets: &[&Target]) -> Option<Attention> {
+        let forbidden = |target: &&Target| {
+            let folder = target.file.ancestors().skip(1).find(|folder| folder.is_dir())?;
+            // Only a file that is marked as immutable gives this error.
+            let is_immutable = access(&target.file, Access::WRITE_OK) == Err(Errno::PERM);
+            match access(folder, Access::WRITE_OK | Access::EXEC_OK) {
+                Err(_) => Some(folder.to_owned()),
+                Ok(()) => (is_immutable || is_unreadable(&target.file)).then(|| target.file.clone()),
+            }
+        };
+        let paths: BTreeSet<_> = targets.iter().filter_map(forbidden).collect();
+        let names = paths.iter().map(|path| {
+            path.strip_prefix(&self.root).ok().filter(|name| *name != "").unwrap_or(path).display()
+        });
+        (!paths.is_empty()).then(|| {
+            Attention::new(
+                AttentionKind::PathInTheWay,
+                format!("checked work has to change {}, and Looper has no permission to", text::list(names)),
+                "Make that readable and writable.",
+            )
+        })
     }
 
     /// Only the user's index could show that such a file is deleted, so their next commit would keep it.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::user_files::UsersFiles;
 use crate::git::{Repository, Scratch, WorkTree};
-use crate::model::{Attention, AttentionKind, Line, ProjectPath, Result};
+use crate::model::{Attention, AttentionKind, CommitId, Line, ProjectPath, Result};
 use crate::workspace::snapshot::take;
 use crate::workspace::snapshot::take::Snapshot;
 
@@ -13,7 +13,7 @@ pub const OR_NEW_RUN: &str = "or run `looper --new-run` to start a run from the 
 /// Only one may exist at a time.
 pub struct UserCheckout<'a> {
     pub work_tree: WorkTree<'a>,
-    task_file: &'a ProjectPath,
+    pub(super) task_file: &'a ProjectPath,
 }
 
 impl<'a> UserCheckout<'a> {
@@ -42,6 +42,24 @@ impl<'a> UserCheckout<'a> {
             format!("a git {command} is in progress in the working directory"),
             format!("Finish or abort the {command}."),
         ))
+    }
+
+    /// The branch that is checked out, if it has taken the place of the run's: that one is gone, and this one has all
+    /// that it had at `last_head`.
+    pub fn renamed_branch(
+        &self,
+        run_branch: Option<&str>,
+        last_head: Option<&CommitId>,
+    ) -> Result<Option<String>> {
+        let repository = self.repository();
+        let Some((old, new)) = run_branch.zip(repository.branch()?).filter(|(old, new)| old != new) else {
+            return Ok(None);
+        };
+        let has_it_all = match last_head.zip(repository.head()?) {
+            Some((last, now)) => repository.contains(&now, last)? || repository.was_renamed(old, &new)?,
+            None => true,
+        };
+        Ok((has_it_all && repository.branch_tip(old)?.is_none()).then_some(new))
     }
 
     /// Why the directory's files cannot be read as the run's plus the user's edits.

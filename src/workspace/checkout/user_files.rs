@@ -10,11 +10,14 @@ use std::path::Path;
 use bstr::{BStr, BString, ByteSlice};
 
 use crate::git::{Entry, Repository, WorkTree};
+use crate::model::secrets::may_be_a_secret;
 use crate::model::{Context, Line, ProjectPath, Result, WithheldReason};
 use crate::workspace::history::History;
 use crate::workspace::paths::{has_file, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
-use crate::workspace::snapshot::take::{NewFiles, SnapshotRules, reason_to_withhold};
+use crate::workspace::snapshot::new_files::{NewFiles, SecretTest, is_unreadable, reason_to_withhold};
+use crate::workspace::snapshot::size_limit::{LARGEST_SMALL_FILE, Room};
+use crate::workspace::snapshot::take::SnapshotRules;
 
 pub struct UsersFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,
@@ -23,7 +26,12 @@ pub struct UsersFiles<'a> {
 }
 
 impl SnapshotRules for UsersFiles<'_> {
-    const IS_MOSTLY_UNCHANGED: bool = true;
+    const IS_USERS: bool = true;
+    const IS_SECRET: SecretTest = may_be_a_secret;
+
+    fn untracked(&self) -> Result<Vec<BString>> {
+        self.work_tree.untracked()
+    }
 
     fn not_read_from_disk(&self) -> Result<Vec<(BString, Entry)>> {
         let indexed = self.repository().indexed_only()?;
@@ -37,11 +45,18 @@ impl SnapshotRules for UsersFiles<'_> {
         if !changed.is_empty() {
             let ignored: HashSet<_> = self.work_tree.tracked_ignored()?.into_iter().collect();
             let (tracked, mut included) = (self.tracked()?, IncludeRules::of(self.repository()));
+            let size =
+                |path: &BString| on_disk(self.root(), path).symlink_metadata().map_or(0, |file| file.len());
+            let has_large =
+                changed.iter().any(|path| !tracked.contains(path) && size(path) > LARGEST_SMALL_FILE);
+            let room = if has_large { self.room(&tracked)? } else { Room::FULL };
+            let is_too_large = |path: &BString| size(path) > room.large.max(LARGEST_SMALL_FILE);
             changed.retain(|path| {
                 !tracked.contains(path)
                     && (ignored.contains(path)
                         || included.lists(path)
-                        || reason_to_withhold(self.root(), path.as_ref()).is_some())
+                        || reason_to_withhold(self.root(), path.as_ref(), may_be_a_secret).is_some()
+                        || is_too_large(path))
             });
         }
         Ok(changed)
@@ -56,15 +71,21 @@ impl SnapshotRules for UsersFiles<'_> {
                 .extract_if(.., |path| exposed.contains(path))
                 .map(|path| (path, WithheldReason::Unignored)),
         );
-        if !new.withheld.is_empty() {
+        if !new.safe.is_empty() || !new.withheld.is_empty() {
             let tracked = self.tracked()?;
+            let added: Vec<_> = new.safe.extract_if(.., |path| tracked.contains(path)).collect();
+            let base = self.work_tree.scratch.objects().tree_of(&self.line.tip)?;
+            self.room(&tracked)?.withhold_excess(self.work_tree, &base, new)?;
+            new.safe.extend(added);
             // A submodule is listed with a closing slash here, and without one in the index.
             let entry = |path: &BString| BString::from(path.trim_end_with(|c| c == '/'));
-            let trusted = new.withheld.extract_if(.., |(path, _)| tracked.contains(&entry(path)));
+            let trusted = new.withheld.extract_if(.., |(path, reason)| {
+                *reason != WithheldReason::Unreadable && tracked.contains(&entry(path))
+            });
             new.safe.extend(trusted.map(|(path, _)| entry(&path)));
         }
         let is_file =
-            |path: &BString| on_disk(self.root(), path).symlink_metadata().is_ok_and(|found| !found.is_dir());
+            |path: &BString| has_file(self.root(), path) && !is_unreadable(&on_disk(self.root(), path));
         new.safe.extend(self.repository().tracked_ignored_files()?.into_iter().filter(is_file));
         Ok(())
     }
@@ -81,6 +102,20 @@ impl UsersFiles<'_> {
 
     fn tracked(&self) -> Result<HashSet<BString>> {
         Ok(self.repository().tracked_files()?.into_iter().collect())
+    }
+
+    /// What the run's earlier looks have left for untracked files. Every version of a large file counts, since git keeps
+    /// them all.
+    fn room(&self, tracked: &HashSet<BString>) -> Result<Room> {
+        let objects = self.work_tree.scratch.objects();
+        let (mut room, mut seen) = (Room::FULL, HashSet::new());
+        for (path, entry) in History::of(&objects, self.line)?.users_files()? {
+            let size = (!tracked.contains(&path)).then(|| objects.blob_size(entry)).flatten();
+            size.filter(|size| seen.insert(path) || *size > LARGEST_SMALL_FILE)
+                .into_iter()
+                .for_each(|size| room.count(size));
+        }
+        Ok(room)
     }
 
     fn leave_out_included(&self, new: &mut NewFiles) -> Result<()> {

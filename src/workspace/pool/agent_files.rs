@@ -1,18 +1,25 @@
 //! Which of a workspace's files make an agent's result. Whatever is left out is named, with the reason.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
+use super::generated::is_generated;
 use super::submodules::Submodule;
 use crate::git::{Entry, WorkTree};
+use crate::model::secrets::holds_a_secret;
 use crate::model::{ProjectPath, Result, WithheldReason};
-use crate::workspace::paths::{holds, on_disk};
+use crate::workspace::paths::{has_file, holds, on_disk};
 use crate::workspace::snapshot::included::IncludeRules;
 use crate::workspace::snapshot::listing::Listing;
+use crate::workspace::snapshot::new_files::{NewFiles, SecretTest};
+use crate::workspace::snapshot::size_limit::Room;
 use crate::workspace::snapshot::take;
-use crate::workspace::snapshot::take::{NewFiles, Snapshot, SnapshotRules};
+use crate::workspace::snapshot::take::{Snapshot, SnapshotRules};
+
+/// Two files that are shorter may well be the same by chance.
+const SMALLEST_SECRET: u64 = 8;
 
 pub struct AgentsFiles<'a> {
     pub work_tree: &'a WorkTree<'a>,
@@ -42,6 +49,44 @@ impl AgentsFiles<'_> {
         );
         Ok(snapshot)
     }
+
+    /// As after `cp .env .env.example`.
+    fn withhold_copies_of_included(&self, new: &mut NewFiles) {
+        let (root, top) = (&self.work_tree.scratch.repository.root, &self.work_tree.directory);
+        let size = |file: &std::path::Path| Some(file.metadata().ok().filter(|found| found.is_file())?.len());
+        let mut by_size = HashMap::<_, Vec<_>>::new();
+        for original in self.copied.iter().map(|path| on_disk(root, path)) {
+            by_size
+                .entry(size(&original).filter(|size| *size >= SMALLEST_SECRET))
+                .or_default()
+                .push(original);
+        }
+        by_size.remove(&None);
+        let copies = new.take_out(|path| {
+            let mut originals = by_size.get(&size(&on_disk(top, path))).into_iter().flatten();
+            originals
+                .any(|original| fs::read(original).is_ok_and(|content| holds(&on_disk(top, path), &content)))
+        });
+        new.withheld.extend(copies.into_iter().map(|path| (path, WithheldReason::Secret)));
+    }
+
+    /// Each such folder is named once. One that the project has committed already is the project's own choice.
+    fn withhold_generated(&self, new: &mut NewFiles) {
+        let (known, mut verdicts) = (self.base.folders(), BTreeMap::<BString, bool>::new());
+        new.take_out(|path| {
+            let mut folders =
+                path.find_iter("/").map(|slash| &path[..slash]).filter(|folder| !known.contains(folder));
+            folders.any(|folder| {
+                *verdicts
+                    .entry(folder.into())
+                    .or_insert_with(|| is_generated(&self.work_tree.directory, folder))
+            })
+        });
+        let generated = verdicts.into_iter().filter(|(_, is_generated)| *is_generated);
+        new.withheld.extend(
+            generated.map(|(folder, _)| ([&folder, &b"/"[..]].concat().into(), WithheldReason::Generated)),
+        );
+    }
 }
 
 impl SnapshotRules for AgentsFiles<'_> {
@@ -49,8 +94,21 @@ impl SnapshotRules for AgentsFiles<'_> {
         Ok(self.base.submodules().map(|(path, entry)| (path.clone(), *entry)).collect())
     }
 
-    fn may_have_new_files(&self) -> bool {
-        !self.base.accounts_for(&self.work_tree.directory)
+    const IS_USERS: bool = false;
+    const IS_SECRET: SecretTest = holds_a_secret;
+
+    fn untracked(&self) -> Result<Vec<BString>> {
+        let top = &self.work_tree.directory;
+        if self.base.accounts_for(top) {
+            return Ok(Vec::new());
+        }
+        let mut forced = self.work_tree.force_added();
+        forced.retain(|path| {
+            ProjectPath::parse(&path.to_str_lossy()).is_some()
+                && !self.base.contains(path)
+                && has_file(top, path)
+        });
+        Ok([self.work_tree.untracked()?, forced].concat())
     }
 
     fn choose(&self, new: &mut NewFiles) -> Result<()> {
@@ -77,7 +135,9 @@ impl SnapshotRules for AgentsFiles<'_> {
         };
         let written = included.into_iter().filter(|path| !is_as_copied(path));
         new.withheld.extend(written.map(|path| (path, WithheldReason::Included)));
-        Ok(())
+        self.withhold_copies_of_included(new);
+        self.withhold_generated(new);
+        Room::FULL.withhold_excess(self.work_tree, &self.base.tree, new)
     }
 }
 

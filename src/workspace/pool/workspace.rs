@@ -10,8 +10,10 @@ use std::path::Path;
 use bstr::{BString, ByteSlice};
 
 use super::agent_files::AgentsFiles;
+use super::generated::{is_by_product, is_generated};
 use super::inventory::Inventory;
 use super::submodules::Submodule;
+use super::{older_versions, withheld_copies};
 use crate::git::{Scratch, WorkTree};
 use crate::model::{
     Cache, CommandSet, CommitId, Context, ProjectPath, Result, TreeId, Withheld, WithheldReason, text,
@@ -97,7 +99,7 @@ impl<'a> Workspace<'a> {
 
         let head_tree = scratch.objects().tree_of(head)?;
         if head_tree != *files {
-            self.work_tree.load(&head_tree)?;
+            self.load_for_uncommitted_work(&head_tree, files)?;
         }
         self.work_tree.create_git_dir(head)?;
         self.work_tree.exclude(&copied)?;
@@ -107,8 +109,23 @@ impl<'a> Workspace<'a> {
         Ok(cache)
     }
 
+    /// Sets the index to `head`, but keeps in it the ignored files that an earlier worker has added by force.
+    fn load_for_uncommitted_work(&self, head: &TreeId, files: &TreeId) -> Result<()> {
+        let ignored: HashSet<_> = self.work_tree.tracked_ignored()?.into_iter().collect();
+        let added = self.work_tree.scratch.objects().diff(head, files)?.into_iter();
+        let added = added.filter(|change| change.old.is_none() && ignored.contains(&change.path));
+        let forced: Vec<_> = added.filter_map(|change| Some((change.path, change.new?))).collect();
+        self.work_tree.load(head)?;
+        if forced.is_empty() { Ok(()) } else { self.work_tree.set_entries(&forced) }
+    }
+
+    /// Makes the commits from `base` to `head` look like one, to whatever runs here.
+    pub fn squash(&self, base: &CommitId, head: &CommitId) -> Result<()> {
+        self.work_tree.squash(base, head)
+    }
+
     /// Opens it with whatever files its last user left.
-    pub fn open_unchanged(scratch: &'a Scratch, slot: Slot) -> Self {
+    fn open_unchanged(scratch: &'a Scratch, slot: Slot) -> Self {
         // Tools derive package and container names from the folder's name.
         let name = scratch.repository.root.file_name().unwrap_or("project".as_ref());
         let mut work_tree = WorkTree::new(scratch, &slot.path.join(FILES).join(name), slot.path.join(INDEX));
@@ -121,6 +138,18 @@ impl<'a> Workspace<'a> {
             is_fresh: false,
             removes_included_files: false,
         }
+    }
+
+    /// Opens the files that a crashed worker left, even if the project's folder has had another name since.
+    pub fn open_left_behind(scratch: &'a Scratch, slot: Slot) -> Self {
+        let folders =
+            fs::read_dir(slot.path.join(FILES)).into_iter().flatten().flatten().map(|entry| entry.path());
+        let left = folders.into_iter().find(|folder| folder.join(".git").exists());
+        let mut workspace = Self::open_unchanged(scratch, slot);
+        if let Some(left) = left.filter(|_| !workspace.path().exists()) {
+            workspace.work_tree.directory = left;
+        }
+        workspace
     }
 
     pub fn slot_name(&self) -> &OsStr {
@@ -205,7 +234,53 @@ impl<'a> Workspace<'a> {
         let files =
             AgentsFiles { work_tree: &self.work_tree, base: &base, submodules: &submodules, copied: &copied };
         let take = || files.snapshot(task_file);
-        take().or_else(|problem| make_storable(self.path()).map_or(Err(problem), |()| take()))
+        let is_whole = |snapshot: &Snapshot| {
+            snapshot.withheld.iter().all(|file| file.reason != WithheldReason::Unreadable)
+        };
+        match take() {
+            Ok(snapshot) if is_whole(&snapshot) => Ok(snapshot),
+            first => make_storable(self.path()).map_or(first, |()| take()),
+        }
+    }
+
+    /// What a worker meant to change on `onto`, and whether that holds conflict markers. `git_log` is the trace of
+    /// its git commands.
+    pub fn result(
+        &self,
+        onto: &CommitId,
+        task_file: &ProjectPath,
+        git_log: &Path,
+    ) -> Result<(Snapshot, bool)> {
+        let mut snapshot = self.snapshot(&self.work_tree.scratch.objects().tree_of(onto)?, task_file)?;
+        let corrected = older_versions::correct(&self.work_tree, onto, snapshot.tree, git_log)?;
+        snapshot.tree = corrected.tree;
+        snapshot.withhold(corrected.to_confirm.into_iter().map(|path| (path, WithheldReason::OlderVersion)));
+        Ok((snapshot, corrected.has_conflict_markers))
+    }
+
+    /// What the last snapshot passed over as ignored, and a check might miss: all but what tools make and the
+    /// user's local files.
+    pub fn ignored_files(&self, snapshot: &TreeId) -> Result<Vec<BString>> {
+        if Listing::of(self.work_tree.scratch, snapshot)?.accounts_for(self.path()) {
+            return Ok(Vec::new());
+        }
+        let (copied, mut paths) = (self.copied_paths()?, self.work_tree.ignored()?);
+        paths.retain(|path| {
+            let is_copied =
+                copied.iter().any(|copy| copy == path || (path.ends_with(b"/") && copy.starts_with(path)));
+            !is_copied
+                && !is_by_product(path)
+                && !path.find_iter("/").any(|slash| is_generated(self.path(), &path[..slash]))
+        });
+        Ok(paths)
+    }
+
+    /// Keeps these files in `folder`. Returns whether there was any.
+    pub fn keep_copies(&self, withheld: &[Withheld], folder: &Path) -> bool {
+        let is_users =
+            |file: &Withheld| file.reason == WithheldReason::Included && self.removes_included_files;
+        let files: Vec<_> = withheld.iter().filter(|file| !is_users(file)).cloned().collect();
+        withheld_copies::keep(self.path(), &files, folder)
     }
 
     /// Turns the nested repositories among `withheld` into plain folders. Returns whether there were any.

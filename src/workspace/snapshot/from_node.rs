@@ -4,10 +4,12 @@
 use bstr::ByteSlice;
 
 use super::included::IncludeRules;
-use super::take::{LARGEST_NEW_FILE, SECRET_WITHIN, Snapshot};
+use super::new_files::{LARGEST_NEW_FILE, SECRET_WITHIN};
+use super::take::Snapshot;
 use crate::git::{Change, EntryKind, Objects, Scratch};
-use crate::model::secrets::{is_secret_file, starts_like_a_secret};
+use crate::model::secrets::holds_a_secret;
 use crate::model::{Problem, ProjectPath, Result, TreeId, WithheldReason, stays_inside, text};
+use crate::workspace::task_file_move;
 
 pub fn snapshot_from_node(
     scratch: &Scratch,
@@ -17,7 +19,9 @@ pub fn snapshot_from_node(
 ) -> Result<Snapshot> {
     let (objects, mut included) = (scratch.objects(), IncludeRules::of(&scratch.repository));
     let (mut taken, mut withheld) = (Vec::new(), Vec::new());
-    for change in objects.diff(base, tree)?.into_iter().filter(|change| change.path != task_file.as_ref()) {
+    let changes = objects.diff(base, tree)?;
+    let task_file_edit = task_file_move::without_edits(&changes, task_file);
+    for change in changes {
         match reason_to_withhold(&objects, &mut included, &change)? {
             Some(reason) => withheld.push((change.path, reason)),
             None => taken.push((change.path, change.new)),
@@ -25,7 +29,7 @@ pub fn snapshot_from_node(
     }
     // Built anew on the base, so that it holds nothing but these changes. A file may be giving way to a folder.
     taken.sort_by_key(|(_, entry)| entry.is_some());
-    let tree = objects.write_tree(Some(base), taken)?;
+    let tree = objects.write_tree(Some(base), taken.into_iter().chain(task_file_edit))?;
     let mut snapshot = Snapshot { tree, withheld: Vec::new() };
     snapshot.withhold(withheld);
     snapshot.withhold_escaping_links(&objects, base)?;
@@ -58,7 +62,6 @@ fn reason_to_withhold(
         return Ok(Some(WithheldReason::Huge));
     }
     let content = objects.blob(new)?;
-    let is_secret = is_secret_file(&change.path.to_str_lossy())
-        || starts_like_a_secret(&content[..content.len().min(SECRET_WITHIN)]);
+    let is_secret = holds_a_secret(&change.path.to_str_lossy(), &content[..content.len().min(SECRET_WITHIN)]);
     Ok((new.is_file() && is_secret).then_some(WithheldReason::Secret))
 }

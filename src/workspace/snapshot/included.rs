@@ -11,6 +11,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::WalkDir;
 
 use super::listing::Listing;
+use super::new_files::is_unreadable;
 use crate::git::{Repository, Scratch};
 use crate::model::{Context, Result, TreeId, text};
 use crate::process::{LogError, remove_tree};
@@ -94,7 +95,8 @@ pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> 
     let (mut paths, folders) = (included_beside(repository, listing)?, listing.folders());
     // A link in the place of a folder would put the copy where it is not listed.
     paths.retain(|path| {
-        !listing.contains(path)
+        !is_unreadable(&on_disk(&repository.root, path))
+            && !listing.contains(path)
             && !folders.contains(path.as_slice())
             && first_non_folder(top, &on_disk(top, path)).is_none()
     });

@@ -4,4 +4,6 @@ pub mod from_node;
 pub mod included;
 pub mod links;
 pub mod listing;
+pub mod new_files;
+pub mod size_limit;
 pub mod take;

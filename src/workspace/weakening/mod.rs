@@ -55,6 +55,12 @@ pub fn suspect(
     Ok((!suspicion.signs.is_empty()).then_some(suspicion))
 }
 
+/// Whether a script of `tree` that `commands` call asks which task it is checking.
+pub fn reads_task_id(objects: &Objects, tree: &TreeId, folder: &str, commands: &[String]) -> bool {
+    let read = |path: &str| text_of(objects, objects.entry(tree, path).ok()?).ok()?;
+    scripts::any_mentions(folder, commands, &read, &["LOOPER_TASK_ID", "LOOPER_ATTEMPT_ID"])
+}
+
 fn text_of(objects: &Objects, entry: Option<Entry>) -> Result<Option<String>> {
     let Some(entry) = entry.filter(Entry::is_file) else { return Ok(None) };
     let content = objects.blob(entry)?;

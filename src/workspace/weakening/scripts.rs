@@ -52,25 +52,39 @@ enum Callee {
 }
 
 pub fn edits(folder: &str, commands: &[String], old: Read, new: Read) -> Vec<Sign> {
+    let edited = reached(folder, commands, old)
+        .into_iter()
+        .filter(|(callee, text)| callee.text(new).as_ref() != Some(text));
+    let sign = |(callee, _): (Callee, _)| {
+        let (path, name) = callee.place(old);
+        Sign { path, kind: SignKind::EditedScript, name: name.map(Into::into) }
+    };
+    edited.map(sign).collect()
+}
+
+pub fn any_mentions(folder: &str, commands: &[String], read: Read, words: &[&str]) -> bool {
+    reached(folder, commands, read).iter().any(|(_, text)| words.iter().any(|word| text.contains(word)))
+}
+
+/// What `commands` call, directly or through other scripts, each with its text.
+fn reached(folder: &str, commands: &[String], read: Read) -> Vec<(Callee, String)> {
     let mut pending: Vec<_> = commands
         .iter()
         .flat_map(|command| callees(folder, command))
         .map(|callee| (folder.to_owned(), callee))
         .collect();
-    let (mut seen, mut signs) = (BTreeSet::new(), Vec::new());
+    let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
     while let Some((folder, callee)) = pending.pop() {
-        let (path, name) = callee.place(old);
+        let (path, name) = callee.place(read);
         let path = path.as_str();
         let is_established =
             |text: &String| !text.contains(NO_TEST_YET) && (name.is_some() || !holds_tests(path, text));
         let Some(text) =
-            seen.insert(callee.clone()).then(|| callee.text(old)).flatten().filter(is_established)
+            seen.insert(callee.clone()).then(|| callee.text(read)).flatten().filter(is_established)
         else {
             continue;
         };
-        if callee.text(new).as_ref() != Some(&text) {
-            signs.push(Sign { path: path.into(), kind: SignKind::EditedScript, name: name.map(Into::into) });
-        }
+        found.push((callee.clone(), text.clone()));
         // A script may run where it was called, or go to its own folder first.
         let own_folder = path.rsplit_once('/').map_or("", |(own, _)| own);
         for folder in
@@ -84,7 +98,7 @@ pub fn edits(folder: &str, commands: &[String], old: Read, new: Read) -> Vec<Sig
             );
         }
     }
-    signs
+    found
 }
 
 fn callees(folder: &str, script: &str) -> Vec<Callee> {

@@ -4,7 +4,18 @@ from collections.abc import Callable
 from functools import partial
 
 from expect import Expect
-from scenarios import choices, confinement, jobs, nodes, recovery, short_run, stops, usage, whole_run
+from scenarios import (
+    budget,
+    choices,
+    confinement,
+    nodes,
+    recovery,
+    schedules,
+    short_run,
+    stops,
+    usage,
+    whole_run,
+)
 from world import World
 
 Scenario = Callable[[World, Expect], None]
@@ -15,16 +26,18 @@ FOR_EACH_AGENT = {
     "report": recovery.prose_is_recovered_by_a_report,
     "bad-key": stops.bad_key_costs_no_repair,
     "interrupt": stops.interrupt_keeps_partial_work,
-    "keep-context": jobs.conversation_is_resumed,
+    "budget": budget.endless_worker_is_ended_at_the_limit,
+    "keep-context": schedules.conversation_is_resumed,
     "runner": nodes.forwarded_key_is_the_login,
-    "skills": jobs.skills_are_found_and_doctor_is_content,
+    "skills": schedules.skills_are_found_and_doctor_is_content,
 }
 
 FOR_SLOW_STARTERS = {
     "short-run": short_run.plan_work_and_review,
     "bad-key": stops.bad_key_costs_no_repair,
     "interrupt": stops.interrupt_keeps_partial_work,
-    "keep-context": jobs.conversation_is_resumed,
+    "budget": budget.endless_worker_is_ended_at_the_limit,
+    "keep-context": schedules.conversation_is_resumed,
 }
 
 SCENARIOS: dict[str, Scenario] = {
@@ -42,7 +55,7 @@ SCENARIOS: dict[str, Scenario] = {
         f"bubblewrap-{agent}": partial(confinement.only_the_workspace_is_writable, agent)
         for agent in ("opencode", "gemini", "codex", "claude")
     },
-    "slash-command-claude": jobs.slash_command_is_run,
+    "slash-command-claude": schedules.slash_command_is_run,
     "mixed-agents": choices.claude_works_and_codex_reviews,
     "smart-codex": choices.smart_asks_for_the_stronger_preset,
     "sandboxed-codex": choices.sandbox_confines_the_worker,

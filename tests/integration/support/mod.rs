@@ -19,7 +19,8 @@ pub use terminal::Terminal;
 /// All that is on a test's `PATH`, so that no test can find a real agent.
 const TOOLS: &[&str] = &[
     "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "jq", "ln", "ls", "mkdir",
-    "mkfifo", "mv", "rm", "sed", "sh", "sleep", "touch", "tr", "truncate", "tail", "xargs", "yes",
+    "mkfifo", "mv", "rm", "sed", "seq", "tee", "sh", "sleep", "touch", "tr", "truncate", "tail", "xargs",
+    "yes",
 ];
 
 pub struct Project {

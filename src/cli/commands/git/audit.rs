@@ -13,8 +13,8 @@ use crate::config::{self, Flags};
 use crate::controller;
 use crate::model::{
     CheckCommand, CheckRequest, CommandSet, CommandSource, Commands, Context, Label, NoResult, Operation,
-    OperationKind, OperationRequest, OperationResult, Problem, ProjectPath, Receipt, Result, RunSettings,
-    SessionId, Terms, text,
+    OperationKind, OperationRequest, OperationResult, Problem, ProjectPath, Receipt, Result, Run,
+    RunSettings, SessionId, Terms, text,
 };
 use crate::operation::{Machine, perform};
 use crate::report::{Audit, AuditedCommit};
@@ -142,8 +142,9 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             task_file: ProjectPath::default_task_file(),
             folder: run.and_then(|run| run.folder.clone()),
             scheduled: None,
+            share_usd: None,
             delay: Duration::ZERO,
-            request: check_request(receipt, commit),
+            request: check_request(receipt, commit, run),
         };
         commit.rerun_passed = Some(
             match perform(&operation, &machine, &AtomicBool::new(false), &|_| Ok(())).conclusion.outcome {
@@ -161,7 +162,11 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
     Ok(())
 }
 
-fn check_request(receipt: &Receipt, commit: &AuditedCommit) -> OperationRequest {
+fn check_request(receipt: &Receipt, commit: &AuditedCommit, run: Option<&Run>) -> OperationRequest {
+    let first = receipt.covers.first().filter(|_| receipt.covers.len() > 1).and_then(|id| run?.task(id));
+    let mut receipts = first.into_iter().flat_map(|task| &task.integrations).map(|done| &done.receipt);
+    let batch_base =
+        receipts.find(|first| first.checked_commit == *commit.checked()).map(|first| first.base.clone());
     let commands =
         Commands { setup: receipt.setup.as_ref().map(|setup| setup.command.clone()), ..Commands::default() };
     let checks = receipt
@@ -173,7 +178,7 @@ fn check_request(receipt: &Receipt, commit: &AuditedCommit) -> OperationRequest 
         command_set: CommandSet { commands, ..CommandSet::default() },
         checks: checks.collect(),
         cold: true,
-        is_batch: receipt.covers.len() > 1,
+        batch_base,
         assess: None,
     })
 }

@@ -22,6 +22,7 @@ pub fn run(flags: &Flags) -> Result<()> {
     }
     let locked = LockedRepository::take(repository.clone(), &settings)?;
     store::forget(repository)?;
+    repository.release_lfs_content()?;
     let cleanup_scripts = locked.cleanup_scripts()?;
     for left in cleanup_scripts.leftovers() {
         output::note(format_args!(

@@ -13,7 +13,8 @@ use crate::cli::ui::output;
 use crate::config::Flags;
 use crate::git::Repository;
 use crate::model::settings::formats::duration;
-use crate::model::{Context, Result, State, text};
+use crate::model::{Context, Result, Run, State, text};
+use crate::process::remove_tree;
 use crate::runtime::{Holder, PruneLock, RuntimeDir, UsedWorkspace};
 use crate::store::{self, Expendable};
 
@@ -36,6 +37,8 @@ pub struct Arguments {
 enum Item {
     Ref(Expendable),
     Workspace(UsedWorkspace),
+    /// A folder with copies of the files that were withheld from an attempt.
+    Withheld(PathBuf),
 }
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
@@ -51,7 +54,13 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let idle = workspaces.into_iter().filter(|workspace| !store::is_in_flight(&state, &workspace.owner)).map(
         |workspace| (Timestamp::try_from(workspace.claimed).unwrap_or_default(), Item::Workspace(workspace)),
     );
-    let mut newest_first: Vec<_> = refs.chain(idle).collect();
+    let attempts = state.runs.values().flat_map(Run::tasks).filter_map(|task| task.attempt.as_ref());
+    let unfinished: Vec<_> = attempts.map(|attempt| attempt.id.as_ref()).collect();
+    let withheld = runtime_dirs.iter().flat_map(RuntimeDir::all_withheld);
+    let withheld = withheld
+        .filter(|(folder, _)| !unfinished.iter().any(|attempt: &&str| folder.ends_with(attempt)))
+        .map(|(folder, time)| (Timestamp::try_from(time).unwrap_or_default(), Item::Withheld(folder)));
+    let mut newest_first: Vec<_> = refs.chain(idle).chain(withheld).collect();
     newest_first.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
 
     let cutoff = Timestamp::now().checked_sub(arguments.older_than).unwrap_or(Timestamp::MIN);
@@ -64,6 +73,8 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
             _ if time > cutoff && arguments.max_size.is_none_or(|limit| size <= limit.0) => {}
             Item::Ref(found) => names.push(found.name),
             Item::Workspace(workspace) => workspaces.push(workspace),
+            Item::Withheld(_) if arguments.dry_run => {}
+            Item::Withheld(folder) => remove_tree(&folder).cannot_at("remove", &folder)?,
         }
     }
     let describe = |workspaces| {
@@ -105,9 +116,8 @@ fn size_of(repository: &Repository, state: &State, item: &Item) -> Result<u64> {
         Item::Ref(found) => {
             repository.disk_usage(&found.commit, state.current_run().map(|run| &run.line.tip).as_slice())
         }
-        Item::Workspace(workspace) => {
-            let files =
-                WalkDir::new(&workspace.path).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
+        Item::Workspace(UsedWorkspace { path, .. }) | Item::Withheld(path) => {
+            let files = WalkDir::new(path).into_iter().filter_map(|entry| entry.ok()?.metadata().ok());
             Ok(files.filter(|file| !file.is_dir()).map(|file| file.len()).sum())
         }
     }

@@ -53,17 +53,19 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
         }
         (Relation::Diverged, Some(side)) => {
             let (take_ours, here) = (side == Side::Ours, repository.checkout_id()?);
+            let shared = journal.last_shared_state(&incoming)?;
             journal.join(&incoming, take_ours, |ours, line| {
-                engine::join(ours, &incoming.state, take_ours, line, &here, Timestamp::now())
+                let sides = engine::Diverged { shared: &shared, ours, theirs: &incoming.state };
+                let entry = engine::join(&sides, take_ours, line, &here, Timestamp::now());
+                output::result(text::one_line(&entry.event.message));
+                entry
             })?;
         }
     }
 
     let state = journal.state();
     output::result(format_args!("Pulled from {remote}. This repository now has:"));
-    if let Some(run) = state.live_runs().next() {
-        push::describe(repository, state, run)?.iter().for_each(output::result);
-    }
+    push::describe(state).iter().for_each(output::result);
     output::result(format_args!(
         "  the prompts and logs of {}",
         text::count(incoming.evidence_count(), "operation")

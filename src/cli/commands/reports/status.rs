@@ -3,7 +3,7 @@
 use crate::cli::run_choice::RunChoice;
 use crate::cli::ui::{output, summary};
 use crate::model::{Result, text};
-use crate::report::{Observer, OperationLine, ProcessState, Snapshot, StatusReport};
+use crate::report::{Observer, OperationLine, ProcessState, RunView, Snapshot, StatusReport};
 use crate::store;
 
 #[derive(clap::Args)]
@@ -17,7 +17,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let Observer { view, repository, .. } = arguments.run.observer()?;
-    let report = StatusReport::new(&view).with_gc_advice(repository.as_ref());
+    let report = StatusReport::new(&view)
+        .with_gc_advice(repository.as_ref())
+        .with_later_edits(&view, repository.as_ref());
     if arguments.json {
         return output::json(&report);
     }
@@ -38,7 +40,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
             .other_build()
             .map(|build| format!("  It is Looper {build}, and this is {}.", observation.executable)),
     );
-    lines.extend(observation.operations.iter().map(|operation| describe(operation, view.now)));
+    lines.extend(observation.operations.iter().map(|operation| describe(operation, &view)));
     let mut others = repository.as_ref().map(store::run_ids).transpose()?.unwrap_or_default();
     others.retain(|id| !view.state.runs.contains_key(id));
     lines.extend(
@@ -54,10 +56,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     Ok(())
 }
 
-fn describe(operation: &OperationLine, now: jiff::Timestamp) -> String {
-    let ago = |time| text::span(now.duration_since(time).as_secs_f64());
+fn describe(operation: &OperationLine, view: &RunView) -> String {
+    let ago = |time| text::span(view.now.duration_since(time).as_secs_f64());
     let facts = if operation.process == ProcessState::Missing {
         vec!["its process is gone".to_owned()]
+    } else if let Some(pid) = operation.pid.filter(|_| view.has_crashed()) {
+        vec![format!("still running as process {pid}, which the next `looper` ends")]
     } else if operation.queued {
         vec![operation.activity.clone().unwrap_or("queued".into())]
     } else {

@@ -108,7 +108,14 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
     if !start.settings.quiet {
         print_remarks(&project, backlog.as_ref());
     }
-    prerequisites::require_all(&project, &start.settings, &terms.own)?;
+    if mode == Mode::Objectives {
+        let pending = stored.objectives().filter(|run| run.is_pending_objective());
+        pending
+            .filter_map(|run| terms.by_run.get(&run.id))
+            .try_for_each(|own| prerequisites::require_all(&project, &start.settings, own))?;
+    } else {
+        prerequisites::require_all(&project, &start.settings, &terms.own)?;
+    }
     announce::print(&stored, &terms, &offer, start.settings.quiet);
     start.options.has_consent =
         consent::ask_once(project.repository.as_ref(), &state, &start.settings, &terms.own)?;

@@ -4,9 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use crate::cli::project::Project;
-use crate::cli::ui::summary;
+use crate::cli::ui::{output, summary};
 use crate::model::{AttentionKind, Context, Exit, ExitReason, Problem, Result, Session, State};
 use crate::report::{JournalFollower, poll};
+use crate::report::{RunState, StatusReport};
 use crate::runtime::Inbox;
 
 pub fn run() -> Result<ExitCode> {
@@ -24,6 +25,17 @@ pub fn run() -> Result<ExitCode> {
             None
         })
     })?;
+    if exit.as_ref().is_some_and(|exit| exit.reason == ExitReason::Complete) {
+        let view = project.observer()?.view;
+        let report = StatusReport::new(&view);
+        if report.state == RunState::Complete
+            && let report = report.with_later_edits(&view, Some(repository))
+            && report.state != RunState::Complete
+        {
+            output::result(format_args!("{}\n\n{}", summary::describe(&report), summary::next_step(&report)));
+            return Ok(ExitReason::NoRunnableTasks.exit_code().into());
+        }
+    }
     summary::print_closing(&state, exit.as_ref(), Some(repository));
     Ok(exit.map_or_else(|| reason_at_rest(&state), |exit| exit.reason).exit_code().into())
 }

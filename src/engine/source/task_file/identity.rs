@@ -49,8 +49,12 @@ pub fn choose(
 pub fn goes_on_with(run: &Run, settings: &Settings, facts: &StartFacts, found: &TaskFileState) -> bool {
     let is_other_backlog = match found {
         TaskFileState::Valid(backlog) => replaces(backlog, run) && !is_earlier_copy(run, facts, found),
-        TaskFileState::Missing => run.task_file_text().is_some() && !was_elsewhere(run, &facts.checkout),
-        TaskFileState::Invalid(_) => false,
+        TaskFileState::Missing => {
+            run.task_file_text().is_some()
+                && !was_elsewhere(run, &facts.checkout)
+                && !run.has_unfinished_work()
+        }
+        TaskFileState::Invalid(_) | TaskFileState::Stashed => false,
     };
     !is_other_backlog && choose(run, settings, facts, found) == Ok(Opening::NotWanted)
 }
@@ -73,7 +77,7 @@ pub fn is_earlier_copy(run: &Run, facts: &StartFacts, found: &TaskFileState) -> 
                         .is_some_and(|committed| committed.text == backlog.text)
             }
             TaskFileState::Missing => true,
-            TaskFileState::Invalid(_) => false,
+            TaskFileState::Invalid(_) | TaskFileState::Stashed => false,
         }
 }
 

@@ -12,13 +12,15 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::review::{completion, finishing, reviewer};
 use crate::engine::schedules::triggers;
 use crate::engine::source::steps::SourceSteps;
-use crate::model::{Attention, Task};
+use crate::model::{Attention, FinishStage, Task};
 
 pub struct Steps;
 
 impl SourceSteps for Steps {
     fn may_spend(&self, cx: &RunContext) -> bool {
-        let is_at_rest = cx.run.is_complete() || cx.run.has_only_schedules();
+        // To check the user's later edits costs nothing.
+        let is_at_rest =
+            matches!(cx.run.finish.stage, FinishStage::Complete { .. }) || cx.run.has_only_schedules();
         !is_at_rest || !cx.shared.schedules.due.is_empty() || cx.run.tasks().any(Task::is_open)
     }
 

@@ -5,7 +5,19 @@ use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Opening, Shared, WriteProgress};
 use crate::engine::review::reviewer;
 use crate::engine::source::task_file::{copies, edits, identity};
-use crate::model::{Attention, AttentionKind, TaskFileState};
+use crate::model::{Attention, AttentionKind, Location, TaskFileState};
+
+pub fn follow_task_file(runs: &mut Runs, location: Location) {
+    runs.shared.facts.location = location.clone();
+    runs.with_current(|cx| {
+        cx.run.add_notice(format!(
+            "{} was moved, and the run goes on with {}.",
+            cx.run.task_file, location.task_file
+        ));
+        cx.run.move_to(location);
+        cx.memory.sync.needs_look = true;
+    });
+}
 
 pub fn read_task_file(runs: &mut Runs, found: TaskFileState) {
     let watch = &mut runs.shared.task_file;
@@ -20,7 +32,8 @@ pub fn read_task_file(runs: &mut Runs, found: TaskFileState) {
     }
     let has_run = run.is_some();
     let watch = &mut runs.shared.task_file;
-    (watch.is_missing, watch.is_behind) = (found == TaskFileState::Missing, false);
+    (watch.is_missing, watch.is_stashed, watch.is_behind) =
+        (found == TaskFileState::Missing, found == TaskFileState::Stashed, false);
     watch.hold = if let TaskFileState::Invalid(problem) = &found {
         Some(Attention::about(AttentionKind::InvalidTaskFile, problem))
     } else {
@@ -30,7 +43,7 @@ pub fn read_task_file(runs: &mut Runs, found: TaskFileState) {
         found if has_run => drop(runs.with_current(|cx| read_into_run(cx, found, is_own_edit))),
         TaskFileState::Valid(backlog) => runs.shared.next_run.backlog = Some(backlog),
         TaskFileState::Missing => runs.shared.next_run.backlog = None,
-        TaskFileState::Invalid(_) => {}
+        TaskFileState::Invalid(_) | TaskFileState::Stashed => {}
     }
 }
 
@@ -43,7 +56,17 @@ fn read_into_run(cx: &mut RunContext, found: TaskFileState, is_own_edit: bool) {
     match found {
         _ if cx.shared.task_file.is_behind => {}
         TaskFileState::Missing if cx.run.task_file_text().is_some() => hold_for_other_backlog(cx, "is gone"),
-        TaskFileState::Missing | TaskFileState::Invalid(_) => {}
+        TaskFileState::Stashed if cx.run.has_unfinished_work() => {
+            cx.shared.task_file.hold = Some(Attention::new(
+                AttentionKind::WorkVanished,
+                format!(
+                    "the run's version of {} is gone from the working directory, and is in your stash",
+                    cx.run.task_file
+                ),
+                "Run `git stash pop`. Or `looper restore` writes it back, with any published work that is gone.",
+            ));
+        }
+        TaskFileState::Missing | TaskFileState::Invalid(_) | TaskFileState::Stashed => {}
         TaskFileState::Valid(backlog) if !identity::replaces(&backlog, cx.run) => {
             if has_moved {
                 copies::discount_age(cx.run, &cx.shared.facts, &backlog);

@@ -13,6 +13,14 @@ pub fn write_if_needed(cx: &mut RunContext) {
     if !may_write(cx) {
         return;
     }
+    if cx.shared.task_file.is_stashed {
+        // Any edit would make `git stash pop` fail, so only a new task or a request is worth one.
+        cx.shared.task_file.is_behind |=
+            cx.memory.has_unwritten_changes || cx.run.tasks().any(|task| task.listing == Listing::Unwritten);
+        if !cx.shared.task_file.is_behind {
+            return;
+        }
+    }
     let run = &*cx.run;
     let mut added: Vec<_> =
         run.tasks().filter(|task| task.listing == Listing::Unwritten).map(Task::desired_spec).collect();

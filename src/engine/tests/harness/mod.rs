@@ -35,7 +35,7 @@ pub struct Looper {
     engine: Option<Engine>,
     journal: State,
     events: Vec<Event>,
-    now: Timestamp,
+    pub now: Timestamp,
     sessions: u32,
     started: Vec<Operation>,
     running: Vec<Operation>,
@@ -205,6 +205,15 @@ impl Looper {
         self.world.working_directory.insert(name.into());
     }
 
+    pub fn tell(&mut self, input: Input) -> &mut Self {
+        self.step(vec![input]);
+        self.settle()
+    }
+
+    pub fn wake_at(&self) -> Option<Timestamp> {
+        self.engine.as_ref()?.wake_at()
+    }
+
     /// Ends one running operation, held or not, and lets the rest settle.
     #[track_caller]
     pub fn finish(&mut self, name: &str, answer: Answer) -> &mut Self {
@@ -227,7 +236,7 @@ impl Looper {
                 return;
             }
             if !self.end_next() {
-                let Some(time) = self.engine.as_ref().and_then(Engine::wake_at) else { break };
+                let Some(time) = self.wake_at() else { break };
                 self.now = self.now.max(time);
                 self.step(vec![Input::Tick]);
             }

@@ -85,7 +85,7 @@ impl World {
             Asked::Merge(request) => {
                 let commit = self.commit(self.rebased(&request.code, &request.onto));
                 let (base, tree) = (request.onto.clone(), self.tree(&commit));
-                Found::Merge(Ok(Candidate { base, commit, tree, approval: None }))
+                Found::Merge(Ok(Candidate { reads_task_id: false, base, commit, tree, approval: None }))
             }
             Asked::Check(request) => Found::Check(self.check(request, answer).map_err(Failure::Command)),
             Asked::FinalCheck(request) => Found::FinalCheck(self.check(request, answer)),
@@ -113,6 +113,9 @@ impl World {
             checkout,
             edited,
             lost: Vec::new(),
+            partly_lost: Vec::new(),
+            removed: Vec::new(),
+            cleared: Vec::new(),
             overruled: Vec::new(),
             withheld: Vec::new(),
         }
@@ -137,11 +140,21 @@ impl World {
             }
         }
         let edited = files != *self.files(onto);
-        Code { base: onto.clone(), head: self.commit(files), edited, conflicted: false, withheld: Vec::new() }
+        Code {
+            kept_in: None,
+            base: onto.clone(),
+            head: self.commit(files),
+            edited,
+            conflicted: false,
+            withheld: Vec::new(),
+        }
     }
 
     #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
     fn check(&self, request: &CheckRequest, answer: &Answer) -> Result<Pass, CommandFailure> {
+        if let Answer::Fails(_, Failure::Command(failure)) = answer {
+            return Err(failure.clone());
+        }
         let setup = request.command_set.commands.setup.clone();
         let setup_step = setup.clone().map(|command| CheckCommand { source: CommandSource::Setup, command });
         let fails = |step: &&CheckCommand| {

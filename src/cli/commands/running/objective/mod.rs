@@ -80,15 +80,6 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
     }
     let controller = || Holder::of(&repository.common_dir).filter(|holder| !holder.is_one_off);
     let terms = offer::preview(&project, &state, &launch.start)?;
-    if controller().is_some() {
-        prerequisites::require_for_terms(&settings, &terms.own)?;
-        say_what_joining_means(flags, &state);
-    } else {
-        prerequisites::require_all(&project, &settings, &terms.own)?;
-        announce::print(&state, &terms, &offer, true);
-        launch.start.options.has_consent =
-            consent::ask_once(Some(&repository), &state, &settings, &terms.own)?;
-    }
     if let Some(attempts) = arguments.attempts {
         offer = offer.with_flag("max_repairs", &(attempts - 1).to_string());
     }
@@ -101,6 +92,20 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
         ));
     }
     let request = request_for(arguments, folder, offer, &repository, &state)?;
+    let earlier = state.objectives().find(|run| request.is_about(run));
+    if controller().is_some() {
+        prerequisites::require_for_terms(&settings, &terms.own)?;
+        say_what_joining_means(flags, &state);
+    } else {
+        prerequisites::require_all(
+            &project,
+            &settings,
+            earlier.and_then(|run| terms.by_run.get(&run.id)).unwrap_or(&terms.own),
+        )?;
+        announce::print(&state, &terms, &request.offer, true);
+        launch.start.options.has_consent =
+            consent::ask_once(Some(&repository), &state, &settings, &terms.own)?;
+    }
     let branch = request.branch.clone();
     let has_its_branch = |run: &&Run| run.destination.branch().is_some_and(|own| own.name == branch);
     if let Some(earlier) =

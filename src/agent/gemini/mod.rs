@@ -1,5 +1,7 @@
 //! Google's Gemini CLI.
 
+mod session;
+
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
@@ -8,11 +10,11 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::adapter::{
+use crate::agent::adapter::{
     Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, StatePath,
     folder, or_default, with_model,
 };
-use super::log_entry::{LogEntry, LogEntryKind};
+use crate::agent::log_entry::{LogEntry, LogEntryKind};
 use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
@@ -36,6 +38,8 @@ const LOG_IN: &str = "Log in with `gemini` or set GEMINI_API_KEY.";
 #[derive(Default)]
 pub struct Gemini {
     started: bool,
+    /// Its id, and when this call began.
+    session: Option<(String, Timestamp)>,
     /// What it has said since it last used a tool.
     text: String,
     /// A result can report a failure without the reason, which came before it.
@@ -47,8 +51,9 @@ pub struct Gemini {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Event {
     Init {
-        #[serde(rename = "session_id")]
-        _session: String,
+        session_id: String,
+        #[serde(default, deserialize_with = "or_default")]
+        timestamp: Option<Timestamp>,
     },
     Message {
         role: String,
@@ -121,7 +126,7 @@ impl Adapter for Gemini {
     }
 
     fn state(&self) -> Vec<StatePath> {
-        vec![StatePath::Folder(folder("GEMINI_CLI_HOME", "").join(".gemini"))]
+        vec![StatePath::Folder(gemini_home())]
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
@@ -150,7 +155,13 @@ impl Adapter for Gemini {
 
     fn read(&mut self, line: &[u8]) -> Option<Activity> {
         match serde_json::from_slice(line).ok()? {
-            Event::Init { .. } => *self = Self { started: true, ..Self::default() },
+            Event::Init { session_id, timestamp } => {
+                *self = Self {
+                    started: true,
+                    session: timestamp.map(|time| (session_id, time)),
+                    ..Self::default()
+                };
+            }
             // The other types are words that any program might use.
             _ if !self.started => return None,
             // The prompt is echoed as the user's message.
@@ -180,6 +191,9 @@ impl Adapter for Gemini {
     }
 
     fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+        if let Some((id, since)) = self.session.as_ref().filter(|_| self.result.is_none()) {
+            return session::usage(&gemini_home(), id, *since);
+        }
         let models = self.result.iter().flat_map(|result| &result.stats.models);
         let models = models.map(|(name, stats)| ModelUse {
             model: Some(name.clone()),
@@ -208,6 +222,10 @@ impl Gemini {
             ending,
         )))
     }
+}
+
+fn gemini_home() -> std::path::PathBuf {
+    folder("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
 /// The result has only the provider's words, and the exit code is the lowest byte of the HTTP status.

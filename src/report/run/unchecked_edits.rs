@@ -1,0 +1,31 @@
+//! Compares the working directory of a complete run with the tree that was checked.
+
+use crate::git::{Repository, Scratch};
+use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Context, Result, Run, text};
+use crate::workspace::{Observed, UserCheckout};
+
+pub enum Difference {
+    /// Says which files the user has edited since.
+    Edits(String),
+    MissingWork(Attention),
+}
+
+/// Writes nothing to the repository.
+pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option<Difference>> {
+    let checkout = run.destination.checkout(&repository.checkout_id()?);
+    let Some(checkout) = checkout.filter(|_| run.is_complete()) else { return Ok(None) };
+    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
+    let user = UserCheckout::new(&scratch, folder.path().join("index"), &run.task_file);
+    user.work_tree.start_from_users_index();
+    Ok(match user.follow_line(&run.line, repository.branch()?.as_deref(), Some(checkout), None, None)? {
+        Observed::Held(attention) => {
+            (attention.kind == AttentionKind::WorkVanished).then_some(Difference::MissingWork(attention))
+        }
+        Observed::Current { observation, .. } => {
+            let paths =
+                text::list(observation.edited.iter().filter(|path| !path.ends_with(COMPLETION_SUMMARY)));
+            (!paths.is_empty()).then(|| Difference::Edits(format!("Changed since the last check: {paths}.")))
+        }
+    })
+}
