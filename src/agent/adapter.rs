@@ -7,15 +7,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use super::footprint::Footprint;
 use super::log_entry::LogEntry;
-use crate::model::{self, BuiltInAgent, Ending, ModelUse, OperationKind, Problem, Result};
+use crate::model::{self, Backend, BuiltInAgent, Ending, ModelUse, OperationKind, Problem, Result};
 
 /// An adapter is made for each call, and keeps what it has read so far.
 pub trait Adapter {
     fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> model::Result<Invocation>;
 
-    /// Where it keeps its login and sessions, which it must be able to write in the sandbox.
-    fn state(&self) -> Vec<StatePath>;
+    fn footprint(&self) -> Footprint;
 
     /// The arguments that open it for a person, with a first message. Absent if it cannot be opened so.
     fn interactive(&self, _agent: &BuiltInAgent, _message: &str) -> Option<Vec<String>> {
@@ -43,8 +43,9 @@ pub trait Adapter {
         self.answer()
     }
 
-    /// `requested` is the model that Looper asked for, which stands in where the CLI names none.
-    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse>;
+    /// `requested` is the model that Looper asked for, which stands in where the CLI names none. In the sandbox, its
+    /// sessions are in `kept_home` and not in the user's home.
+    fn usage(&self, requested: Option<&str>, kept_home: &Path) -> Vec<ModelUse>;
 }
 
 /// How to tell whether an agent can reach a model, without calling one.
@@ -66,25 +67,16 @@ pub struct ResumeSupport {
     pub reports_totals: bool,
 }
 
-pub enum StatePath {
-    Folder(PathBuf),
-    File(PathBuf),
-}
-
 /// The folder that `variable` names, or else `usual` in the home directory.
 pub fn folder(variable: &str, usual: &str) -> PathBuf {
     let named = std::env::var_os(variable).filter(|path| !path.is_empty());
-    named.map_or_else(|| in_home(usual), PathBuf::from)
+    named.map_or_else(|| std::env::home_dir().unwrap_or("/".into()).join(usual), PathBuf::from)
 }
 
 /// `--model MODEL` if one is chosen, and then `rest`.
 pub fn with_model(agent: &BuiltInAgent, rest: &[&str]) -> Option<Vec<String>> {
     let model = agent.model.iter().flat_map(|model| ["--model", model]);
     Some(model.chain(rest.iter().copied()).map(str::to_owned).collect())
-}
-
-pub fn in_home(path: &str) -> PathBuf {
-    std::env::home_dir().unwrap_or("/".into()).join(path)
 }
 
 /// What an event shows the agent to be doing. It never holds arguments, output or reasoning, which could be
@@ -145,6 +137,8 @@ pub struct Call<'a> {
     pub context_dir: &'a Path,
     /// For an agent that can end itself at a cost.
     pub max_cost_usd: Option<f64>,
+    /// The sandbox that it runs in, which may rule out one of its own.
+    pub backend: Option<Backend>,
     /// The conversation to go on with.
     pub resume: Option<&'a str>,
 }
@@ -165,6 +159,8 @@ pub struct Invocation {
     pub transport: Transport,
     /// The program ends itself at [`Call::max_cost_usd`].
     pub limits_its_cost: bool,
+    /// The role may only read, and the program cannot hold itself to that here.
+    pub needs_read_only_workspace: bool,
 }
 
 /// How the prompt travels besides stdin, which always carries it.

@@ -8,11 +8,12 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{
-    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, StatePath, folder,
-    in_home, or_default, with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, or_default, with_model,
 };
 use super::log_entry::{LogEntry, LogEntryKind};
+use crate::agent::footprint::{ALWAYS, Cloud, Footprint};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Claude {
@@ -163,11 +164,41 @@ impl Adapter for Claude {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<StatePath> {
-        vec![
-            StatePath::Folder(folder("CLAUDE_CONFIG_DIR", ".claude")),
-            StatePath::File(in_home(".claude.json")),
-        ]
+    fn footprint(&self) -> Footprint {
+        const CLOUDS: &[(Cloud, &str)] = &[
+            (Cloud::Aws, "CLAUDE_CODE_USE_BEDROCK"),
+            (Cloud::Aws, "CLAUDE_CODE_USE_MANTLE"),
+            (Cloud::Aws, "CLAUDE_CODE_USE_ANTHROPIC_AWS"),
+            (Cloud::Google, "CLAUDE_CODE_USE_VERTEX"),
+            (Cloud::Google, "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD"),
+            (Cloud::Azure, "CLAUDE_CODE_USE_FOUNDRY"),
+            // On macOS its login is always there.
+            (Cloud::Keychain, ALWAYS),
+        ];
+        Footprint {
+            moved_by: Some(("CLAUDE_CONFIG_DIR", ".claude", "")),
+            folders: &[".claude"],
+            records: &[
+                "projects",
+                "history",
+                "todos",
+                "debug",
+                "session",
+                "shell-snapshots",
+                "backups",
+                "paste-cache",
+                "telemetry",
+                "statsig",
+                "ide",
+                ".lock",
+            ],
+            sessions: &[".claude/projects/"],
+            logins: &[".claude/.credentials.json"],
+            secrets: &[".claude.json", ".claude/.claude.json"],
+            settings: &[".claude/settings.json", "/etc/claude-code/managed-settings.json"],
+            keys: Some("(ANTHROPIC|CLAUDE)_.*"),
+            clouds: CLOUDS,
+        }
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
@@ -261,7 +292,7 @@ impl Adapter for Claude {
         })
     }
 
-    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+    fn usage(&self, _requested: Option<&str>, _kept_home: &Path) -> Vec<ModelUse> {
         let mut running = BTreeMap::<_, ModelUse>::new();
         for (model, tokens) in self.requests.values() {
             let used = running

@@ -8,11 +8,13 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::adapter::{
-    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, StatePath,
-    folder, or_default, with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, or_default,
+    with_model,
 };
 use super::log_entry::{LogEntry, LogEntryKind};
+use crate::agent::footprint::{Cloud, Footprint};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
+use std::path::Path;
 
 /// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
 /// `OPENCODE_PERMISSION`. So read-only roles get an agent that is Looper's alone.
@@ -147,15 +149,27 @@ impl Adapter for OpenCode {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<StatePath> {
-        [
-            ("XDG_DATA_HOME", ".local/share"),
-            ("XDG_STATE_HOME", ".local/state"),
-            ("XDG_CACHE_HOME", ".cache"),
-            ("XDG_CONFIG_HOME", ".config"),
-        ]
-        .map(|(variable, usual)| StatePath::Folder(folder(variable, usual).join("opencode")))
-        .into()
+    fn footprint(&self) -> Footprint {
+        Footprint {
+            moved_by: None,
+            folders: &[".config/opencode", ".local/share/opencode", ".local/state/opencode"],
+            records: &[".db", "storage", "snapshot", "log", "tool-output", "worktree", "locks"],
+            sessions: &[".local/share/opencode/opencode.db", ".local/share/opencode/storage/"],
+            logins: &[".local/share/opencode/auth.json", ".local/share/opencode/mcp-auth.json"],
+            secrets: &[],
+            settings: &[
+                ".config/opencode/opencode.json",
+                ".config/opencode/opencode.jsonc",
+                ".local/state/opencode/model.json",
+            ],
+            keys: None,
+            clouds: &[
+                (Cloud::Aws, "amazon-bedrock"),
+                (Cloud::Google, "google-vertex"),
+                (Cloud::Azure, "azure"),
+                (Cloud::GitHub, "github-models"),
+            ],
+        }
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
@@ -225,7 +239,7 @@ impl Adapter for OpenCode {
     }
 
     /// Its events name no model.
-    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
+    fn usage(&self, requested: Option<&str>, _kept_home: &Path) -> Vec<ModelUse> {
         if self.steps.is_empty() {
             return Vec::new();
         }

@@ -1,9 +1,7 @@
 //! The table of built-in agents, and what is looked up in it by name.
 
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
-
-use super::adapter::{Adapter, Call, Invocation, Login, StatePath};
+use super::adapter::{Adapter, Call, Invocation, Login};
+use super::footprint::Footprint;
 use super::{claude, codex, command, gemini, opencode, zcode};
 use crate::model::{AgentChoice, BuiltInAgent, Problem, Result};
 
@@ -49,20 +47,18 @@ pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
     }
 }
 
-/// Creates the agent's own folders, which a sandbox could not. A command has those of the CLIs that it names.
-pub fn prepare_state(agent: &AgentChoice) -> Vec<PathBuf> {
-    let adapters: Vec<_> = match agent {
-        AgentChoice::BuiltIn(agent) => adapter(agent.name.as_ref()).into_iter().collect(),
-        AgentChoice::Command(text) => text
-            .split_whitespace()
-            .filter_map(|word| adapter(Path::new(word).file_name()?.to_str()?))
-            .collect(),
+pub fn all_footprints() -> Vec<Footprint> {
+    BUILT_IN.iter().map(|(_, new)| new().footprint()).collect()
+}
+
+/// Those of the CLIs whose name is a word of `text`, or ends a path in it.
+pub fn footprints_named_in(text: &str) -> Vec<Footprint> {
+    let words = || {
+        text.split(|c: char| !c.is_alphanumeric() && !"-_./".contains(c))
+            .filter_map(|word| word.rsplit('/').next())
     };
-    let prepare = |state| match state {
-        StatePath::Folder(path) => {
-            std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path).ok().map(|()| path)
-        }
-        StatePath::File(path) => Some(path),
+    let is_named = |name: &str| {
+        words().any(|word| word == name || word == format!("{name}-code") || word == format!("{name}-cli"))
     };
-    adapters.iter().flat_map(|adapter| adapter.state()).filter_map(prepare).collect()
+    BUILT_IN.iter().filter(|(name, _)| is_named(name)).map(|(_, new)| new().footprint()).collect()
 }

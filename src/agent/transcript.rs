@@ -1,6 +1,7 @@
 //! Follows an agent's stdout as it grows, holding only a bounded part of it.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 
 use bstr::{ByteSlice, ByteVec};
 use serde_json::Value;
@@ -20,6 +21,8 @@ pub struct Transcript {
     adapters: Vec<Box<dyn Adapter>>,
     /// The index of the adapter that last recognised a line.
     active_adapter: Option<usize>,
+    /// Where a confined agent keeps its sessions.
+    pub kept_home: PathBuf,
     line: Vec<u8>,
     tail: VecDeque<u8>,
     /// The conversation's id. Only a built-in agent has one, since Looper cannot tell a command to resume.
@@ -62,6 +65,7 @@ impl Transcript {
             agent: agent.clone(),
             adapters,
             active_adapter: None,
+            kept_home: "/nonexistent".into(),
             line: Vec::new(),
             tail: VecDeque::new(),
             thread: None,
@@ -135,7 +139,9 @@ impl Transcript {
             AgentChoice::Command(_) => None,
         };
         // A command may have tried one CLI and then another, and both were paid.
-        Usage::of_call(self.adapters.iter().flat_map(|adapter| adapter.usage(requested)).collect())
+        Usage::of_call(
+            self.adapters.iter().flat_map(|adapter| adapter.usage(requested, &self.kept_home)).collect(),
+        )
     }
 
     pub fn conclude(mut self, end: &ProcessEnd) -> (Answer, Usage) {

@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{
-    Activity, Adapter, Answer, Call, Invocation, Login, ResumeSupport, StatePath, Transport, in_home,
-};
+use super::adapter::{Activity, Adapter, Answer, Call, Invocation, Login, ResumeSupport, Transport};
 use super::log_entry::{LogEntry, LogEntryKind};
+use crate::agent::footprint::{ANY_COMMAND, Footprint};
 use crate::model::{BuiltInAgent, ModelUse, Result};
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Zcode {
@@ -38,8 +38,8 @@ impl Adapter for Zcode {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<StatePath> {
-        vec![StatePath::Folder(in_home(".zcode"))]
+    fn footprint(&self) -> Footprint {
+        Footprint { folders: &[".zcode"], clouds: &[], ..ANY_COMMAND }
     }
 
     fn resume_support(&self) -> ResumeSupport {
@@ -73,7 +73,7 @@ impl Adapter for Zcode {
     }
 
     /// The result may hold a `usage`, but what its fields are called and mean is not documented.
-    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+    fn usage(&self, _requested: Option<&str>, _kept_home: &Path) -> Vec<ModelUse> {
         Vec::new()
     }
 }

@@ -1,8 +1,12 @@
 //! A flag for each setting.
 
+use std::ffi::OsString;
+use std::path::Path;
+
 use clap::{Arg, ArgAction, ArgMatches, Command};
 
 use crate::config::Flags;
+use crate::model::settings::formats::SANDBOX;
 use crate::model::{Definition, Result, Syntax, definitions};
 
 const HEADING: &str = "Settings (also LOOPER_<NAME>, or <name> in looper.toml)";
@@ -62,6 +66,7 @@ fn flag(definition: &Definition) -> Arg {
         Syntax::SwitchOrSecret => {
             flag.value_name("SECRET").num_args(0..=1).default_missing_value("on").value_parser(secret)
         }
+        Syntax::SwitchOrName => flag.value_name("on|off|NAME").num_args(0..=1).default_missing_value("on"),
         // A switch that is off by default is given bare, and must not take the task file for its value.
         Syntax::Switch => flag
             .value_name("on|off")
@@ -69,6 +74,21 @@ fn flag(definition: &Definition) -> Arg {
             .default_missing_value("on")
             .require_equals(definition.default == Some("off")),
     }
+}
+
+/// The process's arguments. `--sandbox` may be given bare, so a command or file after it is not its value.
+pub fn arguments(command: &dyn Fn() -> Command) -> Vec<OsString> {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    if let Some(at) = arguments.iter().position(|word| word == "--sandbox")
+        && let Some(next) = arguments.get(at + 1)
+        && (SANDBOX.parse)(&next.to_string_lossy().as_ref().into()).is_err()
+        && (Path::new(next).extension().is_some()
+            || next.to_string_lossy().contains(' ')
+            || command().find_subcommand(next).is_some())
+    {
+        arguments[at] = "--sandbox=on".into();
+    }
+    arguments
 }
 
 /// Parses the value of `--web-ui`. It is optional, so a command or file after the flag must not be taken for it.

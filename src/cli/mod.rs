@@ -135,6 +135,9 @@ pub fn main() -> ExitCode {
         process::sweep();
         return ExitCode::SUCCESS;
     }
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::TRIAL_ARGUMENT) {
+        return if process::try_forbidden_things().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     // After the guardian, which is never traced: its stderr is the lock file of its workspace.
     if let Err(problem) = trace::init() {
         output::error(&problem);
@@ -145,7 +148,7 @@ pub fn main() -> ExitCode {
             .inspect_err(output::error)
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let matches = match definitions().try_get_matches() {
+    let matches = match definitions().try_get_matches_from(flags::arguments(&definitions)) {
         Ok(matches) => matches,
         Err(error) => {
             let _ = error.print();

@@ -26,9 +26,9 @@ pub fn require_for_terms(settings: &Settings, terms: &Terms) -> Result<()> {
     terms.require_complete(|_| true)?;
     let Runners { agents, checks } = settings.runners();
     // A runner's node looks for its own sandbox.
-    if terms.settings().sandbox && (agents.is_none() || checks.is_none()) {
+    if agents.is_none() || checks.is_none() {
         config::require_writable_folders(terms.settings())?;
-        process::require_sandbox(!terms.settings().check_network)?;
+        process::proven_backend(terms.settings().sandbox, !terms.settings().check_network)?;
     }
     Ok(())
 }

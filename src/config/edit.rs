@@ -33,6 +33,7 @@ fn typed(setting: &Definition, text: &str) -> Value {
     match setting.syntax {
         _ if setting.is_list() => RawValue::from(text).items().into_iter().collect(),
         Syntax::Switch => (switch(text) == Ok(true)).into(),
+        Syntax::SwitchOrName => switch(text).map_or(text.into(), Value::from),
         Syntax::Number => text.parse::<i64>().map_or(text.into(), Value::from),
         _ => text.into(),
     }

@@ -8,7 +8,7 @@ use crate::model::{Definition, Layer, ProjectPath, RawValue, Syntax};
 pub fn anchored(layers: &Layers, definition: &Definition, given: &Given) -> RawValue {
     let (project, value) = (&layers.project, &given.value);
     let absolute = |text: &str| {
-        let path = match (text.strip_prefix("~/"), std::env::home_dir()) {
+        let path = match (Path::new(text).strip_prefix("~").ok(), std::env::home_dir()) {
             (Some(rest), Some(home)) => home.join(rest),
             _ if given.layer == Layer::ProjectFile => {
                 project.root.join(project.folder.as_ref().map_or("", AsRef::as_ref)).join(text)

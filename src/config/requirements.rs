@@ -37,7 +37,7 @@ pub fn require_programs(settings: &Settings, terms: &Terms) -> Result<()> {
 }
 
 pub fn require_writable_folders(terms: &RunSettings) -> Result<()> {
-    match terms.sandbox_writable.iter().find(|path| terms.sandbox && !path.exists()) {
+    match terms.sandbox_writable.iter().find(|path| terms.sandbox.is_on() && !path.exists()) {
         Some(missing) => Err(Problem::new(
             format!("sandbox_writable names {}, which does not exist", missing.display()),
             "Create it, or take it off the list.",

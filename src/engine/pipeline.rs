@@ -4,7 +4,7 @@ use crate::engine::attempt::block;
 use crate::engine::backlog::dispatch;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::shared::Opening;
-use crate::engine::health::base;
+use crate::engine::health::{base, probe};
 use crate::engine::helpers::cleanup;
 use crate::engine::limits::{budget, nodes};
 use crate::engine::queue::merge_queue;
@@ -47,6 +47,8 @@ fn work(cx: &mut RunContext, source: &dyn SourceSteps) {
     merge_queue::advance(cx);
     if cx.may_call_agents() {
         source.plan(cx);
+        // The planner may be waiting for one.
+        probe::start_if_needed(cx);
         if !base::is_in_doubt(cx) {
             dispatch::start_workers(cx);
             source.review(cx);

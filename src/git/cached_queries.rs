@@ -12,13 +12,22 @@ const USERS_REFS: [&str; 3] = ["refs/heads", "refs/remotes", "refs/tags"];
 impl Repository {
     /// The wanted names, each with its value, the winning one last. Sections and keys are in lower case.
     pub(super) fn settings(&self, is_wanted: impl Fn(&str) -> bool) -> Result<Vec<(String, String)>> {
+        let mut values = self.all_settings()?.values;
+        values.retain(|(name, _)| is_wanted(name));
+        Ok(values)
+    }
+
+    /// The files that the settings come from.
+    pub fn settings_files(&self) -> Result<Vec<std::path::PathBuf>> {
+        Ok(self.all_settings()?.files)
+    }
+
+    fn all_settings(&self) -> Result<Settings> {
         // A file may be included on one branch only.
         let files = |last: Option<&Settings>| {
             last.iter().flat_map(|last| last.files.clone()).chain([self.git_dir.join("HEAD")]).collect()
         };
-        let mut values = self.shared.queries.settings.get(files, || self.read_settings())?.values;
-        values.retain(|(name, _)| is_wanted(name));
-        Ok(values)
+        self.shared.queries.settings.get(files, || self.read_settings())
     }
 
     fn read_settings(&self) -> Result<Settings> {
@@ -49,7 +58,8 @@ impl Repository {
             .get(|_| ["HEAD", "reftable/tables.list"].map(|name| self.git_dir.join(name)).into(), ask)
     }
 
-    /// Branches, remotes' branches and tags, as lines of a `packed-refs` file. A symbolic one gives an empty line.
+    /// Branches, remotes' branches and tags, as lines of a `packed-refs` file. A symbolic one, such as
+    /// `origin/HEAD`, is `NAME -> TARGET`.
     pub(super) fn users_refs(&self) -> Result<Vec<u8>> {
         // A ref moves by a rename, which shows on its folder.
         let files = |_: Option<&_>| {
@@ -63,7 +73,8 @@ impl Repository {
                 .chain(["packed-refs", "reftable/tables.list"].map(|name| self.common_dir.join(name)))
                 .collect()
         };
-        let format = "--format=%(if)%(symref)%(then)%(else)%(objectname) %(refname)%(end)";
+        let format =
+            "--format=%(if)%(symref)%(then)%(refname) -> %(symref)%(else)%(objectname) %(refname)%(end)";
         self.shared
             .queries
             .users_refs

@@ -15,6 +15,7 @@ mod query_cache;
 mod refs;
 mod repository;
 mod scratch;
+mod siblings;
 mod transfer;
 
 pub use self::files::command_log::{FileCommand, file_commands, logging_variables};
@@ -24,4 +25,5 @@ pub use self::packs::writer::Packs;
 pub use self::refs::own::RefName;
 pub use self::repository::{Repository, supported_version};
 pub use self::scratch::Scratch;
+pub use self::siblings::names_after_two_dots;
 pub use self::transfer::node_cache::ObjectCache;

@@ -105,7 +105,7 @@ impl Repository {
         Git::at(work_tree, self.timeout).env("GIT_DIR", &self.git_dir).env("GIT_WORK_TREE", work_tree)
     }
 
-    pub(super) fn objects_dir(&self) -> PathBuf {
+    pub fn objects_dir(&self) -> PathBuf {
         self.common_dir.join("objects")
     }
 

@@ -37,6 +37,7 @@ pub use operation::request::{
 pub use operation::result::{
     Conclusion, NoResult, Observation, OperationResult, Outcome, PublishResult, Signal,
 };
+pub use operation::surroundings::Surroundings;
 pub use operation::usage::{Billing, Estimate, ModelUse, Price, PriceList, Tokens, Usage, add_cost};
 pub use problem::{Context, Problem, Result};
 pub use run::destination::{
@@ -65,6 +66,7 @@ pub use settings::declaration::{Definition, Sharing, Syntax};
 pub use settings::raw::{Layer, RawValue};
 pub use settings::run::{Budget, RunSettings};
 pub use settings::runner::{Node, Runner, RunnerKind, Runners};
+pub use settings::sandbox::{Backend, SandboxChoice};
 pub use task::attempt::{Attempt, Code, EarlierTry, Stage, Withheld, WithheldReason};
 pub use task::failure::{
     AGENT_STDERR, AGENT_STDOUT, ASSESS_LOG, CommandFailure, CommandSource, Ending, Evidence, FILE_CHANGES,

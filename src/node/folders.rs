@@ -107,6 +107,7 @@ impl NodeFolders {
     }
 
     fn machine_with_scripts(&self, folder: &Path, settings: &NodeSettings) -> Result<Machine> {
+        let surroundings = settings.surroundings.clone();
         let (mut repository, controllers_folders) =
             (self.cache.repository.clone(), settings.controllers_folders.clone());
         let settings = settings.to_settings(self.base.clone());
@@ -123,6 +124,7 @@ impl NodeFolders {
             masker,
         )?;
         (machine.is_node, machine.controllers_folders) = (true, controllers_folders);
+        machine.surroundings = surroundings.into();
         Ok(machine)
     }
 

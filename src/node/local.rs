@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::model::{AgentChoice, BuiltInAgent, Result, RunSettings};
-use crate::process::require_sandbox;
+use crate::process::proven_backend;
 use crate::runner::NodeSettings;
 
 /// Slurm can have several nodes on one host.
@@ -15,14 +15,12 @@ pub fn name() -> String {
 /// cannot meet them.
 pub fn local_terms(mut terms: RunSettings, settings: &NodeSettings) -> Result<RunSettings> {
     if let Some((theirs, own)) = settings.controllers_home.as_ref().zip(std::env::home_dir()) {
-        for folder in &mut terms.sandbox_writable {
+        for folder in terms.sandbox_writable.iter_mut().chain(&mut terms.sandbox_readable) {
             *folder = folder.strip_prefix(theirs).map_or(folder.clone(), |rest| own.join(rest));
         }
     }
     crate::config::require_writable_folders(&terms)?;
-    if terms.sandbox {
-        require_sandbox(!terms.check_network)?;
-    }
+    proven_backend(terms.sandbox, !terms.check_network)?;
     Ok(terms)
 }
 

@@ -56,7 +56,7 @@ pub fn serve() -> Result<()> {
             }
             Received::Message(ToNode::Examine { agents, terms, settings }, _) => {
                 let agents = agents.into_iter().map(local_agent).collect();
-                let checkup = Checkup::of_node(agents, local_terms(*terms, &settings).map(drop));
+                let checkup = Checkup::of_node(agents, local_terms(*terms, &settings));
                 let checkup = serde_json::to_vec(&checkup).cannot("encode the checkup")?;
                 return outbox.send_with(&FromNode::Examined, checkup.as_slice()).cannot(PIPE);
             }

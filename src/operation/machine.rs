@@ -1,11 +1,13 @@
 //! What all the operations on one machine share.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
-use crate::model::{CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings};
+use crate::model::{
+    CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings, Surroundings,
+};
 use crate::process::Sweeper;
 use crate::process::guardian_program;
 use crate::runtime::{CleanupScripts, RuntimeDir};
@@ -26,6 +28,7 @@ pub struct Machine {
     pub controllers_folders: Vec<PathBuf>,
     /// The runners that have found a node in this session.
     pub(super) proven_runners: Mutex<Vec<Runner>>,
+    pub surroundings: OnceLock<Surroundings>,
     _sweeper: Sweeper,
 }
 
@@ -54,6 +57,7 @@ impl Machine {
             is_node: false,
             controllers_folders: Vec::new(),
             proven_runners: Mutex::default(),
+            surroundings: OnceLock::new(),
         })
     }
 
@@ -65,6 +69,11 @@ impl Machine {
             guardian_program(&self.runtime.path).cannot("find Looper's own program")?;
         }
         Ok(())
+    }
+
+    /// Those of the user's checkout. A node is told them, and the controller looks once in a session.
+    pub fn surroundings(&self) -> &Surroundings {
+        self.surroundings.get_or_init(|| self.scratch.repository.surroundings())
     }
 
     pub fn resource_prefix(&self, label: &Label) -> ResourcePrefix {

@@ -10,6 +10,7 @@ mod early_exit;
 mod evidence;
 mod exec;
 mod git;
+mod isolation;
 mod machine;
 mod perform;
 mod relay;

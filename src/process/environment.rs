@@ -53,6 +53,7 @@ pub fn child_environment() -> BTreeMap<OsString, OsString> {
         .filter(|(name, _)| {
             !is_repository_variable(name)
                 && name != "LOOPER_WEB_UI"
+                && name != "LOOPER_FORGE_TOKEN"
                 && !NESTING_VARIABLES.iter().any(|known| name == known)
         })
         .collect()

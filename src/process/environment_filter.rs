@@ -14,47 +14,70 @@ const BUILD_DIRECTORIES: &str = "CARGO_TARGET_DIR|CARGO_BUILD_TARGET_DIR|CARGO_B
 /// Whatever `hide_env` says, a command needs these to start.
 const NEEDED: &str = "PATH|TMPDIR|LOOPER_.*";
 
+/// Each pattern is a regular expression for a whole name, which Bash can read too.
+#[derive(Clone)]
 pub struct EnvironmentFilter {
-    hidden: Regex,
-    kept: Regex,
+    hidden: Vec<String>,
+    kept: Vec<String>,
 }
 
 impl EnvironmentFilter {
     /// For an agent or a judge, which may have a model to pay.
-    pub fn for_agents(terms: &RunSettings) -> Result<Self> {
-        Self::of(BUILD_DIRECTORIES, &[], terms)
+    pub fn for_agents(terms: &RunSettings) -> Self {
+        let kept = terms.keep_env.iter().map(|glob| from_glob(glob)).chain([NEEDED.into()]).collect();
+        Self { hidden: vec![BUILD_DIRECTORIES.into()], kept }
     }
 
     /// For setup and checks, which run code that an agent wrote.
-    pub fn for_commands(terms: &RunSettings) -> Result<Self> {
-        Self::of(&format!("{BUILD_DIRECTORIES}|{}", api_key_pattern()), &terms.hide_env, terms)
+    pub fn for_commands(terms: &RunSettings) -> Self {
+        let listed = terms.hide_env.iter().map(|glob| from_glob(glob));
+        Self::for_agents(terms).hiding(listed).hiding([api_key_pattern()])
     }
 
-    fn of(by_default: &str, by_setting: &[String], terms: &RunSettings) -> Result<Self> {
-        Ok(Self { hidden: any_of(by_default, by_setting)?, kept: any_of(NEEDED, &terms.keep_env)? })
+    pub fn hiding(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.hidden.extend(patterns.into_iter().map(Into::into));
+        self
     }
 
-    pub fn apply(&self, launch: &mut Launch) {
+    pub fn keeping(mut self, patterns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.kept.extend(patterns.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn apply(&self, launch: &mut Launch) -> Result<()> {
+        let (hidden, kept) = (compile(&self.hidden)?, compile(&self.kept)?);
         launch.environment.retain(|(name, _)| {
-            !self.hidden.is_match(name.as_encoded_bytes()) || self.kept.is_match(name.as_encoded_bytes())
+            !hidden.is_match(name.as_encoded_bytes()) || kept.is_match(name.as_encoded_bytes())
         });
+        Ok(())
     }
 
-    /// Bash that does the same, for what a profile has exported since.
+    /// Bash that does the same, for what a profile has exported since. `${!A@}` lists the variables that start with `A`,
+    /// and works in a Bash that was built without `compgen`. A read-only variable cannot be unset.
     pub fn as_bash(&self) -> String {
-        let Self { hidden, kept } = self;
+        let initials = ('A'..='Z').chain('a'..='z').chain(['_']);
+        let names: String = initials.map(|initial| format!(" \"${{!{initial}@}}\"")).collect();
+        let (hidden, kept) = (any_of(&self.hidden), any_of(&self.kept));
         format!(
-            r#"for _name in $(compgen -e); do [[ ! $_name =~ {hidden} || $_name =~ {kept} ]] || unset "$_name"; done"#
+            r#"for _name in{names}; do if [[ $_name =~ {hidden} && ! $_name =~ {kept} ]]; then export -n "$_name"; unset "$_name" 2>/dev/null || :; fi; done"#
         )
     }
 }
 
-fn any_of(fixed: &str, globs: &[String]) -> Result<Regex> {
-    let more: String = globs.iter().map(|glob| format!("|{}", glob.replace('*', ".*"))).collect();
-    Regex::new(&format!("^({fixed}{more})$")).cannot("apply a list of variables")
+fn from_glob(glob: &str) -> String {
+    glob.replace('*', ".*")
+}
+
+fn any_of(patterns: &[String]) -> String {
+    format!("^({})$", patterns.join("|"))
+}
+
+fn compile(patterns: &[String]) -> Result<Regex> {
+    let mut builder = regex::bytes::RegexBuilder::new(&any_of(patterns));
+    builder.unicode(false).build().cannot("apply a list of variables")
 }
 
 /// Matches the names of the variables that a setting lists, with `*` as a wildcard.
 pub fn variable_pattern(globs: &[String]) -> Result<Regex> {
-    any_of("", globs)
+    compile(&globs.iter().map(|glob| from_glob(glob)).collect::<Vec<_>>())
 }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -19,9 +19,10 @@ use super::cleanup::remove_tree;
 use super::environment::MARKER_VARIABLE;
 use super::logging::LogError;
 use super::protocol::{Launch, LaunchFailure, Report};
+use super::sandbox::Access;
 use super::signals::on_interrupt;
 use super::tree;
-use crate::model::{Ending, Result};
+use crate::model::{Backend, Ending, Result};
 
 /// SIGINT comes first because Claude Code still reports its usage after it.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
@@ -66,21 +67,21 @@ fn supervise(
 ) -> Result<Ending, LaunchFailure> {
     let other = |error: io::Error| LaunchFailure::Other(error.to_string());
     let temporary = PrivateTemp::create().map_err(other)?;
-    let child =
-        command(launch, &temporary.0).map_err(other)?.spawn().map_err(|error| match error.kind() {
-            ErrorKind::NotFound if Path::new(&launch.directory).is_dir() => LaunchFailure::MissingProgram,
-            ErrorKind::ArgumentListTooLong => LaunchFailure::TooLarge,
-            _ => other(error),
-        })?;
+    let child = spawn(launch, &temporary.0).map_err(other)?.map_err(|error| match error.kind() {
+        ErrorKind::NotFound if Path::new(&launch.directory).is_dir() => LaunchFailure::MissingProgram,
+        ErrorKind::ArgumentListTooLong => LaunchFailure::TooLarge,
+        _ => other(error),
+    })?;
     let child = Pid::from_child(&child);
     thread::spawn(move || reap(child, &sender));
 
     let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
+    let is_bubblewrap = launch.policy.as_ref().is_some_and(|policy| policy.backend == Backend::Bubblewrap);
     // With no signal, it only says whether any descendant is left.
     let signal_all = |signal: Option<Signal>| {
         let descendants = tree::descendants(marker);
         // Bubblewrap would end at once, and take with it a child that still has something to say.
-        let is_spared = |pid| pid == child && launch.confinement.is_some() && signal == Some(Signal::INT);
+        let is_spared = |pid| pid == child && is_bubblewrap && signal == Some(Signal::INT);
         for &pid in descendants.iter().filter(|&&pid| !is_spared(pid)) {
             signal.map_or(Ok(()), |signal| kill_process(pid, signal)).log_error("signal a descendant");
         }
@@ -112,31 +113,38 @@ fn peak_memory() -> Option<u64> {
     u64::try_from(getrusage(UsageWho::RUSAGE_CHILDREN).ok()?.max_rss()).ok()?.checked_mul(UNIT)
 }
 
-fn command(launch: &Launch, temporary: &Path) -> io::Result<Command> {
+/// The outer error is about the files of its input and output.
+fn spawn(launch: &Launch, temporary: &Path) -> io::Result<io::Result<Child>> {
     let append = |path| File::options().create(true).append(true).open(path);
     let stdout = append(&launch.stdout)?;
-    let mut command = match &launch.confinement {
-        Some(confinement) => {
-            let mut bwrap = confinement.command(temporary, &launch.directory);
-            bwrap.arg(&launch.program);
-            bwrap
-        }
-        None => Command::new(&launch.program),
-    };
+    let stderr = launch.stderr.as_ref().map_or_else(|| stdout.try_clone(), append)?;
+    let mut policy = launch.policy.clone();
+    if let Some(policy) = &mut policy {
+        policy.set(temporary, Access::Write);
+        // A script may open them again, as /dev/stdout and /dev/stderr.
+        launch.stderr.iter().chain([&launch.stdout]).for_each(|log| policy.set(log, Access::Write));
+    }
+    let confined = policy.as_ref().map(|policy| policy.command(&launch.program, &launch.directory));
+    let mut command = confined.unwrap_or_else(|| Command::new(&launch.program));
     command
         .args(&launch.arguments)
         .env_clear()
         .envs(launch.environment.iter().cloned())
         .env("TMPDIR", temporary)
+        // Claude Code ignores `TMPDIR`.
+        .env("CLAUDE_CODE_TMPDIR", temporary)
         // For a login shell to put back, should its profile set another.
         .env("LOOPER_TMPDIR", temporary)
         .current_dir(&launch.directory)
         // Its own group, so that a script's `kill 0` does not reach the guardian.
         .process_group(0)
         .stdin(launch.stdin.as_ref().map(File::open).transpose()?.map_or_else(Stdio::null, Stdio::from))
-        .stderr(launch.stderr.as_ref().map_or_else(|| stdout.try_clone(), append)?)
+        .stderr(stderr)
         .stdout(stdout);
-    Ok(command)
+    Ok(match policy {
+        Some(policy) => policy.spawn(&mut command),
+        None => command.spawn(),
+    })
 }
 
 /// Collects the child, and the orphans that a subreaper inherits.

@@ -17,7 +17,7 @@ mod supervised;
 mod sweeper;
 mod tree;
 
-pub use self::api_keys::is_api_key;
+pub use self::api_keys::{api_key_pattern, is_api_key};
 pub use self::cleanup::{remove_leftover_file, remove_tree};
 pub use self::crash::crash_point;
 pub use self::environment::{MARKER_VARIABLE, child_environment, is_repository_variable};
@@ -27,7 +27,7 @@ pub use self::guardian::guard;
 pub use self::logging::LogError;
 pub use self::protocol::{GUARDIAN_ARGUMENT, Launch, LaunchFailure, Report};
 pub use self::question::ask;
-pub use self::sandbox::{Confinement, SANDBOX_ERROR_PREFIX, require_sandbox};
+pub use self::sandbox::{Access, Policy, TRIAL_ARGUMENT, proven_backend, try_forbidden_things};
 pub use self::signals::{Interrupts, on_interrupt};
 pub use self::supervised::{Supervised, guardian_program};
 pub use self::sweeper::{SWEEPER_ARGUMENT, Sweeper, sweep};

@@ -2,10 +2,11 @@
 //! that is too large fails in the guardian, which can say so.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::sandbox::Confinement;
+use super::sandbox::{Access, Policy};
 use crate::model::Ending;
 
 /// Makes this program a guardian.
@@ -22,7 +23,8 @@ pub struct Launch {
     pub stdout: OsString,
     /// Absent to share the file of `stdout`.
     pub stderr: Option<OsString>,
-    pub confinement: Option<Confinement>,
+    /// Absent to run it outside the sandbox.
+    pub policy: Option<Policy>,
 }
 
 /// Sent once the child and all its descendants are gone.
@@ -46,10 +48,24 @@ impl Launch {
     }
 
     /// In the sandbox, lets the child write to a file or folder that exists.
-    pub fn allow(&mut self, path: impl Into<OsString>) {
-        if let Some(confinement) = &mut self.confinement {
-            confinement.writable.push(path.into());
+    pub fn allow(&mut self, path: impl AsRef<Path>) {
+        if let Some(policy) = &mut self.policy {
+            policy.set(path, Access::Write);
         }
+    }
+
+    /// Replaces each entry of a variable such as `PATH` with those that `edit` returns.
+    pub fn edit_path_list(&mut self, name: &str, edit: impl FnMut(PathBuf) -> Vec<PathBuf>) {
+        let edited =
+            self.variable(name).map(|list| std::env::join_paths(std::env::split_paths(list).flat_map(edit)));
+        edited.into_iter().flatten().for_each(|list| self.set(name, list));
+    }
+
+    pub fn prepend_to_path_list(&mut self, name: &str, entries: impl IntoIterator<Item = PathBuf>) {
+        let old =
+            self.variable(name).filter(|list| !list.is_empty()).into_iter().flat_map(std::env::split_paths);
+        let joined = std::env::join_paths(entries.into_iter().chain(old));
+        joined.into_iter().filter(|list| !list.is_empty()).for_each(|list| self.set(name, list));
     }
 
     pub fn argument_bytes(&self) -> usize {

@@ -16,7 +16,7 @@ use super::tree::kill_marked;
 use crate::model::{Context, Problem, Result};
 
 /// What a guardian needs to make a temporary folder and a sandbox.
-const OWN_VARIABLES: &[&str] = &["TMPDIR", "PATH", "XDG_RUNTIME_DIR"];
+const OWN_VARIABLES: &[&str] = &["TMPDIR", "PATH"];
 
 /// A path that stays this very program even after an upgrade has replaced its file.
 pub fn guardian_program(runtime: &Path) -> io::Result<PathBuf> {

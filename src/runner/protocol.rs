@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     AgentChoice, Build, CheckoutId, Code, CommitId, Conclusion, ControllerSettings, Operation, OperationId,
-    Price, ProjectPath, RunSettings, Settings, Usage,
+    Price, ProjectPath, RunSettings, Settings, Surroundings, Usage,
 };
 
 pub(super) const GREETING_START: &str = "looper node ";
@@ -103,6 +103,7 @@ pub struct Assignment {
 pub struct NodeSettings {
     pub controllers_home: Option<PathBuf>,
     pub controllers_folders: Vec<PathBuf>,
+    pub surroundings: Surroundings,
     prices: BTreeMap<String, Price>,
     assess_timeout: Option<Duration>,
     hook_timeout: Option<Duration>,
@@ -122,6 +123,7 @@ impl NodeSettings {
                 .chain(&terms.hidden_checks)
                 .cloned()
                 .collect(),
+            surroundings: Surroundings::default(),
             prices: settings.prices.clone(),
             assess_timeout,
             hook_timeout,

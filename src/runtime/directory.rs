@@ -36,6 +36,13 @@ pub enum Pool {
 pub struct Slot {
     pub path: PathBuf,
     pub lock: File,
+    pub downloads: Downloads,
+}
+
+/// The download caches that a pool's workspaces share. They are freed like a workspace, once nobody holds their lock.
+pub struct Downloads {
+    pub path: PathBuf,
+    _shared_lock: File,
 }
 
 /// A workspace that holds files, whether or not it is in use now.
@@ -167,7 +174,11 @@ impl RuntimeDir {
             match lock.try_lock() {
                 Ok(()) => {
                     fs::write(path.join(OWNER_FILE), owner.as_ref()).cannot_at("write into", &path)?;
-                    return Ok(Slot { path, lock });
+                    return Ok(Slot {
+                        path,
+                        lock,
+                        downloads: self.downloads(pool).cannot_at("write into", &self.path)?,
+                    });
                 }
                 Err(TryLockError::WouldBlock) => {}
                 Err(TryLockError::Error(error)) => return Err(error).cannot_at("lock", &path),
@@ -183,7 +194,34 @@ impl RuntimeDir {
         while lock.try_lock().is_err() {
             (started.elapsed() < TIMEOUT).then(|| std::thread::sleep(Duration::from_millis(20)))?;
         }
-        (fs::read_to_string(path.join(OWNER_FILE)).ok()? == owner.as_ref()).then_some(Slot { path, lock })
+        let downloads = self.downloads(Pool::Work).ok()?;
+        (fs::read_to_string(path.join(OWNER_FILE)).ok()? == owner.as_ref()).then_some(Slot {
+            path,
+            lock,
+            downloads,
+        })
+    }
+
+    /// No check uses what an agent has downloaded, and may have edited since.
+    pub fn downloads(&self, pool: Pool) -> std::io::Result<Downloads> {
+        let path = self.path.join(match pool {
+            Pool::Check => "downloads-checks",
+            Pool::Hidden => "downloads-hidden",
+            Pool::Work | Pool::Throwaway | Pool::Conversation(_) => "downloads-agents",
+        });
+        fs::create_dir_all(&path)?;
+        let lock = File::options().create(true).append(true).read(true).open(path.join(LOCK_FILE))?;
+        lock.lock_shared().map(|()| Downloads { path, _shared_lock: lock })
+    }
+
+    /// Holds each agent's login as it was before its last renewal in the sandbox.
+    pub fn earlier_logins(&self) -> PathBuf {
+        self.path.join("earlier-logins")
+    }
+
+    /// The file that lists what the sandbox has denied to commands that passed all the same.
+    pub fn harmless_denials(&self) -> PathBuf {
+        self.path.join("harmless-denials")
     }
 
     pub fn workspaces(&self) -> Vec<UsedWorkspace> {
@@ -206,6 +244,17 @@ impl RuntimeDir {
     /// Deletes the files that [`UsedWorkspace::move_to_trash`] has set aside, now or in a `gc` that was interrupted.
     pub fn empty_trash(&self) -> Result<()> {
         remove_tree(&self.path.join(TRASH)).cannot_at("remove", &self.path.join(TRASH))
+    }
+}
+
+impl Downloads {
+    /// The part that children write to, laid out like a home folder.
+    pub fn files(&self) -> PathBuf {
+        self.path.join("home")
+    }
+
+    pub fn mark_as_used(&self, by: &OperationId) -> std::io::Result<()> {
+        fs::write(self.path.join(OWNER_FILE), by.as_ref())
     }
 }
 

@@ -43,6 +43,8 @@ class World:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.home = folder / "home"
+        # Variables that Looper does not get after all.
+        self.withheld: set[str] = set()
         self.log = folder / "looper.log"
         self.model = Model(folder / "requests.jsonl")
         self.project = Project(folder / "project", self.environment())
@@ -85,7 +87,7 @@ class World:
             return subprocess.Popen(
                 ["looper", "--once", *flags],
                 cwd=self.project.path,
-                env=self.environment() | variables,
+                env={n: v for n, v in self.environment().items() if n not in self.withheld} | variables,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -98,12 +100,12 @@ class World:
         return self.log.read_text(errors="replace") if self.log.exists() else ""
 
     def processes(self) -> dict[int, str]:
-        """Command lines by id. Tools leave their process group, but they keep this world's HOME."""
+        """Command lines by id. Tools leave their process group, but their HOME stays inside this world's."""
         found, mark = {}, b"HOME=" + bytes(self.home)
         for entry in Path("/proc").glob("[0-9]*"):
             # The process has ended, or is another user's.
             with contextlib.suppress(OSError):
-                if mark in (entry / "environ").read_bytes().split(b"\0"):
+                if any(one.startswith(mark) for one in (entry / "environ").read_bytes().split(b"\0")):
                     words = (entry / "cmdline").read_text(errors="replace")
                     found[int(entry.name)] = words.replace("\0", " ").strip()
         return found

@@ -93,6 +93,11 @@ fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_pauses_the_run() {
     let arguments = ["--max-repairs", "0", "--rate-limit-delay", "0", "--rate-limit-max", "2", "--smart"];
     project.once_built_in(&arguments, &[]).code(2).says("provider failed 2 calls in a row");
     project.once_built_in(&arguments, &[]).code(2).says("codex login");
+    project
+        .once_built_in(&arguments, &[("CODEX_YOLO", "0")])
+        .code(1)
+        .says("inside bubblewrap but inside no other");
+    let project = project.with_program("bwrap");
     project.once_built_in(&arguments, &[("CODEX_YOLO", "0")]).code(0);
     let calls = project.note("codex-calls");
     assert_has(

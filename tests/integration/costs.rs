@@ -29,14 +29,22 @@ fn a_task_takes_few_git_processes_and_flushes() {
             .envs(looper.get_envs().filter_map(|(name, value)| Some((name, value?))));
         Running::start(&mut traced).wait().code(0);
         let trace = project.note("trace");
+        // These answers are cached for a short time, so their number depends on the machine's speed.
+        let is_cached = |line: &&str| {
+            ["\"--show-origin\"", "\"symbolic-ref\"", "--format=%(if)"].iter().any(|part| line.contains(part))
+        };
         let lines_with = |parts: [&str; 2]| {
-            trace.lines().filter(|line| parts.iter().all(|part| line.contains(part))).count()
+            trace
+                .lines()
+                .filter(|line| !is_cached(line))
+                .filter(|line| parts.iter().all(|part| line.contains(part)))
+                .count()
         };
         [["execve(", "/git\", "], ["fsync(", "looper/journal.lock"], ["fsync(", ""]].map(lines_with)
     };
     let (few, many) = (count(2), count(6));
     let [processes, flushes, syncs] = [0, 1, 2].map(|kind| many[kind].saturating_sub(few[kind]).div_ceil(4));
-    assert!((1..=13).contains(&processes), "{processes} git processes a task");
+    assert!((1..=12).contains(&processes), "{processes} git processes a task");
     assert!((1..=4).contains(&flushes), "{flushes} flushes a task");
     assert!((flushes * 4..=42).contains(&syncs), "{syncs} syncs a task");
     println!("{processes} git processes, {flushes} flushes and {syncs} syncs a task");

@@ -16,6 +16,8 @@ mod costs;
 mod crashes;
 mod dashboard;
 mod deliveries;
+#[cfg(target_os = "linux")]
+mod denials;
 mod doctor;
 mod failures;
 mod files;
@@ -54,6 +56,7 @@ mod restoring;
 mod results;
 mod review;
 mod runners;
+#[cfg(target_os = "linux")]
 mod sandbox;
 mod schedule_terms;
 mod schedules;
@@ -73,3 +76,5 @@ mod tracing;
 mod travel;
 mod upkeep;
 mod web;
+#[cfg(target_os = "linux")]
+mod workspace_view;

@@ -106,6 +106,8 @@ fn workers_and_checks_may_use_different_runners_and_hidden_checks_travel() {
 fn a_node_that_is_killed_evicted_or_silent_costs_no_repair() {
     let project = with_runner(Project::with_tasks(&["A"]), "");
     let setup = r#"echo "echo $LOOPER_RESOURCE_PREFIX >> '$TEST/cleaned'" >> "$LOOPER_RESOURCE_CLEANUP_FILE"; echo $LOOPER_RESOURCE_PREFIX >> "$TEST/made""#;
+    // No confined process could signal its node.
+    project.run(&["config", "--user", "sandbox", "off"]).code(0);
     project.on(
         "work",
         r#"case $CALL in
@@ -254,6 +256,8 @@ fn a_runner_that_cannot_work_is_named_by_a_run_and_by_doctor() {
 #[cfg(target_os = "linux")]
 fn a_task_that_keeps_killing_its_node_stops_the_run() {
     let project = with_runner(Project::with_tasks(&["A"]), "");
+    // No confined process could signal its node.
+    project.run(&["config", "--user", "sandbox", "off"]).code(0);
     project.on("work", r#"kill -KILL "$NODE_PID""#);
     project.once(&["--rate-limit-max", "3"]).code(1).says("the runner failed 3 times in a row");
     assert_eq!((project.count("work A"), kinds(&project, "repair")), (3, 0));

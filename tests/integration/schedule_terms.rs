@@ -100,7 +100,7 @@ fn safe_warns_the_agent_and_confines_it() {
     let project = Project::bare_folder().with_program("bwrap");
     project.add_schedule("j", &[&NOW[..], &["--prompt", "Go", "--verify", "true", "--safe"]].concat());
     let agent = r#"grep -c destructive > warned; touch "$PROJECT/escaped"; echo '{"status": "done"}'"#;
-    project.once(&["--agent-cmd", agent]).code(0);
+    project.once(&["--agent-cmd", agent, "--sandbox", "off", "--sandbox-writable", ""]).code(0);
     assert_eq!((project.read("warned"), project.has("escaped")), ("1\n".into(), false));
 }
 

@@ -10,11 +10,12 @@ use serde_json::Value;
 
 use self::rollout::{ReportedUsage, Rollout};
 use super::adapter::{
-    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, StatePath, or_default,
-    with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, or_default, with_model,
 };
 use super::log_entry::{LogEntry, LogEntryKind};
-use crate::model::{BuiltInAgent, ModelUse, Problem, Result, Tokens};
+use crate::agent::footprint::{Cloud, Footprint};
+use crate::model::{Backend, BuiltInAgent, ModelUse, Problem, Result, Tokens};
+use std::path::Path;
 
 #[derive(Default)]
 pub struct Codex {
@@ -88,7 +89,16 @@ impl Adapter for Codex {
             invocation
                 .args(["-c", &format!("model_reasoning_effort={}", toml::Value::from(effort.as_str()))]);
         }
-        if call.is_read_only() || agent.sandboxed {
+        // Its own sandbox makes mounts, which Landlock forbids, and Seatbelt cannot be nested.
+        let has_own_sandbox = call.backend.is_none_or(|backend| backend == Backend::Bubblewrap);
+        if agent.sandboxed && !has_own_sandbox {
+            return Err(Problem::new(
+                "CODEX_YOLO=0 asks for Codex's own sandbox, which can start inside bubblewrap but inside no other",
+                "On Linux, install bubblewrap. Or unset CODEX_YOLO: Looper's sandbox confines Codex too, but leaves it the network.",
+            ));
+        }
+        invocation.needs_read_only_workspace = call.is_read_only() && !has_own_sandbox;
+        if has_own_sandbox && (call.is_read_only() || agent.sandboxed) {
             let sandbox = if call.is_read_only() { "read-only" } else { "workspace-write" };
             invocation.args(["--sandbox", sandbox, "-c", r#"approval_policy="never""#]);
         } else {
@@ -98,8 +108,27 @@ impl Adapter for Codex {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<StatePath> {
-        vec![StatePath::Folder(rollout::codex_home())]
+    fn footprint(&self) -> Footprint {
+        Footprint {
+            moved_by: Some(("CODEX_HOME", ".codex", "")),
+            folders: &[".codex"],
+            records: &[
+                "sqlite",
+                "sessions",
+                "history",
+                "log",
+                "tmp",
+                "shell_snapshots",
+                "worktrees",
+                "cache",
+            ],
+            sessions: &[".codex/sessions/"],
+            logins: &[".codex/auth.json", ".codex/.credentials.json"],
+            secrets: &[".codex/.env"],
+            settings: &[".codex/config.toml"],
+            keys: Some("(CODEX|OPENAI|AZURE_OPENAI)_.*"),
+            clouds: &[(Cloud::Aws, "amazon-bedrock")],
+        }
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
@@ -180,9 +209,11 @@ impl Adapter for Codex {
         self.answer.clone()
     }
 
-    fn usage(&self, requested: Option<&str>) -> Vec<ModelUse> {
+    fn usage(&self, requested: Option<&str>, kept_home: &Path) -> Vec<ModelUse> {
+        let homes = [kept_home.join(".codex"), rollout::codex_home()];
         let of_thread = |thread: &Option<String>, tokens| {
-            let rollout = thread.as_ref().and_then(|thread| Rollout::of(thread, &rollout::codex_home()));
+            let rollout =
+                thread.as_ref().and_then(|thread| homes.iter().find_map(|home| Rollout::of(thread, home)));
             rollout.unwrap_or_default().usage(tokens, requested)
         };
         let earlier = self.earlier.iter().flat_map(|(thread, tokens)| of_thread(thread, *tokens));

@@ -11,12 +11,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::agent::adapter::{
-    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, StatePath,
-    folder, or_default, with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, folder,
+    or_default, with_model,
 };
+use crate::agent::footprint::{Cloud, Footprint};
 use crate::agent::log_entry::{LogEntry, LogEntryKind};
 use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
+use std::path::Path;
 
 /// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
 const READ_ONLY_POLICY: &str = r#"[[rule]]
@@ -125,8 +127,22 @@ impl Adapter for Gemini {
         Ok(invocation)
     }
 
-    fn state(&self) -> Vec<StatePath> {
-        vec![StatePath::Folder(gemini_home())]
+    fn footprint(&self) -> Footprint {
+        Footprint {
+            moved_by: Some(("GEMINI_CLI_HOME", ".gemini", ".gemini")),
+            folders: &[".gemini"],
+            records: &["tmp", "history", "projects.json"],
+            sessions: &[".gemini/tmp/", ".gemini/history/"],
+            logins: &[".gemini/oauth_creds.json", ".gemini/mcp-oauth-tokens.json"],
+            secrets: &[".gemini/.env", ".gemini/gemini-credentials.json"],
+            settings: &[".gemini/settings.json", ".gemini/.env"],
+            keys: Some("GEMINI_.*|GOOGLE_API_KEY"),
+            clouds: &[
+                (Cloud::Google, "GOOGLE_GENAI_USE_VERTEXAI"),
+                (Cloud::Google, "vertex-ai"),
+                (Cloud::Google, "compute-default-credentials"),
+            ],
+        }
     }
 
     fn interactive(&self, agent: &BuiltInAgent, message: &str) -> Option<Vec<String>> {
@@ -190,9 +206,10 @@ impl Adapter for Gemini {
         self.answer_at(Some(end.ending)).or_else(not_logged_in)
     }
 
-    fn usage(&self, _requested: Option<&str>) -> Vec<ModelUse> {
+    fn usage(&self, _requested: Option<&str>, kept_home: &Path) -> Vec<ModelUse> {
         if let Some((id, since)) = self.session.as_ref().filter(|_| self.result.is_none()) {
-            return session::usage(&gemini_home(), id, *since);
+            let homes = [kept_home.join(".gemini"), gemini_home()];
+            return homes.iter().flat_map(|home| session::usage(home, id, *since)).collect();
         }
         let models = self.result.iter().flat_map(|result| &result.stats.models);
         let models = models.map(|(name, stats)| ModelUse {

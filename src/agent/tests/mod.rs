@@ -305,6 +305,7 @@ fn a_placeholder_is_one_argument_and_never_shell_text() {
     let path = Path::new("/a b/prompt.txt");
     let call = Call {
         max_cost_usd: None,
+        backend: None,
         resume: None,
         role: OperationKind::Work,
         prompt: "$(boom) 'x'",

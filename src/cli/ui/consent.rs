@@ -19,13 +19,11 @@ pub fn ask_once(
     if is_known || settings.yes || !stdin().is_terminal() || !stderr().is_terminal() {
         return Ok(settings.yes);
     }
-    let reach = match terms.settings().sandbox {
+    let reach = match terms.settings().sandbox.is_on() {
         true => {
-            "In the sandbox they can write only their workspaces, but can read your files and reach the network."
+            "In the sandbox they can write only to their workspaces and cannot read your keys. They can read your other files and reach the network."
         }
-        false => {
-            "They work in copies of the project, but can run any command that you can; --sandbox confines them."
-        }
+        false => "The sandbox is off, so they can do all that you can.",
     };
     output::note(format_args!(
         "Agents will run with their permission prompts off.\n{reach}\nGo on? You are asked once for this repository. [y/N]"

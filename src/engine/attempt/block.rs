@@ -5,8 +5,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::helpers::hook;
 use crate::model::{
-    Block, BlockReason, Detail, Exit, Label, NotificationKind, Obstacle, Problem, Stage, Status, TaskId,
-    Trace, text,
+    Block, BlockReason, Detail, Exit, Label, NotificationKind, Obstacle, Problem, Stage, Status, Task,
+    TaskId, Trace, text,
 };
 
 pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle: Obstacle) {
@@ -40,6 +40,15 @@ pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle
     if let Some(attempt) = cx.run.attempt_mut(id).filter(|_| reason.is_agents()) {
         let follow_ups = std::mem::take(&mut attempt.follow_ups);
         findings::take_follow_ups(cx, id, follow_ups, false);
+    }
+}
+
+/// The user may have allowed what their checks were denied. To find out costs no agent call.
+pub fn reopen_denied_tasks(cx: &mut RunContext) {
+    let denied = cx.run.tasks().filter(|task| task.block_reason() == Some(BlockReason::Denied));
+    for id in denied.map(|task| task.spec.id.clone()).collect::<Vec<_>>() {
+        cx.run.task_mut(&id).into_iter().for_each(Task::reopen_for_checks);
+        cx.emit(Some(&id), "reopened, to try its checks again", Detail::TaskStatus { status: Status::Todo });
     }
 }
 

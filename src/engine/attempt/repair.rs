@@ -18,6 +18,20 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     if cx.run.task(id).is_some_and(Task::is_being_undone) {
         return undo::fail(cx, id, &failure);
     }
+    if let Failure::Command(failed) = &failure
+        && let Some(Problem { cause, remedy }) = failed.explained_denial()
+    {
+        if let Some(attempt) = cx.run.attempt_mut(id) {
+            (attempt.stage, attempt.last_failure) =
+                (Stage::Work, Some(RecordedFailure::first(failure, evidence)));
+        }
+        return block::block(
+            cx,
+            id,
+            BlockReason::Denied,
+            Obstacle { blockers: vec![cause], unblock_when: remedy },
+        );
+    }
     if scheduled_task::ends_without_repair(cx, id, &failure) {
         return;
     }

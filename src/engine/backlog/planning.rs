@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::health::base;
 use crate::engine::limits::{provider, rejections};
 use crate::engine::terms::{check_writer, commands};
 use crate::model::{
@@ -45,6 +46,9 @@ pub fn start_if_needed(cx: &mut RunContext) {
         _ => return,
     };
     to_plan.retain(|_| !is_first);
+    if base::holds_up_planning(cx) {
+        return;
+    }
     let Some(agent) = provider::available_reviewer(cx) else { return };
     let mut backlog = cx.run.backlog_summary();
     let scheduled = cx.run.tasks().filter(|task| task.is_scheduled() && readiness::needs_plan(task));

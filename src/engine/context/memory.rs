@@ -57,6 +57,15 @@ pub struct Probing {
     pub is_wanted: bool,
     /// The calls whose setup failed. Once a probe has passed, their agent is called and shown the failure.
     pub failed_setups: BTreeSet<(OperationKind, Option<TaskId>)>,
+    pub before_planning: EarlyProbe,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum EarlyProbe {
+    #[default]
+    NotDue,
+    Due,
+    Done,
 }
 
 pub struct KnownPass {

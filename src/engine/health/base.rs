@@ -1,7 +1,7 @@
 //! What is known about the commands on the accepted work alone. A base is "green" if they pass there, and "red" if not.
 
 use crate::engine::backlog::readiness;
-use crate::engine::context::memory::Probing;
+use crate::engine::context::memory::{EarlyProbe, Probing};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::terms::commands;
 use crate::model::{
@@ -54,6 +54,24 @@ pub fn probe_of_tip(cx: &RunContext) -> Option<Probe> {
     let has_commands = !checks.is_empty() || cx.run.terms.setup().is_some();
     let passed_before = cx.run.health.green.as_ref() == Some(&commit);
     (has_commands && !cx.skips_checks()).then_some(Probe { commit, checks, cold: false, passed_before })
+}
+
+/// Whether the planner has to wait until the user's own commands have been tried. If the sandbox denies them something, no
+/// agent has then been paid.
+pub fn holds_up_planning(cx: &mut RunContext) -> bool {
+    let is_untried =
+        cx.run.health.green.is_none() && cx.run.health.red.is_none() && probe_of_tip(cx).is_some();
+    let is_users = cx.run.terms.is_check_the_users() || cx.run.terms.is_setup_the_users();
+    let probing = &mut cx.memory.probing;
+    if probing.before_planning == EarlyProbe::NotDue && is_untried && is_users && probing.running.is_none() {
+        probing.before_planning = EarlyProbe::Due;
+    }
+    probing.before_planning == EarlyProbe::Due && is_untried
+}
+
+/// Whether the check is being tried before the planner could choose a setup for it.
+pub fn may_lack_setup(cx: &RunContext) -> bool {
+    cx.memory.probing.before_planning == EarlyProbe::Due && !cx.run.terms.is_setup_the_users()
 }
 
 /// Whether work would start on files that nobody has checked.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::engine::attempt::block;
 use crate::engine::backlog::readiness;
+use crate::engine::context::memory::EarlyProbe;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::health::base;
 use crate::engine::helpers::cleanup;
@@ -86,7 +87,10 @@ pub fn start_if_needed(cx: &mut RunContext) {
         commit.short(),
         if passed_before { "where they passed" } else { "with no task's work" }
     );
-    let command_set = CommandSet { proven: cx.run.health.green.is_some(), ..commands::command_set(cx.run) };
+    let mut command_set =
+        CommandSet { proven: cx.run.health.green.is_some(), ..commands::command_set(cx.run) };
+    // A program that is missing may yet come from the planner's setup.
+    command_set.user_verify &= !base::may_lack_setup(cx);
     let request =
         CheckRequest { commit: commit.clone(), command_set, checks, cold, batch_base: None, assess: None };
     let operation = cx.launch(None, OperationRequest::Probe(request));
@@ -96,7 +100,9 @@ pub fn start_if_needed(cx: &mut RunContext) {
 fn next(cx: &mut RunContext) -> Option<Probe> {
     let Some(red) = cx.run.health.red.clone().filter(|_| cx.run.health.stops_work()) else {
         let for_failure = cx.run.queue.first().and_then(|entry| needed_for(cx, entry));
-        let wants_tip = cx.memory.probing.is_wanted || base::needs_baseline(cx);
+        let wants_tip = cx.memory.probing.is_wanted
+            || cx.memory.probing.before_planning == EarlyProbe::Due
+            || base::needs_baseline(cx);
         return for_failure.or_else(|| base::probe_of_tip(cx).filter(|_| wants_tip && cx.may_call_agents()));
     };
     let is_stale = cx.memory.probing.is_stale;
@@ -125,6 +131,8 @@ pub fn take_result(
 ) {
     let Some((probe, waiting)) = cx.memory.probing.running.take() else { return };
     (cx.memory.probing.is_stale, cx.memory.probing.is_wanted) = (false, false);
+    let may_lack_setup = base::may_lack_setup(cx);
+    cx.memory.probing.before_planning = EarlyProbe::Done;
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.checks);
     let commit = probe.commit.clone();
     let failure = match result {
@@ -142,7 +150,11 @@ pub fn take_result(
     let detail = Detail::Probed { commit: commit.clone(), failure: Some(failure.clone()), trace };
     cx.emit(None, format!("On {}, {failure}", commit.short()), detail);
     let is_setup = failure.source == CommandSource::Setup;
-    if is_setup && cleanup::release_kept_resources(cx) {
+    if let Some(denial) = failure.explained_denial() {
+        block::stop_run(cx, BlockReason::Fault, denial);
+    } else if may_lack_setup {
+        // The check is tried again once the planner has answered.
+    } else if is_setup && cleanup::release_kept_resources(cx) {
         (cx.memory.probing.is_stale, cx.memory.probing.is_wanted) = (true, true);
     } else if probe.passed_before || !cx.run.source.expects_failing_base() {
         take_failure(cx, probe, failure, evidence);

@@ -44,7 +44,12 @@ fn start(cx: &mut RunContext, index: usize, onto: CommitId) {
     let own_commands =
         checks.map(|check| check.command).chain(cx.terms_for(&task).setup().cloned()).collect();
     let may_delete = (!task.is_being_undone()).then_some(approved_deletions);
+    let of_schedules =
+        cx.shared.state.schedules.values().flat_map(|schedule| schedule.definition.unconfined_commands());
+    let unconfined_commands =
+        (cx.settings().sandbox.is_on() && !task.is_being_undone()).then(|| of_schedules.collect());
     let request = MergeRequest {
+        unconfined_commands,
         onto,
         code,
         title,

@@ -1,5 +1,6 @@
 //! The beginning of a session.
 
+use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Opening, Shared};
@@ -108,6 +109,9 @@ fn prepare_run(cx: &mut RunContext, has_crashed: bool) {
     }
     (cx.memory.sync.needs_look, cx.memory.sync.is_resuming, cx.memory.probing.is_stale) =
         (true, run.publication.is_some(), true);
+    if cx.is_active {
+        block::reopen_denied_tasks(cx);
+    }
 }
 
 /// Decides whether the current run goes on, or a new one takes its place.

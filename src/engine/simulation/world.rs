@@ -449,6 +449,7 @@ impl World {
 
 fn failure_of(source: CommandSource, command: &str) -> CommandFailure {
     CommandFailure {
+        denial: None,
         source,
         command: command.into(),
         ending: Ending::Exited(1),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Shared, next_serial};
@@ -99,7 +100,11 @@ fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<Stri
         }
     }
     // Whoever asks again may have removed an obstacle that was not the task's own.
-    if has_new_terms || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken)) {
+    if task.block_reason() == Some(BlockReason::Denied) {
+        block::reopen_denied_tasks(cx);
+    } else if has_new_terms
+        || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken))
+    {
         task_actions::reopen(cx, id, false);
     }
     Some(format!("{id} is taken up again{}", if has_new_terms { ", on the new terms" } else { "" }))

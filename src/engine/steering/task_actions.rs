@@ -102,8 +102,9 @@ fn note(cx: &mut RunContext, task: &Task, text: String) -> String {
     }
     if task.status == Status::Done {
         format!("Noted, but {id} is done: no agent reads it before `looper requeue {typed}`.")
-    } else if task.block_reason().is_some_and(|reason| reason.is_agents() || reason == BlockReason::Disputed)
-    {
+    } else if task.block_reason().is_some_and(|reason| {
+        reason.is_agents() || matches!(reason, BlockReason::Disputed | BlockReason::Denied)
+    }) {
         reopen(cx, id, false);
         format!("Noted, and {id} goes on with your answer.")
     } else if cx.running(|label| label.kind == OperationKind::Work && label.task.as_ref() == Some(id)) > 0 {

@@ -23,6 +23,15 @@ fn only_new_contracts_are_planned_in_one_call_beside_the_workers() {
 }
 
 #[test]
+fn the_users_check_is_tried_before_the_planner_is_paid_and_only_once() {
+    let mut looper = Looper::with_tasks(&["A"]);
+    looper.hold("probe").start(&[("verify", "test all")]);
+    assert_eq!(looper.running(), ["probe"]);
+    assert!(looper.release("probe").run().is_complete());
+    assert_eq!(looper.count("probe"), 1);
+}
+
+#[test]
 fn the_users_commands_win() {
     let mut looper = Looper::with_tasks(&["A"]);
     looper.always("plan", says(json!({"setup": "no-such-program", "verify": "no-such-program"})));

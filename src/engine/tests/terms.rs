@@ -6,7 +6,7 @@ use super::harness::*;
 use crate::model::*;
 
 const FLAGS: Flags =
-    &[("verify", "test all"), ("protect", "docs/**"), ("max_runtime", "1h"), ("sandbox", "on")];
+    &[("verify", "test all"), ("protect", "docs/**"), ("max_runtime", "1h"), ("sandbox", "landlock")];
 
 /// A's worker is running.
 fn started_with_flags() -> Looper {
@@ -25,7 +25,7 @@ fn terms_outlast_a_restart_with_no_flags_and_every_operation_carries_them() {
         assert_eq!(terms.protect, ["docs/**"], "{label:?}");
         assert_eq!(
             (terms.max_runtime.map(|time| time.as_secs()), terms.sandbox),
-            (Some(3600), true),
+            (Some(3600), SandboxChoice::Only(Backend::Landlock)),
             "{label:?}"
         );
     }
@@ -79,15 +79,15 @@ fn no_verify_is_no_term_so_a_restart_checks_again() {
 #[test]
 fn an_objective_and_the_backlog_run_side_by_side_each_under_its_own_terms() {
     let mut looper = Looper::with_tasks(&["A"]).with_workers(2);
-    looper.hold("work").start(&[("verify", "test all"), ("max_repairs", "1")]);
-    let objective = looper.objective("test -e D2.txt", &[("max_repairs", "3"), ("sandbox", "on")]);
+    looper.hold("work").start(&[("verify", "test all"), ("max_repairs", "1"), ("sandbox", "off")]);
+    let objective = looper.objective("test -e D2.txt", &[("max_repairs", "3")]);
     looper.ask(objective).unwrap();
     assert_eq!(looper.running(), ["work A", "work D2"]);
 
     assert!(looper.start(&[]).release("work").run().is_complete());
     for Operation { terms, label, .. } in looper.operations() {
         let own = if label.run == looper.run().id { (1, false) } else { (3, true) };
-        assert_eq!((terms.max_repairs, terms.sandbox), own, "{label:?}");
+        assert_eq!((terms.max_repairs, terms.sandbox.is_on()), own, "{label:?}");
     }
     assert_eq!((looper.passed("A"), looper.passed("D2")), (vec!["test all"], vec!["test -e D2.txt"]));
     assert_eq!(json!(looper.world.working_directory), json!(["A.txt"]));
@@ -112,6 +112,6 @@ fn an_objective_cannot_loosen_the_restrictions_of_the_controller() {
     let objective = looper.objective("test -e D2.txt", &[("sandbox", "off"), ("protect", "LICENSE")]);
     looper.start(&[]).ask(objective).unwrap();
 
-    assert!(looper.started("work D2")[0].terms.sandbox);
+    assert!(looper.started("work D2")[0].terms.sandbox.is_on());
     assert_eq!(looper.last_work("work D2").protect, ["LICENSE", "docs/**"]);
 }

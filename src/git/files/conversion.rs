@@ -31,6 +31,13 @@ impl Conversions {
     }
 }
 
+impl Repository {
+    pub fn filter_commands(&self) -> Result<Vec<String>> {
+        let filters = self.settings(|name| name.starts_with("filter.") && is_conversion(name))?;
+        Ok(filters.into_iter().map(|(_, command)| command).collect())
+    }
+}
+
 fn is_conversion(name: &str) -> bool {
     ["core.autocrlf", "core.eol", "core.attributesfile"].contains(&name)
         || (name.starts_with("filter.")

@@ -5,7 +5,10 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use crate::model::text::constant_regex;
 use bstr::{BString, ByteSlice};
+use regex::Regex;
+use std::sync::LazyLock;
 
 use super::work_tree::{WorkTree, copy_index};
 use crate::git::command::Git;
@@ -18,6 +21,7 @@ use crate::model::{CommitId, Context, Result};
 use std::collections::HashSet;
 
 const BRANCH: &str = "refs/heads/work";
+const NO_PUSH: &str = "/dev/null/a-workspace-of-looper-cannot-push";
 const MOST_OWN_COMMITS: usize = 10_000;
 
 impl Scratch {
@@ -43,6 +47,7 @@ impl WorkTree<'_> {
             repository.settings(|name| ["user.name", "user.email", "core.excludesfile"].contains(&name))?;
         // No filter is `required` here: one that needs a key in the user's `.git` would break every git command.
         inherited.extend_from_slice(&self.conversions().settings);
+        inherited.extend(self.remote_settings()?);
         let git_dir = self.directory.join(".git");
         self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)?;
         // For `git describe`, and for checks that compare with `origin/main`.
@@ -50,9 +55,55 @@ impl WorkTree<'_> {
         let is_in_the_way = |line: &[u8]| {
             line.ends_with_str(format!(" {BRANCH}\n")) || line.contains_str(format!(" {BRANCH}/"))
         };
-        let refs: Vec<_> =
-            listing.lines_with_terminator().filter(|line| *line != b"\n" && !is_in_the_way(line)).collect();
+        let (symbolic, refs): (Vec<_>, Vec<_>) = listing
+            .lines_with_terminator()
+            .filter(|line| !is_in_the_way(line))
+            .partition(|line| line.contains_str(" -> "));
+        for (name, target) in symbolic
+            .iter()
+            .filter_map(|line| line.split_once_str(" -> "))
+            .filter(|(name, _)| name.starts_with(b"refs/remotes/"))
+        {
+            let file = git_dir.join(name.to_path_lossy());
+            fs::create_dir_all(file.parent().unwrap_or(&git_dir))
+                .and_then(|()| fs::write(&file, [b"ref: ", target].concat()))
+                .cannot_at("write", &file)?;
+        }
         fs::write(git_dir.join("packed-refs"), refs.concat()).cannot_at("write into", &git_dir)
+    }
+
+    /// The user's remotes, without any login in their URLs, and their branch's upstream. Nothing can be pushed to them.
+    fn remote_settings(&self) -> Result<Vec<(String, String)>> {
+        static LOGIN: LazyLock<Regex> = LazyLock::new(|| constant_regex("^(https?://)[^/]*@"));
+        let (repository, mut settings) = (&self.scratch.repository, Vec::new());
+        let all = repository.settings(|name| name.starts_with("remote.") || name.starts_with("branch."))?;
+        let has_upstreams = all.iter().any(|(name, _)| name.starts_with("branch."));
+        let branch = has_upstreams
+            .then(|| repository.branch())
+            .transpose()?
+            .flatten()
+            .map(|name| format!("branch.{name}"));
+        for (name, value) in &all {
+            match name.rsplit_once('.') {
+                Some((remote, "url")) => {
+                    let url = if value.starts_with('.') {
+                        repository.root.join(value).display().to_string()
+                    } else {
+                        value.clone()
+                    };
+                    settings.push((name.clone(), LOGIN.replace(&url, "$1").into_owned()));
+                    settings.push((format!("{remote}.pushurl"), NO_PUSH.into()));
+                }
+                Some((_, "fetch")) if !value.contains("looper") => {
+                    settings.push((name.clone(), value.clone()))
+                }
+                Some((section, key @ ("remote" | "merge"))) if Some(section) == branch.as_deref() => {
+                    settings.push((format!("branch.work.{key}"), value.clone()));
+                }
+                _ => {}
+            }
+        }
+        Ok(settings)
     }
 
     /// The commit of the user's repository on which the workspace's `HEAD` is built, if that lacks `onto`.
@@ -175,7 +226,7 @@ fn config(hash: gix::hash::Kind, settings: &[(String, String)]) -> String {
         "\trepositoryformatversion = 0\n"
     };
     let mut config = format!(
-        "[core]\n\tbare = false\n\tfilemode = true\n{format}[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n\
+        "[core]\n\tbare = false\n\tfilemode = true\n{format}[gc]\n\tauto = 0\n[commit]\n\tgpgsign = false\n[tag]\n\tgpgsign = false\n\
          [submodule]\n\tactive = .\n[lfs]\n\trepositoryformatversion = 0\n\
          [user]\n\tname = Looper\n\temail = looper@localhost\n"
     );

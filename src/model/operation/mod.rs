@@ -6,4 +6,5 @@ pub mod label;
 pub mod reply;
 pub mod request;
 pub mod result;
+pub mod surroundings;
 pub mod usage;

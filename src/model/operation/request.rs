@@ -237,6 +237,8 @@ pub struct MergeRequest {
     pub summary: String,
     /// Patterns as in `.gitignore`.
     pub protect: Vec<String>,
+    /// The schedules' commands that run outside the sandbox. Absent if it may change the scripts of such commands.
+    pub unconfined_commands: Option<Vec<String>>,
     /// The user's uncommitted files that it may delete. Absent if it is the user's own change, and may delete any.
     pub may_delete: Option<Vec<String>>,
     /// Setup and the visible checks that it is to pass.

@@ -230,6 +230,11 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
             "waiting",
             "Looper then delivers it by itself, with no further agent call.".into(),
         ),
+        BlockReason::Denied => (
+            AttentionKind::BlockedTask,
+            "blocked",
+            format!("If it should do without, tell its worker with `looper note {typed} 'TEXT'`."),
+        ),
         BlockReason::FindingLimit => (
             AttentionKind::BlockedTask,
             "waiting",

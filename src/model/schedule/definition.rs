@@ -81,6 +81,14 @@ pub struct ScheduleLimits {
     pub batch: Option<u32>,
 }
 
+impl ScheduleDefinition {
+    /// Those that run in the user's checkout.
+    pub fn unconfined_commands(&self) -> impl Iterator<Item = String> {
+        let poll = if let Trigger::When { command, .. } = &self.trigger { Some(command) } else { None };
+        poll.into_iter().chain(&self.options.postrun).cloned()
+    }
+}
+
 impl ScheduleAction {
     pub fn may_call_an_agent(&self) -> bool {
         !matches!(self, Self::Shell { repair: false, .. })

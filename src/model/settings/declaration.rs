@@ -24,6 +24,8 @@ pub enum Syntax {
     Switch,
     /// A value other than on or off is a secret, and is never shown.
     SwitchOrSecret,
+    /// Any value but off turns it on.
+    SwitchOrName,
     Number,
     Value(&'static str),
     /// The name of a built-in agent.

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use jiff::SpanRelativeTo;
 
-use crate::model::{AgentName, DestinationKind, ProjectPath, RawValue, Result, Runner, Syntax, WebUi};
+use crate::model::{
+    AgentName, Backend, DestinationKind, ProjectPath, RawValue, Result, Runner, SandboxChoice, Syntax, WebUi,
+};
 
 /// The error says what was expected, and completes the sentence "Give …".
 pub type Parsed<T> = Result<T, &'static str>;
@@ -20,6 +22,11 @@ const fn format<T>(syntax: Syntax, parse: fn(&RawValue) -> Parsed<T>) -> Format<
 }
 
 pub const SWITCH: Format<bool> = format(Syntax::Switch, |raw| switch(&word(raw)));
+pub const SANDBOX: Format<SandboxChoice> = format(Syntax::SwitchOrName, |raw| {
+    let named = Backend::ALL.into_iter().find(|backend| word(raw).eq_ignore_ascii_case(&backend.to_string()));
+    let switched = switch(&word(raw)).map(|is_on| if is_on { SandboxChoice::On } else { SandboxChoice::Off });
+    named.map(SandboxChoice::Only).or(switched.ok()).ok_or("on, off, bubblewrap, landlock or seatbelt")
+});
 pub const NUMBER: Format<u32> = format(Syntax::Number, |raw| word(raw).parse().map_err(|_| "a whole number"));
 /// Zero means no limit.
 pub const NUMBER_LIMIT: Format<Option<u32>> =

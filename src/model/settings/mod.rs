@@ -8,3 +8,4 @@ pub mod formats;
 pub mod raw;
 pub mod run;
 pub mod runner;
+pub mod sandbox;

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::declaration::declare_settings;
 use super::formats::{
     AGENT, COMMAND, COMMAND_OR_NONE, DOLLAR_LIMIT, FOLDER, FOLDERS, NUMBER, PATTERNS, PROJECT_FILE,
-    PROJECT_PATHS, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
+    PROJECT_PATHS, SANDBOX, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
 };
-use crate::model::{AgentName, ProjectPath, Sharing};
+use crate::model::{AgentName, ProjectPath, SandboxChoice, Sharing};
 
 declare_settings! {
     /// A run stores these when it opens, and keeps them until the user gives a new value.
@@ -65,15 +65,17 @@ declare_settings! {
         /// A file of criteria for done, which every review judges; Looper exits once they are met
         completion_doc: Option<PathBuf> = PROJECT_FILE.see("plans.md#criteria-for-done");
 
-        /// Run agents and commands under bubblewrap
-        sandbox: bool = SWITCH.default("off").sharing(Sharing::Restriction).see("security.md#the-sandbox");
-        /// More folders that can be written in the sandbox, such as ~/.cargo
-        sandbox_writable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission);
+        /// Confine agents, setup and checks: on, off, or one of bubblewrap, landlock and seatbelt
+        sandbox: SandboxChoice = SANDBOX.default("on").sharing(Sharing::Restriction).see("security.md#the-sandbox");
+        /// More folders that can be written in the sandbox
+        sandbox_writable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission).see("security.md#opening-the-sandbox");
+        /// Paths that the sandbox hides, to show after all, such as ~/.ssh
+        sandbox_readable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission).see("security.md#opening-the-sandbox");
         /// Off cuts the network for checks, which needs the sandbox
         check_network: bool = SWITCH.default("on").sharing(Sharing::Permission);
         /// More variables that setup and checks do not get; * matches anything
-        hide_env: Vec<String> = VARIABLES.sharing(Sharing::Restriction).see("security.md#what-an-agent-leaves-behind");
-        /// Variables that setup and checks get although they are hidden by default
+        hide_env: Vec<String> = VARIABLES.sharing(Sharing::Restriction).see("security.md#variables");
+        /// Variables that agents, setup and checks get although they are hidden by default
         keep_env: Vec<String> = VARIABLES.sharing(Sharing::Permission);
 
         /// Repairs of one attempt before its task is blocked

@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CommitId, Obstacle, Suspicion, TaskId, text};
+use crate::model::{CommitId, Obstacle, Problem, Suspicion, TaskId, text};
 
 /// A failure with its logs, as the next agent will hear of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,6 +86,9 @@ pub struct CommandFailure {
     pub excerpt: String,
     /// The name of the full log in the evidence.
     pub log: String,
+    /// Set if it failed because it ran in the sandbox or in a workspace, and so through no fault of the code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub denial: Option<Box<Problem>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -221,6 +224,12 @@ impl fmt::Display for Failure {
 }
 
 impl CommandFailure {
+    /// The denial, in a sentence that names the command.
+    pub fn explained_denial(&self) -> Option<Problem> {
+        let Problem { cause, remedy } = self.denial.as_deref()?;
+        Some(Problem::new(format!("{self}, because {cause}"), remedy))
+    }
+
     /// The command, unless it was setup or a hidden check.
     pub fn visible_check(&self) -> Option<&String> {
         matches!(self.source, CommandSource::Project | CommandSource::Task(_)).then_some(&self.command)

@@ -89,6 +89,8 @@ pub enum BlockReason {
     Disputed,
     /// Its checked work cannot be written to the working directory yet.
     PathInTheWay,
+    /// Its checks need something that the sandbox or a workspace denies them. Each start tries them again.
+    Denied,
     /// Agents have added all the work that they may without the user.
     FindingLimit,
     /// These three stop the backlog's whole run, but only the task of a `looper do`.

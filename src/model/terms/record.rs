@@ -110,7 +110,7 @@ impl Terms {
             (definition.validate)(&term.value)
                 .map_err(|expected| definition.refusal(&term.value, "the stored run", expected))?;
         }
-        if !self.settings.check_network && !self.settings.sandbox {
+        if !self.settings.check_network && !self.settings.sandbox.is_on() {
             return Err(Problem::new(
                 "check_network is off, but only the sandbox can cut the network",
                 "Turn sandbox on, or check_network.",

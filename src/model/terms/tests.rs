@@ -142,17 +142,23 @@ fn a_fetched_run_never_loosens_this_machines_isolation() {
     let here = restarted(&loose, &offer("clone", &strict));
     let settings = here.settings();
     assert!(
-        settings.sandbox
+        settings.sandbox.is_on()
             && !settings.check_network
             && settings.sandbox_writable.is_empty()
             && settings.keep_env.is_empty()
     );
     assert_eq!(settings.hide_env, ["A", "B"]);
 
+    let unconfined = opened(&[(Flag, "sandbox", "off"), (Flag, "sandbox_readable", "/keys")]);
+    let by_default = restarted(&unconfined, &offer("clone", &[]));
+    assert!(by_default.settings().sandbox.is_on() && by_default.settings().sandbox_readable.is_empty());
+
     // The run's own isolation comes along, unless a flag here says otherwise.
     let confined = opened(&[(Flag, "sandbox", "on")]);
-    assert!(restarted(&confined, &offer("clone", &[(UserFile, "sandbox", "off")])).settings().sandbox);
-    assert!(!restarted(&confined, &offer("clone", &[(Flag, "sandbox", "off")])).settings().sandbox);
+    assert!(
+        restarted(&confined, &offer("clone", &[(UserFile, "sandbox", "off")])).settings().sandbox.is_on()
+    );
+    assert!(!restarted(&confined, &offer("clone", &[(Flag, "sandbox", "off")])).settings().sandbox.is_on());
 }
 
 #[test]
@@ -162,6 +168,7 @@ fn a_variable_that_both_machines_have_still_confines_a_fetched_run() {
         restarted(&opened(&[variable, (Flag, "sandbox", "off")]), &offer("clone", &[variable]))
             .settings()
             .sandbox
+            .is_on()
     );
 }
 
@@ -177,7 +184,7 @@ fn an_objective_takes_the_controllers_agent_and_isolation_but_keeps_its_own_budg
         opened(&[(ProjectFile, "agent", "codex"), (Flag, "sandbox", "off"), (Flag, "protect", "b")])
             .inheriting(&controller);
     assert_eq!(Agents::of(&objective, &[]).worker.to_string(), "`mine`");
-    assert!(objective.settings().sandbox && objective.settings().max_cost.is_none());
+    assert!(objective.settings().sandbox.is_on() && objective.settings().max_cost.is_none());
     assert_eq!(objective.protected(), ["b", "a"]);
     assert_eq!(objective.inheriting(&controller).values().changes_since(objective.values()), []);
 
@@ -192,7 +199,7 @@ fn a_settings_file_that_a_fetched_run_may_have_brought_loosens_nothing() {
     let mut terms = opened(&brought);
     for _ in 0..2 {
         terms = restarted(&terms, &in_clone);
-        assert!(terms.settings().sandbox && terms.settings().keep_env.is_empty());
+        assert!(terms.settings().sandbox.is_on() && terms.settings().keep_env.is_empty());
     }
     let committed = [("keep_env".into(), in_clone.strongest("keep_env").unwrap().clone())].into();
     assert_eq!(restarted(&terms, &Offer { committed, ..in_clone }).settings().keep_env.len(), 1);

@@ -94,8 +94,8 @@ impl TermValues {
             let Some(term) = offer.in_layer(definition.name, Layer::ProjectFile) else { return false };
             let loosens = match (definition.sharing, definition.is_list()) {
                 (Sharing::Permission, true) => true,
-                (Sharing::Permission, false) => switch(term.value.to_string().trim()) != Ok(false),
-                (Sharing::Restriction, false) => switch(term.value.to_string().trim()) != Ok(true),
+                (Sharing::Permission, false) => !is_off(term),
+                (Sharing::Restriction, false) => is_off(term),
                 _ => false,
             };
             loosens && offer.committed.get(definition.name) != Some(term)
@@ -133,6 +133,7 @@ impl TermValues {
             match definition.sharing {
                 Sharing::Own => {}
                 _ if theirs.is_missing() || (name == "model" && has_own_worker) => {}
+                Sharing::Restriction if !definition.is_list() && is_off(theirs) => {}
                 Sharing::Restriction => self.take_stricter(definition, theirs),
                 Sharing::Permission if !definition.is_list() => self.take_stricter(definition, theirs),
                 _ if own_layer < Some(theirs.layer) => self.set(name, theirs.clone()),
@@ -231,6 +232,12 @@ impl TermValues {
                 self.set(definition.name, local.clone())
             }
             (Sharing::Permission, None) if definition.is_list() => drop(self.given.remove(definition.name)),
+            // The default is on.
+            (Sharing::Restriction, None)
+                if !definition.is_list() && self.given.get(definition.name).is_some_and(is_off) =>
+            {
+                self.given.remove(definition.name);
+            }
             (Sharing::Permission | Sharing::Restriction, Some(local)) => {
                 self.take_stricter(definition, local)
             }
@@ -249,7 +256,7 @@ impl TermValues {
                 items.retain(|item| !others.contains(item));
                 own.value = RawValue::List([items, others].concat());
             }
-        } else if switch(other.value.to_string().trim()) == Ok(definition.sharing == Sharing::Restriction) {
+        } else if is_off(other) == (definition.sharing == Sharing::Permission) {
             *own = Term { layer: own.layer.max(other.layer), ..other.clone() };
         }
     }
@@ -280,6 +287,10 @@ impl TermValues {
         }
         self.seen.retain(|_, layers| !layers.is_empty());
     }
+}
+
+fn is_off(term: &Term) -> bool {
+    switch(term.value.to_string().trim()) == Ok(false)
 }
 
 fn rival_of(name: &str) -> Option<&'static str> {

@@ -22,7 +22,9 @@ use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence;
 use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::not_launched;
-use crate::process::{EnvironmentFilter, Launch};
+use crate::operation::isolation::{Isolated, Purpose};
+use crate::process::{Access, Launch};
+use crate::runtime::Pool;
 use crate::workspace::Workspace;
 
 const PROMPT_FILE: &str = "prompt.txt";
@@ -32,6 +34,9 @@ const PLANNER_PROMPT_TARGET: usize = 4 << 10;
 const PROMPT_TARGET: usize = 16 << 10;
 /// Bash's codes for a program that it could not find or could not start.
 const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(126)];
+
+/// The lines at the end of an agent's stderr in which it may say why it could not go on.
+const LAST_WORDS: usize = 20;
 
 /// Stored as `invocation.json`.
 #[derive(Serialize)]
@@ -50,7 +55,7 @@ struct InvocationRecord<'a> {
 }
 
 struct PreparedCall {
-    launch: Launch,
+    child: Isolated,
     through_shell: bool,
     limits_its_cost: bool,
 }
@@ -118,12 +123,11 @@ impl OperationContext<'_> {
     ) -> StepResult<R> {
         self.save_earlier_usage(resumed)?;
         let agent = &self.agent.clone().ok_or("the operation names none").cannot("call an agent")?;
-        let PreparedCall { launch, through_shell, limits_its_cost } =
+        let PreparedCall { mut child, through_shell, limits_its_cost } =
             self.prepare_call(workspace, agent, prompt, &agent::schema::<R>(), resumed)?;
         let stdout = self.evidence_dir().join(AGENT_STDOUT);
         let file = File::create(&stdout).and_then(|_| File::open(&stdout)).cannot_at("create", &stdout)?;
-        let mut reader =
-            OutputReader { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        let mut reader = self.output_reader(file, agent);
 
         self.activity(format!("{} is running", launch_name(agent)), Some(AGENT_STDOUT));
 
@@ -131,7 +135,8 @@ impl OperationContext<'_> {
             (TimeLimits::new(workspace.path(), self.terms.timeout, self.terms.idle_timeout), None);
         let (grace, mut looked_at, mut lingered) = (self.machine.settings.exit_grace, None, false);
         let mut meter = Meter::new(resumed, limits_its_cost);
-        let ending = self.supervise(workspace.lock(), &launch, || {
+        let ending = self.supervise(workspace.lock(), &child.launch, || {
+            child.agent_files.sync_logins();
             let summary = reader.catch_up(256);
             limits.note_output(&summary);
             meter.report(self, &reader.transcript);
@@ -151,12 +156,12 @@ impl OperationContext<'_> {
             lingered || past_limit.is_some()
         })?;
         let if_missing = if through_shell { INSTALL_BASH.to_owned() } else { how_to_install(agent) };
-        let ending = ending.map_err(|failure| not_launched(&launch, &failure, &if_missing))?;
+        let ending = ending.map_err(|failure| not_launched(&child.launch, &failure, &if_missing))?;
 
-        self.require_sandbox_started(&launch, ending)?;
+        self.require_sandbox_started(&child.launch, ending)?;
         reader.catch_up(usize::MAX);
         let stderr = evidence::excerpt(&self.evidence_dir().join(AGENT_STDERR), &self.machine.masker);
-        if let Some(reason) = indirect_launch_failure(&launch, ending, &stderr) {
+        if let Some(reason) = indirect_launch_failure(&child.launch, ending, &stderr) {
             return Err(Problem::new(
                 format!("cannot launch the agent command: {reason}"),
                 how_to_install(agent),
@@ -167,10 +172,39 @@ impl OperationContext<'_> {
         let (answer, usage) = reader.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         let usage = self.follow_conversation(thread, usage);
         let is_cut_short = self.is_cancelled() || matches!(answer, Err(AgentError::ShareSpent));
+        // What an agent that ran has printed may be about any command of its own.
+        let never_answered = matches!(answer, Err(AgentError::Failed(_) | AgentError::Unusable(_)))
+            && !self.is_cancelled()
+            && past_limit.is_none();
+        let last_words = || {
+            stderr
+                .lines()
+                .rev()
+                .take(LAST_WORDS)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+                .collect::<Vec<_>>()
+                .join("\n")
+        };
+        if let Some(denial) =
+            never_answered.then(|| self.find_denial(&child, &last_words(), Ending::Exited(1))).flatten()
+        {
+            self.count_call(agent, usage, true);
+            return Err(Problem::new(format!("the agent {ending}, because {denial}"), denial.remedy).into());
+        }
         let reply =
             self.reply_from(answer.map(|text| evidence::relative_to(workspace.path(), text)), past_limit);
         self.count_call(agent, usage, reply.is_err() && !is_cut_short);
         reply
+    }
+
+    fn output_reader(&self, file: File, agent: &AgentChoice) -> OutputReader {
+        let mut transcript = Transcript::new(agent);
+        if let Ok(downloads) = self.machine.runtime.downloads(Pool::Work) {
+            transcript.kept_home = downloads.files();
+        }
+        OutputReader { file, transcript, last_output: Instant::now() }
     }
 
     fn count_call(&mut self, agent: &AgentChoice, usage: Usage, has_failed: bool) {
@@ -183,8 +217,7 @@ impl OperationContext<'_> {
     pub fn read_interrupted_call<R: Reply>(&mut self) -> Option<String> {
         let (agent, masker) = (&self.agent.clone()?, &self.machine.masker);
         let file = File::open(self.evidence_dir().join(AGENT_STDOUT)).ok()?;
-        let mut reader =
-            OutputReader { file, transcript: Transcript::new(agent), last_output: Instant::now() };
+        let mut reader = self.output_reader(file, agent);
         reader.catch_up(usize::MAX);
         let has_answered = reader.transcript.has_answered(|text| agent::ends_in_reply::<R>(text, masker));
         let thread = reader.transcript.thread.take();
@@ -224,12 +257,15 @@ impl OperationContext<'_> {
         prompt: &str,
         schema: &str,
         resumed: Option<&Conversation>,
-    ) -> Result<PreparedCall> {
+    ) -> Result<PreparedCall, NoResult> {
         let (role, folder) = (self.label.kind.role(), self.evidence_dir());
         let (prompt_file, schema_file) = (folder.join(PROMPT_FILE), folder.join(SCHEMA_FILE));
         self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
         self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
         let context_dir = &self.context_dir();
+        let mut child =
+            self.launch_in(workspace, Purpose::Agent(agent), &role.to_string(), &folder.join(AGENT_STDOUT))?;
+        let Isolated { launch, filter, .. } = &mut child;
         let call = Call {
             role,
             prompt,
@@ -241,23 +277,31 @@ impl OperationContext<'_> {
             max_cost_usd: self
                 .share_usd
                 .filter(|_| resumed.is_none() && self.machine.settings.prices.is_empty()),
+            backend: launch.policy.as_ref().map(|policy| policy.backend),
             resume: resumed.map(|conversation| conversation.id.as_str()),
         };
-        let Invocation { program, arguments, environment, script, transport, limits_its_cost } =
-            agent::invocation(agent, &call)?;
-
-        let mut launch = Launch {
+        let Invocation {
             program,
             arguments,
-            stdin: Some(prompt_file.clone().into()),
-            stderr: Some(folder.join(AGENT_STDERR).into()),
-            ..self.launch_in(workspace, &role.to_string(), &folder.join(AGENT_STDOUT))
-        };
+            environment,
+            script,
+            transport,
+            limits_its_cost,
+            needs_read_only_workspace,
+        } = agent::invocation(agent, &call)?;
+
+        if let Some(policy) = &mut launch.policy {
+            policy.keep_in_place(&program);
+            if needs_read_only_workspace {
+                workspace.path().ancestors().take(2).for_each(|folder| policy.set(folder, Access::Read));
+            }
+        }
+        (launch.program, launch.arguments) = (program, arguments);
+        (launch.stdin, launch.stderr) =
+            (Some(prompt_file.clone().into()), Some(folder.join(AGENT_STDERR).into()));
         launch.set("LOOPER_PROMPT_FILE", prompt_file);
         launch.set("LOOPER_SCHEMA_FILE", schema_file);
         environment.into_iter().for_each(|(name, value)| launch.set(name, value));
-        let filter = EnvironmentFilter::for_agents(&self.terms)?;
-        filter.apply(&mut launch);
         if role == OperationKind::Work {
             let log = self.git_log();
             File::options().create(true).append(true).open(&log).cannot_at("create", &log)?;
@@ -265,10 +309,7 @@ impl OperationContext<'_> {
             logging_variables(&log).into_iter().for_each(|(name, value)| launch.set(name, value));
         }
         if let Some(script) = &script {
-            self.wrap_in_bash(&mut launch, script, &filter, false, OnError::Continue)?;
-        }
-        if let Some(confinement) = &mut launch.confinement {
-            confinement.shared.extend(agent::prepare_state(agent).into_iter().map(Into::into));
+            self.wrap_in_bash(launch, script, filter, false, OnError::Continue)?;
         }
 
         let built_in = if let AgentChoice::BuiltIn(agent) = agent { Some(agent) } else { None };
@@ -296,7 +337,7 @@ impl OperationContext<'_> {
             "invocation.json",
             &serde_json::to_vec_pretty(&record).cannot("record the invocation")?,
         )?;
-        Ok(PreparedCall { launch, through_shell: script.is_some(), limits_its_cost })
+        Ok(PreparedCall { child, through_shell: script.is_some(), limits_its_cost })
     }
 }
 

@@ -10,14 +10,15 @@ use serde_json::Value;
 
 use crate::backlog::task_json;
 use crate::model::{
-    ASSESS_LOG, AssessOutcome, AssessRequest, Assessment, CommandResult, CommitId, Context, Failure,
-    NoResult, Result, Status, TaskSpec,
+    ASSESS_LOG, AgentChoice, AssessOutcome, AssessRequest, Assessment, CommandResult, CommitId, Context,
+    Failure, NoResult, Result, Status, TaskSpec,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{StepResult, cause_of};
 use crate::operation::evidence;
 use crate::operation::evidence::check_log;
 use crate::operation::exec::bash::OnError;
+use crate::operation::isolation::Purpose;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
@@ -68,12 +69,13 @@ impl OperationContext<'_> {
         // A check could have left a verdict there.
         remove_tree(&report).cannot_at("clear", &report)?;
         self.write_judge_input(&input, request, candidate, checks)?;
-        let mut launch = self.launch_in(workspace, "assess", &self.evidence_dir().join(ASSESS_LOG));
-        launch.set("LOOPER_EVIDENCE_FILE", input);
-        launch.set("LOOPER_ASSESS_REPORT", &report);
+        let (judge, log) = (AgentChoice::Command(command.clone()), self.evidence_dir().join(ASSESS_LOG));
+        let mut child = self.launch_in(workspace, Purpose::Agent(&judge), "assess", &log)?;
+        child.launch.set("LOOPER_EVIDENCE_FILE", input);
+        child.launch.set("LOOPER_ASSESS_REPORT", &report);
         let error = match self.run_script(
             workspace,
-            launch,
+            &mut child,
             "assess",
             command,
             self.machine.settings.assess_timeout,

@@ -67,14 +67,22 @@ impl OperationContext<'_> {
                 .filter_map(|entry| Some(project.join(entry.path().strip_prefix(&files).ok()?)))
                 .for_each(|copy| workspace.remove(&copy));
         }
-        let FinishedCommand { ending, log, .. } = ran?;
+        let FinishedCommand { ending, log, denial, .. } = ran?;
         if ending == Ending::SUCCESS {
             return Ok(());
         }
         // The log is only for the user, who may have made the folder read-only.
+        let mut output = fs::read(logs.join(log)).unwrap_or_default();
+        output.extend(
+            denial.iter().flat_map(|denial| format!("\nLooper: {denial}\n{}\n", denial.remedy).into_bytes()),
+        );
         fs::create_dir_all(folder.join(FAILURES))
-            .and_then(|()| fs::copy(logs.join(log), folder.join(FAILURES).join(format!("{name}.log"))))
+            .and_then(|()| fs::write(folder.join(FAILURES).join(format!("{name}.log")), output))
             .log_error("store a hidden check's log");
+        let remedy =
+            format!("The end of {FAILURES}/{name}.log, among the hidden checks, says what to allow.");
+        let denial = denial
+            .map(|_| Box::new(Problem::new("the sandbox or the workspace denied it something", remedy)));
         // The real exit code is not passed on, since a check could use it to leak something to the worker.
         let ending = if ending == Ending::TimedOut { ending } else { Ending::Exited(1) };
         Err(Failure::Command(CommandFailure {
@@ -84,6 +92,7 @@ impl OperationContext<'_> {
             changed: Vec::new(),
             excerpt: String::new(),
             log: String::new(),
+            denial,
         })
         .into())
     }

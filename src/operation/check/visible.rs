@@ -1,11 +1,12 @@
 //! Runs setup and checks on one commit, in a workspace that no agent has seen.
 
 use std::fs;
+use std::path::Path;
 
 use super::test_count::ran_tests;
 use crate::model::{
     CheckRequest, CommandFailure, CommandResult, CommandSet, CommandSource, Context, Ending, Failure,
-    OperationKind, Pass, Problem, Result,
+    OperationKind, Pass, Problem, ProjectPath, Result,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
@@ -28,17 +29,48 @@ impl OperationContext<'_> {
         let first = self.try_checks(request, request.cold);
         let Some(failed) = command_failure(&first) else { return first };
         require_users_program(failed, &request.command_set)?;
+        if is_probe {
+            self.require_users_files(failed, request)?;
+        }
         // A probe tests whether the machine works, so it tries again without caches before it says no.
         let may_differ = self.terms.recheck
             || (is_probe && !request.cold && !request.command_set.commands.cache.is_empty());
         if !may_differ
             || matches!(failed.ending, Ending::TimedOut | Ending::RanNoTests)
             || !failed.changed.is_empty()
+            || failed.denial.is_some()
         {
             return first;
         }
         self.set_logs_aside()?;
         self.try_checks(request, request.cold || is_probe).map(|pass| Pass { flaky: true, ..pass })
+    }
+
+    /// Stops the run if a command of the user's misses something that only their checkout has, such as `.venv/bin/pytest`.
+    fn require_users_files(&self, failed: &CommandFailure, request: &CheckRequest) -> Result<()> {
+        let Some(checkout) = self.machine.surroundings().checkouts.first() else { return Ok(()) };
+        if !is_users(failed, &request.command_set) || request.command_set.proven {
+            return Ok(());
+        }
+        let (tree, project) = (self.tree_of(&request.commit)?, Path::new(self.folder()));
+        let complaints = failed
+            .excerpt
+            .lines()
+            .filter(|line| line.contains("No such file") || line.ends_with("not found"));
+        let words = complaints
+            .flat_map(|line| line.split([' ', ':', '\'', '"']))
+            .filter(|word| word.contains(['/', '.']));
+        let only_in_checkout = |path: ProjectPath| {
+            let top = project.join(path.as_ref().split('/').next()?);
+            let is_in_git = self.machine.scratch.objects().entry(&tree, top.to_str()?).ok()?.is_some();
+            (!is_in_git && checkout.join(project).join(path.as_ref()).exists()).then_some(path)
+        };
+        words.filter_map(ProjectPath::parse).find_map(only_in_checkout).map_or(Ok(()), |path| {
+            Err(Problem::new(
+                format!("{failed}, because it needs {path}, which your checkout has but a workspace does not: it holds only what git would"),
+                "Give a --setup that makes it, or list it in .worktreeinclude to have it copied. Then start Looper again.",
+            ))
+        })
     }
 
     fn set_logs_aside(&self) -> Result<()> {
@@ -143,21 +175,27 @@ fn command_failure(result: &StepResult<Pass>) -> Option<&CommandFailure> {
     if let Failure::Command(failed) = failure.as_ref() { Some(failed) } else { None }
 }
 
+fn is_users(failed: &CommandFailure, command_set: &CommandSet) -> bool {
+    match failed.source {
+        CommandSource::Setup => command_set.user_setup,
+        CommandSource::Project => command_set.user_verify,
+        CommandSource::Task(_) | CommandSource::Hidden => false,
+    }
+}
+
 /// Stops the run if a command of the user's names a program that is not installed. That is not done for a
 /// planner's command, which a diagnosis can correct, nor for one that has passed before, which may work
 /// again later.
 fn require_users_program(failed: &CommandFailure, command_set: &CommandSet) -> Result<()> {
-    let is_users = match failed.source {
-        CommandSource::Setup => command_set.user_setup,
-        CommandSource::Project => command_set.user_verify,
-        CommandSource::Task(_) | CommandSource::Hidden => false,
-    };
-    missing_program(failed).filter(|_| is_users && !command_set.proven).map_or(Ok(()), |program| {
-        Err(Problem::new(
-            format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
-            "Install it or correct the command, and start Looper again.",
-        ))
-    })
+    missing_program(failed).filter(|_| is_users(failed, command_set) && !command_set.proven).map_or(
+        Ok(()),
+        |program| {
+            Err(Problem::new(
+                format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
+                "Install it or correct the command, and start Looper again.",
+            ))
+        },
+    )
 }
 
 /// A program that Bash looked for on `PATH` before running anything else, so no file of a worker's could

@@ -8,15 +8,21 @@ use std::time::Duration;
 
 use crate::model::{Context, Ending, NoResult, Problem, Result};
 use crate::operation::context::OperationContext;
+use crate::operation::evidence;
+use crate::operation::isolation::Isolated;
 use crate::process::{EnvironmentFilter, Launch, remove_tree};
 use crate::workspace::Workspace;
+use std::path::Path;
 
 /// Runs before the script. A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are
-/// put back. It may also exit or `exec` another shell, so the file `LOOPER_STARTED` shows that it did not.
+/// put back. It may also exit or `exec` another shell, so the file `LOOPER_STARTED` shows that it did not. That
+/// file gets what the profile has printed, which says nothing about the script.
 const PREAMBLE: &str = r#"export PATH="$LOOPER_CALLER_PATH${LOOPER_LOGIN:+:$PATH}" TMPDIR="$LOOPER_TMPDIR"
 cd -- "$LOOPER_WORKSPACE" || exit
 unset LOOPER_CALLER_PATH LOOPER_LOGIN LOOPER_TMPDIR LOOPER_WORKSPACE
-: > "$LOOPER_STARTED""#;
+IFS= read -r -d '' _printed < "$LOOPER_LOG" || :
+printf %s "$_printed" > "$LOOPER_STARTED"
+unset LOOPER_LOG _printed"#;
 
 /// Set after the profile, which could turn them off, or leave a trap that does. An exported `SHELLOPTS` would
 /// force them on every Bash script that the command starts.
@@ -54,16 +60,18 @@ impl OperationContext<'_> {
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
         launch.program = "bash".into();
-        let hide_variables = if login { filter.as_bash() } else { String::new() };
+        let after_profile =
+            if login { format!("{}\n{}", filter.as_bash(), exports(launch)) } else { String::new() };
         let options = if on_error == OnError::Stop { STRICT_OPTIONS } else { "" };
         // The subshell keeps an `exit` from running `.bash_logout`, whose status would replace the script's.
         // It must stand alone: Bash ignores `errexit` in a command that `if`, `&&` or `||` tests.
-        let wrapper = format!("{hide_variables}\n{PREAMBLE}\n({options}. \"$LOOPER_SCRIPT\")");
+        let wrapper = format!("{after_profile}\n{PREAMBLE}\n({options}. \"$LOOPER_SCRIPT\")");
         launch.arguments = vec![if login { "-lc" } else { "-c" }.into(), wrapper.into()];
         launch.set("LOOPER_STARTED", started);
         launch.set("LOOPER_SCRIPT", path);
         launch.set("LOOPER_LOGIN", if login { "1" } else { "" });
-        launch.set("LOOPER_CALLER_PATH", std::env::var_os("PATH").unwrap_or_default());
+        launch.set("LOOPER_CALLER_PATH", launch.variable("PATH").cloned().unwrap_or_default());
+        launch.set("LOOPER_LOG", launch.stdout.clone());
         launch.set("LOOPER_WORKSPACE", launch.directory.clone());
         Ok(())
     }
@@ -71,22 +79,16 @@ impl OperationContext<'_> {
     pub fn run_script(
         &self,
         workspace: &Workspace,
-        mut launch: Launch,
+        Isolated { launch, filter, .. }: &mut Isolated,
         name: &str,
         script: &str,
         limit: Option<Duration>,
         on_error: OnError,
     ) -> Result<Ending, NoResult> {
-        let filter = if name == "assess" {
-            EnvironmentFilter::for_agents(&self.terms)?
-        } else {
-            EnvironmentFilter::for_commands(&self.terms)?
-        };
-        filter.apply(&mut launch);
-        self.wrap_in_bash(&mut launch, script, &filter, self.terms.login_shell, on_error)?;
-        let ending = self.supervise_for(limit, workspace.lock(), &launch, INSTALL_BASH)?;
+        self.wrap_in_bash(launch, script, filter, self.terms.login_shell, on_error)?;
+        let ending = self.supervise_for(limit, workspace.lock(), launch, INSTALL_BASH)?;
         if !self.directory.join(STARTED_FILE).exists() && ending != Ending::TimedOut {
-            self.require_sandbox_started(&launch, ending)?;
+            self.require_sandbox_started(launch, ending)?;
             let step = name.split('-').next().unwrap_or(name);
             return Err(Problem::new(
                 format!(
@@ -98,4 +100,22 @@ impl OperationContext<'_> {
         }
         Ok(ending)
     }
+
+    /// What the last script has written to `log`, after the profile.
+    pub fn script_output(&self, log: &Path) -> String {
+        let profiles =
+            self.directory.join(STARTED_FILE).symlink_metadata().map_or(0, |found| found.len() as usize);
+        let output = evidence::read_masked(log, &self.machine.masker);
+        // To open /dev/stdout empties the log.
+        String::from_utf8_lossy(output.get(profiles..).unwrap_or(&output)).into_owned()
+    }
+}
+
+/// Bash that sets again the variables that Looper has changed, since a profile may have set them too.
+fn exports(launch: &Launch) -> String {
+    let changed =
+        launch.environment.iter().filter(|(name, value)| std::env::var_os(name).as_ref() != Some(value));
+    let changed = changed.filter_map(|(name, value)| name.to_str().zip(value.to_str()));
+    let lines = changed.filter(|(name, _)| *name != "PATH" && !name.starts_with("LOOPER_"));
+    lines.map(|(name, value)| format!("export {name}={}\n", shell_words::quote(value))).collect()
 }

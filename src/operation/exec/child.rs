@@ -2,18 +2,15 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::model::{Ending, Label, NoResult, Problem, Result, Signal};
 use crate::operation::context::OperationContext;
 use crate::operation::evidence;
-use crate::operation::machine::Machine;
 use crate::process::{
-    Confinement, Launch, LaunchFailure, LogError, MARKER_VARIABLE, Report, SANDBOX_ERROR_PREFIX, Supervised,
-    child_environment,
+    Launch, LaunchFailure, LogError, MARKER_VARIABLE, Report, Supervised, child_environment,
 };
-use crate::workspace::Workspace;
 
 const TICK: Duration = Duration::from_millis(50);
 
@@ -28,7 +25,7 @@ impl OperationContext<'_> {
             stdin: None,
             stdout: log.into(),
             stderr: None,
-            confinement: None,
+            policy: None,
         };
         launch.set("PWD", directory);
         launch.set("LOOPER_ROLE", role);
@@ -44,61 +41,21 @@ impl OperationContext<'_> {
         launch
     }
 
-    /// A launch that may run code of an agent's, and so goes into the sandbox if there is one.
-    pub fn launch_in(&self, workspace: &Workspace, role: &str, log: &Path) -> Launch {
-        let launch = self.launch(&self.project_in(workspace), role, log);
-        let Machine { settings, runtime, scratch, is_node, controllers_folders, .. } = self.machine;
-        let terms = &self.terms;
-        let confinement = terms.sandbox.then(|| {
-            let programs = std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).collect();
-            let repository = vec![scratch.repository.root.clone(), scratch.repository.common_dir.clone()];
-            let texts = |paths: Vec<PathBuf>| paths.into_iter().map(OsString::from).collect();
-            // On a node, the repository is a cache inside the hidden runtime directory, so it has to be
-            // made readable.
-            let (users, cache) = if *is_node {
-                (Vec::new(), Some(scratch.repository.common_dir.clone()))
-            } else {
-                (repository, None)
-            };
-            let needed = [programs, users, Vec::from_iter(std::env::home_dir())].concat();
-            // Other checkouts' workspaces are in `base_dir` too, but the user may have chosen a folder that holds more.
-            let holds_more = |folder: &Path| {
-                needed.iter().chain(&terms.sandbox_writable).any(|path| path.starts_with(folder))
-            };
-            let others = [&settings.runtime_parent]
-                .into_iter()
-                .chain(controllers_folders)
-                .filter(|folder| !holds_more(folder));
-            let hidden = others.chain([&runtime.path]).chain(&terms.hidden_checks).cloned().collect();
-            let withheld = self.label.attempt.as_ref().map(|attempt| runtime.withheld(attempt));
-            let withheld = withheld.filter(|folder| role == "work" && folder.exists());
-            Confinement {
-                needed: texts(needed),
-                shared: texts(terms.sandbox_writable.clone()),
-                hidden: texts(hidden),
-                readable: texts([self.directory.clone()].into_iter().chain(cache).chain(withheld).collect()),
-                writable: texts(vec![workspace.path().into(), self.artifact_dir()]),
-                offline: role == "check" && !terms.check_network,
-            }
-        });
-        Launch { confinement, ..launch }
-    }
-
-    /// Fails if bubblewrap could not start the child, so that the task is not blamed for it.
+    /// Fails if the sandbox could not start the child, so that the task is not blamed for it.
     pub fn require_sandbox_started(&self, launch: &Launch, ending: Ending) -> Result<()> {
-        if launch.confinement.is_none() || ending != Ending::Exited(1) {
+        let Some(policy) = launch.policy.as_ref().filter(|_| ending != Ending::SUCCESS) else {
             return Ok(());
-        }
+        };
         let said = evidence::excerpt(
             launch.stderr.as_ref().unwrap_or(&launch.stdout).as_ref(),
             &self.machine.masker,
         );
-        said.strip_prefix(SANDBOX_ERROR_PREFIX).filter(|why| why.lines().count() == 1).map_or(Ok(()), |why| {
-        Err(Problem::new(
-            format!("cannot launch `{}` in the sandbox: {why}", launch.program.display()),
-            "Check that it is installed, and not under /tmp, which starts empty there. Then run `looper` again.",
-        ))
-    })
+        policy.launch_failure(&said).map_or(Ok(()), |why| {
+            Err(Problem::new(
+                format!("cannot launch `{}` in the sandbox: {why}", launch.program.display()),
+                "Check that it is installed. If it is in a folder that the sandbox hides, add that to sandbox_readable.",
+            ))
+        })
     }
 
     /// Ends the child after `limit`.

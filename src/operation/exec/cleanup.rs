@@ -9,6 +9,7 @@ use crate::model::{CleanupRequest, Context, NoResult, OperationKind, ResourceSta
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult, cause_of};
 use crate::operation::exec::bash::OnError;
+use crate::operation::isolation::Purpose;
 use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
@@ -100,15 +101,24 @@ impl OperationContext<'_> {
             self.machine.runtime.artifacts(&owner.id)
         };
         fs::create_dir_all(&artifacts).cannot_at("create", &artifacts)?;
-        let mut launch = self.launch_in(workspace, "cleanup", &self.evidence_dir().join(CLEANUP_LOG));
-        name_owner(&mut launch, owner);
+        let script = self.machine.cleanup_scripts.script(prefix);
+        let text = fs::read_to_string(&script).unwrap_or_default();
+        let mut child = self.launch_in(
+            workspace,
+            Purpose::Setup(&text),
+            "cleanup",
+            &self.evidence_dir().join(CLEANUP_LOG),
+        )?;
+        let launch = &mut child.launch;
+        name_owner(launch, owner);
+        launch.allow(&script);
         launch.set(MARKER_VARIABLE, prefix.as_ref());
         launch.allow(&artifacts);
         launch.set("LOOPER_ARTIFACT_DIR", artifacts);
-        launch.set("LOOPER_RESOURCE_CLEANUP_FILE", self.machine.cleanup_scripts.script(prefix));
+        launch.set("LOOPER_RESOURCE_CLEANUP_FILE", script);
         let ending = self.run_script(
             workspace,
-            launch,
+            &mut child,
             "cleanup",
             RUN_EVERY_LINE,
             self.machine.settings.hook_timeout,

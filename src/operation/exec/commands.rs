@@ -2,11 +2,12 @@
 
 use std::time::Instant;
 
-use crate::model::{CommandFailure, CommandResult, CommandSet, CommandSource, Ending, NoResult};
+use crate::model::{CommandFailure, CommandResult, CommandSet, CommandSource, Ending, NoResult, Problem};
 use crate::operation::context::{OperationContext, seconds_since};
 use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::OnError;
+use crate::operation::isolation::Purpose;
 use crate::workspace::Workspace;
 
 pub const SETUP_LOG: &str = "setup.log";
@@ -18,6 +19,7 @@ pub struct FinishedCommand {
     pub ending: Ending,
     pub seconds: f64,
     pub log: String,
+    pub denial: Option<Problem>,
 }
 
 impl OperationContext<'_> {
@@ -39,11 +41,11 @@ impl OperationContext<'_> {
         log: &str,
     ) -> StepResult<FinishedCommand> {
         let is_setup = source == CommandSource::Setup;
-        let mut launch = self.launch_in(
-            workspace,
-            if is_setup { "setup" } else { "check" },
-            &self.evidence_dir().join(log),
-        );
+        let (purpose, role) =
+            if is_setup { (Purpose::Setup(command), "setup") } else { (Purpose::Check(command), "check") };
+        let log_file = self.evidence_dir().join(log);
+        let mut child = self.launch_in(workspace, purpose, role, &log_file)?;
+        let launch = &mut child.launch;
         if is_setup {
             let cleanup = self.open_cleanup_script()?;
             launch.allow(&cleanup);
@@ -51,12 +53,21 @@ impl OperationContext<'_> {
         } else {
             launch.set("CI", "1");
         }
+        let script = child.aim_at_workspace(command);
         let (name, started) = (log.trim_end_matches(".log"), Instant::now());
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
         let ending =
-            self.run_script(workspace, launch, name, command, self.terms.check_timeout, OnError::Stop)?;
+            self.run_script(workspace, &mut child, name, &script, self.terms.check_timeout, OnError::Stop)?;
+        let denial = self.find_denial(&child, &self.script_output(&log_file), ending);
         let command = self.machine.masker.text(command);
-        Ok(FinishedCommand { source, command, ending, seconds: seconds_since(started), log: log.to_owned() })
+        Ok(FinishedCommand {
+            source,
+            command,
+            ending,
+            seconds: seconds_since(started),
+            log: log.to_owned(),
+            denial,
+        })
     }
 
     pub fn failure_of(
@@ -74,6 +85,7 @@ impl OperationContext<'_> {
             changed,
             excerpt,
             log: ran.log,
+            denial: ran.denial.map(Box::new),
         }
     }
 

@@ -37,7 +37,17 @@ impl OperationContext<'_> {
             }
             .into());
         }
-        let paths = protected(&objects, &onto, &merge.tree, &request.protect)?;
+        let scripts = request
+            .unconfined_commands
+            .as_ref()
+            .map(|commands| self.unconfined_scripts(commands))
+            .transpose()?;
+        let paths = protected(
+            &objects,
+            &onto,
+            &merge.tree,
+            &[request.protect.clone(), scripts.unwrap_or_default()].concat(),
+        )?;
         if !paths.is_empty() {
             return Err(Failure::Protected { paths }.into());
         }

@@ -3,3 +3,4 @@
 pub mod branch;
 pub mod checkout;
 pub mod merge;
+mod unconfined_scripts;

@@ -69,7 +69,8 @@ impl Upload {
             .cloned()
             .collect();
         let operation = Operation { terms: Arc::new(terms_for_node(&operation.terms)), ..operation.clone() };
-        let settings = NodeSettings::new(settings, &operation.terms);
+        let mut settings = NodeSettings::new(settings, &operation.terms);
+        settings.surroundings = context.machine.surroundings().clone();
         Ok(Self { commits, files, assignment: Assignment { operation, settings }, scratch })
     }
 

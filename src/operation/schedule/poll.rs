@@ -61,7 +61,7 @@ impl OperationContext<'_> {
         Ok(error.map_or(Ok(()), Err))
     }
 
-    /// These commands need the user's own checkout, since workspaces have no git remotes.
+    /// These commands are the user's own, and need their logins, so they run outside the sandbox.
     fn launch_in_checkout(&self, request: &ScriptRequest, role: &str, log: &std::path::Path) -> Launch {
         let mut launch = self.launch(&self.machine.scratch.repository.root.join(self.folder()), role, log);
         launch.set("LOOPER_SCHEDULE", without_nul(&request.name));
@@ -74,8 +74,8 @@ impl OperationContext<'_> {
         request: &ScriptRequest,
         limit: Option<Duration>,
     ) -> Result<Ending, NoResult> {
-        let filter = EnvironmentFilter::for_agents(&self.terms)?;
-        filter.apply(&mut launch);
+        let filter = EnvironmentFilter::for_agents(&self.terms);
+        filter.apply(&mut launch)?;
         self.wrap_in_bash(&mut launch, &request.command, &filter, self.terms.login_shell, OnError::Stop)?;
         let lock = File::create(self.directory.join("lock")).cannot_at("write into", &self.directory)?;
         self.supervise_for(limit, &lock, &launch, INSTALL_BASH)

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use crate::agent::ScheduleInputs;
 use crate::model::{
-    CommandSource, Context, Ending, Failure, NoResult, PREFLIGHT_LOG, ProjectPath, Result, ScheduleAction,
-    WorkRequest,
+    CommandSource, Context, Ending, Failure, NoResult, PREFLIGHT_LOG, ProjectPath, Result, SandboxChoice,
+    ScheduleAction, WorkRequest,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
-use crate::process::require_sandbox;
+use crate::process::proven_backend;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -20,8 +20,11 @@ const SHELL_LOG: &str = "shell.log";
 impl OperationContext<'_> {
     pub fn apply_schedule_options(&mut self) -> Result<()> {
         let Some((scheduled, _)) = &self.scheduled else { return Ok(()) };
-        if scheduled.options.safe && !self.terms.sandbox && require_sandbox(false).is_ok() {
-            Arc::make_mut(&mut self.terms).sandbox = true;
+        if scheduled.options.safe
+            && !self.terms.sandbox.is_on()
+            && proven_backend(SandboxChoice::On, false).is_ok()
+        {
+            Arc::make_mut(&mut self.terms).sandbox = SandboxChoice::On;
         }
         let lines: String = scheduled.items.iter().map(|item| format!("{item}\n")).collect();
         fs::write(self.items_file(), lines).cannot_at("write", &self.items_file())

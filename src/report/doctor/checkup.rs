@@ -57,6 +57,7 @@ pub enum Topic {
     Shutdown,
     Disk,
     Runner,
+    Sandbox,
 }
 
 impl Checkup {

@@ -8,8 +8,8 @@ use walkdir::WalkDir;
 use super::checkup::{Checkup, Topic};
 use crate::agent::{self, Login};
 use crate::git;
-use crate::model::{AgentChoice, Agents, BuiltInAgent, Problem, Result, Settings, Terms, text};
-use crate::process::ask;
+use crate::model::{AgentChoice, Agents, BuiltInAgent, Problem, Result, RunSettings, Settings, Terms, text};
+use crate::process::{ask, proven_backend};
 use crate::report::observer::Observer;
 use crate::report::run::gc_advice::gc_advice;
 use crate::runtime::RuntimeDir;
@@ -35,6 +35,9 @@ impl Checkup {
         } else {
             Agents::of(terms, &settings.known_agents).in_use()
         };
+        if settings.runners().agents.is_none() || settings.runners().checks.is_none() {
+            self.examine_sandbox(terms.settings());
+        }
         let is_reported = prerequisites.is_err();
         prerequisites.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
         for agent in agents {
@@ -43,6 +46,35 @@ impl Checkup {
                 AgentChoice::BuiltIn(agent) => self.examine_built_in(&agent),
                 AgentChoice::Command(command) => self.examine_command(&command),
             }
+        }
+    }
+
+    /// A sandbox that cannot be had is reported with the other prerequisites.
+    pub(super) fn examine_sandbox(&mut self, terms: &RunSettings) {
+        match proven_backend(terms.sandbox, !terms.check_network) {
+            Ok(Some(backend)) => {
+                let mut message = format!(
+                    "The sandbox is {backend}. In a trial it could neither change a file outside nor read a hidden one"
+                );
+                for (what, paths) in
+                    [("Also writable", &terms.sandbox_writable), ("Also readable", &terms.sandbox_readable)]
+                {
+                    if !paths.is_empty() {
+                        message +=
+                            &format!(". {what}: {}", text::list(paths.iter().map(|path| path.display())));
+                    }
+                }
+                self.pass(
+                    Topic::Sandbox,
+                    message + if terms.check_network { "" } else { ". Checks have no network" },
+                );
+            }
+            Ok(None) => self.warn(
+                Topic::Sandbox,
+                "the sandbox is off, so agents and checks can do all that you can",
+                "Take away the setting, or pass `--sandbox on`.",
+            ),
+            Err(_) => {}
         }
     }
 

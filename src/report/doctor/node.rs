@@ -1,7 +1,7 @@
 //! What a runner's node finds out about itself.
 
 use super::checkup::{Checkup, Finding, PassedCheck, Topic};
-use crate::model::{AgentChoice, Problem, Result, Runner, text};
+use crate::model::{AgentChoice, Problem, Result, RunSettings, Runner, text};
 
 pub enum Trial {
     Reached {
@@ -15,7 +15,7 @@ pub enum Trial {
 }
 
 impl Checkup {
-    pub fn of_node(agents: Vec<AgentChoice>, prerequisites: Result<()>) -> Self {
+    pub fn of_node(agents: Vec<AgentChoice>, terms: Result<RunSettings>) -> Self {
         let mut checkup = Self::empty();
         checkup.examine_tools();
         for agent in agents {
@@ -24,7 +24,10 @@ impl Checkup {
                 AgentChoice::Command(command) => checkup.examine_command(&command),
             }
         }
-        prerequisites.unwrap_or_else(|problem| checkup.fail(Topic::Settings, problem));
+        match terms {
+            Ok(terms) => checkup.examine_sandbox(&terms),
+            Err(problem) => checkup.fail(Topic::Settings, problem),
+        }
         checkup
     }
 

@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
@@ -19,7 +19,7 @@ use crate::model::{
     Cache, CommandSet, CommitId, Context, ProjectPath, Result, TreeId, Withheld, WithheldReason, text,
 };
 use crate::process::{LogError, remove_tree};
-use crate::runtime::Slot;
+use crate::runtime::{Downloads, Slot};
 use crate::workspace::paths::{first_non_folder, on_disk};
 use crate::workspace::snapshot::included::{IncludeRules, copy_included};
 use crate::workspace::snapshot::listing::Listing;
@@ -31,6 +31,7 @@ const LOCK_FILES: &[&str] =
 
 // What a slot holds, besides its lock.
 const FILES: &str = "files";
+const PRIVATE: &str = "private";
 const DISCARDED: &str = "discarded";
 const INDEX: &str = "index";
 const SUBMODULES: &str = "submodules";
@@ -76,6 +77,7 @@ impl<'a> Workspace<'a> {
     pub fn renew(&mut self, head: &CommitId, files: &TreeId, caching: Caching) -> Result<Cache> {
         let scratch = self.work_tree.scratch;
         scratch.repository.fetch_missing_files(head)?;
+        remove_tree(&self.private_dir()).cannot_at("clear", &self.private_dir())?;
         let listing = Listing::of(scratch, files)?;
         let layout = self.layout_key(&listing);
         let is_laid_out_alike =
@@ -222,6 +224,15 @@ impl<'a> Workspace<'a> {
 
     pub fn path(&self) -> &Path {
         &self.work_tree.directory
+    }
+
+    /// For a home and other folders that last as long as this use of the workspace. It may not exist yet.
+    pub fn private_dir(&self) -> PathBuf {
+        self.slot.path.join(PRIVATE)
+    }
+
+    pub fn downloads(&self) -> &Downloads {
+        &self.slot.downloads
     }
 
     pub fn lock(&self) -> &File {

@@ -15,7 +15,7 @@ def parse(_path: str, headers: Message, body: Json) -> Request:
     schemas = {tool["name"]: tool.get("input_schema") for tool in body.get("tools", [])}
     return Request(
         client="opencode" if "opencode" in headers.get("user-agent", "") else "claude",
-        key=headers.get("x-api-key", ""),
+        key=headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer "),
         model=body["model"],
         effort=body.get("output_config", {}).get("effort"),
         schema=schemas.get(REPLY_TOOL),

@@ -52,8 +52,9 @@ SCENARIOS: dict[str, Scenario] = {
         for agent in ("opencode", "gemini")
     },
     **{
-        f"bubblewrap-{agent}": partial(confinement.only_the_workspace_is_writable, agent)
+        f"{backend}-{agent}": partial(confinement.only_the_workspace_is_writable, backend, agent)
         for agent in ("opencode", "gemini", "codex", "claude")
+        for backend in ("bubblewrap", "landlock")
     },
     "slash-command-claude": schedules.slash_command_is_run,
     "mixed-agents": choices.claude_works_and_codex_reviews,

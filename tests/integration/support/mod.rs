@@ -1,5 +1,6 @@
 //! A throwaway project with a home, a `PATH` and a scripted agent of its own.
 
+mod confined;
 mod replay;
 mod running;
 mod schema;
@@ -9,6 +10,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub use confined::under_each_backend;
 pub use replay::TRANSCRIPTS;
 pub use running::{Ended, Running, is_alive, is_any_running, wait_until, with_enough_time};
 pub use schema::conforming;
@@ -122,10 +124,10 @@ impl Project {
         command
     }
 
-    /// Looper with no setting at all.
+    /// Looper with one setting: the sandbox leaves `$TEST` open, since scripts keep their records there and play the user too.
     pub fn plain_looper(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(env!("CARGO_BIN_EXE_looper"));
-        command.args(arguments);
+        command.args(arguments).env("LOOPER_SANDBOX_WRITABLE", &self.test);
         command
     }
 
@@ -279,18 +281,14 @@ impl Project {
     pub fn with_program(self, name: &str) -> Self {
         let program = which::which(name).unwrap_or_else(|_| panic!("NOT RUN: this test needs `{name}`"));
         std::os::unix::fs::symlink(program, self.test.join("bin").join(name)).unwrap();
-        if name == "bwrap" { self.moved_out_of_dev() } else { self }
+        self
     }
 
-    /// `scripts/test` keeps projects in `/dev/shm`, but bubblewrap gives its child a `/dev` of its own.
-    fn moved_out_of_dev(self) -> Self {
-        if !self.test.starts_with("/dev") {
-            return self;
-        }
-        let folder = TempDir::with_prefix_in("looper-test-", "/tmp").unwrap();
-        let test = folder.path().canonicalize().unwrap();
-        self.sh(&format!(r#"cp -a "$TEST/." '{}'"#, test.display()));
-        Self { root: test.join("my project"), test, _folder: folder }
+    /// Puts the interpreter itself on the test's `PATH`, since a version manager's shim would not work there.
+    pub fn link_python(&self) {
+        let found = Command::new("python3").args(["-c", "import sys; print(sys._base_executable)"]).output();
+        let python = String::from_utf8(found.expect("NOT RUN: this test needs `python3`").stdout).unwrap();
+        std::os::unix::fs::symlink(python.trim(), self.test.join("bin/python3")).unwrap();
     }
 
     /// Every object that a ref reaches, as text.

@@ -164,6 +164,7 @@ impl World {
         };
         if let Some(CheckCommand { source, command }) = setup_step.iter().chain(&request.checks).find(fails) {
             return Err(CommandFailure {
+                denial: None,
                 source: source.clone(),
                 command: command.clone(),
                 ending: Ending::Exited(1),

@@ -106,7 +106,7 @@ pub struct Arguments {
     /// Shown to the agent; may repeat
     #[arg(long, value_name = "FILE", help_heading = CONTEXT)]
     include_file: Vec<PathBuf>,
-    /// Warn the agent off destructive commands, and use the sandbox if bubblewrap works here
+    /// Warn the agent off destructive commands, and use the sandbox even if it is off for the run
     #[arg(long, help_heading = CONTEXT)]
     safe: bool,
     /// Resume the same conversation each time
@@ -220,7 +220,7 @@ impl Arguments {
             output::note(format_args!("There is no {missing} yet."));
         }
         if self.safe
-            && let Err(problem) = crate::process::require_sandbox(false)
+            && let Err(problem) = crate::process::proven_backend(crate::model::SandboxChoice::On, false)
         {
             output::note(format_args!("--safe will only warn the agent: {}", text::headline(&problem.cause)));
         }
