@@ -1,6 +1,7 @@
 //! Takes the terminal over, and gives it back however the dashboard ends.
 
 use std::io::{Stdout, stdout};
+use std::sync::Once;
 use std::sync::mpsc::Sender;
 use std::thread;
 
@@ -18,6 +19,8 @@ use crate::model::{Context, Result};
 use crate::runtime::{TERMINATION_SIGNALS, on_signals};
 
 const ACTION: &str = "use the terminal";
+
+static RESTORED: Once = Once::new();
 
 pub struct Terminal {
     /// Never dropped, because ratatui panics on drop if the terminal has gone away.
@@ -54,6 +57,11 @@ impl Terminal {
     }
 
     pub fn draw(&mut self, app: &mut App) -> Result<()> {
+        // Another thread may panic at any time, and a frame after that would hide the cursor again.
+        let _screen = stdout().lock();
+        if RESTORED.is_completed() {
+            return Ok(());
+        }
         let drawn = self.screen.draw(|frame| {
             view::draw(frame, app);
             for cell in frame.buffer_mut().content.iter_mut().filter(|_| !self.has_colour) {
@@ -77,7 +85,7 @@ impl Drop for Terminal {
 
 /// Only once, since leaving the alternate screen again would move the cursor over a panic's message.
 fn restore() {
-    static RESTORED: std::sync::Once = std::sync::Once::new();
+    let _screen = stdout().lock();
     RESTORED.call_once(|| {
         let cooked = disable_raw_mode();
         if let Err(error) =
