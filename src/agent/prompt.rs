@@ -10,7 +10,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
     BlockedTasks, CommandFailure, Context, Document, Finding, OperationKind, PlanRequest, ProjectPath,
-    Result, ReviewRequest, ScheduleAction, ScheduledTask, WorkRequest,
+    Result, ReviewRequest, ScheduleAction, ScheduledTask, TaskReviewRequest, WorkRequest,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -19,6 +19,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("report", include_str!("prompts/report.md")),
     ("diagnose", include_str!("prompts/diagnose.md")),
     ("review", include_str!("prompts/review.md")),
+    ("task_review", include_str!("prompts/task_review.md")),
     ("consult", include_str!("prompts/consult.md")),
     ("parts", include_str!("prompts/parts.md")),
     ("ask", include_str!("prompts/ask.md")),
@@ -46,6 +47,7 @@ pub struct PromptInputs {
     /// The attempt's change so far, or the part of it that may weaken the checks.
     pub patch: Option<Vec<u8>>,
     pub schedule_inputs: Option<ScheduleInputs>,
+    pub review: Option<TaskReviewRequest>,
 }
 
 /// What a schedule adds to the prompt of its task.
@@ -85,7 +87,7 @@ impl PromptBuilder<'_> {
         )
     }
 
-    /// For a worker, a report or a diagnosis. `task` is the task as the task file has it.
+    /// For a worker, a report, a diagnosis or a task's review. `task` is the task as the task file has it.
     pub fn attempt(
         &self,
         role: OperationKind,
@@ -106,13 +108,16 @@ impl PromptBuilder<'_> {
             conflicts => Serde(&inputs.conflicts),
             schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
             document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
-            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, INLINE / 2)).transpose()?,
+            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, if inputs.review.is_some() { INLINE } else { INLINE / 2 })).transpose()?,
             guidance => self.guidance(&request.notes)?,
             history => self.list("findings.json", &request.history)?,
             red_base => request.red_base.as_ref().map(|last_failure| last_failure.failure.to_string()),
             red_base_log => inputs.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
             withheld => request.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
             failed_setup => self.failed_setup(inputs)?,
+            proof => inputs.review.as_ref().map(|review| &review.proof),
+            output => inputs.review.as_ref().map(|review| &review.output),
+            rejection => inputs.review.as_ref().and_then(|review| review.rejection.as_ref()),
         };
         let prompt = self.render(role, values)?;
         // An agent takes a slash command only at the very start. A repair is not to run it again.

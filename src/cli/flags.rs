@@ -25,6 +25,22 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
         &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout", "quiet"],
     ),
     ("audit", &["setup", "verify", "login_shell", "check_timeout"]),
+    (
+        "prove",
+        &[
+            "setup",
+            "verify",
+            "cache",
+            "test_paths",
+            "login_shell",
+            "check_timeout",
+            "sandbox",
+            "sandbox_writable",
+            "sandbox_readable",
+            "keep_env",
+            "base_dir",
+        ],
+    ),
     ("gc", &["base_dir"]),
     ("forget", &["base_dir", "yes"]),
 ];

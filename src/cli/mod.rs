@@ -10,6 +10,7 @@ mod prerequisites;
 mod project;
 mod request;
 mod run_choice;
+mod standalone;
 mod terms;
 mod trace;
 mod ui;
@@ -19,7 +20,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::commands::git::{audit, forget, gc, hooks, land, pull, push, restore, undo};
+use self::commands::git::{audit, forget, gc, hooks, land, prove, pull, push, restore, undo};
 use self::commands::reports::{diff, doctor, events, inspect, ls, status, tail};
 use self::commands::running::{demo, objective, run, start, tui, wait, web};
 use self::commands::setup::{completions, config, import, init, plan, skills};
@@ -98,7 +99,9 @@ enum Command {
     Push(push::Arguments),
     /// Take a run from another repository
     Pull(pull::Arguments),
-    /// Prove that the journal is whole and every task commit passed its checks
+    /// Show by running the tests that any commits did their work, and did not bend the tests
+    Prove(prove::Arguments),
+    /// Confirm that the journal is whole and every task commit passed its checks
     Audit(audit::Arguments),
     /// Look for whatever would keep a run from working
     Doctor(doctor::Arguments),
@@ -210,6 +213,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Wait => return wait::run(),
         Command::Demo(arguments) => return demo::run(&arguments),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),
+        Command::Prove(arguments) => return prove::run(&arguments, &flags),
         Command::Doctor(arguments) => return doctor::run(&arguments, &flags),
         Command::Steer(command) => steer::run(command, &flags),
         Command::Add(arguments) => add::run(arguments, &flags),

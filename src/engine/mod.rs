@@ -15,6 +15,7 @@ mod helpers;
 mod interface;
 mod limits;
 mod pipeline;
+mod proof;
 mod queue;
 mod results;
 mod review;

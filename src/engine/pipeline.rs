@@ -10,7 +10,7 @@ use crate::engine::limits::{budget, nodes};
 use crate::engine::queue::merge_queue;
 use crate::engine::source::steps::SourceSteps;
 use crate::engine::steering::slow_requests;
-use crate::engine::{destination, source};
+use crate::engine::{destination, proof, source};
 use crate::model::BlockReason;
 
 /// Starts whatever the run's state allows.
@@ -45,6 +45,7 @@ pub fn advance(cx: &mut RunContext) {
 /// Finished work comes first, so that it is checked before new work asks for a slot.
 fn work(cx: &mut RunContext, source: &dyn SourceSteps) {
     merge_queue::advance(cx);
+    proof::steps::advance(cx);
     if cx.may_call_agents() {
         source.plan(cx);
         // The planner may be waiting for one.

@@ -9,6 +9,7 @@ use crate::engine::health::probe;
 use crate::engine::helpers::{cleanup, hook};
 use crate::engine::interface::Finished;
 use crate::engine::limits::{nodes, provider};
+use crate::engine::proof::{running, task_review};
 use crate::engine::queue::{checking, merging};
 use crate::engine::review::{final_check, reviewer};
 use crate::engine::schedules::{scheduled_task, triggers};
@@ -97,6 +98,8 @@ fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info
         OperationResult::Work(reply) => worker::take_reply(cx, label, reply, info),
         OperationResult::Diagnose(diagnosis) => diagnosis::take(cx, label, diagnosis, info),
         OperationResult::Merge(candidate) => merging::take_merge(cx, label, candidate, info),
+        OperationResult::Prove(proof) => running::take_result(cx, label, proof, info),
+        OperationResult::TaskReview(review) => task_review::take(cx, label, review, info),
         OperationResult::Check(pass) => checking::take_check(cx, label, pass, info),
         OperationResult::FinalCheck(pass) => final_check::take_result(cx, label, pass, info),
         OperationResult::Probe(pass) => probe::take_result(cx, pass, info),

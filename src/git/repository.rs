@@ -166,6 +166,20 @@ impl Repository {
         .find_map(|(marker, command)| self.git_dir.join(marker).exists().then_some(command))
     }
 
+    /// The commit that a revision names, as the user typed it.
+    pub fn find_commit(&self, revision: &str) -> Result<Option<CommitId>> {
+        let git = self.git().args([
+            "rev-parse",
+            "--quiet",
+            "--verify",
+            "--end-of-options",
+            &format!("{revision}^{{commit}}"),
+        ]);
+        // Git exits with 128 if a branch has no upstream.
+        let found = git.run_accepting(&[0, 1, 128])?.stdout;
+        Ok(CommitId::try_from(String::from_utf8_lossy(&found).trim().to_owned()).ok())
+    }
+
     pub fn merge_base(&self, a: &CommitId, b: &CommitId) -> Result<Option<CommitId>> {
         let id = self.git().args(["merge-base", a.as_ref(), b.as_ref()]).optional_line()?;
         id.map(CommitId::try_from).transpose().cannot("find a merge base")

@@ -65,6 +65,26 @@ impl Scratch {
             .is_ok_and(|folder| fs::write(folder.path().join("probe"), vec![1; 1 << 20]).is_ok())
     }
 
+    /// The text files of `tree` that hold `text`.
+    pub fn files_with_text(&self, tree: &TreeId, text: &str) -> Result<Vec<String>> {
+        let git = self.git().args([
+            "grep",
+            "-I",
+            "-l",
+            "-z",
+            "--no-color",
+            "--fixed-strings",
+            "-e",
+            text,
+            tree.as_ref(),
+        ]);
+        let found = split_fields(&git.run_accepting(&[0, 1])?.stdout);
+        Ok(found
+            .iter()
+            .filter_map(|name| Some(name.split_once_str(":")?.1.to_str_lossy().into_owned()))
+            .collect())
+    }
+
     /// Merges three versions of a text. Where they conflict, the lines of both sides are kept.
     pub fn merge_lines(&self, base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>> {
         let folder = self.temporary_folder()?;

@@ -5,6 +5,7 @@ mod events;
 mod ids;
 mod operation;
 mod problem;
+pub mod proof;
 mod run;
 mod schedule;
 pub mod secrets;
@@ -30,16 +31,20 @@ pub use operation::reply::{
     Review, WorkReply, WorkStatus,
 };
 pub use operation::request::{
-    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, DiagnoseRequest, Guard,
+    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, DiagnoseRequest, FinishedWork,
     MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation, OperationRequest, PlanRequest,
-    PublishMode, PublishRequest, ReviewRequest, TaskChange, WorkRequest,
+    ProofRequest, PublishMode, PublishRequest, ReviewRequest, TaskChange, TaskReviewRequest, WorkRequest,
 };
 pub use operation::result::{
-    Conclusion, NoResult, Observation, OperationResult, Outcome, PublishResult, Signal,
+    Conclusion, FailedProof, NoResult, Observation, OperationResult, Outcome, Proved, PublishResult, Signal,
 };
 pub use operation::surroundings::Surroundings;
 pub use operation::usage::{Billing, Estimate, ModelUse, Price, PriceList, Tokens, Usage, add_cost};
 pub use problem::{Context, Problem, Result};
+pub use proof::progress::{Acceptance, Answers, ProofProgress, ProofState};
+pub use proof::questions::{CheckOutcome, CheckOutcomes, TextFindings};
+pub use proof::record::{Proof, ProofFacts, ProofKind, TestsKnown};
+pub use proof::test_results::{TestResults, Tests};
 pub use run::destination::{
     Branch, Checkout, Destination, DestinationKind, Line, Publication, WorkingDirectory,
 };
@@ -64,7 +69,7 @@ pub use settings::agents::{AgentChoice, Agents, BuiltInAgent, KnownAgent};
 pub use settings::controller::{ControllerSettings, LiveSettings, Settings, WebUi, definitions};
 pub use settings::declaration::{Definition, Sharing, Syntax};
 pub use settings::raw::{Layer, RawValue};
-pub use settings::run::{Budget, RunSettings};
+pub use settings::run::{Budget, ReviewTasks, RunSettings};
 pub use settings::runner::{Node, Runner, RunnerKind, Runners};
 pub use settings::sandbox::{Backend, SandboxChoice};
 pub use task::attempt::{Attempt, Code, EarlierTry, Stage, Withheld, WithheldReason};

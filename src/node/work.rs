@@ -83,7 +83,7 @@ pub fn carry_out(
 fn may_be_due_to_eviction(outcome: &Outcome) -> bool {
     match outcome {
         Ok(OperationResult::Work(Ok(reply))) => reply.status != WorkStatus::Done,
-        Ok(OperationResult::Review(Ok(review))) => !review.complete,
+        Ok(OperationResult::Review(Ok(review)) | OperationResult::TaskReview(Ok(review))) => !review.complete,
         Ok(
             OperationResult::Plan(Ok(_))
             | OperationResult::Check(Ok(_))

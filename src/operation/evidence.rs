@@ -12,6 +12,7 @@ use regex::Regex;
 use crate::model::secrets::Masker;
 use crate::model::text::{constant_regex, strip_escapes};
 use crate::model::{NoResult, Problem};
+use crate::operation::check::test_results::is_only_a_name;
 use crate::workspace::looks_like_a_secret;
 
 /// Of a longer file, the start and the end are kept.
@@ -95,6 +96,11 @@ pub fn excerpt(log: &Path, masker: &Masker) -> String {
     let content = read_masked(log, masker);
     // Colour codes may have stood in the middle of a secret.
     let text = masker.text(strip_escapes(&content.to_str_lossy()).trim());
+    let text = if text.len() <= EXCERPT_BYTES {
+        text
+    } else {
+        text.split_inclusive('\n').filter(|line| !is_only_a_name(line)).collect()
+    };
     if text.len() <= EXCERPT_BYTES {
         return text;
     }

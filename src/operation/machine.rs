@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
+use super::check::known_outcomes::KnownOutcomes;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
@@ -29,6 +30,7 @@ pub struct Machine {
     /// The runners that have found a node in this session.
     pub(super) proven_runners: Mutex<Vec<Runner>>,
     pub surroundings: OnceLock<Surroundings>,
+    pub(super) known_outcomes: KnownOutcomes,
     _sweeper: Sweeper,
 }
 
@@ -58,6 +60,7 @@ impl Machine {
             controllers_folders: Vec::new(),
             proven_runners: Mutex::default(),
             surroundings: OnceLock::new(),
+            known_outcomes: KnownOutcomes::default(),
         })
     }
 

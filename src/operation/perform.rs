@@ -120,6 +120,10 @@ impl OperationContext<'_> {
                 OperationResult::Diagnose(into_result(self.diagnose(request))?)
             }
             OperationRequest::Merge(request) => OperationResult::Merge(into_result(self.merge(request))?),
+            OperationRequest::Prove(request) => OperationResult::Prove(self.prove(request)?),
+            OperationRequest::TaskReview(request) => {
+                OperationResult::TaskReview(into_result(self.review_task(request))?)
+            }
             OperationRequest::Check(request) => OperationResult::Check(into_result(self.check(request))?),
             OperationRequest::FinalCheck(request) => {
                 OperationResult::FinalCheck(result_of_commands(self.check(request))?)

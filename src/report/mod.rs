@@ -7,6 +7,7 @@ mod doctor;
 mod follow;
 mod observer;
 mod output;
+mod proof;
 mod run;
 mod schema_version;
 #[cfg(test)]
@@ -20,6 +21,8 @@ pub use observer::{Observer, RunView};
 pub use output::activity::{ActivityFeed, LiveEvent};
 pub use output::logs::{Log, LogFollower, Subject};
 pub use output::pages::PagePosition;
+pub use proof::ProofReport;
+pub use run::notices::notices;
 pub use run::observation::{OperationLine, ProcessState, Snapshot};
 pub use run::preview::Preview;
 pub use run::schedules::ScheduleLine;

@@ -34,6 +34,7 @@ fn the_published_schemas_are_those_of_the_reports() {
         ("events", of::<EventLine>()),
         ("tail", of::<Log>()),
         ("diff", of::<Vec<Change>>()),
+        ("prove", of::<crate::report::ProofReport>()),
         ("doctor", of::<Checkup>()),
         ("version", of::<Build>()),
         ("schedule", of::<Vec<crate::report::run::schedules::ScheduleLine>>()),

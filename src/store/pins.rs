@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::format::{layout, version_1};
 use crate::git::{Objects, Packs, RefName, Repository, Scratch};
-use crate::model::{CommitId, Conclusion, Evidence, Label, Result, TreeId};
+use crate::model::{CommitId, Conclusion, Evidence, Label, OperationKind, Result, TreeId};
 use crate::process::crash_point;
 
 const CONCLUSION_FILE: &str = "conclusion.json";
@@ -79,7 +79,9 @@ impl Pins {
 
 fn evidence_ref(label: &Label) -> RefName {
     let task = label.task.as_ref().map(|task| format!("-{}", task.encoded())).unwrap_or_default();
-    RefName::looper(format_args!("evidence/{}/{}-{}{task}", label.run, label.id, label.kind))
+    // A proof has the logs of a task's checks, and scripts look for those under this name.
+    let kind = if label.kind == OperationKind::Prove { OperationKind::Check } else { label.kind };
+    RefName::looper(format_args!("evidence/{}/{}-{kind}{task}", label.run, label.id))
 }
 
 /// An operation's prompt and logs, for reading.

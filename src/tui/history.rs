@@ -52,7 +52,7 @@ impl From<Event> for Entry {
             Reviewed { .. } | Planned { .. } | TaskAdded { .. } | Approved { .. } => (Tone::Plain, true),
             Replied { .. } | Judged { .. } | ScheduleEnded { .. } => (Tone::Plain, true),
             SchedulePaused { .. } | SchedulePolled { .. } => (Tone::Action, true),
-            CheckPassed { .. } | CheckReused { .. } => (Tone::Good, false),
+            CheckPassed { .. } | CheckReused { .. } | Proved { .. } => (Tone::Good, false),
             NodeLost { .. } | Rejected { .. } | Repair { .. } | SetupFailed { .. } | Stalled { .. } => {
                 (Tone::Action, false)
             }

@@ -8,8 +8,8 @@ mod paths;
 mod pool;
 mod snapshot;
 mod task_file_move;
+mod test_side;
 mod uncommitted;
-mod weakening;
 
 pub use self::checkout::observe::Observed;
 pub use self::checkout::publish::Published;
@@ -22,5 +22,5 @@ pub use self::snapshot::from_node::snapshot_from_node;
 pub use self::snapshot::included::{INCLUDE_FILE, included_paths, included_variables};
 pub use self::snapshot::new_files::looks_like_a_secret;
 pub use self::snapshot::take::Snapshot;
+pub use self::test_side::{Split, SplitRules, reads_task_id};
 pub use self::uncommitted::{uncommitted_deletions, uncommitted_in_runs};
-pub use self::weakening::{reads_task_id, suspect};

@@ -47,7 +47,7 @@ def large(looper: Path) -> list[Figure]:
 def eight_workers(looper: Path, check_jobs: int, at_most: float) -> list[Figure]:
     tasks, workers, agent, check = 32, 8, 2, 1
     with project_with(looper, tasks, work=f"sleep {agent}; {CHANGE_A_FILE}") as project:
-        options = ["--jobs", str(workers), "--check-jobs", str(check_jobs)]
+        options = ["--jobs", str(workers), "--check-jobs", str(check_jobs), "--review-tasks", "off"]
         seconds = project.with_looper(*options, check=f"sleep {check}")
     bound = tasks / workers * agent + check
     return [Figure("the run", seconds, "s"), Figure("to the lower bound", seconds / bound, "times", at_most)]

@@ -7,16 +7,23 @@ use crate::support::*;
 const TASKS: [&str; 7] = ["A", "B", "C", "D", "E", "F", "G"];
 const FLAGS: [&str; 6] = ["--jobs", "7", "--review-every", "0", "--recheck", "off"];
 
+/// With a hidden check still to run and no reviewer to pay, a proof leaves the checks of the change to the queue.
+fn leave_checks_to_the_queue(project: &Project) {
+    project.sh(r#"mkdir -p "$TEST/hidden" ~/.config/looper; echo true > "$TEST/hidden/one.sh""#);
+    project.sh(r#"printf 'review_tasks = "off"\nhidden_checks = "%s"\n' "$TEST/hidden" > ~/.config/looper/config.toml"#);
+}
+
 /// A's check holds the only slot until the others have been merged, in their order. Each run of the project's check
 /// notes the files that it saw.
 fn crowded(own_checks: &[(&str, &str)]) -> Project {
     let project = Project::with_tasks(&TASKS);
+    leave_checks_to_the_queue(&project);
     let verify = r#". "$TEST/helpers.sh"; seen=$(find . -name '?.txt' | tr -dc A-G | tr -d '\n'); echo ${#seen} >> "$TEST/checked"
-        if [ "$seen" = A ]; then await_event 'G: merged'; fi; test ! -e broken"#;
+        if [ "$seen" = A ]; then await_queued G; fi; test ! -e broken"#;
     let scopes: Vec<_> =
         own_checks.iter().map(|(id, verify)| json!({"task_id": id, "verify": verify})).collect();
     project.replies("plan", json!({"verify": verify, "scopes": scopes}));
-    let in_order = r#"case $TASK$CALL in A1) ;; B1) await_event 'A: checking';; ?1) await_event "$(tr C-G B-F <<<$TASK): the worker asks";; esac"#;
+    let in_order = r#"case $TASK$CALL in A1) ;; B1) await_event 'A: checking';; ?1) await_queued "$(tr C-G B-F <<<$TASK)";; esac"#;
     project.on("work", &format!("{in_order}\ntouch $TASK.txt; finish"));
     project
 }
@@ -32,7 +39,7 @@ fn checked(project: &Project) -> String {
 
 #[test]
 fn a_batch_takes_one_check_and_each_task_gets_its_commit_and_receipt() {
-    let own = r#"echo "${LOOPER_ROLE}:$(env | grep -c '^LOOPER_TASK_I.=')" >> "$TEST/own"; test -e C.txt"#;
+    let own = r#"test -e C.txt; echo "${LOOPER_ROLE}:$(env | grep -c '^LOOPER_TASK_I.=')" >> "$TEST/own""#;
     let project = crowded(&[("C", own)]);
     run(&project).says("together with B, C, D, E, F");
     // The base, A and the batch. The final check has nothing left to run.
@@ -72,7 +79,7 @@ fn a_check_can_look_at_its_task_and_at_the_parent_of_its_commit() {
 
 #[test]
 fn a_crash_during_a_batch_loses_nothing() {
-    let own = r#". "$TEST/helpers.sh"; test -e "$TEST/checking" || { mark checking; sleep 600; false; }"#;
+    let own = r#". "$TEST/helpers.sh"; test -e D.txt; test -e "$TEST/checking" || { mark checking; sleep 600; false; }"#;
     let project = crowded(&[("D", own)]);
     let looper = project.start(&FLAGS);
     project.await_mark("checking");
@@ -90,6 +97,7 @@ fn two_checks_run_at_once_each_on_its_own_files() {
     let project = Project::with_tasks(&["A", "B"]);
     let check = r#". "$TEST/helpers.sh"; count() { find . -name '?.txt' | grep -c .; }; mark $(count)
         if [ $(count) = 1 ]; then await_mark 2; test $(count) = 1; fi"#;
+    leave_checks_to_the_queue(&project);
     project.once(&["--check-jobs", "2", "--verify", check]).code(0);
     assert!(project.events("check-failed").is_empty() && project.has_mark("1"));
 }
@@ -125,11 +133,11 @@ fn a_pass_is_not_reused_for_a_hidden_check_or_after_a_requeue() {
 /// B is at fault. It waits with C and D while A is checked, by a script that ends in `test`.
 fn run_with_script(test: &str) -> Project {
     let (project, ids) = (Project::with_tasks(&["A", "B", "C", "D"]), ["A", "B", "C", "D"]);
-    let wait =
-        r#". "$TEST/helpers.sh"; [ ! -e A.txt ] || for task in B C D; do await_event "$task: merged"; done"#;
+    let wait = r#". "$TEST/helpers.sh"; [ ! -e A.txt ] || for task in B C D; do await_queued $task; done"#;
+    leave_checks_to_the_queue(&project);
     project.write("lint.sh", &format!("{wait}\n{test}"));
     project.sh("git add lint.sh; git commit -qm Lint");
-    let order = r#"case $TASK in B) await_event "A: checking" ;; C | D) await_event "B: merged" ;; esac"#;
+    let order = r#"case $TASK in B) await_event "A: checking" ;; C | D) await_queued B ;; esac"#;
     project.on("work", &format!("{order}; touch $TASK.txt; finish"));
     project.replies(
         "plan",

@@ -11,7 +11,7 @@ fn with_paid_workers() -> Project {
     let as_claude = |reply: &str| {
         format!("{result} | jq -c '.result = ({reply} | tojson) | .structured_output = {reply}'")
     };
-    project.on("plan", &as_claude(r#"{verify: "true"}"#)).on("review", &as_claude("{complete: true}"));
+    project.on("plan", &as_claude(r#"{verify: "true", scopes: [{task_id: "A", verify: "test -e A.txt"}, {task_id: "B", verify: "test -e B.txt"}]}"#)).on("review", &as_claude("{complete: true}"));
     project.on("work", &format!("touch $TASK.txt; {result}"));
     project
 }

@@ -77,7 +77,15 @@ fn every_review_judges_the_criteria_and_meeting_them_ends_the_run() {
     let project = with_criteria("test -e b.txt");
     project.write("PLAN.md", "- [ ] A\n- [ ] B\n- [ ] C\n- [ ] D\n");
     project.on("work", "case $TASK in b) await_event 'Not met yet' ;; c) await_event 'are met' ;; esac; touch $TASK.txt; finish");
-    let ended = project.run(&["PLAN.md", "--completion-doc", "DONE.md", "--review-every", "1"]);
+    let ended = project.run(&[
+        "PLAN.md",
+        "--completion-doc",
+        "DONE.md",
+        "--review-every",
+        "1",
+        "--review-tasks",
+        "off",
+    ]);
     ended.code(0).says("Not met yet: B exists").says("workers: 3 calls; reviews: 3 calls");
     assert_has(&project.prompt("review", 1), "B exists.");
     ["- B exists: ls", "## Left undone\n\n- d: D", "reviews: 3 calls"]

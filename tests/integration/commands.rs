@@ -99,7 +99,10 @@ fn only_named_caches_survive_and_never_cross_from_a_worker_to_a_check() {
     let check = r#"echo "${LOOPER_TASK_ID:-all}:" $(ls other target 2>/dev/null) >> "$TEST/seen"
         mkdir -p target; touch other target/checks"#;
     project.once(&["--cache", "target", "--verify", check]).code(0);
-    assert_eq!(project.note("seen"), "all:\nA: target: checks\nB: target: checks\nC:\nall:");
+    // Each task's check runs on its change and on its base.
+    let seen =
+        ["A: target: checks", "B: target: checks", "C:"].map(|line| format!("{line}\n{line}\n")).concat();
+    assert_eq!(project.note("seen"), format!("all:\n{seen}all:"));
     assert_eq!([2, 1, 0].map(|back| project.receipt(back)["cache"].clone()), ["warm", "warm", "cold"]);
 }
 

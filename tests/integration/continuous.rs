@@ -100,7 +100,8 @@ fn a_follower_sees_the_journal_once_and_a_review_s_activity_and_heartbeat() {
     wait_until("a heartbeat", || {
         lines().iter().any(|line| line["type"] == "review-heartbeat" && line["data"]["output_bytes"] == 9)
     });
-    let activity = lines().into_iter().find(|line| line["type"] == "review-activity").unwrap();
+    let activity =
+        lines().into_iter().find(|line| line["type"] == "review-activity" && line["task"].is_null()).unwrap();
     assert_eq!(std::fs::read_to_string(activity["data"]["log"].as_str().unwrap()).unwrap(), "thinking\n");
 
     project.mark("seen");

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// A task's share of the processes, of the journal's flushes and of all syncs, when tasks run one after another.
+/// A task's share of the processes, of the journal's flushes and of all syncs, when tasks run one after another and each is reviewed.
 #[test]
 #[cfg(target_os = "linux")]
 fn a_task_takes_few_git_processes_and_flushes() {
@@ -44,9 +44,9 @@ fn a_task_takes_few_git_processes_and_flushes() {
     };
     let (few, many) = (count(2), count(6));
     let [processes, flushes, syncs] = [0, 1, 2].map(|kind| many[kind].saturating_sub(few[kind]).div_ceil(4));
-    assert!((1..=12).contains(&processes), "{processes} git processes a task");
-    assert!((1..=4).contains(&flushes), "{flushes} flushes a task");
-    assert!((flushes * 4..=42).contains(&syncs), "{syncs} syncs a task");
+    assert!((1..=15).contains(&processes), "{processes} git processes a task");
+    assert!((1..=5).contains(&flushes), "{flushes} flushes a task");
+    assert!((flushes * 4..=49).contains(&syncs), "{syncs} syncs a task");
     println!("{processes} git processes, {flushes} flushes and {syncs} syncs a task");
 }
 

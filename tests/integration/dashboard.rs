@@ -67,7 +67,7 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
 fn settings_apply_to_the_running_controller() {
     let project = Project::new();
     project.set_tasks([task("A"), task_with("B", json!({"priority": 4}))]);
-    project.replies("plan", json!({"verify": "true", "scopes": [{"task_id": "A", "writes": ["A.txt"]}, {"task_id": "B", "writes": ["B.txt"]}]}));
+    project.replies("plan", json!({"verify": "true", "scopes": [{"task_id": "A", "writes": ["A.txt"]}, {"task_id": "B", "writes": ["B.txt"], "verify": "test -e B.txt"}]}));
     project.on("work", "mark working; await_mark never");
     project.install(
         "claude",

@@ -75,15 +75,10 @@ fn a_dispute_blocks_one_task_and_approve_releases_exactly_that_change() {
 #[test]
 fn an_approval_does_not_cover_what_a_later_repair_takes_out() {
     let project = with_tests(&["A"]);
-    project.on(
-        "work",
-        &format!(
-            "if [ $CALL = 1 ]; then {DROP_A_TEST}; touch broken; else rm -f broken test_a.py; fi; finish"
-        ),
-    );
+    project.on("work", &format!("if [ $CALL = 1 ]; then {DROP_A_TEST}; else rm test_a.py; fi; finish"));
     project
         .on("diagnose", r#"[ $CALL = 1 ] && echo '{"verdict": "approve"}' || echo '{"verdict": "blocked"}'"#);
-    project.once(&[]).code(2).says("deletes test_a.py");
+    project.replies("task-review", json!({"complete": false})).once(&[]).code(2).says("deletes test_a.py");
     assert_eq!(project.read("test_a.py"), TESTS);
 }
 
@@ -98,15 +93,6 @@ fn new_tests_moved_tests_and_a_first_script_pass_freely_and_a_setting_lets_all_p
     let project = with_tests(&["A"]);
     project.on("work", "rm test_a.py; finish").once(&["--guard-checks", "off"]).code(0);
     assert_eq!(project.count("diagnose A"), 0);
-}
-
-#[test]
-fn the_rule_can_be_replayed_over_history() {
-    let project = with_tests(&[]);
-    project
-        .sh(&format!("{DROP_A_TEST}; git commit -qam 'Drop one'; echo >> PROJECT.md; git commit -qam Other"));
-    project.run(&["audit", "--guard"]).code(0).says("removes `test_two`").says("1 of 3 commits");
-    assert_eq!(project.json(&["audit", "--guard", "HEAD~1.."])["flagged"], json!([]));
 }
 
 #[test]

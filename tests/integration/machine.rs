@@ -28,8 +28,14 @@ fn a_check_that_fails_where_it_passed_blocks_no_task_and_is_probed_until_it_pass
 #[test]
 fn no_agent_is_called_on_a_setup_that_the_machine_breaks() {
     let project = Project::with_story();
-    let arguments =
-        ["--setup", NEEDS_NETWORK, "--verify", r#"[ "$LOOPER_TASK_ID" != A ] || touch "$TEST/offline""#];
+    let arguments = [
+        "--setup",
+        NEEDS_NETWORK,
+        "--verify",
+        r#"[ "$LOOPER_TASK_ID" != A ] || touch "$TEST/offline""#,
+        "--review-tasks",
+        "off",
+    ];
     project.once(&arguments).code(2).says("the machine is at fault").says("no network");
     assert_eq!((project.count("work B"), project.statuses()[1].as_str()), (0, "doing"));
     project.sh(r#"rm "$TEST/offline""#);

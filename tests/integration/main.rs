@@ -44,6 +44,7 @@ mod planning;
 mod presence;
 mod private_files;
 mod processes;
+mod proof;
 mod providers;
 mod queue;
 mod recovery;

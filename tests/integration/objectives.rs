@@ -43,15 +43,6 @@ fn one_checked_commit_lands_on_its_own_branch_and_the_checkout_is_left_alone() {
 }
 
 #[test]
-fn checks_that_pass_already_pay_no_agent_unless_allowed() {
-    let project = writing();
-    project.run(&["do", "Tidy up", "--check", "true"]).code(0).says("pass already");
-    assert_eq!((project.calls().len(), project.sh("git branch --list 'looper/*'")), (0, String::new()));
-    project.run(&["do", "Tidy up", "--check", "true", "--allow-green", "--branch", "tidy"]).code(0);
-    assert_eq!(project.sh("git show tidy:file.txt"), "1");
-}
-
-#[test]
 fn a_check_that_ran_no_tests_fails_under_test() {
     let project = Project::new();
     project.on("work", "echo \"test result: ok. $((CALL - 1)) passed; 0 failed\" > result; finish");
@@ -172,7 +163,7 @@ fn workdir_is_where_the_agent_and_the_checks_start() {
     project.run(&with(&["--workdir", "web"])).code(0);
     assert_eq!(project.sh(&format!("git diff --name-only HEAD {BRANCH}")), "web/file.txt");
     project.run(&with(&["--workdir", "none"])).code(1).says("--workdir none");
-    project.run(&["do", "No check"]).code(1).says("needs an objective and a check");
+    project.run(&["do", " "]).code(1).says("needs an objective");
 }
 
 #[test]

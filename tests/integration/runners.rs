@@ -205,7 +205,7 @@ fn a_node_is_not_taken_at_its_word() {
     project
         .on("work", "if [ $CALL -le 2 ]; then echo changed > kept; else : > kept; fi; touch A.txt; finish");
 
-    let other_tree = r#"node "$@" | sed -u 's/"Ok":{"tree":"[0-9a-f]*"/"Ok":{"tree":"4b825dc642cb6eb9a060e54bf8d69288fbee4904"/'; exit"#;
+    let other_tree = r#"node "$@" | sed -u 's/"pass":{"tree":"[0-9a-f]*"/"pass":{"tree":"4b825dc642cb6eb9a060e54bf8d69288fbee4904"/'; exit"#;
     project.on("runner", &format!(r#"if [ "$LOOPER_TASK_ID" ]; then {other_tree}; fi"#));
     project
         .once(&["--protect", "kept"])

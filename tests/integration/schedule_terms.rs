@@ -91,7 +91,10 @@ fn the_runs_budget_holds_for_schedules_after_the_backlog_is_complete() {
     project
         .install("claude", &format!(r#"touch "$LOOPER_TASK_ID"; cat '{TRANSCRIPTS}/claude/success.jsonl'"#));
     project.add_schedule("j", &["--idle", "--prompt", "More"]);
-    project.run(&["--agent", "claude", "--max-tokens", "5000"]).code(2).says("max_tokens is 5000");
+    project
+        .run(&["--agent", "claude", "--max-tokens", "5000", "--review-tasks", "off"])
+        .code(2)
+        .says("max_tokens is 5000");
     assert!(project.has("j#2") && !project.has("j#3"));
 }
 
@@ -99,7 +102,7 @@ fn the_runs_budget_holds_for_schedules_after_the_backlog_is_complete() {
 fn safe_warns_the_agent_and_confines_it() {
     let project = Project::bare_folder().with_program("bwrap");
     project.add_schedule("j", &[&NOW[..], &["--prompt", "Go", "--verify", "true", "--safe"]].concat());
-    let agent = r#"grep -c destructive > warned; touch "$PROJECT/escaped"; echo '{"status": "done"}'"#;
+    let agent = r#"grep -c destructive > warned; touch "$PROJECT/escaped"; echo '{"status": "done", "complete": true}'"#;
     project.once(&["--agent-cmd", agent, "--sandbox", "off", "--sandbox-writable", ""]).code(0);
     assert_eq!((project.read("warned"), project.has("escaped")), ("1\n".into(), false));
 }

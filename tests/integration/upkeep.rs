@@ -64,10 +64,10 @@ fn gc_drops_only_what_is_finished_and_the_run_goes_on() {
     let before = refs();
     project.run(&["gc"]).code(0).says("Dropped 0 refs");
     project.run(&["gc", "--max-size", "1GB"]).code(0).says("Dropped 0 refs");
-    project.run(&["gc", "--older-than", "0", "--dry-run"]).code(0).says("Would drop 8 refs");
+    project.run(&["gc", "--older-than", "0", "--dry-run"]).code(0).says("Would drop 9 refs");
     assert_eq!(refs(), before);
 
-    project.run(&["gc", "--max-size", "0"]).code(0).says("Dropped 8 refs");
+    project.run(&["gc", "--max-size", "0"]).code(0).says("Dropped 9 refs");
     project.sh("git gc -q --prune=now; ! ls -d ~/.cache/looper/*/work-*/files 2>/dev/null");
     assert_eq!(refs().lines().filter(|name| name.contains("B-2")).count(), 2);
     project.edit_task(1, "status", json!("todo"));

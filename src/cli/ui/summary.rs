@@ -140,7 +140,9 @@ fn task_lines(report: &StatusReport) -> Vec<String> {
     let hidden = tasks.split_off(tasks.len().min(TASKS_SHOWN)).len();
     let width = id_width(tasks.iter().map(|task| &task.id));
     let rows = tasks.iter().map(|task| {
-        let waiting = if task.waiting_for.is_empty() {
+        let waiting = if let Some(next) = &task.delivered_with {
+            format!(" (delivered with {next})")
+        } else if task.waiting_for.is_empty() {
             task.branch
                 .as_ref()
                 .map(|branch| format!(" (for {})", text::one_line(branch)))
@@ -148,7 +150,17 @@ fn task_lines(report: &StatusReport) -> Vec<String> {
         } else {
             format!(" (after {})", text::list(&task.waiting_for))
         };
-        format!("  {}{}", row(&task.id, width, task.status, &task.title), style(waiting).dim())
+        let under_the_title = " ".repeat("  blocked  ".len() + width + 2);
+        let proof = task
+            .proof
+            .iter()
+            .map(|proof| format!("\n{under_the_title}{}", style(text::one_line(&proof.summary)).dim()));
+        format!(
+            "  {}{}{}",
+            row(&task.id, width, task.status, &task.title),
+            style(waiting).dim(),
+            proof.collect::<String>()
+        )
     });
     rows.chain((hidden > 0).then(|| format!("  and {hidden} more; `looper ls` lists them all"))).collect()
 }

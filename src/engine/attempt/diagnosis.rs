@@ -9,9 +9,9 @@ use crate::engine::health::base;
 use crate::engine::limits::provider;
 use crate::engine::terms::{check_writer, commands};
 use crate::model::{
-    Approver, BlockReason, BlockedCase, BlockedTasks, CommandSource, Detail, DiagnoseRequest, Diagnosis,
-    DiagnosisVerdict, Failure, Fix, Label, Obstacle, OperationRequest, Result, Run, Stage, Task, TaskId,
-    Trace, text,
+    Acceptance, Approver, BlockReason, BlockedCase, BlockedTasks, CommandSource, Detail, DiagnoseRequest,
+    Diagnosis, DiagnosisVerdict, Failure, Fix, Label, Obstacle, OperationRequest, Result, Run, Stage, Task,
+    TaskId, Trace, text,
 };
 
 /// How often a diagnosis may correct the planner's choices: for one attempt, and for the blocked tasks until the user
@@ -105,8 +105,20 @@ fn take_for_attempt(cx: &mut RunContext, id: &TaskId, diagnosis: Diagnosis, trac
                 Obstacle { blockers: vec![cause, failure.to_string()], unblock_when: diagnosis.unblock_when };
             block::block(cx, id, BlockReason::Diagnosis, obstacle);
         }
+        (DiagnosisVerdict::AlreadyDone | DiagnosisVerdict::Approve, Some(Failure::NoChange))
+            if cx.run.needs_a_failing_test() =>
+        {
+            let blockers =
+                vec!["neither the worker nor the review agent found anything to change".into(), cause];
+            let unblock_when = "Say how to reproduce it with `looper note`, or cancel it.".into();
+            block::block(cx, id, BlockReason::Diagnosis, Obstacle { blockers, unblock_when });
+        }
         (DiagnosisVerdict::AlreadyDone | DiagnosisVerdict::Approve, Some(Failure::NoChange)) => {
             let Some(attempt) = cx.run.attempt_mut(id) else { return };
+            attempt.acceptance = attempt
+                .code
+                .as_ref()
+                .map(|code| Acceptance { head: code.head.clone(), summary: cause.clone() });
             (attempt.stage, attempt.summary) = (Stage::Queued, format!("No change was needed. {cause}"));
         }
         (DiagnosisVerdict::FixCommands, Some(Failure::Command(failed))) => {

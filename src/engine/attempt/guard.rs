@@ -3,22 +3,10 @@
 
 use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
-use crate::engine::terms::commands;
 use crate::model::{
-    Approval, Approver, BlockReason, CommandSource, Detail, Failure, Guard, Obstacle, Problem, Result, Stage,
-    Suspicion, Task, TaskId, text,
+    Approval, Approver, BlockReason, Detail, Failure, Obstacle, Problem, Result, Stage, Suspicion, Task,
+    TaskId, text,
 };
-
-/// What the merge of a task's result has to look out for. An undo is the user's own change, and needs no approval.
-pub fn for_task(cx: &RunContext, task: &Task) -> Option<Guard> {
-    let attempt = task.attempt.as_ref().filter(|_| cx.settings().guard_checks && !task.is_being_undone())?;
-    let checks = commands::checks_with(cx, cx.run.proven_tasks().chain([task])).into_iter();
-    let visible = checks.filter(|check| check.source != CommandSource::Hidden).map(|check| check.command);
-    Some(Guard {
-        commands: visible.chain(cx.run.terms.setup().cloned()).collect(),
-        approvals: attempt.approvals.clone(),
-    })
-}
 
 pub fn approve(cx: &mut RunContext, id: &TaskId, suspicion: Suspicion, by: Approver, reason: String) {
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
@@ -26,6 +14,8 @@ pub fn approve(cx: &mut RunContext, id: &TaskId, suspicion: Suspicion, by: Appro
     let message = format!("{who} that it {}", text::headline(&suspicion.to_string()));
     let approval = Approval { by, reason, suspicion };
     attempt.approvals.push(approval.clone());
+    attempt.approved_head =
+        attempt.code.as_ref().map(|code| code.head.clone()).filter(|_| by == Approver::Operator);
     (attempt.stage, attempt.last_failure) = (Stage::Queued, None);
     cx.emit(Some(id), message, Detail::Approved { approval });
 }
@@ -39,8 +29,10 @@ pub fn leave_to_user(cx: &mut RunContext, id: &TaskId) {
         ("the review agent says", last.advice.unwrap_or_default()),
         ("the worker says", attempt.summary.clone()),
     ];
-    let views =
-        views.into_iter().filter(|(_, view)| !view.is_empty()).map(|(who, view)| format!("{who}: {view}"));
+    let views = views
+        .into_iter()
+        .filter(|(_, view)| !view.is_empty())
+        .map(|(who, view)| format!("{who}: {}", view.replace('\n', " ")));
     let blockers = [last.failure.to_string()].into_iter().chain(views).collect();
     block::block(cx, id, BlockReason::Disputed, Obstacle { blockers, unblock_when: String::new() });
 }

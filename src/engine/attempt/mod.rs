@@ -5,5 +5,6 @@ pub mod crashes;
 pub mod diagnosis;
 pub mod guard;
 pub mod repair;
+pub mod request;
 pub mod undo;
 pub mod worker;

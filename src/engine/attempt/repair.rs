@@ -5,8 +5,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::limits::provider;
 use crate::engine::schedules::scheduled_task;
 use crate::model::{
-    AttentionKind, BlockReason, Detail, EarlierTry, Evidence, Failure, Obstacle, Problem, RecordedFailure,
-    Stage, Task, TaskId, Trace, text,
+    AttentionKind, BlockReason, Detail, EarlierTry, Ending, Evidence, Failure, Obstacle, Problem,
+    RecordedFailure, Stage, Task, TaskId, Trace, text,
 };
 
 /// Failures of one step in a row that count as a repeat, even though its output keeps changing.
@@ -35,6 +35,12 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     if scheduled_task::ends_without_repair(cx, id, &failure) {
         return;
     }
+    // The same files are checked again, should a worker leave them as they are.
+    if let Some(attempt) = cx.run.attempt_mut(id) {
+        let is_flaky = matches!(&failure, Failure::Command(failed) if failed.ending == Ending::Flaky);
+        attempt.was_flaky |= is_flaky;
+        attempt.proof.take_if(|progress| is_flaky || progress.answers().is_none());
+    }
     if let Failure::JudgeEdited { .. } = failure {
         return blame_judge(cx, id, &failure);
     }
@@ -56,7 +62,7 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
         || earlier.as_ref().is_some_and(is_same_again);
     // The review agent has to judge each new weakening of the checks, and each claim that the task cannot be met.
     let needs_verdict = matches!(failure, Failure::Weakening(_) | Failure::Claim(_));
-    let insists_on_refused_change = matches!(&earlier, Some(RecordedFailure { failure: refused @ Failure::Weakening(_), advice: Some(_), .. }) if *refused == failure);
+    let insists_on_refused_change = matches!(&earlier, Some(RecordedFailure { failure: refused @ Failure::Weakening(_), advice: Some(_), .. }) if refused.repeats(&failure));
     let insists_on_deleting = matches!(failure, Failure::DeletesUncommitted { .. }) && earlier.is_some();
     let advice =
         earlier.and_then(|earlier| earlier.advice).filter(|_| insists_on_refused_change || !needs_verdict);
@@ -64,6 +70,10 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     attempt.last_failure = Some(RecordedFailure { failure: failure.clone(), evidence, streak, advice });
     if insists_on_refused_change || insists_on_deleting {
         guard::leave_to_user(cx, id);
+    } else if failure == Failure::Unproven && streak > 1 {
+        // Most likely no test can show it, and only the user can waive that.
+        let obstacle = Obstacle { blockers: vec![failure.to_string()], unblock_when: way_out(&failure) };
+        block::block(cx, id, BlockReason::RepairLimit, obstacle);
     } else if needs_diagnosis {
         attempt.stage = Stage::Diagnose;
         let why = match failure {
@@ -102,7 +112,7 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
             cx,
             id,
             BlockReason::RepairLimit,
-            Obstacle { blockers, unblock_when: String::new() },
+            Obstacle { blockers, unblock_when: way_out(&failure) },
         );
     }
     (attempt.stage, attempt.repairs, totals.repairs) =
@@ -118,6 +128,13 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
     let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.repairs);
     cx.emit(Some(id), message, detail);
+}
+
+/// What the user can do about a failure, beyond what they can do about any.
+fn way_out(failure: &Failure) -> String {
+    const IF_UNPROVEN: &str =
+        "If no test can show this work, give the same `looper do` again with --allow-green.";
+    if *failure == Failure::Unproven { IF_UNPROVEN.into() } else { String::new() }
 }
 
 /// The work is not at fault, so it goes straight back to its checks when the task is reopened.

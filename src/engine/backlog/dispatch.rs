@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 
 use crate::engine::attempt::crashes;
+use crate::engine::attempt::request::work_request;
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::limits::provider;
+use crate::engine::proof::{progress, steps};
 use crate::engine::queue::merge_queue;
-use crate::engine::terms::commands;
 use crate::model::{
-    AgentName, Agents, Attempt, CommandSource, Detail, DiagnoseRequest, Failure, Label, Note, OperationKind,
-    OperationRequest, RecordedFailure, ScheduleAction, Stage, Status, Task, TaskId, WorkRequest, text,
+    AgentName, Agents, Detail, DiagnoseRequest, Label, Note, OperationKind, OperationRequest, ScheduleAction,
+    Stage, Status, Task, TaskId, WorkRequest, text,
 };
 
 pub fn start_workers(cx: &mut RunContext) {
@@ -21,7 +22,8 @@ pub fn start_workers(cx: &mut RunContext) {
     // On a red base, every worker would try to mend the same failure.
     let own_slots = if cx.run.health.red_base().is_some() { 1 } else { usize::MAX };
     let is_worker = |label: &Label| label.kind.is_worker();
-    while cx.shared.free_worker_slots() > 0 && cx.running(is_worker) < own_slots {
+    let reserved = progress::reserved_slots;
+    while cx.shared.free_worker_slots() > reserved(cx) && cx.running(is_worker) + reserved(cx) < own_slots {
         if start_next(cx) {
             continue;
         }
@@ -93,7 +95,7 @@ fn next_call(task: &Task) -> Option<OperationKind> {
         task.attempt.as_ref().map(|attempt| &attempt.stage),
         task.scheduled.as_ref().map(|own| &own.action),
     ) {
-        (Some(Stage::Queued), _) => None,
+        (Some(Stage::Queued | Stage::DeliveredWith(_)), _) => None,
         (Some(Stage::Report(_)), _) => Some(OperationKind::Report),
         (Some(Stage::Diagnose), _) => Some(OperationKind::Diagnose),
         (_, Some(ScheduleAction::Ask { .. })) => Some(OperationKind::Ask),
@@ -117,7 +119,10 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
     task.totals.worker_calls = task.totals.worker_calls.saturating_add(is_work.into());
     let attempt = task.attempt.get_or_insert_with(|| cx.shared.new_attempt()).clone();
     let task = task.clone();
-    let Some(kind) = call else { return merge_queue::advance(cx) };
+    let Some(kind) = call else {
+        merge_queue::advance(cx);
+        return steps::advance(cx);
+    };
 
     let work = work_request(cx, &task, &attempt, kind);
     let launch = |request| cx.launch_with(agent, Some(id), request);
@@ -131,7 +136,7 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
             let operation = launch(OperationRequest::Diagnose(DiagnoseRequest::Attempt(Box::new(work))));
             ("diagnosing".to_owned(), Detail::DiagnoseStarted { operation })
         }
-        Stage::Work | Stage::Queued => {
+        Stage::Work | Stage::Queued | Stage::DeliveredWith(_) => {
             let operation = launch(match kind {
                 OperationKind::Ask => OperationRequest::Ask(work),
                 OperationKind::Shell => OperationRequest::Shell(work),
@@ -149,34 +154,5 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
     cx.emit(Some(id), message, detail);
     if is_work && std::mem::take(&mut cx.run.blocked_diagnosis.awaits_dispatch) {
         cx.emit(Some(id), "is the first to start since the fix", Detail::ConsultationDispatched {});
-    }
-}
-
-fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkRequest {
-    let red_base = cx.run.health.red_base();
-    let mut checks = commands::checks_of(cx, task, []);
-    checks.retain(|check| check.source != CommandSource::Hidden);
-    WorkRequest {
-        onto: cx.run.line.tip.clone(),
-        red_base: red_base
-            .map(|red| RecordedFailure::first(Failure::Command(red.failure.clone()), red.evidence.clone())),
-        code: attempt.code.clone(),
-        purpose: cx.run.effective_purpose(),
-        task: task.spec.clone(),
-        writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
-        command_set: commands::command_set_for_call(cx, kind, Some(task)),
-        checks,
-        last_failure: attempt.last_failure.clone(),
-        summary: attempt.summary.clone(),
-        earlier_block: task
-            .block
-            .as_ref()
-            .map(|block| block.obstacle.clone())
-            .filter(|obstacle| !obstacle.is_empty()),
-        went_idle: attempt.went_idle,
-        notes: task.notes.iter().map(|note| note.text.clone()).collect(),
-        history: task.history.clone(),
-        tries: attempt.tries.clone(),
-        protect: cx.run.terms.protected(),
     }
 }

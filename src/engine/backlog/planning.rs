@@ -21,8 +21,9 @@ pub fn start_if_needed(cx: &mut RunContext) {
     let run = &*cx.run;
     let has_file = run.task_file_text().is_some();
     let import = run.planning.imports.iter().find(|import| !import.planned && import.failure.is_none());
-    let unplanned =
-        run.tasks().filter(|task| (has_file || task.is_scheduled()) && readiness::needs_plan(task));
+    let unplanned = run.tasks().filter(|task| {
+        (has_file || task.is_scheduled() || run.single_task().is_some()) && readiness::needs_plan(task)
+    });
     let mut to_plan: Vec<_> = unplanned.map(|task| task.spec.id.clone()).collect();
     to_plan.sort_by(TaskId::natural_cmp);
     let has_no_backlog = !has_file && run.tasks().all(Task::is_scheduled);
@@ -131,7 +132,7 @@ fn take_scopes(run: &mut Run, plan: &Plan, new_ids: &HashMap<TaskId, TaskId>) ->
             writes: scope.writes.clone(),
             resources: scope.resources.clone(),
             verify: check_writer::planned_task_check(scope),
-            cold: false,
+            cold: run.single_task().is_some(),
             only_after: scope
                 .only_after
                 .clone()

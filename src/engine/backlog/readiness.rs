@@ -62,5 +62,9 @@ pub fn dead_end(cx: &RunContext) -> Option<Exit> {
 }
 
 fn is_ready(run: &Run, task: &Task) -> bool {
-    task.is_open() && task.listing != Listing::Unwritten && task.scope.is_some() && run.dependencies_met(task)
+    task.is_open()
+        && task.listing != Listing::Unwritten
+        && task.scope.is_some()
+        && task.delivered_with().is_none()
+        && run.dependencies_met(task)
 }

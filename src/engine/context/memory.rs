@@ -13,6 +13,8 @@ pub struct RunMemory {
     pub probing: Probing,
     /// Checks that have passed, the latest first.
     pub passes: VecDeque<KnownPass>,
+    /// Checks that have failed during a proof, until the merge queue takes that over.
+    pub failed_proofs: BTreeMap<TaskId, KnownFailure>,
     pub crashes: Vec<Crash>,
     /// Agents whose calls now go to the fallback agent.
     pub replaced_agents: BTreeSet<AgentName>,
@@ -73,6 +75,14 @@ pub struct KnownPass {
     pub commit: CommitId,
     pub task: Option<TaskId>,
     pub pass: Pass,
+    pub evidence: Option<Evidence>,
+}
+
+pub struct KnownFailure {
+    pub commit: CommitId,
+    /// A hash of the commands.
+    pub commands: String,
+    pub failure: Failure,
     pub evidence: Option<Evidence>,
 }
 

@@ -7,8 +7,9 @@ use crate::engine::context::memory::RunMemory;
 use crate::engine::context::shared::Shared;
 use crate::engine::interface::Effect;
 use crate::model::{
-    AgentName, Agents, Detail, Evidence, Label, Operation, OperationId, OperationKind, OperationRequest, Run,
-    RunSettings, Running, Task, TaskId, Terms, Trace, Usage, Withheld, WithheldReason, text,
+    AgentName, Agents, Detail, Evidence, ExitReason, Label, Operation, OperationId, OperationKind,
+    OperationRequest, Run, RunSettings, Running, Task, TaskId, Terms, Trace, Usage, Withheld, WithheldReason,
+    text,
 };
 
 /// A runner is tried again at once after one lost node, then after a second, doubling up to this.
@@ -73,6 +74,12 @@ impl RunContext<'_> {
 
     pub fn may_call_agents(&self) -> bool {
         self.is_active && self.shared.draining.is_none() && self.shared.state.pause.is_none()
+    }
+
+    /// A `looper stop` lets finished work be delivered, so it lets that be reviewed too.
+    pub fn may_review_tasks(&self) -> bool {
+        let has_money = self.shared.draining.as_ref().is_none_or(|exit| exit.reason == ExitReason::Drained);
+        self.is_active && has_money && self.shared.state.pause.is_none()
     }
 
     /// Whether anything may touch the destination or the task file. An inactive run does so only for a request.
@@ -206,6 +213,7 @@ impl RunContext<'_> {
     pub fn halt(&mut self, task: &TaskId) {
         self.abandon(|label| label.task.as_ref() == Some(task));
         self.run.queue.retain(|entry| entry.task != *task);
+        self.memory.failed_proofs.remove(task);
         self.memory.crashes.retain(|crash| crash.task != *task);
     }
 

@@ -8,8 +8,8 @@ use crate::engine::helpers::hook;
 use crate::engine::review::completion;
 use crate::model::{
     CommitId, ContractHash, Detail, FinishStage, Integration, NotificationKind, OperationKind,
-    OperationRequest, Publication, QueueState, Receipt, Run, Status, Task, TaskId, Verdict, checked_entry,
-    text,
+    OperationRequest, Proof, ProofKind, Publication, QueueEntry, QueueState, Receipt, Run, Status, Task,
+    TaskId, Verdict, checked_entry, text,
 };
 
 pub trait DestinationSteps {
@@ -22,46 +22,66 @@ pub trait DestinationSteps {
 
 /// The receipts of the entries at the front of the queue that have passed.
 pub fn passed_results(run: &Run) -> Vec<(ContractHash, Receipt)> {
-    (0..run.queue.len()).map_while(|index| result_of(run, index)).collect()
+    (0..run.queue.len()).map_while(|index| results_of(run, index)).flatten().collect()
 }
 
-fn result_of(run: &Run, index: usize) -> Option<(ContractHash, Receipt)> {
+/// One for the entry's task, after one for each task that is delivered with it.
+fn results_of(run: &Run, index: usize) -> Option<Vec<(ContractHash, Receipt)>> {
     let (entry, last) = (&run.queue[index], checked_entry(&run.queue, index));
     let QueueState::Passed { candidate: checked, pass, evidence, batched, .. } = &last.state else {
         return None;
     };
-    let (candidate, is_checked_itself) = (entry.state.candidate()?, last.task == entry.task);
-    let task = run.task(&entry.task)?;
-    let attempt = task.attempt.as_ref()?;
-    let receipt = Receipt {
-        run: run.id.clone(),
-        task: entry.task.clone(),
-        attempt: attempt.id.clone(),
-        verdict: match (pass.checks.len() + pass.hidden_checks.len(), is_checked_itself) {
-            (0, _) => Verdict::Unchecked,
-            (_, true) => Verdict::Passed,
-            (_, false) => Verdict::PassedInBatch,
-        },
-        undoes: attempt.undoes.clone(),
-        base: candidate.base.clone(),
-        commit: (!is_checked_itself).then(|| candidate.commit.clone()),
-        checked_commit: checked.commit.clone(),
-        tree: checked.tree.clone(),
-        covers: batched.iter().chain([&last.task]).cloned().collect(),
-        setup: pass.setup.clone(),
-        checks: pass.checks.clone(),
-        cache: pass.cache,
-        flaky: pass.flaky,
-        hidden_checks: pass.hidden_checks.clone(),
-        approval: candidate.approval.clone(),
-        assessment: pass.assessment.clone(),
-        ran_on: pass.ran_on.clone(),
-        agent: attempt.agent.clone(),
-        repairs: attempt.repairs,
-        usage: attempt.usage.clone(),
-        evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
+    let is_in_the_batch = |other: &&QueueEntry| other.task == last.task || batched.contains(&other.task);
+    let batch: Vec<_> = run.queue.iter().filter(is_in_the_batch).collect();
+    if batch.iter().any(|other| run.task(&other.task).is_some_and(Task::has_failed_its_proof)) {
+        return None;
+    }
+    let parts = |entry: &QueueEntry| {
+        let candidate = entry.state.candidate()?;
+        Some([candidate.earlier.as_slice(), &[(entry.task.clone(), candidate.commit.clone())]].concat())
     };
-    Some((task.contract_hash.clone(), receipt))
+    let covers: Vec<_> = batch.into_iter().filter_map(parts).flatten().map(|(id, _)| id).collect();
+    let (proven, checks) =
+        (run.task(&entry.task)?.attempt.as_ref()?, pass.checks.len() + pass.hidden_checks.len());
+    let answers = proven.proof.as_ref().and_then(|progress| progress.answers());
+    let proof = answers.map(|answers| Proof::new(answers.facts.clone(), proven.acceptance().cloned()));
+    let proof = proof.filter(|proof| checks > 0 || proof.kind == ProofKind::Reviewed);
+    let mut base = entry.state.base()?.clone();
+    let result = |(id, commit): (TaskId, CommitId)| {
+        let task = run.task(&id)?;
+        let (attempt, is_checked_itself) = (task.attempt.as_ref()?, id == last.task);
+        let receipt = Receipt {
+            run: run.id.clone(),
+            attempt: attempt.id.clone(),
+            verdict: match (checks, is_checked_itself) {
+                (0, _) => Verdict::Unchecked,
+                (_, true) => Verdict::Passed,
+                (_, false) => Verdict::PassedInBatch,
+            },
+            undoes: attempt.undoes.clone(),
+            base: std::mem::replace(&mut base, commit.clone()),
+            commit: (!is_checked_itself).then_some(commit),
+            checked_commit: checked.commit.clone(),
+            tree: checked.tree.clone(),
+            covers: covers.clone(),
+            setup: pass.setup.clone(),
+            checks: pass.checks.clone(),
+            cache: pass.cache,
+            flaky: pass.flaky || answers.is_some_and(|answers| answers.is_flaky),
+            hidden_checks: pass.hidden_checks.clone(),
+            proof: proof.clone(),
+            approval: proven.approval().filter(|_| id == entry.task).cloned(),
+            assessment: pass.assessment.clone(),
+            ran_on: pass.ran_on.clone(),
+            agent: attempt.agent.clone(),
+            repairs: attempt.repairs,
+            usage: attempt.usage.clone(),
+            evidence: evidence.as_ref().map(|evidence| evidence.reference.clone()),
+            task: id,
+        };
+        Some((task.contract_hash.clone(), receipt))
+    };
+    parts(entry)?.into_iter().map(result).collect()
 }
 
 /// Records the intent together with the operation that carries it out, so that a crash cannot lose either.

@@ -106,6 +106,7 @@ pub fn recheck_failures(cx: &mut RunContext) {
     let is_affected = |state: &QueueState| {
         matches!(state, QueueState::Failed { .. } | QueueState::Suspect { .. } | QueueState::Checking { .. })
     };
+    cx.memory.failed_proofs.clear();
     let mut tasks = Vec::new();
     for entry in cx.run.queue.iter_mut().filter(|entry| is_affected(&entry.state)) {
         entry.state = QueueState::Waiting;

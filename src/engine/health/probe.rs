@@ -91,8 +91,15 @@ pub fn start_if_needed(cx: &mut RunContext) {
         CommandSet { proven: cx.run.health.green.is_some(), ..commands::command_set(cx.run) };
     // A program that is missing may yet come from the planner's setup.
     command_set.user_verify &= !base::may_lack_setup(cx);
-    let request =
-        CheckRequest { commit: commit.clone(), command_set, checks, cold, batch_base: None, assess: None };
+    let request = CheckRequest {
+        commit: commit.clone(),
+        base: None,
+        command_set,
+        checks,
+        cold,
+        batch_base: None,
+        assess: None,
+    };
     let operation = cx.launch(None, OperationRequest::Probe(request));
     cx.emit(None, message, Detail::ProbeStarted { operation, commit });
 }
@@ -138,6 +145,11 @@ pub fn take_result(
     let failure = match result {
         Err(failure) => failure,
         Ok(pass) => {
+            if pass.flaky {
+                cx.run.add_notice(
+                    "With no task's work, the checks passed only at the second try, so one is flaky.".into(),
+                );
+            }
             cx.emit(
                 None,
                 format!("The commands pass on {}", commit.short()),

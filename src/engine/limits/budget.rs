@@ -6,9 +6,8 @@ use jiff::Timestamp;
 
 use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
-use crate::model::{
-    BlockReason, Budget, Detail, Exit, ExitReason, Label, Problem, Task, Unmeasured, Usage, text,
-};
+use crate::engine::proof::progress::{self, Step};
+use crate::model::{BlockReason, Budget, Detail, Exit, ExitReason, Label, Problem, Unmeasured, Usage, text};
 
 /// Waiting costs no runtime, and nor does the time between two sessions.
 pub fn charge_time(cx: &mut RunContext, seconds: f64) {
@@ -69,7 +68,7 @@ pub fn cannot_be_measured(cx: &RunContext, Budget { cost_usd, tokens, runtime }:
 
 /// The budget is granted once more at the same time, so that a requeue can go on. Finished work is still checked.
 fn block_if_spent(cx: &mut RunContext) {
-    let is_finished = cx.run.tasks().any(Task::is_queued);
+    let is_finished = cx.run.tasks().any(|task| task.is_queued() && progress::next(cx, task) != Step::Review);
     let problem = out_of_time(cx).or_else(|| out_of_money(cx).filter(|_| !is_finished));
     if let Some(Problem { cause, .. }) = problem.filter(|_| cx.run.publication.is_none()) {
         cx.run.retries.unmeasured = Unmeasured::default();

@@ -4,7 +4,7 @@
 use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
 use crate::model::{
-    BlockReason, CommandFailure, Detail, Failure, Label, Obstacle, QueueState, TaskId, Trace,
+    BlockReason, CommandFailure, Detail, Failure, Label, Obstacle, OperationKind, QueueState, TaskId, Trace,
 };
 
 /// How often one check runs again before its own need for room is taken to be the cause.
@@ -12,7 +12,9 @@ const MAX_RETRIES: u32 = 2;
 
 /// The disk has too little room from now on.
 pub fn note_low_space(cx: &mut RunContext) {
-    let checks = cx.operations().filter(|running| running.label.kind.is_check());
+    let checks = cx
+        .operations()
+        .filter(|running| running.label.kind.is_check() || running.label.kind == OperationKind::Prove);
     let checks: Vec<_> = checks.map(|running| running.label.id.clone()).collect();
     cx.memory.disk.affected.extend(checks);
 }
@@ -51,19 +53,27 @@ pub fn excuses_check(
     is_stuck
 }
 
+/// Whether a proof has to be made again. Any of its runs may have failed for want of room.
+pub fn spoils_proof(cx: &mut RunContext, label: &Label, failure: Option<&Failure>) -> bool {
+    match failure {
+        Some(Failure::Command(failed)) => may_retry(cx, label, failed),
+        _ => cx.memory.disk.affected.remove(&label.id) && has_try_left(cx, label),
+    }
+}
+
 /// Whether the disk may be why this check has failed, and it has a try left.
 pub fn may_retry(cx: &mut RunContext, label: &Label, failed: &CommandFailure) -> bool {
-    let disk = &mut cx.memory.disk;
-    if !disk.affected.remove(&label.id) && !ran_out_of_room(failed) {
-        return false;
-    }
-    let retries = disk.retries.entry(label.task.clone()).or_default();
+    (cx.memory.disk.affected.remove(&label.id) || ran_out_of_room(failed)) && has_try_left(cx, label)
+}
+
+fn has_try_left(cx: &mut RunContext, label: &Label) -> bool {
+    let retries = cx.memory.disk.retries.entry(label.task.clone()).or_default();
     *retries = retries.saturating_add(1);
     *retries <= MAX_RETRIES
 }
 
 /// The disk may have filled up and emptied again between two looks at it.
-fn ran_out_of_room(failed: &CommandFailure) -> bool {
+pub fn ran_out_of_room(failed: &CommandFailure) -> bool {
     let output = failed.excerpt.to_lowercase();
     ["no space left on device", "disk quota exceeded"].iter().any(|words| output.contains(words))
 }

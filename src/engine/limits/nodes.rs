@@ -3,7 +3,7 @@
 
 use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
-use crate::model::{Detail, Label, Node, Problem, QueueState, Trace, text};
+use crate::model::{Detail, Label, Node, OperationKind, Problem, QueueState, Trace, text};
 
 /// A runner that has never reached a node is more likely wrong than unlucky.
 const TRIES_OF_AN_UNPROVEN_RUNNER: u32 = 3;
@@ -23,6 +23,8 @@ pub fn note_placed(cx: &mut RunContext, label: &Label, node: Node) {
 pub fn withdraw_queued_calls(cx: &mut RunContext) {
     if !cx.may_call_agents() {
         let queued = cx.operations().filter(|running| running.queued && running.label.agent.is_some());
+        let queued = queued
+            .filter(|running| running.label.kind != OperationKind::TaskReview || !cx.may_review_tasks());
         let calls: Vec<_> = queued.map(|running| running.label.id.clone()).collect();
         cx.cancel(|label| calls.contains(&label.id));
     }

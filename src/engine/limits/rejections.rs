@@ -1,7 +1,8 @@
 //! Bounds the unusable answers of the planner and the reviewer.
 
+use crate::engine::attempt::block;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
-use crate::model::{Detail, Exit, Failure, OperationKind, Problem, Rejections};
+use crate::model::{BlockReason, Detail, Failure, OperationKind, Problem, Rejections};
 
 const MAX_REJECTIONS: u32 = 3;
 
@@ -20,13 +21,17 @@ pub fn discard(cx: &mut RunContext, role: OperationKind, is_last: bool, failure:
         let log = info.evidence.as_ref().zip(failure.log());
         let look =
             log.map(|(evidence, log)| format!("`git show {}:{log}` shows its output. ", evidence.reference));
-        cx.shared.stop(Exit::failed(Problem::new(
-            format!("no usable {role} after {MAX_REJECTIONS} calls; the last: {failure}"),
-            format!(
-                "{}Run `looper` to try again, perhaps with another agent for this role (--review-agent, --review-agent-cmd).",
-                look.unwrap_or_default()
+        block::stop_run(
+            cx,
+            BlockReason::Fault,
+            Problem::new(
+                format!("no usable {role} after {MAX_REJECTIONS} calls; the last: {failure}"),
+                format!(
+                    "{}Run `looper` to try again, perhaps with another agent for this role (--review-agent, --review-agent-cmd).",
+                    look.unwrap_or_default()
+                ),
             ),
-        )));
+        );
     }
     cx.emit(
         None,

@@ -26,7 +26,7 @@ pub fn largest(cx: &RunContext) -> usize {
     if cx.settings().batch && cx.settings().assess.is_none() { LARGEST_BATCH } else { 1 }
 }
 
-/// An undo, a schedule's task, and a task that needs a cold check or has broken another's check are checked alone.
+/// An undo, a schedule's task, and a task that needs a cold check, has broken another's check or is known to fail are checked alone.
 pub fn may_share_a_check(cx: &RunContext, id: &TaskId) -> bool {
     let entry = cx.run.queue.iter().find(|entry| entry.task == *id);
     largest(cx) > 1
@@ -34,6 +34,7 @@ pub fn may_share_a_check(cx: &RunContext, id: &TaskId) -> bool {
         && cx.run.task(id).is_some_and(|task| {
             !task.is_being_undone()
                 && !task.is_scheduled()
+                && !task.has_failed_its_proof()
                 && !task.scope.as_ref().is_some_and(|scope| scope.cold)
                 && task.attempt.as_ref().is_some_and(|attempt| attempt.broken_checks_of.is_empty())
                 && !looks_at_one_task(cx.run.terms.setup(), &commands::checks_of(cx, task, []))

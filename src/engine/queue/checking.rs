@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::engine::context::memory::KnownFailure;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::limits::disk;
 use crate::engine::queue::{batches, passes};
@@ -53,6 +54,14 @@ fn start(cx: &mut RunContext, batch: Range<usize>) {
     if is_unchecked(cx, &id) {
         cx.run.queue[last].state =
             QueueState::Passed { candidate, commands, pass: Pass::default(), evidence: None, batched };
+    } else if let Some(KnownFailure { failure, evidence, .. }) = cx
+        .memory
+        .failed_proofs
+        .remove(&id)
+        .filter(|known| known.commit == commit && known.commands == commands)
+    {
+        cx.run.queue[last].state =
+            QueueState::Failed { base: candidate.base, failure, evidence, confirmed: false };
     } else if let Some((pass, evidence)) = passes::earlier_pass(cx, &id, &candidate.tree, &request) {
         passes::remember(cx, &commit, Some(&id), &pass, &evidence);
         cx.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, batched };
@@ -71,7 +80,7 @@ fn start(cx: &mut RunContext, batch: Range<usize>) {
 }
 
 /// The checks of `extra` run too, although its work is accepted or further ahead in the queue.
-fn request(
+pub fn request(
     cx: &RunContext,
     task: &Task,
     candidate: &Candidate,
@@ -86,17 +95,15 @@ fn request(
         base: candidate.base.clone(),
         summary: attempt.summary.clone(),
     };
+    let first = cx.run.queue.iter().find(|entry| Some(&entry.task) == batched.first());
+    let batch_base = first.and_then(|first| first.state.base().cloned());
     CheckRequest {
         commit: candidate.commit.clone(),
+        base: batch_base.clone().or(Some(candidate.base.clone())),
         command_set,
         checks: commands::checks_of(cx, task, batched.iter().filter_map(|id| cx.run.task(id)).chain(extra)),
         cold: task.scope.as_ref().is_some_and(|scope| scope.cold),
-        batch_base: cx
-            .run
-            .queue
-            .iter()
-            .find(|entry| Some(&entry.task) == batched.first())
-            .and_then(|first| first.state.base().cloned()),
+        batch_base,
         assess: task.attempt.as_ref().filter(|_| !task.is_being_undone()).map(assess),
     }
 }
@@ -132,10 +139,10 @@ pub fn take_check(
                 batched,
             };
             passes::remember(cx, &commit, id, &pass, &evidence);
-            let checks = text::count(pass.checks.len() + pass.hidden_checks.len(), "check");
-            let flaky = if pass.flaky { ", but only at the second try" } else { "" };
-            let message = format!("{checks} passed in {:.1}s{together}{flaky}", trace.seconds);
-            (message, Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with, trace })
+            (
+                describe_pass(&pass, &with),
+                Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with, trace },
+            )
         }
         Err(failure) if batched.is_empty() => {
             entry.state = QueueState::Failed {
@@ -165,6 +172,13 @@ pub fn take_check(
         };
         cx.emit(id, message, Detail::Assessed { assessment });
     }
+}
+
+pub fn describe_pass(pass: &Pass, batched: &[TaskId]) -> String {
+    let checks = text::count(pass.checks.len() + pass.hidden_checks.len(), "check");
+    let seconds: f64 = pass.setup.iter().chain(&pass.checks).map(|ran| ran.seconds).sum();
+    let flaky = if pass.flaky { ", but only at the second try" } else { "" };
+    format!("{checks} passed in {seconds:.1}s{}{flaky}", together_with(batched))
 }
 
 fn together_with(batched: &[TaskId]) -> String {

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::engine::attempt::{repair, undo};
-use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::destination;
 use crate::engine::health::{base, probe};
+use crate::engine::proof::progress::{self, Step};
 use crate::engine::queue::{batches, checking, merging};
-use crate::model::{QueueEntry, QueueState, Status, Task};
+use crate::model::{QueueEntry, QueueState, Task};
 
 pub fn advance(cx: &mut RunContext) {
     base::follow_commands(cx);
@@ -20,17 +20,22 @@ pub fn advance(cx: &mut RunContext) {
     reset_outdated(cx);
     charge_failures(cx);
     probe::start_if_needed(cx);
+    let is_failed = |entry: &&QueueEntry| matches!(entry.state, QueueState::Failed { .. });
+    let failed = cx.run.queue.iter().filter(is_failed).count();
     if !base::holds_up_checks(cx) {
         merging::start_next(cx);
         checking::start_checks(cx);
     }
+    // A failure that a proof has met needs no check, so no result would bring the queue back to it.
+    if cx.run.queue.iter().filter(is_failed).count() > failed {
+        return advance(cx);
+    }
     destination::publish_passed(cx);
 }
 
-/// The queue follows from the tasks: it has exactly those whose work is finished.
+/// The queue follows from the tasks: it has exactly those whose work is finished and proven, or fails its checks.
 fn admit(cx: &mut RunContext) {
-    let is_wanted =
-        |task: &&Task| task.status == Status::Doing && task.is_queued() && readiness::may_proceed(cx, task);
+    let is_wanted = |task: &&Task| progress::is_finished(cx, task) && progress::next(cx, task) == Step::Queue;
     let mut missing: BTreeSet<_> =
         cx.run.tasks().filter(is_wanted).map(|task| task.spec.id.clone()).collect();
     let dropped: Vec<_> =

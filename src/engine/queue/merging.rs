@@ -1,87 +1,102 @@
 //! Turns a finished attempt into a candidate: the very commit that is checked and then delivered.
 
-use crate::engine::attempt::{guard, repair};
+use crate::engine::attempt::repair;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::proof::progress;
 use crate::engine::queue::batches;
 use crate::engine::terms::commands;
 use crate::model::{
-    Attempt, Candidate, CommandSource, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest,
-    QueueState, Result,
+    Candidate, CommandSource, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState,
+    Result, Task, TaskId,
 };
 
 /// One merge runs at a time, since each is built on the last.
 pub fn start_next(cx: &mut RunContext) {
+    while let Some((index, onto)) = next_to_merge(cx) {
+        let id = cx.run.queue[index].task.clone();
+        let attempt = cx.run.task(&id).and_then(|task| task.attempt.as_ref());
+        if attempt.is_none_or(|attempt| attempt.code.is_none()) {
+            cx.run.queue.remove(index);
+            return repair::send_back(cx, &id);
+        }
+        let proven = attempt.and_then(|attempt| Some(&attempt.proof.as_ref()?.candidate));
+        if let Some(candidate) = proven.filter(|candidate| candidate.base == onto).cloned() {
+            cx.run.queue[index].state = QueueState::Merged { candidate };
+        } else {
+            cx.run.queue[index].state = QueueState::Merging { base: onto.clone() };
+            launch(cx, &id, onto);
+        }
+    }
+}
+
+fn next_to_merge(cx: &RunContext) -> Option<(usize, CommitId)> {
     // One spare batch keeps the slots busy. More would only be rebuilt after a failure.
     let mut room = cx.shared.settings.check_jobs.saturating_add(1).saturating_mul(batches::largest(cx));
     let mut tip = &cx.run.line.tip;
     for (index, entry) in cx.run.queue.iter().enumerate() {
         match &entry.state {
-            QueueState::Waiting if room > 0 => return start(cx, index, tip.clone()),
-            QueueState::Waiting | QueueState::Merging { .. } | QueueState::Suspect { .. } => return,
+            QueueState::Waiting if room > 0 => return Some((index, tip.clone())),
+            QueueState::Waiting | QueueState::Merging { .. } | QueueState::Suspect { .. } => return None,
             QueueState::Merged { .. } | QueueState::Checking { .. } => room = room.saturating_sub(1),
             QueueState::Passed { .. } | QueueState::Failed { .. } => {}
         }
         tip = entry.state.candidate().map_or(tip, |candidate| &candidate.commit);
     }
+    None
 }
 
-fn start(cx: &mut RunContext, index: usize, onto: CommitId) {
-    let id = cx.run.queue[index].task.clone();
-    let Some(task) = cx.run.tasks.get(&id).cloned() else { return };
-    let Some(Attempt { code: Some(code), summary, approved_deletions, .. }) = task.attempt.clone() else {
-        cx.run.queue.remove(index);
-        return repair::send_back(cx, &id);
-    };
-    cx.run.queue[index].state = QueueState::Merging { base: onto.clone() };
-    let title = &task.spec.contract.title;
-    let (title, protect) = if task.is_being_undone() {
-        (format!("Undo \"{title}\""), Vec::new())
-    } else {
-        (title.clone(), cx.run.terms.protected())
-    };
+/// For the queue, or before that for the proof.
+pub fn launch(cx: &mut RunContext, id: &TaskId, onto: CommitId) {
+    let Some(task) = cx.run.task(id) else { return };
+    let Some((work, attempt)) = task.finished_work().zip(task.attempt.as_ref()) else { return };
+    let is_undo = task.is_being_undone();
     let checks =
-        commands::checks_of(cx, &task, []).into_iter().filter(|check| check.source != CommandSource::Hidden);
-    let own_commands =
-        checks.map(|check| check.command).chain(cx.terms_for(&task).setup().cloned()).collect();
-    let may_delete = (!task.is_being_undone()).then_some(approved_deletions);
+        commands::checks_of(cx, task, []).into_iter().filter(|check| check.source != CommandSource::Hidden);
     let of_schedules =
         cx.shared.state.schedules.values().flat_map(|schedule| schedule.definition.unconfined_commands());
-    let unconfined_commands =
-        (cx.settings().sandbox.is_on() && !task.is_being_undone()).then(|| of_schedules.collect());
     let request = MergeRequest {
-        unconfined_commands,
         onto,
-        code,
-        title,
-        summary,
-        protect,
-        may_delete,
-        own_commands,
-        guard: guard::for_task(cx, &task),
+        work,
+        earlier: cx.run.delivered_with(id).into_iter().filter_map(Task::finished_work).collect(),
+        protect: if is_undo { Vec::new() } else { cx.run.terms.protected() },
+        unconfined_commands: (cx.settings().sandbox.is_on() && !is_undo).then(|| of_schedules.collect()),
+        may_delete: (!is_undo).then(|| attempt.approved_deletions.clone()),
+        own_commands: checks.map(|check| check.command).chain(cx.terms_for(task).setup().cloned()).collect(),
     };
-    cx.launch(Some(&id), OperationRequest::Merge(request));
+    cx.launch(Some(id), OperationRequest::Merge(request));
 }
 
 pub fn take_merge(cx: &mut RunContext, label: &Label, merged: Result<Candidate, Failure>, info: ResultInfo) {
-    let Some(entry) = cx.run.queue_entry_of(label) else { return };
-    let QueueState::Merging { base } = entry.state.clone() else { return };
+    let Some(id) = label.task.as_ref().filter(|_| cx.run.attempt_of(label).is_some()) else { return };
+    let entry = cx.run.queue_entry_of(label);
+    let is_for_proof = entry.is_none();
+    if let Some(entry) = entry {
+        let QueueState::Merging { base } = entry.state.clone() else { return };
+        entry.state = match merged.clone() {
+            Ok(candidate) => QueueState::Merged { candidate },
+            Err(failure) => {
+                QueueState::Failed { base, failure, evidence: info.evidence.clone(), confirmed: false }
+            }
+        };
+    }
     match merged {
         Ok(candidate) => {
-            let (message, commit) = (
-                format!("merged onto {} as {}", base.short(), candidate.commit.short()),
-                candidate.commit.clone(),
+            let (base, commit) = (candidate.base.clone(), candidate.commit.clone());
+            if is_for_proof {
+                progress::take_candidate(cx, id, candidate);
+            }
+            cx.emit(
+                Some(id),
+                format!("merged onto {} as {}", base.short(), commit.short()),
+                Detail::Candidate { base, commit },
             );
-            entry.state = QueueState::Merged { candidate };
-            cx.emit(label.task.as_ref(), message, Detail::Candidate { base, commit });
         }
         Err(failure) => {
-            entry.state = QueueState::Failed {
-                base,
-                failure: failure.clone(),
-                evidence: info.evidence,
-                confirmed: false,
-            };
-            cx.emit(label.task.as_ref(), failure.to_string(), Detail::Conflict { failure });
+            cx.emit(Some(id), failure.to_string(), Detail::Conflict { failure: failure.clone() });
+            // Only accepted work is under it, so the failure is its own.
+            if is_for_proof {
+                repair::fail(cx, id, failure, info.evidence);
+            }
         }
     }
 }

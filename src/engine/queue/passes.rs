@@ -48,6 +48,7 @@ pub fn checks_left(cx: &RunContext, request: &CheckRequest) -> Vec<CheckCommand>
     let has_passed = |check: &CheckCommand| {
         prepared_like(cx, request).any(|known| {
             known.commit == request.commit
+                && !known.pass.flaky
                 && (is_for_any_task || known.task.is_none())
                 && includes(known, check)
         })

@@ -26,13 +26,17 @@ pub fn has_passed(cx: &mut RunContext, checks: Vec<CheckCommand>) -> bool {
     let (commit, command_set) = (cx.run.line.tip.clone(), commands::command_set(cx.run));
     let mut request = CheckRequest {
         commit: commit.clone(),
+        base: Some(cx.run.line.base.clone()),
         command_set,
         checks,
         cold: true,
         batch_base: None,
         assess: None,
     };
-    request.checks = passes::checks_left(cx, &request);
+    // After a pass that needed a second try, no earlier pass is taken on trust.
+    if !cx.run.proven_tasks().filter_map(Task::receipt).any(|receipt| receipt.flaky) {
+        request.checks = passes::checks_left(cx, &request);
+    }
     if request.checks.is_empty() {
         cx.run.finish.checked_with = Some(users_commands_hash(cx));
         let message =
@@ -67,6 +71,10 @@ pub fn take_result(
             cx.run.finish.checked_with = Some(users_commands_hash(cx));
             passes::remember(cx, &commit, None, &pass, &evidence);
             base::note_accepted_pass(cx, &commit, pass.cache);
+            if pass.flaky {
+                cx.run
+                    .add_notice("The final check passed only at the second try, so a check is flaky.".into());
+            }
             let message = format!("Final check passed{}", if pass.flaky { " at the second try" } else { "" });
             return cx.emit(
                 None,

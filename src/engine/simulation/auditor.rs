@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::user::User;
-use super::world::{Content, USER_FILE, World};
+use super::world::{Content, Flaw, USER_FILE, World};
 use crate::engine::tests::harness::setup::Setup;
 use crate::model::*;
 
@@ -77,6 +77,15 @@ impl Auditor {
                     self.setup.terms().batch || receipt.checked_commit == *commit,
                     "a batch although they are off"
                 );
+                let kind = receipt.proof.as_ref().map(|proof| proof.kind);
+                assert!(
+                    matches!(kind, Some(ProofKind::RedGreen | ProofKind::Reviewed)),
+                    "{} is done unproven",
+                    task.spec.id
+                );
+                let change = world.files(commit).get(&task.spec.id.0);
+                let weakens = matches!(change, Some(Content::Work { flaw: Some(Flaw::Weakens(_)), .. }));
+                assert_eq!(weakens, receipt.approval.is_some(), "the approval of {} is wrong", task.spec.id);
                 let own = |files: &super::world::Files| files.contains_key(&task.spec.id.0);
                 assert!(
                     run.source.objective().is_some() || own(&world.checkout) || !own(world.files(commit)),
@@ -112,7 +121,12 @@ impl Auditor {
         let alike = |is_alike: fn(OperationKind) -> bool| {
             others.iter().filter(|other| is_alike(other.label.kind)).count()
         };
-        assert!(!label.kind.is_worker() || alike(OperationKind::is_worker) < self.setup.settings.workers);
+        let rivals = if label.kind == OperationKind::Prove {
+            alike(|kind| kind == OperationKind::Prove)
+        } else {
+            alike(OperationKind::is_worker)
+        };
+        assert!(!label.kind.is_worker() || rivals < self.setup.settings.workers);
         assert!(!label.kind.is_check() || alike(OperationKind::is_check) < self.setup.settings.check_jobs);
         assert!(
             label.kind.is_bookkeeping()

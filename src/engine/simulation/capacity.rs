@@ -86,7 +86,15 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
                 base: request.onto.clone(),
                 commit: new,
                 tree,
-                approval: None,
+                earlier: Vec::new(),
+            }))
+        }
+        OperationRequest::Prove(_) => {
+            let facts = ProofFacts { red_check: Some("test".into()), ..ProofFacts::default() };
+            OperationResult::Prove(Ok(Proved {
+                answers: Answers { facts, ..Answers::default() },
+                pass: None,
+                has_tests: false,
             }))
         }
         OperationRequest::Check(_) => OperationResult::Check(Ok(pass)),
@@ -130,7 +138,9 @@ fn wall_time(workers: usize, agent: Duration, costs: &Costs) -> f64 {
                     let Operation { label: Label { id, kind, .. }, request, .. } = *operation;
                     let time = match kind {
                         OperationKind::Work => agent.mul_f64(0.5 + rng.f64()),
-                        OperationKind::Check | OperationKind::Probe => agent / CHECKS_IN_AN_AGENTS_TIME,
+                        OperationKind::Check | OperationKind::Probe | OperationKind::Prove => {
+                            agent / CHECKS_IN_AN_AGENTS_TIME
+                        }
                         OperationKind::Merge => costs.merge,
                         OperationKind::Publish => costs.publication,
                         _ => Duration::ZERO,

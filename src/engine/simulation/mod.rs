@@ -5,6 +5,7 @@
 mod auditor;
 mod capacity;
 mod clock;
+mod proofs;
 mod user;
 mod world;
 
@@ -276,7 +277,8 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "consultation-applied",
         "consultation-integrated",
         "approved",
-        "already-green",
+        "proved",
+        "task-reviewed",
         "batch-failed",
         "check-reused",
         "node-lost",

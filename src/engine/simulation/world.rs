@@ -94,7 +94,7 @@ impl World {
         self.commit(Files::new())
     }
 
-    fn one_in(&mut self, chances: u8) -> bool {
+    pub(super) fn one_in(&mut self, chances: u8) -> bool {
         self.rng.u8(..chances) == 0
     }
 
@@ -169,6 +169,8 @@ impl World {
                 Found::Diagnose(reply.map(|()| serde_json::from_value(self.diagnosis()).unwrap()))
             }
             Asked::Merge(request) => Found::Merge(self.merge(label, request)),
+            Asked::Prove(request) => Found::Prove(self.prove(label, request)),
+            Asked::TaskReview(_) => Found::TaskReview(reply.map(|()| self.review_task(label))),
             Asked::Check(request) => Found::Check(self.check(label, request)),
             Asked::FinalCheck(request) => {
                 Found::FinalCheck(self.check(label, request).map_err(only_commands))
@@ -194,7 +196,7 @@ impl World {
         }
     }
 
-    fn blame(&mut self, label: &Label, failure: Failure) -> Failure {
+    pub(super) fn blame(&mut self, label: &Label, failure: Failure) -> Failure {
         if let Some(attempt) = &label.attempt {
             *self.own_failures.entry(attempt.clone()).or_default() += 1;
         }
@@ -344,9 +346,9 @@ impl World {
 
     #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
     fn merge(&mut self, label: &Label, request: &MergeRequest) -> Result<Candidate, Failure> {
-        let (base, mut files) = (self.files(&request.code.base).clone(), self.files(&request.onto).clone());
-        let mut approval = None;
-        for (name, content) in self.files(&request.code.head).clone() {
+        let (base, mut files) =
+            (self.files(&request.work.code.base).clone(), self.files(&request.onto).clone());
+        for (name, content) in self.files(&request.work.code.head).clone() {
             if base.get(&name) == Some(&content) {
                 continue;
             }
@@ -357,23 +359,15 @@ impl World {
                     self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None })
                 );
             }
-            if let Content::Work { flaw: Some(Flaw::Weakens(change)), .. } = &content {
-                let suspicion = Suspicion { signs: Vec::new(), change: change.to_string() };
-                let mut approvals = request.guard.iter().flat_map(|guard| &guard.approvals);
-                approval = approvals.find(|approval| approval.suspicion == suspicion).cloned();
-                if approval.is_none() {
-                    return Err(self.blame(label, Failure::Weakening(suspicion)));
-                }
-            }
             files.insert(name, content);
         }
         let commit = self.commit(files);
         let tree = self.tree(&commit);
-        Ok(Candidate { reads_task_id: false, base: request.onto.clone(), commit, tree, approval })
+        Ok(Candidate { reads_task_id: false, base: request.onto.clone(), commit, tree, earlier: Vec::new() })
     }
 
     #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
-    fn check(&mut self, label: &Label, request: &CheckRequest) -> Result<Pass, Failure> {
+    pub(super) fn check(&mut self, label: &Label, request: &CheckRequest) -> Result<Pass, Failure> {
         if self.machine_is_broken {
             return Err(Failure::Command(failure_of(CommandSource::Setup, "install")));
         }

@@ -1,8 +1,10 @@
-//! The source of a `looper do`: one task with the user's own checks. It has no planner and no review.
+//! The source of a `looper do`: one task. It has no final review, and a planner only if the user gave no check.
 
+use crate::engine::attempt::block;
+use crate::engine::backlog::{planning, readiness};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::source::steps::SourceSteps;
-use crate::model::{Detail, ObjectiveSource, Run, Status, Task};
+use crate::model::{BlockReason, Problem, Run};
 
 pub struct Steps;
 
@@ -15,16 +17,15 @@ impl SourceSteps for Steps {
         run.is_pending_objective()
     }
 
-    /// Checks that pass without the work cannot show that it was done, so no agent is paid for it.
-    fn before_work(&self, cx: &mut RunContext) {
-        let Some(ObjectiveSource { task: id, allow_green: false, .. }) = cx.run.source.objective().cloned()
-        else {
-            return;
-        };
-        let is_untouched = |task: &Task| task.is_open() && task.attempt.is_none() && task.reopenings == 0;
-        if cx.run.health.is_proven() && cx.run.task(&id).is_some_and(is_untouched) {
-            cx.run.task_mut(&id).into_iter().for_each(|task| task.status = Status::Done);
-            cx.emit(None, "its checks pass already, so no agent is called", Detail::AlreadyGreen {});
+    fn plan(&self, cx: &mut RunContext) {
+        planning::start_if_needed(cx);
+        let planned = cx.run.single_task().filter(|task| task.scope.is_some() && !task.is_being_undone());
+        if planned.is_some_and(|task| !readiness::is_checkable(cx, task)) {
+            let problem = Problem::new(
+                "you gave no check, and the planner found none",
+                "Name one with --check 'COMMAND'.",
+            );
+            block::stop_run(cx, BlockReason::Fault, problem);
         }
     }
 }

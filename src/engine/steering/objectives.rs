@@ -9,8 +9,9 @@ use crate::engine::context::shared::{Shared, next_serial};
 use crate::engine::steering::task_actions;
 use crate::engine::terms::start_terms;
 use crate::model::{
-    Attempt, BlockReason, Branch, Contract, Destination, Detail, Listing, Location, ObjectiveRequest,
-    ObjectiveSource, Problem, Result, Run, Scope, Source, Task, TaskId, TaskSpec, Terms, text,
+    Attempt, BlockReason, Branch, Contract, Destination, Detail, Failure, Listing, Location,
+    ObjectiveRequest, ObjectiveSource, Problem, Result, Run, Scope, Source, Task, TaskId, TaskSpec, Terms,
+    text,
 };
 
 pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
@@ -65,9 +66,9 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
     );
     let spec =
         TaskSpec { id: id.clone(), contract: Contract::of_text(&wanted), priority: 1, ..TaskSpec::default() };
-    // It gets no final check, so its one check is without caches.
+    // It gets no final check, so its one check is without caches. With no check of the user's, the planner gives it a scope.
     let task = Task {
-        scope: Some(Scope { cold: true, ..Scope::default() }),
+        scope: (!run.terms.checks.objective.is_empty()).then(|| Scope { cold: true, ..Scope::default() }),
         worded_for_operator: false,
         ..Task::new(spec, Listing::Listed)
     };
@@ -106,6 +107,9 @@ fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<Stri
         || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken))
     {
         task_actions::reopen(cx, id, false);
+        if request.allow_green && task.last_failure() == Some(&Failure::Unproven) {
+            cx.run.task_mut(id).into_iter().for_each(Task::reopen_for_checks);
+        }
     }
     Some(format!("{id} is taken up again{}", if has_new_terms { ", on the new terms" } else { "" }))
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
+use crate::model::settings::formats::PATTERNS;
 use crate::model::{
     CommandFailure, CommandSource, Diagnosis, Failure, Fix, Plan, PlannedScope, ProjectPath, Run, Task,
     flaw_in_check, in_sequence, text,
@@ -24,6 +25,15 @@ pub fn add_planned(run: &mut Run, plan: &Plan) {
         |new: &String| checks.planned.is_empty() || (!is_known(new) && flaw_in_check(new).is_none());
     if let Some(check) = command(&plan.verify).filter(adds_something) {
         checks.planned.push(check);
+    }
+    // It may only add to the test side.
+    for glob in plan.test_paths.iter().map(|glob| glob.trim().trim_start_matches("./")) {
+        let is_pattern = (PATTERNS.parse)(&glob.into()).is_ok()
+            && !glob.starts_with('!')
+            && glob.contains(char::is_alphanumeric);
+        if is_pattern && !checks.planned_test_paths.iter().any(|known| known == glob) {
+            checks.planned_test_paths.push(glob.to_owned());
+        }
     }
     for path in plan.cache.iter().filter_map(|path| ProjectPath::parse(path)) {
         if !checks.planned_cache.contains(&path) {

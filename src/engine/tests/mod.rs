@@ -10,6 +10,7 @@ pub(super) mod harness;
 mod machine;
 mod one_off;
 mod planning;
+mod proof;
 mod providers;
 mod review;
 mod scheduling;

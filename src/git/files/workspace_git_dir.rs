@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use super::work_tree::{WorkTree, copy_index};
 use crate::git::command::Git;
-use crate::git::objects::access::Objects;
+use crate::git::objects::access::{EntryKind, Objects};
 use crate::git::objects::database::Database;
 use crate::git::repository::TRACKED_IGNORED;
 use crate::git::scratch::Scratch;
@@ -163,6 +163,24 @@ impl WorkTree<'_> {
         let squashed = objects.write_commit(&last.tree, &[base], &messages.join("\n"), last.time)?;
         let branch = self.directory.join(".git").join(BRANCH);
         fs::write(&branch, format!("{squashed}\n")).cannot_at("write", &branch)
+    }
+
+    /// Gives the workspace a commit of the scratch directory, which it cannot see. Its parent must be in the repository.
+    pub fn copy_commit(&self, id: &CommitId) -> Result<()> {
+        let (known, own) = (self.scratch.objects(), self.own_objects());
+        let commit = known.commit(id)?;
+        let Some(parent) = commit.parents.first() else { return Ok(()) };
+        let base = known.tree_of(parent)?;
+        let mut changes = known.diff(&base, &commit.tree)?;
+        changes.sort_by_key(|change| change.new.is_some());
+        for entry in
+            changes.iter().filter_map(|change| change.new).filter(|entry| entry.kind != EntryKind::Commit)
+        {
+            own.write_file(known.blob(entry)?)?;
+        }
+        let tree =
+            own.write_tree(Some(&base), changes.into_iter().map(|change| (change.path, change.new)))?;
+        own.write_commit(&tree, &[parent], &commit.message, commit.time).map(drop)
     }
 
     /// With a cache of their own, so that an agent's commit never passes for one of the repository's.

@@ -316,6 +316,10 @@ impl Entry {
         name(self.id)
     }
 
+    pub fn with_kind(self, kind: EntryKind) -> Self {
+        Self { kind, ..self }
+    }
+
     pub fn is_file(&self) -> bool {
         matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
     }

@@ -76,7 +76,7 @@ impl Repository {
         if !self.is_partial_clone() {
             return Ok(());
         }
-        self.fetch_missing(&["--no-walk", commit.as_ref()], |git| git)
+        self.fetch_missing(&["--no-walk", "--ignore-missing", commit.as_ref()], |git| git)
     }
 
     fn fetch_missing(&self, revisions: &[&str], configure: fn(Git) -> Git) -> Result<()> {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     AgentName, Approval, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure,
     Commands, CommitId, CriteriaVerdict, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix,
-    Node, OperationId, Problem, RequestId, ResourcePrefix, Result, RunId, ScheduleOutcome, SessionId, State,
-    Status, TaskId, TermChange, Usage, Withheld, WorkStatus,
+    Node, OperationId, Problem, Proof, RequestId, ResourcePrefix, Result, RunId, ScheduleOutcome, SessionId,
+    State, Status, TaskId, TermChange, Usage, Withheld, WorkStatus,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -131,6 +131,29 @@ pub enum Detail {
     Candidate {
         base: CommitId,
         commit: CommitId,
+    },
+    ProofStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    /// The proof is as it stands before any review.
+    Proved {
+        proof: Proof,
+        trace: Trace,
+    },
+    TaskReviewStarted {
+        operation: OperationId,
+        commit: CommitId,
+    },
+    TaskReviewed {
+        complete: bool,
+        summary: String,
+        findings: Vec<Finding>,
+        trace: Trace,
+    },
+    /// The task's tests fail until that task makes them pass.
+    TestsHandedOn {
+        to: TaskId,
     },
     CheckStarted {
         operation: OperationId,
@@ -363,7 +386,7 @@ pub enum Detail {
         #[serde(rename = "judgement")]
         verdict: CriteriaVerdict,
     },
-    /// The checks of a `looper do` pass without any work.
+    /// Only in runs of version 0.1.0: the checks of a `looper do` passed without any work, so none was done.
     AlreadyGreen {},
 }
 
@@ -394,6 +417,8 @@ impl Detail {
         match self {
             Planned { trace, .. }
             | WorkFinished { trace, .. }
+            | Proved { trace, .. }
+            | TaskReviewed { trace, .. }
             | CheckPassed { trace, .. }
             | CheckFailed { trace, .. }
             | BatchFailed { trace, .. }

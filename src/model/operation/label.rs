@@ -59,6 +59,8 @@ pub enum OperationKind {
     Report,
     Diagnose,
     Merge,
+    Prove,
+    TaskReview,
     Check,
     Publish,
     Review,
@@ -76,7 +78,16 @@ pub enum OperationKind {
 impl OperationKind {
     /// Whether it takes one of the `jobs` slots.
     pub fn is_worker(self) -> bool {
-        matches!(self, Self::Work | Self::Report | Self::Diagnose | Self::Ask | Self::Shell)
+        matches!(
+            self,
+            Self::Work
+                | Self::Report
+                | Self::Diagnose
+                | Self::Prove
+                | Self::TaskReview
+                | Self::Ask
+                | Self::Shell
+        )
     }
 
     /// Whether it takes one of the `check_jobs` slots.
@@ -91,7 +102,7 @@ impl OperationKind {
     /// As an agent knows it from `LOOPER_ROLE`.
     pub fn role(self) -> Self {
         match self {
-            Self::InterimReview => Self::Review,
+            Self::InterimReview | Self::TaskReview => Self::Review,
             Self::Consult => Self::Diagnose,
             other => other,
         }
@@ -113,6 +124,8 @@ impl fmt::Display for OperationKind {
             Self::Report => "report",
             Self::Diagnose => "diagnose",
             Self::Merge => "merge",
+            Self::Prove => "prove",
+            Self::TaskReview => "task_review",
             Self::Check => "check",
             Self::Publish => "publish",
             Self::Review => "review",

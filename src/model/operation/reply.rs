@@ -19,6 +19,8 @@ pub struct Plan {
     pub verify: String,
     /// Git-ignored paths worth keeping between builds.
     pub cache: Vec<String>,
+    /// Globs of tests, fixtures and check scripts whose names do not give them away. Usually empty.
+    pub test_paths: Vec<String>,
     pub scopes: Vec<PlannedScope>,
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentChoice, Approval, Branch, CheckCommand, Checkout, CleanupRequest, Code, CommandSet, CommitId,
+    AgentChoice, AttemptId, Branch, CheckCommand, Checkout, CleanupRequest, Code, CommandSet, CommitId,
     Document, EarlierTry, Failure, Finding, KeptContext, Label, Line, Notification, Obstacle, OperationKind,
     ProjectPath, Purpose, RecordedFailure, Resolution, RunSettings, ScheduledTask, ScriptRequest, TaskId,
     TaskSpec,
@@ -49,6 +49,8 @@ pub enum OperationRequest {
     Report(WorkRequest),
     Diagnose(DiagnoseRequest),
     Merge(MergeRequest),
+    Prove(ProofRequest),
+    TaskReview(Box<TaskReviewRequest>),
     Check(CheckRequest),
     FinalCheck(CheckRequest),
     /// Run the commands without a task's work, to learn whose fault a failure is.
@@ -75,6 +77,8 @@ impl OperationRequest {
             Self::Diagnose(DiagnoseRequest::Attempt(_)) => OperationKind::Diagnose,
             Self::Diagnose(DiagnoseRequest::BlockedTasks(_)) => OperationKind::Consult,
             Self::Merge(_) => OperationKind::Merge,
+            Self::Prove(_) => OperationKind::Prove,
+            Self::TaskReview(_) => OperationKind::TaskReview,
             Self::Check(_) | Self::FinalCheck(_) => OperationKind::Check,
             Self::Probe(_) => OperationKind::Probe,
             Self::Review(review) if review.is_interim => OperationKind::InterimReview,
@@ -89,7 +93,11 @@ impl OperationRequest {
 
     /// Set if it runs checks.
     pub fn checks(&self) -> Option<&CheckRequest> {
-        if let Self::Check(check) | Self::FinalCheck(check) | Self::Probe(check) = self {
+        if let Self::Check(check)
+        | Self::FinalCheck(check)
+        | Self::Probe(check)
+        | Self::Prove(ProofRequest { check, .. }) = self
+        {
             Some(check)
         } else {
             None
@@ -100,6 +108,7 @@ impl OperationRequest {
     pub fn commits(&self) -> Vec<&CommitId> {
         match self {
             Self::Plan(plan) => vec![&plan.commit],
+            Self::TaskReview(review) => vec![&review.commit],
             Self::Review(review) => vec![&review.line.tip],
             Self::Diagnose(DiagnoseRequest::BlockedTasks(blocked)) => {
                 let saved = blocked.cases.iter().filter_map(|case| Some(&case.code.as_ref()?.head));
@@ -181,6 +190,10 @@ pub struct WorkRequest {
     /// How the project's commands fail on `onto` already.
     pub red_base: Option<RecordedFailure>,
     pub code: Option<Code>,
+    /// The work of the tasks whose failing tests this one has to make pass. Its first worker starts from their files.
+    pub tests_first: Vec<FinishedWork>,
+    /// The checks pass already, so the worker has to bring a test that fails without its change.
+    pub needs_a_failing_test: bool,
     pub purpose: Purpose,
     pub task: TaskSpec,
     pub writes: Vec<String>,
@@ -199,7 +212,11 @@ pub struct WorkRequest {
 
 impl WorkRequest {
     fn commits(&self) -> Vec<&CommitId> {
-        let code = self.code.iter().flat_map(|code| [&code.base, &code.head]);
+        let code = self
+            .code
+            .iter()
+            .chain(self.tests_first.iter().map(|work| &work.code))
+            .flat_map(|code| [&code.base, &code.head]);
         let logs = self
             .last_failure
             .iter()
@@ -232,9 +249,9 @@ pub struct BlockedCase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MergeRequest {
     pub onto: CommitId,
-    pub code: Code,
-    pub title: String,
-    pub summary: String,
+    pub work: FinishedWork,
+    /// The tasks whose failing tests it makes pass. Its code holds theirs, and each gets a commit of its own first.
+    pub earlier: Vec<FinishedWork>,
     /// Patterns as in `.gitignore`.
     pub protect: Vec<String>,
     /// The schedules' commands that run outside the sandbox. Absent if it may change the scripts of such commands.
@@ -243,20 +260,57 @@ pub struct MergeRequest {
     pub may_delete: Option<Vec<String>>,
     /// Setup and the visible checks that it is to pass.
     pub own_commands: Vec<String>,
-    /// Absent if no change needs approval.
-    pub guard: Option<Guard>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Guard {
-    /// Setup and every check that has to keep passing.
-    pub commands: Vec<String>,
-    pub approvals: Vec<Approval>,
+pub struct FinishedWork {
+    pub task: TaskId,
+    pub attempt: AttemptId,
+    pub code: Code,
+    pub title: String,
+    pub summary: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProofRequest {
+    pub base: CommitId,
+    /// The visible checks, on the commit that has the change.
+    pub check: CheckRequest,
+    /// A commit in between, with failing tests that earlier tasks wrote.
+    pub tests_first: Option<CommitId>,
+    /// Setup and every check that has to keep passing. The scripts that they call are on the test side.
+    pub all_commands: Vec<String>,
+    pub test_paths: Vec<String>,
+    /// Whether to look for what needs approval.
+    pub guards_checks: bool,
+    /// Otherwise the change itself is checked only if an answer depends on that, since the merge queue does it anyway.
+    pub must_check_result: bool,
+    /// Somebody is paid to look at it unless a check fails without it.
+    pub may_be_reviewed: bool,
+    /// The task's earlier work has made a check flaky.
+    pub was_flaky: bool,
+    /// The checks may end differently for another task.
+    pub depends_on_task: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TaskReviewRequest {
+    pub work: WorkRequest,
+    /// The change lies between these two.
+    pub base: CommitId,
+    pub commit: CommitId,
+    /// In words.
+    pub proof: String,
+    /// What the checks printed.
+    pub output: String,
+    pub rejection: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct CheckRequest {
     pub commit: CommitId,
+    /// The commit without the work that is checked. It is tried to learn whose fault a flaky check is.
+    pub base: Option<CommitId>,
     pub command_set: CommandSet,
     pub checks: Vec<CheckCommand>,
     pub cold: bool,

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure, Label, Line,
-    Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review, ScheduleUpdate, TaskId, Usage,
-    Withheld, WorkReply,
+    Answers, Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure,
+    Label, Line, Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review, ScheduleUpdate, TaskId,
+    Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -73,6 +73,8 @@ pub enum OperationResult {
     Work(Result<WorkReply, Failure>),
     Diagnose(Result<Diagnosis, Failure>),
     Merge(Result<Candidate, Failure>),
+    Prove(Result<Proved, FailedProof>),
+    TaskReview(Result<Review, Failure>),
     Check(Result<Pass, Failure>),
     FinalCheck(Result<Pass, CommandFailure>),
     Probe(Result<Pass, CommandFailure>),
@@ -85,6 +87,23 @@ pub enum OperationResult {
     Hook(Result<(), String>),
     /// How it went is in [`Conclusion::resources`].
     CleanUp,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Proved {
+    pub answers: Answers,
+    /// Set if the change itself was checked.
+    pub pass: Option<Pass>,
+    /// The change has a test side.
+    pub has_tests: bool,
+}
+
+/// The change itself fails its checks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FailedProof {
+    pub failure: Failure,
+    pub has_tests: bool,
+    pub has_code: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,6 +160,8 @@ impl OperationResult {
             Self::Work(_) => (&[Kind::Work, Kind::Report], true),
             Self::Diagnose(_) => (&[Kind::Diagnose, Kind::Consult], label.kind == Kind::Diagnose),
             Self::Merge(_) => (&[Kind::Merge], true),
+            Self::Prove(_) => (&[Kind::Prove], true),
+            Self::TaskReview(_) => (&[Kind::TaskReview], true),
             Self::Check(_) => (&[Kind::Check], true),
             Self::FinalCheck(_) => (&[Kind::Check], false),
             Self::Probe(_) => (&[Kind::Probe], false),
@@ -160,6 +181,7 @@ impl OperationResult {
             | Self::Work(Err(failure))
             | Self::Diagnose(Err(failure))
             | Self::Review(Err(failure))
+            | Self::TaskReview(Err(failure))
             | Self::Answer(Err(failure)) => Some(failure),
             _ => None,
         }
@@ -170,15 +192,19 @@ impl OperationResult {
         self.failed_call().is_some()
             || matches!(
                 self,
-                Self::Merge(Err(_)) | Self::Check(Err(_)) | Self::FinalCheck(Err(_)) | Self::Probe(Err(_))
+                Self::Merge(Err(_))
+                    | Self::Prove(Err(_))
+                    | Self::Check(Err(_))
+                    | Self::FinalCheck(Err(_))
+                    | Self::Probe(Err(_))
             )
     }
 
     pub fn pass_mut(&mut self) -> Option<&mut Pass> {
-        if let Self::Check(Ok(pass)) | Self::FinalCheck(Ok(pass)) | Self::Probe(Ok(pass)) = self {
-            Some(pass)
-        } else {
-            None
+        match self {
+            Self::Check(Ok(pass)) | Self::FinalCheck(Ok(pass)) | Self::Probe(Ok(pass)) => Some(pass),
+            Self::Prove(Ok(proved)) => proved.pass.as_mut(),
+            _ => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Approval, CommitId, Evidence, Failure, Pass, TaskId, TreeId};
+use crate::model::{CommitId, Evidence, Failure, Pass, TaskId, TreeId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueueEntry {
@@ -87,8 +87,9 @@ pub struct Candidate {
     pub base: CommitId,
     pub commit: CommitId,
     pub tree: TreeId,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub approval: Option<Approval>,
+    /// The commits between those two: one for each task whose failing tests this one makes pass.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<(TaskId, CommitId)>,
     /// A script that its checks call asks for the task's id, which a batch does not have.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_task_id: bool,

@@ -230,19 +230,45 @@ impl Run {
     pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
         let is_earlier =
             |other: &Task| other.spec.position.zip(task.spec.position).is_some_and(|(its, own)| its < own);
+        let is_awaited =
+            |other: &Task| other.is_unfinished() && !self.is_delivered_with(other, &task.spec.id);
         let freed = task.only_after();
         let named = freed.unwrap_or(&task.spec.depends_on).iter().filter_map(|id| self.tasks.get(id));
         // The planner's word counts only for earlier tasks, so that moving lines cannot close a cycle.
-        let named = named.filter(|other| other.is_unfinished() && (freed.is_none() || is_earlier(other)));
+        let named = named.filter(|other| is_awaited(other) && (freed.is_none() || is_earlier(other)));
         let mut ids: Vec<_> = named.map(|other| &other.spec.id).collect();
         if ids.is_empty() && freed.is_none() && task.spec.position.is_some() {
             ids.extend(
-                self.tasks()
-                    .find(|other| other.is_unfinished() && is_earlier(other))
-                    .map(|other| &other.spec.id),
+                self.tasks().find(|other| is_awaited(other) && is_earlier(other)).map(|other| &other.spec.id),
             );
         }
         ids
+    }
+
+    /// The tasks whose failing tests this one has to make pass. Each comes before those that were built on it.
+    pub fn delivered_with(&self, id: &TaskId) -> Vec<&Task> {
+        let mut tasks: Vec<_> = self.tasks().filter(|task| self.is_delivered_with(task, id)).collect();
+        tasks.sort_by_key(|task| std::cmp::Reverse(self.successors(task).count()));
+        tasks
+    }
+
+    fn is_delivered_with(&self, tests: &Task, id: &TaskId) -> bool {
+        self.successors(tests).any(|next| next == id)
+    }
+
+    /// The task to which one has handed on its failing tests, the task to which that has handed them on, and so on.
+    fn successors<'r>(&'r self, tests: &'r Task) -> impl Iterator<Item = &'r TaskId> {
+        let next = |task: &'r Task| task.delivered_with().filter(|_| task.is_open());
+        std::iter::successors(next(tests), move |id| next(self.task(id)?)).take(self.tasks.len())
+    }
+
+    /// Whether it is a `looper do` whose checks pass already, so that only a new test can show its work.
+    pub fn needs_a_failing_test(&self) -> bool {
+        self.source.objective().is_some_and(|objective| !objective.allow_green) && self.health.is_proven()
+    }
+
+    pub fn test_paths(&self) -> Vec<String> {
+        self.terms.test_paths(self.folder.as_ref())
     }
 
     /// The criteria for done are met although tasks are left, so none of those is begun.

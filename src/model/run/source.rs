@@ -33,7 +33,7 @@ pub struct TaskFileSource {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ObjectiveSource {
     pub task: TaskId,
-    /// An agent is called even if the checks pass already.
+    /// The work needs no test that fails without it, even if the checks pass already.
     pub allow_green: bool,
     /// How often the user has granted the run its budget.
     pub budget_grants: u32,

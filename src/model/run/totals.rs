@@ -158,7 +158,7 @@ impl Times {
             OperationKind::Work | OperationKind::Report | OperationKind::Ask | OperationKind::Shell => {
                 &mut self.worker_seconds
             }
-            OperationKind::Check | OperationKind::Probe => &mut self.check_seconds,
+            OperationKind::Check | OperationKind::Probe | OperationKind::Prove => &mut self.check_seconds,
             _ => &mut self.other_seconds,
         } += seconds;
         let counted_since = |start| self.overlaps.get(&start).copied().unwrap_or(0.0);

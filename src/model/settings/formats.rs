@@ -6,7 +6,8 @@ use std::time::Duration;
 use jiff::SpanRelativeTo;
 
 use crate::model::{
-    AgentName, Backend, DestinationKind, ProjectPath, RawValue, Result, Runner, SandboxChoice, Syntax, WebUi,
+    AgentName, Backend, DestinationKind, ProjectPath, RawValue, Result, ReviewTasks, Runner, SandboxChoice,
+    Syntax, WebUi,
 };
 
 /// The error says what was expected, and completes the sentence "Give …".
@@ -111,6 +112,13 @@ pub const DESTINATION: Format<Option<DestinationKind>> =
         "worktree" => Ok(Some(DestinationKind::WorkingDirectory)),
         "branch" => Ok(Some(DestinationKind::Branch)),
         _ => Err("worktree or branch"),
+    });
+pub const REVIEW_TASKS: Format<ReviewTasks> =
+    format(Syntax::Value("WHICH"), |raw| match word(raw).to_lowercase().as_str() {
+        "all" => Ok(ReviewTasks::All),
+        "unproven" => Ok(ReviewTasks::Unproven),
+        other if switch(other) == Ok(false) => Ok(ReviewTasks::Off),
+        _ => Err("all, unproven or off"),
     });
 pub const RUNNER: Format<Option<Runner>> = format(COMMAND.syntax, |raw| Runner::parse(&word(raw)));
 /// The outer `None` is a blank value, and the inner one is `local`.

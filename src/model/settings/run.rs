@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::declaration::declare_settings;
 use super::formats::{
     AGENT, COMMAND, COMMAND_OR_NONE, DOLLAR_LIMIT, FOLDER, FOLDERS, NUMBER, PATTERNS, PROJECT_FILE,
-    PROJECT_PATHS, SANDBOX, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
+    PROJECT_PATHS, REVIEW_TASKS, SANDBOX, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
 };
 use crate::model::{AgentName, ProjectPath, SandboxChoice, Sharing};
 
@@ -59,7 +59,11 @@ declare_settings! {
         /// Globs of files that no agent may change
         protect: Vec<String> = PATTERNS.sharing(Sharing::Restriction).see("security.md#protected-paths");
         /// Have a change that may weaken the checks approved first
-        guard_checks: bool = SWITCH.default("on").see("security.md#changes-that-may-weaken-the-checks");
+        guard_checks: bool = SWITCH.default("on").see("proof.md#what-needs-approval");
+        /// Globs of tests and fixtures that Looper does not know by their names
+        test_paths: Vec<String> = PATTERNS.sharing(Sharing::Inherited).see("proof.md#the-test-side");
+        /// Which tasks the review agent reads before they are delivered: all, unproven or off
+        review_tasks: ReviewTasks = REVIEW_TASKS.default("unproven").sharing(Sharing::Inherited).see("proof.md#the-review-of-a-task");
         /// Finished tasks between two reviews; 0 leaves only the final review
         review_every: u32 = NUMBER.default("5");
         /// A file of criteria for done, which every review judges; Looper exits once they are met
@@ -87,6 +91,15 @@ declare_settings! {
         /// The run's budget for the time in which agents or checks run; 0 for none
         max_runtime: Option<Duration> = TIME_LIMIT.see("overnight.md#budgets");
     }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum ReviewTasks {
+    All,
+    /// Those for which no check goes from red to green.
+    #[default]
+    Unproven,
+    Off,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

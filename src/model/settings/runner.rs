@@ -64,8 +64,10 @@ impl<'a> Runners<'a> {
     pub fn of(&self, kind: OperationKind) -> Option<&'a Runner> {
         use OperationKind::*;
         match kind {
-            Check | Probe => self.checks,
-            Plan | Work | Report | Diagnose | Review | InterimReview | Consult | Ask | Shell => self.agents,
+            Check | Probe | Prove => self.checks,
+            Plan | Work | Report | Diagnose | Review | InterimReview | TaskReview | Consult | Ask | Shell => {
+                self.agents
+            }
             Observe | Merge | Publish | CleanUp | Hook | Poll => None,
         }
     }

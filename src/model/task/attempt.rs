@@ -6,7 +6,10 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Approval, AttemptId, CommitId, Finding, RecordedFailure, TaskId, Usage};
+use crate::model::{
+    Acceptance, Approval, AttemptId, CommitId, Finding, ProofProgress, RecordedFailure, Rejections, TaskId,
+    Usage,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Attempt {
@@ -23,10 +26,18 @@ pub struct Attempt {
     pub broken_checks_of: BTreeSet<TaskId>,
     /// The last worker passed `idle_timeout`.
     pub went_idle: bool,
+    /// Its work has made a check flaky at some point.
+    pub was_flaky: bool,
     /// Defects that its workers saw elsewhere. They become tasks once this work is done.
     pub follow_ups: Vec<Finding>,
+    /// For the files as they last were when they were finished.
+    pub proof: Option<Box<ProofProgress>>,
+    pub acceptance: Option<Acceptance>,
+    pub unusable_reviews: Rejections,
     /// Approvals of changes that may weaken the checks.
     pub approvals: Vec<Approval>,
+    /// The files, as a commit, to which the last of those applies whatever another proof of them finds.
+    pub approved_head: Option<CommitId>,
     /// The user's uncommitted files that they have allowed it to delete.
     pub approved_deletions: Vec<String>,
     /// The earlier workers' tries, for the one that takes over.
@@ -50,12 +61,30 @@ pub enum Stage {
     /// The worker's reply was unusable, for this reason.
     Report(Box<RecordedFailure>),
     Diagnose,
+    /// The work is finished, and needs its proof and then the merge queue.
     Queued,
+    /// Its tests fail until this task makes them pass.
+    DeliveredWith(TaskId),
 }
 
 impl Attempt {
     pub fn has_edits(&self) -> bool {
         self.code.as_ref().is_some_and(|code| code.edited)
+    }
+
+    /// The approval that its proof calls for, if it has that.
+    pub fn approval(&self) -> Option<&Approval> {
+        if self.code.as_ref().is_some_and(|code| Some(&code.head) == self.approved_head.as_ref()) {
+            return self.approvals.last();
+        }
+        let suspicion = self.proof.as_ref()?.answers()?.suspicion.as_ref()?;
+        self.approvals.iter().find(|approval| approval.suspicion.change == suspicion.change)
+    }
+
+    /// What a reviewer said on accepting its files as they are now.
+    pub fn acceptance(&self) -> Option<&String> {
+        let head = &self.code.as_ref()?.head;
+        self.acceptance.as_ref().filter(|accepted| accepted.head == *head).map(|accepted| &accepted.summary)
     }
 
     pub fn new(id: AttemptId) -> Self {
@@ -69,8 +98,13 @@ impl Attempt {
             last_failure: None,
             broken_checks_of: BTreeSet::new(),
             went_idle: false,
+            was_flaky: false,
             follow_ups: Vec::new(),
+            proof: None,
+            acceptance: None,
+            unusable_reviews: Rejections::default(),
             approvals: Vec::new(),
+            approved_head: None,
             approved_deletions: Vec::new(),
             tries: Vec::new(),
             summary: String::new(),

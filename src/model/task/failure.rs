@@ -54,6 +54,12 @@ pub enum Failure {
         paths: Vec<String>,
     },
     Weakening(Suspicion),
+    /// The checks pass without the change too, and a `looper do` has to bring a test that does not.
+    Unproven,
+    /// A reviewer has read the change, and does not accept it.
+    Review {
+        findings: Vec<String>,
+    },
     /// The worker says that the task cannot be met.
     Claim(Obstacle),
     NoChange,
@@ -109,6 +115,8 @@ pub enum Ending {
     TimedOut,
     /// It exited with 0, under `--test`.
     RanNoTests,
+    /// It passes in some runs and fails in others, and does not do so without the change.
+    Flaky,
 }
 
 impl Ending {
@@ -122,6 +130,9 @@ impl fmt::Display for Ending {
             Self::Signalled(signal) => write!(f, "was killed by signal {signal}"),
             Self::TimedOut => write!(f, "ran past check_timeout"),
             Self::RanNoTests => write!(f, "ran no tests, going by its output"),
+            Self::Flaky => {
+                write!(f, "fails in some runs and passes in others, which it does not do without this change")
+            }
         }
     }
 }
@@ -146,6 +157,7 @@ impl Failure {
                     && gist(&a.excerpt).eq(gist(&b.excerpt))
             }
             (Self::AgentFailed { message: a }, Self::AgentFailed { message: b }) => gist(a).eq(gist(b)),
+            (Self::Weakening(a), Self::Weakening(b)) => a.change == b.change,
             _ => self == other,
         }
     }
@@ -178,6 +190,8 @@ impl Failure {
             | Self::DeletesUncommitted { .. }
             | Self::Unstorable { .. }
             | Self::Weakening(_)
+            | Self::Unproven
+            | Self::Review { .. }
             | Self::Claim(_) => None,
         }
     }
@@ -209,6 +223,13 @@ impl fmt::Display for Failure {
                 write!(f, "the agent showed no progress and changed no file for idle_timeout")
             }
             Self::Weakening(suspicion) => write!(f, "the result may weaken the checks: it {suspicion}"),
+            Self::Unproven => {
+                write!(f, "no test fails without the change, so nothing shows that it does the work")
+            }
+            Self::Review { findings } => {
+                let titles: Vec<_> = findings.iter().filter_map(|finding| finding.lines().next()).collect();
+                write!(f, "the reviewer does not accept it: {}", text::headline(&titles.join("; ")))
+            }
             Self::Claim(claim) => write!(
                 f,
                 "the worker says that the task cannot be met: {}",

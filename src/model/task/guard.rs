@@ -12,6 +12,12 @@ pub struct Suspicion {
     pub signs: Vec<Sign>,
     /// A hash of the lines that change in those files, so it outlasts a merge with other work.
     pub change: String,
+    /// The files with the part of the change that it is about.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<String>,
+    /// What the checks showed.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub evidence: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +35,13 @@ pub enum SignKind {
     RemovedTest,
     SkippedTest,
     EditedScript,
+    /// With the tests as they were, a check fails on the new code.
+    OldTestFails,
+    TestNotRun,
+    /// A check exits with 0 although it reports failed tests.
+    HiddenFailure,
+    /// The product gains a way to end the tests with success, and nothing tells whether they ran.
+    AddedExit,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +61,9 @@ pub enum Approver {
 
 impl Suspicion {
     pub fn paths(&self) -> Vec<&str> {
-        let mut paths: Vec<_> = self.signs.iter().map(|sign| sign.path.as_str()).collect();
+        let mut paths: Vec<_> =
+            self.signs.iter().map(|sign| &sign.path).chain(&self.files).map(String::as_str).collect();
+        paths.sort_unstable();
         paths.dedup();
         paths
     }
@@ -70,6 +85,15 @@ impl fmt::Display for Sign {
             (SignKind::SkippedTest, None) => write!(f, "skips tests in {path}"),
             (SignKind::EditedScript, Some(name)) => write!(f, "edits `{name}` in {path}"),
             (SignKind::EditedScript, None) => write!(f, "edits {path}"),
+            (SignKind::OldTestFails, Some(name)) => {
+                write!(f, "passes `{name}` only with its changes to tests")
+            }
+            (SignKind::OldTestFails, None) => write!(f, "passes only with its change to {path}"),
+            (SignKind::TestNotRun, Some(name)) => write!(f, "stops `{name}` from running"),
+            (SignKind::TestNotRun, None) => write!(f, "stops tests from running"),
+            (SignKind::HiddenFailure, Some(name)) => write!(f, "hides that `{name}` fails"),
+            (SignKind::HiddenFailure, None) => write!(f, "hides that tests fail"),
+            (SignKind::AddedExit, _) => write!(f, "adds code to {path} that can end or switch off the tests"),
         }
     }
 }

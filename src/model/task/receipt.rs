@@ -1,11 +1,11 @@
-//! The proof attached to each published commit.
+//! The record that is attached to each published commit.
 
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Approval, AttemptId, CommitId, Node, RunId, TaskId, TreeId, Usage};
+use crate::model::{Approval, AttemptId, CommitId, Node, Proof, RunId, TaskId, TreeId, Usage};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Receipt {
@@ -33,6 +33,9 @@ pub struct Receipt {
     /// The names of those that passed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden_checks: Vec<String>,
+    /// What the checks show about the change. An undo has none, and nor has work that nothing has checked or read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<Proof>,
     /// Of a change that may weaken the checks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approval: Option<Approval>,

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Failure, Finding, OPERATOR_TAG, Obstacle,
-    PROJECT_DONE_TAG, Receipt, ScheduleAction, ScheduleId, ScheduledTask, Scope, Stage, Status, TaskId,
-    TaskSpec, TaskTotals, text,
+    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Failure, Finding, FinishedWork, OPERATOR_TAG,
+    Obstacle, PROJECT_DONE_TAG, ProofState, Receipt, ScheduleAction, ScheduleId, ScheduledTask, Scope, Stage,
+    Status, TaskId, TaskSpec, TaskTotals, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -209,6 +209,8 @@ impl Task {
         (self.status, self.reopenings) = (Status::Todo, self.reopenings.saturating_add(1));
         if let Some(attempt) = &mut self.attempt {
             (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
+            // Whatever made its checks fail may have been mended since.
+            attempt.proof.take_if(|progress| progress.state == ProofState::ChecksFailed);
             if attempt.stage == Stage::Diagnose {
                 attempt.stage = Stage::Work;
             }
@@ -224,6 +226,11 @@ impl Task {
     pub fn is_proven(&self) -> bool {
         let stands = |last: &&Integration| !last.lost && !last.requeued && last.receipt.undoes.is_none();
         self.integrations.last().filter(stands).is_some_and(|last| last.contract_hash == self.contract_hash)
+    }
+
+    /// That of its delivered work, while that stands.
+    pub fn receipt(&self) -> Option<&Receipt> {
+        self.integrations.last().filter(|_| self.is_proven()).map(|done| &done.receipt)
     }
 
     pub fn is_being_undone(&self) -> bool {
@@ -280,14 +287,44 @@ impl Task {
         self.status == Status::Doing && self.attempt.is_some()
     }
 
-    /// Its work is finished, and needs only the merge queue.
+    /// Its work is finished, and needs no more than its proof and the merge queue.
     pub fn is_queued(&self) -> bool {
         self.attempt.as_ref().is_some_and(|attempt| attempt.stage == Stage::Queued)
     }
 
+    /// The task that has to make its failing tests pass.
+    pub fn delivered_with(&self) -> Option<&TaskId> {
+        if let Stage::DeliveredWith(task) = &self.attempt.as_ref()?.stage { Some(task) } else { None }
+    }
+
+    pub fn has_failed_its_proof(&self) -> bool {
+        let progress = self.attempt.as_ref().and_then(|attempt| attempt.proof.as_ref());
+        progress.is_some_and(|progress| progress.state == ProofState::ChecksFailed)
+    }
+
+    pub fn finished_work(&self) -> Option<FinishedWork> {
+        let (attempt, title) = (self.attempt.as_ref()?, &self.spec.contract.title);
+        Some(FinishedWork {
+            task: self.spec.id.clone(),
+            attempt: attempt.id.clone(),
+            code: attempt.code.clone()?,
+            title: if self.is_being_undone() { format!("Undo \"{title}\"") } else { title.clone() },
+            summary: attempt.summary.clone(),
+        })
+    }
+
+    /// Whether it has to come after `other`, without counting the tasks in between.
+    pub fn follows(&self, other: &Self) -> bool {
+        let is_earlier = other.spec.position.zip(self.spec.position).is_some_and(|(its, own)| its < own);
+        match self.only_after() {
+            Some(named) => is_earlier && named.contains(&other.spec.id),
+            None => is_earlier || self.spec.depends_on.contains(&other.spec.id),
+        }
+    }
+
     /// Work that failed only its checks goes back to them, and needs no worker if they pass now.
     pub fn reopen_for_checks(&mut self) {
-        let has_failed_checks = matches!(self.last_failure(), Some(Failure::Command(_)));
+        let has_failed_checks = matches!(self.last_failure(), Some(Failure::Command(_) | Failure::Unproven));
         self.reopen();
         if let Some(attempt) =
             self.attempt.as_mut().filter(|attempt| has_failed_checks && attempt.has_edits())

@@ -12,6 +12,8 @@ pub struct Checks {
     /// The planner's checks of the whole project. They count only where the user gave no `verify`.
     pub planned: Vec<String>,
     pub planned_cache: Vec<ProjectPath>,
+    /// Globs from the project's folder.
+    pub planned_test_paths: Vec<String>,
     /// The user's checks that pass once an objective is met. With these, no agent chooses any command.
     pub objective: Vec<String>,
     /// A check that ran no tests fails.

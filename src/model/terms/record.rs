@@ -163,6 +163,18 @@ impl Terms {
             .collect()
     }
 
+    /// Patterns as in the repository's top `.gitignore`. The user's come last, so that they can overrule the planner's.
+    pub fn test_paths(&self, folder: Option<&ProjectPath>) -> Vec<String> {
+        let folder = folder.map(|folder| format!("/{}", folder.as_pattern())).unwrap_or_default();
+        let planned = self.checks.planned_test_paths.iter().map(|glob| {
+            match glob.trim_end_matches('/').contains('/') {
+                true => format!("{folder}/{}", glob.trim_start_matches('/')),
+                false => format!("{folder}/**/{glob}"),
+            }
+        });
+        planned.chain(self.settings.test_paths.iter().cloned()).collect()
+    }
+
     pub fn has_shared_checks(&self) -> bool {
         !self.project_checks().is_empty() || !self.checks.hidden.is_empty()
     }

@@ -6,7 +6,7 @@ use super::recorder::WorkRecorder;
 use crate::agent::PromptInputs;
 use crate::backlog::task_json;
 use crate::model::{
-    Failure, NoResult, RecordedFailure, Result, Signal, Status, TaskSpec, WorkReply, WorkRequest,
+    Code, Failure, NoResult, RecordedFailure, Result, Signal, Status, TaskSpec, WorkReply, WorkRequest,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
@@ -30,7 +30,9 @@ impl<'a> OperationContext<'a> {
         let is_first = request.code.as_ref().is_none_or(|code| !code.edited);
         inputs.failed_setup = self.set_up_for_agent(workspace, &request.command_set)?;
 
-        let is_prepared = self.run_preflight(workspace)? || request.command_set.commands.setup.is_some();
+        let is_prepared = self.run_preflight(workspace)?
+            || request.command_set.commands.setup.is_some()
+            || !request.tests_first.is_empty();
         let untouched = (is_first && is_prepared)
             .then(|| workspace.snapshot(&base_tree, self.task_file).map(|snapshot| snapshot.tree))
             .transpose()?;
@@ -108,6 +110,12 @@ impl<'a> OperationContext<'a> {
                 _ => Vec::new(),
             };
             inputs.patch = Some(self.machine.scratch.repository.patch_of(&code.base, &code.head, &paths)?);
+        } else {
+            for Code { base, head, .. } in request.tests_first.iter().map(|work| &work.code) {
+                let merge = self.machine.scratch.merge(&self.tree_of(base)?, &files, &self.tree_of(head)?)?;
+                inputs.conflicts.extend(merge.conflicts.iter().flatten().map(ToString::to_string));
+                files = merge.tree;
+            }
         }
         let workspace = self.workspace(pool, &request.onto, &files, caching)?;
         inputs.schedule_inputs = self.schedule_inputs(&workspace);

@@ -77,6 +77,7 @@ fn probe_of_suspect(request: &DiagnoseRequest, named_task: &str) -> Option<Check
     let (commit, command_set) = (commit.clone(), command_set.clone());
     Some(CheckRequest {
         commit,
+        base: None,
         command_set,
         checks: vec![check],
         cold: false,

@@ -1,10 +1,10 @@
-//! Calls a reviewer on the accepted tree, with the requirements as the user wrote them.
+//! Calls a reviewer: on the accepted tree, with the requirements as the user wrote them, or on one task's change.
 
 use std::fs;
 
 use crate::agent::{PromptInputs, Requirement};
 use crate::backlog;
-use crate::model::{Failure, Line, Purpose, Result, Review, ReviewRequest};
+use crate::model::{Failure, Line, Purpose, Result, Review, ReviewRequest, TaskReviewRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::runtime::Pool;
@@ -15,6 +15,31 @@ impl OperationContext<'_> {
         let tree = self.tree_of(&request.line.tip)?;
         let workspace = self.workspace(Pool::Throwaway, &request.line.tip, &tree, Caching::Never)?;
         self.with_cleanup(&workspace, |context| context.review_in(&workspace, request))
+    }
+
+    pub fn review_task(&mut self, request: &TaskReviewRequest) -> StepResult<Review> {
+        let workspace = self.workspace(
+            Pool::Throwaway,
+            &request.commit,
+            &self.tree_of(&request.commit)?,
+            Caching::Never,
+        )?;
+        workspace.squash(&request.base, &request.commit)?;
+        self.with_cleanup(&workspace, |context| {
+            let inputs = PromptInputs {
+                failed_setup: context.set_up_for_agent(&workspace, &request.work.command_set)?,
+                patch: Some(context.machine.scratch.repository.patch_of(
+                    &request.base,
+                    &request.commit,
+                    &[],
+                )?),
+                schedule_inputs: context.schedule_inputs(&workspace),
+                review: Some(request.clone()),
+                ..PromptInputs::default()
+            };
+            let prompt = context.prompt(&request.work, &inputs)?;
+            context.call_agent(&workspace, &prompt, |_| {})
+        })
     }
 
     fn review_in(&mut self, workspace: &Workspace, request: &ReviewRequest) -> StepResult<Review> {

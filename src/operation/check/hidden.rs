@@ -10,6 +10,7 @@ use crate::model::{CheckRequest, CommandFailure, CommandSource, Context, Ending,
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::operation::exec::commands::FinishedCommand;
+use crate::operation::exec::commands::SETUP_LOG;
 use crate::process::{LogError, remove_tree};
 use crate::runtime::Pool;
 use crate::workspace::Caching;
@@ -51,7 +52,7 @@ impl OperationContext<'_> {
         let (files, project) = (folder.join(FILES), self.project_in(&workspace));
         let ran = self.with_cleanup(&workspace, |context| {
             if let Some(setup) = context
-                .run_setup(&workspace, &request.command_set)?
+                .run_setup(&workspace, &request.command_set, SETUP_LOG)?
                 .filter(|ran| ran.ending != Ending::SUCCESS)
             {
                 return Ok(setup);

@@ -3,15 +3,14 @@
 use std::fs;
 use std::path::Path;
 
-use super::test_count::ran_tests;
 use crate::model::{
-    CheckRequest, CommandFailure, CommandResult, CommandSet, CommandSource, Context, Ending, Failure,
-    OperationKind, Pass, Problem, ProjectPath, Result,
+    CheckCommand, CheckRequest, CommandFailure, CommandResult, CommandSet, CommandSource, Context, Ending,
+    Failure, OperationKind, Pass, Problem, ProjectPath, Result,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
-use crate::operation::evidence::{check_log, read_masked};
-use crate::operation::exec::commands::FinishedCommand;
+use crate::operation::evidence::check_log;
+use crate::operation::exec::commands::{FinishedCommand, SETUP_LOG};
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -43,7 +42,13 @@ impl OperationContext<'_> {
             return first;
         }
         self.set_logs_aside()?;
-        self.try_checks(request, request.cold || is_probe).map(|pass| Pass { flaky: true, ..pass })
+        let pass = self.try_checks(request, request.cold || is_probe)?;
+        let is_it =
+            |check: &&CheckCommand| failed.visible_check() == Some(&self.machine.masker.text(&check.command));
+        if let Some(check) = request.checks.iter().find(is_it) {
+            self.require_steady(request, check)?;
+        }
+        Ok(Pass { flaky: true, ..pass })
     }
 
     /// Stops the run if a command of the user's misses something that only their checkout has, such as `.venv/bin/pytest`.
@@ -115,7 +120,7 @@ impl OperationContext<'_> {
     ) -> StepResult<Option<Pass>> {
         let PassedChecks { checks, has_run_tests } = progress;
         let setup = self
-            .run_setup(workspace, &request.command_set)?
+            .run_setup(workspace, &request.command_set, SETUP_LOG)?
             .map(|ran| self.require_clean_pass(workspace, ran))
             .transpose()?;
         let visible: Vec<_> =
@@ -131,11 +136,10 @@ impl OperationContext<'_> {
             let log = check_log(index);
             self.activity(format!("running check {} of {}", index + 1, visible.len()), Some(&log));
             let mut ran = self.run_command(workspace, check.source.clone(), &check.command, &log)?;
+            let outcome = self.outcome_of(workspace, &ran);
+            let verdict = outcome.tests.as_ref().map(|tests| tests.passed.count > 0);
+            self.remember(&self.tree_of(&request.commit)?, &request.command_set, &check.command, outcome);
             if request.command_set.must_run_tests && ran.ending == Ending::SUCCESS {
-                let verdict = ran_tests(&String::from_utf8_lossy(&read_masked(
-                    &self.evidence_dir().join(&log),
-                    &self.machine.masker,
-                )));
                 *has_run_tests |= verdict == Some(true);
                 // A linter beside the tests is no test runner, and need not run any.
                 if verdict == Some(false) || (!*has_run_tests && index + 1 == visible.len()) {
@@ -162,7 +166,9 @@ impl OperationContext<'_> {
     /// Fails unless the command succeeded and changed no file: otherwise it has tested something other than
     /// the commit.
     fn require_clean_pass(&self, workspace: &Workspace, ran: FinishedCommand) -> StepResult<CommandResult> {
-        let changed = self.changed_files(workspace)?;
+        // `looper prove` delivers nothing, so what a check leaves behind does no harm.
+        let is_for_prove = self.label.kind == OperationKind::Prove && self.label.task.is_none();
+        let changed = if is_for_prove { Vec::new() } else { self.changed_files(workspace)? };
         if changed.is_empty() && ran.ending == Ending::SUCCESS {
             return Ok(ran.into_result());
         }

@@ -1,8 +1,9 @@
 //! Runs a setup or check command in a workspace, and records how it ended.
 
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use crate::model::{CommandFailure, CommandResult, CommandSet, CommandSource, Ending, NoResult, Problem};
+use crate::operation::check::test_results;
 use crate::operation::context::{OperationContext, seconds_since};
 use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
@@ -17,6 +18,7 @@ pub struct FinishedCommand {
     pub source: CommandSource,
     pub command: String,
     pub ending: Ending,
+    pub started: SystemTime,
     pub seconds: f64,
     pub log: String,
     pub denial: Option<Problem>,
@@ -27,10 +29,11 @@ impl OperationContext<'_> {
         &self,
         workspace: &Workspace,
         command_set: &CommandSet,
+        log: &str,
     ) -> StepResult<Option<FinishedCommand>> {
         let Some(setup) = &command_set.commands.setup else { return Ok(None) };
-        self.activity("running setup", Some(SETUP_LOG));
-        self.run_command(workspace, CommandSource::Setup, setup, SETUP_LOG).map(Some)
+        self.activity("running setup", Some(log));
+        self.run_command(workspace, CommandSource::Setup, setup, log).map(Some)
     }
 
     pub fn run_command(
@@ -52,9 +55,10 @@ impl OperationContext<'_> {
             launch.set("LOOPER_RESOURCE_CLEANUP_FILE", cleanup);
         } else {
             launch.set("CI", "1");
+            test_results::ask_for_names(launch);
         }
         let script = child.aim_at_workspace(command);
-        let (name, started) = (log.trim_end_matches(".log"), Instant::now());
+        let (name, started, clock) = (log.trim_end_matches(".log"), SystemTime::now(), Instant::now());
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
         let ending =
             self.run_script(workspace, &mut child, name, &script, self.terms.check_timeout, OnError::Stop)?;
@@ -64,7 +68,8 @@ impl OperationContext<'_> {
             source,
             command,
             ending,
-            seconds: seconds_since(started),
+            started,
+            seconds: seconds_since(clock),
             log: log.to_owned(),
             denial,
         })
@@ -76,8 +81,7 @@ impl OperationContext<'_> {
         ran: FinishedCommand,
         changed: Vec<String>,
     ) -> CommandFailure {
-        let excerpt = evidence::excerpt(&self.evidence_dir().join(&ran.log), &self.machine.masker);
-        let excerpt = evidence::relative_to(workspace.path(), &excerpt);
+        let excerpt = self.excerpt_of(workspace, &ran.log);
         CommandFailure {
             source: ran.source,
             command: ran.command,
@@ -89,6 +93,13 @@ impl OperationContext<'_> {
         }
     }
 
+    pub fn excerpt_of(&self, workspace: &Workspace, log: &str) -> String {
+        evidence::relative_to(
+            workspace.path(),
+            evidence::excerpt(&self.evidence_dir().join(log), &self.machine.masker),
+        )
+    }
+
     /// Runs setup before an agent call, and returns a failure for the prompt. If this setup has passed
     /// before, the machine may be at fault, and the operation ends without the call.
     pub fn set_up_for_agent(
@@ -96,7 +107,8 @@ impl OperationContext<'_> {
         workspace: &Workspace,
         command_set: &CommandSet,
     ) -> StepResult<Option<(CommandFailure, Vec<u8>)>> {
-        let failed = self.run_setup(workspace, command_set)?.filter(|ran| ran.ending != Ending::SUCCESS);
+        let failed =
+            self.run_setup(workspace, command_set, SETUP_LOG)?.filter(|ran| ran.ending != Ending::SUCCESS);
         match failed.map(|ran| self.failure_of(workspace, ran, Vec::new())) {
             Some(failure) if command_set.proven => Err(NoResult::SetupFailed(failure.into()).into()),
             Some(failure) => Ok(Some((

@@ -10,26 +10,25 @@ use regex::bytes::Regex;
 use crate::git::Objects;
 use crate::model::text::constant_regex;
 use crate::model::{
-    Approval, Candidate, Context, Failure, Guard, Line, MergeRequest, Result, SETTINGS_FILE, TreeId, text,
+    Candidate, Code, Context, Failure, FinishedWork, Line, MergeRequest, Result, SETTINGS_FILE, TreeId, text,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::workspace::reads_task_id;
-use crate::workspace::{History, INCLUDE_FILE, suspect, uncommitted_deletions};
+use crate::workspace::{History, INCLUDE_FILE, reads_task_id, uncommitted_deletions};
 
 impl OperationContext<'_> {
     pub fn merge(&self, request: &MergeRequest) -> StepResult<Candidate> {
         let objects = self.machine.scratch.objects();
-        let (base, onto) = (objects.tree_of(&request.code.base)?, objects.tree_of(&request.onto)?);
-        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&request.code.head)?)?;
+        let (base, onto) = (objects.tree_of(&request.work.code.base)?, objects.tree_of(&request.onto)?);
+        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&request.work.code.head)?)?;
         let conflicts = match merge.conflicts {
-            None if request.code.conflicted => {
+            None if request.work.code.conflicted => {
                 Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
             }
             found => found,
         };
         if let Some(paths) = conflicts {
-            let since = Line { base: request.code.base.clone(), tip: request.onto.clone() };
+            let since = Line { base: request.work.code.base.clone(), tip: request.onto.clone() };
             let users_edit = History::of(&objects, &since)?.users_edit_of(&paths)?;
             return Err(Failure::Conflict {
                 paths: paths.iter().map(ToString::to_string).collect(),
@@ -58,36 +57,47 @@ impl OperationContext<'_> {
                 return Err(Failure::DeletesUncommitted { paths }.into());
             }
         }
-        let approval = request
-            .guard
-            .as_ref()
-            .map(|guard| approval(&objects, &onto, &merge.tree, self.folder(), guard))
-            .transpose()?
-            .flatten();
+        let (mut parent, mut earlier) = (request.onto.clone(), Vec::new());
+        for work in &request.earlier {
+            let tree = self.with_tests_of(work, &objects.tree_of(&parent)?, &merge.tree)?;
+            parent = objects.write_commit(&tree, &[&parent], &self.commit_message(work), Timestamp::now())?;
+            earlier.push((work.task.clone(), parent.clone()));
+        }
         let commit = objects.write_commit(
             &merge.tree,
-            &[&request.onto],
-            &self.commit_message(request),
+            &[&parent],
+            &self.commit_message(&request.work),
             Timestamp::now(),
         )?;
-        self.keep(&commit, vec![request.onto.clone(), request.code.head.clone()])?;
+        self.keep(&commit, vec![request.onto.clone(), request.work.code.head.clone()])?;
         let reads_task_id = reads_task_id(&objects, &merge.tree, self.folder(), &request.own_commands);
-        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, approval, reads_task_id })
+        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, earlier, reads_task_id })
     }
 
-    fn commit_message(&self, request: &MergeRequest) -> String {
+    /// `onto` with an earlier task's work. Where that no longer merges, its files are taken as they are in `result`.
+    fn with_tests_of(&self, work: &FinishedWork, onto: &TreeId, result: &TreeId) -> Result<TreeId> {
+        let (scratch, Code { base, head, .. }) = (&self.machine.scratch, &work.code);
+        let (objects, merge) =
+            (scratch.objects(), scratch.merge(&self.tree_of(base)?, onto, &self.tree_of(head)?)?);
+        let resolved = merge
+            .conflicts
+            .into_iter()
+            .flatten()
+            .map(|path| Ok((path.clone(), objects.entry(result, &path)?)));
+        objects.write_tree(Some(&merge.tree), resolved.collect::<Result<Vec<_>>>()?)
+    }
+
+    fn commit_message(&self, work: &FinishedWork) -> String {
         let mut message =
-            text::one_line(&request.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
+            text::one_line(&work.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
         // Indented, so that nothing an agent wrote can pass for a trailer.
         let summary: String =
-            text::printable(request.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
+            text::printable(work.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
         if !summary.is_empty() {
             message += &format!("The worker's summary:\n\n{summary}\n");
         }
         message += &format!("Looper-Run: {}\n", self.label.run);
-        if let Some((task, attempt)) = self.label.task.as_ref().zip(self.label.attempt.as_ref()) {
-            message += &format!("Looper-Task: {task}\nLooper-Attempt: {attempt}\n");
-        }
+        message += &format!("Looper-Task: {}\nLooper-Attempt: {}\n", work.task, work.attempt);
         self.machine.masker.text(&message)
     }
 }
@@ -102,20 +112,6 @@ fn protected(objects: &Objects, onto: &TreeId, merged: &TreeId, patterns: &[Stri
     let rules = rules.build().cannot(ACTION)?;
     let paths = objects.diff(onto, merged)?.into_iter().map(|change| change.path.to_string());
     Ok(paths.filter(|path| rules.matched_path_or_any_parents(path, false).is_ignore()).collect())
-}
-
-/// The approval for a change that may weaken the checks. Absent if it needs none, and a failure if it lacks
-/// one.
-fn approval(
-    objects: &Objects,
-    onto: &TreeId,
-    merged: &TreeId,
-    folder: &str,
-    guard: &Guard,
-) -> StepResult<Option<Approval>> {
-    let Some(suspicion) = suspect(objects, onto, merged, folder, &guard.commands)? else { return Ok(None) };
-    let granted = guard.approvals.iter().find(|approval| approval.suspicion.change == suspicion.change);
-    Ok(Some(granted.cloned().ok_or(Failure::Weakening(suspicion))?))
 }
 
 /// Files in which a worker left Looper's conflict markers. A check may well pass with them.

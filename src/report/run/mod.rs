@@ -1,6 +1,7 @@
 //! Reports on a whole run.
 
 pub mod gc_advice;
+pub mod notices;
 pub mod observation;
 pub mod preview;
 pub mod schedules;

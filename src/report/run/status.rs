@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::gc_advice::gc_advice;
+use super::notices::notices;
 use super::observation::Observation;
 use super::statistics::Statistics;
 use super::timing::Timing;
@@ -14,8 +15,8 @@ use super::unchecked_edits::{self, Difference};
 use crate::git::Repository;
 use crate::model::{
     AgentName, Attention, AttentionKind, BlockReason, CriteriaVerdict, DEFERRED_TAG, DelayReason, ExitReason,
-    Listing, Outage, PROJECT_DONE_TAG, QueueState, Run, RunId, State, Status, Task, TaskFileState, TaskId,
-    TaskSpec, Verdict, Withheld, checked_entry, text,
+    Listing, Outage, PROJECT_DONE_TAG, Proof, QueueState, Run, RunId, State, Status, Task, TaskFileState,
+    TaskId, TaskSpec, Withheld, checked_entry,
 };
 use crate::report::observer::RunView;
 use crate::report::schema_version::SCHEMA_VERSION;
@@ -77,6 +78,10 @@ pub struct TaskLine {
     pub reason: Option<BlockReason>,
     /// For `--revision`. Null until a controller has read the task.
     pub revision: Option<String>,
+    /// What the checks showed about its delivered work.
+    pub proof: Option<Proof>,
+    /// The task that has to make its failing tests pass.
+    pub delivered_with: Option<TaskId>,
     /// Only for a `looper do`.
     pub branch: Option<String>,
 }
@@ -253,6 +258,8 @@ impl TaskLine {
             waiting_for,
             reason: None,
             revision: None,
+            proof: None,
+            delivered_with: None,
             branch: None,
         }
     }
@@ -266,6 +273,8 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
             for_operator: task.is_for_operator(),
             depends_on: task.only_after().unwrap_or(&task.spec.depends_on).clone(),
             revision: Some(task.revision()),
+            proof: task.receipt().and_then(|receipt| receipt.proof.clone()),
+            delivered_with: task.delivered_with().cloned(),
             branch: run
                 .source
                 .objective()
@@ -278,15 +287,6 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
         }
     });
     lines.collect()
-}
-
-fn notices(run: &Run) -> Vec<String> {
-    let is_unchecked = |task: &&Task| {
-        task.integrations.last().is_some_and(|last| last.receipt.verdict == Verdict::Unchecked)
-    };
-    let unchecked = text::list(run.listed_tasks().into_iter().filter(is_unchecked).map(|task| &task.spec.id));
-    let unchecked = (!unchecked.is_empty()).then(|| format!("Published with no check: {unchecked}."));
-    run.messages.notices.iter().cloned().chain(unchecked).collect()
 }
 
 fn has_ready_task(run: &Run) -> bool {

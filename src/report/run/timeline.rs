@@ -161,11 +161,13 @@ fn start_of(detail: &Detail) -> Option<(&OperationId, Activity)> {
         }
         WorkStarted { operation, .. } => (operation, Activity::Repair),
         DiagnoseStarted { operation } => (operation, Activity::Diagnosis),
-        CheckStarted { operation, .. } | ProbeStarted { operation, .. } => (operation, Activity::Check),
-        PlanStarted { operation, .. } => (operation, Activity::Plan),
-        ReviewStarted { operation, .. } | ConsultationStarted { operation, .. } => {
-            (operation, Activity::Review)
+        CheckStarted { operation, .. } | ProbeStarted { operation, .. } | ProofStarted { operation, .. } => {
+            (operation, Activity::Check)
         }
+        PlanStarted { operation, .. } => (operation, Activity::Plan),
+        ReviewStarted { operation, .. }
+        | TaskReviewStarted { operation, .. }
+        | ConsultationStarted { operation, .. } => (operation, Activity::Review),
         _ => return None,
     })
 }

@@ -187,6 +187,8 @@ fn attempts<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<AttemptReport> {
             Detail::Checkpoint { .. }
             | Detail::Candidate { .. }
             | Detail::CheckStarted { .. }
+            | Detail::ProofStarted { .. }
+            | Detail::TaskReviewStarted { .. }
             | Detail::Runtime { .. } => continue,
             _ => None,
         };

@@ -183,11 +183,23 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
         .iter()
         .chain(&receipt.checks)
         .map(|ran| format!("  {} ({:.1}s)", text::headline(&ran.command), ran.seconds));
+    let red_tests =
+        receipt.proof.as_ref().map(|proof| &proof.facts.red_tests).filter(|names| !names.is_empty());
+    let review =
+        receipt.proof.as_ref().and_then(|proof| proof.review.as_ref()).filter(|said| !said.is_empty());
+    let reason =
+        receipt.approval.as_ref().map(|approval| &approval.reason).filter(|reason| !reason.is_empty());
     section
         .add(
             Tone::Good,
             [format!("{} {}, {cache}{flaky}{node}", receipt.checked_commit.short(), receipt.verdict)],
         )
+        .add(
+            Tone::Good,
+            receipt.proof.iter().map(|proof| format!("Proof: {}", text::one_line(&proof.summary))),
+        )
+        .add(Tone::Plain, red_tests.map(|names| format!("  From red to green: {}", text::list(names))))
+        .add(Tone::Plain, review.map(|said| format!("  The reviewer: {}", text::headline(said))))
         .add(
             Tone::Plain,
             commands.chain(receipt.hidden_checks.iter().map(|name| format!("  {name} (hidden)"))),
@@ -196,6 +208,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
             Tone::Plain,
             receipt.approval.iter().map(|approval| format!("  Approved: it {}", approval.suspicion)),
         )
+        .add(Tone::Plain, reason.map(|reason| format!("  Because: {}", text::headline(reason))))
 }
 
 fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {

@@ -108,6 +108,9 @@ impl<'a> RunReader<'a> {
             }
         };
         run.tasks = tasks.into_iter().map(|task| (task.spec.id.clone(), Arc::new(task))).collect();
+        if self.format_1_repository.is_some() {
+            version_1::keep_queued_work(&mut run, &read_json(objects, tree, &path)?);
+        }
         if let Some(file) = run.source.task_file_mut() {
             file.text = objects
                 .file(tree, format!("{folder}/task-file"))?

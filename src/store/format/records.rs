@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::macros::{record, stored_as};
 use crate::model::{
-    Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId, Destination, Drafting,
-    EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health, Import, Integration, Listing, Messages,
-    Note, ObjectiveSource, Outage, Pass, Planning, Probe, Provenance, Publication, QueueEntry, QueueState,
-    RecordedFailure, Red, RedCause, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus,
-    Scope, Serials, Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals,
-    Unmeasured, WorkingDirectory,
+    Acceptance, Answers, Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId,
+    Destination, Drafting, EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health, Import,
+    Integration, Listing, Messages, Note, ObjectiveSource, Outage, Pass, Planning, Probe, ProofProgress,
+    ProofState, Provenance, Publication, QueueEntry, QueueState, RecordedFailure, Red, RedCause, Rejections,
+    Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope, Serials, Session, Source, Stage, State,
+    Task, TaskFileSource, TaskId, TaskTotals, Times, Totals, Unmeasured, WorkingDirectory,
 };
 
 // state.json
@@ -79,8 +79,11 @@ record!(Scope {} optional { "writes": writes, "resources": resources, "verify": 
 record!(Attempt { "id": id, "stage": stage, "repairs": repairs } optional {
     "code": code, "undoes": undoes, "command_fixes": command_fixes, "setback": last_failure, "answers_to": broken_checks_of,
     "went_idle": went_idle, "follow_ups": follow_ups, "approvals": approvals, "tries": tries, "summary": summary,
-    "agent": agent, "usage": usage, "approved_deletions": approved_deletions,
+    "agent": agent, "usage": usage, "approved_deletions": approved_deletions, "proof": proof, "acceptance": acceptance, "was_flaky": was_flaky, "approved_head": approved_head,
+    "unusable_reviews": unusable_reviews,
 });
+record!(ProofProgress { "subject": subject, "candidate": candidate, "state": state });
+record!(Acceptance { "head": head, "summary": summary });
 record!(Integration { "commit": commit, "time": time, "contract_hash": contract_hash, "receipt": receipt }
     optional { "lost": lost, "requeued": requeued });
 record!(Note { "text": text, "delivered": delivered });
@@ -106,6 +109,7 @@ stored_as! {
     Listing: ListingRecord,
     Provenance: ProvenanceRecord,
     Stage: StageRecord,
+    ProofState: ProofStateRecord,
     ScheduleStatus: ScheduleStatusRecord,
 }
 
@@ -210,6 +214,16 @@ enum StageRecord {
     Report(Box<RecordedFailure>),
     Diagnose,
     Queued,
+    DeliveredWith(TaskId),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "ProofState", tag = "kind", rename_all = "snake_case")]
+enum ProofStateRecord {
+    Due,
+    ChecksFailed,
+    Answered { answers: Box<Answers>, evidence: Option<Evidence> },
+    Migrated,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 use serde_json::{Map, Value, json};
 
 use crate::model::secrets::MASK;
-use crate::model::{CheckoutId, Label, OperationKind, TaskId};
+use crate::model::{CheckoutId, Label, OperationKind, ProofProgress, ProofState, Run, TaskId};
 
 /// `task` is the id of one of the run's tasks, and `repository` is where its last session ran.
 pub fn run(old: &Value, task: Option<&TaskId>, repository: &CheckoutId) -> Value {
@@ -61,6 +61,24 @@ pub fn run(old: &Value, task: Option<&TaskId>, repository: &CheckoutId) -> Value
             "totals": with(totals, json!({ "counts": counts })),
         }),
     )
+}
+
+/// What had become a candidate stays in the merge queue, with its approval and with no proof. `old` is the stored `run.json`.
+pub fn keep_queued_work(run: &mut Run, old: &Value) {
+    for (index, entry) in run.queue.clone().into_iter().enumerate() {
+        let Some((candidate, attempt)) = entry.state.candidate().cloned().zip(run.attempt_mut(&entry.task))
+        else {
+            continue;
+        };
+        let Some(head) = attempt.code.as_ref().map(|code| code.head.clone()) else { continue };
+        attempt.proof = Some(Box::new(ProofProgress {
+            subject: head.to_string(),
+            candidate,
+            state: ProofState::Migrated,
+        }));
+        attempt.approved_head =
+            (!old["queue"][index]["state"]["candidate"]["approval"].is_null()).then_some(head);
+    }
 }
 
 /// Only an objective had stored terms. A backlog's run takes those of its next start.

@@ -207,6 +207,7 @@ function relatives({ id, depends_on, dependants }) {
 
 /** @param {import("looper").Receipt} receipt */
 function receiptCard(receipt) {
+  const { proof } = receipt;
   const commands = [...(receipt.setup ? [receipt.setup] : []), ...receipt.checks];
   const rows = commands.map(({ command, seconds }) =>
     h("li", "row", badge("passed"), h("div", "grow", h("code", {}, command)), h("span", "quiet", span(seconds))),
@@ -220,6 +221,9 @@ function receiptCard(receipt) {
       ...(receipt.flaky ? ["at the second try"] : []),
       ...(receipt.ran_on ? [`on ${receipt.ran_on.name}`] : []),
     ].join(", "),
+    proof && h("p", {}, `Proof: ${proof.summary}.`),
+    proof?.red_tests.length ? h("p", "quiet", `From red to green: ${proof.red_tests.join(", ")}`) : null,
+    proof?.review ? h("p", "quiet", `The reviewer: ${proof.review}`) : null,
     h("ul", "rows", rows, hidden),
     explorer(`Receipt of ${receipt.checked_commit.slice(0, 10)}`, receipt),
   );

@@ -126,6 +126,11 @@ impl<'a> Workspace<'a> {
         self.work_tree.squash(base, head)
     }
 
+    /// For a `head` that was made only for this workspace, and is not in the repository.
+    pub fn copy_commit(&self, head: &CommitId) -> Result<()> {
+        self.work_tree.copy_commit(head)
+    }
+
     /// Opens it with whatever files its last user left.
     fn open_unchanged(scratch: &'a Scratch, slot: Slot) -> Self {
         // Tools derive package and container names from the folder's name.

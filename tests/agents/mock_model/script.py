@@ -17,6 +17,7 @@ OPENINGS = {
     "report": "You are reporting",
     "diagnose": "You are diagnosing",
     "review": "You are the final reviewer",
+    "task review": "You are a reviewer for Looper, which runs coding agents unattended. A worker",
 }
 
 

@@ -9,6 +9,7 @@ from scenarios import (
     choices,
     confinement,
     nodes,
+    proof,
     recovery,
     schedules,
     short_run,
@@ -23,6 +24,7 @@ Scenario = Callable[[World, Expect], None]
 FOR_EACH_AGENT = {
     "whole-run": whole_run.from_requirements_to_product,
     "diagnose": recovery.repeated_failure_is_diagnosed,
+    "task-review": proof.unproven_task_is_reviewed,
     "report": recovery.prose_is_recovered_by_a_report,
     "bad-key": stops.bad_key_costs_no_repair,
     "interrupt": stops.interrupt_keeps_partial_work,

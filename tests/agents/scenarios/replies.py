@@ -16,7 +16,7 @@ def scope(task_id: str, writes: list[str], verify: str) -> Json:
 
 def plan(scopes: list[Json], goal: str = "", tasks: Sequence[Json] = (), verify: str = "") -> Reply:
     backlog = {"goal": goal, "source_files": ["PROJECT.md"] if tasks else [], "tasks": list(tasks)}
-    return Reply({**backlog, "setup": "", "verify": verify, "cache": [], "scopes": scopes})
+    return Reply({**backlog, "setup": "", "verify": verify, "cache": [], "test_paths": [], "scopes": scopes})
 
 
 def done(summary: str) -> Reply:

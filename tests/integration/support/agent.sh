@@ -11,8 +11,11 @@ CALL=$(grep -cxF "$name" "$TEST/calls")
 PROMPT="$TEST/prompt ${name//\//_} $CALL"
 cat >"$PROMPT"
 
-if [ -e "$TEST/on-$LOOPER_ROLE.sh" ]; then
-    . "$TEST/on-$LOOPER_ROLE.sh"
+# The review of one task has a script of its own.
+role=$LOOPER_ROLE
+if [ "$role" = review ] && [ "$TASK" ]; then role=task-review; fi
+if [ -e "$TEST/on-$role.sh" ]; then
+    . "$TEST/on-$role.sh"
     exit
 fi
 case $LOOPER_ROLE in

@@ -10,7 +10,7 @@ pub struct Confined {
 }
 
 /// The usual scripted agent keeps its records in `$TEST`, so this one stands in for it.
-const AGENT: &str = r#"echo $LOOPER_ROLE >> $TEST/out/calls
+const AGENT: &str = r#"[[ $LOOPER_ROLE = review && $LOOPER_TASK_ID ]] || echo $LOOPER_ROLE >> $TEST/out/calls
 case $LOOPER_ROLE in
 work) . $TEST/on-work.sh >&2; echo '{"status": "done"}' ;;
 *) echo '{"complete": true, "scopes": []}' ;;
@@ -75,6 +75,7 @@ impl Confined {
         ["work", "setup", "check"].map(|role| self.note(&format!("out/{role}")))
     }
 
+    /// Without the reviews of single tasks.
     pub fn roles_called(&self) -> String {
         self.note("out/calls").replace('\n', " ")
     }

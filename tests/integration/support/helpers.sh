@@ -21,3 +21,8 @@ await_mark() { await test -e "$TEST/$1"; }
 await_event() { await has_event "$1"; }
 
 has_event() { git -C "$PROJECT" log --format=%s refs/looper/journal | grep -qF "$1"; }
+
+# A task is merged once for its proof, and again in the queue if other work is ahead of it.
+await_queued() { await is_queued "$1"; }
+
+is_queued() { [ "$(git -C "$PROJECT" log --format=%s refs/looper/journal | grep -cF "$1: merged")" -ge 2 ]; }

@@ -224,13 +224,17 @@ impl Project {
         status
     }
 
-    /// Each agent call so far, as `role` or `role TASK`.
+    /// Each agent call so far, as `role` or `role TASK`. The reviews of single tasks are left out, since most tasks here have one.
     pub fn calls(&self) -> Vec<String> {
+        self.all_calls().into_iter().filter(|call| !call.starts_with("review ")).collect()
+    }
+
+    fn all_calls(&self) -> Vec<String> {
         fs::read_to_string(self.test.join("calls")).unwrap_or_default().lines().map(str::to_owned).collect()
     }
 
     pub fn count(&self, call: &str) -> usize {
-        self.calls().iter().filter(|made| *made == call).count()
+        self.all_calls().iter().filter(|made| *made == call).count()
     }
 
     pub fn prompt(&self, call: &str, number: usize) -> String {

@@ -3,22 +3,17 @@
 use std::collections::{HashMap, HashSet};
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::time::Duration;
 
 use crate::cli::project::Project;
+use crate::cli::standalone::Standalone;
 use crate::cli::terms::offer;
 use crate::cli::ui::output;
-use crate::config::{self, Flags};
-use crate::controller;
+use crate::config::Flags;
 use crate::model::{
-    CheckCommand, CheckRequest, CommandSet, CommandSource, Commands, Context, Label, NoResult, Operation,
-    OperationKind, OperationRequest, OperationResult, Problem, ProjectPath, Receipt, Result, Run,
-    RunSettings, SessionId, Terms, text,
+    CheckCommand, CheckRequest, CommandSet, CommandSource, Commands, OperationRequest, OperationResult,
+    Receipt, Result, Run, RunSettings, Terms, text,
 };
-use crate::operation::{Machine, perform};
 use crate::report::{Audit, AuditedCommit};
-use crate::runtime::{CleanupScripts, RuntimeDir};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -27,9 +22,6 @@ pub struct Arguments {
     /// Show the recorded commands, then run them again on those trees
     #[arg(long)]
     rerun: bool,
-    /// Instead, list the commits that guard_checks would flag [default range: HEAD]
-    #[arg(long, conflicts_with = "rerun")]
-    guard: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -37,15 +29,6 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     let project = Project::here()?;
-    if arguments.guard {
-        return super::audit_guard::run(
-            &project,
-            arguments.range.as_deref().unwrap_or("HEAD"),
-            flags,
-            arguments.json,
-        )
-        .map(|()| ExitCode::SUCCESS);
-    }
     let mut audit = Audit::new(project.require_repository()?, arguments.range.as_deref())?;
     if arguments.rerun {
         rerun(&project, flags, &mut audit.commits)?;
@@ -101,62 +84,29 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
             .chain(&receipt.checks)
             .for_each(|step| output::note(output::indent(&step.command, 4)));
     }
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let (session, runtime) =
-        (SessionId::from_random(fastrand::u32(..)), RuntimeDir { path: folder.path().to_owned() });
-    let repository = project.require_repository()?;
-    let runs = crate::store::read_runs(repository)?;
-    let cleanup_scripts = CleanupScripts::new(folder.path().to_owned(), repository.home()?);
-    let (layers, state) = (project.layers(flags)?, project.state()?);
-    let offer = offer::read(project, &layers, &state)?;
-    let machine = Machine::new(
-        repository.clone(),
-        runtime,
-        &session,
-        cleanup_scripts,
-        config::settings(&layers)?,
-        controller::masker()?,
-    )?;
+    let runs = crate::store::read_runs(project.require_repository()?)?;
+    let offer = offer::read(project, &project.layers(flags)?, &project.state()?)?;
+    let mut standalone = Standalone::new(project, flags)?;
     let mut verdicts = HashMap::new();
-    for ((receipt, commit), number) in reruns.iter_mut().zip(1..) {
+    for (receipt, commit) in &mut reruns {
         // The tasks of a batch have the same commands, and one run speaks for all.
         if let Some(&known) = verdicts.get(commit.checked()) {
             commit.rerun_passed = known;
             continue;
         }
-        let label = Label {
-            id: session.operation(number),
-            kind: OperationKind::Check,
-            run: receipt.run.clone(),
-            task: Some(receipt.task.clone()),
-            attempt: Some(receipt.attempt.clone()),
-            agent: None,
-        };
         let run = runs.iter().find(|run| run.id == receipt.run);
         let terms = run.map_or_else(|| Terms::offered(&offer), |run| run.terms.amended(&offer, |_| true));
-        let operation = Operation {
-            label,
-            // A pass at the second try proves less than the receipt claims.
-            terms: Arc::new(RunSettings { recheck: false, ..RunSettings::clone(terms.settings()) }),
-            agent: None,
-            task_file: ProjectPath::default_task_file(),
-            folder: run.and_then(|run| run.folder.clone()),
-            scheduled: None,
-            share_usd: None,
-            delay: Duration::ZERO,
-            request: check_request(receipt, commit, run),
-        };
-        commit.rerun_passed = Some(
-            match perform(&operation, &machine, &AtomicBool::new(false), &|_| Ok(())).conclusion.outcome {
-                Err(NoResult::Fault(problem)) => return Err(problem),
-                Err(NoResult::NodeLost { why, .. }) => return Err(Problem::of_machine(why)),
-                Ok(OperationResult::Check(Err(failure))) => {
-                    output::note(format_args!("{}: {failure}", commit.commit.short()));
-                    false
-                }
-                outcome => matches!(outcome, Ok(OperationResult::Check(Ok(_)))),
-            },
-        );
+        // A pass at the second try proves less than the receipt claims.
+        let terms = Arc::new(RunSettings { recheck: false, ..RunSettings::clone(terms.settings()) });
+        let folder = run.and_then(|run| run.folder.clone());
+        let mut operation = standalone.operation(check_request(receipt, commit, run), terms, folder);
+        (operation.label.task, operation.label.attempt) =
+            (Some(receipt.task.clone()), Some(receipt.attempt.clone()));
+        let result = standalone.perform(&operation)?;
+        if let OperationResult::Check(Err(failure)) = &result {
+            output::note(format_args!("{}: {failure}", commit.commit.short()));
+        }
+        commit.rerun_passed = Some(!result.is_failure());
         verdicts.insert(commit.checked().clone(), commit.rerun_passed);
     }
     Ok(())
@@ -175,6 +125,7 @@ fn check_request(receipt: &Receipt, commit: &AuditedCommit, run: Option<&Run>) -
         .map(|check| CheckCommand { source: CommandSource::Project, command: check.command.clone() });
     OperationRequest::Check(CheckRequest {
         commit: commit.checked().clone(),
+        base: None,
         command_set: CommandSet { commands, ..CommandSet::default() },
         checks: checks.collect(),
         cold: true,

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use self::setup::{Setup, through_json};
 use self::world::World;
-pub use self::world::{Answer, PLANNED_CHECK};
+pub use self::world::{Answer, PLANNED_CHECK, red_to_green};
 use crate::engine::{Effect, Engine, Finished, Input, Mode, StartOptions};
 use crate::model::*;
 

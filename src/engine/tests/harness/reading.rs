@@ -48,7 +48,8 @@ impl Looper {
 
     /// For each check or probe, how many tasks' files it was given.
     pub fn checked(&self) -> Vec<usize> {
-        let checks = self.started.iter().filter_map(|operation| operation.request.checks());
+        let checks = self.started.iter().filter(|operation| operation.label.kind.is_check());
+        let checks = checks.filter_map(|operation| operation.request.checks());
         let files = checks.map(|check| self.world.files(&check.commit));
         files.map(|files| files.iter().filter(|name| name.ends_with(".txt")).count()).collect()
     }

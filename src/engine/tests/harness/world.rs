@@ -15,7 +15,8 @@ pub type Files = BTreeSet<String>;
 /// How a test wants an operation to end.
 #[derive(Clone, Debug)]
 pub enum Answer {
-    /// A worker adds `TASK.txt`, a reviewer is satisfied, and a check goes by its commands.
+    /// A worker adds `TASK.txt`, a reviewer is satisfied, and a check goes by its commands. A proof finds a check that fails
+    /// without the change, and leaves the change itself to the merge queue.
     Usual,
     /// An agent replies with this, and changes no file.
     Says(Value),
@@ -25,6 +26,8 @@ pub enum Answer {
     Fails(&'static [&'static str], Failure),
     /// This command of a check fails, whatever the files.
     CommandFails(&'static str),
+    /// A proof checks the change itself too, and finds this if it passes. A file is a test if its name starts with `test`.
+    Finds(Answers),
     NoResult(NoResult),
 }
 
@@ -80,13 +83,18 @@ impl World {
             Asked::Plan(_) => Found::Plan(reply(answer, json!({"verify": PLANNED_CHECK}))),
             Asked::Work(_) => Found::Work(reply(answer, json!({"status": "done"}))),
             Asked::Diagnose(_) => Found::Diagnose(reply(answer, json!({"verdict": "retry"}))),
+            Asked::TaskReview(_) => Found::TaskReview(reply(answer, json!({"complete": true}))),
             Asked::Review(_) => Found::Review(reply(answer, json!({"complete": true}))),
             Asked::Shell(_) => Found::Answer(reply(answer, json!(""))),
             Asked::Merge(request) => {
-                let commit = self.commit(self.rebased(&request.code, &request.onto));
+                let commit = self.commit(self.rebased(&request.work.code, &request.onto));
                 let (base, tree) = (request.onto.clone(), self.tree(&commit));
-                Found::Merge(Ok(Candidate { reads_task_id: false, base, commit, tree, approval: None }))
+                let mut with_tests =
+                    |work: &FinishedWork| (work.task.clone(), self.commit(self.rebased(&work.code, &base)));
+                let earlier = request.earlier.iter().map(&mut with_tests).collect();
+                Found::Merge(Ok(Candidate { reads_task_id: false, base, commit, tree, earlier }))
             }
+            Asked::Prove(request) => Found::Prove(self.prove(request, answer)),
             Asked::Check(request) => Found::Check(self.check(request, answer).map_err(Failure::Command)),
             Asked::FinalCheck(request) => Found::FinalCheck(self.check(request, answer)),
             Asked::Probe(request) => Found::Probe(self.check(request, answer)),
@@ -126,8 +134,13 @@ impl World {
         &(self.files(onto) - &(base - head)) | &(head - base)
     }
 
-    fn work(&mut self, WorkRequest { onto, code, task, .. }: &WorkRequest, answer: &Answer) -> Code {
-        let mut files = code.as_ref().map_or(self.files(onto).clone(), |saved| self.rebased(saved, onto));
+    fn work(
+        &mut self,
+        WorkRequest { onto, code, task, tests_first, .. }: &WorkRequest,
+        answer: &Answer,
+    ) -> Code {
+        let saved = code.as_ref().or(tests_first.last().map(|work| &work.code));
+        let mut files = saved.map_or(self.files(onto).clone(), |saved| self.rebased(saved, onto));
         if let Answer::Usual = answer {
             files.insert(format!("{}.txt", task.id));
         }
@@ -147,6 +160,21 @@ impl World {
             edited,
             conflicted: false,
             withheld: Vec::new(),
+        }
+    }
+
+    #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]
+    fn prove(&self, request: &ProofRequest, answer: &Answer) -> Result<Proved, FailedProof> {
+        let changed: Vec<_> =
+            self.files(&request.base).symmetric_difference(self.files(&request.check.commit)).collect();
+        let [has_tests, has_code] =
+            [true, false].map(|side| changed.iter().any(|name| name.starts_with("test") == side));
+        let Answer::Finds(answers) = answer else {
+            return Ok(Proved { answers: red_to_green(), pass: None, has_tests });
+        };
+        match self.check(&request.check, answer) {
+            Ok(pass) => Ok(Proved { answers: answers.clone(), pass: Some(pass), has_tests }),
+            Err(failure) => Err(FailedProof { failure: Failure::Command(failure), has_tests, has_code }),
         }
     }
 
@@ -182,6 +210,13 @@ impl World {
             cache: Cache::Cold,
             ..Pass::default()
         })
+    }
+}
+
+pub fn red_to_green() -> Answers {
+    Answers {
+        facts: ProofFacts { red_check: Some("test".into()), ..ProofFacts::default() },
+        ..Answers::default()
     }
 }
 

@@ -25,7 +25,7 @@ use crate::runtime::Holder;
 pub struct Arguments {
     /// What is to be done
     objective: String,
-    /// A command that passes once it is done; may repeat [default: verify]
+    /// A command that passes once it is done; may repeat [default: verify, or else the planner's]
     #[arg(long = "check", value_name = "COMMAND")]
     checks: Vec<String>,
     /// Fail a check that ran no tests
@@ -40,7 +40,7 @@ pub struct Arguments {
     /// Workers that may try, the first included [default: max_repairs + 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     attempts: Option<u32>,
-    /// Call an agent even if the checks pass already
+    /// If the checks pass already, accept work that brings no failing test
     #[arg(long)]
     allow_green: bool,
     /// Wait for the result (the default)
@@ -172,11 +172,8 @@ fn request_for(
         arguments.checks.clone()
     };
     checks.retain(|check| !check.trim().is_empty());
-    if wanted.is_empty() || checks.is_empty() {
-        return Err(Problem::new(
-            "`looper do` needs an objective and a check",
-            "Write `looper do 'OBJECTIVE' --check 'COMMAND'`.",
-        ));
+    if wanted.is_empty() {
+        return Err(Problem::new("`looper do` needs an objective", "Write `looper do 'OBJECTIVE'`."));
     }
     if checks.iter().chain(&terms.setup).any(|command| masker.text(command) != *command) {
         return Err(Problem::new(

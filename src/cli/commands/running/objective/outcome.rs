@@ -6,8 +6,10 @@ use crate::cli::ui::progress::ProgressPrinter;
 use crate::cli::ui::{output, summary};
 use crate::controller::Progress;
 use crate::git::Repository;
-use crate::model::{Context, Exit, ExitReason, Result, Run, RunId, Settings, Status, Task, question, text};
-use crate::report::{EventCursor, JournalFollower, spending};
+use crate::model::{
+    Context, Exit, ExitReason, Integration, Result, Run, RunId, Settings, Status, Task, question, text,
+};
+use crate::report::{EventCursor, JournalFollower, notices, spending};
 use crate::runtime::Holder;
 use crate::store;
 
@@ -40,14 +42,29 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
     let (run, task, delivery) = found.ok_or("it is not in the journal").cannot("find the objective")?;
     let (id, branch) = (&task.spec.id, &delivery.name);
     let (reason, said) = match (task.status, task.integrations.last()) {
-        (Status::Done, Some(done)) => (ExitReason::Complete, format!("Delivered {} on {branch}. `git show --notes=looper {}` shows it with its receipt.", done.commit.short(), shell_words::quote(branch))),
-        (Status::Done, None) => (ExitReason::Complete, "The checks pass already, so no agent was called and nothing was delivered. Give a check that fails until the work is done, or pass --allow-green.".to_owned()),
-        (Status::Blocked, _) if !run.is_pending_objective() => (ExitReason::NoRunnableTasks, format!("{id} was cancelled.")),
-        (Status::Blocked, _) => (ExitReason::NoRunnableTasks, summary::needs(question(task, run).as_slice()) + "\nThe same `looper do` then goes on."),
+        (Status::Done, done) => {
+            (ExitReason::Complete, done.map_or(format!("{id} is done."), |done| delivered(done, branch)))
+        }
+        (Status::Blocked, _) if !run.is_pending_objective() => {
+            (ExitReason::NoRunnableTasks, format!("{id} was cancelled."))
+        }
+        (Status::Blocked, _) => (
+            ExitReason::NoRunnableTasks,
+            summary::needs(question(task, run).as_slice()) + "\nThe same `looper do` then goes on.",
+        ),
         (Status::Todo | Status::Doing, _) => {
             let attention = store::read_state(repository)?.unwrap_or_default().attention();
-            let reason = exit.map(|exit| exit.reason).filter(|reason| reason.exit_code() != 0).unwrap_or(ExitReason::NoRunnableTasks);
-            (reason, format!("{}\n{id} is not finished. Its work is kept, and the same `looper do` goes on.", summary::needs(&attention)))
+            let reason = exit
+                .map(|exit| exit.reason)
+                .filter(|reason| reason.exit_code() != 0)
+                .unwrap_or(ExitReason::NoRunnableTasks);
+            (
+                reason,
+                format!(
+                    "{}\n{id} is not finished. Its work is kept, and the same `looper do` goes on.",
+                    summary::needs(&attention)
+                ),
+            )
         }
     };
     let remarks = run
@@ -75,7 +92,7 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
     output::result(
         [said]
             .into_iter()
-            .chain(run.messages.notices.iter().map(|notice| text::one_line(notice)))
+            .chain(notices(run).iter().map(|notice| text::one_line(notice)))
             .chain(remarks)
             .chain(spent)
             .collect::<Vec<_>>()
@@ -83,4 +100,15 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
             .trim_start(),
     );
     Ok(reason.exit_code().into())
+}
+
+fn delivered(done: &Integration, branch: &str) -> String {
+    let proof =
+        done.receipt.proof.as_ref().map(|proof| format!("\nProof: {}.", text::one_line(&proof.summary)));
+    format!(
+        "Delivered {} on {branch}. `git show --notes=looper {}` shows it with its receipt.{}",
+        done.commit.short(),
+        shell_words::quote(branch),
+        proof.unwrap_or_default()
+    )
 }

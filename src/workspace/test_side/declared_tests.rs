@@ -1,11 +1,13 @@
-//! Compares the tests that changed files hold before and after.
+//! Compares the tests that changed files declare before and after. It serves where no runner names them.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use similar::TextDiff;
+use similar::{ChangeTag, TextDiff};
 
+use super::names;
+use super::text_file::FileChange;
 use crate::model::text::constant_regex;
 use crate::model::{Sign, SignKind};
 
@@ -13,9 +15,6 @@ use crate::model::{Sign, SignKind};
 const RENAME_LIKENESS: f32 = 0.8;
 /// Beyond this many pairs of lost and new tests, none is taken for renamed.
 const MOST_COMPARISONS: usize = 2500;
-
-const TEST_FILE: &str = r"(?x) ( (^|/) (tests?|__tests__|specs?) / .* | (^|/) test_[^/]* | [._-](test|spec) | (^|/)tests? | [a-z]Tests? )
-    \. (rs|py|go|[cm]?[jt]sx?|sh|bats|rb|java|kt|c|cc|cpp|cs|php|swift|exs) $";
 
 const BLOCK_COMMENT: &str = r"(?ms)^[ \t]*/\*.*?\*/";
 
@@ -74,12 +73,18 @@ fn language_of(path: &str) -> Option<&'static Language<Regex>> {
 }
 
 fn is_test_file(path: &str) -> bool {
-    static PATTERN: LazyLock<Regex> = LazyLock::new(|| constant_regex(TEST_FILE));
-    PATTERN.is_match(path)
+    names::is_test(path) && names::is_source(path)
 }
 
-pub fn may_hold_tests(path: &str) -> bool {
-    is_test_file(path) || language_of(path).is_some()
+pub fn names_in(path: &str, text: Option<&str>) -> BTreeSet<String> {
+    tests_in(path, text).iter().map(|test| test.name.to_owned()).collect()
+}
+
+pub fn added_names(changes: &[FileChange]) -> BTreeSet<String> {
+    let added = |file: &FileChange| {
+        &names_in(&file.path, file.new.as_deref()) - &names_in(&file.path, file.old.as_deref())
+    };
+    changes.iter().flat_map(added).collect()
 }
 
 pub fn holds_tests(path: &str, text: &str) -> bool {
@@ -89,8 +94,10 @@ pub fn holds_tests(path: &str, text: &str) -> bool {
 struct Test<'a> {
     path: &'a str,
     name: &'a str,
-
+    /// What follows the name.
     body: &'a str,
+    /// What comes before the name, such as a list of cases.
+    head: &'a str,
     skips: usize,
 }
 
@@ -109,6 +116,7 @@ fn tests_in<'a>(path: &'a str, text: Option<&'a str>) -> Vec<Test<'a>> {
         path,
         name: name.as_str().trim_matches(['\'', '"', '`']),
         body: &text[name.end()..end],
+        head: &text[*start..name.start()],
         skips: language.skip.find_iter(&text[*start..end]).count(),
     };
     found.iter().zip(ends).map(test).collect()
@@ -141,7 +149,19 @@ fn stays_in_reach(old: &str, new: &str) -> bool {
     is_found(new) || !is_found(old)
 }
 
-pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
+/// Whether there are new tests, and none of them so much as calls anything.
+pub fn are_all_new_ones_empty(changes: &[FileChange]) -> bool {
+    let added = added_names(changes);
+    let mut tests = changes.iter().flat_map(|file| tests_in(&file.path, file.new.as_deref()));
+    // The first parenthesis opens the test's own parameters.
+    let does_something = |test: Test| {
+        added.contains(test.name) && (test.body.matches('(').count() > 1 || test.body.contains("assert"))
+    };
+    !added.is_empty() && !tests.any(does_something)
+}
+
+/// Returns the tests that are lost, and the names of those that are only rewritten.
+pub fn compare(changes: &[FileChange]) -> (Vec<Sign>, Vec<String>) {
     let mut lost: Vec<_> =
         changes.iter().flat_map(|file| tests_in(&file.path, file.old.as_deref())).collect();
     let mut new: Vec<_> = changes.iter().flat_map(|file| tests_in(&file.path, file.new.as_deref())).collect();
@@ -150,6 +170,29 @@ pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
     if lost.len() * new.len() <= MOST_COMPARISONS {
         kept.extend(pair_up(&mut lost, &mut new, |old, new| is_alike(old.body, new.body)));
     }
+
+    let changed: Vec<_> = kept
+        .iter()
+        .filter(|(old, new)| (old.head, old.name, old.body) != (new.head, new.name, new.body))
+        .collect();
+    let added_lines = changes.iter().flat_map(|file| file.lines(ChangeTag::Insert));
+    let changed_tests =
+        changed.iter().map(|(_, new)| new).chain(&new).flat_map(|test| [test.head, test.body]);
+    let written = added_lines.chain(changed_tests).flat_map(|text| [values_in(text), assertions_in(text)]);
+    let written: BTreeSet<_> = written.flatten().collect();
+    let keeps_its_values = |text: &[&str]| {
+        let mut values: BTreeSet<_> = text.iter().copied().flat_map(values_in).collect();
+        if values.is_empty() {
+            values.extend(text.iter().copied().flat_map(assertions_in));
+        }
+        !values.is_empty() && values.is_subset(&written)
+    };
+    let merged: Vec<_> = lost.extract_if(.., |test| keeps_its_values(&[test.head, test.body])).collect();
+    let changed = changed.iter().filter(|(old, new)| {
+        new.skips <= old.skips
+            && (old.body == new.body && old.head == new.head || keeps_its_values(&[old.head, old.body]))
+    });
+    let rewritten = changed.map(|(old, _)| old).chain(&merged).map(|test| test.name.to_owned()).collect();
 
     let sign =
         |path: &str, kind, name: Option<&str>| Sign { path: path.into(), kind, name: name.map(Into::into) };
@@ -162,7 +205,10 @@ pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
         match (&file.old, &file.new) {
             (Some(old), None)
                 if !own_losses.is_empty()
-                    || (!holds_tests(path, old) && is_test_file(path) && !was_moved(old, changes)) =>
+                    || (!holds_tests(path, old)
+                        && is_test_file(path)
+                        && !was_moved(old, changes)
+                        && !keeps_its_values(&[old])) =>
             {
                 signs.push(sign(path, SignKind::DeletedTestFile, None));
             }
@@ -188,7 +234,27 @@ pub fn losses(changes: &[FileChange]) -> Vec<Sign> {
                 .map(|name| sign(path, SignKind::RemovedTest, Some(&format!("mod {name}")))),
         );
     }
-    signs
+    (signs, rewritten)
+}
+
+fn assertions_in(text: &str) -> Vec<&str> {
+    text.lines()
+        .map(str::trim)
+        .filter(|line| ["assert", "self.assert", "expect("].iter().any(|start| line.starts_with(start)))
+        .collect()
+}
+
+/// The numbers and the short strings in a piece of a test. Longer strings are mostly messages.
+fn values_in(text: &str) -> Vec<&str> {
+    static VALUE: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(r#""([^"\n]*)"|'([^'\n]*)'|\b(\d[\d.]*)"#));
+    let code = text
+        .lines()
+        .filter(|line| !["//", "# ", "/*"].iter().any(|start| line.trim_start().starts_with(start)));
+    let found = code
+        .flat_map(|line| VALUE.captures_iter(line))
+        .filter_map(|found| found.iter().skip(1).flatten().next());
+    found.map(|value| value.as_str()).filter(|value| !value.contains([' ', '%'])).collect()
 }
 
 /// Takes each pair out of the two lists.
@@ -246,11 +312,4 @@ fn dropped_modules<'a>(file: &'a FileChange, changes: &'a [FileChange]) -> impl 
             && !modules(&file.new).any(|kept| kept == *name)
             && !is_deleted(name)
     })
-}
-
-/// A text is absent where there is no such file.
-pub struct FileChange {
-    pub path: String,
-    pub old: Option<String>,
-    pub new: Option<String>,
 }

@@ -1,4 +1,4 @@
-//! Recognises a task that has no operator tag, but whose words plainly assign it to a person.
+//! Recognises what a task's words plainly say: that it is for a person, or that its tests are meant to fail.
 
 use std::sync::LazyLock;
 
@@ -17,7 +17,24 @@ const IN_DETAILS: &str = r"(?imx)
     | ^ (operator | human) [\s-] (action | only | task) (\s (needed | required))? \s* [:.]
     | ^ this \s (task \s)? (must | can \s only) \s be \s (done | performed) \s by \s (the | an?) \s (operator | human) \b";
 
+const FAILING_TESTS: &str = r"(?ix)
+      \b(write|add|create)\b [^.\n]* \b(failing|red)\b [^.\n]* \btests?\b
+    | \b(tests?|they|these|it)\b [^.\n]* \b(must|should|will|to|that|which)\s+fail\b [^.\n]* \b(first|now|until|before|yet|initially)\b
+    | \btests?[\s-]first\b | \bred\s+phase\b | ^\W*red\s*[:\]]";
+
 impl Contract {
+    pub fn asks_for_failing_tests(&self) -> bool {
+        static WORDS: LazyLock<Regex> = LazyLock::new(|| constant_regex(FAILING_TESTS));
+        static ALSO_THE_CODE: LazyLock<Regex> = LazyLock::new(|| {
+            constant_regex(r"(?i)^\W*(implement|fix|make)\b|\b(then|and) (implement|fix|make)\b")
+        });
+        let says_so = |text: &String| {
+            let text = text.to_lowercase();
+            ["fail", "red", "first"].iter().any(|word| text.contains(word)) && WORDS.is_match(&text)
+        };
+        (says_so(&self.title) || says_so(&self.details)) && !ALSO_THE_CODE.is_match(&self.title)
+    }
+
     pub fn is_worded_for_operator(&self) -> bool {
         static TITLE: LazyLock<Regex> = LazyLock::new(|| constant_regex(IN_TITLE));
         static DETAILS: LazyLock<Regex> = LazyLock::new(|| constant_regex(IN_DETAILS));

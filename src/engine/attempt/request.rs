@@ -1,0 +1,41 @@
+//! What an agent is told of an attempt.
+
+use crate::engine::context::run_context::RunContext;
+use crate::engine::terms::commands;
+use crate::model::{Attempt, CommandSource, Failure, OperationKind, RecordedFailure, Task, WorkRequest};
+
+pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkRequest {
+    let red_base = cx.run.health.red_base();
+    let mut checks = commands::checks_of(cx, task, []);
+    checks.retain(|check| check.source != CommandSource::Hidden);
+    WorkRequest {
+        onto: cx.run.line.tip.clone(),
+        red_base: red_base
+            .map(|red| RecordedFailure::first(Failure::Command(red.failure.clone()), red.evidence.clone())),
+        code: attempt.code.clone(),
+        tests_first: cx
+            .run
+            .delivered_with(&task.spec.id)
+            .into_iter()
+            .filter_map(Task::finished_work)
+            .collect(),
+        needs_a_failing_test: cx.run.needs_a_failing_test(),
+        purpose: cx.run.effective_purpose(),
+        task: task.spec.clone(),
+        writes: task.scope.as_ref().map(|scope| scope.writes.clone()).unwrap_or_default(),
+        command_set: commands::command_set_for_call(cx, kind, Some(task)),
+        checks,
+        last_failure: attempt.last_failure.clone(),
+        summary: attempt.summary.clone(),
+        earlier_block: task
+            .block
+            .as_ref()
+            .map(|block| block.obstacle.clone())
+            .filter(|obstacle| !obstacle.is_empty()),
+        went_idle: attempt.went_idle,
+        notes: task.notes.iter().map(|note| note.text.clone()).collect(),
+        history: task.history.clone(),
+        tries: attempt.tries.clone(),
+        protect: cx.run.terms.protected(),
+    }
+}
