@@ -1,6 +1,7 @@
 //! Anthropic's Claude Code.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -10,10 +11,9 @@ use serde_json::Value;
 use super::adapter::{
     Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, or_default, with_model,
 };
+use super::footprint::{ALWAYS, Cloud, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
-use crate::agent::footprint::{ALWAYS, Cloud, Footprint};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
-use std::path::Path;
 
 #[derive(Default)]
 pub struct Claude {

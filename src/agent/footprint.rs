@@ -34,7 +34,7 @@ pub enum Cloud {
     Keychain,
 }
 
-/// In the place of the word that chooses a cloud: every text holds this one.
+/// For a cloud that the agent always needs. As the word that chooses it, the empty text is found in any settings.
 pub const ALWAYS: &str = "";
 
 /// For a command that names no known CLI.

@@ -1,5 +1,7 @@
 //! OpenCode.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
@@ -11,10 +13,9 @@ use super::adapter::{
     Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, or_default,
     with_model,
 };
+use super::footprint::{Cloud, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
-use crate::agent::footprint::{Cloud, Footprint};
 use crate::model::{Billing, BuiltInAgent, Ending, ModelUse, Problem, Result, Tokens};
-use std::path::Path;
 
 /// Its own `plan` agent keeps the shell, and the rules of any agent that the user has set up beat those in
 /// `OPENCODE_PERMISSION`. So read-only roles get an agent that is Looper's alone.

@@ -99,6 +99,7 @@ impl PromptBuilder<'_> {
             .then(|| serde_json::to_vec(&request.purpose.other))
             .transpose();
         let notes = notes.cannot("encode the backlog's notes")?;
+        let patch_room = if inputs.review.is_some() { INLINE } else { INLINE / 2 };
         let values = context! {
             request => Serde(request),
             task => self.attach("task.json", task.as_bytes(), INLINE)?,
@@ -108,7 +109,7 @@ impl PromptBuilder<'_> {
             conflicts => Serde(&inputs.conflicts),
             schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
             document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
-            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, if inputs.review.is_some() { INLINE } else { INLINE / 2 })).transpose()?,
+            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, patch_room)).transpose()?,
             guidance => self.guidance(&request.notes)?,
             history => self.list("findings.json", &request.history)?,
             red_base => request.red_base.as_ref().map(|last_failure| last_failure.failure.to_string()),

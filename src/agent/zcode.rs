@@ -1,14 +1,15 @@
 //! Z.ai's zcode. Written from its documentation and source, and never run against the real program.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{Activity, Adapter, Answer, Call, Invocation, Login, ResumeSupport, Transport};
+use super::footprint::{ANY_COMMAND, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
-use crate::agent::footprint::{ANY_COMMAND, Footprint};
 use crate::model::{BuiltInAgent, ModelUse, Result};
-use std::path::Path;
 
 #[derive(Default)]
 pub struct Zcode {

@@ -154,6 +154,11 @@ impl<'a> OperationContext<'a> {
         self.squash_batch(&workspace, head).map(|()| workspace)
     }
 
+    /// A workspace with the files of `commit` and no caches, for an operation whose edits are dropped.
+    pub fn throwaway_workspace(&self, commit: &CommitId) -> Result<Workspace<'a>> {
+        self.workspace(Pool::Throwaway, commit, &self.tree_of(commit)?, Caching::Never)
+    }
+
     /// A script that reads `git diff HEAD~` has to see the work of all the tasks.
     pub fn squash_batch(&self, workspace: &Workspace, head: &CommitId) -> Result<()> {
         self.batch_base.as_ref().map_or(Ok(()), |base| workspace.squash(base, head))

@@ -3,6 +3,8 @@
 mod reset;
 mod rollout;
 
+use std::path::Path;
+
 use jiff::ZonedDateTime;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -12,10 +14,9 @@ use self::rollout::{ReportedUsage, Rollout};
 use super::adapter::{
     Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, or_default, with_model,
 };
+use super::footprint::{Cloud, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
-use crate::agent::footprint::{Cloud, Footprint};
 use crate::model::{Backend, BuiltInAgent, ModelUse, Problem, Result, Tokens};
-use std::path::Path;
 
 #[derive(Default)]
 pub struct Codex {

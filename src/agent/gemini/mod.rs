@@ -3,6 +3,7 @@
 mod session;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
@@ -18,7 +19,6 @@ use crate::agent::footprint::{Cloud, Footprint};
 use crate::agent::log_entry::{LogEntry, LogEntryKind};
 use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
-use std::path::Path;
 
 /// The default mode alone would keep every tool that the user's settings allow. These priorities are higher.
 const READ_ONLY_POLICY: &str = r#"[[rule]]

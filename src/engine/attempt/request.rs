@@ -15,7 +15,7 @@ pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: Opera
         code: attempt.code.clone(),
         tests_first: cx
             .run
-            .delivered_with(&task.spec.id)
+            .tests_waiting_for(&task.spec.id)
             .into_iter()
             .filter_map(Task::finished_work)
             .collect(),

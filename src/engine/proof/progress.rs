@@ -69,7 +69,7 @@ pub fn take_candidate(cx: &mut RunContext, id: &TaskId, candidate: Candidate) {
 
 /// All that a proof depends on, apart from the work that was accepted before it.
 fn subject(cx: &RunContext, task: &Task) -> String {
-    let parts = cx.run.delivered_with(&task.spec.id).into_iter().chain([task]);
+    let parts = cx.run.tests_waiting_for(&task.spec.id).into_iter().chain([task]);
     let heads: Vec<_> =
         parts.clone().filter_map(|part| Some(&part.attempt.as_ref()?.code.as_ref()?.head)).collect();
     let (terms, checks) = (&cx.run.terms, commands::checks_with(cx, parts));

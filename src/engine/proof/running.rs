@@ -26,14 +26,13 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
     check.checks.retain(|check| check.source != CommandSource::Hidden);
     let is_last = cx.run.tasks().all(|other| !other.is_unfinished() || other.spec.id == *id);
     check.cold |= is_last && task.is_required() && check.command_set.commands.cache.is_empty();
-    let all_checks = commands::checks_with(cx, cx.run.proven_tasks().chain([task])).into_iter();
-    let visible = all_checks.filter(|check| check.source != CommandSource::Hidden).map(|check| check.command);
+    let all_checks = commands::checks_with(cx, cx.run.proven_tasks().chain([task]));
     let was_flaky = task.attempt.as_ref().is_some_and(|attempt| attempt.was_flaky);
     let review = cx.settings().review_tasks;
     let request = ProofRequest {
         base: candidate.base.clone(),
         tests_first: candidate.earlier.last().map(|(_, commit)| commit.clone()),
-        all_commands: visible.chain(cx.run.terms.setup().cloned()).collect(),
+        all_commands: commands::visible_commands(all_checks, &cx.run.terms),
         test_paths: cx.run.test_paths(),
         guards_checks: cx.settings().guard_checks,
         was_flaky,

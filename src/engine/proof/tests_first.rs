@@ -77,7 +77,7 @@ pub fn release_abandoned(cx: &mut RunContext) {
 
 /// Of the tasks that follow the tests, one that follows none of the others: those wait until the tests are delivered.
 fn successor(run: &Run, tests: &Task) -> Option<TaskId> {
-    let all_tests: Vec<_> = run.delivered_with(&tests.spec.id).into_iter().chain([tests]).collect();
+    let all_tests: Vec<_> = run.tests_waiting_for(&tests.spec.id).into_iter().chain([tests]).collect();
     let mut followers = run.listed_tasks();
     followers.retain(|task| {
         task.is_unfinished()

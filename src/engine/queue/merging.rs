@@ -6,8 +6,8 @@ use crate::engine::proof::progress;
 use crate::engine::queue::batches;
 use crate::engine::terms::commands;
 use crate::model::{
-    Candidate, CommandSource, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState,
-    Result, Task, TaskId,
+    Candidate, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState, Result, Task,
+    TaskId,
 };
 
 /// One merge runs at a time, since each is built on the last.
@@ -50,18 +50,16 @@ pub fn launch(cx: &mut RunContext, id: &TaskId, onto: CommitId) {
     let Some(task) = cx.run.task(id) else { return };
     let Some((work, attempt)) = task.finished_work().zip(task.attempt.as_ref()) else { return };
     let is_undo = task.is_being_undone();
-    let checks =
-        commands::checks_of(cx, task, []).into_iter().filter(|check| check.source != CommandSource::Hidden);
     let of_schedules =
         cx.shared.state.schedules.values().flat_map(|schedule| schedule.definition.unconfined_commands());
     let request = MergeRequest {
         onto,
         work,
-        earlier: cx.run.delivered_with(id).into_iter().filter_map(Task::finished_work).collect(),
+        earlier: cx.run.tests_waiting_for(id).into_iter().filter_map(Task::finished_work).collect(),
         protect: if is_undo { Vec::new() } else { cx.run.terms.protected() },
         unconfined_commands: (cx.settings().sandbox.is_on() && !is_undo).then(|| of_schedules.collect()),
         may_delete: (!is_undo).then(|| attempt.approved_deletions.clone()),
-        own_commands: checks.map(|check| check.command).chain(cx.terms_for(task).setup().cloned()).collect(),
+        own_commands: commands::visible_commands(commands::checks_of(cx, task, []), &cx.terms_for(task)),
     };
     cx.launch(Some(id), OperationRequest::Merge(request));
 }

@@ -49,7 +49,7 @@ pub fn checks_with<'t>(cx: &RunContext, tasks: impl IntoIterator<Item = &'t Task
 }
 
 /// What a task's result has to pass when it is checked together with `others`. A task that has broken another's check
-/// has to pass that one too, and so those of the tasks that are delivered with it.
+/// has to pass that one too. The checks of the tasks that are delivered with it count as its own.
 pub fn checks_of<'t>(
     cx: &'t RunContext,
     task: &'t Task,
@@ -62,8 +62,15 @@ pub fn checks_of<'t>(
         let owners = task.attempt.iter().flat_map(|attempt| &attempt.broken_checks_of);
         owners.filter_map(|owner| cx.run.task(owner)).filter(|owner| owner.is_required() && owner.is_proven())
     };
-    let with_own = |task: &'t Task| broken_by(task).chain(cx.run.delivered_with(&task.spec.id)).chain([task]);
+    let with_own =
+        |task: &'t Task| broken_by(task).chain(cx.run.tests_waiting_for(&task.spec.id)).chain([task]);
     checks_with(cx, others.into_iter().chain([task]).flat_map(with_own))
+}
+
+/// The text of each check that is not hidden, and then of the setup.
+pub fn visible_commands(checks: Vec<CheckCommand>, terms: &Terms) -> Vec<String> {
+    let visible = checks.into_iter().filter(|check| check.source != CommandSource::Hidden);
+    visible.map(|check| check.command).chain(terms.setup().cloned()).collect()
 }
 
 /// Everything that has to keep passing when a task's work is taken out.

@@ -1,14 +1,14 @@
 //! The `.git` that agents and checks see: a repository of its own that borrows the user's objects. A linked
 //! worktree would leak an agent's branches, stash and configuration into the user's repository.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::LazyLock;
 
-use crate::model::text::constant_regex;
 use bstr::{BString, ByteSlice};
 use regex::Regex;
-use std::sync::LazyLock;
 
 use super::work_tree::{WorkTree, copy_index};
 use crate::git::command::Git;
@@ -17,8 +17,8 @@ use crate::git::objects::database::Database;
 use crate::git::repository::TRACKED_IGNORED;
 use crate::git::scratch::Scratch;
 use crate::git::scratch::borrow_objects;
+use crate::model::text::constant_regex;
 use crate::model::{CommitId, Context, Result};
-use std::collections::HashSet;
 
 const BRANCH: &str = "refs/heads/work";
 const NO_PUSH: &str = "/dev/null/a-workspace-of-looper-cannot-push";

@@ -228,8 +228,7 @@ impl Run {
 
     /// The unfinished tasks that have to come first. Where that is only for a checklist's order, one stands for all.
     pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
-        let is_earlier =
-            |other: &Task| other.spec.position.zip(task.spec.position).is_some_and(|(its, own)| its < own);
+        let is_earlier = |other: &Task| other.is_listed_before(task);
         let is_awaited =
             |other: &Task| other.is_unfinished() && !self.is_delivered_with(other, &task.spec.id);
         let freed = task.only_after();
@@ -246,7 +245,7 @@ impl Run {
     }
 
     /// The tasks whose failing tests this one has to make pass. Each comes before those that were built on it.
-    pub fn delivered_with(&self, id: &TaskId) -> Vec<&Task> {
+    pub fn tests_waiting_for(&self, id: &TaskId) -> Vec<&Task> {
         let mut tasks: Vec<_> = self.tasks().filter(|task| self.is_delivered_with(task, id)).collect();
         tasks.sort_by_key(|task| std::cmp::Reverse(self.successors(task).count()));
         tasks

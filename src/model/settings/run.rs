@@ -113,6 +113,11 @@ impl RunSettings {
     pub fn budget(&self) -> Budget {
         Budget { cost_usd: self.max_cost, tokens: self.max_tokens, runtime: self.max_runtime }
     }
+
+    /// Those that the user has opened in the sandbox, for reading or for writing.
+    pub fn opened_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.sandbox_readable.iter().chain(&self.sandbox_writable)
+    }
 }
 
 impl Budget {

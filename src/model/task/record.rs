@@ -313,9 +313,14 @@ impl Task {
         })
     }
 
+    /// False unless both have a place in a checklist.
+    pub fn is_listed_before(&self, other: &Self) -> bool {
+        self.spec.position.zip(other.spec.position).is_some_and(|(own, its)| own < its)
+    }
+
     /// Whether it has to come after `other`, without counting the tasks in between.
     pub fn follows(&self, other: &Self) -> bool {
-        let is_earlier = other.spec.position.zip(self.spec.position).is_some_and(|(its, own)| its < own);
+        let is_earlier = other.is_listed_before(self);
         match self.only_after() {
             Some(named) => is_earlier && named.contains(&other.spec.id),
             None => is_earlier || self.spec.depends_on.contains(&other.spec.id),

@@ -4,13 +4,10 @@ use crate::agent::PromptInputs;
 use crate::model::{AskReply, WorkRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::runtime::Pool;
-use crate::workspace::Caching;
 
 impl OperationContext<'_> {
     pub fn ask(&mut self, request: &WorkRequest) -> StepResult<String> {
-        let workspace =
-            self.workspace(Pool::Throwaway, &request.onto, &self.tree_of(&request.onto)?, Caching::Never)?;
+        let workspace = self.throwaway_workspace(&request.onto)?;
         self.with_cleanup(&workspace, |context| {
             context.run_preflight(&workspace)?;
             let prompt = context.prompt(

@@ -22,7 +22,7 @@ use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence;
 use crate::operation::exec::bash::{INSTALL_BASH, OnError};
 use crate::operation::exec::child::not_launched;
-use crate::operation::isolation::{Isolated, Purpose};
+use crate::operation::isolation::{ChildKind, Isolated};
 use crate::process::{Access, Launch};
 use crate::runtime::Pool;
 use crate::workspace::Workspace;
@@ -36,7 +36,7 @@ const PROMPT_TARGET: usize = 16 << 10;
 const SHELL_LAUNCH_FAILURES: [Ending; 2] = [Ending::Exited(127), Ending::Exited(126)];
 
 /// The lines at the end of an agent's stderr in which it may say why it could not go on.
-const LAST_WORDS: usize = 20;
+const LAST_LINES: usize = 20;
 
 /// Stored as `invocation.json`.
 #[derive(Serialize)]
@@ -176,19 +176,12 @@ impl OperationContext<'_> {
         let never_answered = matches!(answer, Err(AgentError::Failed(_) | AgentError::Unusable(_)))
             && !self.is_cancelled()
             && past_limit.is_none();
-        let last_words = || {
-            stderr
-                .lines()
-                .rev()
-                .take(LAST_WORDS)
-                .collect::<Vec<_>>()
-                .into_iter()
-                .rev()
-                .collect::<Vec<_>>()
-                .join("\n")
+        let last_lines = || {
+            let lines: Vec<_> = stderr.lines().collect();
+            lines[lines.len().saturating_sub(LAST_LINES)..].join("\n")
         };
         if let Some(denial) =
-            never_answered.then(|| self.find_denial(&child, &last_words(), Ending::Exited(1))).flatten()
+            never_answered.then(|| self.find_denial(&child, &last_lines(), Ending::Exited(1))).flatten()
         {
             self.count_call(agent, usage, true);
             return Err(Problem::new(format!("the agent {ending}, because {denial}"), denial.remedy).into());
@@ -263,8 +256,12 @@ impl OperationContext<'_> {
         self.write_evidence(PROMPT_FILE, prompt.as_bytes())?;
         self.write_evidence(SCHEMA_FILE, schema.as_bytes())?;
         let context_dir = &self.context_dir();
-        let mut child =
-            self.launch_in(workspace, Purpose::Agent(agent), &role.to_string(), &folder.join(AGENT_STDOUT))?;
+        let mut child = self.launch_in(
+            workspace,
+            ChildKind::Agent(agent),
+            &role.to_string(),
+            &folder.join(AGENT_STDOUT),
+        )?;
         let Isolated { launch, filter, .. } = &mut child;
         let call = Call {
             role,

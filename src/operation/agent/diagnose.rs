@@ -38,12 +38,7 @@ impl OperationContext<'_> {
     }
 
     fn diagnose_blocked_tasks(&mut self, request: &BlockedTasks) -> StepResult<Diagnosis> {
-        let workspace = self.workspace(
-            Pool::Throwaway,
-            &request.commit,
-            &self.tree_of(&request.commit)?,
-            Caching::Never,
-        )?;
+        let workspace = self.throwaway_workspace(&request.commit)?;
         let prompt = self.build_prompt(|prompts| prompts.blocked_tasks(request))?;
         self.call_agent(&workspace, &prompt, |_| {})
     }

@@ -7,13 +7,10 @@ use crate::model::{
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::runtime::Pool;
-use crate::workspace::Caching;
 
 impl OperationContext<'_> {
     pub fn plan(&mut self, request: &PlanRequest) -> StepResult<Plan> {
-        let tree = self.tree_of(&request.commit)?;
-        let workspace = self.workspace(Pool::Throwaway, &request.commit, &tree, Caching::Never)?;
+        let workspace = self.throwaway_workspace(&request.commit)?;
         let documents = backlog::requirement_files(&self.project_in(&workspace));
         if request.backlog.is_none() && documents.is_empty() {
             return Err(backlog::no_requirements("among the files that git sees").into());
@@ -23,7 +20,7 @@ impl OperationContext<'_> {
         let prompt = self.build_prompt(|prompts| prompts.plan(request, &documents, text.as_deref()))?;
         let mut plan: Plan = self.call_agent(&workspace, &prompt, |_| {})?;
         let flaw = match &request.backlog {
-            None => self.flaw_in_draft(&mut plan, &tree)?,
+            None => self.flaw_in_draft(&mut plan, &self.tree_of(&request.commit)?)?,
             Some(brief) if request.import.is_some() => flaw_in_additions(&mut plan, &brief.tasks),
             Some(_) => None,
         };

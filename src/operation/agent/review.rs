@@ -7,23 +7,16 @@ use crate::backlog;
 use crate::model::{Failure, Line, Purpose, Result, Review, ReviewRequest, TaskReviewRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::runtime::Pool;
-use crate::workspace::{Caching, History, Workspace};
+use crate::workspace::{History, Workspace};
 
 impl OperationContext<'_> {
     pub fn review(&mut self, request: &ReviewRequest) -> StepResult<Review> {
-        let tree = self.tree_of(&request.line.tip)?;
-        let workspace = self.workspace(Pool::Throwaway, &request.line.tip, &tree, Caching::Never)?;
+        let workspace = self.throwaway_workspace(&request.line.tip)?;
         self.with_cleanup(&workspace, |context| context.review_in(&workspace, request))
     }
 
     pub fn review_task(&mut self, request: &TaskReviewRequest) -> StepResult<Review> {
-        let workspace = self.workspace(
-            Pool::Throwaway,
-            &request.commit,
-            &self.tree_of(&request.commit)?,
-            Caching::Never,
-        )?;
+        let workspace = self.throwaway_workspace(&request.commit)?;
         workspace.squash(&request.base, &request.commit)?;
         self.with_cleanup(&workspace, |context| {
             let inputs = PromptInputs {

@@ -18,7 +18,7 @@ use crate::operation::early_exit::{StepResult, cause_of};
 use crate::operation::evidence;
 use crate::operation::evidence::check_log;
 use crate::operation::exec::bash::OnError;
-use crate::operation::isolation::Purpose;
+use crate::operation::isolation::ChildKind;
 use crate::process::remove_tree;
 use crate::workspace::Workspace;
 
@@ -70,7 +70,7 @@ impl OperationContext<'_> {
         remove_tree(&report).cannot_at("clear", &report)?;
         self.write_judge_input(&input, request, candidate, checks)?;
         let (judge, log) = (AgentChoice::Command(command.clone()), self.evidence_dir().join(ASSESS_LOG));
-        let mut child = self.launch_in(workspace, Purpose::Agent(&judge), "assess", &log)?;
+        let mut child = self.launch_in(workspace, ChildKind::Agent(&judge), "assess", &log)?;
         child.launch.set("LOOPER_EVIDENCE_FILE", input);
         child.launch.set("LOOPER_ASSESS_REPORT", &report);
         let error = match self.run_script(

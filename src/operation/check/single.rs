@@ -54,13 +54,12 @@ impl OperationContext<'_> {
     }
 
     pub fn outcome_of(&self, workspace: &Workspace, ran: &FinishedCommand) -> CheckOutcome {
-        let output = self.script_output(&self.evidence_dir().join(&ran.log));
         CheckOutcome {
             passed: ran.ending == Ending::SUCCESS,
             timed_out: ran.ending == Ending::TimedOut,
             is_inconclusive: ran.denial.is_some(),
             tests: super::test_results::read(
-                &output,
+                &ran.output,
                 &[&self.artifact_dir(), workspace.path()],
                 ran.started,
                 &self.machine.masker,

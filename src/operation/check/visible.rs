@@ -43,9 +43,9 @@ impl OperationContext<'_> {
         }
         self.set_logs_aside()?;
         let pass = self.try_checks(request, request.cold || is_probe)?;
-        let is_it =
+        let is_the_failed_one =
             |check: &&CheckCommand| failed.visible_check() == Some(&self.machine.masker.text(&check.command));
-        if let Some(check) = request.checks.iter().find(is_it) {
+        if let Some(check) = request.checks.iter().find(is_the_failed_one) {
             self.require_steady(request, check)?;
         }
         Ok(Pass { flaky: true, ..pass })

@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::model::{Context, Ending, NoResult, Problem, Result};
@@ -12,7 +13,6 @@ use crate::operation::evidence;
 use crate::operation::isolation::Isolated;
 use crate::process::{EnvironmentFilter, Launch, remove_tree};
 use crate::workspace::Workspace;
-use std::path::Path;
 
 /// Runs before the script. A login profile may reorder `PATH`, change folder or set `TMPDIR`, so all three are
 /// put back. It may also exit or `exec` another shell, so the file `LOOPER_STARTED` shows that it did not. That

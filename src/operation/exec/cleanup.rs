@@ -9,10 +9,9 @@ use crate::model::{CleanupRequest, Context, NoResult, OperationKind, ResourceSta
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult, cause_of};
 use crate::operation::exec::bash::OnError;
-use crate::operation::isolation::Purpose;
+use crate::operation::isolation::ChildKind;
 use crate::process::{LogError, MARKER_VARIABLE, remove_tree};
-use crate::runtime::Pool;
-use crate::workspace::{Caching, Workspace};
+use crate::workspace::Workspace;
 
 const CLEANUP_LOG: &str = "cleanup.log";
 /// Every line runs, and any that fails makes the script fail.
@@ -71,12 +70,7 @@ impl OperationContext<'_> {
             return Ok(());
         };
         let run = || {
-            let workspace = self.workspace(
-                Pool::Throwaway,
-                &request.commit,
-                &self.tree_of(&request.commit)?,
-                Caching::Never,
-            )?;
+            let workspace = self.throwaway_workspace(&request.commit)?;
             self.run_cleanup(&workspace, &resources)
         };
         let ended = run();
@@ -105,7 +99,7 @@ impl OperationContext<'_> {
         let text = fs::read_to_string(&script).unwrap_or_default();
         let mut child = self.launch_in(
             workspace,
-            Purpose::Setup(&text),
+            ChildKind::Setup(&text),
             "cleanup",
             &self.evidence_dir().join(CLEANUP_LOG),
         )?;

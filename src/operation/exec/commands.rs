@@ -8,7 +8,7 @@ use crate::operation::context::{OperationContext, seconds_since};
 use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::OnError;
-use crate::operation::isolation::Purpose;
+use crate::operation::isolation::ChildKind;
 use crate::workspace::Workspace;
 
 pub const SETUP_LOG: &str = "setup.log";
@@ -21,6 +21,8 @@ pub struct FinishedCommand {
     pub started: SystemTime,
     pub seconds: f64,
     pub log: String,
+    /// What it wrote to the log, with secrets masked.
+    pub output: String,
     pub denial: Option<Problem>,
 }
 
@@ -44,10 +46,13 @@ impl OperationContext<'_> {
         log: &str,
     ) -> StepResult<FinishedCommand> {
         let is_setup = source == CommandSource::Setup;
-        let (purpose, role) =
-            if is_setup { (Purpose::Setup(command), "setup") } else { (Purpose::Check(command), "check") };
+        let (kind, role) = if is_setup {
+            (ChildKind::Setup(command), "setup")
+        } else {
+            (ChildKind::Check(command), "check")
+        };
         let log_file = self.evidence_dir().join(log);
-        let mut child = self.launch_in(workspace, purpose, role, &log_file)?;
+        let mut child = self.launch_in(workspace, kind, role, &log_file)?;
         let launch = &mut child.launch;
         if is_setup {
             let cleanup = self.open_cleanup_script()?;
@@ -62,7 +67,8 @@ impl OperationContext<'_> {
         self.write_evidence(&format!("{name}.sh"), format!("{command}\n").as_bytes())?;
         let ending =
             self.run_script(workspace, &mut child, name, &script, self.terms.check_timeout, OnError::Stop)?;
-        let denial = self.find_denial(&child, &self.script_output(&log_file), ending);
+        let output = self.script_output(&log_file);
+        let denial = self.find_denial(&child, &output, ending);
         let command = self.machine.masker.text(command);
         Ok(FinishedCommand {
             source,
@@ -71,6 +77,7 @@ impl OperationContext<'_> {
             started,
             seconds: seconds_since(clock),
             log: log.to_owned(),
+            output,
             denial,
         })
     }

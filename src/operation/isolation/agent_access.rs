@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::credentials;
 use super::private_home::PrivateHome;
 use super::settings_files::read_text;
-use super::user_home::{UserHome, resolved};
+use super::user_home::{UserHome, has_no_link_above, resolved};
 use crate::agent::{self, Cloud, Footprint};
 use crate::model::AgentChoice;
 use crate::process::{Access, LogError, Policy, api_key_pattern, is_api_key, remove_tree};
@@ -214,8 +214,7 @@ impl AgentFiles {
 impl Drop for AgentFiles {
     fn drop(&mut self) {
         self.sync_logins();
-        let in_place =
-            self.placed.iter().filter(|path| path.parent().is_some_and(|folder| resolved(folder) == folder));
+        let in_place = self.placed.iter().filter(|path| has_no_link_above(path));
         in_place.for_each(|path| remove_tree(path).log_error("remove a copy of an agent's files"));
     }
 }

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use walkdir::WalkDir;
 
-use super::user_home::{UserHome, resolved};
+use super::user_home::{UserHome, has_no_link_above, resolved};
 use crate::model::{Backend, SessionId};
 use crate::process::{Launch, Policy, remove_tree};
 use crate::runtime::Downloads;
@@ -91,9 +91,10 @@ pub fn borrow(
         return Ok(());
     }
     fs::create_dir_all(&kept)?;
-    let is_in_place = |link: &Path| link.parent().is_some_and(|folder| resolved(folder) == folder);
-    // The user may have deleted what they lead to.
-    for link in earlier.map(ByteSlice::to_path_lossy).filter(|link| link.is_symlink() && is_in_place(link)) {
+    // The links of an earlier start are made anew, since the user may have deleted what they lead to.
+    for link in
+        earlier.map(ByteSlice::to_path_lossy).filter(|link| link.is_symlink() && has_no_link_above(link))
+    {
         fs::remove_file(link)?;
     }
 
@@ -113,7 +114,7 @@ pub fn borrow(
         let Some(link) = user.name_of(&real).filter(is_inside_a_cache).map(|name| kept.join(name)) else {
             continue;
         };
-        if is_in_place(&link) && (replaces || link.symlink_metadata().is_err()) {
+        if has_no_link_above(&link) && (replaces || link.symlink_metadata().is_err()) {
             remove_tree(&link)?;
             fs::create_dir_all(link.parent().unwrap_or(&kept))?;
             symlink(real, &link)?;

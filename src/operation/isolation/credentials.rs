@@ -160,8 +160,7 @@ impl Store {
 
     /// A user who lists one of its paths or variables wants the tool to work, and so gets its sockets and variables too.
     pub fn is_opened_by(&self, terms: &RunSettings, user: &UserHome) -> bool {
-        let listed: Vec<_> =
-            terms.sandbox_readable.iter().chain(&terms.sandbox_writable).map(|path| resolved(path)).collect();
+        let listed: Vec<_> = terms.opened_paths().map(|path| resolved(path)).collect();
         let places = || [self.usual_places(user), self.named_places()].concat();
         terms.keep_env.iter().any(|name| self.variables.contains(&name.as_str()))
             || (!listed.is_empty() && places().iter().any(|place| listed.contains(&resolved(place))))

@@ -36,7 +36,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 ];
 
 #[derive(Clone, Copy)]
-pub enum Purpose<'a> {
+pub enum ChildKind<'a> {
     /// An agent or a judge, which has a model to reach.
     Agent(&'a AgentChoice),
     Check(&'a str),
@@ -82,7 +82,7 @@ impl OperationContext<'_> {
     pub fn launch_in(
         &self,
         workspace: &Workspace,
-        purpose: Purpose,
+        kind: ChildKind,
         role: &str,
         log: &Path,
     ) -> Result<Isolated, NoResult> {
@@ -96,7 +96,7 @@ impl OperationContext<'_> {
         let roots =
             self.machine.surroundings().checkouts.iter().filter(|root| root.is_dir()).cloned().collect();
         let checkouts = Checkouts { roots, workspace: workspace.path().into() };
-        let is_agent = matches!(purpose, Purpose::Agent(_));
+        let is_agent = matches!(kind, ChildKind::Agent(_));
         let installed = checkouts.redirect(&mut launch, |path| is_agent || self.is_listed(path));
         let environments = checkouts.redirect_links(&mut launch, &workspace.private_dir().join("bin"));
         let filter = if is_agent {
@@ -116,7 +116,7 @@ impl OperationContext<'_> {
         };
 
         match proven_backend(terms.sandbox, !terms.check_network)? {
-            Some(backend) => self.confine(&mut child, workspace, purpose, backend, &installed)?,
+            Some(backend) => self.confine(&mut child, workspace, kind, backend, &installed)?,
             None => child.filter.apply(&mut child.launch)?,
         }
         self.isolate_python(workspace, &mut child, &environments)?;
@@ -127,7 +127,7 @@ impl OperationContext<'_> {
         &self,
         child: &mut Isolated,
         workspace: &Workspace,
-        purpose: Purpose,
+        kind: ChildKind,
         backend: Backend,
         installed: &[PathBuf],
     ) -> Result<()> {
@@ -135,16 +135,16 @@ impl OperationContext<'_> {
         let (terms, repository) = (&*self.terms, &self.machine.scratch.repository);
         let (home, temp) = (workspace.private_dir().join("home"), workspace.private_dir().join("tmp"));
         fs::create_dir_all(&temp).cannot_at("create", &temp)?;
-        let (access, command) = match purpose {
-            Purpose::Agent(agent) => {
+        let (access, command) = match kind {
+            ChildKind::Agent(agent) => {
                 let command = if let AgentChoice::Command(command) = agent { command.as_str() } else { "" };
                 (Some(AgentAccess::of(agent, user, workspace.path())), command)
             }
-            Purpose::Check(command) | Purpose::Setup(command) => (None, command),
+            ChildKind::Check(command) | ChildKind::Setup(command) => (None, command),
         };
 
         let settings = settings_files::names(user, &repository.settings_files()?);
-        let mut policy = Policy::new(backend, matches!(purpose, Purpose::Check(_)) && !terms.check_network);
+        let mut policy = Policy::new(backend, matches!(kind, ChildKind::Check(_)) && !terms.check_network);
         // A check finds what setup has left in /tmp. Codex's own sandbox cannot start if /tmp is a folder from elsewhere.
         policy.replace_temp_folders(Some(&*temp).filter(|_| access.is_none()));
         let hidden_variables = self.hide_credentials(&mut policy, user, &settings, workspace);
@@ -193,7 +193,7 @@ impl OperationContext<'_> {
         if !policy.can_write(&resolved(&user.path)) {
             let (downloads, private) =
                 (workspace.downloads(), PrivateHome { path: &home, user, policy: &policy });
-            let listed: Vec<_> = terms.sandbox_readable.iter().chain(&terms.sandbox_writable).collect();
+            let listed: Vec<_> = terms.opened_paths().collect();
             let mut prepare = || {
                 downloads.mark_as_used(&self.label.id)?;
                 caches::borrow(downloads, &self.machine.session, user, &listed)?;
@@ -220,11 +220,7 @@ impl OperationContext<'_> {
 
     /// Whether the user has opened `path`, or a folder that holds it.
     fn is_listed(&self, path: &Path) -> bool {
-        self.terms
-            .sandbox_readable
-            .iter()
-            .chain(&self.terms.sandbox_writable)
-            .any(|listed| path.starts_with(resolved(listed)))
+        self.terms.opened_paths().any(|listed| path.starts_with(resolved(listed)))
     }
 
     /// Returns patterns for the variables that hold credentials, or say where they are.

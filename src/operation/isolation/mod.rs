@@ -13,4 +13,4 @@ mod settings_files;
 mod tokens;
 mod user_home;
 
-pub use self::launch::{Isolated, Purpose};
+pub use self::launch::{ChildKind, Isolated};

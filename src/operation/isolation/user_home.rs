@@ -95,3 +95,8 @@ pub fn resolved(path: &Path) -> PathBuf {
         path.ancestors().find_map(|outer| Some((outer.canonicalize().ok()?, path.strip_prefix(outer).ok()?)));
     existing.map_or(path.to_owned(), |(outer, rest)| outer.iter().chain(rest).collect())
 }
+
+/// Whether no folder above `path` is a link. A child could make one, to have Looper change a file elsewhere.
+pub fn has_no_link_above(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| resolved(folder) == folder)
+}

@@ -45,8 +45,8 @@ pub fn read(test_side: &[FileChange], code_side: &[FileChange], old: &Reach, new
             continue;
         }
         let is_dropped = |word: &str| !still_named.contains(word);
-        let drops_a_checker =
-            CHECKERS.split(' ').any(|word| words(&script.text).contains(word) && is_dropped(word));
+        let named_before = words(&script.text);
+        let drops_a_checker = CHECKERS.split(' ').any(|word| named_before.contains(word) && is_dropped(word));
         let drops_a_test = script.text.split_whitespace().any(|word| {
             let is_moved = || {
                 test_side

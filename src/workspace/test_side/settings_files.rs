@@ -27,7 +27,8 @@ pub fn combiner(name: &str) -> Option<fn(&str, &str) -> String> {
     })
 }
 
-/// Dependencies of the tests go with them only then, since the lock file cannot be split.
+/// Whether a `Cargo.toml` changes only in its tests and their dependencies. Only then can those dependencies be on the
+/// test side, since the lock file cannot be split.
 pub fn differs_in_cargo_tests_alone([old, new]: [&str; 2]) -> bool {
     let keys = [IN_CARGO_TOML.as_slice(), &["dev-dependencies"]].concat();
     !old.is_empty() && toml(old, new, &keys).is_some_and(|combined| combined == new)

@@ -74,9 +74,10 @@ impl<'a> Classifier<'a> {
         let old =
             changes.iter().filter(|file| file.old_entry.is_some() && !classifier.is_named_for_tests(file));
         let doubtful: Vec<_> =
-            old.filter(|file| used_by_tests::is_possible(&file.path)).take(FILES_LOOKED_UP).collect();
+            old.filter(|file| used_by_tests::is_worth_a_search(&file.path)).take(FILES_LOOKED_UP).collect();
         for file in doubtful {
-            if used_by_tests::is_so(scratch, trees[0], &file.path, &|user| classifier.is_test(user))? {
+            if used_by_tests::only_tests_use(scratch, trees[0], &file.path, &|user| classifier.is_test(user))?
+            {
                 classifier.fixtures.insert(&file.path);
             }
         }

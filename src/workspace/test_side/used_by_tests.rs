@@ -1,4 +1,4 @@
-//! Finds the fixtures and helpers that only their users give away.
+//! Finds the fixtures and helpers that have ordinary names, by searching for the files that use them.
 
 use super::names;
 use crate::git::Scratch;
@@ -10,7 +10,7 @@ const NEVER_FIXTURES: [&str; 8] =
 const HELPERS: [&str; 7] = ["helper", "helpers", "testing", "harness", "matchers", "asserts", "assertions"];
 
 /// Whether looking for its users could show that the file belongs to the tests.
-pub fn is_possible(path: &str) -> bool {
+pub fn is_worth_a_search(path: &str) -> bool {
     if names::is_source(path) {
         // Only tests use a library too, so for code that alone says nothing.
         return [names::stem(path), names::file_name(names::folder_of(path))]
@@ -23,7 +23,12 @@ pub fn is_possible(path: &str) -> bool {
 }
 
 /// Whether tests of `tree` name the file at `path`, or else its folder, and no other code does.
-pub fn is_so(scratch: &Scratch, tree: &TreeId, path: &str, is_test: &dyn Fn(&str) -> bool) -> Result<bool> {
+pub fn only_tests_use(
+    scratch: &Scratch,
+    tree: &TreeId,
+    path: &str,
+    is_test: &dyn Fn(&str) -> bool,
+) -> Result<bool> {
     let users = |name: &str| {
         let mut files = scratch.files_with_text(tree, name)?;
         files.retain(|file| names::is_source(file) && file != path);
