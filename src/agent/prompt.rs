@@ -9,8 +9,8 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
-    BlockedTasks, CommandFailure, Context, Document, Finding, OperationKind, PlanRequest, ProjectPath,
-    Result, ReviewRequest, ScheduleAction, ScheduledTask, TaskReviewRequest, WorkRequest,
+    BlockedTasks, CommandFailure, Context, Convention, Document, Finding, OperationKind, PlanRequest,
+    ProjectPath, Result, ReviewRequest, ScheduleAction, ScheduledTask, TaskReviewRequest, WorkRequest,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -33,6 +33,8 @@ pub struct PromptBuilder<'a> {
     pub context_dir: &'a Path,
     pub task_file: &'a ProjectPath,
     pub folder: &'a str,
+    /// Requirements that take the place of the workspace's files of those names.
+    pub uncommitted: &'a [Document],
 }
 
 /// What the operation found while it prepared the workspace.
@@ -48,6 +50,8 @@ pub struct PromptInputs {
     pub patch: Option<Vec<u8>>,
     pub schedule_inputs: Option<ScheduleInputs>,
     pub review: Option<TaskReviewRequest>,
+    /// For a call that gives a commit message.
+    pub convention: Option<Convention>,
 }
 
 /// What a schedule adds to the prompt of its task.
@@ -106,6 +110,7 @@ impl PromptBuilder<'_> {
             notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
             failure => request.last_failure.as_ref().map(|last_failure| last_failure.failure.to_string()),
             failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
+            convention => Serde(&inputs.convention),
             conflicts => Serde(&inputs.conflicts),
             schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
             document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
@@ -245,6 +250,14 @@ impl PromptBuilder<'_> {
         templates.add_global(
             "task_file",
             task_file.strip_prefix(&format!("{}/", self.folder)).unwrap_or(task_file),
+        );
+        let newer = |(index, Document { name, text }): (usize, &Document)| {
+            let (file, room) = (format!("uncommitted-{}.md", index + 1), INLINE / self.uncommitted.len());
+            Ok(context! { path => name, content => self.attach(&file, text.as_bytes(), room)? })
+        };
+        templates.add_global(
+            "uncommitted",
+            self.uncommitted.iter().enumerate().map(newer).collect::<Result<Vec<_>>>()?,
         );
         templates.add_global("folder", self.folder);
         templates.add_global("is_checklist", self.task_file.is_checklist());

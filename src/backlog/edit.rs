@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value, json};
 
 use super::fields::STRICT;
-use crate::model::{Purpose, TaskSpec};
+use crate::model::{Purpose, Status, TaskId, TaskSpec};
 
 pub fn render(purpose: &Purpose, tasks: &[TaskSpec]) -> String {
     let mut file = Map::new();
@@ -61,6 +61,42 @@ pub fn update(text: &str, changed: &[TaskSpec], added: &[TaskSpec]) -> Option<St
     for spec in added {
         tasks.append(input(task_json(spec)));
     }
+    Some(root.to_string())
+}
+
+pub fn set_purpose(text: &str, purpose: &Purpose) -> Option<String> {
+    let root = CstRootNode::parse(text, &STRICT).ok()?;
+    let file = root.object_value()?;
+    for (name, value) in [("goal", json!(purpose.goal)), ("source_files", json!(purpose.source_files))] {
+        match file.get(name) {
+            Some(property) => property.set_value(input(value)),
+            None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+        }
+    }
+    Some(root.to_string())
+}
+
+/// Takes out the finished tasks, whatever waits for them, and the goal if it is still `goal`.
+pub fn clear(text: &str, goal: &str, cancelled: &[TaskId]) -> Option<String> {
+    let root = CstRootNode::parse(text, &STRICT).ok()?;
+    let (file, field) = (root.object_value()?, |object: &CstObject, name| object.get(name)?.to_serde_value());
+    if let Some(property) = file.get("goal").filter(|_| field(&file, "goal") == Some(json!(goal))) {
+        property.set_value(input(json!("")));
+    }
+    let is_finished = |task: &CstObject| {
+        field(task, "status") == Some(json!(Status::Done))
+            || cancelled.iter().any(|id| field(task, "id") == Some(json!(id)))
+    };
+    let tasks = file.array_value("tasks")?.elements().into_iter().filter_map(|element| element.as_object());
+    let (finished, open): (Vec<_>, Vec<_>) = tasks.partition(is_finished);
+    let gone: Vec<_> = finished.iter().filter_map(|task| field(task, "id")).collect();
+    for task in open {
+        if let Some(Value::Array(mut ids)) = field(&task, "depends_on") {
+            ids.retain(|id| !gone.contains(id));
+            set(&task, "depends_on", ids.into());
+        }
+    }
+    finished.into_iter().for_each(CstObject::remove);
     Some(root.to_string())
 }
 

@@ -76,12 +76,17 @@ impl TaskFile {
         let new = match (edit, self.text()?) {
             (TaskFileEdit::Create { tasks, .. }, None) if is_markdown(&self.name) => update("", &[], tasks),
             (TaskFileEdit::Create { purpose, tasks }, None) => Some(edit::render(purpose, tasks)),
-            (TaskFileEdit::Update { changed, added }, Some(text)) => update(&text, changed, added),
+            (TaskFileEdit::Update { purpose: Some(purpose), changed, added }, Some(text)) => {
+                edit::set_purpose(&text, purpose).and_then(|text| update(&text, changed, added))
+            }
+            (TaskFileEdit::Update { changed, added, .. }, Some(text)) => update(&text, changed, added),
+            (TaskFileEdit::Clear { .. }, Some(text)) if is_markdown(&self.name) => Some(text),
+            (TaskFileEdit::Clear { goal, cancelled }, Some(text)) => edit::clear(&text, goal, cancelled),
             (TaskFileEdit::Restore { text, changed, added }, _) => update(text, changed, added),
             _ => None,
         };
         let new = new.map(|new| text::encode_like(old.as_deref().unwrap_or_default(), &new));
-        if matches!(edit, TaskFileEdit::Restore { .. }) && new == old {
+        if matches!(edit, TaskFileEdit::Restore { .. } | TaskFileEdit::Clear { .. }) && new == old {
             return Ok(());
         }
         if let Some(new) = new {

@@ -134,7 +134,7 @@ fn an_edit_made_since_the_file_was_read_is_never_overwritten() {
     let mut task_file = TaskFile::open(folder.path(), &ProjectPath::default_task_file(), false);
     let done =
         TaskSpec { status: Status::Done, ..task_file.document().unwrap().unwrap().backlog.tasks.remove(0) };
-    let edit = TaskFileEdit::Update { changed: vec![done], added: Vec::new() };
+    let edit = TaskFileEdit::Update { purpose: None, changed: vec![done], added: Vec::new() };
 
     let edited = format!("\u{feff}{}", file(&[&task("A", ""), &task("B", "")]));
     std::fs::write(&path, &edited).unwrap();

@@ -24,6 +24,7 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
         "undo",
         &["allow_unknown_fields", "base_dir", "setup", "verify", "login_shell", "check_timeout", "quiet"],
     ),
+    ("land", &["base_dir", "setup", "verify", "login_shell", "check_timeout"]),
     ("audit", &["setup", "verify", "login_shell", "check_timeout"]),
     (
         "prove",

@@ -6,11 +6,11 @@ use super::dashboard_requests::DashboardRequests;
 use super::request::Recipient;
 use super::ui::log_file::LogFile;
 use super::ui::progress::ProgressPrinter;
-use super::ui::{output, summary};
+use super::ui::{output, plan, summary};
 use super::{background, criteria};
 use crate::controller::{self, LockedRepository, Start};
 use crate::git::Repository;
-use crate::model::{Exit, Result, Settings, State, WebUi, text};
+use crate::model::{Exit, ExitReason, Result, Settings, State, WebUi, text};
 use crate::report::Observer;
 use crate::web::{ServerGuard, WebServer};
 use crate::workspace::missing_submodules;
@@ -36,6 +36,21 @@ impl Launch {
         let _server = self.serve_web_ui()?;
         let mut progress = (ProgressPrinter::new(&self.start.settings), log_file);
         controller::run(locked, &self.start, None, &mut progress)
+    }
+
+    /// Plans what is not planned yet, and prints the plan. Returns the process's exit code if there is none to print.
+    pub fn show_plan(&self) -> Result<Option<ExitCode>> {
+        let mut planning = self.clone();
+        (planning.start.options.plan_only, planning.start.settings.given.web_ui) = (true, WebUi::Off);
+        let (exit, state) = planning.run_without_summary()?;
+        if exit.reason != ExitReason::Drained {
+            return self.print_summary(&exit, &state).map(Some);
+        }
+        for run in state.backlogs().filter(|run| !run.is_complete()) {
+            let plan = plan::describe(run, self.start.settings.workers);
+            output::result(format_args!("\n{plan}"));
+        }
+        Ok(None)
     }
 
     /// Also writes the summary file if the criteria for done are met. Returns the process's exit code.

@@ -1,6 +1,7 @@
 //! The command line. `commands` has a file for each command, `ui` has what they print, and the rest is shared by them.
 
 mod background;
+mod billing;
 mod commands;
 mod criteria;
 mod dashboard_requests;
@@ -21,10 +22,10 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::commands::git::{audit, forget, gc, hooks, land, prove, pull, push, restore, undo};
-use self::commands::reports::{diff, doctor, events, inspect, ls, status, tail};
+use self::commands::reports::{diff, doctor, events, inspect, ls, report, status, tail};
 use self::commands::running::{demo, objective, run, start, tui, wait, web};
 use self::commands::setup::{completions, config, import, init, plan, skills};
-use self::commands::steering::{add, schedule, steer};
+use self::commands::steering::{add, redo, schedule, steer};
 use self::ui::output;
 use crate::model::{Build, Context, Problem, Result, text};
 use crate::process;
@@ -73,6 +74,10 @@ enum Command {
     Steer(steer::Command),
     /// Add a task, or a file of requirements, to the run
     Add(add::Arguments),
+    /// Send a finished task back, to be reworked as your feedback asks
+    Redo(redo::Arguments),
+    /// Show what needs you, what was done and its proof, what was left, and the cost
+    Report(report::Arguments),
     /// Show where the run stands and what needs you
     Status(status::Arguments),
     /// Watch and steer the run in a dashboard, and run it if nothing else does
@@ -217,6 +222,8 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Doctor(arguments) => return doctor::run(&arguments, &flags),
         Command::Steer(command) => steer::run(command, &flags),
         Command::Add(arguments) => add::run(arguments, &flags),
+        Command::Redo(arguments) => redo::run(arguments, &flags),
+        Command::Report(arguments) => report::run(&arguments),
         Command::Status(arguments) => status::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Tail(arguments) => tail::run(arguments, &flags),

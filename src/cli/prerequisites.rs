@@ -2,7 +2,8 @@
 
 use super::project::Project;
 use crate::config;
-use crate::model::{Result, Runners, Settings, Terms};
+use crate::git::{Committer, Repository, Scratch};
+use crate::model::{Context, Problem, Result, Runners, Settings, Terms};
 use crate::process;
 use crate::runner;
 
@@ -31,4 +32,22 @@ pub fn require_for_terms(settings: &Settings, terms: &Terms) -> Result<()> {
         process::proven_backend(terms.settings().sandbox, !terms.settings().check_network)?;
     }
     Ok(())
+}
+
+/// A run on a branch signs its commits while nobody is there. A passphrase is better asked for now.
+pub fn require_signing(repository: &Repository) -> Result<()> {
+    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
+    let committer = Committer::new(&scratch, true)?;
+    if !committer.signs {
+        return Ok(());
+    }
+    committer.commit(&scratch.objects().write_tree(None, [])?, None, "Try the signature").map(drop).map_err(
+        |problem| {
+            Problem::new(
+                format!("your commits are signed, and so are those of the branch, but {}", problem.cause),
+                "Make sure that `git commit` works here, and start Looper again.",
+            )
+        },
+    )
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::cli::project::Project;
 use crate::config::{self, Flags};
 use crate::controller;
+use crate::git::Scratch;
 use crate::model::{
     Context, Label, NoResult, Operation, OperationRequest, OperationResult, Problem, ProjectPath, Result,
     RunSettings, SessionId,
@@ -44,6 +45,10 @@ impl Standalone {
         Ok(Self { machine, operations: 0, is_interrupted, _folder: folder })
     }
 
+    pub fn scratch(&self) -> &Scratch {
+        &self.machine.scratch
+    }
+
     /// It belongs to no task.
     pub fn operation(
         &mut self,
@@ -60,6 +65,7 @@ impl Standalone {
             agent: None,
             task_file: ProjectPath::default_task_file(),
             folder,
+            uncommitted: Vec::new(),
             scheduled: None,
             share_usd: None,
             delay: Duration::ZERO,

@@ -12,7 +12,8 @@ use super::front_end::Progress;
 use super::live::LiveWriter;
 use super::machine_watch::MachineWatch;
 use super::operations::{Message, OperationThreads};
-use super::task_file_place::{moved_location, unless_stashed};
+use super::side_files::SideFiles;
+use super::task_file_place::{SAVE_DELAY, moved_location, settled_state, unless_stashed};
 use super::watch::Watch;
 use super::watched_files::WatchedFiles;
 use crate::backlog::TaskFile;
@@ -20,7 +21,7 @@ use crate::engine::{Effect, Engine, Input};
 use crate::git::Repository;
 use crate::model::{
     Context, Detail, Exit, ExitReason, Location, NoResult, OperationResult, Problem, PublishResult, Result,
-    Run, TaskFileState,
+    Run,
 };
 use crate::process::Interrupts;
 use crate::runtime::{ControllerLock, Inbox, RefreshRequest};
@@ -28,8 +29,6 @@ use crate::store::{self, Journal};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 const WATCH_INTERVAL_WHILE_IDLE: Duration = Duration::from_millis(400);
-/// An editor may empty or remove a file for a moment while it saves.
-const SAVE_DELAY: Duration = Duration::from_millis(150);
 
 /// How many of the user's edited files are watched. A change to any other is found at the next `poll`
 /// interval.
@@ -39,6 +38,7 @@ pub struct EventLoop<'a> {
     engine: Engine,
     journal: &'a mut Journal,
     task_file: TaskFile,
+    side_files: SideFiles,
     operations: &'a mut OperationThreads,
     lock: &'a mut ControllerLock,
     progress: &'a mut dyn Progress,
@@ -77,6 +77,10 @@ impl<'a> EventLoop<'a> {
             watched_files: WatchedFiles::new(
                 machine.scratch.repository.clone(),
                 [task_file.path().to_owned()].into_iter().chain(machine.settings.log.clone()).collect(),
+            ),
+            side_files: SideFiles::new(
+                machine.scratch.repository.clone(),
+                machine.settings.allow_unknown_fields,
             ),
             inbox: Inbox::new(&machine.runtime.path, &machine.session),
             refresh_requests: Vec::new(),
@@ -126,7 +130,7 @@ impl<'a> EventLoop<'a> {
         let has_changed = self.task_file.refresh();
         let moved = self.follow_task_file(&repository);
         if has_changed || moved.is_some() {
-            self.wait_out_a_save();
+            settled_state(&mut self.task_file);
             let run = self
                 .engine
                 .state()
@@ -147,11 +151,12 @@ impl<'a> EventLoop<'a> {
         if self.inputs.iter().flat_map(Input::results).any(|finished| {
             matches!(
                 finished.conclusion.outcome,
-                Ok(OperationResult::Publish(PublishResult::Written(_)) | OperationResult::MoveBranch(Ok(())))
+                Ok(OperationResult::Publish(PublishResult::Written(_)) | OperationResult::MoveBranch(Ok(_)))
             )
         }) {
             self.inputs.extend(self.watched_files.changes(&self.engine, true));
         }
+        self.inputs.extend(self.side_files.changes(self.engine.state()));
         self.load_earlier_runs()?;
         let mut ended = Vec::new();
         for finished in self.inputs.iter().flat_map(Input::results) {
@@ -182,15 +187,18 @@ impl<'a> EventLoop<'a> {
                 }
                 Effect::Cancel(operation) => self.operations.cancel(&operation),
                 Effect::EditTaskFile(edit) => {
-                    let answer = self.task_file.apply(&edit).map(|()| {
-                        self.wait_out_a_save();
-                        Input::TaskFile(self.task_file.state())
-                    });
-                    self.inputs.push(answer.unwrap_or_else(Input::Fault));
+                    let answer = self
+                        .task_file
+                        .apply(&edit)
+                        .map(|()| Input::TaskFile(settled_state(&mut self.task_file)));
+                    self.inputs.push(answer.unwrap_or_else(|problem| Input::Fault(None, problem)));
                 }
+                Effect::EditSideFile(run, edit) => self.inputs.extend(self.side_files.edit(run, &edit)),
                 Effect::Exit(exit) => return Ok(Some(exit)),
             }
         }
+        // The step may have opened a side run.
+        self.inputs.extend(self.side_files.changes(self.engine.state()));
         if self.inputs.is_empty() && !self.engine.is_looking() {
             self.refresh_requests.drain(..).for_each(RefreshRequest::answer);
         }
@@ -228,13 +236,6 @@ impl<'a> EventLoop<'a> {
             self.operations.machine.settings.allow_unknown_fields,
         );
         Some(location)
-    }
-
-    fn wait_out_a_save(&mut self) {
-        if !matches!(self.task_file.state(), TaskFileState::Valid(_)) {
-            std::thread::sleep(SAVE_DELAY);
-            self.task_file.refresh();
-        }
     }
 
     /// Waits for at least one input. Returns an exit only for a second Ctrl-C.
@@ -306,7 +307,7 @@ impl<'a> EventLoop<'a> {
         self.inputs.extend(self.inbox.take_requests().into_iter().map(Input::Request));
         self.inputs.extend(self.watched_files.changes(&self.engine, false));
         let repository = &self.operations.machine.scratch.repository;
-        let sources = self.engine.state().current_run().into_iter().flat_map(|run| run.requirement_files());
+        let sources = self.engine.state().backlogs().flat_map(Run::requirement_files);
         let sources = sources.map(|path| repository.root.join(path.as_ref()));
         let held = self.engine.awaits_an_edit();
         let edited = self.engine.latest_edits().take(EDITS_WATCHED).map(|path| repository.root.join(path));
@@ -335,7 +336,7 @@ impl<'a> EventLoop<'a> {
         }
 
         let is_due = self.engine.wake_at().is_some_and(|at| at <= Timestamp::now());
-        if self.task_file_watch.changed([self.task_file.path().to_owned()])
+        if self.task_file_watch.changed(self.side_files.paths().chain([self.task_file.path().to_owned()]))
             || is_due
             || !self.refresh_requests.is_empty()
         {

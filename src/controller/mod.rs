@@ -9,6 +9,7 @@ mod locked_repository;
 mod machine_watch;
 mod operations;
 mod recovery;
+mod side_files;
 mod start;
 mod task_file_place;
 mod watch;

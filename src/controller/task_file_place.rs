@@ -1,6 +1,7 @@
 //! Finds out what has become of a run's task file: the user may have moved it, or stashed it.
 
 use std::fs;
+use std::time::Duration;
 
 use bstr::ByteSlice;
 
@@ -10,6 +11,21 @@ use crate::model::{Listing, Location, ProjectPath, Run, TaskFileState, text};
 
 /// How many files are read in the search. Those with the task file's own name come first.
 const MOST_CANDIDATES: usize = 2000;
+
+/// An editor may empty or remove a file for a moment while it saves.
+pub const SAVE_DELAY: Duration = Duration::from_millis(150);
+
+/// What `file` holds, once any save of it is over.
+pub fn settled_state(file: &mut TaskFile) -> TaskFileState {
+    match file.state() {
+        valid @ TaskFileState::Valid(_) => valid,
+        _ => {
+            std::thread::sleep(SAVE_DELAY);
+            file.refresh();
+            file.state()
+        }
+    }
+}
 
 /// Where the run's task file and project are now, if the file is gone from its place and exactly one other file is it.
 pub fn moved_location(repository: &Repository, run: &Run) -> Option<Location> {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::model::{
     Attention, Backlog, CheckoutId, Code, Conclusion, Document, Entry, Evidence, Exit, Home, Location, Node,
-    Offer, Operation, OperationId, Problem, Request, Resources, Run, ScheduleId, SessionId, State,
+    Offer, Operation, OperationId, Problem, Request, Resources, Run, RunId, ScheduleId, SessionId, State,
     TaskFileEdit, TaskFileState, Usage,
 };
 
@@ -30,6 +30,10 @@ pub struct StartOptions {
     pub new_run: bool,
     /// Publish the current run's work with no check. This is not a term, so a restart checks again.
     pub no_verify: bool,
+    /// Plan and try the commands, call no worker, and exit.
+    pub plan_only: bool,
+    /// The settings were given for a side run, so the current run takes none of them.
+    pub is_for_side_run: bool,
     /// Go on with a fetched run that was still going elsewhere.
     pub take_over: bool,
     /// The user has just agreed that agents run with their permission prompts off.
@@ -67,6 +71,8 @@ pub enum Input {
     },
     /// The task file changed. This is also the answer to [`Effect::EditTaskFile`].
     TaskFile(TaskFileState),
+    /// The same for the task file of a side run, and for [`Effect::EditSideFile`]. It also comes when that run is new.
+    SideFile(RunId, TaskFileState),
     /// The current run's task file is in another place now, perhaps with the project's folder. This may come before
     /// [`Input::Start`].
     TaskFileMoved(Location),
@@ -99,8 +105,8 @@ pub enum Input {
     /// An earlier run, read back from the journal because the next request is about it.
     EarlierRun(Box<Run>),
     Request(Request),
-    /// The task file could not be written.
-    Fault(Problem),
+    /// The task file could not be written. A side run's is named.
+    Fault(Option<RunId>, Problem),
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +121,7 @@ pub enum Effect {
     Start(Box<Operation>),
     Cancel(OperationId),
     EditTaskFile(TaskFileEdit),
+    EditSideFile(RunId, TaskFileEdit),
     Exit(Exit),
 }
 
@@ -130,7 +137,7 @@ impl Mode {
     pub fn works_on(self, run: &Run, state: &State) -> bool {
         match self {
             Self::OneOff => false,
-            _ if state.current.as_ref() == Some(&run.id) => self == Self::AllRuns,
+            _ if state.current.as_ref() == Some(&run.id) || run.is_side_run() => self == Self::AllRuns,
             _ => run.source.objective().is_some(),
         }
     }

@@ -30,8 +30,8 @@ pub fn advance(cx: &mut RunContext) {
         }
         cleanup::start_next(cx);
     }
-    let may_go_on = cx.has_reason_to_act() && cx.shared.stopping.is_none() && cx.shared.disk_hold.is_none();
-    if may_go_on && source.hold(cx).is_none() && source.has_work(cx.run) && destination.sync(cx) {
+    let may_go_on = cx.has_reason_to_act() && !cx.is_stopping() && cx.shared.disk_hold.is_none();
+    if may_go_on && source.hold(cx).is_none() && source.has_work(cx) && destination.sync(cx) {
         source.drive(cx, &|cx| work(cx, source));
     }
     source.after_work(cx);
@@ -44,13 +44,16 @@ pub fn advance(cx: &mut RunContext) {
 
 /// Finished work comes first, so that it is checked before new work asks for a slot.
 fn work(cx: &mut RunContext, source: &dyn SourceSteps) {
-    merge_queue::advance(cx);
-    proof::steps::advance(cx);
+    let only_plans = cx.shared.options.plan_only;
+    if !only_plans {
+        merge_queue::advance(cx);
+        proof::steps::advance(cx);
+    }
     if cx.may_call_agents() {
         source.plan(cx);
         // The planner may be waiting for one.
         probe::start_if_needed(cx);
-        if !base::is_in_doubt(cx) {
+        if !only_plans && !base::is_in_doubt(cx) {
             dispatch::start_workers(cx);
             source.review(cx);
         }

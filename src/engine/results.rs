@@ -9,7 +9,7 @@ use crate::engine::health::probe;
 use crate::engine::helpers::{cleanup, hook};
 use crate::engine::interface::Finished;
 use crate::engine::limits::{nodes, provider};
-use crate::engine::proof::{running, task_review};
+use crate::engine::proof::{formatting, running, task_review};
 use crate::engine::queue::{checking, merging};
 use crate::engine::review::{final_check, reviewer};
 use crate::engine::schedules::{scheduled_task, triggers};
@@ -92,11 +92,13 @@ fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info
         // These two open a run, so `take` has given them to `opening`.
         OperationResult::Open(_) | OperationResult::OpenBranch { .. } => {}
         OperationResult::Observe(observed) => working_directory::take_observation(cx, observed),
+        OperationResult::ReadRequirements(documents) => branch::take_requirements(cx, documents),
         OperationResult::Publish(published) => working_directory::take_publication(cx, published),
         OperationResult::MoveBranch(moved) => branch::take_move(cx, moved),
         OperationResult::Plan(plan) => planning::take_plan(cx, plan, info),
         OperationResult::Work(reply) => worker::take_reply(cx, label, reply, info),
         OperationResult::Diagnose(diagnosis) => diagnosis::take(cx, label, diagnosis, info),
+        OperationResult::Format(formatted) => formatting::take_result(cx, label, formatted, info),
         OperationResult::Merge(candidate) => merging::take_merge(cx, label, candidate, info),
         OperationResult::Prove(proof) => running::take_result(cx, label, proof, info),
         OperationResult::TaskReview(review) => task_review::take(cx, label, review, info),

@@ -1,5 +1,6 @@
 //! The engine as the controller sees it.
 
+use crate::engine::context::task_file_watch::WriteProgress;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,7 +11,7 @@ use jiff::Timestamp;
 use crate::engine::attempt::worker;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
-use crate::engine::context::shared::{Shared, WriteProgress};
+use crate::engine::context::shared::Shared;
 use crate::engine::destination::obstacles;
 use crate::engine::interface::{Input, Mode, StartFacts, StartOptions, Step};
 use crate::engine::limits::{budget, nodes};
@@ -25,8 +26,8 @@ use crate::model::{
     EditCheck, Exit, Label, LiveSettings, OperationId, OperationKind, RunId, Schedule, Settings, State,
 };
 
-/// How many objectives stay in the status once they are over.
-const FINISHED_OBJECTIVES_KEPT: usize = 5;
+/// How many objectives and side runs stay in the status once they are over.
+const FINISHED_RUNS_KEPT: usize = 5;
 
 pub struct Engine {
     runs: Runs,
@@ -100,6 +101,7 @@ impl Engine {
     /// Whether an edit in the working directory may be what the current run is waiting for.
     pub fn awaits_an_edit(&self) -> bool {
         self.runs.destination_hold().is_some()
+            || self.runs.memories.values().any(|memory| memory.sync.hold.is_some())
             || self.state().current_run().is_some_and(|run| {
                 run.health.attention().is_some()
                     || matches!(run.finish.edits, EditCheck::Failed { .. })
@@ -146,6 +148,7 @@ impl Engine {
                 runs.shared.leftovers = leftovers;
             }
             Input::TaskFile(found) => reading::read_task_file(runs, found),
+            Input::SideFile(run, found) => drop(runs.with(&run, |cx| reading::read_side_file(cx, found))),
             Input::TaskFileMoved(location) => reading::follow_task_file(runs, location),
             Input::Criteria(document) => {
                 runs.shared.terms.criteria = Some(Arc::new(document));
@@ -156,7 +159,7 @@ impl Engine {
             }
             Input::Look => {
                 runs.shared.next_run.needs_look = true;
-                runs.with_current(|cx| cx.memory.sync.needs_look = true);
+                runs.with_each(|cx| cx.memory.sync.needs_look |= cx.has_task_file());
             }
             Input::Checkpoint(operation, code) => {
                 self.with_run_of(&operation, |cx, label| worker::take_checkpoint(cx, label, code))
@@ -183,7 +186,11 @@ impl Engine {
                 }
             }
             Input::Interrupt => runs.shared.interrupt(),
-            Input::Fault(problem) => {
+            Input::Fault(Some(run), problem) => drop(runs.with(&run, |cx| {
+                cx.task_file_mut().write = WriteProgress::Failed;
+                cx.stop(Exit::failed(problem));
+            })),
+            Input::Fault(None, problem) => {
                 runs.shared.task_file.write = WriteProgress::Failed;
                 runs.shared.stop(Exit::failed(problem));
             }
@@ -210,12 +217,14 @@ impl Engine {
         let (state, mut over) = (self.state(), self.runs.ids());
         over.retain(|id| {
             state.current.as_ref() != Some(id)
-                && state.runs.get(id).is_some_and(|run| !run.is_pending_objective())
+                && state.runs.get(id).is_some_and(|run| !run.is_pending_beside())
                 && self.runs.shared.running(|label| label.run == *id) == 0
-                && self.runs.memories.get(id).is_none_or(|memory| memory.pending.is_empty())
+                && self.runs.memories.get(id).is_none_or(|memory| {
+                    memory.pending.is_empty() && memory.task_file.write != WriteProgress::Requested
+                })
         });
-        let is_objective = |id: &&RunId| state.objectives().any(|run| run.id == **id);
-        let kept: Vec<_> = over.iter().rev().filter(is_objective).take(FINISHED_OBJECTIVES_KEPT).collect();
+        let is_shown = |id: &&RunId| state.live_runs().any(|run| run.id == **id);
+        let kept: Vec<_> = over.iter().rev().filter(is_shown).take(FINISHED_RUNS_KEPT).collect();
         over.iter().filter(|id| !kept.contains(id)).for_each(|id| self.runs.retire(id));
     }
 }

@@ -4,6 +4,7 @@ use super::repository::Repository;
 use crate::model::{CommitId, Context, Problem, Result};
 
 use super::objects::access::{Entry, EntryKind};
+use jiff::Timestamp;
 use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 
@@ -64,6 +65,14 @@ impl Repository {
             "--",
         ]);
         commit_ids(&git.args([std::ffi::OsStr::from_bytes(path)]).line()?)
+    }
+
+    /// The lines that start with `prefix` in the messages up to `tip`, without it. Older commits are not read.
+    pub fn trailers_since(&self, tip: &CommitId, since: Timestamp, prefix: &str) -> Result<HashSet<String>> {
+        let git =
+            self.git().args(["rev-list", "--format=%B", &format!("--max-age={}", since.as_second().max(0))]);
+        let messages = git.args([tip.as_ref(), "--"]).line()?;
+        Ok(messages.lines().filter_map(|line| Some(line.trim().strip_prefix(prefix)?.to_owned())).collect())
     }
 
     /// The newest first.
@@ -137,6 +146,6 @@ impl Repository {
     }
 }
 
-fn commit_ids(listing: &str) -> Result<Vec<CommitId>> {
+pub(super) fn commit_ids(listing: &str) -> Result<Vec<CommitId>> {
     listing.lines().map(|id| CommitId::try_from(id.to_owned()).cannot("list commits")).collect()
 }

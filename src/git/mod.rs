@@ -17,6 +17,7 @@ mod repository;
 mod scratch;
 mod siblings;
 mod transfer;
+mod user_commits;
 
 pub use self::files::command_log::{FileCommand, file_commands, logging_variables};
 pub use self::files::work_tree::WorkTree;
@@ -24,6 +25,7 @@ pub use self::objects::access::{Change, Commit, Entry, EntryKind, Objects, TreeE
 pub use self::packs::writer::Packs;
 pub use self::refs::own::RefName;
 pub use self::repository::{Repository, supported_version};
-pub use self::scratch::Scratch;
+pub use self::scratch::{Merge, Scratch};
 pub use self::siblings::names_after_two_dots;
 pub use self::transfer::node_cache::ObjectCache;
+pub use self::user_commits::Committer;

@@ -1,6 +1,7 @@
 //! Plain data that every other folder shares. Nothing here reads a file, a clock or the environment.
 
 mod attention;
+mod commit;
 mod events;
 mod ids;
 mod operation;
@@ -15,6 +16,8 @@ mod terms;
 pub mod text;
 
 pub use attention::{Attention, AttentionKind, Exit, ExitReason};
+pub use commit::convention::Convention;
+pub use commit::message::{ATTEMPT_TRAILER, CommitMessage};
 pub use events::event::{Detail, Entry, Event, Trace};
 pub use events::request::{
     Action, ControllerAction, Request, Resolution, RunAction, Target, TaskAction, UndoOptions,
@@ -31,12 +34,14 @@ pub use operation::reply::{
     Review, WorkReply, WorkStatus,
 };
 pub use operation::request::{
-    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, DiagnoseRequest, FinishedWork,
-    MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation, OperationRequest, PlanRequest,
-    ProofRequest, PublishMode, PublishRequest, ReviewRequest, TaskChange, TaskReviewRequest, WorkRequest,
+    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, BranchDelivery, CheckRequest, DiagnoseRequest,
+    FinishedWork, FormatRequest, MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation,
+    OperationRequest, PlanRequest, ProofRequest, PublishMode, PublishRequest, ReadRequirementsRequest,
+    ReviewRequest, Rework, TaskChange, TaskReviewRequest, WorkRequest,
 };
 pub use operation::result::{
-    Conclusion, FailedProof, NoResult, Observation, OperationResult, Outcome, Proved, PublishResult, Signal,
+    BranchCommit, BranchRefusal, Conclusion, FailedProof, Formatted, NoResult, Observation, OperationResult,
+    Outcome, Proved, PublishResult, Signal,
 };
 pub use operation::surroundings::Surroundings;
 pub use operation::usage::{Billing, Estimate, ModelUse, Price, PriceList, Tokens, Usage, add_cost};
@@ -50,11 +55,12 @@ pub use run::destination::{
 };
 pub use run::finish::{COMPLETION_SUMMARY, CriteriaVerdict, EditCheck, Finish, FinishStage, Reviews};
 pub use run::health::{Health, Probe, Red, RedCause};
-pub use run::planning::{Document, Drafting, Import, Planning};
+pub use run::notes::{Note, NoteNumber, Notes};
+pub use run::planning::{Document, Drafting, Import, Planning, UncommittedFile};
 pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry};
 pub use run::record::{Location, Messages, Run};
 pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries, Unmeasured};
-pub use run::source::{ObjectiveRequest, ObjectiveSource, Source, TaskFileSource};
+pub use run::source::{ObjectiveRequest, ObjectiveSource, SideRunRequest, Source, TaskFileSource};
 pub use run::state::{Build, Home, Serials, Session, State, question};
 pub use run::totals::{Counts, DAYS_KEPT, Day, Shares, TaskTotals, Times, Totals, utc_date};
 pub use schedule::definition::{
@@ -72,15 +78,17 @@ pub use settings::raw::{Layer, RawValue};
 pub use settings::run::{Budget, ReviewTasks, RunSettings};
 pub use settings::runner::{Node, Runner, RunnerKind, Runners};
 pub use settings::sandbox::{Backend, SandboxChoice};
-pub use task::attempt::{Attempt, Code, EarlierTry, Stage, Withheld, WithheldReason};
+pub use task::attempt::{Attempt, Code, Description, EarlierTry, Stage, Withheld, WithheldReason};
 pub use task::failure::{
     AGENT_STDERR, AGENT_STDOUT, ASSESS_LOG, CommandFailure, CommandSource, Ending, Evidence, FILE_CHANGES,
     Failure, RecordedFailure,
 };
 pub use task::graph;
 pub use task::guard::{Approval, Approver, Sign, SignKind, Suspicion};
-pub use task::receipt::{AssessOutcome, Assessment, Cache, CommandResult, Pass, Receipt, Verdict};
-pub use task::record::{Block, BlockReason, Integration, Listing, Note, Provenance, Task};
+pub use task::receipt::{
+    AssessOutcome, Assessment, Cache, CommandResult, LaterCheck, Pass, Receipt, Verdict,
+};
+pub use task::record::{Block, BlockReason, Integration, Listing, Provenance, Redo, Task};
 pub use task::scope::Scope;
 pub use task::spec::{
     Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, MIDDLE_PRIORITY, OPERATOR_TAG,

@@ -140,9 +140,12 @@ pub fn as_argument(word: &str) -> String {
 
 /// The first line, cut between words to the length of a commit's subject.
 pub fn subject(text: &str) -> String {
-    const LONGEST: usize = 72;
-    let line = text.lines().next().unwrap_or_default().trim();
-    let Some((end, _)) = line.char_indices().nth(LONGEST) else { return line.to_owned() };
+    cut_between_words(text.lines().next().unwrap_or_default().trim(), 72)
+}
+
+/// A line that was cut ends in an ellipsis, which comes on top of `longest`.
+pub fn cut_between_words(line: &str, longest: usize) -> String {
+    let Some((end, _)) = line.char_indices().nth(longest) else { return line.to_owned() };
     format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words))
 }
 

@@ -8,8 +8,8 @@ use std::time::Instant;
 
 use super::machine::Machine;
 use crate::model::{
-    AgentChoice, Code, CommitId, Context, KeptContext, Label, OperationKind, ProjectPath, Resources, Result,
-    RunSettings, ScheduleUpdate, ScheduledTask, Signal, TreeId, Usage,
+    AgentChoice, Code, CommitId, Context, Document, KeptContext, Label, OperationKind, ProjectPath,
+    Resources, Result, RunSettings, ScheduleUpdate, ScheduledTask, Signal, TreeId, Usage,
 };
 use crate::process::LogError;
 use crate::runtime::Pool;
@@ -27,6 +27,7 @@ pub struct OperationContext<'a> {
     pub agent: Option<AgentChoice>,
     /// As in `Operation`.
     pub share_usd: Option<f64>,
+    pub uncommitted: Vec<Document>,
     pub scheduled: Option<(ScheduledTask, KeptContext)>,
 
     pub schedule_update: ScheduleUpdate,
@@ -65,6 +66,7 @@ impl<'a> OperationContext<'a> {
             agent: None,
             scheduled: None,
             share_usd: None,
+            uncommitted: Vec::new(),
             schedule_update: ScheduleUpdate::default(),
             directory: machine.runtime.operation(&label.id),
             started: Instant::now(),

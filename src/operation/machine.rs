@@ -7,11 +7,13 @@ use super::check::known_outcomes::KnownOutcomes;
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
-    CheckoutId, Context, Label, ResourcePrefix, Result, Runner, SessionId, Settings, Surroundings,
+    CheckoutId, CommitId, Context, Convention, Label, ResourcePrefix, Result, Runner, SessionId, Settings,
+    Surroundings,
 };
 use crate::process::Sweeper;
 use crate::process::guardian_program;
 use crate::runtime::{CleanupScripts, RuntimeDir};
+use crate::workspace::users_subjects;
 
 /// The repository, folders and settings that operations use.
 pub struct Machine {
@@ -31,6 +33,7 @@ pub struct Machine {
     pub(super) proven_runners: Mutex<Vec<Runner>>,
     pub surroundings: OnceLock<Surroundings>,
     pub(super) known_outcomes: KnownOutcomes,
+    convention: OnceLock<Convention>,
     _sweeper: Sweeper,
 }
 
@@ -61,6 +64,7 @@ impl Machine {
             proven_runners: Mutex::default(),
             surroundings: OnceLock::new(),
             known_outcomes: KnownOutcomes::default(),
+            convention: OnceLock::new(),
         })
     }
 
@@ -77,6 +81,11 @@ impl Machine {
     /// Those of the user's checkout. A node is told them, and the controller looks once in a session.
     pub fn surroundings(&self) -> &Surroundings {
         self.surroundings.get_or_init(|| self.scratch.repository.surroundings())
+    }
+
+    /// How the repository's commits are worded. It is learned once in a session, from those before `commit`.
+    pub fn convention(&self, commit: &CommitId) -> &Convention {
+        self.convention.get_or_init(|| Convention::of(&users_subjects(&self.scratch.objects(), commit)))
     }
 
     pub fn resource_prefix(&self, label: &Label) -> ResourcePrefix {

@@ -34,6 +34,7 @@ pub fn perform(
     let mut context = OperationContext::new(machine, label, task_file, terms.clone(), cancelled, signal);
     context.agent.clone_from(agent);
     context.share_usd = operation.share_usd;
+    context.uncommitted.clone_from(&operation.uncommitted);
     context.folder.clone_from(&operation.folder);
     context.scheduled = operation.scheduled.as_deref().cloned();
     context.conclude(|context| context.run(operation))
@@ -111,6 +112,9 @@ impl OperationContext<'_> {
                 .open_branch(request)
                 .map(|(base, branch)| OperationResult::OpenBranch { base, branch })?,
             OperationRequest::Observe(request) => OperationResult::Observe(self.observe(request)?),
+            OperationRequest::ReadRequirements(request) => {
+                OperationResult::ReadRequirements(self.read_requirements(request)?)
+            }
             OperationRequest::Publish(request) => OperationResult::Publish(self.publish(request)?),
             OperationRequest::MoveBranch(request) => OperationResult::MoveBranch(self.move_branch(request)?),
             OperationRequest::Plan(request) => OperationResult::Plan(into_result(self.plan(request))?),
@@ -119,6 +123,10 @@ impl OperationContext<'_> {
             OperationRequest::Diagnose(request) => {
                 OperationResult::Diagnose(into_result(self.diagnose(request))?)
             }
+            OperationRequest::Format(request) => OperationResult::Format(
+                into_result(self.format(request))?
+                    .map_err(|failure| Problem::of_machine(failure.to_string()))?,
+            ),
             OperationRequest::Merge(request) => OperationResult::Merge(into_result(self.merge(request))?),
             OperationRequest::Prove(request) => OperationResult::Prove(self.prove(request)?),
             OperationRequest::TaskReview(request) => {

@@ -142,8 +142,9 @@ fn flaw(
 
 /// The tasks of a batch follow each other on the line.
 fn is_in_checked_commit(objects: &Objects, receipt: &Receipt) -> Result<bool> {
-    let batch = Line { base: receipt.base.clone(), tip: receipt.checked_commit.clone() };
-    let history = History::of(objects, &batch)?;
-    Ok(objects.tree_of(&batch.tip)? == receipt.tree
-        && history.tasks().any(|(commit, _)| commit.id == *receipt.own_commit()))
+    let checked = objects.commit(&receipt.checked_commit)?;
+    let has_its_tree = checked.tree == receipt.tree;
+    let line = std::iter::successors(Some(checked), |commit| objects.commit(commit.parents.first()?).ok());
+    let mut batch = line.take_while(|commit| commit.id != receipt.base);
+    Ok(has_its_tree && batch.any(|commit| commit.id == *receipt.own_commit()))
 }

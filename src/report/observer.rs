@@ -93,6 +93,7 @@ impl RunView {
         } else {
             &[]
         };
+        self.state.only_backlog(|run| run.task(id).is_some_and(Task::is_workable))?;
         let known = self.state.live_runs().find_map(|run| Some((Some(run), run.tasks.get(id)?.clone())));
         let unread = || {
             specs
@@ -203,7 +204,8 @@ fn state_with_only(state: &State, run: &Run) -> State {
         state.schedules.clear();
         state.session.iter_mut().for_each(|session| session.holds.clear());
     }
-    let run = state.runs.remove(id).unwrap_or_else(|| run.clone());
+    let mut run = state.runs.remove(id).unwrap_or_else(|| run.clone());
+    run.source.task_file_mut().into_iter().for_each(|file| file.is_side_run = false);
     state.operations.retain(|_, running| running.label.run == *id);
     state.current = run.source.task_file().map(|_| id.clone());
     State { runs: [(id.clone(), run)].into(), ..state }

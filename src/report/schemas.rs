@@ -30,6 +30,7 @@ pub fn of<T: JsonSchema>() -> Schema {
 fn the_published_schemas_are_those_of_the_reports() {
     for (name, schema) in [
         ("status", of::<StatusReport>()),
+        ("report", of::<crate::report::RunReport>()),
         ("inspect", of::<Inspection>()),
         ("events", of::<EventLine>()),
         ("tail", of::<Log>()),

@@ -43,7 +43,7 @@ pub fn list_expendable(repository: &Repository) -> Result<(Vec<Expendable>, Stat
         state
             .current_run()
             .into_iter()
-            .chain(state.objectives().filter(|run| run.is_pending_objective()))
+            .chain(state.runs.values().filter(|run| run.is_pending_beside()))
             .any(|run| run.id.as_ref() == id)
     };
     // The journal moves before a run's own ref does. Until that has caught up, an attempt's ref alone keeps the commit.

@@ -3,7 +3,7 @@
 use bstr::BString;
 
 use crate::git::{Commit, Entry, Objects, Scratch};
-use crate::model::{CommitId, Line, ProjectPath, Result, TreeId};
+use crate::model::{ATTEMPT_TRAILER, CommitId, Line, ProjectPath, Result, TreeId};
 
 // The messages of the commits that hold no task's work.
 pub(super) const NEW_RUN: &str = "Start a new run";
@@ -141,8 +141,22 @@ impl<'a> History<'a> {
     }
 }
 
+/// The subjects of the latest commits that people wrote up to `tip`. A merge is followed into the branch that it brought.
+pub fn users_subjects(objects: &Objects, tip: &CommitId) -> Vec<String> {
+    const WANTED: usize = 50;
+    let commits = std::iter::successors(objects.commit(tip).ok(), |commit| {
+        objects.commit(if commit.is_loopers { commit.parents.first() } else { commit.parents.last() }?).ok()
+    });
+    // A first commit follows no convention.
+    let by_people = commits.filter(|commit| !commit.is_loopers && commit.parents.len() == 1);
+    by_people
+        .take(WANTED)
+        .map(|commit| commit.message.lines().next().unwrap_or_default().to_owned())
+        .collect()
+}
+
 pub fn is_task(commit: &Commit) -> bool {
-    commit.message.lines().any(|line| line.starts_with("Looper-Attempt: "))
+    commit.message.lines().any(|line| line.starts_with(ATTEMPT_TRAILER))
 }
 
 /// Whether it holds files as they were in the user's directory.

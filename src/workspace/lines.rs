@@ -88,17 +88,17 @@ impl<'a> LineChange<'a> {
     }
 }
 
-/// Some lines of the old text, and how many stand in their place.
-struct Hunk {
-    old: Range<usize>,
-    new_length: usize,
+/// Some lines of the old text, and those that stand in their place.
+pub struct Hunk {
+    pub old: Range<usize>,
+    pub new: Range<usize>,
 }
 
 impl Hunk {
     /// One that adds lines also touches what it only borders on.
     fn touches(&self, other: &Self) -> bool {
         let (own, other) = (&self.old, &other.old);
-        if self.new_length > own.len() {
+        if self.new.len() > own.len() {
             own.start <= other.end && other.start <= own.end
         } else {
             own.start < other.end && other.start < own.end
@@ -106,15 +106,13 @@ impl Hunk {
     }
 }
 
-fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
+pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     // Past the deadline the hunks are only coarser.
     let deadline = Instant::now().checked_add(Duration::from_secs(1));
     let operations = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline).into_iter();
     let changed = operations.filter(|operation| operation.tag() != DiffTag::Equal);
-    changed
-        .map(|operation| Hunk { old: operation.old_range(), new_length: operation.new_range().len() })
-        .collect()
+    changed.map(|operation| Hunk { old: operation.old_range(), new: operation.new_range() }).collect()
 }
 
 fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {

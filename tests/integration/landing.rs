@@ -27,16 +27,87 @@ fn land_makes_a_commit_per_task_as_the_user_and_is_then_idle() {
 }
 
 #[test]
-fn the_users_own_edits_stay_uncommitted_and_the_receipt_says_derived() {
+fn the_users_own_edits_stay_uncommitted_and_the_tree_without_them_is_checked() {
     let project = Project::with_story();
-    project.sh("echo unstaged >> PROJECT.md; touch staged; git add staged");
+    project.sh("echo one > mine; git add mine; git commit -qm Mine; echo unstaged >> mine; touch staged; git add staged");
     project.once(&[]).code(0);
-    project.run(&["land", "--squash"]).code(0).says("A thing (derived)");
-    assert_eq!(project.sh("git status --porcelain"), " M PROJECT.md\nA  staged\n?? to-do.json");
+    project
+        .run(&["land", "--squash"])
+        .code(0)
+        .says("differs from the accepted work in mine, staged")
+        .says("A thing (passed)");
+    assert_eq!(project.sh("git status --porcelain"), " M mine\nA  staged\n?? to-do.json");
     assert_eq!(project.sh("git show --format= --name-only"), "A.txt\nB.txt\nstory.txt");
     assert_eq!(note(&project, "HEAD")["covers"], serde_json::json!(["A", "B"]));
+    assert_eq!(note(&project, "HEAD")["tree"], project.sh("git rev-parse HEAD^{tree}"));
+    project.run(&["audit", "HEAD"]).code(0);
+}
+
+#[test]
+fn work_that_needs_an_uncommitted_edit_is_not_committed_without_it() {
+    let project = Project::with_story();
+    project.sh("touch helper");
+    project.once(&["--verify", "test -e helper"]).code(0);
+    project.run(&["land"]).code(1).says("check `test -e helper` exited with 1").says("Nothing was committed");
+    assert_eq!(project.sh("git log --format=%s"), "Start");
+    project.run(&["land", "--no-verify"]).code(0).says("Make B (derived)");
     project.run(&["audit", "HEAD"]).code(1).says("this tree was never checked");
-    project.run(&["audit", "HEAD", "--rerun"]).code(0).says("test ! -e broken");
+}
+
+#[test]
+fn land_commits_a_tasks_lines_and_leaves_the_users_beside_them() {
+    let project = Project::with_story();
+    project.sh("echo first > story.txt; git add story.txt; git commit -qm Story; echo mine >> story.txt");
+    project.once(&[]).code(0);
+    project.run(&["land"]).code(0);
+    assert_eq!(project.sh("git show HEAD:story.txt; git diff | grep '^[+-][^+-]'"), "first\nA\nB\n+mine");
+    project.sh("git commit -q --amend --no-edit --date=2001-01-01T00:00");
+    project.run(&["land"]).code(0).says("Nothing to land");
+}
+
+#[test]
+fn land_takes_named_tasks_with_those_that_they_depend_on() {
+    let project = Project::new();
+    project.set_tasks([
+        task("A"),
+        task("B"),
+        task("C"),
+        task_with("D", serde_json::json!({"depends_on": ["B"]})),
+    ]);
+    project.on("work", "case $TASK in C) echo edited > A.txt ;; *) echo $TASK > $TASK.txt ;; esac; finish");
+    project.edit_task(0, "priority", 1.into());
+    project.edit_task(2, "priority", 5.into());
+    project.once(&["--jobs", "1", "--max-iterations", "1"]).code(2);
+    project.once(&["--jobs", "1"]).code(0);
+    project.run(&["land", "X"]).code(1).says("X");
+    project.run(&["land", "D"]).code(0).says("That depends on B");
+    project.run(&["status"]).says("commit it with `looper land`");
+    project.run(&["land", "C"]).code(0).says("That depends on A");
+    assert_eq!(project.sh("git log --format=%s"), "Make C\nMake A\nMake D\nMake B\nStart");
+    project.run(&["audit", "HEAD"]).code(0);
+    project.run(&["status"]).says("All of this work is committed");
+}
+
+#[test]
+fn a_file_that_a_later_task_deleted_is_not_committed_for_good() {
+    let project = Project::with_story();
+    project.on("work", "case $TASK in A) touch A.txt draft ;; B) rm draft ;; esac; finish");
+    project.once(&[]).code(0);
+    project.run(&["land"]).code(0);
+    assert_eq!(project.sh("git status --porcelain"), "?? to-do.json");
+}
+
+#[test]
+fn the_quick_start_lands_with_its_requirements_and_passes_the_audit() {
+    let project = Project::bare_folder();
+    project.sh("echo 'Build it.' > PROJECT.md; echo 'jobs = 2' > looper.toml");
+    project.set_tasks([task("A"), task("B")]);
+    project.once(&[]).code(0);
+    project.run(&["land"]).code(0).says("The first commit also has your PROJECT.md");
+    assert_eq!(project.sh("git status --porcelain"), "?? looper.toml\n?? to-do.json");
+    project.run(&["audit"]).code(0);
+    project.run(&["audit", "HEAD"]).code(0);
+    project.run(&["audit", "HEAD", "--rerun"]).code(0);
 }
 
 #[test]

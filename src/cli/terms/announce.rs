@@ -48,6 +48,17 @@ pub fn print(state: &State, terms: &StartTerms, offer: &Offer, quiet: bool) {
     if !fetched.is_empty() || was_elsewhere {
         commands.extend(state.schedules.values().flat_map(|schedule| commands_of_schedule(schedule)));
     }
+    print_commands(commands);
+}
+
+/// For a command that runs the checks of one run. Nothing is printed unless that was fetched.
+pub fn print_fetched_commands(run: &Run, terms: &Terms, offer: &Offer) {
+    if run.terms.values().repository != offer.repository {
+        print_commands(commands_of(run, terms, offer));
+    }
+}
+
+fn print_commands(mut commands: Vec<(String, String)>) {
     let mut seen = HashSet::new();
     commands.retain(|(_, command)| !command.trim().is_empty() && seen.insert(command.clone()));
     let lines = commands.into_iter().map(|(what, command)| {
@@ -91,6 +102,8 @@ fn commands_of(run: &Run, terms: &Terms, offer: &Offer) -> Vec<(String, String)>
         .iter()
         .filter(|_| !terms.is_setup_the_users())
         .map(|setup| ("setup".to_owned(), setup));
+    let format = terms.format().filter(|_| terms.settings().format.is_none());
+    let setup = setup.chain(format.map(|format| ("format".to_owned(), format)));
     let checks = terms
         .checks
         .objective

@@ -62,8 +62,7 @@ impl Progress for ProgressPrinter {
         let details = match &event.detail {
             Detail::Integrated { .. } => state
                 .live_runs()
-                .filter(|run| event.task.as_ref().is_some_and(|id| run.tasks.contains_key(id)))
-                .take(1)
+                .filter(|run| Some(&run.id) == event.run.as_ref())
                 .map(|run| spending::so_far(&run.totals.usage, run.totals.times.active_seconds))
                 .collect(),
             Detail::CheckFailed { failure: Failure::Command(failure), .. }
@@ -155,6 +154,7 @@ fn style_of(detail: &Detail) -> Option<ContentStyle> {
         | Checkpoint { .. }
         | Runtime { .. }
         | Candidate { .. }
+        | FormatStarted { .. }
         | Placed { .. }
         | Publishing { .. }
         | PublicationDeferred { .. }

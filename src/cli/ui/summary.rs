@@ -5,16 +5,25 @@ use textwrap::core::display_width;
 
 use super::output::{self, indent};
 use crate::git::Repository;
-use crate::model::{Attention, AttentionKind, DelayReason, Exit, ExitReason, State, Status, TaskId, text};
-use crate::report::{RunState, RunView, StatusReport, spending};
+use crate::model::{
+    Attention, AttentionKind, DelayReason, Exit, ExitReason, Run, State, Status, TaskId, text,
+};
+use crate::report::{Decision, RunState, RunView, StatusReport, spending};
 
 /// Beyond this many tasks, the summary leaves the rest to `looper ls`.
 const TASKS_SHOWN: usize = 30;
 
 /// Prints the summary when a controller has exited, or with no `exit` when it has become idle.
 pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Repository>) {
-    let mut report =
-        StatusReport::new(&RunView::of(state.clone(), jiff::Timestamp::now())).with_gc_advice(repository);
+    let view = RunView::of(state.clone(), jiff::Timestamp::now());
+    let mut report = StatusReport::new(&view).with_gc_advice(repository).with_landings(&view, repository);
+    let decisions = state.backlogs().flat_map(Run::tasks).flat_map(Decision::of).count();
+    report.notices.extend((decisions > 0).then(|| {
+        format!(
+            "Workers took {} where a task left room. `looper report` lists each.",
+            text::count(decisions, "decision")
+        )
+    }));
     let error = exit.filter(|exit| exit.reason != ExitReason::Budget).and_then(|exit| exit.error.as_ref());
     error.into_iter().for_each(output::error);
     report.attention.retain(|item| error.is_none_or(|error| error.cause != item.message));
@@ -34,8 +43,20 @@ pub fn next_step(report: &StatusReport) -> String {
         RunState::Complete if report.statistics.counts.integrations == 0 => {
             "This run had nothing to publish.".into()
         }
-        RunState::Complete if let Some(branch) = &report.branch => format!("Next: review the branch with `git log -p ..{0}`, and take it with `git merge {0}`.", shell_words::quote(&text::one_line(branch))),
-RunState::Complete => "Next: `git status` shows the work. Review it with `looper diff`, and commit it with `looper land`.".into(),
+        RunState::Complete if report.is_landed => "All of this work is committed.".into(),
+        RunState::Complete if report.runs.iter().filter(|run| run.task_file.is_some()).count() > 1 => {
+            "Next: `looper report` shows what each run has done. Take a branch with `git merge`.".into()
+        }
+        RunState::Complete if let Some(branch) = &report.branch => {
+            let branch = shell_words::quote(&text::one_line(branch)).into_owned();
+            format!(
+                "Next: review the branch with `looper report` and `git log -p ..{branch}`, and take it with `git merge {branch}`."
+            )
+        }
+        RunState::Complete => {
+            "Next: review the work with `looper report` and `looper diff`, and commit it with `looper land`."
+                .into()
+        }
         _ if report.observation.controller.is_some() => {
             "Next: `looper tui` or `looper tail --follow` shows what happens.".into()
         }
@@ -68,6 +89,7 @@ pub fn describe(report: &StatusReport) -> String {
     let mut lines = vec![format!("{}: {progress}", line_style.bold().apply(report.state))];
     lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
     lines.extend(task_lines(report));
+    lines.extend(run_lines(report));
     let unmet =
         report.judgement.iter().flat_map(|judgement| &judgement.criteria).filter(|criterion| !criterion.met);
     let unmet: String = unmet.map(|unmet| format!("\n  {}", text::headline(&unmet.criterion))).collect();
@@ -82,6 +104,21 @@ pub fn describe(report: &StatusReport) -> String {
         })
         .collect();
     lines.extend((!schedules.is_empty()).then(|| format!("\n{}{schedules}", style("Schedules:").bold())));
+    let notes: String = report
+        .notes
+        .iter()
+        .map(|note| {
+            let whose = if Some(&note.run) == report.run.as_ref() {
+                String::new()
+            } else {
+                format!(" (in run {})", note.run)
+            };
+            format!("\n  {note}{whose}")
+        })
+        .collect();
+    lines.extend((!notes.is_empty()).then(|| {
+        format!("\n{} (`looper note --withdraw N` takes one back){notes}", style("Your notes:").bold())
+    }));
     for wait in &report.waits {
         let what = if wait.reason == DelayReason::UsageLimit {
             "has reached its usage limit"
@@ -128,6 +165,28 @@ pub fn needs(attention: &[Attention]) -> String {
     let more = attention.len().saturating_sub(TASKS_SHOWN);
     items.extend((more > 0).then(|| format!("\n  and {more} more; `looper status --json` has them all")));
     if items.is_empty() { items } else { format!("\n{}{items}", style("Needs you:").bold()) }
+}
+
+/// Only where there is more than one backlog to tell apart.
+fn run_lines(report: &StatusReport) -> Option<String> {
+    let lines = report.runs.iter().filter_map(|run| {
+        let (place, end) = (
+            run.branch.as_deref().unwrap_or("the working directory"),
+            if run.is_complete { ", complete" } else { "" },
+        );
+        let line = format!(
+            "{}  {} to {place}: {} of {} done{end}",
+            run.id,
+            run.task_file.as_ref()?,
+            run.tasks_done,
+            run.tasks
+        );
+        Some(indent(&line, 2))
+    });
+    let lines: Vec<_> = lines.collect();
+    (lines.len() > 1).then(|| {
+        format!("\n{} (--run takes the id or the file)\n{}", style("Runs:").bold(), lines.join("\n"))
+    })
 }
 
 fn task_lines(report: &StatusReport) -> Vec<String> {

@@ -10,6 +10,7 @@ use crate::model::{
 };
 
 pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle: Obstacle) {
+    let has_unread_note = cx.run.notes.about(id).any(|note| !note.is_read);
     let Some(task) = cx.run.task_mut(id) else { return };
     obstacle.blockers.retain(|blocker| !blocker.trim().is_empty());
     if obstacle.blockers.is_empty() {
@@ -18,7 +19,7 @@ pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle
     (task.status, task.block) = (Status::Blocked, Some(Block { reason, obstacle: obstacle.clone() }));
     if reason.is_agents() {
         task.attempt.iter_mut().for_each(|attempt| attempt.stage = Stage::Work);
-        if task.notes.iter().any(|note| !note.delivered) {
+        if has_unread_note {
             task.reopen();
             let message = "would be blocked, but has a note that no worker has read";
             return cx.emit(Some(id), message, Detail::TaskStatus { status: Status::Todo });
@@ -59,9 +60,9 @@ pub fn fault(cx: &mut RunContext, label: &Label, problem: Problem, trace: Trace)
     stop_run(cx, BlockReason::Fault, problem);
 }
 
-/// A run of a single task has that task blocked, so that the other runs go on. Any other run ends the controller.
+/// A run of a single task has that task blocked, so that the other runs go on. Any other run stops.
 pub fn stop_run(cx: &mut RunContext, reason: BlockReason, problem: Problem) {
-    let Some(task) = cx.run.single_task() else { return cx.shared.stop(Exit::failed(problem)) };
+    let Some(task) = cx.run.single_task() else { return cx.stop(Exit::failed(problem)) };
     if task.is_open() {
         let id = task.spec.id.clone();
         cx.halt(&id);

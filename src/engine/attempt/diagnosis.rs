@@ -45,7 +45,7 @@ pub fn ask_about_blocked_tasks(cx: &mut RunContext) {
         purpose: run.effective_purpose(),
         command_set: commands::command_set(run),
         cases: stuck_tasks(run).map(case).collect(),
-        notes: run.messages.notes.clone(),
+        notes: run.guidance(),
     }));
     let Some(agent) = provider::available_reviewer(cx) else { return };
     let operation = cx.launch_with(Some(agent), None, OperationRequest::Diagnose(request));

@@ -2,7 +2,9 @@
 
 use crate::engine::context::run_context::RunContext;
 use crate::engine::terms::commands;
-use crate::model::{Attempt, CommandSource, Failure, OperationKind, RecordedFailure, Task, WorkRequest};
+use crate::model::{
+    Attempt, CommandSource, Failure, OperationKind, RecordedFailure, Redo, Rework, Run, Task, WorkRequest,
+};
 
 pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkRequest {
     let red_base = cx.run.health.red_base();
@@ -27,15 +29,24 @@ pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: Opera
         checks,
         last_failure: attempt.last_failure.clone(),
         summary: attempt.summary.clone(),
+        commit_message: task.description().commit_message,
+        rework: task.redo.as_ref().map(|redo| rework(cx.run, task, redo)),
         earlier_block: task
             .block
             .as_ref()
             .map(|block| block.obstacle.clone())
             .filter(|obstacle| !obstacle.is_empty()),
         went_idle: attempt.went_idle,
-        notes: task.notes.iter().map(|note| note.text.clone()).collect(),
+        notes: cx.run.guidance(),
         history: task.history.clone(),
         tries: attempt.tries.clone(),
         protect: cx.run.terms.protected(),
     }
+}
+
+fn rework(run: &Run, task: &Task, Redo { feedback, is_landed }: &Redo) -> Rework {
+    let notes = run.notes.in_force().filter(|(number, _)| feedback.contains(number));
+    let mut commits: Vec<_> = task.standing_work().map(|done| done.commit.clone()).collect();
+    commits.reverse();
+    Rework { feedback: notes.map(|(_, note)| note.text.clone()).collect(), commits, is_landed: *is_landed }
 }

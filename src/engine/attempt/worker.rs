@@ -1,12 +1,17 @@
 //! Takes a worker's files and its reply.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::engine::attempt::{block, crashes, repair};
 use crate::engine::context::memory::Crash;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::schedules::scheduled_task;
+use crate::model::text::constant_regex;
 use crate::model::{
-    BlockReason, Code, Detail, Failure, Label, Obstacle, OperationKind, RecordedFailure, Result, Stage,
-    TaskId, WorkReply, WorkStatus, text,
+    BlockReason, Code, Description, Detail, Failure, Label, Obstacle, OperationKind, RecordedFailure, Result,
+    Stage, TaskId, WorkReply, WorkStatus, text,
 };
 
 /// Of all the workers of one attempt.
@@ -61,7 +66,7 @@ fn take_failed_call(cx: &mut RunContext, label: &Label, id: &TaskId, failure: Fa
 }
 
 fn take_usable_reply(cx: &mut RunContext, id: &TaskId, reply: WorkReply, info: ResultInfo) {
-    let WorkReply { status, summary, blockers, unblock_when, follow_ups } = reply;
+    let WorkReply { status, summary, commit_message, decisions, blockers, unblock_when, follow_ups } = reply;
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
     for follow_up in follow_ups {
         if attempt.follow_ups.len() < FOLLOW_UPS_KEPT && !attempt.follow_ups.contains(&follow_up) {
@@ -69,6 +74,8 @@ fn take_usable_reply(cx: &mut RunContext, id: &TaskId, reply: WorkReply, info: R
         }
     }
     (attempt.summary, attempt.went_idle) = (summary.clone(), false);
+    let decisions = if decisions.is_empty() { decisions_in(&summary) } else { decisions };
+    attempt.description.update(Description { commit_message, decisions });
     let edited = attempt.has_edits();
     let missing =
         attempt.code.iter().flat_map(|code| &code.withheld).filter(|file| file.reason.is_missing_work());
@@ -102,4 +109,18 @@ fn take_usable_reply(cx: &mut RunContext, id: &TaskId, reply: WorkReply, info: R
         (WorkStatus::Blocked, _) => block::block(cx, id, BlockReason::Worker, obstacle),
         (WorkStatus::CannotSatisfy, _) => repair::fail(cx, id, Failure::Claim(obstacle), info.evidence),
     }
+}
+
+/// For an agent that tells of its choices in its summary alone.
+fn decisions_in(summary: &str) -> Vec<String> {
+    static CHOICE: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r"(?i)\b(chose|choice|decid|decision|assum|opted|went with|instead of|rather than|interpret|unclear|ambiguous|left (it )?(open|room)|(did|does)(n't| not) (say|specify))",
+        )
+    });
+    let sentences = summary.lines().flat_map(|line| line.split_inclusive(". "));
+    sentences
+        .filter(|sentence| CHOICE.is_match(sentence))
+        .map(|sentence| sentence.trim().to_owned())
+        .collect()
 }

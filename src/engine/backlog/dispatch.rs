@@ -11,7 +11,7 @@ use crate::engine::limits::provider;
 use crate::engine::proof::{progress, steps};
 use crate::engine::queue::merge_queue;
 use crate::model::{
-    AgentName, Agents, Detail, DiagnoseRequest, Label, Note, OperationKind, OperationRequest, ScheduleAction,
+    AgentName, Agents, Detail, DiagnoseRequest, Label, OperationKind, OperationRequest, ScheduleAction,
     Stage, Status, Task, TaskId, WorkRequest, text,
 };
 
@@ -106,15 +106,16 @@ fn next_call(task: &Task) -> Option<OperationKind> {
 
 fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: Option<AgentName>) {
     let is_work = call == Some(OperationKind::Work);
-    let general_notes = if is_work { std::mem::take(&mut cx.run.messages.notes) } else { Vec::new() };
+    cx.run.planning.is_shown = false;
+    if is_work {
+        cx.run.notes.mark_as_read(id);
+    }
     let Some(task) = cx.run.task_mut(id) else { return };
     cx.memory.dispatched += u32::from(!task.is_under_way());
     if !task.is_scheduled() {
         cx.shared.schedules.went_ahead.clear();
     }
     task.status = Status::Doing;
-    task.notes.extend(general_notes.into_iter().map(|text| Note { text, delivered: false }));
-    task.notes.iter_mut().for_each(|note| note.delivered |= is_work);
     task.totals.attempts = task.totals.attempts.saturating_add(task.attempt.is_none().into());
     task.totals.worker_calls = task.totals.worker_calls.saturating_add(is_work.into());
     let attempt = task.attempt.get_or_insert_with(|| cx.shared.new_attempt()).clone();
@@ -144,6 +145,7 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
             });
             let title = text::headline(&task.spec.contract.title);
             let message = match (attempt.repairs, attempt.has_edits()) {
+                (0, false) if task.redo.is_some() => format!("rework started: {title}"),
                 (0, false) => format!("started: {title}"),
                 (0, true) => format!("resumed: {title}"),
                 (repair, _) => format!("repair {repair} started"),

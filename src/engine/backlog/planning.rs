@@ -10,7 +10,7 @@ use crate::engine::limits::{provider, rejections};
 use crate::engine::terms::{check_writer, commands};
 use crate::model::{
     Detail, Drafting, Exit, Failure, Import, Listing, OperationKind, OperationRequest, Plan, PlanRequest,
-    PlannedTask, Problem, Provenance, Rejections, Result, Run, Scope, Task, TaskId, TaskSpec, text,
+    PlannedTask, Problem, Provenance, Purpose, Rejections, Result, Run, Scope, Task, TaskId, TaskSpec, text,
 };
 
 /// One call covers every task that has no plan yet. Nothing else, such as a restart, causes a call.
@@ -33,7 +33,7 @@ pub fn start_if_needed(cx: &mut RunContext) {
         || (has_no_backlog && import.is_none() && wants_backlog);
     let document = match import.filter(|_| !is_first).map(Import::document).transpose() {
         Ok(document) => document,
-        Err(problem) => return cx.shared.stop(Exit::failed(problem)),
+        Err(problem) => return cx.stop(Exit::failed(problem)),
     };
     let (drafting, message) = match import {
         _ if is_first => {
@@ -57,9 +57,10 @@ pub fn start_if_needed(cx: &mut RunContext) {
     let request = PlanRequest {
         commit: cx.run.line.tip.clone(),
         backlog: (!is_first).then_some(backlog),
+        purpose: cx.run.effective_purpose(),
         to_plan: to_plan.clone(),
         import: document,
-        notes: cx.run.messages.notes.clone(),
+        notes: cx.run.guidance(),
         command_set: commands::command_set(cx.run),
         rejection: cx.run.retries.plan.reason.clone(),
     };
@@ -87,6 +88,7 @@ pub fn take_plan(cx: &mut RunContext, plan: Result<Plan, Failure>, info: ResultI
         None => HashMap::new(),
     };
     check_writer::add_planned(cx.run, &plan);
+    cx.run.planning.is_shown |= cx.shared.options.plan_only;
     let tasks = take_scopes(cx.run, &plan, &new_ids);
     let mut message = format!("Planned {}", text::count(tasks.len(), "task"));
     let checks: Vec<_> =
@@ -155,15 +157,27 @@ fn take_scopes(run: &mut Run, plan: &Plan, new_ids: &HashMap<TaskId, TaskId>) ->
 
 fn take_draft(cx: &mut RunContext, plan: &Plan) -> HashMap<TaskId, TaskId> {
     if plan.tasks.is_empty() && cx.run.is_blank() {
-        cx.shared.stop(Exit::failed(Problem::new(
+        cx.stop(Exit::failed(Problem::new(
             "the planner found nothing to do in the project's documents",
             "Write in PROJECT.md what you want built or changed, and run `looper` again.",
         )));
     }
-    cx.run.purpose.goal.clone_from(&plan.goal);
-    cx.run.purpose.source_files.clone_from(&plan.source_files);
-    cx.run.planning.chosen_sources.clone_from(&plan.source_files);
+    take_purpose(cx.run, plan);
     take_tasks(cx.run, plan, Provenance::Backlog)
+}
+
+/// What the task file says already stays.
+fn take_purpose(run: &mut Run, plan: &Plan) {
+    let mut purpose = Purpose { goal: plan.goal.clone(), ..run.purpose.clone() };
+    let chosen =
+        plan.source_files.iter().filter(|source| !purpose.source_files.contains(source)).cloned().collect();
+    run.planning.chosen_sources = chosen;
+    purpose.source_files.extend(run.planning.chosen_sources.iter().cloned());
+    if run.task_file_text().is_none() {
+        run.purpose = purpose;
+    } else if run.purpose.goal.is_empty() && !plan.goal.trim().is_empty() && !run.task_file.is_checklist() {
+        run.planning.unwritten_purpose = Some(purpose);
+    }
 }
 
 fn take_import(run: &mut Run, plan: &Plan, digest: &str) -> HashMap<TaskId, TaskId> {
@@ -174,6 +188,9 @@ fn take_import(run: &mut Run, plan: &Plan, digest: &str) -> HashMap<TaskId, Task
     if plan.tasks.is_empty() {
         let notice = format!("The planner found nothing left to do in {}.", text::one_line(&import.name));
         run.add_notice(notice);
+    }
+    if run.follows.is_some() && run.purpose.goal.is_empty() {
+        take_purpose(run, &Plan { source_files: Vec::new(), ..plan.clone() });
     }
     take_tasks(run, plan, Provenance::Request)
 }

@@ -2,14 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::model::{
-    AgentName, Attention, CommitId, Evidence, Failure, OperationId, OperationKind, Pass, Probe, Problem,
-    RequestId, Resolution, TaskId, UndoOptions, Usage,
+    AgentName, Attention, CommitId, Evidence, Exit, Failure, OperationId, OperationKind, Pass, Probe,
+    Problem, RequestId, Resolution, TaskId, UndoOptions, Usage,
 };
 
 #[derive(Default)]
 pub struct RunMemory {
     pub sync: SyncState,
+    /// Only a side run's. The current run's outlasts it, and is shared.
+    pub task_file: TaskFileWatch,
+    /// As in `Shared`, but for this run alone, while other backlogs go on.
+    pub stopping: Option<Exit>,
+    pub draining: Option<Exit>,
     pub probing: Probing,
     /// Checks that have passed, the latest first.
     pub passes: VecDeque<KnownPass>,

@@ -4,3 +4,4 @@ pub mod memory;
 pub mod run_context;
 pub mod runs;
 pub mod shared;
+pub mod task_file_watch;

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use crate::engine::context::memory::RunMemory;
 use crate::engine::context::shared::Shared;
+use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::interface::Effect;
 use crate::model::{
-    AgentName, Agents, Detail, Evidence, ExitReason, Label, Operation, OperationId, OperationKind,
-    OperationRequest, Run, RunSettings, Running, Task, TaskId, Terms, Trace, Usage, Withheld, WithheldReason,
-    text,
+    AgentName, Agents, Detail, Evidence, Exit, ExitReason, Label, Operation, OperationId, OperationKind,
+    OperationRequest, Run, RunSettings, Running, Task, TaskId, Terms, Trace, UncommittedFile, Usage,
+    Withheld, WithheldReason, text,
 };
 
 /// A runner is tried again at once after one lost node, then after a second, doubling up to this.
@@ -59,6 +60,39 @@ impl RunContext<'_> {
         self.shared.state.current.as_ref() == Some(&self.run.id)
     }
 
+    /// Whether the controller reads and writes a task file for it.
+    pub fn has_task_file(&self) -> bool {
+        self.is_current() || self.run.is_side_run()
+    }
+
+    pub fn task_file(&self) -> &TaskFileWatch {
+        if self.is_current() { &self.shared.task_file } else { &self.memory.task_file }
+    }
+
+    pub fn task_file_mut(&mut self) -> &mut TaskFileWatch {
+        if self.is_current() { &mut self.shared.task_file } else { &mut self.memory.task_file }
+    }
+
+    /// Starts nothing more. The controller ends with it, unless it has another backlog.
+    pub fn stop(&mut self, exit: Exit) {
+        let is_alone = self.shared.state.backlogs().next().is_none();
+        if is_alone { &mut self.shared.stopping } else { &mut self.memory.stopping }.get_or_insert(exit);
+    }
+
+    /// The same, but finished work is still checked and delivered.
+    pub fn drain(&mut self, exit: Exit) {
+        let is_alone = self.shared.state.backlogs().next().is_none();
+        *if is_alone { &mut self.shared.draining } else { &mut self.memory.draining } = Some(exit);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.shared.stopping.is_some() || self.memory.stopping.is_some()
+    }
+
+    pub fn draining(&self) -> Option<&Exit> {
+        self.memory.draining.as_ref().or(self.shared.draining.as_ref())
+    }
+
     /// `--no-verify` is for the current run alone, and so is `max_iterations`.
     pub fn skips_checks(&self) -> bool {
         self.is_current() && self.shared.options.no_verify
@@ -73,12 +107,12 @@ impl RunContext<'_> {
     }
 
     pub fn may_call_agents(&self) -> bool {
-        self.is_active && self.shared.draining.is_none() && self.shared.state.pause.is_none()
+        self.is_active && self.draining().is_none() && self.shared.state.pause.is_none()
     }
 
     /// A `looper stop` lets finished work be delivered, so it lets that be reviewed too.
     pub fn may_review_tasks(&self) -> bool {
-        let has_money = self.shared.draining.as_ref().is_none_or(|exit| exit.reason == ExitReason::Drained);
+        let has_money = self.draining().is_none_or(|exit| exit.reason == ExitReason::Drained);
         self.is_active && has_money && self.shared.state.pause.is_none()
     }
 
@@ -131,6 +165,12 @@ impl RunContext<'_> {
             agent: label.agent.as_ref().map(|name| self.agents().named(name).clone()),
             task_file: self.run.task_file.clone(),
             folder: self.run.folder.clone(),
+            uncommitted: label
+                .agent
+                .iter()
+                .flat_map(|_| &self.run.planning.uncommitted)
+                .filter_map(UncommittedFile::document)
+                .collect(),
             label,
             terms,
             scheduled,

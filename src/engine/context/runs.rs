@@ -34,12 +34,15 @@ impl Runs {
         }
     }
 
-    /// The order in which runs get free slots: the oldest first, but the current one last, since someone is waiting for
-    /// each objective.
+    /// The order in which runs get free slots: the objectives first, since someone is waiting for each, and then the
+    /// backlog with the fewest workers.
     pub fn ids(&self) -> Vec<RunId> {
         let state = &self.shared.state;
         let mut runs: Vec<_> = state.runs.values().collect();
-        runs.sort_by_key(|run| (state.current.as_ref() == Some(&run.id), run.started));
+        runs.sort_by_key(|run| {
+            let workers = || self.shared.running(|label| label.run == run.id && label.kind.is_worker());
+            (run.source.task_file().map(|_| workers()), run.started)
+        });
         runs.into_iter().map(|run| run.id.clone()).collect()
     }
 
@@ -49,7 +52,7 @@ impl Runs {
         let objective = state.objectives().max_by_key(|run| (run.is_pending_objective(), run.started));
         let run = match self.shared.options.mode {
             Mode::Objectives => objective.or(state.current_run()),
-            Mode::AllRuns | Mode::OneOff => state.current_run().or(objective),
+            Mode::AllRuns | Mode::OneOff => state.backlogs().next().or(objective),
         };
         run.map(|run| run.id.clone())
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::interface::{Effect, Mode, StartFacts, StartOptions, Step};
 use crate::model::{
     AgentName, Attempt, Attention, Backlog, Detail, Entry, Event, Exit, ExitReason, Label, Notification,
@@ -24,6 +25,7 @@ pub struct Shared {
     /// The terms that a new run gets, and that an objective inherits from.
     pub terms: Terms,
     pub next_run: NextRun,
+    /// That of the current run, or of the one that is to take its place.
     pub task_file: TaskFileWatch,
     pub schedules: ScheduleMemory,
     pub disk_hold: Option<Attention>,
@@ -65,27 +67,6 @@ pub enum Opening {
     /// It is due once a look has shown that the finished run's work is still there.
     AfterLook,
     Due,
-}
-
-/// How the one task file that the controller watches stands.
-#[derive(Default)]
-pub struct TaskFileWatch {
-    /// Why the current run cannot go on until the user mends the file.
-    pub hold: Option<Attention>,
-    pub is_missing: bool,
-    pub is_stashed: bool,
-    /// The file is to be written anew from the run's own copy.
-    pub is_behind: bool,
-    pub write: WriteProgress,
-    pub written_at: Option<Timestamp>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum WriteProgress {
-    #[default]
-    Idle,
-    Requested,
-    Failed,
 }
 
 /// What is known of the schedules only for the length of one session.

@@ -1,12 +1,15 @@
-//! Delivers to a branch of Looper's own. The working directory plays no part, so there are no edits to take in.
+//! Delivers to a branch of Looper's own. Of the working directory it takes only the requirements.
 
 use crate::engine::attempt::{block, undo};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::destination::publication;
 use crate::engine::destination::publication::DestinationSteps;
+use crate::engine::review::completion;
 use crate::model::{
-    Attention, BlockReason, CommitId, ContractHash, Destination, MoveBranchRequest, OperationKind,
-    OperationRequest, Publication, Receipt, Result, Run,
+    AttemptId, BlockReason, BranchCommit, BranchDelivery, BranchRefusal, CommitId, ContractHash, Destination,
+    Detail, Document, Failure, LaterCheck, MoveBranchRequest, Obstacle, OperationKind, OperationRequest,
+    Problem, Publication, ReadRequirementsRequest, Receipt, RecordedFailure, Result, Run, Stage, Task,
+    UncommittedFile, text,
 };
 
 pub struct Steps;
@@ -14,55 +17,132 @@ pub struct Steps;
 impl DestinationSteps for Steps {
     /// A delivery that was held or cut short is simply tried again.
     fn sync(&self, cx: &mut RunContext) -> bool {
-        if !cx.is_running(OperationKind::Publish) {
-            let is_due = std::mem::take(&mut cx.memory.sync.needs_look) || cx.memory.sync.hold.is_none();
-            if let Some(request) =
-                cx.run.publication.as_ref().filter(|_| is_due).and_then(|intent| request(cx.run, &intent.to))
-            {
-                cx.launch(None, request);
-            }
+        if cx.is_running(OperationKind::Observe) {
+            return false;
+        }
+        let needs_look = std::mem::take(&mut cx.memory.sync.needs_look);
+        let is_due = !cx.is_running(OperationKind::Publish) && (needs_look || cx.memory.sync.hold.is_none());
+        if let Some(request) =
+            cx.run.publication.as_ref().filter(|_| is_due).and_then(|intent| request(cx.run, intent))
+        {
+            cx.launch(None, request);
+        }
+        if needs_look && cx.has_task_file() {
+            let is_planned = cx.run.task_file_text().is_some() || !cx.run.purpose.source_files.is_empty();
+            let files = is_planned.then(|| cx.run.effective_purpose().requirement_files());
+            let request = ReadRequirementsRequest { line: cx.run.line.clone(), files };
+            cx.launch(None, OperationRequest::ReadRequirements(request));
+            return false;
         }
         cx.memory.sync.hold.is_none()
     }
 
     fn publish(&self, cx: &mut RunContext, to: CommitId, results: Vec<(ContractHash, Receipt)>) {
-        let Some(request) = request(cx.run, &to) else { return };
         let intent = Publication {
             checkout: cx.shared.facts.checkout.clone(),
             from: cx.run.line.tip.clone(),
             to,
             results,
         };
-        publication::begin(cx, intent, request);
+        if let Some(request) = request(cx.run, &intent) {
+            publication::begin(cx, intent, request);
+        }
     }
 }
 
-fn request(run: &Run, to: &CommitId) -> Option<OperationRequest> {
+/// A file that is gone from the working directory, as after `git stash` or on another branch, stays as it was read last.
+pub fn take_requirements(cx: &mut RunContext, documents: Vec<Document>) {
+    let mut new: Vec<_> = documents.into_iter().map(UncommittedFile::new).collect();
+    let known = &mut cx.run.planning.uncommitted;
+    new.retain(|file| !known.contains(file));
+    let files: Vec<_> = new.iter().map(|file| file.path.clone()).collect();
+    known.retain(|file| !files.contains(&file.path));
+    known.extend(new);
+    if !files.is_empty() {
+        completion::take_new_requirements(cx);
+        cx.emit(
+            None,
+            format!("Read {} from the working directory", text::list(&files)),
+            Detail::RequirementsRead { files },
+        );
+    }
+}
+
+fn request(run: &Run, intent: &Publication) -> Option<OperationRequest> {
+    let delivery = |(_, receipt): &(ContractHash, Receipt)| {
+        let task = run.task(&receipt.task)?;
+        // The commits in between get trees that are checked only together with the last.
+        let is_joined = task.redo.as_ref().is_some_and(|redo| !redo.is_landed) && run.terms.settings().batch;
+        let joins = task.integrations.last().filter(|_| is_joined).map(|done| done.receipt.attempt.clone());
+        Some(BranchDelivery { attempt: receipt.attempt.clone(), title: task.finished_work()?.title, joins })
+    };
     Some(OperationRequest::MoveBranch(MoveBranchRequest {
         branch: run.destination.branch()?.clone(),
-        to: to.clone(),
+        from: run.line.clone(),
+        to: intent.to.clone(),
+        deliveries: intent.results.iter().filter_map(delivery).collect(),
     }))
 }
 
-pub fn take_move(cx: &mut RunContext, moved: Result<(), Attention>) {
+pub fn take_move(cx: &mut RunContext, moved: Result<Vec<BranchCommit>, BranchRefusal>) {
     match (moved, cx.run.single_task()) {
-        (Ok(()), _) => {
-            let Some(Publication { to, results, .. }) = cx.run.publication.take() else { return };
-            (cx.memory.sync.hold, cx.memory.sync.is_resuming) = (None, false);
-            if let Destination::Branch(branch) = &mut cx.run.destination {
-                branch.at = Some(to);
-            }
-            results
-                .into_iter()
-                .for_each(|(contract_hash, receipt)| publication::accept(cx, contract_hash, receipt));
-        }
-        (Err(taken), Some(task)) if task.is_being_undone() => {
+        (Ok(commits), _) => finish(cx, commits),
+        (Err(BranchRefusal::Commit(attempt, problem)), _) => take_refusal(cx, &attempt, problem),
+        (Err(BranchRefusal::Taken(taken)), Some(task)) if task.is_being_undone() => {
             let id = task.spec.id.clone();
             cx.halt(&id);
             cx.run.publication = None;
             undo::give_up(cx, &id, taken.to_problem());
         }
-        (Err(taken), Some(_)) => block::stop_run(cx, BlockReason::BranchTaken, taken.to_problem()),
-        (Err(taken), None) => cx.memory.sync.hold = Some(taken),
+        (Err(BranchRefusal::Taken(taken)), Some(_)) => {
+            block::stop_run(cx, BlockReason::BranchTaken, taken.to_problem())
+        }
+        (Err(BranchRefusal::Taken(taken)), None) => cx.memory.sync.hold = Some(taken),
     }
+}
+
+fn finish(cx: &mut RunContext, commits: Vec<BranchCommit>) {
+    let Some(Publication { results, .. }) = cx.run.publication.take() else { return };
+    (cx.memory.sync.hold, cx.memory.sync.is_resuming) = (None, false);
+    if let (Destination::Branch(branch), Some(last)) = (&mut cx.run.destination, commits.last()) {
+        branch.at = Some(last.commit.clone());
+    }
+    let earlier = cx.run.tasks().flat_map(|task| &task.integrations).map(|done| &done.receipt);
+    let receipts: Vec<_> = earlier.chain(results.iter().map(|(_, receipt)| receipt)).collect();
+    let receipt_of =
+        |made: &BranchCommit| receipts.iter().copied().rfind(|receipt| receipt.attempt == made.attempt);
+    let rewritten = commits.iter().skip_while(|made| !made.is_rewritten);
+    let covers: Vec<_> = rewritten.filter_map(receipt_of).map(|receipt| receipt.task.clone()).collect();
+    let landing = |made: &BranchCommit| {
+        let (own, (_, newest), tip) = (receipt_of(made)?, results.last()?, commits.last()?);
+        let check =
+            LaterCheck { commit: &tip.commit, tree: &newest.tree, pass: newest.pass(), covers: &covers };
+        let receipt = if made.is_rewritten {
+            own.moved_to(&made.commit, Some(&made.parent), &check)
+        } else {
+            own.clone()
+        };
+        Some((made.commit.clone(), receipt))
+    };
+    let landings = commits.iter().filter_map(landing).collect();
+    cx.run.add_landings(landings, cx.shared.now);
+    results.into_iter().for_each(|(contract_hash, receipt)| publication::accept(cx, contract_hash, receipt));
+}
+
+/// The checked work is kept, and each start tries to commit it again. A note sends it to a worker for another message.
+fn take_refusal(cx: &mut RunContext, attempt: &AttemptId, problem: Problem) {
+    let Some(Publication { results, .. }) = cx.run.publication.take() else { return };
+    let refused = results.iter().find(|(_, receipt)| receipt.attempt == *attempt).or(results.first());
+    let Some(id) = refused.map(|(_, receipt)| receipt.task.clone()) else { return };
+    cx.halt(&id);
+    if cx.run.task(&id).is_some_and(Task::is_being_undone) {
+        return undo::give_up(cx, &id, problem);
+    }
+    if let Some(attempt) = cx.run.attempt_mut(&id) {
+        let failure = Failure::CommitRefused { problem: problem.cause.clone() };
+        (attempt.stage, attempt.proof) = (Stage::Work, None);
+        attempt.last_failure = Some(RecordedFailure::first(failure, None));
+    }
+    let obstacle = Obstacle { blockers: vec![problem.cause], unblock_when: problem.remedy };
+    block::block(cx, &id, BlockReason::Denied, obstacle);
 }

@@ -117,14 +117,9 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
         completion::restart(cx);
     }
     let Some(task) = cx.run.task_mut(&id) else { return };
-    task.integrations.push(Integration {
-        commit,
-        time: cx.shared.now,
-        contract_hash,
-        lost: false,
-        requeued: false,
-        receipt,
-    });
+    let description = task.description();
+    task.integrations
+        .push(Integration { description, ..Integration::new(commit, cx.shared.now, contract_hash, receipt) });
     if is_undo {
         cx.halt(&id);
         cx.emit(Some(&id), "undone", detail);
@@ -139,17 +134,17 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
 
 fn mark_done(cx: &mut RunContext, id: &TaskId, is_checked: bool, detail: Detail) {
     let Some(task) = cx.run.task_mut(id) else { return };
-    task.status = Status::Done;
+    (task.status, task.redo) = (Status::Done, None);
     let message = format!(
         "done{}: {}",
         if is_checked { "" } else { ", unchecked" },
         text::headline(&task.spec.contract.title)
     );
-    for note in std::mem::take(&mut task.notes).into_iter().filter(|note| !note.delivered) {
-        cx.run.add_notice(format!(
-            "{id} was done before any agent saw your note: {}",
-            text::headline(&note.text)
-        ));
+    let unread = text::list(
+        cx.run.notes.about(id).filter(|note| !note.is_read).map(|note| text::headline(&note.text)),
+    );
+    if !unread.is_empty() {
+        cx.run.add_notice(format!("{id} was done before its worker saw your note: {unread}"));
     }
     cx.halt(id);
     hook::notify_of_task(cx, id, NotificationKind::Done);

@@ -115,7 +115,7 @@ fn next(cx: &mut RunContext) -> Option<Probe> {
     let is_stale = cx.memory.probing.is_stale;
     let is_meant_to_exit = cx.shared.options.once || cx.shared.options.mode == Mode::Objectives;
     match red.cause {
-        _ if cx.shared.draining.is_some() => None,
+        _ if cx.draining().is_some() => None,
         _ if red.commit != cx.run.line.tip && base::probe_of_tip(cx).is_some() => base::probe_of_tip(cx),
         RedCause::Unknown { probe } => Some(probe),
         RedCause::Machine { probe, .. } if is_stale => Some(probe),

@@ -31,7 +31,7 @@ pub fn wake_for_runtime(cx: &mut RunContext) {
 }
 
 pub fn enforce(cx: &mut RunContext) {
-    if cx.shared.stopping.is_some() {
+    if cx.is_stopping() {
         return;
     }
     if runtime_is_stored_at(cx).is_some_and(|due| due <= cx.shared.now) {
@@ -78,16 +78,15 @@ fn block_if_spent(cx: &mut RunContext) {
 }
 
 fn stop_if_spent(cx: &mut RunContext) {
-    let is_draining_for_budget =
-        cx.shared.draining.as_ref().is_some_and(|exit| exit.reason == ExitReason::Budget);
+    let is_draining_for_budget = cx.draining().is_some_and(|exit| exit.reason == ExitReason::Budget);
     let exit = |problem: &Problem| Exit { reason: ExitReason::Budget, error: Some(problem.clone()) };
     let problem = if let Some(problem) = out_of_time(cx) {
-        cx.shared.stop(exit(&problem));
+        cx.stop(exit(&problem));
         cx.cancel(|label| !label.kind.is_hook_or_cleanup());
         problem
     } else if let Some(problem) = out_of_money(cx).filter(|_| !is_draining_for_budget) {
         // Checks cost nothing, so what is paid for already is still delivered.
-        cx.shared.draining = Some(exit(&problem));
+        cx.drain(exit(&problem));
         cx.cancel(|label| label.agent.is_some());
         problem
     } else {
@@ -104,7 +103,7 @@ fn is_working(cx: &RunContext) -> bool {
 
 /// The runtime is stored with events, so a quiet run needs one now and then, or a crash would give that time back.
 fn runtime_is_stored_at(cx: &RunContext) -> Option<Timestamp> {
-    let limit = cx.run.budget().runtime.filter(|_| is_working(cx) && cx.shared.stopping.is_none())?;
+    let limit = cx.run.budget().runtime.filter(|_| is_working(cx) && !cx.is_stopping())?;
     cx.shared
         .state
         .last_event_at?
@@ -114,17 +113,17 @@ fn runtime_is_stored_at(cx: &RunContext) -> Option<Timestamp> {
 
 fn out_of_time(cx: &RunContext) -> Option<Problem> {
     let (limit, used) = (cx.run.budget().runtime?.as_secs_f64(), cx.run.totals.runtime_seconds);
-    (used >= limit).then(|| spent("max_runtime", &text::span(used), &text::span(limit)))
+    (used >= limit).then(|| spent(cx, "max_runtime", &text::span(used), &text::span(limit)))
 }
 
 fn out_of_money(cx: &RunContext) -> Option<Problem> {
     let (budget, usage) = (cx.run.budget(), cx.usage_so_far());
     let (cost, tokens) = (usage.budgeted_cost_usd(), usage.tokens.unwrap_or_default().total());
     if let Some(limit) = budget.cost_usd.filter(|limit| cost >= *limit) {
-        return Some(spent("max_cost", &text::dollars(cost), &text::dollars(limit)));
+        return Some(spent(cx, "max_cost", &text::dollars(cost), &text::dollars(limit)));
     }
     if let Some(limit) = budget.tokens.filter(|limit| tokens >= *limit) {
-        return Some(spent("max_tokens", &format!("{tokens} tokens"), &limit.to_string()));
+        return Some(spent(cx, "max_tokens", &format!("{tokens} tokens"), &limit.to_string()));
     }
     if !cannot_be_measured(cx, &budget) {
         return None;
@@ -147,11 +146,19 @@ fn out_of_money(cx: &RunContext) -> Option<Problem> {
     Some(Problem::new(format!("{setting} cannot be measured: {why}"), format!("{remedy} The work is kept.")))
 }
 
-fn spent(setting: &str, used: &str, limit: &str) -> Problem {
+fn spent(cx: &RunContext, setting: &str, used: &str, limit: &str) -> Problem {
+    let is_one_of_several = cx.has_task_file() && cx.shared.state.backlogs().next().is_some();
+    let (of, file) = match is_one_of_several {
+        true => (
+            format!(" of {}", cx.run.task_file),
+            format!(" {}", text::as_argument(cx.run.task_file.as_ref())),
+        ),
+        false => Default::default(),
+    };
     Problem::new(
-        format!("the run has used {used}, and {setting} is {limit}"),
+        format!("the run{of} has used {used}, and {setting} is {limit}"),
         format!(
-            "The work is kept. To go on, run `looper` with a higher --{}, or 0 for no limit.",
+            "The work is kept. To go on, run `looper{file}` with a higher --{}, or 0 for no limit.",
             setting.replace('_', "-")
         ),
     )

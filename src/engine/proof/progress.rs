@@ -2,6 +2,7 @@
 
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
+use crate::engine::proof::formatting;
 use crate::engine::terms::commands;
 use crate::model::{
     Candidate, Evidence, Failure, Label, OperationKind, ProofProgress, ProofState, ReviewTasks, Status, Task,
@@ -10,6 +11,7 @@ use crate::model::{
 
 #[derive(PartialEq)]
 pub enum Step {
+    Format,
     /// Onto the accepted work, to have a commit to prove.
     Merge,
     Prove,
@@ -38,7 +40,7 @@ pub fn next(cx: &RunContext, task: &Task) -> Step {
         _ => progress.subject == subject(cx, task),
     };
     let Some(progress) = attempt.proof.as_deref().filter(is_current) else {
-        return Step::Merge;
+        return if formatting::is_due(&cx.run.terms, attempt) { Step::Format } else { Step::Merge };
     };
     let (answers, evidence) = match &progress.state {
         ProofState::Due => return Step::Prove,

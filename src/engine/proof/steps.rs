@@ -4,7 +4,7 @@ use crate::engine::attempt::repair;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::proof::progress::{Step, is_finished, next, reserved_slots, take_candidate};
-use crate::engine::proof::{running, task_review, tests_first};
+use crate::engine::proof::{formatting, running, task_review, tests_first};
 use crate::engine::queue::merging;
 use crate::model::{OperationKind, QueueState, Task, TaskId, checked_entry};
 
@@ -13,15 +13,14 @@ pub fn advance(cx: &mut RunContext) {
     take_back_unproven(cx);
     for (id, step) in waiting(cx) {
         // Another run may have taken the slot that this work has freed, and must not keep it waiting for an hour.
-        let free = cx
-            .shared
-            .settings
-            .workers
-            .saturating_sub(cx.shared.running(|label| label.kind == OperationKind::Prove));
+        let free = cx.shared.settings.workers.saturating_sub(
+            cx.shared.running(|label| matches!(label.kind, OperationKind::Prove | OperationKind::Format)),
+        );
         match step {
             Step::Fail(failure, evidence) => repair::fail(cx, &id, *failure, evidence),
             _ if base::holds_up_checks(cx) || cx.is_running(OperationKind::CleanUp) => {}
             Step::Prove if free > 0 => running::start(cx, &id),
+            Step::Format if free > reserved_slots(cx) => formatting::start(cx, &id),
             Step::Merge if free > reserved_slots(cx) => merging::launch(cx, &id, cx.run.line.tip.clone()),
             Step::Review if !base::is_in_doubt(cx) && cx.shared.free_worker_slots() > reserved_slots(cx) => {
                 task_review::start(cx, &id)

@@ -56,8 +56,21 @@ pub fn launch(cx: &mut RunContext, id: &TaskId, onto: CommitId) {
         onto,
         work,
         earlier: cx.run.tests_waiting_for(id).into_iter().filter_map(Task::finished_work).collect(),
+        also_reverts: task
+            .standing_work()
+            .skip(1)
+            .filter(|_| is_undo)
+            .map(|done| done.commit.clone())
+            .collect(),
         protect: if is_undo { Vec::new() } else { cx.run.terms.protected() },
         unconfined_commands: (cx.settings().sandbox.is_on() && !is_undo).then(|| of_schedules.collect()),
+        guards_commit_hook: cx.run.destination.branch().is_none()
+            && cx
+                .shared
+                .state
+                .runs
+                .values()
+                .any(|other| other.destination.branch().is_some() && other.has_unfinished_work()),
         may_delete: (!is_undo).then(|| attempt.approved_deletions.clone()),
         own_commands: commands::visible_commands(commands::checks_of(cx, task, []), &cx.terms_for(task)),
     };

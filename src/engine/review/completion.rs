@@ -26,6 +26,16 @@ pub fn restart_for_user(cx: &mut RunContext) {
     cx.run.finish.opened_findings = 0;
 }
 
+/// The user has changed what they ask for. After a complete run, that is for a new one.
+pub fn take_new_requirements(cx: &mut RunContext) {
+    let is_over = cx.run.is_superseded()
+        || (cx.is_current() && matches!(cx.run.finish.stage, FinishStage::Complete { .. }));
+    match cx.run.source.task_file_mut().filter(|_| is_over) {
+        Some(file) => file.is_superseded = true,
+        None => restart_for_user(cx),
+    }
+}
+
 /// Returns whether more work may be added. If not, the user is told what is still wrong.
 pub fn begin_round(run: &mut Run, defects: &str) -> bool {
     run.finish.rounds = run.finish.rounds.saturating_add(1);

@@ -30,9 +30,7 @@ pub fn advance(cx: &mut RunContext) {
     }
     cx.run.finish.edits = EditCheck::Passed;
     match cx.run.finish.stage {
-        _ if is_winding_down && cx.run.meets_criteria_now() => {
-            cx.shared.draining.get_or_insert(Exit::because(ExitReason::Drained));
-        }
+        _ if is_winding_down && cx.run.meets_criteria_now() => cx.drain(Exit::because(ExitReason::Drained)),
         // What was delivered since the criteria were met has to be judged too.
         _ if is_winding_down => reviewer::start_interim(cx),
         FinishStage::Unreviewed => reviewer::start_final(cx, checks),

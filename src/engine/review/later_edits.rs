@@ -14,7 +14,7 @@ pub fn take(cx: &mut RunContext, edited: &[String], is_volatile: bool) {
         |path: &String| cx.run.requirement_files().iter().any(|source| path == source.as_ref());
     let is_checking = cx.running(|label| label.kind == OperationKind::Check && label.task.is_none()) > 0;
     match cx.run.finish.stage {
-        _ if edited.iter().any(is_requirement) => completion::restart_for_user(cx),
+        _ if edited.iter().any(is_requirement) => completion::take_new_requirements(cx),
         // To start the check again for such a file would keep it from ever ending.
         _ if edited.is_empty() || (is_volatile && is_checking) => {}
         FinishStage::Disputed { .. } if is_volatile || cx.memory.answers_by_edit >= MAX_ANSWERS_BY_EDIT => {}

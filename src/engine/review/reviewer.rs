@@ -9,7 +9,7 @@ use crate::engine::terms::commands;
 use crate::model::{
     CheckCommand, CriteriaVerdict, Criterion, Detail, Document, Exit, Failure, Finding, FinishStage, Import,
     Label, Notification, NotificationKind, OperationKind, OperationRequest, Rejections, Result, Review,
-    ReviewRequest, Run, Trace, text,
+    ReviewRequest, Run, Task, Trace, text,
 };
 
 /// Interim reviews that may add work before one of the user's own tasks is done.
@@ -47,7 +47,7 @@ pub fn start_final(cx: &mut RunContext, checks: Vec<CheckCommand>) {
     }
     match cx.run.planning.imports.iter().map(Import::document).collect() {
         Ok(imports) => start(cx, false, checks, imports),
-        Err(problem) => cx.shared.stop(Exit::failed(problem)),
+        Err(problem) => cx.stop(Exit::failed(problem)),
     }
 }
 
@@ -63,12 +63,11 @@ fn start(cx: &mut RunContext, is_interim: bool, checks: Vec<CheckCommand>, impor
         leads: cx.run.finish.leads.clone(),
         imports,
         criteria: cx.run.terms.criteria.as_deref().cloned(),
-        notes: cx.run.messages.notes.clone(),
+        notes: cx.run.guidance(),
         rejection: cx.run.retries.review.reason.clone().filter(|_| !is_interim),
     };
     let commit = cx.run.line.tip.clone();
-    cx.run.reviews.shown =
-        (cx.run.reviews.unseen, request.leads.len(), if is_interim { 0 } else { request.notes.len() });
+    (cx.run.reviews.shown_tasks, cx.run.reviews.shown_leads) = (cx.run.reviews.unseen, request.leads.len());
     cx.run.reviews.commit = Some(commit.clone());
     let operation = cx.launch_with(Some(agent), None, OperationRequest::Review(request));
     let message = if is_interim { "Review started, beside the workers" } else { "Final review started" };
@@ -86,6 +85,7 @@ pub fn note_outdated(cx: &mut RunContext) {
 }
 
 pub fn take_review(cx: &mut RunContext, label: &Label, review: Result<Review, Failure>, info: ResultInfo) {
+    let review = review.map(|review| without_cancelled_work(cx.run, review));
     match (review, label.kind == OperationKind::InterimReview) {
         (Ok(review), true) => {
             let new = record(cx, "Review", review, info.trace);
@@ -94,7 +94,7 @@ pub fn take_review(cx: &mut RunContext, label: &Label, review: Result<Review, Fa
         }
         // It is not tried again, since the next review sees the same leads, and more.
         (Err(failure), true) => {
-            cx.run.reviews.shown.1 = 0;
+            cx.run.reviews.shown_leads = 0;
             cx.run.finish.verdict.take_if(|verdict| verdict.met);
             forget_what_was_shown(cx.run);
             cx.emit(
@@ -106,6 +106,16 @@ pub fn take_review(cx: &mut RunContext, label: &Label, review: Result<Review, Fa
         (Ok(review), false) => take_final(cx, review, info),
         (Err(failure), false) => reject(cx, failure, info),
     }
+}
+
+/// That a cancelled task is missing is no defect, and no reason to call the run incomplete.
+fn without_cancelled_work(run: &Run, mut review: Review) -> Review {
+    let is_cancelled = |finding: &Finding| {
+        findings::task_covering(run, finding).and_then(|id| run.task(&id)).is_some_and(Task::is_cancelled)
+    };
+    review.complete |= !review.findings.is_empty() && review.findings.iter().all(is_cancelled);
+    review.findings.retain(|finding| !is_cancelled(finding));
+    review
 }
 
 fn reject(cx: &mut RunContext, failure: Failure, info: ResultInfo) {
@@ -135,8 +145,6 @@ fn take_final(cx: &mut RunContext, mut review: Review, info: ResultInfo) {
         if completion::begin_round(cx.run, &titles) {
             findings::open_tasks(cx, new);
         }
-    } else if !cx.run.messages.notes.is_empty() {
-        // A note came while the reviewer ran. The run stays unreviewed, so that the next review reads it.
     } else if !titles.is_empty() {
         completion::dispute(
             cx.run,
@@ -188,10 +196,10 @@ fn record_verdict(cx: &mut RunContext, Review { complete, summary, findings, cri
 }
 
 fn forget_what_was_shown(run: &mut Run) {
-    let (tasks, leads, notes) = std::mem::take(&mut run.reviews.shown);
+    let (tasks, leads) =
+        (std::mem::take(&mut run.reviews.shown_tasks), std::mem::take(&mut run.reviews.shown_leads));
     run.reviews.unseen = run.reviews.unseen.saturating_sub(tasks);
     run.finish.leads.drain(..leads.min(run.finish.leads.len()));
-    run.messages.notes.drain(..notes.min(run.messages.notes.len()));
     run.reviews.requested &= run.reviews.unseen > 0 && !run.finish.leads.is_empty();
 }
 

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::engine::context::runs::Runs;
-use crate::engine::context::shared::{Opening, next_serial};
+use crate::engine::context::shared::{Opening, Shared, next_serial};
 use crate::engine::destination::working_directory;
-use crate::engine::source::task_file::edits;
+use crate::engine::source::task_file::{edits, succession};
 use crate::model::{
     CommitId, Destination, DestinationKind, Detail, Exit, Label, Location, NoResult, OpenRequest, Operation,
     OperationRequest, OperationResult, Outcome, Run, RunId, Source, TaskFileSource, WorkingDirectory,
@@ -25,8 +25,12 @@ pub fn open_if_due(runs: &mut Runs) {
         return;
     }
     shared.next_run.needs_look = false;
-    let open = OpenRequest { previous: shared.state.current_run().map(|run| run.accepted_ref().clone()) };
-    let request = match shared.settings.deliver {
+    let (old, followed) = (shared.state.current_run(), followed_run(shared));
+    let open = OpenRequest {
+        previous: old.map(|run| run.accepted_ref().clone()),
+        earlier_branch: followed.and_then(|run| Some(run.destination.branch()?.name.clone())),
+    };
+    let request = match shared.settings.deliver.or(followed.map(|run| run.destination.kind())) {
         None | Some(DestinationKind::WorkingDirectory) => OperationRequest::Open(open),
         Some(DestinationKind::Branch) => OperationRequest::OpenBranch(open),
     };
@@ -47,6 +51,7 @@ pub fn open_if_due(runs: &mut Runs) {
         agent: None,
         task_file,
         folder,
+        uncommitted: Vec::new(),
         scheduled: None,
         share_usd: None,
         delay: Duration::ZERO,
@@ -56,6 +61,9 @@ pub fn open_if_due(runs: &mut Runs) {
 
 /// Takes the end of an operation whose run does not exist yet.
 pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
+    let has_opened = matches!(outcome, Ok(OperationResult::Open(Ok(_)) | OperationResult::OpenBranch { .. }));
+    let is_followed = has_opened && followed_run(&runs.shared).is_some();
+    let handover = is_followed.then(|| runs.with_current(succession::hand_over)).flatten().flatten();
     match outcome {
         Ok(OperationResult::Open(Ok(observation))) => {
             let directory =
@@ -66,7 +74,7 @@ pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
             runs.with_current(|cx| working_directory::take_observation(cx, Ok(observation)));
         }
         Ok(OperationResult::OpenBranch { base, branch }) => {
-            let message = format!("Run {id} starts on HEAD, and delivers to {}", branch.name);
+            let message = format!("Run {id} starts on {}, and delivers to {}", base.short(), branch.name);
             open(runs, id, base, Destination::Branch(branch), message);
         }
         Ok(OperationResult::Open(Err(hold))) => return runs.shared.next_run.hold = Some(hold),
@@ -77,6 +85,14 @@ pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
     if let Some(backlog) = runs.shared.next_run.backlog.take() {
         runs.with_current(|cx| edits::merge(cx, backlog));
     }
+    if let Some(handover) = handover {
+        runs.with_current(|cx| succession::take_over(cx, handover));
+    }
+}
+
+fn followed_run(shared: &Shared) -> Option<&Run> {
+    let is_followed = |run: &&Run| run.is_superseded() && run.task_file == shared.facts.location.task_file;
+    shared.state.current_run().filter(is_followed).filter(|_| !shared.options.new_run)
 }
 
 fn open(runs: &mut Runs, id: RunId, base: CommitId, destination: Destination, message: String) {
@@ -95,9 +111,10 @@ fn open(runs: &mut Runs, id: RunId, base: CommitId, destination: Destination, me
         base.clone(),
     );
     shared.state.runs.insert(id.clone(), run);
-    (shared.next_run.stage, shared.next_run.hold) = (Opening::NotWanted, None);
+    (shared.next_run.stage, shared.next_run.hold, shared.options.new_run) = (Opening::NotWanted, None, false);
     runs.with_current(|cx| {
-        cx.memory.sync.needs_look = cx.shared.next_run.needs_look;
+        // A branch has yet to read its requirements.
+        cx.memory.sync.needs_look = cx.shared.next_run.needs_look || cx.run.destination.branch().is_some();
         cx.emit(None, message, Detail::RunStarted { run: id, base });
     });
 }

@@ -2,7 +2,8 @@
 
 use crate::engine::backlog::readiness;
 use crate::engine::context::runs::Runs;
-use crate::engine::context::shared::{Shared, WriteProgress};
+use crate::engine::context::shared::Shared;
+use crate::engine::context::task_file_watch::WriteProgress;
 use crate::engine::helpers::hook;
 use crate::engine::interface::{Effect, Mode};
 use crate::model::{
@@ -14,11 +15,11 @@ pub fn wait_or_exit(runs: &mut Runs) {
     let holds = holds(runs);
     let Some(session) = &mut runs.shared.state.session else { return };
     let holds_changed = std::mem::replace(&mut session.holds, holds.clone()) != holds;
-    let exit = if is_busy(&runs.shared) { None } else { reason_to_exit(runs, &holds) };
+    let exit = if is_busy(runs) { None } else { reason_to_exit(runs, &holds) };
     tell_hook(runs, &holds, exit.as_ref());
 
     // The hook may have just started.
-    let (busy, shared) = (is_busy(&runs.shared), &mut runs.shared);
+    let (busy, shared) = (is_busy(runs), &mut runs.shared);
     if let Some(exit) = exit.filter(|_| !busy) {
         if shared.state.operations.is_empty() {
             return shut_down(shared, exit);
@@ -50,6 +51,7 @@ pub fn shut_down(shared: &mut Shared, exit: Exit) {
     let message = match exit.reason {
         ExitReason::Complete => "Stopped: the run is complete",
         ExitReason::Drained if shared.is_one_off() => "Stopped: the request is dealt with",
+        ExitReason::Drained if shared.options.plan_only => "Stopped: the plan is made",
         ExitReason::Drained if shared.state.current_run().is_some_and(Run::meets_criteria_now) => {
             "Stopped: the criteria for done are met"
         }
@@ -81,20 +83,37 @@ fn holds(runs: &Runs) -> Vec<Attention> {
     }
     let health = shared
         .state
-        .current_run()
+        .backlogs()
         .map(|run| &run.health)
         .filter(|health| health.stops_work())
-        .and_then(Health::attention);
+        .map(Health::attention);
+    let of_side_runs = shared.state.side_runs().filter_map(|run| runs.memories.get(&run.id));
+    let of_side_runs =
+        of_side_runs.flat_map(|memory| [memory.task_file.hold.clone(), memory.sync.hold.clone()]);
     [shared.task_file.hold.clone(), runs.destination_hold().cloned()]
         .into_iter()
         .chain(of_controller)
-        .chain([health])
+        .chain(of_side_runs)
+        .chain(health)
+        .chain(ends_of_runs(runs).map(Exit::attention))
         .flatten()
         .collect()
 }
 
+/// Why single runs have ended while others went on.
+fn ends_of_runs(runs: &Runs) -> impl Iterator<Item = &Exit> {
+    let unfinished = runs.shared.state.backlogs().filter(|run| !run.is_complete());
+    let memories = unfinished.filter_map(|run| runs.memories.get(&run.id));
+    memories.filter_map(|memory| memory.stopping.as_ref().or(memory.draining.as_ref()))
+}
+
 /// Polls go on for ever, so only a schedule's first one is waited for.
-fn is_busy(shared: &Shared) -> bool {
+fn is_busy(Runs { shared, memories }: &Runs) -> bool {
+    let awaits_its_file = |run: &Run| {
+        memories.get(&run.id).is_none_or(|memory| {
+            !memory.task_file.is_read || memory.task_file.write == WriteProgress::Requested
+        })
+    };
     let is_later_poll = |label: &Label| {
         label.kind == OperationKind::Poll
             && shared
@@ -105,6 +124,7 @@ fn is_busy(shared: &Shared) -> bool {
     };
     shared.running(|label| !is_later_poll(label)) > 0
         || shared.task_file.write == WriteProgress::Requested
+        || shared.state.side_runs().any(awaits_its_file)
         || shared.retry_at.is_some()
 }
 
@@ -119,7 +139,7 @@ fn tell_hook(runs: &mut Runs, holds: &[Attention], exit: Option<&Exit>) {
         || holds.iter().any(|hold| hold.kind == AttentionKind::Paused);
     let needs = match holds {
         _ if is_users_doing => None,
-        [] if is_busy(shared) => None,
+        [] if is_busy(runs) => None,
         [] => Some(exit.and_then(Exit::attention).into_iter().chain(shared.state.attention()).collect()),
         holds => Some(holds.to_vec()),
     };
@@ -132,7 +152,7 @@ fn tell_hook(runs: &mut Runs, holds: &[Attention], exit: Option<&Exit>) {
 /// For a session with nothing running.
 fn reason_to_exit(runs: &mut Runs, holds: &[Attention]) -> Option<Exit> {
     let Shared { state, options, stopping, draining, .. } = &runs.shared;
-    let (once, is_complete) = (options.once, state.is_fulfilled());
+    let (once, is_complete) = (options.once || options.plan_only, state.is_fulfilled());
     let has_met_criteria = is_complete && state.current_run().is_some_and(|run| run.terms.criteria.is_some());
     match (stopping, options.mode, draining, holds.first()) {
         (Some(exit), ..) => Some(exit.clone()),
@@ -150,15 +170,24 @@ fn reason_to_exit(runs: &mut Runs, holds: &[Attention]) -> Option<Exit> {
             let is_paused = holds.iter().any(|hold| hold.kind == AttentionKind::Paused);
             (once || !is_paused).then(|| Exit::because(ExitReason::NoRunnableTasks))
         }
+        _ if let Some(exit) = ends_of_runs(runs).next().filter(|_| once || !state.has_active_schedule()) => {
+            Some(exit.clone())
+        }
         (.., Some(hold)) if hold.kind == AttentionKind::InvalidTaskFile => {
             once.then(|| Exit::failed(hold.to_problem()))
         }
         (.., Some(_)) => once.then(|| Exit::because(ExitReason::NoRunnableTasks)),
         (.., None) => {
-            let reason = if is_complete { ExitReason::Complete } else { ExitReason::NoRunnableTasks };
-            runs.with_current(|cx| readiness::dead_end(cx))
-                .flatten()
-                .or((once || has_met_criteria).then(|| Exit::because(reason)))
+            let reason = match (is_complete, options.plan_only) {
+                (true, _) => ExitReason::Complete,
+                (false, true) => ExitReason::Drained,
+                (false, false) => ExitReason::NoRunnableTasks,
+            };
+            let mut dead_end = None;
+            runs.with_each(|cx| {
+                dead_end = dead_end.take().or_else(|| readiness::dead_end(cx).filter(|_| cx.has_task_file()))
+            });
+            dead_end.or((once || has_met_criteria).then(|| Exit::because(reason)))
         }
     }
 }

@@ -23,7 +23,9 @@ pub fn begin_session(runs: &mut Runs, task_file: TaskFileState, recovered: Vec<F
     start_terms::apply(runs, &task_file);
     end_earlier_operations(runs, recovered);
     runs.with_each(|cx| prepare_run(cx, has_crashed));
-    if runs.shared.options.mode == Mode::AllRuns {
+    let is_for_current_run =
+        runs.shared.options.mode == Mode::AllRuns && !runs.shared.options.is_for_side_run;
+    if is_for_current_run {
         choose_run(runs, &task_file);
     }
     if runs.shared.task_file.hold.is_none() {
@@ -31,7 +33,7 @@ pub fn begin_session(runs: &mut Runs, task_file: TaskFileState, recovered: Vec<F
     }
     let is_other_backlog =
         runs.shared.task_file.hold.as_ref().is_some_and(|hold| hold.kind == AttentionKind::OtherBacklog);
-    if is_other_backlog && runs.shared.options.mode == Mode::AllRuns {
+    if is_other_backlog && is_for_current_run {
         runs.shared.stop(Exit::because(ExitReason::NoRunnableTasks));
     }
 }
@@ -109,7 +111,7 @@ fn prepare_run(cx: &mut RunContext, has_crashed: bool) {
     }
     (cx.memory.sync.needs_look, cx.memory.sync.is_resuming, cx.memory.probing.is_stale) =
         (true, run.publication.is_some(), true);
-    if cx.is_active {
+    if cx.is_active && !cx.shared.options.plan_only {
         block::reopen_denied_tasks(cx);
     }
 }

@@ -123,6 +123,7 @@ impl Simulation {
                     self.user.apply(edit);
                     self.inputs.push(Input::TaskFile(self.user.task_file()));
                 }
+                Effect::EditSideFile(..) => panic!("the simulation has only one task file"),
                 Effect::Exit(exit) => {
                     assert!(self.running.is_empty(), "an operation outlives the controller");
                     self.exit = Some(exit);

@@ -27,7 +27,7 @@ impl User {
             (TaskFileEdit::Create { purpose, tasks }, None) => {
                 self.backlog = Some(Backlog { purpose, tasks, ..Backlog::default() });
             }
-            (TaskFileEdit::Update { changed, added }, Some(backlog)) => {
+            (TaskFileEdit::Update { changed, added, .. }, Some(backlog)) => {
                 for new in changed {
                     let task = backlog.tasks.iter_mut().find(|task| task.id == new.id).unwrap();
                     (task.status, task.obstacle) = (new.status, new.obstacle);

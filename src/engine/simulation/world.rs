@@ -181,7 +181,9 @@ impl World {
                 Found::Publish(PublishResult::Written(request.to.clone()))
             }
             Asked::Publish(_) => Found::Publish(PublishResult::Outdated),
-            Asked::MoveBranch(_) => Found::MoveBranch(Ok(())),
+            Asked::MoveBranch(_) => Found::MoveBranch(Ok(Vec::new())),
+            Asked::Format(_) => Found::Format(Formatted::Passed),
+            Asked::ReadRequirements(_) => Found::ReadRequirements(Vec::new()),
             Asked::Review(request) => Found::Review(reply.map(|()| self.review(request))),
             Asked::Ask(_) | Asked::Shell(_) if is_prose || self.calm || !self.one_in(4) => {
                 Found::Answer(reply.map(|()| "So it is.".into()))
@@ -444,6 +446,7 @@ impl World {
 fn failure_of(source: CommandSource, command: &str) -> CommandFailure {
     CommandFailure {
         denial: None,
+        missing_file: None,
         source,
         command: command.into(),
         ending: Ending::Exited(1),

@@ -4,7 +4,7 @@ use crate::engine::attempt::block;
 use crate::engine::backlog::{planning, readiness};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::source::steps::SourceSteps;
-use crate::model::{BlockReason, Problem, Run};
+use crate::model::{BlockReason, Problem};
 
 pub struct Steps;
 
@@ -13,8 +13,8 @@ impl SourceSteps for Steps {
         cx.run.single_task().is_some_and(|task| task.is_open() && !task.is_being_undone())
     }
 
-    fn has_work(&self, run: &Run) -> bool {
-        run.is_pending_objective()
+    fn has_work(&self, cx: &RunContext) -> bool {
+        cx.run.is_pending_objective()
     }
 
     fn plan(&self, cx: &mut RunContext) {

@@ -1,14 +1,14 @@
 //! The points at which the pipeline asks a run's source.
 
 use crate::engine::context::run_context::RunContext;
-use crate::model::{Attention, Run};
+use crate::model::Attention;
 
 pub trait SourceSteps {
     /// Whether the run may still cost something, so that its budget applies.
     fn may_spend(&self, cx: &RunContext) -> bool;
 
     /// Whether there can be anything for the pipeline to do.
-    fn has_work(&self, _run: &Run) -> bool {
+    fn has_work(&self, _cx: &RunContext) -> bool {
         true
     }
 

@@ -5,7 +5,7 @@ use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::Shared;
 use crate::engine::health::base;
 use crate::engine::schedules::definitions;
-use crate::engine::steering::{objectives, tuning};
+use crate::engine::steering::{objectives, side_runs, tuning};
 use crate::model::{Attention, AttentionKind, ControllerAction, Exit, ExitReason, RedCause, Result, text};
 
 pub fn serve(runs: &mut Runs, action: ControllerAction) -> Result<String> {
@@ -14,6 +14,7 @@ pub fn serve(runs: &mut Runs, action: ControllerAction) -> Result<String> {
         ControllerAction::Pause => Ok(pause(&mut runs.shared)),
         ControllerAction::Resume { force } => Ok(resume(runs, force)),
         ControllerAction::Do(request) => objectives::open(runs, *request),
+        ControllerAction::SideRun(request) => side_runs::open(runs, *request),
         ControllerAction::Schedule(request) => definitions::serve(&mut runs.shared, request),
         ControllerAction::Tune { seen, wanted } => {
             tuning::change(runs, tuning::current(&runs.shared).changed(&seen, &wanted))

@@ -6,7 +6,7 @@ use crate::engine::attempt::block;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Shared, next_serial};
-use crate::engine::steering::task_actions;
+use crate::engine::steering::{task_actions, task_changes};
 use crate::engine::terms::start_terms;
 use crate::model::{
     Attempt, BlockReason, Branch, Contract, Destination, Detail, Failure, Listing, Location,
@@ -34,7 +34,7 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
     }
     let Shared { state, facts, terms: controllers_terms, now, .. } = &mut runs.shared;
     if state.runs.values().any(|run| {
-        has_its_branch(run) && (run.is_pending_objective() || state.current.as_ref() == Some(&run.id))
+        has_its_branch(run) && (run.is_pending_beside() || state.current.as_ref() == Some(&run.id))
     }) {
         return Err(Problem::new(
             format!("another run delivers to {}", request.branch),
@@ -106,7 +106,7 @@ fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<Stri
     } else if has_new_terms
         || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken))
     {
-        task_actions::reopen(cx, id, false);
+        task_changes::reopen(cx, id, false);
         if request.allow_green && task.last_failure() == Some(&Failure::Unproven) {
             cx.run.task_mut(id).into_iter().for_each(Task::reopen_for_checks);
         }

@@ -5,7 +5,7 @@ use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Opening, Shared};
 use crate::engine::steering::slow_requests::Reply;
 use crate::engine::steering::{controller_actions, run_actions, task_actions};
-use crate::model::{Action, Problem, Request, RequestId, Result, Run, RunAction, RunId, Target};
+use crate::model::{Action, Problem, Request, RequestId, Result, RunAction, RunId, Target, Task};
 
 pub fn serve_requests(runs: &mut Runs) {
     for request in std::mem::take(&mut runs.shared.requests) {
@@ -39,18 +39,33 @@ fn run_for(runs: &Runs, request: &Request) -> Result<Option<RunId>> {
         let unknown = || Problem::new(format!("there is no run {id}"), "`looper status` shows the runs.");
         return state.runs.get(id).map(|run| Some(run.id.clone())).ok_or_else(unknown);
     }
-    let objective = match &request.action {
+    let other = match &request.action {
         Action::Task(Target { id, .. }, _) => {
-            let is_in_backlog = state.current_run().is_some_and(|run| run.tasks.contains_key(id));
+            let backlog = state.only_backlog(|run| run.task(id).is_some_and(Task::is_workable))?;
             let own = state.objectives().find(|run| run.tasks.contains_key(id));
-            own.filter(|run| run.is_pending_objective() || !is_in_backlog).map(|run| run.id.clone())
+            own.filter(|run| run.is_pending_objective() || backlog.is_none()).or(backlog)
         }
-        Action::Run(RunAction::Skip | RunAction::Note(_)) => {
-            runs.main_id().filter(|id| state.runs.get(id).is_some_and(Run::is_pending_objective))
+        Action::Run(action @ (RunAction::Skip | RunAction::Note(_) | RunAction::WithdrawNote(_)))
+            if let Some(run) = runs.main_id().and_then(|id| state.runs.get(&id))
+                && (run.is_pending_objective() || *action == RunAction::Skip) =>
+        {
+            Some(run)
         }
+        Action::Run(
+            RunAction::Note(_) | RunAction::WithdrawNote(_) | RunAction::Add(_) | RunAction::Import(_),
+        ) => {
+            let has_pending = state.backlogs().any(|run| !run.is_complete());
+            state.only_backlog(|run| !has_pending || !run.is_complete())?
+        }
+        Action::Run(RunAction::Restore(_)) => state.side_runs().find(|run| {
+            runs.memories.get(&run.id).is_some_and(|memory| memory.task_file.hold.is_some())
+                && runs.destination_hold().is_none()
+                && runs.shared.task_file.hold.is_none()
+        }),
         Action::Run(_) | Action::Controller(_) => None,
     };
-    match objective.or_else(|| state.current.clone().filter(|_| next_run.stage != Opening::Due)) {
+    let other = other.map(|run| run.id.clone()).filter(|id| state.current.as_ref() != Some(id));
+    match other.or_else(|| state.current.clone().filter(|_| next_run.stage != Opening::Due)) {
         None => next_run.hold.as_ref().map_or(Ok(None), |hold| Err(hold.to_problem())),
         run => Ok(run),
     }

@@ -3,9 +3,9 @@
 
 use crate::engine::context::memory::PendingRequest;
 use crate::engine::context::run_context::RunContext;
-use crate::engine::context::shared::WriteProgress;
+use crate::engine::context::task_file_watch::WriteProgress;
 use crate::engine::health::base;
-use crate::model::{Attention, OperationKind, Problem, Result};
+use crate::model::{Attention, Exit, OperationKind, Problem, Result};
 
 /// What serving a request comes to.
 pub enum Reply {
@@ -16,7 +16,7 @@ pub enum Reply {
 /// `source_hold` is why the run's source keeps it from going on.
 pub fn answer_finished(cx: &mut RunContext, source_hold: Option<Attention>) {
     let is_busy = cx.is_running(OperationKind::Observe) || cx.is_running(OperationKind::Publish);
-    if is_busy || cx.shared.task_file.write != WriteProgress::Idle || cx.shared.stopping.is_some() {
+    if is_busy || cx.task_file().write != WriteProgress::Idle || cx.shared.stopping.is_some() {
         return;
     }
     for (request, pending) in cx.memory.pending.clone() {
@@ -43,7 +43,9 @@ fn answer_to(
     pending: &PendingRequest,
     source_hold: Option<&Attention>,
 ) -> Option<Result<String>> {
-    let hold = source_hold.or(cx.memory.sync.hold.as_ref()).or(cx.shared.disk_hold.as_ref());
+    let stopped = cx.memory.stopping.as_ref().and_then(Exit::attention);
+    let hold =
+        source_hold.or(cx.memory.sync.hold.as_ref()).or(cx.shared.disk_hold.as_ref()).or(stopped.as_ref());
     match pending {
         // The look that takes the resolution is still to come.
         PendingRequest::Restore { resolution: Some(_), .. }

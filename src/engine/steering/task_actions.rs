@@ -1,18 +1,18 @@
 //! Requests about one task.
 
-use std::sync::Arc;
-
 use crate::engine::attempt::{block, guard, undo};
 use crate::engine::context::memory::PendingRequest;
 use crate::engine::context::run_context::RunContext;
-use crate::engine::health::base;
 use crate::engine::review::completion;
 use crate::engine::source;
 use crate::engine::steering::slow_requests::Reply;
-use crate::engine::steering::tuning;
+use crate::engine::steering::task_changes::{
+    end_redo, find, note_task_change, reopen, require_delivery, require_unpublished,
+};
+use crate::engine::steering::{notes, tuning};
 use crate::model::{
-    AgentName, Attempt, Attention, BlockReason, Detail, Drafting, Note, Obstacle, OperationKind, Problem,
-    Result, Run, Stage, Status, Target, Task, TaskAction, TaskId, UndoOptions, text,
+    AgentName, Attempt, BlockReason, Drafting, Obstacle, OperationKind, Problem, Result, Stage, Status,
+    Target, Task, TaskAction, TaskId, UndoOptions, text,
 };
 
 pub fn serve(cx: &mut RunContext, target: &Target, action: TaskAction) -> Result<Reply> {
@@ -27,45 +27,16 @@ pub fn serve(cx: &mut RunContext, target: &Target, action: TaskAction) -> Result
         }
         TaskAction::Cancel => find(cx, target).and_then(|task| cancel(cx, &task)),
         TaskAction::Skip => find(cx, target).and_then(|_| skip(cx, Some(id))),
-        TaskAction::Note(text) => find(cx, target).map(|task| note(cx, &task, text)),
+        TaskAction::Note(text) => find(cx, target).map(|task| notes::add_to_task(cx, &task, text)),
+        TaskAction::Redo { feedback, is_landed } => {
+            find(cx, target).and_then(|task| notes::redo(cx, &task, feedback, is_landed))
+        }
         TaskAction::Requeue { fresh, agent } => {
             find(cx, target).and_then(|task| requeue(cx, &task, fresh, agent))
         }
         TaskAction::Approve => find(cx, target).and_then(|task| approve(cx, &task)),
     }
     .map(Reply::Now)
-}
-
-/// A request never acts on a backlog other than the one that its sender saw.
-pub fn require_source(cx: &RunContext) -> Result<()> {
-    let refusal = |hold: Attention| {
-        Problem::new(format!("conflict: {}", hold.message), format!("{} Then try again.", hold.action))
-    };
-    source::steps_of(cx.run).hold(cx).map(refusal).map_or(Ok(()), Err)
-}
-
-/// Refuses a task that has changed since the sender saw it.
-pub fn find(cx: &RunContext, Target { id, revision }: &Target) -> Result<Arc<Task>> {
-    require_source(cx)?;
-    let listed = || cx.run.tasks().filter(|task| task.is_required()).map(|task| &task.spec.id);
-    let task =
-        cx.run.tasks.get(id).filter(|task| task.is_workable()).ok_or_else(|| id.unknown_among(listed()))?;
-    if revision.as_ref().is_some_and(|seen| *seen != task.revision()) {
-        return Err(Problem::new(
-            format!(
-                "conflict: {id} was rewritten, finished or reopened since you looked; it is {} now",
-                task.status
-            ),
-            "Nothing was changed. See `looper status`, and try again if you still want this.",
-        ));
-    }
-    Ok(task.clone())
-}
-
-/// The task file follows, and new work starts from the user's latest files.
-pub fn note_backlog_change(cx: &mut RunContext) {
-    (cx.memory.has_unwritten_changes, cx.memory.sync.needs_look) = (true, true);
-    completion::restart_for_user(cx);
 }
 
 /// Ends one agent call. With no task named, it has to be clear which.
@@ -92,27 +63,6 @@ pub fn skip(cx: &mut RunContext, task: Option<&TaskId>) -> Result<String> {
             format!("{} are running", text::count(several.len(), "agent call")),
             format!("Name a task: {}.", text::list(several.iter().filter_map(|call| call.task.as_ref()))),
         )),
-    }
-}
-
-fn note(cx: &mut RunContext, task: &Task, text: String) -> String {
-    let (id, typed) = (&task.spec.id, text::as_argument(&task.spec.id.0));
-    if let Some(task) = cx.run.task_mut(id) {
-        task.notes.push(Note { text, delivered: false });
-    }
-    if task.status == Status::Done {
-        format!("Noted, but {id} is done: no agent reads it before `looper requeue {typed}`.")
-    } else if task.block_reason().is_some_and(|reason| {
-        reason.is_agents() || matches!(reason, BlockReason::Disputed | BlockReason::Denied)
-    }) {
-        reopen(cx, id, false);
-        format!("Noted, and {id} goes on with your answer.")
-    } else if cx.running(|label| label.kind == OperationKind::Work && label.task.as_ref() == Some(id)) > 0 {
-        format!(
-            "Noted for {id}'s next call. Its worker is running; `looper skip {typed}` starts a new one now."
-        )
-    } else {
-        format!("Noted for {id}'s next call.")
     }
 }
 
@@ -156,22 +106,6 @@ fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentNam
     ))
 }
 
-/// With `fresh`, its saved work is dropped.
-pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
-    cx.halt(id);
-    let Some(task) = cx.run.task_mut(id) else { return };
-    if let Some(last) = task.integrations.last_mut() {
-        last.requeued = true;
-    }
-    if fresh {
-        (task.attempt, task.block) = (None, task.block.take().filter(|_| task.status == Status::Blocked));
-    }
-    task.reopen();
-    base::stop_asking(cx);
-    note_task_change(cx, id);
-    cx.emit(Some(id), "reopened by you", Detail::TaskStatus { status: Status::Todo });
-}
-
 fn approve(cx: &mut RunContext, task: &Task) -> Result<String> {
     let (id, change) = (&task.spec.id, guard::approve_for_user(cx, task)?);
     reopen(cx, id, false);
@@ -184,6 +118,10 @@ pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {
     if task.status == Status::Done {
         return Err(Problem::new(format!("{id} is done already"), "`looper undo` takes its work back."));
     }
+    if task.redo.is_some() {
+        end_redo(cx, id);
+        return Ok(format!("Cancelled the rework of {id}, which stays done as it was."));
+    }
     cx.halt(id);
     // A result that was cancelled is never delivered as it is.
     cx.run.attempt_mut(id).into_iter().for_each(|attempt| attempt.stage = Stage::Work);
@@ -192,7 +130,7 @@ pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {
     if cx.run.source.single_task().is_some() {
         cx.abandon(|label| !label.kind.is_hook_or_cleanup());
     }
-    Ok(format!("Cancelled {id}: it is blocked, and its files are kept but not published."))
+    Ok(format!("Cancelled {id}: the run goes on without it. Its files are kept but not published."))
 }
 
 fn withdraw_import(cx: &mut RunContext, name: &str) -> String {
@@ -218,35 +156,6 @@ fn begin_undo(cx: &mut RunContext, id: &TaskId, options: UndoOptions) -> Result<
     if let Some(hold) = source::steps_of(cx.run).hold(cx).or(cx.memory.sync.hold.clone()) {
         return Err(hold.to_problem());
     }
-    if cx.run.destination.working_directory().is_some() && !cx.is_current() {
-        let (run, typed) = (&cx.run.id, text::as_argument(&id.0));
-        return Err(Problem::new(
-            format!(
-                "run {run} no longer delivers to the working directory, so its work counts as your own files there"
-            ),
-            format!(
-                "Commit it with `looper land --run {run}` and `git revert` it, or add a task that removes it. `looper diff --run {run} {typed}` shows it."
-            ),
-        ));
-    }
+    cx.run.task(id).map_or(Ok(()), |task| require_delivery(cx, task))?;
     undo::begin(cx, id, options).map(|()| PendingRequest::Undo(id.clone()))
-}
-
-fn require_unpublished(run: &Run, task: &Task) -> Result<()> {
-    if run.is_publishing(&task.spec.id) || (task.is_open() && task.is_being_undone()) {
-        return Err(Problem::new(
-            format!("conflict: {} is being published or undone", task.spec.id),
-            "Try again in a moment.",
-        ));
-    }
-    Ok(())
-}
-
-/// A schedule's task is no part of the backlog, so a change to it brings no new review.
-fn note_task_change(cx: &mut RunContext, id: &TaskId) {
-    if cx.run.task(id).is_some_and(Task::is_scheduled) {
-        cx.memory.sync.needs_look = true
-    } else {
-        note_backlog_change(cx)
-    }
 }

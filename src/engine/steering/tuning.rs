@@ -50,13 +50,14 @@ pub fn change(runs: &mut Runs, wanted: LiveSettings) -> Result<String> {
     runs.shared.terms = with_changes(&runs.shared.terms, true);
     let main = runs.main_id();
     runs.with_each(|cx| {
-        if cx.is_active && (cx.is_current() || cx.run.is_pending_objective()) {
+        if cx.is_active && (cx.is_current() || cx.run.is_pending_beside()) {
             start_terms::change(cx, with_changes(&cx.run.terms, main.as_ref() == Some(&cx.run.id)));
         }
     });
     runs.shared.settings.workers = wanted.jobs.max(1);
     // The new budget is judged afresh.
     runs.shared.draining.take_if(|exit| exit.reason == ExitReason::Budget);
+    runs.with_current(|cx| cx.memory.draining.take_if(|exit| exit.reason == ExitReason::Budget));
     Ok(format!("From now on: {}. The number of workers holds until Looper ends.", current(&runs.shared)))
 }
 

@@ -9,8 +9,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::model::settings::formats::PATTERNS;
 use crate::model::{
-    CommandFailure, CommandSource, Diagnosis, Failure, Fix, Plan, PlannedScope, ProjectPath, Run, Task,
-    flaw_in_check, in_sequence, text,
+    Checks, CommandFailure, CommandSource, Diagnosis, Failure, Fix, Plan, PlannedScope, ProjectPath, Run,
+    Task, flaw_in_check, in_sequence, text,
 };
 
 /// Takes the project's commands from a plan. A later plan can only add to those of an earlier one.
@@ -18,6 +18,9 @@ pub fn add_planned(run: &mut Run, plan: &Plan) {
     let checks = &mut run.terms.checks;
     if let Some(setup) = command(&plan.setup) {
         checks.planned_setup = added_to(checks.planned_setup.as_ref(), &setup);
+    }
+    if let Some(format) = command(&plan.format) {
+        checks.planned_format = added_to(checks.planned_format.as_ref(), &format);
     }
     // A planner that is shown the checks may simply repeat them.
     let is_known = |new: &String| checks.planned.contains(new) || checks.planned.join("\n") == *new;
@@ -122,7 +125,11 @@ fn may_be_replaced(run: &Run, check: &String) -> bool {
         receipts.flat_map(|receipt| &receipt.checks).any(|passed| passed.command == *check)
     };
     if !run.terms.project_checks().contains(check) {
-        return !has_passed() && run.tasks().any(|task| task.planned_check() == Some(check));
+        let is_planned_format = run.terms.settings().format.is_none() && run.terms.format() == Some(check);
+        // The user's feedback may ask for the very thing that an older check of a task forbids.
+        let may_be_outdated = !has_passed() || run.tasks().any(|task| task.redo.is_some());
+        return is_planned_format
+            || may_be_outdated && run.tasks().any(|task| task.planned_check() == Some(check));
     }
     let failed_without_work = run.health.red_base().map(|red| &red.failure.command);
     // Checks run in order up to the first that fails, so those before it have passed.
@@ -135,7 +142,12 @@ fn may_be_replaced(run: &Run, check: &String) -> bool {
 
 /// A wrong command is wrong for every task that has it.
 fn replace_everywhere(run: &mut Run, old: &String, new: &String) {
-    run.terms.checks.planned.iter_mut().filter(|check| *check == old).for_each(|check| check.clone_from(new));
+    let Checks { planned, planned_format, .. } = &mut run.terms.checks;
+    planned
+        .iter_mut()
+        .chain(planned_format)
+        .filter(|check| *check == old)
+        .for_each(|check| check.clone_from(new));
     for task in run.tasks.values_mut().filter(|task| task.planned_check() == Some(old)) {
         Arc::make_mut(task).scope.iter_mut().for_each(|scope| scope.verify = Some(new.clone()));
     }

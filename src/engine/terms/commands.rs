@@ -17,10 +17,12 @@ pub fn command_set_under(run: &Run, terms: &Terms) -> CommandSet {
         commands: Commands {
             setup: terms.setup().cloned(),
             verify: Some(terms.project_checks().join("\n")).filter(|checks| !checks.is_empty()),
+            format: terms.format().cloned(),
             cache: terms.cache().iter().map(|path| path.inside(run.folder.as_ref())).collect(),
         },
         user_setup: terms.is_setup_the_users(),
         user_verify: terms.is_check_the_users(),
+        user_format: terms.settings().format.is_some(),
         cache_epoch: run.cache_epoch,
         must_run_tests: terms.checks.must_run_tests,
         proven: run.health.is_proven(),
@@ -86,7 +88,7 @@ pub fn undo_skips_checks(cx: &RunContext, options: Option<&UndoOptions>) -> bool
 }
 
 /// The project's checks, each task's own and then the hidden ones, with no command twice.
-fn list<'t>(terms: &Terms, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
+pub fn list<'t>(terms: &Terms, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
     let check = |source, command: &String| CheckCommand { source, command: command.clone() };
     let project = terms.project_checks().iter().map(|command| check(CommandSource::Project, command));
     let own = tasks

@@ -33,8 +33,10 @@ impl StartTerms {
             Mode::Objectives => false,
             Mode::OneOff => true,
         };
-        let current =
-            state.current_run().filter(goes_on).map(|run| (&run.id, run.terms.amended(offer, |_| true)));
+        let current = state
+            .current_run()
+            .filter(goes_on)
+            .map(|run| (&run.id, run.terms.amended(offer, |_| !options.is_for_side_run)));
         let own = current
             .as_ref()
             .map_or_else(|| Terms::offered(offer), |(_, terms)| terms.without_planned_commands());

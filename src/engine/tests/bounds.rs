@@ -95,6 +95,7 @@ fn a_check_that_fills_the_disk_is_left_to_end() {
 fn a_check_that_keeps_running_out_of_room_blocks_its_task_at_no_repair() {
     let failure = CommandFailure {
         denial: None,
+        missing_file: None,
         source: CommandSource::Project,
         command: PLANNED_CHECK.into(),
         ending: Ending::Exited(1),

@@ -5,6 +5,7 @@ mod bounds;
 mod budgets;
 mod check_writer;
 mod diagnosis;
+mod feedback;
 mod findings;
 pub(super) mod harness;
 mod machine;

@@ -79,8 +79,7 @@ fn a_note_during_the_final_review_is_shown_to_another() {
     let mut looper = Looper::with_tasks(&["A"]);
     looper.hold("review").start(&[]).ask(RunAction::Note("Is it fast?".into())).unwrap();
 
-    looper.finish("review", Answer::Usual);
-    assert!(!looper.run().is_complete());
+    assert_eq!((looper.count("review"), looper.running()), (2, vec!["review".to_owned()]));
     assert_eq!(looper.last_review().notes, ["Is it fast?"]);
 }
 

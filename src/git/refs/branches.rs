@@ -1,35 +1,10 @@
 //! The user's branches. They move only for `looper land`, and for a run that was asked to deliver to one.
 
+use crate::git::history::commit_ids;
 use crate::git::repository::Repository;
-use crate::git::scratch::Scratch;
-use crate::model::{CommitId, Context, Problem, Result, TreeId};
+use crate::model::{CommitId, Problem, ProjectPath, Result, TreeId, text};
 use bstr::BString;
 use std::collections::HashMap;
-
-impl Scratch {
-    /// A commit with the user's identity, signed if their configuration says so.
-    pub fn commit_as_user(
-        &self,
-        tree: &TreeId,
-        parent: Option<&CommitId>,
-        message: &str,
-    ) -> Result<CommitId> {
-        // As in `git -c user.email=... looper land`.
-        const GIVEN: &str = "GIT_CONFIG_PARAMETERS";
-        let as_typed =
-            || std::env::var_os(GIVEN).into_iter().fold(self.git(), |git, given| git.env(GIVEN, given));
-        let signs = as_typed().args(["config", "--type=bool", "commit.gpgSign"]).optional_line()?.as_deref()
-            == Some("true");
-        let git =
-            as_typed().interactive().args(["commit-tree", tree.as_ref()]).args(signs.then_some("--gpg-sign"));
-        let id =
-            git.args(parent.into_iter().flat_map(|parent| ["-p", parent.as_ref()])).input(message).line();
-        let id = id.map_err(|problem| {
-            Problem::new(problem.cause, "Nothing was committed. Make sure that `git commit` works here.")
-        })?;
-        CommitId::try_from(id).cannot("make a commit")
-    }
-}
 
 impl Repository {
     /// Moves `HEAD` and the index forward, keeping what the user has staged. Files are touched only `with_files`, and then as
@@ -113,6 +88,13 @@ impl Repository {
         Ok(self.branches()?.into_iter().find(|(own, _)| own == name).map(|(_, tip)| tip))
     }
 
+    /// The commits at the end of a branch that no other branch, tag or remote has, the newest first.
+    pub fn commits_only_on(&self, name: &str, tip: &CommitId) -> Result<Vec<CommitId>> {
+        let git = self.git().args(["rev-list", "--first-parent", tip.as_ref(), "--not"]);
+        let others = [&format!("--exclude={name}"), "--branches", "--tags", "--remotes", "--"];
+        commit_ids(&git.args(others).line()?)
+    }
+
     /// Going by the note that `git branch -m` leaves in the reflog.
     pub fn was_renamed(&self, old: &str, new: &str) -> Result<bool> {
         let git = self.git().args(["rev-list", "--walk-reflogs", "--fixed-strings"]);
@@ -131,6 +113,19 @@ impl Repository {
         Ok(names
             .into_iter()
             .find(|name| !taken.iter().any(|(other, _)| clashes(name, other) || clashes(other, name))))
+    }
+
+    /// `HEAD`, and a free name for the branch of a run of `task_file`.
+    pub fn start_of_branch_for(
+        &self,
+        task_file: &ProjectPath,
+        also_taken: &[&str],
+    ) -> Result<(CommitId, String)> {
+        let head = self.head()?.ok_or_else(|| {
+            Problem::new("a branch needs a commit to start from, and HEAD has none", "Make a first commit.")
+        })?;
+        let name = std::path::Path::new(task_file.as_ref()).with_extension("");
+        Ok((head, self.default_branch_for(&text::slug(&name.to_string_lossy()), also_taken)?))
     }
 
     /// `looper/SLUG`, with a number if that is taken.

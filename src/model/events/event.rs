@@ -85,6 +85,16 @@ pub enum Detail {
         run: RunId,
         base: CommitId,
     },
+    /// The run's task file is no longer its own, as when the requirements change after it is complete.
+    Superseded {},
+    /// The run has taken over the task file of this complete one.
+    Follows {
+        run: RunId,
+    },
+    /// A run on a branch has read these from the working directory.
+    RequirementsRead {
+        files: Vec<String>,
+    },
     /// The user has given new values, or a fetched run has met this machine's isolation.
     TermsChanged {
         changes: Vec<TermChange>,
@@ -127,6 +137,14 @@ pub enum Detail {
     },
     ReportStarted {
         operation: OperationId,
+    },
+    FormatStarted {
+        operation: OperationId,
+    },
+    /// `failure` is absent if the formatter passed.
+    Formatted {
+        failure: Option<CommandFailure>,
+        trace: Trace,
     },
     Candidate {
         base: CommitId,
@@ -417,6 +435,7 @@ impl Detail {
         match self {
             Planned { trace, .. }
             | WorkFinished { trace, .. }
+            | Formatted { trace, .. }
             | Proved { trace, .. }
             | TaskReviewed { trace, .. }
             | CheckPassed { trace, .. }

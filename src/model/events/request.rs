@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentName, CommitId, Document, LiveSettings, ObjectiveRequest, Receipt, RequestId, RunId,
-    ScheduleRequest, TaskId, TaskSpec, Term,
+    AgentName, CommitId, Document, LiveSettings, NoteNumber, ObjectiveRequest, Receipt, RequestId, RunId,
+    ScheduleRequest, SideRunRequest, TaskId, TaskSpec, Term,
 };
 
 /// It is sent again until it is answered, which its id makes harmless.
@@ -39,6 +39,7 @@ pub enum ControllerAction {
         force: bool,
     },
     Do(Box<ObjectiveRequest>),
+    SideRun(Box<SideRunRequest>),
     Schedule(ScheduleRequest),
     /// Only what differs from what the sender saw is changed.
     Tune {
@@ -55,6 +56,7 @@ pub enum RunAction {
     Landed(Vec<(CommitId, Receipt)>),
     Skip,
     Note(String),
+    WithdrawNote(NoteNumber),
     /// The engine gives the task its id.
     Add(Box<TaskSpec>),
     Import(Document),
@@ -65,7 +67,15 @@ pub enum RunAction {
 pub enum TaskAction {
     Skip,
     Note(String),
-    Requeue { fresh: bool, agent: Option<AgentName> },
+    Requeue {
+        fresh: bool,
+        agent: Option<AgentName>,
+    },
+    /// `is_landed` says that the task's work is on the user's branch.
+    Redo {
+        feedback: String,
+        is_landed: bool,
+    },
     Cancel,
     Approve,
     Undo(UndoOptions),
@@ -105,7 +115,7 @@ impl Action {
 
     /// Whether the task file may have to be written after it.
     pub fn changes_tasks(&self) -> bool {
-        matches!(self, Self::Task(..) | Self::Run(RunAction::Add(_)))
+        matches!(self, Self::Task(..) | Self::Run(RunAction::Add(_) | RunAction::WithdrawNote(_)))
     }
 }
 

@@ -58,6 +58,7 @@ pub enum OperationKind {
     Work,
     Report,
     Diagnose,
+    Format,
     Merge,
     Prove,
     TaskReview,
@@ -83,6 +84,7 @@ impl OperationKind {
             Self::Work
                 | Self::Report
                 | Self::Diagnose
+                | Self::Format
                 | Self::Prove
                 | Self::TaskReview
                 | Self::Ask
@@ -123,6 +125,7 @@ impl fmt::Display for OperationKind {
             Self::Work => "work",
             Self::Report => "report",
             Self::Diagnose => "diagnose",
+            Self::Format => "format",
             Self::Merge => "merge",
             Self::Prove => "prove",
             Self::TaskReview => "task_review",

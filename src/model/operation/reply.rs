@@ -17,6 +17,8 @@ pub struct Plan {
     pub setup: String,
     /// Bash that checks the whole project and can pass after every single task, or empty.
     pub verify: String,
+    /// Bash that runs the project's own formatters and pre-commit hooks on the staged files, or empty.
+    pub format: String,
     /// Git-ignored paths worth keeping between builds.
     pub cache: Vec<String>,
     /// Globs of tests, fixtures and check scripts whose names do not give them away. Usually empty.
@@ -85,6 +87,12 @@ pub struct WorkReply {
     /// What you changed and how you tested it.
     #[serde(default)]
     pub summary: String,
+    /// Subject and body for the task's whole change, or empty to keep the earlier one.
+    #[serde(default)]
+    pub commit_message: String,
+    /// Each choice that you made where the task left room, and that its owner may want otherwise.
+    #[serde(default)]
+    pub decisions: Vec<String>,
     /// Unless done: what stands in the way.
     #[serde(default)]
     pub blockers: Vec<String>,

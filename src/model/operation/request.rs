@@ -26,6 +26,8 @@ pub struct Operation {
     pub task_file: ProjectPath,
     /// Where child processes start, inside their workspace.
     pub folder: Option<ProjectPath>,
+    /// For an agent of a run on a branch: the requirements that its files lack, or have an older version of.
+    pub uncommitted: Vec<Document>,
     /// Set if a schedule opened its task.
     pub scheduled: Option<Box<(ScheduledTask, KeptContext)>>,
     /// How long to wait before its runner is tried again.
@@ -41,6 +43,7 @@ pub enum OperationRequest {
     /// Start a line on `HEAD` alone, and find a free name for its branch.
     OpenBranch(OpenRequest),
     Observe(ObserveRequest),
+    ReadRequirements(ReadRequirementsRequest),
     Publish(PublishRequest),
     MoveBranch(MoveBranchRequest),
     Plan(PlanRequest),
@@ -48,6 +51,7 @@ pub enum OperationRequest {
     /// Ask for the reply that a worker failed to give.
     Report(WorkRequest),
     Diagnose(DiagnoseRequest),
+    Format(FormatRequest),
     Merge(MergeRequest),
     Prove(ProofRequest),
     TaskReview(Box<TaskReviewRequest>),
@@ -69,13 +73,16 @@ pub enum OperationRequest {
 impl OperationRequest {
     pub fn kind(&self) -> OperationKind {
         match self {
-            Self::Open(_) | Self::OpenBranch(_) | Self::Observe(_) => OperationKind::Observe,
+            Self::Open(_) | Self::OpenBranch(_) | Self::Observe(_) | Self::ReadRequirements(_) => {
+                OperationKind::Observe
+            }
             Self::Publish(_) | Self::MoveBranch(_) => OperationKind::Publish,
             Self::Plan(_) => OperationKind::Plan,
             Self::Work(_) => OperationKind::Work,
             Self::Report(_) => OperationKind::Report,
             Self::Diagnose(DiagnoseRequest::Attempt(_)) => OperationKind::Diagnose,
             Self::Diagnose(DiagnoseRequest::BlockedTasks(_)) => OperationKind::Consult,
+            Self::Format(_) => OperationKind::Format,
             Self::Merge(_) => OperationKind::Merge,
             Self::Prove(_) => OperationKind::Prove,
             Self::TaskReview(_) => OperationKind::TaskReview,
@@ -104,12 +111,18 @@ impl OperationRequest {
         }
     }
 
+    /// Set if it makes new files for an attempt.
+    pub fn changed_work(&self) -> Option<&WorkRequest> {
+        if let Self::Work(work) | Self::Format(FormatRequest { work, .. }) = self { Some(work) } else { None }
+    }
+
     /// The commits that a node needs for it, with their history. The first is the one that it works on.
     pub fn commits(&self) -> Vec<&CommitId> {
         match self {
             Self::Plan(plan) => vec![&plan.commit],
             Self::TaskReview(review) => vec![&review.commit],
             Self::Review(review) => vec![&review.line.tip],
+            Self::Format(format) => format.work.commits(),
             Self::Diagnose(DiagnoseRequest::BlockedTasks(blocked)) => {
                 let saved = blocked.cases.iter().filter_map(|case| Some(&case.code.as_ref()?.head));
                 [&blocked.commit].into_iter().chain(saved).collect()
@@ -125,6 +138,16 @@ impl OperationRequest {
 pub struct OpenRequest {
     /// The last run's tip. The new line is joined to it, so that `refs/looper/accepted` only moves forward.
     pub previous: Option<CommitId>,
+    /// The branch of the run that it follows. The new one starts there, unless `HEAD` has that work.
+    pub earlier_branch: Option<String>,
+}
+
+/// Read the requirements in the working directory that differ from those of a run's line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ReadRequirementsRequest {
+    pub line: Line,
+    /// From the project's folder. Absent until the planner has chosen among the project's documents.
+    pub files: Option<Vec<ProjectPath>>,
 }
 
 /// Look for the user's edits in the working directory.
@@ -151,7 +174,20 @@ pub struct TaskChange {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MoveBranchRequest {
     pub branch: Branch,
+    /// The run's line before this delivery.
+    pub from: Line,
     pub to: CommitId,
+    pub deliveries: Vec<BranchDelivery>,
+}
+
+/// One of the commits that go to a branch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BranchDelivery {
+    pub attempt: AttemptId,
+    /// The subject to try if the user's hook refuses the commit's own message.
+    pub title: String,
+    /// For a rework: the attempt whose commit it becomes a part of, unless something else has that commit by now.
+    pub joins: Option<AttemptId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -167,6 +203,8 @@ pub struct PlanRequest {
     pub commit: CommitId,
     /// Absent when the planner is to write the backlog.
     pub backlog: Option<BacklogSummary>,
+    /// What the task file says already, for a planner that is to write the backlog.
+    pub purpose: Purpose,
     pub to_plan: Vec<TaskId>,
     /// New requirements to make tasks of.
     pub import: Option<Document>,
@@ -201,6 +239,9 @@ pub struct WorkRequest {
     pub checks: Vec<CheckCommand>,
     pub last_failure: Option<RecordedFailure>,
     pub summary: String,
+    /// What earlier workers have said of the change.
+    pub commit_message: String,
+    pub rework: Option<Rework>,
     /// Why the task was blocked before the operator reopened it.
     pub earlier_block: Option<Obstacle>,
     pub went_idle: bool,
@@ -208,6 +249,23 @@ pub struct WorkRequest {
     pub history: Vec<Finding>,
     pub tries: Vec<EarlierTry>,
     pub protect: Vec<String>,
+}
+
+/// The user has sent the task's finished work back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rework {
+    pub feedback: Vec<String>,
+    /// The task's commits so far, oldest first.
+    pub commits: Vec<CommitId>,
+    pub is_landed: bool,
+}
+
+/// Run a formatter on an attempt's files.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FormatRequest {
+    /// Its `onto` is the commit that the code is built on, so nothing is merged.
+    pub work: WorkRequest,
+    pub command: String,
 }
 
 impl WorkRequest {
@@ -252,10 +310,14 @@ pub struct MergeRequest {
     pub work: FinishedWork,
     /// The tasks whose failing tests it makes pass. Its code holds theirs, and each gets a commit of its own first.
     pub earlier: Vec<FinishedWork>,
+    /// For an undo: the task's older commits, newest first, which it takes back too.
+    pub also_reverts: Vec<CommitId>,
     /// Patterns as in `.gitignore`.
     pub protect: Vec<String>,
     /// The schedules' commands that run outside the sandbox. Absent if it may change the scripts of such commands.
     pub unconfined_commands: Option<Vec<String>>,
+    /// Another run is making commits, so the `commit-msg` hook is such a command too.
+    pub guards_commit_hook: bool,
     /// The user's uncommitted files that it may delete. Absent if it is the user's own change, and may delete any.
     pub may_delete: Option<Vec<String>>,
     /// Setup and the visible checks that it is to pass.
@@ -268,7 +330,9 @@ pub struct FinishedWork {
     pub attempt: AttemptId,
     pub code: Code,
     pub title: String,
-    pub summary: String,
+    /// The workers' own. If it is empty, the title takes its place.
+    pub commit_message: String,
+    pub agent: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

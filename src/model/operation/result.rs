@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Answers, Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis, Failure,
-    Label, Line, Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review, ScheduleUpdate, TaskId,
-    Usage, Withheld, WorkReply,
+    Answers, AttemptId, Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis,
+    Document, Failure, Label, Line, Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review,
+    ScheduleUpdate, TaskId, Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -66,12 +66,16 @@ pub enum OperationResult {
         branch: Branch,
     },
     Observe(Result<Observation, Attention>),
+    ReadRequirements(Vec<Document>),
     Publish(PublishResult),
-    MoveBranch(Result<(), Attention>),
+    /// The commits that it has made, oldest first.
+    MoveBranch(Result<Vec<BranchCommit>, BranchRefusal>),
     Plan(Result<Plan, Failure>),
     /// Also answers `Report`.
     Work(Result<WorkReply, Failure>),
     Diagnose(Result<Diagnosis, Failure>),
+    /// The new files are in [`Conclusion::code`].
+    Format(Formatted),
     Merge(Result<Candidate, Failure>),
     Prove(Result<Proved, FailedProof>),
     TaskReview(Result<Review, Failure>),
@@ -87,6 +91,38 @@ pub enum OperationResult {
     Hook(Result<(), String>),
     /// How it went is in [`Conclusion::resources`].
     CleanUp,
+}
+
+/// A commit in the user's name, with the work of a commit of the run's line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BranchCommit {
+    pub commit: CommitId,
+    pub parent: CommitId,
+    /// The latest of those whose work it holds.
+    pub attempt: AttemptId,
+    /// A rework has become a part of it or of an earlier one, so its tree is a new one.
+    pub is_rewritten: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BranchRefusal {
+    /// Somebody else is using the branch.
+    Taken(Attention),
+    /// The user's hook or signing program does not let this attempt's commit through.
+    Commit(AttemptId, Problem),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Formatted {
+    Passed,
+    /// It passes without the task's change, so the change is at fault.
+    Refused(CommandFailure),
+    /// It fails without the task's change too.
+    Broken(CommandFailure),
+    /// The checks will meet the same failure, and find out whose it is.
+    SetupFailed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -154,11 +190,14 @@ impl OperationResult {
     pub fn fits(&self, label: &Label) -> bool {
         use OperationKind as Kind;
         let (kinds, is_for_a_task): (&[Kind], bool) = match self {
-            Self::Open(_) | Self::OpenBranch { .. } | Self::Observe(_) => (&[Kind::Observe], false),
+            Self::Open(_) | Self::OpenBranch { .. } | Self::Observe(_) | Self::ReadRequirements(_) => {
+                (&[Kind::Observe], false)
+            }
             Self::Publish(_) | Self::MoveBranch(_) => (&[Kind::Publish], false),
             Self::Plan(_) => (&[Kind::Plan], false),
             Self::Work(_) => (&[Kind::Work, Kind::Report], true),
             Self::Diagnose(_) => (&[Kind::Diagnose, Kind::Consult], label.kind == Kind::Diagnose),
+            Self::Format(_) => (&[Kind::Format], true),
             Self::Merge(_) => (&[Kind::Merge], true),
             Self::Prove(_) => (&[Kind::Prove], true),
             Self::TaskReview(_) => (&[Kind::TaskReview], true),
@@ -193,6 +232,7 @@ impl OperationResult {
             || matches!(
                 self,
                 Self::Merge(Err(_))
+                    | Self::Format(Formatted::Refused(_))
                     | Self::Prove(Err(_))
                     | Self::Check(Err(_))
                     | Self::FinalCheck(Err(_))

@@ -63,8 +63,9 @@ pub struct Reviews {
     pub requested: bool,
     /// Reviews in a row that added work, with none of the user's own tasks done in between.
     pub rounds: u32,
-    /// How many of the unseen tasks, leads and notes the running review was shown.
-    pub shown: (u32, usize, usize),
+    /// How many of the unseen tasks the running review was shown.
+    pub shown_tasks: u32,
+    pub shown_leads: usize,
     /// The commit that the running review looks at.
     pub commit: Option<CommitId>,
 }

@@ -3,6 +3,7 @@
 pub mod destination;
 pub mod finish;
 pub mod health;
+pub mod notes;
 pub mod planning;
 pub mod queue;
 pub mod record;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Attention, AttentionKind, Problem, Result, TaskId, text};
+use crate::model::{Attention, AttentionKind, Problem, Purpose, Result, TaskId, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Planning {
@@ -17,6 +17,46 @@ pub struct Planning {
     pub chosen_sources: Vec<String>,
     /// Those of them that a diagnosis found to state no requirement.
     pub not_requirements: Vec<String>,
+    /// The planner's goal and source files, until a task file that has no goal shows them.
+    pub unwritten_purpose: Option<Purpose>,
+    /// The user has been shown the plan, and no work has begun. Their edits of it need no planner.
+    pub is_shown: bool,
+    /// For a run on a branch, whose line has only what was committed.
+    pub uncommitted: Vec<UncommittedFile>,
+}
+
+/// A file of requirements as the working directory has it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct UncommittedFile {
+    /// From the project's folder.
+    pub path: String,
+    /// Of its text.
+    pub digest: String,
+    /// Absent if the journal has lost it.
+    pub text: Option<Arc<str>>,
+}
+
+impl UncommittedFile {
+    pub fn new(Document { name, text }: Document) -> Self {
+        Self { path: name, digest: text::digest(text.as_bytes()), text: Some(text.into()) }
+    }
+
+    pub fn document(&self) -> Option<Document> {
+        Some(Document { name: self.path.clone(), text: self.text.as_deref()?.to_owned() })
+    }
+}
+
+impl Planning {
+    /// The texts that the journal keeps in files of their own, each with its digest.
+    pub fn texts(&self) -> impl Iterator<Item = (&String, &Option<Arc<str>>)> {
+        let imports = self.imports.iter().map(|import| (&import.digest, &import.text));
+        imports.chain(self.uncommitted.iter().map(|file| (&file.digest, &file.text)))
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = (&String, &mut Option<Arc<str>>)> {
+        let imports = self.imports.iter_mut().map(|import| (&import.digest, &mut import.text));
+        imports.chain(self.uncommitted.iter_mut().map(|file| (&file.digest, &mut file.text)))
+    }
 }
 
 /// What the running planner is to make new tasks of.

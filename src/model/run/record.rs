@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::model::{
     Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, EditCheck, Finish,
-    FinishStage, Health, Label, Line, Planning, ProjectPath, Publication, Purpose, QueueEntry, Retries,
-    Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld,
+    FinishStage, Health, Integration, Label, Line, Notes, Planning, ProjectPath, Publication, Purpose,
+    QueueEntry, Receipt, Retries, Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,8 @@ pub struct Run {
     /// Where agents and commands start, if the project is not at the top of its repository.
     pub folder: Option<ProjectPath>,
     pub line: Line,
+    /// The complete run whose task file it took over, when the requirements changed.
+    pub follows: Option<RunId>,
     pub purpose: Purpose,
     pub planning: Planning,
     /// Shared between copies of the state, so that a changed task is cheap to find.
@@ -36,15 +38,14 @@ pub struct Run {
     pub finish: Finish,
     pub retries: Retries,
     pub blocked_diagnosis: BlockedDiagnosis,
+    pub notes: Notes,
     pub messages: Messages,
     pub totals: Totals,
 }
 
-/// What passes between the user and a run without belonging to a task.
+/// What a run has to tell the user, apart from its tasks.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Messages {
-    /// The user's notes for the next worker or the final review.
-    pub notes: Vec<String>,
     /// Things that needed no answer, but that the user should not miss.
     pub notices: Vec<String>,
     /// The withheld files that the user has been told about.
@@ -77,6 +78,7 @@ impl Run {
             task_file: location.task_file,
             folder: location.folder,
             line: Line { tip: base.clone(), base },
+            follows: None,
             purpose: Purpose::default(),
             planning: Planning::default(),
             tasks: BTreeMap::new(),
@@ -88,6 +90,7 @@ impl Run {
             finish: Finish::default(),
             retries: Retries::default(),
             blocked_diagnosis: BlockedDiagnosis::default(),
+            notes: Notes::default(),
             messages: Messages::default(),
             totals: Totals::default(),
         }
@@ -120,10 +123,21 @@ impl Run {
 
     /// Whether it is a `looper do` that is neither done nor given up.
     pub fn is_pending_objective(&self) -> bool {
-        self.single_task().is_some_and(|task| {
-            task.is_unfinished()
-                && !matches!(task.block_reason(), Some(BlockReason::Cancelled | BlockReason::Undone))
-        })
+        self.single_task()
+            .is_some_and(|task| task.is_unfinished() && task.block_reason() != Some(BlockReason::Undone))
+    }
+
+    pub fn is_side_run(&self) -> bool {
+        self.source.task_file().is_some_and(|file| file.is_side_run)
+    }
+
+    pub fn is_superseded(&self) -> bool {
+        self.source.task_file().is_some_and(|file| file.is_superseded)
+    }
+
+    /// Whether it is a `looper do` or a side run that has yet to end.
+    pub fn is_pending_beside(&self) -> bool {
+        self.is_pending_objective() || (self.is_side_run() && !self.is_complete())
     }
 
     /// The task file as the user last changed it, if the run has one.
@@ -148,6 +162,16 @@ impl Run {
     pub fn free_id(&self, letter: char, also_taken: &HashSet<TaskId>) -> TaskId {
         let mut ids = (1..).map(|number| TaskId(format!("{letter}{number:03}")));
         ids.find(|id| !self.tasks.contains_key(id) && !also_taken.contains(id)).unwrap_or_default()
+    }
+
+    /// Records commits in the user's name that hold this run's work, each with its receipt.
+    pub fn add_landings(&mut self, commits: Vec<(CommitId, Receipt)>, now: Timestamp) {
+        for (commit, receipt) in commits.into_iter().filter(|(_, receipt)| receipt.run == self.id) {
+            let Some(task) = self.tasks.get_mut(&receipt.task).map(Arc::make_mut) else { continue };
+            task.landings.retain(|landing| landing.commit != commit);
+            task.landings.push(Integration::new(commit, now, task.contract_hash.clone(), receipt));
+            self.totals.landings = self.totals.landings.saturating_add(1);
+        }
     }
 
     pub fn add_notice(&mut self, notice: String) {
@@ -195,6 +219,7 @@ impl Run {
 
     pub fn has_unfinished_work(&self) -> bool {
         self.publication.is_some()
+            || (self.follows.is_some() && self.planning.drafting.is_some())
             || self.planning.imports.iter().any(|import| !import.planned)
             || self.tasks().any(Task::is_unfinished)
     }
@@ -219,7 +244,9 @@ impl Run {
     }
 
     pub fn is_complete(&self) -> bool {
-        matches!(self.finish.stage, FinishStage::Complete { .. }) && self.finish.edits == EditCheck::Passed
+        matches!(self.finish.stage, FinishStage::Complete { .. })
+            && self.finish.edits == EditCheck::Passed
+            && !self.is_superseded()
     }
 
     pub fn dependencies_met(&self, task: &Task) -> bool {
@@ -231,10 +258,12 @@ impl Run {
         let is_earlier = |other: &Task| other.is_listed_before(task);
         let is_awaited =
             |other: &Task| other.is_unfinished() && !self.is_delivered_with(other, &task.spec.id);
+        // What was to be built on a cancelled task cannot be. A checklist's order alone does not say that it was.
+        let is_needed = |other: &Task| is_awaited(other) || (other.is_required() && other.is_cancelled());
         let freed = task.only_after();
         let named = freed.unwrap_or(&task.spec.depends_on).iter().filter_map(|id| self.tasks.get(id));
         // The planner's word counts only for earlier tasks, so that moving lines cannot close a cycle.
-        let named = named.filter(|other| is_awaited(other) && (freed.is_none() || is_earlier(other)));
+        let named = named.filter(|other| is_needed(other) && (freed.is_none() || is_earlier(other)));
         let mut ids: Vec<_> = named.map(|other| &other.spec.id).collect();
         if ids.is_empty() && freed.is_none() && task.spec.position.is_some() {
             ids.extend(
@@ -278,6 +307,26 @@ impl Run {
     /// The tasks of the backlog whose work is delivered and still stands.
     pub fn proven_tasks(&self) -> impl Iterator<Item = &Task> {
         self.tasks().filter(|task| task.is_required() && task.is_proven())
+    }
+
+    /// What the user has said since the requirements were written, as every agent is told it.
+    pub fn guidance(&self) -> Vec<String> {
+        let named = |id: &TaskId| match self.task(id) {
+            Some(task) => format!("task {id} ({})", text::headline(&task.spec.contract.title)),
+            None => format!("task {id}"),
+        };
+        let notes = self.notes.in_force().map(|(_, note)| match &note.task {
+            Some(id) if note.is_feedback => format!("Feedback on {}: {}", named(id), note.text),
+            Some(id) => format!("On {}: {}", named(id), note.text),
+            None => note.text.clone(),
+        });
+        let cancelled = self.tasks().filter(|task| task.is_required() && task.is_cancelled()).map(|task| {
+            format!(
+                "I have cancelled {}. It is no longer wanted, whatever the requirements say.",
+                named(&task.spec.id)
+            )
+        });
+        notes.chain(cancelled).collect()
     }
 
     pub fn backlog_summary(&self) -> BacklogSummary {

@@ -28,6 +28,10 @@ pub struct TaskFileSource {
     pub statuses_left: BTreeMap<CheckoutId, BTreeMap<TaskId, Status>>,
     /// There have been schedules since Looper was started, so the run has a purpose even with no backlog.
     pub has_schedules: bool,
+    /// It runs beside the current run, with a task file and a branch of its own.
+    pub is_side_run: bool,
+    /// The run was complete when the requirements changed, so a new run is to take its task file over.
+    pub is_superseded: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +76,18 @@ impl Source {
             objective.budget_grants = objective.budget_grants.saturating_add(1);
         }
     }
+}
+
+/// Asks for a task file to be run beside the current one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SideRunRequest {
+    pub task_file: ProjectPath,
+    pub folder: Option<ProjectPath>,
+    /// These two are for a new run. One that has this task file already goes on, unless `new_run` sets it aside.
+    pub base: CommitId,
+    pub branch: String,
+    pub new_run: bool,
+    pub offer: Offer,
 }
 
 /// What `looper do` asks for.

@@ -8,8 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Attention, AttentionKind, BlockReason, CheckoutId, CommitId, EditCheck, Exit, FinishStage, Import,
-    OperationId, Run, RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
+    Attention, AttentionKind, BlockReason, CheckoutId, CommitId, EditCheck, Exit, Failure, FinishStage,
+    Import, OperationId, Problem, Result, Run, RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -27,9 +27,9 @@ pub struct State {
     pub notified: Option<String>,
     /// The repositories in which the user has agreed that agents run with their permission prompts off.
     pub consents: BTreeSet<CheckoutId>,
-    /// The run of the task file, which is the only one that may deliver to the working directory.
+    /// The run of the controller's own task file, which is the only one that may deliver to the working directory.
     pub current: Option<RunId>,
-    /// The current run, the pending objectives and the last few finished ones. Any other is here only while a request
+    /// The current run, the pending objectives and side runs, and the last few finished ones. Any other is here only while a request
     /// is about it.
     pub runs: BTreeMap<RunId, Run>,
     pub schedules: BTreeMap<ScheduleId, Arc<Schedule>>,
@@ -109,9 +109,30 @@ impl State {
         self.runs.get(self.current.as_ref()?)
     }
 
-    /// The current run, and then the objectives.
+    /// The runs that have a task file, and then the objectives.
     pub fn live_runs(&self) -> impl Iterator<Item = &Run> {
-        self.current_run().into_iter().chain(self.objectives())
+        self.backlogs().chain(self.objectives())
+    }
+
+    /// The current run, and then the side runs.
+    pub fn backlogs(&self) -> impl Iterator<Item = &Run> {
+        self.current_run().into_iter().chain(self.side_runs())
+    }
+
+    pub fn side_runs(&self) -> impl Iterator<Item = &Run> {
+        self.runs.values().filter(|run| run.is_side_run())
+    }
+
+    /// The one backlog that `is_meant`, if any. It is for a command that names no run, and fails if that leaves a choice.
+    pub fn only_backlog(&self, is_meant: impl Fn(&Run) -> bool) -> Result<Option<&Run>> {
+        match self.backlogs().filter(|run| is_meant(run)).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [run] => Ok(Some(run)),
+            ref several => Err(Problem::new(
+                "that could mean more than one run",
+                format!("Choose one with --run: {}.", text::list(several.iter().map(|run| &run.task_file))),
+            )),
+        }
     }
 
     pub fn objectives(&self) -> impl Iterator<Item = &Run> {
@@ -144,7 +165,7 @@ impl State {
                 error.filter(|error| !session.holds.iter().any(|hold| hold.message == error.message)),
             );
         }
-        if let Some(run) = self.current_run() {
+        for run in self.backlogs() {
             items.extend(
                 run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
             );
@@ -170,15 +191,16 @@ impl State {
         self.schedules.values().filter_map(|schedule| {
             let last = schedule.last.as_ref().filter(|_| schedule.current.is_none()).zip(self.current_run());
             let last = last.and_then(|(last, run)| Some((run.tasks.get(&last.task)?, run)));
-            let failed = last.filter(|(task, _)| task.block_reason() != Some(BlockReason::Cancelled));
-            schedule.attention().or_else(|| failed.and_then(|(task, run)| question(task, run)))
+            schedule.attention().or_else(|| last.and_then(|(task, run)| question(task, run)))
         })
     }
 
-    /// The backlog is complete or there is none, and no schedule needs the operator.
+    /// Every backlog is complete or has only schedules, and no schedule needs the operator.
     pub fn is_fulfilled(&self) -> bool {
         let is_done = |run: &Run| run.is_complete() || run.has_only_schedules();
-        self.current_run().is_some_and(is_done) && self.attention_to_schedules().next().is_none()
+        self.backlogs().next().is_some()
+            && self.backlogs().all(is_done)
+            && self.attention_to_schedules().next().is_none()
     }
 
     pub fn has_active_schedule(&self) -> bool {
@@ -218,17 +240,25 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
             );
             (AttentionKind::OperatorTask, "left to you", action)
         }
-        BlockReason::Cancelled => (
-            AttentionKind::BlockedTask,
-            "blocked",
-            format!(
-                "Delete it from {task_file} to do without it, or bring it back with `looper requeue {typed}`."
-            ),
-        ),
+        BlockReason::Cancelled => {
+            let waiting =
+                run.tasks().filter(|other| other.is_unfinished() && run.waits_for(other).contains(&id));
+            let waiting =
+                Some(text::list(waiting.map(|other| &other.spec.id))).filter(|ids| !ids.is_empty())?;
+            let action = format!(
+                "{waiting} cannot start without it. Cancel that too, delete {id} from {task_file}, or bring it back with `looper requeue {typed}`."
+            );
+            (AttentionKind::BlockedTask, "blocked", action)
+        }
         BlockReason::PathInTheWay if task.is_required() => (
             AttentionKind::PathInTheWay,
             "waiting",
             "Looper then delivers it by itself, with no further agent call.".into(),
+        ),
+        BlockReason::Denied if matches!(task.last_failure(), Some(Failure::CommitRefused { .. })) => (
+            AttentionKind::BlockedTask,
+            "checked but not committed",
+            format!("Nothing is lost. `looper note {typed} 'TEXT'` has its worker write another message."),
         ),
         BlockReason::Denied => (
             AttentionKind::BlockedTask,
@@ -238,7 +268,7 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         BlockReason::FindingLimit => (
             AttentionKind::BlockedTask,
             "waiting",
-            format!("`looper requeue {typed}` has it done. Delete it from {task_file} to do without it."),
+            format!("`looper requeue {typed}` has it done, and `looper cancel {typed}` does without it."),
         ),
         BlockReason::Disputed => (
             AttentionKind::DisputedChange,
@@ -249,14 +279,12 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         ),
         reason => {
             let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
-            let way_out = if run.source.single_task().is_some() || task.is_scheduled() {
-                format!("`looper cancel {typed}` gives it up")
-            } else {
-                format!("rewriting it in {task_file} starts afresh")
-            };
+            let afresh = (run.source.single_task().is_none() && !task.is_scheduled())
+                .then(|| format!(" rewriting it in {task_file} starts afresh,"));
             let action = format!(
-                "{}`looper requeue {typed}` tries again with whatever work was saved, and {way_out}.",
-                answer.unwrap_or_default()
+                "{}`looper requeue {typed}` tries again with whatever work was saved,{} and `looper cancel {typed}` gives it up.",
+                answer.unwrap_or_default(),
+                afresh.unwrap_or_default()
             );
             (AttentionKind::BlockedTask, "blocked", action)
         }

@@ -42,6 +42,8 @@ declare_settings! {
         setup: Option<String> = COMMAND_OR_NONE.also("LOOPER_SETUP_COMMAND").see("agents.md#setup-and-checks");
         /// The project's check; by default the planner's. Empty means none
         verify: Option<String> = COMMAND_OR_NONE.also("LOOPER_VERIFY_COMMAND").see("agents.md#setup-and-checks");
+        /// The command that formats a result before it is checked; by default the planner's. Empty means none
+        format: Option<String> = COMMAND_OR_NONE.see("reviewing.md#formatters");
         /// Ignored paths that a workspace keeps; by default the planner's
         cache: Option<Vec<ProjectPath>> = PROJECT_PATHS;
         /// A folder outside the project, with checks that no agent sees

@@ -64,7 +64,7 @@ impl<'a> Runners<'a> {
     pub fn of(&self, kind: OperationKind) -> Option<&'a Runner> {
         use OperationKind::*;
         match kind {
-            Check | Probe | Prove => self.checks,
+            Check | Probe | Prove | Format => self.checks,
             Plan | Work | Report | Diagnose | Review | InterimReview | TaskReview | Consult | Ask | Shell => {
                 self.agents
             }

@@ -44,8 +44,34 @@ pub struct Attempt {
     pub tries: Vec<EarlierTry>,
     /// What the worker last said it did.
     pub summary: String,
+    pub description: Description,
+    /// A hash of the `format` command, and of the files as it left them.
+    pub formatted: Option<String>,
     pub agent: String,
     pub usage: Usage,
+}
+
+/// What the workers have said of a task's whole change.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Description {
+    pub commit_message: String,
+    /// What they chose where the task left room.
+    pub decisions: Vec<String>,
+}
+
+impl Description {
+    /// A later worker repeats only what it changes.
+    pub fn update(&mut self, Self { commit_message, decisions }: Self) {
+        const DECISIONS_KEPT: usize = 20;
+        if !commit_message.trim().is_empty() {
+            self.commit_message = commit_message;
+        }
+        for decision in decisions.into_iter().filter(|decision| !decision.trim().is_empty()) {
+            if self.decisions.len() < DECISIONS_KEPT && !self.decisions.contains(&decision) {
+                self.decisions.push(decision);
+            }
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -108,6 +134,8 @@ impl Attempt {
             approved_deletions: Vec::new(),
             tries: Vec::new(),
             summary: String::new(),
+            description: Description::default(),
+            formatted: None,
             agent: String::new(),
             usage: Usage::default(),
         }

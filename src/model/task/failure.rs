@@ -76,6 +76,10 @@ pub enum Failure {
     },
     /// The agent ran past `timeout`.
     OutOfTime,
+    /// The user's hook or signing program did not let the commit through.
+    CommitRefused {
+        problem: String,
+    },
     /// The `assess` command changed the files that it was to judge.
     JudgeEdited {
         paths: Vec<String>,
@@ -95,12 +99,16 @@ pub struct CommandFailure {
     /// Set if it failed because it ran in the sandbox or in a workspace, and so through no fault of the code.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub denial: Option<Box<Problem>>,
+    /// A file that it seems to need, and that only the user's checkout has because git ignores it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub missing_file: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CommandSource {
     Setup,
+    Format,
     Project,
     Task(TaskId),
     /// Only its name is ever recorded, in the place of its command.
@@ -191,6 +199,7 @@ impl Failure {
             | Self::Unstorable { .. }
             | Self::Weakening(_)
             | Self::Unproven
+            | Self::CommitRefused { .. }
             | Self::Review { .. }
             | Self::Claim(_) => None,
         }
@@ -235,6 +244,9 @@ impl fmt::Display for Failure {
                 "the worker says that the task cannot be met: {}",
                 text::headline(&claim.blockers.join("; "))
             ),
+            Self::CommitRefused { problem } => {
+                write!(f, "it cannot be committed: {}", text::headline(problem))
+            }
             Self::OutOfTime => write!(f, "the agent ran past its timeout"),
             Self::JudgeEdited { paths } => write!(f, "the assess command changed {}", text::list(paths)),
             Self::NoChange => write!(f, "the worker said \"done\" but changed no file"),
@@ -262,7 +274,11 @@ impl fmt::Display for CommandFailure {
         if self.source == CommandSource::Hidden {
             return write!(f, "the hidden check `{}` failed", text::headline(&self.command));
         }
-        let step = if self.source == CommandSource::Setup { "setup" } else { "check" };
+        let step = match self.source {
+            CommandSource::Setup => "setup",
+            CommandSource::Format => "format",
+            _ => "check",
+        };
         write!(f, "{step} `{}` ", text::headline(&self.command))?;
         match (self.ending, self.changed.is_empty()) {
             (ending, true) => write!(f, "{ending}"),
@@ -270,6 +286,13 @@ impl fmt::Display for CommandFailure {
                 write!(f, "changed {}, which git does not ignore", text::list(&self.changed))
             }
             (ending, false) => write!(f, "{ending} and changed {}", text::list(&self.changed)),
-        }
+        }?;
+        self.missing_file.iter().try_for_each(|file| {
+            write!(
+                f,
+                ", perhaps for want of {}, which git ignores: list it in .worktreeinclude to have it copied",
+                text::one_line(file)
+            )
+        })
     }
 }

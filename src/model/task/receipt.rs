@@ -98,6 +98,14 @@ pub struct Pass {
     pub assessment: Option<Assessment>,
 }
 
+/// A pass on the last of some commits that were made of accepted work.
+pub struct LaterCheck<'a> {
+    pub commit: &'a CommitId,
+    pub tree: &'a TreeId,
+    pub pass: Pass,
+    pub covers: &'a [TaskId],
+}
+
 /// The advice of the `assess` command.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Assessment {
@@ -120,6 +128,36 @@ impl Receipt {
     /// The task's commit on its run's line.
     pub fn own_commit(&self) -> &CommitId {
         self.commit.as_ref().unwrap_or(&self.checked_commit)
+    }
+
+    pub fn pass(&self) -> Pass {
+        let Self { setup, checks, cache, flaky, hidden_checks, ran_on, .. } = self.clone();
+        Pass { setup, checks, cache, flaky, hidden_checks, ran_on, ..Pass::default() }
+    }
+
+    /// For the same work in a commit with another tree, on which or after which `check` has passed.
+    pub fn moved_to(&self, commit: &CommitId, parent: Option<&CommitId>, check: &LaterCheck) -> Self {
+        let Pass { setup, checks, cache, flaky, hidden_checks, ran_on, .. } = check.pass.clone();
+        Self {
+            verdict: match (checks.len() + hidden_checks.len(), commit == check.commit) {
+                (0, _) => Verdict::Unchecked,
+                (_, true) => Verdict::Passed,
+                (_, false) => Verdict::PassedInBatch,
+            },
+            base: parent.unwrap_or(&self.base).clone(),
+            commit: (commit != check.commit).then(|| commit.clone()),
+            checked_commit: check.commit.clone(),
+            tree: check.tree.clone(),
+            covers: check.covers.to_vec(),
+            evidence: None,
+            setup,
+            checks,
+            cache,
+            flaky,
+            hidden_checks,
+            ran_on,
+            ..self.clone()
+        }
     }
 }
 

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Failure, Finding, FinishedWork, OPERATOR_TAG,
-    Obstacle, PROJECT_DONE_TAG, ProofState, Receipt, ScheduleAction, ScheduleId, ScheduledTask, Scope, Stage,
-    Status, TaskId, TaskSpec, TaskTotals, text,
+    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Description, Failure, Finding, FinishedWork,
+    NoteNumber, OPERATOR_TAG, Obstacle, PROJECT_DONE_TAG, ProofState, Receipt, ScheduleAction, ScheduleId,
+    ScheduledTask, Scope, Stage, Status, TaskId, TaskSpec, TaskTotals, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub struct Task {
     pub scope: Option<Scope>,
     pub attempt: Option<Attempt>,
     pub integrations: Vec<Integration>,
-    /// The user's own commits of this task's work.
+    /// The commits of this task's work in the user's name.
     pub landings: Vec<Integration>,
     pub provenance: Provenance,
     pub reopenings: u32,
@@ -30,8 +30,8 @@ pub struct Task {
     pub worded_for_operator: bool,
     /// The agent that works on it in place of the workers' agent.
     pub agent: Option<AgentName>,
-    /// The user's notes. Every call gets them until the task is done, since each agent is a fresh one.
-    pub notes: Vec<Note>,
+    /// Set from a `looper redo` until the task is done again.
+    pub redo: Option<Redo>,
     /// Later findings that named this task. They are no part of its contract.
     pub history: Vec<Finding>,
     pub totals: TaskTotals,
@@ -52,9 +52,11 @@ pub enum Provenance {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Note {
-    pub text: String,
-    pub delivered: bool,
+pub struct Redo {
+    /// The notes that hold the user's feedback.
+    pub feedback: Vec<NoteNumber>,
+    /// The earlier work is on the user's branch, so the rework becomes a commit of its own.
+    pub is_landed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -89,7 +91,7 @@ pub enum BlockReason {
     Disputed,
     /// Its checked work cannot be written to the working directory yet.
     PathInTheWay,
-    /// Its checks need something that the sandbox or a workspace denies them. Each start tries them again.
+    /// The sandbox or a workspace denies its checks something, or git refuses its commit. Each start tries again.
     Denied,
     /// Agents have added all the work that they may without the user.
     FindingLimit,
@@ -115,7 +117,20 @@ pub struct Integration {
     pub lost: bool,
     /// The user asked for the task to be done again.
     pub requeued: bool,
+    pub description: Description,
     pub receipt: Receipt,
+}
+
+impl Integration {
+    pub fn new(
+        commit: CommitId,
+        time: jiff::Timestamp,
+        contract_hash: ContractHash,
+        receipt: Receipt,
+    ) -> Self {
+        let description = Description::default();
+        Self { commit, time, contract_hash, lost: false, requeued: false, description, receipt }
+    }
 }
 
 impl Task {
@@ -133,7 +148,7 @@ impl Task {
             reopenings: 0,
             worded_for_operator: spec.contract.is_worded_for_operator(),
             agent: None,
-            notes: Vec::new(),
+            redo: None,
             history: Vec::new(),
             totals: TaskTotals::default(),
             scheduled: None,
@@ -177,7 +192,11 @@ impl Task {
     }
 
     pub fn is_unfinished(&self) -> bool {
-        self.is_required() && self.status != Status::Done
+        self.is_required() && self.status != Status::Done && !self.is_cancelled()
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.block_reason() == Some(BlockReason::Cancelled)
     }
 
     pub fn is_for_operator(&self) -> bool {
@@ -231,6 +250,14 @@ impl Task {
     /// That of its delivered work, while that stands.
     pub fn receipt(&self) -> Option<&Receipt> {
         self.integrations.last().filter(|_| self.is_proven()).map(|done| &done.receipt)
+    }
+
+    /// Its commits for the present contract that no undo has taken back, the newest first. A rework adds one.
+    pub fn standing_work(&self) -> impl Iterator<Item = &Integration> {
+        let stands = |done: &&Integration| {
+            !done.lost && done.receipt.undoes.is_none() && done.contract_hash == self.contract_hash
+        };
+        self.integrations.iter().rev().take_while(stands)
     }
 
     pub fn is_being_undone(&self) -> bool {
@@ -304,13 +331,28 @@ impl Task {
 
     pub fn finished_work(&self) -> Option<FinishedWork> {
         let (attempt, title) = (self.attempt.as_ref()?, &self.spec.contract.title);
+        let title = match &self.redo {
+            _ if self.is_being_undone() => format!("Undo \"{title}\""),
+            Some(Redo { is_landed: true, .. }) => format!("Rework \"{title}\""),
+            _ => title.clone(),
+        };
         Some(FinishedWork {
             task: self.spec.id.clone(),
             attempt: attempt.id.clone(),
             code: attempt.code.clone()?,
-            title: if self.is_being_undone() { format!("Undo \"{title}\"") } else { title.clone() },
-            summary: attempt.summary.clone(),
+            title,
+            commit_message: self.description().commit_message,
+            agent: attempt.agent.clone(),
         })
+    }
+
+    /// What its workers have said of the commit that is being made. A rework joins the earlier commit unless that is landed.
+    pub fn description(&self) -> Description {
+        let joined = self.redo.as_ref().filter(|redo| !redo.is_landed).and(self.integrations.last());
+        let commit_message = joined.map(|done| done.description.commit_message.clone()).unwrap_or_default();
+        let mut description = Description { commit_message, ..Description::default() };
+        self.attempt.iter().for_each(|attempt| description.update(attempt.description.clone()));
+        description
     }
 
     /// False unless both have a place in a checklist.
@@ -327,9 +369,12 @@ impl Task {
         }
     }
 
-    /// Work that failed only its checks goes back to them, and needs no worker if they pass now.
+    /// Work that failed only its checks or its commit goes back to them, and needs no worker if they pass now.
     pub fn reopen_for_checks(&mut self) {
-        let has_failed_checks = matches!(self.last_failure(), Some(Failure::Command(_) | Failure::Unproven));
+        let has_failed_checks = matches!(
+            self.last_failure(),
+            Some(Failure::Command(_) | Failure::Unproven | Failure::CommitRefused { .. })
+        );
         self.reopen();
         if let Some(attempt) =
             self.attempt.as_mut().filter(|attempt| has_failed_checks && attempt.has_edits())

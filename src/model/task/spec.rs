@@ -43,6 +43,12 @@ pub struct Purpose {
 }
 
 impl Purpose {
+    /// Whether the two ask for different things, and do not only describe them differently.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        (&self.goal, &self.source_files, &self.document)
+            != (&other.goal, &other.source_files, &other.document)
+    }
+
     /// A backlog that names no source file is judged by `PROJECT.md`.
     pub fn requirement_files(&self) -> Vec<ProjectPath> {
         let default = self.source_files.is_empty().then_some("PROJECT.md");
@@ -188,7 +194,14 @@ pub enum TaskFileEdit {
         added: Vec<TaskSpec>,
     },
     Update {
+        /// Its goal and source files are written.
+        purpose: Option<Purpose>,
         changed: Vec<TaskSpec>,
         added: Vec<TaskSpec>,
+    },
+    /// Takes out the tasks that are done or among `cancelled`, and the goal if it is still `goal`. A checklist stays as it is.
+    Clear {
+        goal: String,
+        cancelled: Vec<TaskId>,
     },
 }

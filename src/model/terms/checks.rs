@@ -11,6 +11,8 @@ pub struct Checks {
     pub planned_setup: Option<String>,
     /// The planner's checks of the whole project. They count only where the user gave no `verify`.
     pub planned: Vec<String>,
+    /// The planner's. It counts only where the user gave no `format`.
+    pub planned_format: Option<String>,
     pub planned_cache: Vec<ProjectPath>,
     /// Globs from the project's folder.
     pub planned_test_paths: Vec<String>,
@@ -27,6 +29,8 @@ pub struct Commands {
     pub setup: Option<String>,
     /// Several checks stand on separate lines.
     pub verify: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<String>,
     pub cache: Vec<ProjectPath>,
 }
 
@@ -36,6 +40,8 @@ pub struct CommandSet {
     pub commands: Commands,
     pub user_setup: bool,
     pub user_verify: bool,
+    #[serde(default)]
+    pub user_format: bool,
     /// A workspace drops its caches when this changes.
     pub cache_epoch: u32,
     pub must_run_tests: bool,
@@ -62,7 +68,12 @@ impl Checks {
     /// What the planner has chosen, whether or not it counts.
     pub fn planners_commands(&self) -> Commands {
         let verify = (!self.planned.is_empty()).then(|| self.planned.join("\n"));
-        Commands { setup: self.planned_setup.clone(), verify, cache: self.planned_cache.clone() }
+        Commands {
+            setup: self.planned_setup.clone(),
+            verify,
+            format: self.planned_format.clone(),
+            cache: self.planned_cache.clone(),
+        }
     }
 }
 

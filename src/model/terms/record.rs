@@ -135,6 +135,11 @@ impl Terms {
             .filter(|command| !command.trim().is_empty())
     }
 
+    pub fn format(&self) -> Option<&String> {
+        let given = self.settings.format.as_ref().or(self.checks.planned_format.as_ref());
+        given.filter(|command| !command.trim().is_empty())
+    }
+
     /// The checks that every result has to pass, apart from the hidden ones.
     pub fn project_checks(&self) -> &[String] {
         match &self.settings.verify {

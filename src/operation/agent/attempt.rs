@@ -97,6 +97,7 @@ impl<'a> OperationContext<'a> {
         let mut inputs = PromptInputs {
             failure_log: request.last_failure.as_ref().and_then(|last_failure| self.log_of(last_failure)),
             red_base_log: request.red_base.as_ref().and_then(|last_failure| self.log_of(last_failure)),
+            convention: Some(self.machine.convention(&request.onto).clone()),
             ..PromptInputs::default()
         };
         let mut files = self.tree_of(&request.onto)?;

@@ -90,6 +90,7 @@ impl OperationContext<'_> {
             context_dir: &self.context_dir(),
             task_file: self.task_file,
             folder: self.folder(),
+            uncommitted: &self.uncommitted,
         })
     }
 

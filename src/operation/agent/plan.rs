@@ -11,8 +11,10 @@ use crate::operation::early_exit::StepResult;
 impl OperationContext<'_> {
     pub fn plan(&mut self, request: &PlanRequest) -> StepResult<Plan> {
         let workspace = self.throwaway_workspace(&request.commit)?;
-        let documents = backlog::requirement_files(&self.project_in(&workspace));
-        if request.backlog.is_none() && documents.is_empty() {
+        let mut documents = backlog::requirement_files(&self.project_in(&workspace));
+        documents.retain(|name| self.uncommitted_text(name).is_none());
+        documents.splice(..0, self.uncommitted.iter().map(|file| file.name.clone()));
+        if request.backlog.is_none() && documents.is_empty() && request.purpose.goal.is_empty() {
             return Err(backlog::no_requirements("among the files that git sees").into());
         }
         let text = request.backlog.as_ref().map(|brief| backlog::render(&brief.purpose, &brief.tasks));
@@ -36,7 +38,10 @@ impl OperationContext<'_> {
         let from_top = |path: &ProjectPath| path.inside(self.folder.as_ref());
         for source in &mut plan.source_files {
             match ProjectPath::parse(source).filter(|path| from_top(path) != *self.task_file) {
-                Some(path) if objects.resolve_file(tree, &from_top(&path))?.is_some() => {
+                Some(path)
+                    if self.uncommitted_text(path.as_ref()).is_some()
+                        || objects.resolve_file(tree, &from_top(&path))?.is_some() =>
+                {
                     *source = path.to_string()
                 }
                 _ => {

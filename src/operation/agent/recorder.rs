@@ -143,6 +143,25 @@ impl WorkRecorder {
         Ok(())
     }
 
+    /// Takes what a formatter did to the files that the attempt has changed. The rest is none of the task's business.
+    pub fn save_formatted(&mut self, context: &OperationContext, workspace: &Workspace) -> Result<()> {
+        let Some(code) = self.request.code.clone() else { return Ok(()) };
+        let (objects, before) = (context.machine.scratch.objects(), context.tree_of(&code.head)?);
+        let after = workspace.snapshot(&before, context.task_file)?.tree;
+        let mut edits = Vec::new();
+        for change in objects.diff(&before, &after)? {
+            let is_rewritten =
+                change.old.zip(change.new).is_some_and(|(old, new)| old.is_file() && new.is_file());
+            if is_rewritten && objects.entry(&self.base_tree, &change.path)? != change.old {
+                edits.push((change.path, change.new));
+            }
+        }
+        let tree = objects.write_tree(Some(&before), edits)?;
+        context.machine.scratch.repository.keep_lfs_content(&objects, &before, &tree)?;
+        (self.conflicted, self.latest) = (code.conflicted, Some((code.clone(), before)));
+        self.record(context, Snapshot { tree, withheld: code.withheld }).map(drop)
+    }
+
     pub fn code(&self) -> Option<Code> {
         self.latest.as_ref().map(|(code, _)| code.clone())
     }

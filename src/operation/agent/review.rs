@@ -68,9 +68,13 @@ impl OperationContext<'_> {
         }));
         for name in purpose.requirement_files() {
             let path = name.inside(self.folder.as_ref());
-            let content = history.without_agents_edits(scratch, &path)?;
+            let content = match self.uncommitted_text(name.as_ref()) {
+                Some(text) => Some(text.into()),
+                None => history.without_agents_edits(scratch, &path)?,
+            };
             if content.is_some() || !purpose.source_files.is_empty() {
-                let edited_by_agents = content != objects.resolve_file(&tip, &path)?;
+                let edited_by_agents = self.uncommitted_text(name.as_ref()).is_none()
+                    && content != objects.resolve_file(&tip, &path)?;
                 requirements.push(Requirement { path: name.to_string(), edited_by_agents, content });
             }
         }

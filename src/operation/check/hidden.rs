@@ -87,6 +87,7 @@ impl OperationContext<'_> {
         // The real exit code is not passed on, since a check could use it to leak something to the worker.
         let ending = if ending == Ending::TimedOut { ending } else { Ending::Exited(1) };
         Err(Failure::Command(CommandFailure {
+            missing_file: None,
             source: CommandSource::Hidden,
             command: name.into(),
             ending,

@@ -5,6 +5,7 @@ pub mod file_changes;
 mod flaky;
 pub mod hidden;
 pub mod known_outcomes;
+pub mod missing_files;
 mod proof;
 mod single;
 pub mod test_results;

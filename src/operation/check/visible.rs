@@ -1,12 +1,12 @@
 //! Runs setup and checks on one commit, in a workspace that no agent has seen.
 
 use std::fs;
-use std::path::Path;
 
 use crate::model::{
     CheckCommand, CheckRequest, CommandFailure, CommandResult, CommandSet, CommandSource, Context, Ending,
-    Failure, OperationKind, Pass, Problem, ProjectPath, Result,
+    Failure, OperationKind, Pass, Problem, Result,
 };
+use crate::operation::check::missing_files::is_local_setting;
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence::check_log;
@@ -29,7 +29,7 @@ impl OperationContext<'_> {
         let Some(failed) = command_failure(&first) else { return first };
         require_users_program(failed, &request.command_set)?;
         if is_probe {
-            self.require_users_files(failed, request)?;
+            require_users_files(failed, &request.command_set)?;
         }
         // A probe tests whether the machine works, so it tries again without caches before it says no.
         let may_differ = self.terms.recheck
@@ -49,33 +49,6 @@ impl OperationContext<'_> {
             self.require_steady(request, check)?;
         }
         Ok(Pass { flaky: true, ..pass })
-    }
-
-    /// Stops the run if a command of the user's misses something that only their checkout has, such as `.venv/bin/pytest`.
-    fn require_users_files(&self, failed: &CommandFailure, request: &CheckRequest) -> Result<()> {
-        let Some(checkout) = self.machine.surroundings().checkouts.first() else { return Ok(()) };
-        if !is_users(failed, &request.command_set) || request.command_set.proven {
-            return Ok(());
-        }
-        let (tree, project) = (self.tree_of(&request.commit)?, Path::new(self.folder()));
-        let complaints = failed
-            .excerpt
-            .lines()
-            .filter(|line| line.contains("No such file") || line.ends_with("not found"));
-        let words = complaints
-            .flat_map(|line| line.split([' ', ':', '\'', '"']))
-            .filter(|word| word.contains(['/', '.']));
-        let only_in_checkout = |path: ProjectPath| {
-            let top = project.join(path.as_ref().split('/').next()?);
-            let is_in_git = self.machine.scratch.objects().entry(&tree, top.to_str()?).ok()?.is_some();
-            (!is_in_git && checkout.join(project).join(path.as_ref()).exists()).then_some(path)
-        };
-        words.filter_map(ProjectPath::parse).find_map(only_in_checkout).map_or(Ok(()), |path| {
-            Err(Problem::new(
-                format!("{failed}, because it needs {path}, which your checkout has but a workspace does not: it holds only what git would"),
-                "Give a --setup that makes it, or list it in .worktreeinclude to have it copied. Then start Looper again.",
-            ))
-        })
     }
 
     fn set_logs_aside(&self) -> Result<()> {
@@ -181,11 +154,26 @@ fn command_failure(result: &StepResult<Pass>) -> Option<&CommandFailure> {
     if let Failure::Command(failed) = failure.as_ref() { Some(failed) } else { None }
 }
 
+/// Stops the run if the commands miss a file that only the user's checkout has, such as `.venv/bin/pytest`. A planner's command
+/// may just lack a step of its setup, which a diagnosis can add.
+fn require_users_files(failed: &CommandFailure, command_set: &CommandSet) -> Result<()> {
+    let is_the_users_to_mend =
+        |path: &&String| !command_set.proven && (is_users(failed, command_set) || is_local_setting(path));
+    let Some(path) = failed.missing_file.as_ref().filter(is_the_users_to_mend) else { return Ok(()) };
+    let failed = CommandFailure { missing_file: None, ..failed.clone() };
+    Err(Problem::new(
+        format!(
+            "{failed}, because it needs {path}, which your checkout has but a workspace does not: it holds only what git would"
+        ),
+        "List it in .worktreeinclude to have it copied, or give a --setup that makes it. Then start Looper again.",
+    ))
+}
+
 fn is_users(failed: &CommandFailure, command_set: &CommandSet) -> bool {
     match failed.source {
         CommandSource::Setup => command_set.user_setup,
         CommandSource::Project => command_set.user_verify,
-        CommandSource::Task(_) | CommandSource::Hidden => false,
+        CommandSource::Format | CommandSource::Task(_) | CommandSource::Hidden => false,
     }
 }
 

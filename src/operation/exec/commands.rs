@@ -89,7 +89,7 @@ impl OperationContext<'_> {
         changed: Vec<String>,
     ) -> CommandFailure {
         let excerpt = self.excerpt_of(workspace, &ran.log);
-        CommandFailure {
+        let failure = CommandFailure {
             source: ran.source,
             command: ran.command,
             ending: ran.ending,
@@ -97,6 +97,13 @@ impl OperationContext<'_> {
             excerpt,
             log: ran.log,
             denial: ran.denial.map(Box::new),
+            missing_file: None,
+        };
+        let may_lack_one =
+            matches!(failure.ending, Ending::Exited(1..)) && failure.denial.is_none() && !self.is_hidden;
+        CommandFailure {
+            missing_file: may_lack_one.then(|| self.missing_file(workspace, &failure)).flatten(),
+            ..failure
         }
     }
 

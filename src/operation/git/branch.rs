@@ -1,57 +1,191 @@
 //! The two operations of a run that delivers to a branch.
 
-use std::path::Path;
-
+use crate::git::{Committer, Packs};
 use crate::model::{
-    Attention, AttentionKind, Branch, CommitId, MoveBranchRequest, OpenRequest, Problem, Result, text,
+    ATTEMPT_TRAILER, AttemptId, Attention, AttentionKind, Branch, BranchCommit, BranchRefusal, CommitId,
+    CommitMessage, Line, MoveBranchRequest, OpenRequest, Problem, Result, text,
 };
 use crate::operation::context::OperationContext;
+use crate::workspace::{History, PlannedCommit, fold};
+
+const LONGEST_REFUSAL: usize = 1000;
 
 impl OperationContext<'_> {
     pub fn open_branch(&self, request: &OpenRequest) -> Result<(CommitId, Branch)> {
         let previous = request.previous.as_ref();
         let repository = &self.machine.scratch.repository;
-        let base = repository.head()?.ok_or_else(|| {
-            Problem::new(
-                "a branch needs a commit to start from, and HEAD has none",
-                "Commit the requirements first.",
-            )
-        })?;
-        let name = Path::new(self.task_file.as_ref()).with_extension("");
-        let branch = repository.default_branch_for(&text::slug(&name.to_string_lossy()), &[])?;
+        let (head, branch) = repository.start_of_branch_for(self.task_file, &[])?;
+        let earlier =
+            request.earlier_branch.as_ref().map(|name| repository.branch_tip(name)).transpose()?.flatten();
+        let base = match earlier {
+            Some(earlier) if !self.has_work_of(&head, &earlier)? => earlier,
+            _ => head,
+        };
         let is_apart = previous.map(|line| repository.contains(&base, line)).transpose()? == Some(false);
         Ok((base, Branch { earlier_line: previous.filter(|_| is_apart).cloned(), ..Branch::named(branch) }))
     }
 
-    pub fn move_branch(&self, request: &MoveBranchRequest) -> Result<Result<(), Attention>> {
-        let MoveBranchRequest { branch: Branch { name: branch, at, .. }, to } = request;
-        let repository = &self.machine.scratch.repository;
-        let tip = repository.branch_tip(branch)?;
-        let held = |how: &str, way_out: String| {
-            Ok(Err(Attention::new(
-                AttentionKind::BranchTaken,
-                format!("the branch {branch} {how}, so Looper leaves it alone"),
-                way_out,
-            )))
+    /// Whether `head` has the files of a branch's last commit, or names its attempt as it does after a rebase or a squash.
+    fn has_work_of(&self, head: &CommitId, tip: &CommitId) -> Result<bool> {
+        let (scratch, last) = (&self.machine.scratch, self.machine.scratch.objects().commit(tip)?);
+        let named = scratch.repository.trailers_since(head, last.time, ATTEMPT_TRAILER)?;
+        let (Some(fork), own) = (scratch.repository.merge_base(head, tip)?, self.tree_of(head)?) else {
+            return Ok(true);
         };
-        if tip.as_ref() != Some(to) {
-            if tip.is_some() && tip != *at {
-                return held(
-                    "was moved by someone else",
-                    format!(
-                        "Give theirs another name with `git branch -m {} NAME`.",
-                        shell_words::quote(branch)
-                    ),
-                );
-            }
-            if repository.is_checked_out(branch)? {
-                return held(
-                    "is checked out",
-                    "Switch away from it. `git switch --detach` keeps its files.".into(),
-                );
-            }
-            repository.move_branch(branch, tip.as_ref(), to)?;
+        Ok(CommitMessage::parse(&last.message).attempts().any(|attempt| named.contains(attempt.as_ref()))
+            || scratch.merge(&self.tree_of(&fork)?, &own, &last.tree)?.tree == own)
+    }
+
+    /// The branch gets a copy of each new commit of the line, in the user's name.
+    pub fn move_branch(
+        &self,
+        request: &MoveBranchRequest,
+    ) -> Result<Result<Vec<BranchCommit>, BranchRefusal>> {
+        let (scratch, Branch { name, at, .. }) = (&self.machine.scratch, &request.branch);
+        let (repository, tip) = (&scratch.repository, scratch.repository.branch_tip(name)?);
+        let taken = |how: &str, way_out: String| {
+            let message = format!("the branch {name} {how}, so Looper leaves it alone");
+            Ok(Err(BranchRefusal::Taken(Attention::new(AttentionKind::BranchTaken, message, way_out))))
+        };
+        if let Some(tip) = tip.as_ref().filter(|tip| Some(*tip) != at.as_ref()) {
+            let way_out =
+                format!("Give theirs another name with `git branch -m {} NAME`.", shell_words::quote(name));
+            return self
+                .delivered_before(request, tip)?
+                .map_or_else(|| taken("was moved by someone else", way_out), |made| Ok(Ok(made)));
         }
-        Ok(Ok(()))
+        if repository.is_checked_out(name)? {
+            return taken(
+                "is checked out",
+                "Switch away from it. `git switch --detach` keeps its files.".into(),
+            );
+        }
+        let (start, series) = self.series_for(request)?;
+        let made = match self.commit_series(request, &start, &series)? {
+            Ok(made) => made,
+            refused => return Ok(refused),
+        };
+        if let Some(last) = made.last() {
+            let packs = Packs::new(repository.clone(), None);
+            let _kept = packs.import(scratch, &last.commit, &[start, request.to.clone()])?;
+            repository.move_branch(name, tip.as_ref(), &last.commit)?;
+        }
+        Ok(Ok(made))
+    }
+
+    /// The commits to make, each with whether it is rewritten, and the one on which the first is built.
+    fn series_for(&self, request: &MoveBranchRequest) -> Result<(CommitId, Vec<PlannedCommit<bool>>)> {
+        let (scratch, MoveBranchRequest { branch, from, to, deliveries }) = (&self.machine.scratch, request);
+        let objects = scratch.objects();
+        // A fetched run brings its line, and not its branch.
+        let (mut start, copied) = match branch.at.clone().filter(|at| objects.commit(at).is_ok()) {
+            Some(at) => (at, from.tip.clone()),
+            None => (from.base.clone(), from.base.clone()),
+        };
+        let history = History::of(&objects, &Line { base: copied, tip: to.clone() })?;
+        let mut series: Vec<_> =
+            history.tasks().map(|(commit, _)| PlannedCommit::like(commit, false)).collect();
+        let holds = |planned: &PlannedCommit<bool>, attempt: &AttemptId| {
+            planned.message.attempts().any(|own| own == *attempt)
+        };
+        for (later, earlier) in deliveries.iter().filter_map(|one| Some((&one.attempt, one.joins.as_ref()?)))
+        {
+            let mut own = Vec::new();
+            for id in scratch
+                .repository
+                .commits_only_on(&branch.name, &start)?
+                .iter()
+                .take_while(|id| **id != from.base)
+            {
+                own.push(objects.commit(id)?);
+            }
+            let first = own.iter().position(|commit| holds(&PlannedCommit::like(commit, false), earlier));
+            for commit in own.iter().take(first.map_or(0, |first| first + 1)) {
+                series.insert(0, PlannedCommit::like(commit, false));
+                start = commit.parents.first().unwrap_or(&from.base).clone();
+            }
+            let place = |attempt| series.iter().position(|planned| holds(planned, attempt));
+            if let Some((earlier, later)) =
+                place(earlier).zip(place(later)).filter(|(earlier, later)| earlier < later)
+            {
+                fold(scratch, &mut series, earlier, later)?;
+                series[earlier..later].iter_mut().for_each(|planned| planned.origin = true);
+            }
+        }
+        Ok((start, series))
+    }
+
+    fn commit_series(
+        &self,
+        request: &MoveBranchRequest,
+        start: &CommitId,
+        series: &[PlannedCommit<bool>],
+    ) -> Result<Result<Vec<BranchCommit>, BranchRefusal>> {
+        let (committer, mut made) =
+            (Committer::new(&self.machine.scratch, false)?, Vec::<BranchCommit>::new());
+        for planned in series {
+            let Some(attempt) = planned.message.attempts().next() else { continue };
+            let parent = made.last().map_or(start, |last| &last.commit).clone();
+            // Only a new message is put to the hook.
+            let message = match request.deliveries.iter().find(|delivery| delivery.attempt == attempt) {
+                Some(new) => {
+                    planned.accepted_message(&committer, self.machine.convention(start), Some(&new.title))?
+                }
+                None => Ok(planned.message.to_string()),
+            };
+            let refused_message = |said: String| {
+                let said =
+                    text::shortened(self.machine.masker.text(&text::strip_escapes(&said)), LONGEST_REFUSAL);
+                let cause = format!(
+                    "your commit-msg hook refuses the message \"{}\": {said}",
+                    planned.message.subject
+                );
+                Problem::new(
+                    cause,
+                    "Mend the hook and start Looper again, or say in a note how messages have to read.",
+                )
+            };
+            let commit = message.map_err(refused_message).and_then(|message| {
+                let remedy =
+                    "Make sure that `git commit` works here with no question, and start Looper again.";
+                committer
+                    .commit(&planned.tree, Some(&parent), &message)
+                    .map_err(|problem| Problem::new(problem.cause, remedy))
+            });
+            match commit {
+                Ok(commit) => {
+                    made.push(BranchCommit { commit, parent, attempt, is_rewritten: planned.origin })
+                }
+                Err(problem) => return Ok(Err(BranchRefusal::Commit(attempt, problem))),
+            }
+        }
+        Ok(Ok(made))
+    }
+
+    /// The branch's commits, if a controller had moved it to `tip` just before it crashed.
+    fn delivered_before(
+        &self,
+        request: &MoveBranchRequest,
+        tip: &CommitId,
+    ) -> Result<Option<Vec<BranchCommit>>> {
+        let objects = self.machine.scratch.objects();
+        if objects.tree_of(tip)? != objects.tree_of(&request.to)? {
+            return Ok(None);
+        }
+        let line = History::of(&objects, &Line { base: request.from.base.clone(), tip: request.to.clone() })?;
+        let originals: Vec<_> = line.tasks().map(|(commit, _)| PlannedCommit::like(commit, ())).collect();
+        let (mut made, mut id) = (Vec::new(), tip.clone());
+        while id != request.from.base && Some(&id) != request.branch.at.as_ref() {
+            let commit = objects.commit(&id)?;
+            let attempt = CommitMessage::parse(&commit.message).attempts().next();
+            let original = originals.iter().find(|original| original.message.attempts().next() == attempt);
+            let (Some(original), Some(attempt), [parent]) = (original, attempt, &commit.parents[..]) else {
+                return Ok(None);
+            };
+            let is_rewritten = original.tree != commit.tree;
+            made.insert(0, BranchCommit { commit: commit.id, parent: parent.clone(), attempt, is_rewritten });
+            id = parent.clone();
+        }
+        Ok(Some(made))
     }
 }

@@ -7,10 +7,11 @@ use ignore::gitignore::GitignoreBuilder;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 
-use crate::git::Objects;
+use crate::git::{Merge, Objects};
 use crate::model::text::constant_regex;
 use crate::model::{
-    Candidate, Code, Context, Failure, FinishedWork, Line, MergeRequest, Result, SETTINGS_FILE, TreeId, text,
+    Candidate, Code, CommitId, CommitMessage, Context, Failure, FinishedWork, Line, MergeRequest, Result,
+    SETTINGS_FILE, TreeId,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
@@ -20,7 +21,7 @@ impl OperationContext<'_> {
     pub fn merge(&self, request: &MergeRequest) -> StepResult<Candidate> {
         let objects = self.machine.scratch.objects();
         let (base, onto) = (objects.tree_of(&request.work.code.base)?, objects.tree_of(&request.onto)?);
-        let merge = self.machine.scratch.merge(&base, &onto, &objects.tree_of(&request.work.code.head)?)?;
+        let merge = self.merged(request, &base, &onto)?;
         let conflicts = match merge.conflicts {
             None if request.work.code.conflicted => {
                 Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
@@ -39,7 +40,7 @@ impl OperationContext<'_> {
         let scripts = request
             .unconfined_commands
             .as_ref()
-            .map(|commands| self.unconfined_scripts(commands))
+            .map(|commands| self.unconfined_scripts(commands, request.guards_commit_hook))
             .transpose()?;
         let paths = protected(
             &objects,
@@ -60,13 +61,18 @@ impl OperationContext<'_> {
         let (mut parent, mut earlier) = (request.onto.clone(), Vec::new());
         for work in &request.earlier {
             let tree = self.with_tests_of(work, &objects.tree_of(&parent)?, &merge.tree)?;
-            parent = objects.write_commit(&tree, &[&parent], &self.commit_message(work), Timestamp::now())?;
+            parent = objects.write_commit(
+                &tree,
+                &[&parent],
+                &self.commit_message(work, &parent, &tree)?,
+                Timestamp::now(),
+            )?;
             earlier.push((work.task.clone(), parent.clone()));
         }
         let commit = objects.write_commit(
             &merge.tree,
             &[&parent],
-            &self.commit_message(&request.work),
+            &self.commit_message(&request.work, &parent, &merge.tree)?,
             Timestamp::now(),
         )?;
         self.keep(&commit, vec![request.onto.clone(), request.work.code.head.clone()])?;
@@ -87,18 +93,29 @@ impl OperationContext<'_> {
         objects.write_tree(Some(&merge.tree), resolved.collect::<Result<Vec<_>>>()?)
     }
 
-    fn commit_message(&self, work: &FinishedWork) -> String {
-        let mut message =
-            text::one_line(&work.title.split_whitespace().collect::<Vec<_>>().join(" ")) + "\n\n";
-        // Indented, so that nothing an agent wrote can pass for a trailer.
-        let summary: String =
-            text::printable(work.summary.trim()).lines().map(|line| format!("  {line}\n")).collect();
-        if !summary.is_empty() {
-            message += &format!("The worker's summary:\n\n{summary}\n");
+    fn commit_message(&self, work: &FinishedWork, parent: &CommitId, tree: &TreeId) -> Result<String> {
+        let changes = self.machine.scratch.objects().diff(&self.tree_of(parent)?, tree)?;
+        let paths: Vec<_> = changes.iter().map(|change| change.path.to_string()).collect();
+        let own = CommitMessage::from_words(&work.commit_message);
+        let words = own.or_else(|| CommitMessage::from_title(&work.title));
+        let words = words
+            .unwrap_or_else(|| CommitMessage { subject: work.task.to_string(), ..CommitMessage::default() });
+        let mut message = self.machine.convention(parent).apply(words, &paths);
+        message.add_trailers(&self.label.run, &work.task, &work.attempt, &work.agent);
+        Ok(self.machine.masker.text(&message.to_string()))
+    }
+
+    /// The work on top of `onto`.
+    fn merged(&self, request: &MergeRequest, base: &TreeId, onto: &TreeId) -> Result<Merge> {
+        let scratch = &self.machine.scratch;
+        let mut merge = scratch.merge(base, onto, &self.tree_of(&request.work.code.head)?)?;
+        for id in &request.also_reverts {
+            let commit = scratch.objects().commit(id)?;
+            if let Some(parent) = commit.parents.first().filter(|_| merge.conflicts.is_none()) {
+                merge = scratch.merge(&commit.tree, &merge.tree, &self.tree_of(parent)?)?;
+            }
         }
-        message += &format!("Looper-Run: {}\n", self.label.run);
-        message += &format!("Looper-Task: {}\nLooper-Attempt: {}\n", work.task, work.attempt);
-        self.machine.masker.text(&message)
+        Ok(merge)
     }
 }
 

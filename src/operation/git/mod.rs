@@ -3,4 +3,5 @@
 pub mod branch;
 pub mod checkout;
 pub mod merge;
+mod requirements;
 mod unconfined_scripts;

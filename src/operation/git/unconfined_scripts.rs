@@ -1,5 +1,5 @@
-//! The hook, git filters and a schedule's `--when` and `--postrun` run in the user's checkout, outside the sandbox. If a task
-//! could change a script that one of them starts, Looper would run the agent's code there the same night.
+//! The hook, git filters, git's `commit-msg` hook and a schedule's `--when` and `--postrun` run in the user's checkout, outside
+//! the sandbox. If a task could change a script that one of them starts, Looper would run the agent's code there the same night.
 
 use std::path::Path;
 
@@ -9,9 +9,17 @@ use crate::operation::context::OperationContext;
 const INTERPRETERS: &[&str] =
     &["sh", "bash", "zsh", "source", ".", "exec", "env", "python", "python3", "node", "ruby", "perl", "php"];
 
+/// Files that tell the usual `commit-msg` hooks what to run.
+const COMMIT_HOOK_SETTINGS: &[&str] =
+    &["/commitlint.config.*", "/.commitlintrc*", "/.pre-commit-config.yaml", "/*lefthook*.*"];
+
 impl OperationContext<'_> {
     /// Patterns as in `.gitignore`, for the project's scripts that those commands start.
-    pub(super) fn unconfined_scripts(&self, of_schedules: &[String]) -> Result<Vec<String>> {
+    pub(super) fn unconfined_scripts(
+        &self,
+        of_schedules: &[String],
+        with_commit_hook: bool,
+    ) -> Result<Vec<String>> {
         let repository = &self.machine.scratch.repository;
         let (root, filters) = (&repository.root, repository.filter_commands()?);
         let in_project = of_schedules
@@ -20,13 +28,25 @@ impl OperationContext<'_> {
             .map(|script| root.join(self.folder()).join(script));
         let at_the_top =
             filters.iter().flat_map(|command| scripts_in(command)).map(|script| root.join(script));
-        let scripts = in_project.chain(at_the_top).chain(self.machine.settings.hook.clone());
+        let hooks_dir = with_commit_hook.then(|| repository.hooks_dir()).transpose()?;
+        let hooks_dir = hooks_dir.filter(|folder| folder.join("commit-msg").exists());
+        // Husky's own hook starts the project's, which is one folder up.
+        let commit_hook =
+            hooks_dir.iter().flat_map(|folder| ["commit-msg", "../commit-msg"].map(|name| folder.join(name)));
+        let its_settings =
+            hooks_dir.iter().flat_map(|_| COMMIT_HOOK_SETTINGS).map(|pattern| (*pattern).to_owned());
+        let scripts =
+            in_project.chain(at_the_top).chain(commit_hook).chain(self.machine.settings.hook.clone());
         let pattern = |script: &Path| {
             let inside =
                 script.canonicalize().ok()?.strip_prefix(root).ok()?.to_str().and_then(ProjectPath::parse)?;
             Some(format!("/{}", inside.as_pattern()))
         };
-        Ok(scripts.filter(|script| script.is_file()).filter_map(|script| pattern(&script)).collect())
+        Ok(scripts
+            .filter(|script| script.is_file())
+            .filter_map(|script| pattern(&script))
+            .chain(its_settings)
+            .collect())
     }
 }
 

@@ -15,8 +15,8 @@ use self::verification::RemoteOperation;
 use super::agent::recorder::WorkRecorder;
 use super::context::OperationContext;
 use crate::model::{
-    CommandSource, Context, NoResult, Node, Operation, OperationRequest, Outcome, Problem, ProjectPath,
-    Result, Runner, Signal, WorkReply, text,
+    CommandSource, Context, NoResult, Node, Operation, Outcome, Problem, ProjectPath, Result, Runner, Signal,
+    WorkReply, text,
 };
 use crate::process::LogError;
 use crate::runner::{Attachment, Connection, ConnectionError, FromNode, Opening, ToNode};
@@ -106,11 +106,11 @@ impl OperationContext<'_> {
         self.activity("sending the project", None);
         let outbox = connection.outbox.clone();
         let mut sending = Some(std::thread::spawn(move || upload.send(&outbox, has)));
-        let recorder = if let OperationRequest::Work(work) = &operation.request {
-            Some(WorkRecorder::new(self, work, None, false)?)
-        } else {
-            None
-        };
+        let recorder = operation
+            .request
+            .changed_work()
+            .map(|work| WorkRecorder::new(self, work, None, false))
+            .transpose()?;
         let (mut remote, mut cancelled_at) = (RemoteOperation { operation, node, recorder }, None::<Instant>);
         loop {
             if let Some((message, attachment)) = connection.receive()?

@@ -90,6 +90,6 @@ impl OperationContext<'_> {
 pub struct RemoteOperation<'a> {
     pub operation: &'a Operation,
     pub node: Node,
-    /// Only a worker has one.
+    /// Only a worker and a formatter have one.
     pub recorder: Option<WorkRecorder>,
 }

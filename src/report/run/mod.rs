@@ -1,9 +1,13 @@
 //! Reports on a whole run.
 
 pub mod gc_advice;
+pub mod notes;
 pub mod notices;
 pub mod observation;
+pub mod outcome;
+pub mod plan;
 pub mod preview;
+pub mod runs;
 pub mod schedules;
 pub mod spending;
 pub mod statistics;

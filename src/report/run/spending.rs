@@ -14,7 +14,7 @@ pub fn of_run(counts: &Counts, usage: &Usage, usage_of: &Shares, seconds: f64) -
         text::span(seconds),
     ];
     let effort = effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ");
-    (usage.calls > 0).then(|| [vec![effort], costs(usage), shares(usage_of)].concat().join("\n"))
+    (usage.calls > 0).then(|| [costs(usage), shares(usage_of), vec![effort]].concat().join("\n"))
 }
 
 fn shares(Shares { workers, reviews }: &Shares) -> Vec<String> {
@@ -23,12 +23,12 @@ fn shares(Shares { workers, reviews }: &Shares) -> Vec<String> {
     };
     Vec::from_iter(
         (reviews.calls > 0).then(|| {
-            format!("Of that, {}", [("workers", workers), ("reviews", reviews)].map(share).join("; "))
+            format!("By role, {}", [("workers", workers), ("reviews", reviews)].map(share).join("; "))
         }),
     )
 }
 
-/// Tokens and dollars, a line each.
+/// Dollars and tokens, a line each.
 pub fn costs(usage: &Usage) -> Vec<String> {
     let mut lines = Vec::from_iter(usage.tokens.map(|tokens| {
         let Tokens { input, cache_read, cache_write, output } = tokens;
@@ -50,7 +50,8 @@ pub fn costs(usage: &Usage) -> Vec<String> {
     });
     let reported =
         usage.reported_cost_usd.map(|cost| format!("{} as the agents report it", text::dollars(cost)));
-    lines.extend(
+    lines.splice(
+        ..0,
         Some(estimate.into_iter().chain(reported).collect::<Vec<_>>().join("; "))
             .filter(|line| !line.is_empty()),
     );
@@ -63,7 +64,7 @@ pub fn costs(usage: &Usage) -> Vec<String> {
 
 /// One line, for a run that is going on.
 pub fn so_far(usage: &Usage, seconds: f64) -> String {
-    let parts = [calls(usage), text::span(seconds)].into_iter().chain(amounts(usage)).chain(memory(usage));
+    let parts = amounts(usage).chain([calls(usage), text::span(seconds)]);
     format!("So far: {}", parts.collect::<Vec<_>>().join(", "))
 }
 
@@ -74,18 +75,15 @@ pub fn of_call(Trace { seconds, usage, .. }: &Trace) -> Option<String> {
 }
 
 pub fn calls(usage: &Usage) -> String {
-    format!(
-        "{} ({} passed, {} failed)",
-        count(usage.calls, "agent call"),
-        usage.calls.saturating_sub(usage.failed_calls),
-        usage.failed_calls
-    )
+    let unusable =
+        (usage.failed_calls > 0).then(|| format!(" ({} gave no usable answer)", usage.failed_calls));
+    count(usage.calls, "agent call") + &unusable.unwrap_or_default()
 }
 
 pub fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
     let estimate = usage.estimated_cost_usd.map(|cost| format!("about {}", text::dollars(cost)));
     let cost = estimate.or(usage.reported_cost_usd.map(|cost| format!("{} reported", text::dollars(cost))));
-    usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))).into_iter().chain(cost)
+    cost.into_iter().chain(usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))))
 }
 
 fn memory(usage: &Usage) -> Option<String> {

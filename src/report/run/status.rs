@@ -7,8 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::gc_advice::gc_advice;
+use super::notes::NoteLine;
 use super::notices::notices;
 use super::observation::Observation;
+use super::runs::RunLine;
 use super::statistics::Statistics;
 use super::timing::Timing;
 use super::unchecked_edits::{self, Difference};
@@ -29,6 +31,11 @@ pub struct StatusReport {
     pub goal: Option<String>,
     /// Where the run delivers, if not to the working directory.
     pub branch: Option<String>,
+    /// The current run, the side runs and those of `looper do`.
+    pub runs: Vec<RunLine>,
+    /// The branch that is checked out has all the work. See [`Self::with_landings`].
+    #[serde(skip)]
+    pub is_landed: bool,
     pub attention: Vec<Attention>,
     pub tasks: Vec<TaskLine>,
     /// Finished work on its way to being published, in order.
@@ -36,6 +43,8 @@ pub struct StatusReport {
     pub schedules: Vec<super::schedules::ScheduleLine>,
     /// What Looper waits out by itself.
     pub waits: Vec<Wait>,
+    /// The user's notes and feedback, which bind every agent.
+    pub notes: Vec<NoteLine>,
     pub withheld: Vec<Withheld>,
     pub notices: Vec<String>,
     /// What the latest review said of the criteria of `completion_doc`.
@@ -70,7 +79,7 @@ pub struct TaskLine {
     /// No agent gets it.
     pub for_operator: bool,
     pub depends_on: Vec<TaskId>,
-    /// False for a task tagged `project-done`, a cancelled `looper do`, and a run of a schedule.
+    /// False for a task tagged `project-done`, a cancelled task, and a run of a schedule.
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
@@ -82,7 +91,7 @@ pub struct TaskLine {
     pub proof: Option<Proof>,
     /// The task that has to make its failing tests pass.
     pub delivered_with: Option<TaskId>,
-    /// Only for a `looper do`.
+    /// Only for a `looper do` and a side run.
     pub branch: Option<String>,
 }
 
@@ -142,9 +151,9 @@ impl StatusReport {
             }
             _ => {}
         }
-        let mut objectives: Vec<_> = state.objectives().collect();
-        objectives.sort_by_key(|run| run.started);
-        tasks.extend(objectives.iter().flat_map(|run| task_lines(run, run.listed_tasks())));
+        let mut others: Vec<_> = state.side_runs().chain(state.objectives()).collect();
+        others.sort_by_key(|run| run.started);
+        tasks.extend(others.iter().flat_map(|run| task_lines(run, run.listed_tasks())));
         let is_last = |task: &Task| {
             state.schedules.values().any(|schedule| {
                 schedule.current.is_none()
@@ -171,11 +180,18 @@ impl StatusReport {
             run: run.map(|run| run.id.clone()),
             goal: goal.filter(|goal| !goal.is_empty()),
             branch: run.and_then(|run| Some(run.destination.branch()?.name.clone())),
+            runs: state.live_runs().map(RunLine::new).collect(),
+            is_landed: false,
             tasks,
             attention,
             waits: state.live_runs().flat_map(|run| waits(run, view.now)).collect(),
+            notes: state.live_runs().flat_map(NoteLine::all).collect(),
             withheld: run.iter().flat_map(|run| run.messages.withheld.iter().cloned()).collect(),
-            notices: run.map(notices).unwrap_or_default(),
+            notices: run
+                .into_iter()
+                .chain(state.side_runs().filter(|side| Some(&side.id) != state.current.as_ref()))
+                .flat_map(notices)
+                .collect(),
             judgement: run.and_then(|run| run.finish.verdict.clone()),
             observation: Observation::new(view),
             timing: Timing::new(view),
@@ -186,6 +202,15 @@ impl StatusReport {
     /// Adds a notice if `looper gc` is worth running.
     pub fn with_gc_advice(mut self, repository: Option<&Repository>) -> Self {
         self.notices.extend(repository.and_then(gc_advice).map(|(fact, advice)| format!("{fact}. {advice}")));
+        self
+    }
+
+    /// Looks whether the branch that is checked out has all the work of a complete run.
+    pub fn with_landings(mut self, view: &RunView, repository: Option<&Repository>) -> Self {
+        if let Some(repository) = repository.filter(|_| self.state == RunState::Complete) {
+            let runs = view.state.backlogs().chain(view.main_run().filter(|_| view.state.current.is_none()));
+            self.is_landed = unchecked_edits::is_landed(repository, runs).unwrap_or(false);
+        }
         self
     }
 
@@ -276,13 +301,12 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
             proof: task.receipt().and_then(|receipt| receipt.proof.clone()),
             delivered_with: task.delivered_with().cloned(),
             branch: run
-                .source
-                .objective()
-                .and(run.destination.branch())
-                .filter(|delivery| run.is_pending_objective() || delivery.at.is_some())
+                .destination
+                .branch()
+                .filter(|_| run.source.objective().is_some() || run.is_side_run())
+                .filter(|delivery| run.is_pending_beside() || delivery.at.is_some())
                 .map(|delivery| delivery.name.clone()),
-            required: task.is_required()
-                && (run.source.objective().is_none() || task.block_reason() != Some(BlockReason::Cancelled)),
+            required: task.is_required() && !task.is_cancelled(),
             ..TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
         }
     });
@@ -298,9 +322,7 @@ fn run_state(state: &State, live: bool, now: Timestamp) -> RunState {
         return if live { RunState::Running } else { RunState::Stopped };
     };
     let gave_up = session.exit.as_ref().is_some_and(|exit| match exit.reason {
-        ExitReason::Drained => {
-            !state.attention().is_empty() && !state.current_run().is_some_and(has_ready_task)
-        }
+        ExitReason::Drained => !state.attention().is_empty() && !state.backlogs().any(has_ready_task),
         reason => reason == ExitReason::NoRunnableTasks,
     });
     let has_only_finished_objectives =

@@ -1,8 +1,8 @@
-//! Compares the working directory of a complete run with the tree that was checked.
+//! Compares the working directory and the branch of a complete run with the work that was checked.
 
 use crate::git::{Repository, Scratch};
 use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Context, Result, Run, text};
-use crate::workspace::{Observed, UserCheckout};
+use crate::workspace::{Head, Observed, UserCheckout};
 
 pub enum Difference {
     /// Says which files the user has edited since.
@@ -28,4 +28,18 @@ pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option
             (!paths.is_empty()).then(|| Difference::Edits(format!("Changed since the last check: {paths}.")))
         }
     })
+}
+
+/// Whether `HEAD` has all the work of these runs.
+pub fn is_landed<'a>(repository: &Repository, runs: impl Iterator<Item = &'a Run>) -> Result<bool> {
+    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+    let (scratch, tip) =
+        (Scratch::create(repository.clone(), folder.path().join("objects"))?, repository.head()?);
+    let head = Head::new(&scratch, tip.as_ref())?;
+    for run in runs {
+        if !head.lacks(run, 1)?.is_empty() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

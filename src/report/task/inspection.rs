@@ -146,7 +146,11 @@ impl Inspection {
                 .collect(),
             reason: task.block_reason(),
             action: run.and_then(|run| question(&task, run)).map(|item| item.action),
-            notes: task.notes.iter().map(|note| note.text.clone()).collect(),
+            notes: run
+                .iter()
+                .flat_map(|run| run.notes.about(&task.spec.id))
+                .map(|note| note.text.clone())
+                .collect(),
             findings: task.history.clone(),
             check: task.own_check().cloned(),
             items: task.scheduled.iter().flat_map(|own| own.items.clone()).collect(),
@@ -188,6 +192,7 @@ fn attempts<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<AttemptReport> {
             | Detail::Candidate { .. }
             | Detail::CheckStarted { .. }
             | Detail::ProofStarted { .. }
+            | Detail::FormatStarted { .. }
             | Detail::TaskReviewStarted { .. }
             | Detail::Runtime { .. } => continue,
             _ => None,

@@ -110,17 +110,20 @@ impl<'a> RunReader<'a> {
         run.tasks = tasks.into_iter().map(|task| (task.spec.id.clone(), Arc::new(task))).collect();
         if self.format_1_repository.is_some() {
             version_1::keep_queued_work(&mut run, &read_json(objects, tree, &path)?);
+            for task in objects.decode_all(&files, |name, bytes| decode(bytes, &name.to_string()))? {
+                version_1::take_notes(&mut run, &task);
+            }
         }
         if let Some(file) = run.source.task_file_mut() {
             file.text = objects
                 .file(tree, format!("{folder}/task-file"))?
                 .map(|text| String::from_utf8_lossy(&text).into());
         }
-        for import in &mut run.planning.imports {
-            let text = objects.file(tree, format!("{folder}/imports/{}", import.digest)).ok().flatten();
-            import.text = text
-                .filter(|text| text::digest(text) == import.digest)
-                .map(|text| String::from_utf8_lossy(&text).into());
+        for (digest, text) in run.planning.texts_mut() {
+            let stored = objects.file(tree, format!("{folder}/imports/{digest}")).ok().flatten();
+            *text = stored
+                .filter(|bytes| text::digest(bytes) == *digest)
+                .map(|bytes| String::from_utf8_lossy(&bytes).into());
         }
         Ok(run)
     }
@@ -195,14 +198,10 @@ fn run_edits(objects: &Objects, old: Option<&Run>, new: &Run) -> Result<Vec<(Str
     {
         edits.push(("task-file".into(), Some(objects.write_file(text.as_bytes())?)));
     }
-    for import in new
-        .planning
-        .imports
-        .iter()
-        .filter(|import| old.is_none_or(|old| !old.planning.imports.contains(import)))
-    {
-        if let Some(text) = &import.text {
-            edits.push((format!("imports/{}", import.digest), Some(objects.write_file(text.as_bytes())?)));
+    let is_new = |own: &_| old.is_none_or(|old| !old.planning.texts().any(|known| known == *own));
+    for (digest, text) in new.planning.texts().filter(is_new) {
+        if let Some(text) = text {
+            edits.push((format!("imports/{digest}"), Some(objects.write_file(text.as_bytes())?)));
         }
     }
     for task in changed_tasks(old, new) {

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::macros::{record, stored_as};
 use crate::model::{
     Acceptance, Answers, Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId,
-    Destination, Drafting, EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health, Import,
-    Integration, Listing, Messages, Note, ObjectiveSource, Outage, Pass, Planning, Probe, ProofProgress,
-    ProofState, Provenance, Publication, QueueEntry, QueueState, RecordedFailure, Red, RedCause, Rejections,
-    Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope, Serials, Session, Source, Stage, State,
-    Task, TaskFileSource, TaskId, TaskTotals, Times, Totals, Unmeasured, WorkingDirectory,
+    Description, Destination, Drafting, EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health,
+    Import, Integration, Listing, Messages, Note, ObjectiveSource, Outage, Pass, Planning, Probe,
+    ProofProgress, ProofState, Provenance, Publication, QueueEntry, QueueState, RecordedFailure, Red,
+    RedCause, Redo, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope, Serials,
+    Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals, UncommittedFile,
+    Unmeasured, WorkingDirectory,
 };
 
 // state.json
@@ -30,16 +31,19 @@ record!(Run {
     "line": line, "purpose": purpose, "queue": queue, "publication": publication, "finish": finish, "totals": totals,
 } optional {
     "folder": folder, "planning": planning, "health": health, "cache_epoch": cache_epoch, "reviews": reviews,
-    "retries": retries, "blocked_diagnosis": blocked_diagnosis, "messages": messages,
+    "retries": retries, "blocked_diagnosis": blocked_diagnosis, "follows": follows, "messages": messages, "notes": notes,
 } elsewhere { tasks });
 record!(TaskFileSource {}
-    optional { "hashes": hashes, "read_in": read_in, "statuses_left": statuses_left, "has_schedules": has_schedules }
+    optional { "hashes": hashes, "read_in": read_in, "statuses_left": statuses_left, "has_schedules": has_schedules,
+        "is_side_run": is_side_run, "is_superseded": is_superseded }
     elsewhere { text });
 record!(ObjectiveSource { "task": task, "allow_green": allow_green, "budget_grants": budget_grants });
 record!(WorkingDirectory { "branch": branch, "checkouts": checkouts });
 record!(Planning {} optional {
     "tasks": tasks, "drafting": drafting, "imports": imports, "chosen_sources": chosen_sources, "not_requirements": not_requirements,
+    "unwritten_purpose": unwritten_purpose, "is_shown": is_shown, "uncommitted": uncommitted,
 });
+record!(UncommittedFile { "path": path, "digest": digest } elsewhere { text });
 record!(Import { "name": name, "digest": digest, "planned": planned } optional { "failure": failure } elsewhere { text });
 record!(QueueEntry { "task": task, "state": state } optional { "displaced": deferrals, "excused": machine_faults });
 record!(Publication { "checkout": checkout, "from": from, "to": to, "results": results });
@@ -47,7 +51,7 @@ record!(Health { "commands": commands }
     optional { "green": green, "green_cold": green_cold, "red": red, "failed_probes": failed_probes });
 record!(Red { "commit": commit, "failure": failure, "evidence": evidence, "cause": cause });
 record!(Probe { "commit": commit, "checks": checks, "cold": cold, "passed_before": passed_before });
-record!(Reviews {} optional { "unseen": unseen, "requested": requested, "rounds": rounds, "shown": shown, "commit": commit });
+record!(Reviews {} optional { "unseen": unseen, "requested": requested, "rounds": rounds, "shown_tasks": shown_tasks, "shown_leads": shown_leads, "commit": commit });
 record!(Finish { "stage": stage } optional {
     "checked_with": checked_with, "rounds": rounds, "outdated_reviews": outdated_reviews, "leads": leads, "criteria": criteria,
     "judgement": verdict, "edits": edits, "opened_findings": opened_findings,
@@ -58,7 +62,9 @@ record!(Rejections { "count": count, "reason": reason });
 record!(Outage { "reason": reason, "until": until, "failures": failures, "message": message });
 record!(BlockedDiagnosis {}
     optional { "evidence": evidence, "fixes": fixes, "reopened": reopened, "awaits_dispatch": awaits_dispatch });
-record!(Messages {} optional { "notes": notes, "notices": notices, "withheld": withheld });
+record!(Note { "text": text }
+    optional { "task": task, "is_feedback": is_feedback, "is_read": is_read, "is_withdrawn": is_withdrawn });
+record!(Messages {} optional { "notices": notices, "withheld": withheld });
 record!(Totals { "counts": counts, "usage": usage } optional {
     "landings": landings, "shares": shares, "active_seconds": runtime_seconds, "times": times,
     "controller_seconds": controller_seconds, "unknown_sessions": unknown_sessions, "days": days,
@@ -72,7 +78,7 @@ record!(Times {} optional {
 record!(Task { "spec": spec, "contract_hash": contract_hash, "listing": listing, "status": status, "integrations": integrations } optional {
     "block": block, "scope": scope, "attempt": attempt, "landings": landings,
     "provenance": provenance, "reopenings": reopenings, "worded_for_operator": worded_for_operator, "agent": agent,
-    "notes": notes, "history": history, "effort": totals, "occurrence": scheduled,
+    "redo": redo, "history": history, "effort": totals, "occurrence": scheduled,
 });
 record!(Block { "reason": reason, "obstacle": obstacle });
 record!(Scope {} optional { "writes": writes, "resources": resources, "verify": verify, "cold": cold, "only_after": only_after });
@@ -80,13 +86,14 @@ record!(Attempt { "id": id, "stage": stage, "repairs": repairs } optional {
     "code": code, "undoes": undoes, "command_fixes": command_fixes, "setback": last_failure, "answers_to": broken_checks_of,
     "went_idle": went_idle, "follow_ups": follow_ups, "approvals": approvals, "tries": tries, "summary": summary,
     "agent": agent, "usage": usage, "approved_deletions": approved_deletions, "proof": proof, "acceptance": acceptance, "was_flaky": was_flaky, "approved_head": approved_head,
-    "unusable_reviews": unusable_reviews,
+    "unusable_reviews": unusable_reviews, "description": description, "formatted": formatted,
 });
 record!(ProofProgress { "subject": subject, "candidate": candidate, "state": state });
 record!(Acceptance { "head": head, "summary": summary });
 record!(Integration { "commit": commit, "time": time, "contract_hash": contract_hash, "receipt": receipt }
-    optional { "lost": lost, "requeued": requeued });
-record!(Note { "text": text, "delivered": delivered });
+    optional { "lost": lost, "requeued": requeued, "description": description });
+record!(Description {} optional { "commit_message": commit_message, "decisions": decisions });
+record!(Redo { "feedback": feedback, "is_landed": is_landed });
 record!(TaskTotals {} optional {
     "attempts": attempts, "worker_calls": worker_calls, "repairs": repairs, "times": times, "first_queued": first_queued, "usage": usage,
 });

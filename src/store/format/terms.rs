@@ -32,7 +32,7 @@ struct TermRecord {
 
 record!(Checks {} optional {
     "planned_setup": planned_setup, "planned": planned, "planned_cache": planned_cache, "objective": objective,
-    "must_run_tests": must_run_tests, "hidden": hidden, "planned_test_paths": planned_test_paths,
+    "must_run_tests": must_run_tests, "hidden": hidden, "planned_test_paths": planned_test_paths, "planned_format": planned_format,
 });
 
 impl Serialize for Terms {

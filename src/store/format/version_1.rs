@@ -1,11 +1,12 @@
-//! Turns the JSON of format 1 into today's. Only `run.json` and the results that were saved with evidence differ.
+//! Turns the JSON of format 1 into today's. Only `run.json`, the tasks' notes and the results that were saved with
+//! evidence differ.
 //!
 //! Any JSON may come in, so nothing here fails. What does not fit is refused when the result is decoded.
 
 use serde_json::{Map, Value, json};
 
 use crate::model::secrets::MASK;
-use crate::model::{CheckoutId, Label, OperationKind, ProofProgress, ProofState, Run, TaskId};
+use crate::model::{CheckoutId, Label, Note, OperationKind, ProofProgress, ProofState, Run, TaskId};
 
 /// `task` is the id of one of the run's tasks, and `repository` is where its last session ran.
 pub fn run(old: &Value, task: Option<&TaskId>, repository: &CheckoutId) -> Value {
@@ -57,7 +58,8 @@ pub fn run(old: &Value, task: Option<&TaskId>, repository: &CheckoutId) -> Value
             "line": { "base": old["base"], "tip": old["accepted"] },
             "planning": without_nulls(planning),
             "blocked_diagnosis": diagnosis,
-            "messages": without_nulls(json!({ "notes": old["notes"], "notices": old["notices"], "withheld": old["withheld"] })),
+            "messages": without_nulls(json!({ "notices": old["notices"], "withheld": old["withheld"] })),
+            "notes": Vec::from_iter(old["notes"].as_array().into_iter().flatten().map(|text| json!({ "text": text }))),
             "totals": with(totals, json!({ "counts": counts })),
         }),
     )
@@ -78,6 +80,15 @@ pub fn keep_queued_work(run: &mut Run, old: &Value) {
         }));
         attempt.approved_head =
             (!old["queue"][index]["state"]["candidate"]["approval"].is_null()).then_some(head);
+    }
+}
+
+/// Each task had its own notes. `old` is a task's stored file.
+pub fn take_notes(run: &mut Run, old: &Value) {
+    let task = old["spec"]["id"].as_str().map(|id| TaskId(id.into()));
+    for note in old["notes"].as_array().into_iter().flatten() {
+        let text = note["text"].as_str().unwrap_or_default().to_owned();
+        run.notes.add(Note { is_read: note["delivered"] == true, ..Note::new(task.clone(), text) });
     }
 }
 

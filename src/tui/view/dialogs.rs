@@ -38,7 +38,7 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
         }
         Question::Note { task, text } => {
             form.field("> ", text, "Guidance, or the answer to a question", true);
-            task.as_ref().map_or("Note for the next worker".into(), |task| format!("Note for {}", task.id))
+            task.as_ref().map_or("Note for every agent".into(), |task| format!("Note for {}", task.id))
         }
         Question::Plan { file } => {
             form.show_notice("The planner makes tasks of this file of requirements.", QUIET);

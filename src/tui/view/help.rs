@@ -30,7 +30,7 @@ const KEYS: &[(&str, &[(&str, &str)])] = &[
     (
         "Steer",
         &[
-            ("n", "A note for the selected task, or for the next worker"),
+            ("n", "A note for the selected task, or for the whole run"),
             ("r", "Requeue the selected task"),
             ("a", "Add a plan. In the inspector: approve its change"),
             ("s", "Settings. In the inspector: skip its agent call"),

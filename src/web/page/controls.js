@@ -81,7 +81,7 @@ export function note(task) {
   const field = h(
     "label",
     {},
-    task ? "For its next agent call" : "For the next worker or review",
+    task ? "For its next worker, and every agent from now on" : "For every agent from now on",
     h("textarea", { name: "text", rows: 5, required: true }),
   );
   ask(task ? `Note for ${task.id}` : "Note", [field], "Send", (field) => ({ kind: "note", task, text: field("text") }));

@@ -114,7 +114,10 @@ fn rerun(project: &Project, flags: &Flags, commits: &mut [AuditedCommit]) -> Res
 
 fn check_request(receipt: &Receipt, commit: &AuditedCommit, run: Option<&Run>) -> OperationRequest {
     let first = receipt.covers.first().filter(|_| receipt.covers.len() > 1).and_then(|id| run?.task(id));
-    let mut receipts = first.into_iter().flat_map(|task| &task.integrations).map(|done| &done.receipt);
+    let mut receipts = first
+        .into_iter()
+        .flat_map(|task| task.integrations.iter().chain(&task.landings))
+        .map(|done| &done.receipt);
     let batch_base =
         receipts.find(|first| first.checked_commit == *commit.checked()).map(|first| first.base.clone());
     let commands =

@@ -119,7 +119,7 @@ fn request(
         ));
     }
     let cache = terms.cache().iter().map(|path| path.inside(project.folder.as_ref())).collect();
-    let commands = Commands { setup: terms.setup().cloned(), verify: None, cache };
+    let commands = Commands { setup: terms.setup().cloned(), cache, ..Commands::default() };
     let as_check =
         |command: &String| CheckCommand { source: CommandSource::Project, command: command.clone() };
     Ok(ProofRequest {

@@ -23,6 +23,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     if arguments.json {
         return output::json(&report);
     }
+    let report = report.with_landings(&view, repository.as_ref());
     let mut lines = Vec::from_iter(report.goal.iter().map(|goal| format!("Goal: {}", text::headline(goal))));
     let observation = &report.observation;
     if let Some(controller) = &observation.controller {

@@ -5,6 +5,7 @@ pub mod dry_run;
 pub mod objective;
 pub mod run;
 pub mod service;
+mod side_run;
 pub mod start;
 pub mod tui;
 pub mod wait;

@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::dry_run;
+use super::{dry_run, side_run, wait};
 use crate::backlog::{self, TaskFile};
 use crate::cli::commands::setup::init;
-use crate::cli::criteria;
 use crate::cli::launch::Launch;
 use crate::cli::prerequisites;
 use crate::cli::project::Project;
 use crate::cli::terms::{announce, offer};
 use crate::cli::ui::{consent, output};
+use crate::cli::{billing, criteria};
 use crate::config::{self, Flags};
 use crate::controller::{self, Start};
 use crate::engine::{Mode, StartOptions};
-use crate::model::{Backlog, Location, Result, Run, State, text};
+use crate::model::{Backlog, DestinationKind, Location, Result, Run, State, Terms, text};
+use crate::store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -30,6 +31,9 @@ pub struct Arguments {
     /// Print the settings and what would run, and change nothing
     #[arg(long)]
     dry_run: bool,
+    /// Plan, show the plan, and call no worker
+    #[arg(long, conflicts_with = "dry_run")]
+    plan_only: bool,
     /// Publish with no check
     #[arg(long)]
     no_verify: bool,
@@ -49,6 +53,7 @@ impl Arguments {
             once: self.once || other.once,
             new_run: self.new_run || other.new_run,
             dry_run: self.dry_run || other.dry_run,
+            plan_only: self.plan_only || other.plan_only,
             no_verify: self.no_verify || other.no_verify,
             take_over: self.take_over || other.take_over,
             resume: self.resume,
@@ -56,13 +61,25 @@ impl Arguments {
     }
 }
 
-pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
-    prepare(arguments, flags)?.map_or(Ok(ExitCode::SUCCESS), Launch::run)
+/// What is left to do once a start is prepared.
+pub enum Prepared {
+    Launch(Box<Launch>),
+    /// The controller that is running has taken the run.
+    Joined,
+    /// The command asked for no work, or its planning has failed.
+    Done(ExitCode),
 }
 
-/// Validates the project and its settings, and says what that means for the terms. Returns `None` after a dry run,
-/// which it prints.
-pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
+pub fn run(arguments: Arguments, flags: &Flags) -> Result<ExitCode> {
+    match prepare(arguments, flags)? {
+        Prepared::Launch(launch) => launch.run(),
+        Prepared::Joined => wait::run(),
+        Prepared::Done(code) => Ok(code),
+    }
+}
+
+/// Validates the project and its settings, and says what that means for the terms.
+pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let mut project = Project::here()?;
     let (layers, stored) = (project.layers(flags)?, project.state()?);
     let settings = config::settings(&layers)?;
@@ -88,6 +105,8 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
         new_run: *new_run,
         no_verify: *no_verify,
         take_over: *take_over,
+        plan_only: arguments.plan_only,
+        is_for_side_run: false,
         has_consent: false,
         offer: Some(offer.clone()),
     };
@@ -100,13 +119,20 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
     if arguments.dry_run {
         terms.own.require_complete(|_| true)?;
         output::result(described);
-        return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms).map(|()| None);
+        return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms)
+            .map(|()| Prepared::Done(ExitCode::SUCCESS));
     }
     if start.settings.verbose {
         output::note(described);
     }
     if !start.settings.quiet {
         print_remarks(&project, backlog.as_ref());
+    }
+    if side_run::is_wanted(&project, &stored, &start) {
+        return match side_run::open(&project, &stored, start)? {
+            Some(launch) => plan_first_if_due(launch, &terms.own, false),
+            None => Ok(Prepared::Joined),
+        };
     }
     if mode == Mode::Objectives {
         let pending = stored.objectives().filter(|run| run.is_pending_objective());
@@ -117,14 +143,49 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Option<Launch>> {
         prerequisites::require_all(&project, &start.settings, &terms.own)?;
     }
     announce::print(&stored, &terms, &offer, start.settings.quiet);
-    start.options.has_consent =
-        consent::ask_once(project.repository.as_ref(), &state, &start.settings, &terms.own)?;
+    billing::announce(&start.settings, &terms.own);
+    // Only a confined planner may run before the user has agreed, and none of a fetched run's commands.
+    let is_safe_to_plan =
+        mode == Mode::AllRuns && stored.runs.is_empty() && terms.own.settings().sandbox.is_on();
+    let asks_later =
+        is_safe_to_plan && consent::is_due(project.repository.as_ref(), &state, &start.settings)?;
     if project.repository.is_none() {
         project.ensure_repository(&start.settings)?;
         // An offer names its repository, which did not exist until now.
         start.options.offer = Some(offer::read(&project, &layers, &stored)?);
     }
-    Ok(Some(Launch { repository: project.require_repository()?.clone(), start }))
+    let repository = project.require_repository()?.clone();
+    let on_a_branch =
+        state.current_run().is_some_and(|run| run.destination.branch().is_some() && !run.is_complete());
+    if on_a_branch || start.settings.deliver == Some(DestinationKind::Branch) {
+        prerequisites::require_signing(&repository)?;
+    }
+    plan_first_if_due(Launch { repository, start }, &terms.own, asks_later)
+}
+
+/// With `asks_later`, the user sees the plan before the one question.
+fn plan_first_if_due(mut launch: Launch, terms: &Terms, asks_later: bool) -> Result<Prepared> {
+    let ask = |launch: &Launch| {
+        let state = store::read_state(&launch.repository)?.unwrap_or_default();
+        consent::ask_once(Some(&launch.repository), &state, &launch.start.settings, terms)
+    };
+    if !asks_later {
+        launch.start.options.has_consent = ask(&launch)?;
+    }
+    if asks_later || launch.start.options.plan_only {
+        if let Some(code) = launch.show_plan()? {
+            return Ok(Prepared::Done(code));
+        }
+        if launch.start.options.plan_only {
+            output::result(
+                "\nNext: edit the task file if you like, and run `looper`. Your edits need no second plan.",
+            );
+            return Ok(Prepared::Done(ExitCode::SUCCESS));
+        }
+        output::note("");
+        launch.start.options.has_consent = consent::interruptibly(|| ask(&launch))?;
+    }
+    Ok(Prepared::Launch(Box::new(launch)))
 }
 
 /// Refuses a start that would have nothing to work from.

@@ -2,7 +2,8 @@
 
 use std::process::ExitCode;
 
-use super::{run, service};
+use super::run::{self, Prepared};
+use super::service;
 use crate::cli::background;
 use crate::cli::launch::Launch;
 use crate::cli::project::Project;
@@ -27,8 +28,10 @@ pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Resu
     if arguments.uninstall {
         return service::uninstall(&Project::here()?).map(|()| ExitCode::SUCCESS);
     }
-    let Some(Launch { repository, start }) = run::prepare(arguments.run.or(earlier), flags)? else {
-        return Ok(ExitCode::SUCCESS);
+    let Launch { repository, start } = match run::prepare(arguments.run.or(earlier), flags)? {
+        Prepared::Launch(launch) => *launch,
+        Prepared::Joined => return Ok(ExitCode::SUCCESS),
+        Prepared::Done(code) => return Ok(code),
     };
     if arguments.install && start.settings.web_ui != crate::model::WebUi::Off {
         return Err(crate::model::Problem::new(

@@ -38,9 +38,11 @@ pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Resu
             remedy: problem.remedy + "\n`looper tui --read-only` only watches.",
             ..problem
         };
-        return run::prepare(arguments.run.or(earlier), flags)
-            .map_err(only_watch)?
-            .map_or(Ok(ExitCode::SUCCESS), run_with_dashboard);
+        match run::prepare(arguments.run.or(earlier), flags).map_err(only_watch)? {
+            run::Prepared::Launch(launch) => return run_with_dashboard(*launch),
+            run::Prepared::Joined => {}
+            run::Prepared::Done(code) => return Ok(code),
+        }
     }
     let requests = || DashboardRequests::shared(Recipient::of(&project, flags)?);
     let requests = (!arguments.read_only).then(requests).transpose()?;

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::steer;
 use crate::cli::project::Project;
 use crate::cli::request;
+use crate::cli::run_choice::RunChoice;
 use crate::config::Flags;
 use crate::controller;
 use crate::model::{Action, Contract, Problem, Result, RunAction, TaskId, TaskSpec};
@@ -26,10 +26,12 @@ pub struct Arguments {
     /// A file of new requirements, which the planner turns into tasks
     #[arg(long, value_name = "FILE", conflicts_with_all = ["title", "details", "priority", "depends_on"])]
     plan: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunChoice,
 }
 
 pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
-    let Arguments { title, details, priority, depends_on, plan } = arguments;
+    let Arguments { title, details, priority, depends_on, plan, run } = arguments;
     let masker = controller::masker()?;
     let action = match (plan, title.as_deref().map(str::trim)) {
         (Some(path), _) => request::import_plan(&path, &masker)?,
@@ -51,5 +53,5 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
     if project.repository.is_none() {
         project.ensure_repository(&project.settings(flags)?)?;
     }
-    steer::send(&project, flags, action)
+    run.send(&project, flags, action)
 }

@@ -2,11 +2,12 @@
 
 use crate::cli::project::Project;
 use crate::cli::request::Recipient;
+use crate::cli::run_choice::RunChoice;
 use crate::cli::ui::output;
 use crate::config::Flags;
 use crate::controller;
 use crate::model::{
-    Action, ControllerAction, Problem, Result, Run, RunAction, Target, TaskAction, TaskId, text,
+    Action, ControllerAction, NoteNumber, Problem, Result, RunAction, State, Target, TaskAction, TaskId, text,
 };
 
 #[derive(clap::Subcommand)]
@@ -29,15 +30,20 @@ pub enum Command {
     Skip {
         /// Needed if several are running
         task: Option<String>,
+        #[command(flatten)]
+        run: RunChoice,
     },
-    /// Give guidance to the next agent call, or answer a blocked task's question
-    #[command(override_usage = "looper note [OPTIONS] [TASK] <TEXT>")]
+    /// Tell every agent something from now on, or answer a blocked task's question
+    #[command(override_usage = "looper note [OPTIONS] [TASK] <TEXT>\n       looper note --withdraw <N>")]
     Note {
         /// The text, after the id of the task that it is for, if any
-        #[arg(required = true, num_args = 1..=2, value_name = "[TASK] TEXT")]
+        #[arg(required_unless_present = "withdraw", num_args = 1..=2, value_name = "[TASK] TEXT")]
         words: Vec<String>,
+        /// Take back a note or feedback, by its number in `looper status`
+        #[arg(long, value_name = "N", conflicts_with = "words")]
+        withdraw: Option<usize>,
         #[command(flatten)]
-        seen: ExpectedRevision,
+        seen: TaskChoice,
     },
     /// Reopen a blocked, cancelled or finished task
     Requeue {
@@ -49,49 +55,59 @@ pub enum Command {
         #[arg(long = "agent", id = "task_agent", value_name = "NAME")]
         agent: Option<String>,
         #[command(flatten)]
-        seen: ExpectedRevision,
+        seen: TaskChoice,
     },
     /// Release a blocked change that may weaken the checks
     Approve {
         task: String,
         #[command(flatten)]
-        seen: ExpectedRevision,
+        seen: TaskChoice,
     },
-    /// End the work on a task, publish none of it, and leave the task blocked
+    /// Do without a task: end the work on it, and publish none of it
     Cancel {
         /// A task, or the name of an imported plan to withdraw
         task: String,
         #[command(flatten)]
-        seen: ExpectedRevision,
+        seen: TaskChoice,
     },
 }
 
 #[derive(clap::Args)]
-pub struct ExpectedRevision {
+pub struct TaskChoice {
     /// Refuse unless the task still has this revision of `looper status --json`
     #[arg(long)]
     revision: Option<String>,
+    #[command(flatten)]
+    run: RunChoice,
+}
+
+impl TaskChoice {
+    fn ask(self, task: String, action: TaskAction) -> (RunChoice, Action) {
+        (self.run, Action::Task(Target { id: TaskId(task), revision: self.revision }, action))
+    }
 }
 
 pub fn run(command: Command, flags: &Flags) -> Result<()> {
     let project = Project::here()?;
-    let run = project.state()?.current_run().cloned();
-    let target = |task: String, revision: Option<String>| Target { id: TaskId(task), revision };
-    let action = match command {
+    let for_all_runs = |action: ControllerAction| (RunChoice::default(), action.into());
+    let (run, action) = match command {
         Command::Stop { .. } if project.repository.is_none() => {
             output::result("Looper is not running.");
             return Ok(());
         }
-        Command::Stop { now } => ControllerAction::Stop { now }.into(),
-        Command::Pause => ControllerAction::Pause.into(),
-        Command::Resume { force } => ControllerAction::Resume { force }.into(),
-        Command::Skip { task: None } => RunAction::Skip.into(),
-        Command::Skip { task: Some(task) } => Action::Task(target(task, None), TaskAction::Skip),
-        Command::Note { mut words, seen } => {
+        Command::Stop { now } => for_all_runs(ControllerAction::Stop { now }),
+        Command::Pause => for_all_runs(ControllerAction::Pause),
+        Command::Resume { force } => for_all_runs(ControllerAction::Resume { force }),
+        Command::Skip { task: None, run } => (run, RunAction::Skip.into()),
+        Command::Skip { task: Some(task), run } => (run, Action::Task(TaskId(task).into(), TaskAction::Skip)),
+        Command::Note { withdraw: Some(number), seen, .. } => {
+            (seen.run, RunAction::WithdrawNote(NoteNumber(number)).into())
+        }
+        Command::Note { mut words, seen, .. } => {
             let text = controller::masker()?.text(words.pop().unwrap_or_default().trim());
-            let task = words.pop().map(|task| target(task, seen.revision));
-            require_text(&text, run.as_ref().filter(|_| task.is_none()))?;
-            Action::note(task, text)
+            let task = words.pop().map(|task| Target { id: TaskId(task), revision: seen.revision });
+            require_text(&text, &if task.is_none() { project.state()? } else { State::default() })?;
+            (seen.run, Action::note(task, text))
         }
         Command::Requeue { task, fresh, agent, seen } => {
             let unknown = |_| {
@@ -101,16 +117,16 @@ pub fn run(command: Command, flags: &Flags) -> Result<()> {
                 )
             };
             let agent = agent.map(|name| name.to_lowercase().try_into().map_err(unknown)).transpose()?;
-            Action::Task(target(task, seen.revision), TaskAction::Requeue { fresh, agent })
+            seen.ask(task, TaskAction::Requeue { fresh, agent })
         }
-        Command::Approve { task, seen } => Action::Task(target(task, seen.revision), TaskAction::Approve),
-        Command::Cancel { task, seen } => Action::Task(target(task, seen.revision), TaskAction::Cancel),
+        Command::Approve { task, seen } => seen.ask(task, TaskAction::Approve),
+        Command::Cancel { task, seen } => seen.ask(task, TaskAction::Cancel),
     };
-    send(&project, flags, action)
+    run.send(&project, flags, action)
 }
 
 pub fn send(project: &Project, flags: &Flags, action: Action) -> Result<()> {
-    ask(project, flags, action).map(|answer| output::result(text::one_line(&answer)))
+    RunChoice::default().send(project, flags, action)
 }
 
 pub fn ask(project: &Project, flags: &Flags, action: Action) -> Result<String> {
@@ -118,8 +134,8 @@ pub fn ask(project: &Project, flags: &Flags, action: Action) -> Result<String> {
 }
 
 /// Refuses an empty note. One that is only a task's id counts as empty, since its text was forgotten.
-fn require_text(text: &str, run: Option<&Run>) -> Result<()> {
-    if text.is_empty() || run.is_some_and(|run| run.tasks.contains_key(&TaskId(text.into()))) {
+fn require_text(text: &str, state: &State) -> Result<()> {
+    if text.is_empty() || state.live_runs().any(|run| run.tasks.contains_key(&TaskId(text.into()))) {
         return Err(Problem::new(
             "the note has no text",
             "Write `looper note 'TEXT'` or `looper note TASK 'TEXT'`.",

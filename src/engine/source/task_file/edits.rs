@@ -7,8 +7,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::review::completion;
 use crate::model::{
-    Backlog, Block, BlockReason, Detail, Listing, OperationKind, Provenance, Status, Task, TaskId, TaskSpec,
-    text,
+    Backlog, Block, BlockReason, Detail, Listing, OperationKind, Provenance, Scope, Status, Task, TaskId,
+    TaskSpec, text,
 };
 
 #[derive(Default)]
@@ -24,9 +24,9 @@ struct Changes {
 /// Returns whether anything differs, other than the layout.
 pub fn merge(cx: &mut RunContext, Backlog { purpose, tasks, text }: Backlog) -> bool {
     let known = std::mem::replace(&mut cx.run.purpose, purpose.clone());
+    let planned = cx.run.planning.unwritten_purpose.take_if(|_| !purpose.goal.is_empty());
     let mut changes = Changes {
-        requirements: (&purpose.goal, &purpose.source_files, &purpose.document)
-            != (&known.goal, &known.source_files, &known.document),
+        requirements: purpose.differs_from(planned.as_ref().unwrap_or(&known)),
         reworded: purpose != known,
         ..Changes::default()
     };
@@ -129,7 +129,8 @@ fn merge_task(cx: &mut RunContext, spec: TaskSpec, in_file: &HashSet<TaskId>, ch
                 Arc::make_mut(&mut own).spec.id = free.clone();
                 cx.run.tasks.insert(free, own);
             }
-            cx.run.tasks.insert(id.clone(), Arc::new(Task::new(spec, Listing::Listed)));
+            let scope = (cx.run.planning.is_shown && cx.run.terms.has_shared_checks()).then(Scope::default);
+            cx.run.tasks.insert(id.clone(), Arc::new(Task { scope, ..Task::new(spec, Listing::Listed) }));
             return changes.added.push(id);
         }
     };
@@ -175,7 +176,7 @@ fn take_handover(cx: &mut RunContext, id: &TaskId) {
 fn take_new_contract(cx: &mut RunContext, id: &TaskId) {
     cx.halt(id);
     cx.run.planning.tasks.remove(id);
-    let is_checklist = cx.run.task_file.is_checklist();
+    let (is_checklist, keeps_its_plan) = (cx.run.task_file.is_checklist(), cx.run.planning.is_shown);
     let Some(task) = cx.run.task_mut(id) else { return };
     let status_is_the_users = match task.status {
         // A remark under a ticked box asks for nothing.
@@ -185,7 +186,7 @@ fn take_new_contract(cx: &mut RunContext, id: &TaskId) {
     };
     (task.contract_hash, task.worded_for_operator) =
         (task.spec.contract.hash(), task.spec.contract.is_worded_for_operator());
-    (task.scope, task.attempt) = (None, None);
+    (task.scope, task.attempt, task.redo) = (task.scope.take().filter(|_| keeps_its_plan), None, None);
     if task.is_proven() {
         task.status = Status::Done;
     } else if !status_is_the_users {
@@ -202,7 +203,7 @@ fn take_status(cx: &mut RunContext, id: &TaskId, wanted: Status) {
             return cx.emit(Some(id), message, Detail::TaskStatus { status: Status::Done });
         }
         (_, Status::Done) => {
-            (task.status, task.attempt) = (Status::Done, None);
+            (task.status, task.attempt, task.redo) = (Status::Done, None, None);
             "marked done by you"
         }
         (_, Status::Blocked) => {

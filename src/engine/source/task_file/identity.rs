@@ -48,7 +48,9 @@ pub fn choose(
 /// Whether a start that finds this task file works on `run`.
 pub fn goes_on_with(run: &Run, settings: &Settings, facts: &StartFacts, found: &TaskFileState) -> bool {
     let is_other_backlog = match found {
-        TaskFileState::Valid(backlog) => replaces(backlog, run) && !is_earlier_copy(run, facts, found),
+        TaskFileState::Valid(backlog) => {
+            replaces(backlog, run) && !run.is_superseded() && !is_earlier_copy(run, facts, found)
+        }
         TaskFileState::Missing => {
             run.task_file_text().is_some()
                 && !was_elsewhere(run, &facts.checkout)

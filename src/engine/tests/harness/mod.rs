@@ -314,6 +314,7 @@ impl Looper {
                     self.write_task_file(edit);
                     has_written = true;
                 }
+                Effect::EditSideFile(..) => panic!("the harness has only one task file"),
                 Effect::Exit(exit) => (self.exit, self.engine) = (Some(exit), None),
             }
         }
@@ -327,7 +328,17 @@ impl Looper {
     }
 
     fn write_task_file(&mut self, edit: TaskFileEdit) {
-        let TaskFileEdit::Update { changed, added } = edit else { panic!("{edit:?} does not fit the file") };
+        if let TaskFileEdit::Clear { cancelled, .. } = &edit {
+            self.task_file.purpose.goal.clear();
+            return self
+                .task_file
+                .tasks
+                .retain(|task| task.status != Status::Done && !cancelled.contains(&task.id));
+        }
+        let TaskFileEdit::Update { purpose, changed, added } = edit else {
+            panic!("{edit:?} does not fit the file")
+        };
+        purpose.into_iter().for_each(|purpose| self.task_file.purpose = purpose);
         for new in changed {
             let task = self.task_file.tasks.iter_mut().find(|task| task.id == new.id).unwrap();
             (task.status, task.obstacle) = (new.status, new.obstacle);

@@ -67,7 +67,11 @@ pub fn through_json(state: &State) -> State {
     let stored = |run: &Run| {
         let mut stored = copy(run);
         stored.tasks = run.tasks.iter().map(|(id, task)| (id.clone(), copy(task))).collect();
-        stored.planning.imports.clone_from(&run.planning.imports);
+        stored
+            .planning
+            .texts_mut()
+            .zip(run.planning.texts())
+            .for_each(|((_, text), (_, own))| text.clone_from(own));
         if let Some(file) = stored.source.task_file_mut() {
             file.text = run.task_file_text().cloned();
         }

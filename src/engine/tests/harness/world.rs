@@ -103,7 +103,13 @@ impl World {
                 Found::Publish(PublishResult::Written(request.to.clone()))
             }
             Asked::Publish(_) => Found::Publish(PublishResult::Outdated),
-            Asked::MoveBranch(_) => Found::MoveBranch(Ok(())),
+            Asked::MoveBranch(MoveBranchRequest { from, to, deliveries, .. }) => {
+                let (commit, parent, attempt) =
+                    (to.clone(), from.tip.clone(), deliveries.last().unwrap().attempt.clone());
+                Found::MoveBranch(Ok(vec![BranchCommit { commit, parent, attempt, is_rewritten: false }]))
+            }
+            Asked::Format(_) => Found::Format(Formatted::Passed),
+            Asked::ReadRequirements(_) => Found::ReadRequirements(Vec::new()),
             other => panic!("the harness cannot perform {other:?}"),
         }
     }
@@ -193,6 +199,7 @@ impl World {
         if let Some(CheckCommand { source, command }) = setup_step.iter().chain(&request.checks).find(fails) {
             return Err(CommandFailure {
                 denial: None,
+                missing_file: None,
                 source: source.clone(),
                 command: command.clone(),
                 ending: Ending::Exited(1),

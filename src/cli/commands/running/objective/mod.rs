@@ -5,12 +5,12 @@ mod outcome;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::cli::background;
 use crate::cli::launch::Launch;
 use crate::cli::prerequisites;
 use crate::cli::project::Project;
 use crate::cli::terms::{announce, offer};
 use crate::cli::ui::{consent, output};
+use crate::cli::{background, billing};
 use crate::config::{self, Flags};
 use crate::controller::{self, Start};
 use crate::engine::{Mode, StartOptions};
@@ -103,9 +103,11 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
             earlier.and_then(|run| terms.by_run.get(&run.id)).unwrap_or(&terms.own),
         )?;
         announce::print(&state, &terms, &request.offer, true);
+        billing::announce(&settings, &terms.own);
         launch.start.options.has_consent =
             consent::ask_once(Some(&repository), &state, &settings, &terms.own)?;
     }
+    prerequisites::require_signing(&repository)?;
     let branch = request.branch.clone();
     let has_its_branch = |run: &&Run| run.destination.branch().is_some_and(|own| own.name == branch);
     if let Some(earlier) =

@@ -7,7 +7,8 @@ use crate::cli::ui::{output, summary};
 use crate::controller::Progress;
 use crate::git::Repository;
 use crate::model::{
-    Context, Exit, ExitReason, Integration, Result, Run, RunId, Settings, Status, Task, question, text,
+    Branch, Context, Exit, ExitReason, Integration, Result, Run, RunId, Settings, Status, Task, question,
+    text,
 };
 use crate::report::{EventCursor, JournalFollower, notices, spending};
 use crate::runtime::Holder;
@@ -40,10 +41,10 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
     let run = store::read_runs(repository)?.into_iter().find(|run| run.id == *id);
     let found = run.as_ref().and_then(|run| Some((run, run.single_task()?, run.destination.branch()?)));
     let (run, task, delivery) = found.ok_or("it is not in the journal").cannot("find the objective")?;
-    let (id, branch) = (&task.spec.id, &delivery.name);
+    let id = &task.spec.id;
     let (reason, said) = match (task.status, task.integrations.last()) {
         (Status::Done, done) => {
-            (ExitReason::Complete, done.map_or(format!("{id} is done."), |done| delivered(done, branch)))
+            (ExitReason::Complete, done.map_or(format!("{id} is done."), |done| delivered(done, delivery)))
         }
         (Status::Blocked, _) if !run.is_pending_objective() => {
             (ExitReason::NoRunnableTasks, format!("{id} was cancelled."))
@@ -102,12 +103,12 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
     Ok(reason.exit_code().into())
 }
 
-fn delivered(done: &Integration, branch: &str) -> String {
+fn delivered(done: &Integration, Branch { name: branch, at, .. }: &Branch) -> String {
     let proof =
         done.receipt.proof.as_ref().map(|proof| format!("\nProof: {}.", text::one_line(&proof.summary)));
     format!(
         "Delivered {} on {branch}. `git show --notes=looper {}` shows it with its receipt.{}",
-        done.commit.short(),
+        at.as_ref().unwrap_or(&done.commit).short(),
         shell_words::quote(branch),
         proof.unwrap_or_default()
     )

@@ -1,0 +1,2 @@
+pub mod convention;
+pub mod message;

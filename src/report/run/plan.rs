@@ -1,0 +1,85 @@
+//! A run's plan: its open tasks in the order of their start, and the commands that will judge them.
+
+use std::collections::HashMap;
+
+use crate::engine::in_dispatch_order;
+use crate::model::{Run, Task, TaskId, text};
+
+pub struct PlanView<'a> {
+    /// The tasks of one round can run side by side. One may start sooner, as soon as nothing holds it up.
+    pub rounds: Vec<Vec<PlannedStart<'a>>>,
+    /// Those that no agent starts, because they are the user's, blocked, or wait for such a task.
+    pub left: Vec<&'a Task>,
+}
+
+pub struct PlannedStart<'a> {
+    pub task: &'a Task,
+    /// Why it is not in the first round.
+    pub wait: Option<String>,
+}
+
+impl<'a> PlanView<'a> {
+    pub fn of(run: &'a Run) -> Self {
+        let unfinished: Vec<_> = run.listed_tasks().into_iter().filter(|task| task.is_unfinished()).collect();
+        let open = unfinished.iter().copied().filter(|task| task.is_open()).collect();
+        let mut pending = in_dispatch_order(open, run.tasks());
+        pending.sort_by_key(|task| task.spec.position);
+        let needs: HashMap<_, Vec<_>> = pending
+            .iter()
+            .map(|task| {
+                (
+                    &task.spec.id,
+                    unfinished
+                        .iter()
+                        .filter(|other| task.follows(other))
+                        .map(|other| &other.spec.id)
+                        .collect(),
+                )
+            })
+            .collect();
+        let (mut rounds, mut round_of) = (Vec::new(), HashMap::<&TaskId, usize>::new());
+        while let Some(index) =
+            pending.iter().position(|task| needs[&task.spec.id].iter().all(|id| round_of.contains_key(id)))
+        {
+            let task = pending.remove(index);
+            let needed = &needs[&task.spec.id];
+            let earliest = needed.iter().map(|id| round_of[id] + 1).max().unwrap_or(0);
+            round_of.insert(&task.spec.id, place(&mut rounds, task, needed, earliest));
+        }
+        Self {
+            rounds,
+            left: unfinished.into_iter().filter(|task| !round_of.contains_key(&task.spec.id)).collect(),
+        }
+    }
+}
+
+/// Puts the task into the first round from `round` on in which no other writes the same files. Returns that round.
+fn place<'a>(
+    rounds: &mut Vec<Vec<PlannedStart<'a>>>,
+    task: &'a Task,
+    needed: &[&TaskId],
+    mut round: usize,
+) -> usize {
+    let is_in_the_way = |other: &&PlannedStart| {
+        task.scope.as_ref().zip(other.task.scope.as_ref()).is_some_and(|(own, its)| own.overlaps(its))
+    };
+    let mut rivals = Vec::new();
+    while let Some(rival) = rounds.get(round).and_then(|others| others.iter().find(is_in_the_way)) {
+        rivals.push(&rival.task.spec.id);
+        round += 1;
+    }
+    let after = match needed {
+        [] => None,
+        [_, _, ..] if task.spec.position.is_some() && task.only_after().is_none() => {
+            Some("after the tasks above it".to_owned())
+        }
+        ids => Some(format!("after {}, which it depends on", text::list(ids))),
+    };
+    let turns = (!rivals.is_empty())
+        .then(|| format!("after {}, which may use the same files or resources", text::list(rivals)));
+    let wait =
+        Some(after.into_iter().chain(turns).collect::<Vec<_>>().join("; ")).filter(|wait| !wait.is_empty());
+    rounds.resize_with(rounds.len().max(round + 1), Vec::new);
+    rounds[round].push(PlannedStart { task, wait });
+    round
+}

@@ -1,0 +1,98 @@
+//! A merge for which changes on neighbouring lines are no conflict, as they are for git. What it makes is checked before
+//! it is committed.
+
+use bstr::ByteSlice;
+
+use crate::git::{Entry, Merge, Scratch};
+use crate::model::{Result, TreeId};
+use crate::workspace::lines::{Hunk, hunks, text_of};
+
+/// Where both sides have changed the same lines, the tree has those of `ours`, and the file is named as a conflict.
+pub fn merge(scratch: &Scratch, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
+    let (objects, merge) = (scratch.objects(), scratch.merge(base, ours, theirs)?);
+    let Some(paths) = merge.conflicts else { return Ok(merge) };
+    let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
+    for path in paths {
+        let version = |tree| objects.entry(tree, &path);
+        let versions = [version(base)?, version(ours)?, version(theirs)?];
+        let [old, own, other] = versions.map(|entry| text_of(&objects, entry.filter(Entry::is_file)));
+        let (mut entry, mut is_clean) = (versions[1], false);
+        if let Some(merged) =
+            version(&merge.tree)?.filter(|_| [&old, &own, &other].iter().all(|text| !text.is_empty()))
+        {
+            let text;
+            (text, is_clean) = merge_texts(&old, &own, &other);
+            entry = Some(objects.write_file(text)?.with_kind(merged.kind));
+        }
+        conflicts.extend((!is_clean).then(|| path.clone()));
+        edits.push((path, entry));
+    }
+    let is_clean = conflicts.is_empty() && !edits.is_empty();
+    Ok(Merge {
+        tree: objects.write_tree(Some(&merge.tree), edits)?,
+        conflicts: (!is_clean).then_some(conflicts),
+    })
+}
+
+/// Returns the text, and whether it has all of the changes of `theirs`.
+fn merge_texts(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, bool) {
+    let [old, own, other] = [base, ours, theirs].map(|text| text.lines_with_terminator().collect::<Vec<_>>());
+    let (our_hunks, mut is_clean) = (hunks(base, ours), true);
+    let mut edits: Vec<_> = our_hunks.iter().map(|hunk| (hunk.old.clone(), &own[hunk.new.clone()])).collect();
+    for hunk in hunks(base, theirs) {
+        let lines = &other[hunk.new.clone()];
+        let has_it = |near: &Hunk| {
+            let (written, is_near) =
+                (&own[near.new.clone()], near.old.start <= hunk.old.start && hunk.old.end <= near.old.end);
+            is_near
+                && lines.iter().all(|line| written.contains(line))
+                && old[hunk.old.clone()].iter().all(|line| !written.contains(line))
+                && (!lines.is_empty() || written.is_empty())
+        };
+        // Lines that are put between others which `ours` removes stand by themselves.
+        let overlaps = |near: &Hunk| {
+            near.old.start < hunk.old.end
+                && hunk.old.start < near.old.end
+                && !(hunk.old.is_empty() && near.new.is_empty())
+        };
+        if our_hunks.iter().any(has_it) {
+        } else if our_hunks.iter().any(overlaps) {
+            is_clean = false;
+        } else {
+            edits.push((hunk.old, lines));
+        }
+    }
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let (mut lines, mut next) = (Vec::new(), 0);
+    for (range, new) in edits {
+        lines.extend(old[next..range.start.max(next)].iter().chain(new));
+        next = next.max(range.end);
+    }
+    lines.extend(&old[next..]);
+    let mut text = Vec::new();
+    for line in lines {
+        if text.last().is_some_and(|last| *last != b'\n') {
+            text.extend(if base.contains_str("\r\n") { &b"\r\n"[..] } else { b"\n" });
+        }
+        text.extend_from_slice(line);
+    }
+    (text, is_clean)
+}
+
+#[test]
+fn only_changes_of_the_same_lines_conflict() {
+    for (base, ours, theirs, expected, is_clean) in [
+        ("a|mine|c|", "a|b|c|", "a|mine|task|", "a|b|task|", true),
+        ("a|mine|", "a|", "a|mine|task|", "a|task|", true),
+        ("a|mine|", "a", "a|mine|task|", "a|task|", true),
+        ("a|one|two|", "a|", "a|one|task|two|", "a|task|", true),
+        ("a|mine|c|d|", "a|b|c|d|", "a|mine|d|", "a|b|d|", true),
+        ("a|mine|", "a|task|", "a|mine|task|", "a|task|", true),
+        ("a|mine|c|", "a|b|c|", "a|task|c|end|", "a|b|c|end|", false),
+        ("a|mine|c|", "a|b|c|", "a|c|", "a|b|c|", false),
+    ] {
+        let [old, own, other, expected] =
+            [base, ours, theirs, expected].map(|text| text.replace('|', "\n").into_bytes());
+        assert_eq!(merge_texts(&old, &own, &other), (expected, is_clean), "{ours} and {theirs}");
+    }
+}
