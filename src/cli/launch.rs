@@ -43,10 +43,11 @@ impl Launch {
         let mut planning = self.clone();
         (planning.start.options.plan_only, planning.start.settings.given.web_ui) = (true, WebUi::Off);
         let (exit, state) = planning.run_without_summary()?;
-        if exit.reason != ExitReason::Drained {
+        let has_nothing_to_plan = exit.reason == ExitReason::Complete && !self.start.options.plan_only;
+        if exit.reason != ExitReason::Drained && !has_nothing_to_plan {
             return self.print_summary(&exit, &state).map(Some);
         }
-        for run in state.backlogs().filter(|run| !run.is_complete()) {
+        for run in state.backlogs().filter(|run| !run.is_complete() && !run.has_only_schedules()) {
             let plan = plan::describe(run, self.start.settings.workers);
             output::result(format_args!("\n{plan}"));
         }

@@ -89,6 +89,18 @@ fn land_takes_named_tasks_with_those_that_they_depend_on() {
 }
 
 #[test]
+fn tasks_that_added_neighbouring_lines_can_be_landed_in_any_order() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.sh("echo first > story.txt; git add story.txt; git commit -qm Story");
+    project.on("work", "echo line $TASK >> story.txt; finish").once(&["--max-iterations", "1"]).code(2);
+    project.once(&[]).code(0);
+    project.run(&["land", "B"]).code(0);
+    assert_eq!(project.sh("git show HEAD:story.txt"), "first\nline B");
+    project.run(&["land"]).code(0);
+    assert_eq!(project.sh("git log -2 --format=%s; git status --porcelain"), "Make A\nMake B\n?? to-do.json");
+}
+
+#[test]
 fn a_file_that_a_later_task_deleted_is_not_committed_for_good() {
     let project = Project::with_story();
     project.on("work", "case $TASK in A) touch A.txt draft ;; B) rm draft ;; esac; finish");

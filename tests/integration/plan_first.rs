@@ -63,7 +63,7 @@ fn a_start_warns_that_an_api_key_is_billed() {
             "--agent",
             "claude",
             "--review-agent-cmd",
-            "echo {}",
+            "bash -c 'echo {}'",
             "--verify",
             "test -e PROJECT.md",
         ]);

@@ -13,7 +13,7 @@ fn a_usage_limit_is_waited_out_and_shown_until_the_operator_knows_better() {
     assert_eq!((&wait["reason"], &wait["until"]), (&json!("usage_limit"), &json!("2096-10-02T07:06:40Z")));
     project.run(&["status"]).code(0).says("claude has reached its usage limit");
     project.run(&["resume"]).code(0);
-    looper.wait().code(0).says("4 agent calls (3 passed, 1 failed)");
+    looper.wait().code(0).says("4 agent calls (1 gave no usable answer)");
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_run_from_a_linked_worktree_leaves_the_main_checkout_alone() {
     project.sh("touch mine.txt mine.local");
     let check = "test -e mine.txt -a ! -e mine.local && ! grep main PROJECT.md";
     project.once(&["--max-repairs", "0", "--verify", check]).code(0);
-    project.run(&["land"]).code(0);
+    project.run(&["land", "--no-verify"]).code(0);
 
     assert_eq!(project.sh("git diff --name-only main linked"), "A.txt");
     project.root = main;
@@ -89,7 +89,7 @@ fn a_sparse_checkout_is_checked_whole_and_stays_sparse() {
         let changes = "M\tfar/edited\nA\tfar/new\nM\tfar/x.dos";
         assert_eq!(project.sh("git diff --name-status HEAD refs/looper/accepted -- far"), changes);
         assert_has(&project.sh("git status --porcelain"), " M far/edited");
-        project.run(&["land"]).code(0);
+        project.run(&["land", "--no-verify"]).code(0);
         assert_eq!(project.sh("git diff --name-status HEAD~ HEAD"), changes);
         assert_eq!(project.sh("git status --porcelain -uno"), " M near/x");
     }

@@ -78,8 +78,9 @@ fn a_later_edit_of_the_requirements_adds_to_the_users_version_and_brings_a_revie
     let project = Project::new();
     project.write("PROJECT.md", "Must A\nMust B\n");
     project.write("to-do.json", &json!({"tasks": [task("A")]}).to_string());
-    project.on("work", "echo 'Must A' > PROJECT.md; finish").once(&[]).code(0);
+    project.on("work", "echo 'Must A' > PROJECT.md; finish");
+    project.replies("review", json!({"complete": false})).once(&[]).code(2);
     project.sh("echo 'Must C' >> PROJECT.md");
-    project.once(&[]).code(0);
+    project.once(&[]).code(2);
     assert_has(&project.prompt("review", 2), "Must A\nMust B\nMust C");
 }

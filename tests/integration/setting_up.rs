@@ -68,7 +68,7 @@ fn the_first_run_at_a_terminal_asks_once() {
     let script = r#""$LOOPER" -q --once; echo "first $?"; "$LOOPER" start; "$LOOPER" stop; "$LOOPER" wait; "$LOOPER" -q --once"#;
     let terminal = Terminal::open(&project, (120, 60), script);
     terminal.shows("permission prompts off").press(&["Enter"]).shows("first 1");
-    assert!(project.calls().is_empty());
+    assert_eq!(project.calls(), ["plan"]);
     terminal.press(&["y", "Enter"]).shows("ended with 0");
 }
 

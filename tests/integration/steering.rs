@@ -84,7 +84,7 @@ fn a_cancelled_task_publishes_nothing_and_requeue_brings_it_back() {
     let revision = project.json(&["status"])["tasks"][0]["revision"].as_str().unwrap().to_owned();
     project.run(&["cancel", "A", "--revision", &revision]).code(0);
     assert_eq!(project.statuses(), ["blocked"]);
-    project.run(&["wait"]).code(2).says("you cancelled it");
+    project.run(&["wait"]).code(0).says("Make A (cancelled)");
     assert!(!project.has("A.txt"));
 
     project.run(&["requeue", "A", "--fresh"]).code(0);
@@ -128,7 +128,8 @@ fn twenty_concurrent_adds_give_twenty_tasks_with_or_without_a_controller() {
 #[test]
 fn an_imported_plan_is_kept_in_git_planned_and_shown_to_the_final_review() {
     let project = Project::with_tasks(&["A"]);
-    project.once(&[]).code(0);
+    project.replies("review", json!({"complete": false})).once(&[]).code(2);
+    project.replies("review", json!({"complete": true}));
     project.sh(r#"echo 'Also export to CSV.' > "$TEST/export.md"; : > empty.md"#);
     project.run(&["add", "--plan", "empty.md"]).code(1).says("it is empty");
     project.run(&["add", "--plan", "../export.md"]).code(0);

@@ -127,9 +127,9 @@ fn without_once_it_waits_through_a_broken_file_and_goes_on_after_an_edit() {
     project.set_tasks([task("A"), task("B")]);
     wait_until("the second completion", || project.events("complete").len() == 2);
     project.write("PROJECT.md", "Build more.\n");
-    wait_until("a review of the new requirements", || project.events("complete").len() == 3);
+    wait_until("a run for the new requirements", || project.events("complete").len() == 3);
     looper.end_with(Signal::SIGINT).code(130);
-    assert_eq!(project.calls(), ["plan", "work A", "review", "plan", "work B", "review", "review"]);
+    assert_eq!(project.calls(), ["plan", "work A", "review", "plan", "work B", "review", "plan", "review"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use textwrap::core::display_width;
 use super::output::{self, indent};
 use crate::git::Repository;
 use crate::model::{
-    Attention, AttentionKind, DelayReason, Exit, ExitReason, Run, State, Status, TaskId, text,
+    Attention, AttentionKind, BlockReason, DelayReason, Exit, ExitReason, Run, State, Status, TaskId, text,
 };
 use crate::report::{Decision, RunState, RunView, StatusReport, spending};
 
@@ -80,6 +80,7 @@ pub fn describe(report: &StatusReport) -> String {
     let (done, all) = report.progress();
     let progress = match all {
         0 if !report.schedules.is_empty() => text::count(report.schedules.len(), "schedule"),
+        0 if report.state == RunState::Complete => "no task to do".to_owned(),
         0 => "no tasks yet".to_owned(),
         all if all == done && report.state == RunState::Blocked => {
             "every task is done, but the run is not complete".to_owned()
@@ -201,6 +202,8 @@ fn task_lines(report: &StatusReport) -> Vec<String> {
     let rows = tasks.iter().map(|task| {
         let waiting = if let Some(next) = &task.delivered_with {
             format!(" (delivered with {next})")
+        } else if task.reason == Some(BlockReason::Cancelled) {
+            " (cancelled)".to_owned()
         } else if task.waiting_for.is_empty() {
             task.branch
                 .as_ref()

@@ -55,7 +55,11 @@ fn a_rework_that_is_cancelled_or_withdrawn_leaves_the_task_done() {
 
 #[test]
 fn a_run_completes_without_a_cancelled_task_whatever_the_reviewer_says_of_that() {
-    let mut looper = Looper::with_backlog([task("A"), task("B"), task_after("C", "B")]);
+    let mut looper = Looper::with_backlog([
+        task("A"),
+        task("B"),
+        TaskSpec { tags: vec![OPERATOR_TAG.into()], ..task_after("C", "B") },
+    ]);
     let missing = json!({"title": "B is missing", "details": "Add it.", "evidence": "Not there.", "existing_task_id": "B"});
     looper.always("review", says(json!({"complete": false, "findings": [missing]})));
     looper.hold("work B").start(&[]).ask(about_task("B", TaskAction::Cancel)).unwrap();

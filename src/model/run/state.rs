@@ -226,6 +226,16 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
     };
     let typed = text::as_argument(&id.0);
     let (kind, state, action) = match reason {
+        BlockReason::Cancelled => {
+            let waiting =
+                run.tasks().filter(|other| other.is_unfinished() && run.waits_for(other).contains(&id));
+            let waiting =
+                Some(text::list(waiting.map(|other| &other.spec.id))).filter(|ids| !ids.is_empty())?;
+            let action = format!(
+                "{waiting} cannot start without it. Cancel that too, delete {id} from {task_file}, or bring it back with `looper requeue {typed}`."
+            );
+            (AttentionKind::BlockedTask, "blocked", action)
+        }
         _ if task.is_for_operator() && task_file.is_checklist() => {
             let action = format!(
                 "Tick its box in {task_file} once it is done, or remove what marks it as manual to hand it to an agent."
@@ -236,19 +246,9 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
             let hand_over =
                 if task.is_tagged_for_operator() { "remove its looper: tag" } else { "reword it" };
             let action = format!(
-                "Set it to \"done\" in {task_file} once it is, or {hand_over} to hand it to an agent."
+                "Set it to \"done\" in {task_file} once it is, or {hand_over} to hand it to an agent. `looper cancel {typed}` does without it."
             );
             (AttentionKind::OperatorTask, "left to you", action)
-        }
-        BlockReason::Cancelled => {
-            let waiting =
-                run.tasks().filter(|other| other.is_unfinished() && run.waits_for(other).contains(&id));
-            let waiting =
-                Some(text::list(waiting.map(|other| &other.spec.id))).filter(|ids| !ids.is_empty())?;
-            let action = format!(
-                "{waiting} cannot start without it. Cancel that too, delete {id} from {task_file}, or bring it back with `looper requeue {typed}`."
-            );
-            (AttentionKind::BlockedTask, "blocked", action)
         }
         BlockReason::PathInTheWay if task.is_required() => (
             AttentionKind::PathInTheWay,

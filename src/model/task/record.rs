@@ -209,7 +209,10 @@ impl Task {
 
     /// Why it waits for the operator, if it does.
     pub fn block_reason(&self) -> Option<BlockReason> {
-        let own = self.block.as_ref().filter(|_| !self.is_for_operator()).map(|block| block.reason);
+        let own = self.block.as_ref().map(|block| block.reason);
+        let own = own.filter(|own| {
+            !self.is_for_operator() || (*own == BlockReason::Cancelled && self.status == Status::Blocked)
+        });
         (self.is_workable() && self.status != Status::Done && !self.is_open())
             .then(|| own.unwrap_or(BlockReason::Operator))
     }

@@ -142,8 +142,8 @@ impl LeftTask {
     fn new(line: &TaskLine, task: Option<&Task>) -> Self {
         let blockers = task.map(|task| task.desired_spec().obstacle.blockers).unwrap_or_default();
         let why = match (line.reason, blockers.first()) {
-            _ if line.for_operator => "left to a person".to_owned(),
             (Some(BlockReason::Cancelled), _) => "cancelled".to_owned(),
+            _ if line.for_operator => "left to a person".to_owned(),
             (Some(_), Some(blocker)) => format!("blocked: {blocker}"),
             (Some(_), None) => "blocked".to_owned(),
             _ if !line.waiting_for.is_empty() => format!("waits for {}", text::list(&line.waiting_for)),

@@ -5,10 +5,17 @@ use bstr::ByteSlice;
 
 use crate::git::{Entry, Merge, Scratch};
 use crate::model::{Result, TreeId};
-use crate::workspace::lines::{Hunk, hunks, text_of};
+use crate::workspace::lines::{Hunk, hunks, lines_beyond, text_of};
 
 /// Where both sides have changed the same lines, the tree has those of `ours`, and the file is named as a conflict.
-pub fn merge(scratch: &Scratch, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
+/// `guide` is a later tree with the work of both.
+pub fn merge(
+    scratch: &Scratch,
+    base: &TreeId,
+    ours: &TreeId,
+    theirs: &TreeId,
+    guide: &TreeId,
+) -> Result<Merge> {
     let (objects, merge) = (scratch.objects(), scratch.merge(base, ours, theirs)?);
     let Some(paths) = merge.conflicts else { return Ok(merge) };
     let (mut edits, mut conflicts) = (Vec::new(), Vec::new());
@@ -21,7 +28,7 @@ pub fn merge(scratch: &Scratch, base: &TreeId, ours: &TreeId, theirs: &TreeId) -
             version(&merge.tree)?.filter(|_| [&old, &own, &other].iter().all(|text| !text.is_empty()))
         {
             let text;
-            (text, is_clean) = merge_texts(&old, &own, &other);
+            (text, is_clean) = merge_texts([&old, &own, &other, &text_of(&objects, version(guide)?)]);
             entry = Some(objects.write_file(text)?.with_kind(merged.kind));
         }
         conflicts.extend((!is_clean).then(|| path.clone()));
@@ -35,16 +42,15 @@ pub fn merge(scratch: &Scratch, base: &TreeId, ours: &TreeId, theirs: &TreeId) -
 }
 
 /// Returns the text, and whether it has all of the changes of `theirs`.
-fn merge_texts(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, bool) {
+fn merge_texts([base, ours, theirs, guide]: [&[u8]; 4]) -> (Vec<u8>, bool) {
     let [old, own, other] = [base, ours, theirs].map(|text| text.lines_with_terminator().collect::<Vec<_>>());
     let (our_hunks, mut is_clean) = (hunks(base, ours), true);
     let mut edits: Vec<_> = our_hunks.iter().map(|hunk| (hunk.old.clone(), &own[hunk.new.clone()])).collect();
     for hunk in hunks(base, theirs) {
         let lines = &other[hunk.new.clone()];
         let has_it = |near: &Hunk| {
-            let (written, is_near) =
-                (&own[near.new.clone()], near.old.start <= hunk.old.start && hunk.old.end <= near.old.end);
-            is_near
+            let written = &own[near.new.clone()];
+            (near.old.start <= hunk.old.start && hunk.old.end <= near.old.end)
                 && lines.iter().all(|line| written.contains(line))
                 && old[hunk.old.clone()].iter().all(|line| !written.contains(line))
                 && (!lines.is_empty() || written.is_empty())
@@ -55,11 +61,19 @@ fn merge_texts(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, bool) {
                 && hunk.old.start < near.old.end
                 && !(hunk.old.is_empty() && near.new.is_empty())
         };
-        if our_hunks.iter().any(has_it) {
-        } else if our_hunks.iter().any(overlaps) {
-            is_clean = false;
-        } else {
-            edits.push((hunk.old, lines));
+        let rival =
+            our_hunks.iter().find(|near| near.old == hunk.old).map(|near| own[near.new.clone()].concat());
+        match rival
+            .map(|rival| [place_in(guide, &lines.concat(), &rival), place_in(guide, &rival, &lines.concat())])
+        {
+            _ if our_hunks.iter().any(has_it) => {}
+            _ if our_hunks.iter().any(overlaps) => is_clean = false,
+            // Both add lines in one place. If the guide has only ours, those are theirs in other words.
+            Some([None, _]) => is_clean = false,
+            Some([Some(their_place), Some(our_place)]) if their_place < our_place => {
+                edits.insert(0, (hunk.old, lines))
+            }
+            _ => edits.push((hunk.old, lines)),
         }
     }
     edits.sort_by_key(|(range, _)| (range.start, range.end));
@@ -79,6 +93,20 @@ fn merge_texts(base: &[u8], ours: &[u8], theirs: &[u8]) -> (Vec<u8>, bool) {
     (text, is_clean)
 }
 
+/// The first line of `guide` that `text` has and `other` has not.
+fn place_in(guide: &[u8], text: &[u8], other: &[u8]) -> Option<usize> {
+    let own = lines_beyond(text, other);
+    guide.lines().position(|line| own.contains(line.trim_ascii()))
+}
+
+#[test]
+fn lines_that_both_add_in_one_place_are_ordered_as_in_the_guide() {
+    let merged = |guide: &str| merge_texts(["a\n", "a\nours\n", "a\ntheirs\n", guide].map(str::as_bytes));
+    assert_eq!(merged("a\ntheirs\nours\n"), (b"a\ntheirs\nours\n".to_vec(), true));
+    assert_eq!(merged("a\nours\ntheirs\n"), (b"a\nours\ntheirs\n".to_vec(), true));
+    assert_eq!(merged("a\nours\n"), (b"a\nours\n".to_vec(), false));
+}
+
 #[test]
 fn only_changes_of_the_same_lines_conflict() {
     for (base, ours, theirs, expected, is_clean) in [
@@ -93,6 +121,6 @@ fn only_changes_of_the_same_lines_conflict() {
     ] {
         let [old, own, other, expected] =
             [base, ours, theirs, expected].map(|text| text.replace('|', "\n").into_bytes());
-        assert_eq!(merge_texts(&old, &own, &other), (expected, is_clean), "{ours} and {theirs}");
+        assert_eq!(merge_texts([&old, &own, &other, &other]), (expected, is_clean), "{ours} and {theirs}");
     }
 }

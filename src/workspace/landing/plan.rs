@@ -41,18 +41,19 @@ impl Work<'_> {
 
 impl Head<'_> {
     /// One commit for each task among `lacking` that `is_wanted`, and for each that those depend on. `start` is the tree on
-    /// which the first is built.
+    /// which the first is built, and `end` has all the work as it is now.
     pub fn plan<'r>(
         &self,
         lacking: &[Work<'r>],
         start: &TreeId,
+        end: &TreeId,
         is_wanted: impl Fn(&Work) -> bool,
     ) -> Result<Vec<Landing<'r>>> {
         let mut chosen: BTreeSet<_> =
             (0..lacking.len()).filter(|&index| is_wanted(&lacking[index])).collect();
         let mut series = loop {
             add_dependencies(lacking, &mut chosen);
-            let Conflict { index, paths } = match self.apply(lacking, &chosen, start)? {
+            let Conflict { index, paths } = match self.apply(lacking, &chosen, start, end)? {
                 Ok(series) => break series,
                 Err(conflict) => conflict,
             };
@@ -88,6 +89,7 @@ impl Head<'_> {
         lacking: &[Work<'r>],
         chosen: &BTreeSet<usize>,
         start: &TreeId,
+        end: &TreeId,
     ) -> Result<Result<Vec<Landing<'r>>, Conflict>> {
         let (objects, mut tree, mut series) = (self.scratch.objects(), start.clone(), Vec::new());
         for &index in chosen {
@@ -106,7 +108,7 @@ impl Head<'_> {
                             .write_tree(Some(&own), [(path.clone(), objects.entry(before, &path)?)])?;
                     }
                 }
-                merge = line_merge::merge(self.scratch, before, &tree, &own)?;
+                merge = line_merge::merge(self.scratch, before, &tree, &own, end)?;
             }
             match merge.conflicts {
                 Some(paths) if work.is_missing => return Ok(Err(Conflict { index, paths })),

@@ -46,7 +46,7 @@ pub fn fold<T>(
     let PlannedCommit { origin, mut message, mut tree } = series.remove(later);
     for index in (earlier + 1..later).rev() {
         let old = std::mem::replace(&mut series[index].tree, tree.clone());
-        tree = line_merge::merge(scratch, &old, &series[index - 1].tree, &tree)?.tree;
+        tree = line_merge::merge(scratch, &old, &series[index - 1].tree, &tree, &tree)?.tree;
     }
     message.add_trailers_of(&series[earlier].message);
     series[earlier] = PlannedCommit { origin, message, tree };

@@ -15,7 +15,7 @@ use crate::cli::{billing, criteria};
 use crate::config::{self, Flags};
 use crate::controller::{self, Start};
 use crate::engine::{Mode, StartOptions};
-use crate::model::{Backlog, DestinationKind, Location, Result, Run, State, Terms, text};
+use crate::model::{Backlog, DestinationKind, Location, Result, Run, State, TermValues, Terms, text};
 use crate::store;
 
 #[derive(clap::Args)]
@@ -145,8 +145,16 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     announce::print(&stored, &terms, &offer, start.settings.quiet);
     billing::announce(&start.settings, &terms.own);
     // Only a confined planner may run before the user has agreed, and none of a fetched run's commands.
-    let is_safe_to_plan =
-        mode == Mode::AllRuns && stored.runs.is_empty() && terms.own.settings().sandbox.is_on();
+    let is_own_and_unstarted = |run: &Run| {
+        let TermValues { repository, origin, .. } = run.terms.values();
+        *repository == offer.repository
+            && origin.is_none()
+            && run.tasks().all(|task| task.totals.attempts == 0)
+    };
+    let is_safe_to_plan = mode == Mode::AllRuns
+        && !arguments.new_run
+        && stored.runs.values().all(is_own_and_unstarted)
+        && terms.own.settings().sandbox.is_on();
     let asks_later =
         is_safe_to_plan && consent::is_due(project.repository.as_ref(), &state, &start.settings)?;
     if project.repository.is_none() {

@@ -9,6 +9,7 @@ use crate::model::{
 /// What the new run gets from the one before it.
 pub struct Handover {
     run: RunId,
+    /// With the planner's commands, which go on guarding the earlier work.
     terms: Terms,
     notes: Notes,
     imports: Vec<Import>,
@@ -48,7 +49,7 @@ pub fn hand_over(cx: &mut RunContext) -> Option<Handover> {
     let imports = cx.run.planning.imports.extract_if(.., |import| !import.planned).collect();
     cx.emit(None, "The run is complete, and a new one takes the new requirements", Detail::Superseded {});
     let (run, chosen_sources) = (cx.run.id.clone(), cx.run.planning.chosen_sources.clone());
-    Some(Handover { run, terms: cx.run.terms.without_planned_commands(), notes, imports, chosen_sources })
+    Some(Handover { run, terms: cx.run.terms.clone(), notes, imports, chosen_sources })
 }
 
 /// For the new run, once it has read the task file.

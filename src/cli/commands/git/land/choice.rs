@@ -49,13 +49,15 @@ pub fn choose<'r>(
         }
     }
     let mut remarks = Vec::new();
+    let end = scratch.objects().tree_of(line.as_ref().map_or(&run.line.tip, |(_, line)| &line.tip))?;
     let start = match line {
         Some((run, line)) => with_requirements(scratch, head, run, &lacking, &line, &mut remarks)?,
         None => head.tree.clone(),
     };
     let is_named = |work: &Work| work.run.id == run.id && named.contains(work.id());
-    let series = head
-        .plan(&lacking, &start, |work| if named.is_empty() { !is_sent_back(work) } else { is_named(work) })?;
+    let series = head.plan(&lacking, &start, &end, |work| {
+        if named.is_empty() { !is_sent_back(work) } else { is_named(work) }
+    })?;
     let ids = |works: &mut dyn Iterator<Item = &Work>| {
         Some(text::list(works.map(Work::id))).filter(|ids| !ids.is_empty())
     };
