@@ -3,7 +3,7 @@
 use super::project::Project;
 use crate::config;
 use crate::git::{Committer, Repository, Scratch};
-use crate::model::{Context, Problem, Result, Runners, Settings, Terms};
+use crate::model::{Problem, Result, Runners, Settings, Terms};
 use crate::process;
 use crate::runner;
 
@@ -36,8 +36,7 @@ pub fn require_for_terms(settings: &Settings, terms: &Terms) -> Result<()> {
 
 /// A run on a branch signs its commits while nobody is there. A passphrase is better asked for now.
 pub fn require_signing(repository: &Repository) -> Result<()> {
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
+    let (scratch, _folder) = Scratch::temporary(repository)?;
     let committer = Committer::new(&scratch, true)?;
     if !committer.signs {
         return Ok(());

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
+use tempfile::TempDir;
 
 use super::command::{Git, split_fields};
 use super::objects::access::{Change, Objects};
@@ -31,6 +32,12 @@ impl Scratch {
     pub fn create(repository: Repository, directory: PathBuf) -> Result<Self> {
         borrow_objects(&directory, &repository).cannot_at("create", &directory)?;
         Ok(Self { repository, directory })
+    }
+
+    /// It lasts as long as the folder that is returned with it.
+    pub fn temporary(repository: &Repository) -> Result<(Self, TempDir)> {
+        let folder = tempfile::tempdir().cannot("create a temporary folder")?;
+        Ok((Self::create(repository.clone(), folder.path().join("objects"))?, folder))
     }
 
     pub(super) fn git(&self) -> Git {

@@ -94,7 +94,7 @@ fn a_repository_that_is_moved_under_a_running_worker_goes_on_with_its_files() {
 }
 
 #[test]
-fn a_task_that_was_added_on_the_side_that_is_not_taken_is_kept() {
+fn tasks_and_notes_that_were_added_on_the_side_that_is_not_taken_are_kept() {
     let first = Project::new();
     halfway(&first);
     let second = first.clone_elsewhere();
@@ -102,8 +102,10 @@ fn a_task_that_was_added_on_the_side_that_is_not_taken_is_kept() {
     second.run(&["restore"]).code(0);
     second.run(&["add", "Theirs"]).code(0);
     first.run(&["add", "Ours"]).code(0);
+    first.run(&["note", "Keep the old flag."]).code(0);
 
-    first.run(&["pull", second.path(), "--take", "theirs"]).code(0).says("and kept: T002");
+    first.run(&["pull", second.path(), "--take", "theirs"]).code(0).says("and kept: T002, note 1");
+    first.run(&["note"]).code(0).says("Keep the old flag.");
     first.once(&[]).code(0);
     let tasks = first.task_file()["tasks"].clone();
     assert_eq!((&tasks[2]["title"], &tasks[3]["title"]), (&json!("Theirs"), &json!("Ours")));

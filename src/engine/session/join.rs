@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::model::{
-    Checkout, CheckoutId, CommitId, Detail, Entry, Event, Import, Listing, Run, State, Status, Task, TaskId,
-    TaskSpec, text,
+    Checkout, CheckoutId, CommitId, Detail, Entry, Event, Import, Listing, Note, Run, State, Status, Task,
+    TaskId, TaskSpec, text,
 };
 
 pub struct Diverged<'a> {
@@ -68,7 +68,7 @@ fn take_checkouts(run: &mut Run, side: &Run, its_own: impl Fn(&CheckoutId) -> bo
     }
 }
 
-/// What was asked for on the side that is dropped is still wanted, so its new tasks and imports are carried over.
+/// What was asked for on the side that is dropped is still wanted, so its new tasks, imports and notes are carried over.
 /// Returns sentences that say what is carried over and what is not.
 fn keep_requests(state: &mut State, dropped: &Run, shared: &State) -> String {
     let before = shared.runs.get(&dropped.id);
@@ -114,9 +114,15 @@ fn keep_requests(state: &mut State, dropped: &Run, shared: &State) -> String {
             .all(|known| known.digest != import.digest)
     };
     let imports: Vec<_> = dropped.planning.imports.iter().filter(is_new).cloned().collect();
-    let carried = text::list(
-        ids.values().map(ToString::to_string).chain(imports.iter().map(|import| import.name.clone())),
-    );
+    let mut carried: Vec<_> = ids.values().map(ToString::to_string).collect();
+    carried.extend(imports.iter().map(|import| import.name.clone()));
+    for note in dropped.notes.added_since(before.map(|run| &run.notes)) {
+        let task = note.task.as_ref().map(rename);
+        if !run.notes.in_force().any(|(_, kept)| kept.task == task && kept.text == note.text) {
+            carried.push(format!("note {}", run.notes.add(Note::new(task, note.text.clone()))));
+        }
+    }
+    let carried = text::list(carried);
     run.planning.imports.extend(imports);
 
     let mut remarks = String::new();

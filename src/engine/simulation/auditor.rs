@@ -41,6 +41,8 @@ impl Auditor {
             (Detail::Planned { tasks, .. }, ..) if run.task_file_text().is_some() => {
                 self.planned.extend(tasks.iter().map(|id| (id.clone(), run.tasks[id].contract_hash.clone())));
             }
+            // The next run gives its tasks the same ids again.
+            (Detail::Superseded {}, ..) => (self.planned, self.integrated) = Default::default(),
             (Detail::Backlog { added, .. }, ..) => {
                 self.marked_done_by_user
                     .extend(added.iter().filter(|id| run.tasks[id].status == Status::Done).cloned());
@@ -121,11 +123,8 @@ impl Auditor {
         let alike = |is_alike: fn(OperationKind) -> bool| {
             others.iter().filter(|other| is_alike(other.label.kind)).count()
         };
-        let rivals = if label.kind == OperationKind::Prove {
-            alike(|kind| kind == OperationKind::Prove)
-        } else {
-            alike(OperationKind::is_worker)
-        };
+        let is_proof = |kind| matches!(kind, OperationKind::Format | OperationKind::Prove);
+        let rivals = if is_proof(label.kind) { alike(is_proof) } else { alike(OperationKind::is_worker) };
         assert!(!label.kind.is_worker() || rivals < self.setup.settings.workers);
         assert!(!label.kind.is_check() || alike(OperationKind::is_check) < self.setup.settings.check_jobs);
         assert!(

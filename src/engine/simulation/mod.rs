@@ -55,6 +55,7 @@ impl Simulation {
             vec![("batch", (rng.u8(..4) > 0).to_string()), ("max_repairs", rng.u32(0..=4).to_string())];
         setup.options.once = rng.bool();
         setup.flags.push(("review_every", rng.u32(..4).to_string()));
+        setup.flags.extend(rng.bool().then(|| ("format", "format all".to_owned())));
         setup.settings.hook = rng.bool().then(|| "hook".into());
         let mut simulation = Self {
             engine: setup.engine(State::default(), rng.u32(..)),
@@ -279,6 +280,7 @@ fn the_promises_hold_through_random_backlogs_failures_and_restarts() {
         "consultation-integrated",
         "approved",
         "proved",
+        "formatted",
         "task-reviewed",
         "batch-failed",
         "check-reused",

@@ -35,6 +35,13 @@ impl User {
                 backlog.tasks.extend(added);
                 assert_eq!(crate::model::graph::find_flaw(&backlog.tasks), None);
             }
+            (TaskFileEdit::Clear { cancelled, .. }, Some(backlog)) => {
+                backlog.purpose.goal.clear();
+                backlog.tasks.retain(|task| task.status != Status::Done && !cancelled.contains(&task.id));
+                let left: Vec<_> = backlog.tasks.iter().map(|task| task.id.clone()).collect();
+                backlog.tasks.iter_mut().for_each(|task| task.depends_on.retain(|id| left.contains(id)));
+                self.stale.clear();
+            }
             (edit, _) => panic!("{edit:?} does not fit the file"),
         }
     }
@@ -43,7 +50,7 @@ impl User {
         let rng = &mut self.rng;
         let kind = if rng.u8(..4) == 0 { 'D' } else { 'T' };
         let target = Target { id: TaskId(format!("{kind}{}", rng.u8(..5))), revision: None };
-        let action = match rng.u8(..13) {
+        let action = match rng.u8(..15) {
             0 => ControllerAction::Stop { now: rng.bool() }.into(),
             1 => ControllerAction::Pause.into(),
             2..5 => ControllerAction::Resume { force: false }.into(),
@@ -56,6 +63,8 @@ impl User {
             }
             9 => Action::Task(target, TaskAction::Cancel),
             10 => Action::Task(target, TaskAction::Approve),
+            11 => Action::Task(target, TaskAction::Redo { feedback: "Again.".into(), is_landed: rng.bool() }),
+            12 => RunAction::WithdrawNote(NoteNumber(rng.usize(..3))).into(),
             _ => Action::Task(target, TaskAction::Requeue { fresh: rng.bool(), agent: None }),
         };
         self.ask(action)
@@ -133,7 +142,7 @@ impl User {
             self.backlog = Some(Backlog { tasks: random_tasks(rng), ..Backlog::default() });
             return;
         };
-        let index = rng.usize(..tasks.len());
+        let Some(index) = rng.choice(0..tasks.len()) else { return };
         match rng.u8(..8) {
             0 | 1 => tasks[index].contract.details += " and more",
             2 => tasks[index].status = Status::ALL[rng.usize(..4)],

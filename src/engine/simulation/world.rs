@@ -182,6 +182,11 @@ impl World {
             }
             Asked::Publish(_) => Found::Publish(PublishResult::Outdated),
             Asked::MoveBranch(_) => Found::MoveBranch(Ok(Vec::new())),
+            Asked::Format(request) if self.one_in(8) => {
+                let failure = failure_of(CommandSource::Format, &request.command);
+                self.blame(label, Failure::Command(failure.clone()));
+                Found::Format(Formatted::Refused(failure))
+            }
             Asked::Format(_) => Found::Format(Formatted::Passed),
             Asked::ReadRequirements(_) => Found::ReadRequirements(Vec::new()),
             Asked::Review(request) => Found::Review(reply.map(|()| self.review(request))),

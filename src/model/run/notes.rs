@@ -43,6 +43,11 @@ impl Notes {
         (1..).map(NoteNumber).zip(&self.0).filter(|(_, note)| !note.is_withdrawn)
     }
 
+    /// Those in force that `earlier`, an older state of the same notes, did not have yet.
+    pub fn added_since<'a>(&'a self, earlier: Option<&Self>) -> impl Iterator<Item = &'a Note> + use<'a> {
+        self.0.iter().skip(earlier.map_or(0, |notes| notes.0.len())).filter(|note| !note.is_withdrawn)
+    }
+
     pub fn about<'a>(&'a self, task: &'a TaskId) -> impl Iterator<Item = &'a Note> {
         self.in_force().map(|(_, note)| note).filter(move |note| note.task.as_ref() == Some(task))
     }

@@ -1,7 +1,7 @@
 //! Compares the working directory and the branch of a complete run with the work that was checked.
 
 use crate::git::{Repository, Scratch};
-use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Context, Result, Run, text};
+use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Result, Run, text};
 use crate::workspace::{Head, Observed, UserCheckout};
 
 pub enum Difference {
@@ -14,8 +14,7 @@ pub enum Difference {
 pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option<Difference>> {
     let checkout = run.destination.checkout(&repository.checkout_id()?);
     let Some(checkout) = checkout.filter(|_| run.is_complete()) else { return Ok(None) };
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
+    let (scratch, folder) = Scratch::temporary(repository)?;
     let user = UserCheckout::new(&scratch, folder.path().join("index"), &run.task_file);
     user.work_tree.start_from_users_index();
     Ok(match user.follow_line(&run.line, repository.branch()?.as_deref(), Some(checkout), None, None)? {
@@ -32,9 +31,8 @@ pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option
 
 /// Whether `HEAD` has all the work of these runs.
 pub fn is_landed<'a>(repository: &Repository, runs: impl Iterator<Item = &'a Run>) -> Result<bool> {
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let (scratch, tip) =
-        (Scratch::create(repository.clone(), folder.path().join("objects"))?, repository.head()?);
+    let (scratch, _folder) = Scratch::temporary(repository)?;
+    let tip = repository.head()?;
     let head = Head::new(&scratch, tip.as_ref())?;
     for run in runs {
         if !head.lacks(run, 1)?.is_empty() {

@@ -61,9 +61,9 @@ impl<'a> Head<'a> {
                 let without = scratch.merge(&commit.tree, &without_landed, before)?;
                 without_landed = if without.conflicts.is_none() { without.tree } else { without_landed };
             }
-            if !is_named(integration)
-                && !(is_missing && self.has_in_other_words(run, &history, integration, commit, before)?)
-            {
+            let is_landed = is_named(integration)
+                || (is_missing && self.has_in_other_words(run, &history, integration, commit, before)?);
+            if !is_landed {
                 missing += usize::from(is_missing);
                 found.push(Work {
                     run,

@@ -100,8 +100,7 @@ impl Submodule {
 pub fn missing_submodules(repository: &Repository) -> Result<Vec<String>> {
     let has_any = repository.root.join(".gitmodules").exists();
     let Some(head) = has_any.then(|| repository.head()).transpose()?.flatten() else { return Ok(Vec::new()) };
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let scratch = Scratch::create(repository.clone(), folder.path().join("objects"))?;
+    let (scratch, folder) = Scratch::temporary(repository)?;
     let listing = Listing::of(&scratch, &scratch.objects().tree_of(&head)?)?;
     let all = Submodule::all_in(&scratch, &listing, folder.path())?.into_iter();
     Ok(all.filter(|one| one.source.is_none()).map(|one| one.path.to_str_lossy().into_owned()).collect())

@@ -7,7 +7,7 @@ use crate::cli::ui::output;
 use crate::config::Flags;
 use crate::controller;
 use crate::git::{Repository, Scratch};
-use crate::model::{Action, Context, Problem, Result, Run, TaskAction, TaskId, text};
+use crate::model::{Action, Problem, Result, Run, TaskAction, TaskId, text};
 use crate::workspace::Head;
 
 #[derive(clap::Args)]
@@ -37,9 +37,8 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
 
 /// Whether the task's commit is one that Looper may no longer replace.
 fn is_landed(repository: &Repository, run: &Run, id: &TaskId) -> Result<bool> {
-    let folder = tempfile::tempdir().cannot("create a temporary folder")?;
-    let (scratch, tip) =
-        (Scratch::create(repository.clone(), folder.path().join("objects"))?, repository.head()?);
+    let (scratch, _folder) = Scratch::temporary(repository)?;
+    let tip = repository.head()?;
     if !Head::new(&scratch, tip.as_ref())?
         .lacks(run, usize::MAX)?
         .iter()
