@@ -1,12 +1,12 @@
 //! Writes task files. An existing one is edited in place, so its order, layout and other fields stay.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value, json};
 
 use super::fields::STRICT;
-use crate::model::{Purpose, Status, TaskId, TaskSpec};
+use crate::model::{Backlog, FinishedBacklog, Purpose, TaskSpec};
 
 pub fn render(purpose: &Purpose, tasks: &[TaskSpec]) -> String {
     let mut file = Map::new();
@@ -76,27 +76,24 @@ pub fn set_purpose(text: &str, purpose: &Purpose) -> Option<String> {
     Some(root.to_string())
 }
 
-/// Takes out the finished tasks, whatever waits for them, and the goal if it is still `goal`.
-pub fn clear(text: &str, goal: &str, cancelled: &[TaskId]) -> Option<String> {
+/// Takes out the goal and the tasks that are `finished`, and every dependency on those. `backlog` is what `text` holds.
+pub fn clear(text: &str, backlog: &Backlog, finished: &FinishedBacklog) -> Option<String> {
     let root = CstRootNode::parse(text, &STRICT).ok()?;
-    let (file, field) = (root.object_value()?, |object: &CstObject, name| object.get(name)?.to_serde_value());
-    if let Some(property) = file.get("goal").filter(|_| field(&file, "goal") == Some(json!(goal))) {
-        property.set_value(input(json!("")));
+    let file = root.object_value()?;
+    if finished.has_goal(&backlog.purpose) {
+        file.get("goal")?.set_value(input(json!("")));
     }
-    let is_finished = |task: &CstObject| {
-        field(task, "status") == Some(json!(Status::Done))
-            || cancelled.iter().any(|id| field(task, "id") == Some(json!(id)))
-    };
-    let tasks = file.array_value("tasks")?.elements().into_iter().filter_map(|element| element.as_object());
-    let (finished, open): (Vec<_>, Vec<_>) = tasks.partition(is_finished);
-    let gone: Vec<_> = finished.iter().filter_map(|task| field(task, "id")).collect();
-    for task in open {
-        if let Some(Value::Array(mut ids)) = field(&task, "depends_on") {
-            ids.retain(|id| !gone.contains(id));
-            set(&task, "depends_on", ids.into());
+    let gone: HashSet<_> =
+        backlog.tasks.iter().filter(|spec| finished.has_task(spec)).map(|spec| &spec.id).collect();
+    for (element, spec) in file.array_value("tasks")?.elements().into_iter().zip(&backlog.tasks) {
+        let task = element.as_object()?;
+        if gone.contains(&spec.id) {
+            task.remove();
+        } else if spec.depends_on.iter().any(|id| gone.contains(id)) {
+            let left: Vec<_> = spec.depends_on.iter().filter(|id| !gone.contains(id)).collect();
+            set(&task, "depends_on", json!(left));
         }
     }
-    finished.into_iter().for_each(CstObject::remove);
     Some(root.to_string())
 }
 

@@ -80,13 +80,15 @@ impl TaskFile {
                 edit::set_purpose(&text, purpose).and_then(|text| update(&text, changed, added))
             }
             (TaskFileEdit::Update { changed, added, .. }, Some(text)) => update(&text, changed, added),
-            (TaskFileEdit::Clear { .. }, Some(text)) if is_markdown(&self.name) => Some(text),
-            (TaskFileEdit::Clear { goal, cancelled }, Some(text)) => edit::clear(&text, goal, cancelled),
+            (TaskFileEdit::Clear(_), Some(text)) if is_markdown(&self.name) => Some(text),
+            (TaskFileEdit::Clear(finished), Some(text)) => {
+                self.document()?.and_then(|document| edit::clear(&text, &document.backlog, finished))
+            }
             (TaskFileEdit::Restore { text, changed, added }, _) => update(text, changed, added),
             _ => None,
         };
         let new = new.map(|new| text::encode_like(old.as_deref().unwrap_or_default(), &new));
-        if matches!(edit, TaskFileEdit::Restore { .. } | TaskFileEdit::Clear { .. }) && new == old {
+        if matches!(edit, TaskFileEdit::Restore { .. } | TaskFileEdit::Clear(_)) && new == old {
             return Ok(());
         }
         if let Some(new) = new {

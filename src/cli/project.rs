@@ -174,7 +174,7 @@ impl Project {
         last.map_or(default, |run| run.task_file.clone())
     }
 
-    /// Only `to-do.json` may be missing, so that a typing mistake never starts a planner.
+    /// Only `to-do.json` or a side run's file may be missing, so that a typing mistake never starts a planner.
     pub fn named_task_file(&self, given: &Path) -> Result<ProjectPath> {
         let missing = || {
             Problem::new(
@@ -188,6 +188,7 @@ impl Project {
         let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).and_then(ProjectPath::parse);
         match inside {
             Some(name) if path.is_file() || name == self.default_task_file() => Ok(name),
+            Some(name) if self.state()?.side_runs().any(|run| run.task_file == name) => Ok(name),
             None if path.is_file() => Err(Problem::new(
                 format!("the task file {} is outside the project {}", given.display(), self.root.display()),
                 "Move it into the project, under a name that is valid UTF-8.",

@@ -34,5 +34,5 @@ pub use backlog::readiness::{in_dispatch_order, needs_plan};
 pub use interface::{Effect, Finished, Input, Mode, StartFacts, StartOptions};
 pub use session::join::{Diverged, join};
 pub use step::Engine;
-pub use terms::commands::{command_set_under, list as checks_under};
+pub use terms::commands::{checks_under, command_set_under};
 pub use terms::start_terms::StartTerms;

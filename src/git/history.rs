@@ -1,7 +1,7 @@
 //! Questions about commits that only the git program answers well.
 
 use super::repository::Repository;
-use crate::model::{CommitId, Context, Problem, Result};
+use crate::model::{CommitId, Context, Problem, ProjectPath, Result};
 
 use super::objects::access::{Entry, EntryKind};
 use jiff::Timestamp;
@@ -65,6 +65,24 @@ impl Repository {
             "--",
         ]);
         commit_ids(&git.args([std::ffi::OsStr::from_bytes(path)]).line()?)
+    }
+
+    /// The latest contents that a file has had up to any of `tips`, on every side of a merge.
+    pub fn versions_of(&self, path: &ProjectPath, tips: &[CommitId]) -> Result<Vec<Vec<u8>>> {
+        let git = self.git().env("GIT_LITERAL_PATHSPECS", "1");
+        let git = git
+            .args(["rev-list", "--full-history", "--max-count=200"])
+            .args(tips.iter().map(AsRef::<str>::as_ref));
+        let objects = self.objects();
+        let version = |commit: &CommitId| objects.resolve_file(&objects.tree_of(commit)?, path);
+        let commits = commit_ids(&git.args(["--", path.as_ref()]).line()?)?;
+        // A partial clone lacks old files.
+        Ok(commits.iter().filter_map(|commit| version(commit).ok().flatten()).collect())
+    }
+
+    /// The last commit of each of the user's branches.
+    pub fn branch_tips(&self) -> Result<Vec<CommitId>> {
+        commit_ids(&self.git().args(["rev-parse", "--branches"]).line()?)
     }
 
     /// The lines that start with `prefix` in the messages up to `tip`, without it. Older commits are not read.

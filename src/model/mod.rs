@@ -91,8 +91,9 @@ pub use task::receipt::{
 pub use task::record::{Block, BlockReason, Integration, Listing, Provenance, Redo, Task};
 pub use task::scope::Scope;
 pub use task::spec::{
-    Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, MIDDLE_PRIORITY, OPERATOR_TAG,
-    Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, Status, TaskFileEdit, TaskFileState, TaskSpec,
+    Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, FinishedBacklog, MIDDLE_PRIORITY,
+    OPERATOR_TAG, Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, Status, TaskFileEdit, TaskFileState,
+    TaskSpec,
 };
 pub use terms::check_flaw::{CheckFlaw, flaw_in_check};
 pub use terms::checks::{CheckCommand, Checks, CommandSet, Commands, Fix, in_sequence};

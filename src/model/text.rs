@@ -46,6 +46,11 @@ pub fn strip_escapes(text: &str) -> String {
     lines.join("\n")
 }
 
+/// Whether the two differ only in spaces and line breaks.
+pub fn has_same_words(a: &str, b: &str) -> bool {
+    a.split_whitespace().eq(b.split_whitespace())
+}
+
 /// A hash short enough to read and long enough not to collide by accident.
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(&Sha256::digest(bytes)[..8])

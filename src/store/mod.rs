@@ -16,7 +16,7 @@ pub use journal::Journal;
 pub use pins::{Pins, StoredEvidence};
 pub use prune::{Expendable, MANY_LOGS, forget, has_many_logs, is_in_flight, list_expendable};
 pub use reading::{
-    journal_tip, read_events, read_latest_events, read_receipt, read_runs, read_state, run_ids,
+    earlier_runs, journal_tip, read_events, read_latest_events, read_receipt, read_runs, read_state, run_ids,
 };
 pub use repair::{journal_flaw, rewind};
 pub use transfer::{Incoming, Relation, complete_fetch, push};

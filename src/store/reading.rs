@@ -26,6 +26,20 @@ pub fn read_runs(repository: &Repository) -> Result<Vec<Run>> {
     Ok(runs)
 }
 
+/// The runs that `run` follows, oldest first.
+pub fn earlier_runs(repository: &Repository, run: &Run) -> Result<Vec<Run>> {
+    let (mut all, mut earlier) = (Vec::new(), Vec::<Run>::new());
+    if run.follows.is_some() {
+        all = read_runs(repository)?;
+    }
+    while let Some(index) =
+        all.iter().position(|other| Some(&other.id) == earlier.first().unwrap_or(run).follows.as_ref())
+    {
+        earlier.insert(0, all.swap_remove(index));
+    }
+    Ok(earlier)
+}
+
 /// The id of every run, newest first. Unlike [`read_runs`], this reads no task.
 pub fn run_ids(repository: &Repository) -> Result<Vec<RunId>> {
     let refs = repository.list_refs(&RefName::looper("runs/"))?.into_iter();

@@ -93,6 +93,20 @@ fn on_a_branch_a_refused_message_gives_way_to_the_title_or_waits_with_its_files(
 }
 
 #[test]
+fn a_note_to_the_run_answers_every_refused_message() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.on(
+        "work",
+        r#"touch $TASK.txt; jq -n --arg ticket "$(grep -om1 AB-5 "$PROMPT")" '{status: "done", commit_message: "\($ticket) Do"}'"#,
+    );
+    set_hook(&project, r#"grep -q ^AB- "$1""#);
+    project.once(&["--deliver", "branch"]).code(2);
+    project.run(&["note", "The ticket is AB-5"]).code(0);
+    project.once(&[]).code(0);
+    assert_eq!(project.sh("git log --format=%s ..looper/to-do"), "AB-5 Do\nAB-5 Do");
+}
+
+#[test]
 fn the_formatter_runs_before_the_checks_and_keeps_to_the_tasks_files() {
     let project = Project::with_tasks(&["A"]);
     project.sh("echo untidy > old.txt; git add old.txt; git commit -qm Old");

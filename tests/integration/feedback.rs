@@ -72,6 +72,20 @@ fn a_rework_replaces_its_commit_on_a_branch_unless_something_else_has_that() {
 }
 
 #[test]
+fn a_rework_has_to_pass_the_checks_of_the_tasks_that_came_after_it() {
+    let project = with_rework();
+    let scope = |id, verify| json!({"task_id": id, "writes": [], "verify": verify});
+    project.replies(
+        "plan",
+        json!({"verify": "true", "scopes": [scope("A", ""), scope("B", "grep -qx B story.txt")]}),
+    );
+    project.once(&["--deliver", "branch"]).code(0);
+    project.run(&["redo", "A", "Call it Alpha"]).code(0);
+    project.once(&[]).code(0);
+    assert_has(&project.sh("git notes --ref looper show looper/to-do"), "grep -qx B");
+}
+
+#[test]
 fn an_objective_is_reworked_on_its_branch() {
     let project = with_rework();
     project.on("work", "echo $CALL > answer; finish");

@@ -79,6 +79,106 @@ fn the_next_run_on_a_branch_starts_from_the_last_unless_that_is_merged() {
     }
 }
 
+#[test]
+fn a_file_that_asks_for_nothing_new_buys_no_run() {
+    for flags in [&[][..], &["--deliver", "branch"]] {
+        let project = with_two_plans();
+        project.sh("cp PROJECT.md ../first; echo Second >> PROJECT.md; git commit -qam Second");
+        project.sh("echo Third >> PROJECT.md; cp PROJECT.md ../third");
+        project.once(flags).code(0);
+        for edit in [
+            "echo >> PROJECT.md; sed -i 's/$/\\r/' PROJECT.md",
+            "git checkout PROJECT.md",
+            "cp ../first PROJECT.md",
+            "rm PROJECT.md",
+            "echo > PROJECT.md",
+            "cp ../third PROJECT.md",
+        ] {
+            project.sh(edit);
+            project.once(&[]).code(0);
+            assert_eq!(project.calls(), ["plan", "work T001", "review"], "{edit} {flags:?}");
+        }
+    }
+}
+
+#[test]
+fn on_a_branch_a_discarded_requirement_is_dropped_and_a_stashed_one_is_kept() {
+    for (command, is_kept) in [("git checkout PROJECT.md", false), ("git stash", true)] {
+        let project = with_two_plans();
+        project.sh("echo 'Paint it green.' >> PROJECT.md");
+        project.run(&["--plan-only", "--deliver", "branch"]).code(0);
+        project.sh(command);
+        project.once(&[]).code(0);
+        assert_eq!(project.prompt("work T001", 1).contains("Paint it green."), is_kept);
+    }
+}
+
+#[test]
+fn on_a_branch_no_secret_is_stored_as_a_requirement() {
+    let project = Project::new();
+    project.sh("echo private > .gitignore; ln -s private NOTES.md; git add -A; git commit -qm Link");
+    project.sh("echo 'first secret' > .env; echo 'second secret' > private");
+    let file = json!({"goal": "G", "source_files": [".env", "NOTES.md"], "tasks": [task("A")]});
+    project.write("to-do.json", &file.to_string());
+    project.run(&["--plan-only", "--deliver", "branch"]).code(0);
+    let stored = project.sh("git cat-file --batch-all-objects --batch | grep -ac 't secret\\|d secret' || :");
+    assert_eq!(stored, "0");
+}
+
+#[test]
+fn only_tasks_that_are_still_finished_leave_the_task_file() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.run(&["--plan-only"]).code(0);
+    project.run(&["cancel", "B"]).code(0);
+    project.once(&[]).code(0);
+    let (mut file, mut third) = (project.task_file(), task("C"));
+    third["depends_on"] = json!(["A", "B"]);
+    file["tasks"][0]["status"] = json!("Done");
+    file["tasks"] =
+        json!([file["tasks"][0], {"id": "B", "title": "Another B", "priority": 3, "status": "todo"}, third]);
+    file["goal"] = json!("Another goal");
+    project.write("to-do.json", &file.to_string());
+    project.once(&[]).code(0);
+    let tasks = project.task_file()["tasks"].clone();
+    assert_eq!((&tasks[0]["title"], &tasks[1]["depends_on"]), (&json!("Another B"), &json!(["B"])));
+}
+
+#[test]
+fn a_task_file_that_is_replaced_keeps_the_notes_and_the_work_to_land() {
+    let project = Project::with_tasks(&["A"]);
+    project.run(&["note", "No new dependency"]).code(0);
+    project.once(&[]).code(0);
+    project.write("to-do.json", &json!({"goal": "Next", "tasks": [task("B")]}).to_string());
+    project.once(&[]).code(0);
+    assert_has(&project.prompt("work B", 1), "No new dependency");
+    project.run(&["land"]).code(0);
+    assert_eq!(project.sh("git log -2 --format=%s"), "Make B\nMake A");
+}
+
+#[test]
+fn prose_that_is_added_to_a_finished_checklist_is_planned() {
+    let project = Project::new();
+    project.write("PLAN.md", "# Auth\n\n- [ ] Log in\n");
+    project.once(&["PLAN.md"]).code(0);
+    project.replies("plan", json!({"tasks": [{"id": "reset", "title": "Reset a password"}]}));
+    project.sh("printf '\\nPasswords can be reset.\\n' >> PLAN.md");
+    project.once(&["PLAN.md"]).code(0);
+    assert_has(&project.read("PLAN.md"), "[x] Reset a password");
+    project.run(&["land"]).code(0).says("PLAN.md stays uncommitted");
+}
+
+#[test]
+fn a_side_run_whose_file_is_gone_can_be_set_aside() {
+    let project = with_two_files();
+    project.run(&["auth.json", "--deliver", "branch", "--plan-only"]).code(0);
+    project.run(&["search.json", "--deliver", "branch", "--plan-only"]).code(0);
+    project.sh("rm search.json");
+    project.once(&[]).code(2).says("looper search.json --new-run");
+    project.run(&["search.json", "--new-run"]).code(0).says("is set aside");
+    project.once(&[]).code(0);
+    assert_eq!(project.sh("git branch --list 'looper/*'").trim(), "looper/auth");
+}
+
 fn with_two_files() -> Project {
     let project = Project::new();
     for name in ["auth", "search"] {

@@ -105,7 +105,7 @@ fn tasks_and_notes_that_were_added_on_the_side_that_is_not_taken_are_kept() {
     first.run(&["note", "Keep the old flag."]).code(0);
 
     first.run(&["pull", second.path(), "--take", "theirs"]).code(0).says("and kept: T002, note 1");
-    first.run(&["note"]).code(0).says("Keep the old flag.");
+    first.run(&["status"]).code(0).says("Keep the old flag.");
     first.once(&[]).code(0);
     let tasks = first.task_file()["tasks"].clone();
     assert_eq!((&tasks[2]["title"], &tasks[3]["title"]), (&json!("Theirs"), &json!("Ours")));

@@ -60,7 +60,10 @@ pub fn render(report: &RunReport, style: Style) -> String {
 
 impl Style {
     fn heading(self, report: &RunReport) -> String {
-        let (done, all) = (report.done.len(), report.done.len() + report.left.len());
+        let (done, all) = (
+            report.done.len(),
+            report.done.len() + report.left.iter().filter(|task| !task.is_cancelled).count(),
+        );
         let place = report.branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default();
         let state = format!("{}: {done} of {} done{place}", report.state, text::count(all, "task"));
         match (self, &report.goal) {

@@ -40,7 +40,10 @@ pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Rep
 
 pub fn next_step(report: &StatusReport) -> String {
     match report.state {
-        RunState::Complete if report.statistics.counts.integrations == 0 => {
+        RunState::Complete
+            if report.statistics.counts.integrations == 0
+                && (report.is_landed || report.branch.is_some()) =>
+        {
             "This run had nothing to publish.".into()
         }
         RunState::Complete if report.is_landed => "All of this work is committed.".into(),

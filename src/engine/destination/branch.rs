@@ -27,10 +27,11 @@ impl DestinationSteps for Steps {
         {
             cx.launch(None, request);
         }
-        if needs_look && cx.has_task_file() {
+        if needs_look && takes_requirements(cx) {
             let is_planned = cx.run.task_file_text().is_some() || !cx.run.purpose.source_files.is_empty();
             let files = is_planned.then(|| cx.run.effective_purpose().requirement_files());
-            let request = ReadRequirementsRequest { line: cx.run.line.clone(), files };
+            let known = cx.run.planning.uncommitted.iter().filter_map(UncommittedFile::document).collect();
+            let request = ReadRequirementsRequest { known, line: cx.run.line.clone(), files };
             cx.launch(None, OperationRequest::ReadRequirements(request));
             return false;
         }
@@ -50,15 +51,22 @@ impl DestinationSteps for Steps {
     }
 }
 
-/// A file that is gone from the working directory, as after `git stash` or on another branch, stays as it was read last.
+/// Where there are several plans, a complete one is left alone: the edit is likely to be for another.
+fn takes_requirements(cx: &RunContext) -> bool {
+    let is_one_of_several = cx.run.is_side_run() || cx.shared.options.is_for_side_run;
+    cx.has_task_file() && !(is_one_of_several && cx.run.is_complete())
+}
+
 pub fn take_requirements(cx: &mut RunContext, documents: Vec<Document>) {
-    let mut new: Vec<_> = documents.into_iter().map(UncommittedFile::new).collect();
-    let known = &mut cx.run.planning.uncommitted;
-    new.retain(|file| !known.contains(file));
-    let files: Vec<_> = new.iter().map(|file| file.path.clone()).collect();
-    known.retain(|file| !files.contains(&file.path));
-    known.extend(new);
+    let (read, known): (Vec<_>, _) =
+        (documents.into_iter().map(UncommittedFile::new).collect(), &cx.run.planning.uncommitted);
+    let edited = read.iter().filter(|file| !known.contains(file));
+    // Complete work is not judged again for having one demand less.
+    let reverted =
+        known.iter().filter(|file| !cx.run.is_complete() && read.iter().all(|new| new.path != file.path));
+    let files: Vec<_> = edited.chain(reverted).map(|file| file.path.clone()).collect();
     if !files.is_empty() {
+        cx.run.planning.uncommitted = read;
         completion::take_new_requirements(cx);
         cx.emit(
             None,

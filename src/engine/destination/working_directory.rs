@@ -74,6 +74,7 @@ fn observe_request(cx: &mut RunContext, checkout: Option<Checkout>) -> Operation
         checkout,
         obstructed,
         waiting: obstacles::waiting_changes(cx.run),
+        requirements: cx.run.requirement_files(),
         resolution,
     })
 }
@@ -120,6 +121,7 @@ pub fn take_observation(cx: &mut RunContext, observed: Result<Observation, Atten
         branch,
         checkout,
         edited,
+        reverted,
         lost,
         partly_lost,
         removed,
@@ -143,7 +145,7 @@ pub fn take_observation(cx: &mut RunContext, observed: Result<Observation, Atten
         directory.branch = branch;
     }
     if line.tip != cx.run.line.tip {
-        take_edits(cx, line.tip, &edited);
+        take_edits(cx, line.tip, &edited, &reverted);
     }
     reopen_lost_tasks(cx, &lost);
     if !partly_lost.is_empty() {
@@ -160,13 +162,13 @@ pub fn take_observation(cx: &mut RunContext, observed: Result<Observation, Atten
     cx.announce_withheld(None, &withheld, None);
 }
 
-fn take_edits(cx: &mut RunContext, commit: CommitId, edited: &[String]) {
+fn take_edits(cx: &mut RunContext, commit: CommitId, edited: &[String], reverted: &[String]) {
     cx.run.line.tip = commit.clone();
     let streaks = &mut cx.memory.sync.edit_streaks;
     *streaks =
         edited.iter().map(|path| (path.clone(), streaks.get(path).map_or(1, |looks| looks + 1))).collect();
     let is_volatile = streaks.values().all(|looks| *looks >= LOOKS_TO_BE_VOLATILE);
-    later_edits::take(cx, edited, is_volatile);
+    later_edits::take(cx, edited, reverted, is_volatile);
     let message = if edited.is_empty() {
         "Recorded the working directory".to_owned()
     } else {

@@ -30,7 +30,11 @@ pub fn open_if_due(runs: &mut Runs) {
         previous: old.map(|run| run.accepted_ref().clone()),
         earlier_branch: followed.and_then(|run| Some(run.destination.branch()?.name.clone())),
     };
-    let request = match shared.settings.deliver.or(followed.map(|run| run.destination.kind())) {
+    let request = match shared
+        .settings
+        .deliver
+        .or(followed.filter(|run| run.is_superseded()).map(|run| run.destination.kind()))
+    {
         None | Some(DestinationKind::WorkingDirectory) => OperationRequest::Open(open),
         Some(DestinationKind::Branch) => OperationRequest::OpenBranch(open),
     };
@@ -63,7 +67,7 @@ pub fn open_if_due(runs: &mut Runs) {
 pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
     let has_opened = matches!(outcome, Ok(OperationResult::Open(Ok(_)) | OperationResult::OpenBranch { .. }));
     let is_followed = has_opened && followed_run(&runs.shared).is_some();
-    let handover = is_followed.then(|| runs.with_current(succession::hand_over)).flatten().flatten();
+    let handover = is_followed.then(|| runs.with_current(succession::hand_over)).flatten();
     match outcome {
         Ok(OperationResult::Open(Ok(observation))) => {
             let directory =
@@ -91,7 +95,9 @@ pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
 }
 
 fn followed_run(shared: &Shared) -> Option<&Run> {
-    let is_followed = |run: &&Run| run.is_superseded() && run.task_file == shared.facts.location.task_file;
+    let is_followed = |run: &&Run| {
+        (run.is_superseded() || run.is_complete()) && run.task_file == shared.facts.location.task_file
+    };
     shared.state.current_run().filter(is_followed).filter(|_| !shared.options.new_run)
 }
 

@@ -54,6 +54,7 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
             removed: Vec::new(),
             cleared: Vec::new(),
             overruled: Vec::new(),
+            reverted: Vec::new(),
             withheld: Vec::new(),
         })
     };

@@ -35,9 +35,9 @@ impl User {
                 backlog.tasks.extend(added);
                 assert_eq!(crate::model::graph::find_flaw(&backlog.tasks), None);
             }
-            (TaskFileEdit::Clear { cancelled, .. }, Some(backlog)) => {
+            (TaskFileEdit::Clear(finished), Some(backlog)) => {
                 backlog.purpose.goal.clear();
-                backlog.tasks.retain(|task| task.status != Status::Done && !cancelled.contains(&task.id));
+                backlog.tasks.retain(|task| !finished.has_task(task));
                 let left: Vec<_> = backlog.tasks.iter().map(|task| task.id.clone()).collect();
                 backlog.tasks.iter_mut().for_each(|task| task.depends_on.retain(|id| left.contains(id)));
                 self.stale.clear();

@@ -145,7 +145,7 @@ impl World {
         code: &mut Option<Code>,
     ) -> OperationResult {
         use {OperationRequest as Asked, OperationResult as Found};
-        let is_prose = label.agent.is_some() && self.one_in(12);
+        let is_prose = label.agent.is_some() && !self.calm && self.one_in(12);
         let reply = if is_prose {
             Err(self.blame(label, Failure::InvalidReply { problem: "prose".into() }))
         } else {
@@ -155,7 +155,8 @@ impl World {
             |failure| if let Failure::Command(failure) = failure { failure } else { panic!("{failure}") };
         match request {
             Asked::Open(_) | Asked::OpenBranch(_) => {
-                let base = self.empty_commit();
+                // A run that follows another finds that one's work in the checkout.
+                let base = self.commit(self.checkout.clone());
                 Found::Open(Ok(self.observe(Line { tip: base.clone(), base })))
             }
             Asked::Observe(request) => Found::Observe(Ok(self.observe(request.line.clone()))),
@@ -188,7 +189,7 @@ impl World {
                 Found::Format(Formatted::Refused(failure))
             }
             Asked::Format(_) => Found::Format(Formatted::Passed),
-            Asked::ReadRequirements(_) => Found::ReadRequirements(Vec::new()),
+            Asked::ReadRequirements(request) => Found::ReadRequirements(request.known.clone()),
             Asked::Review(request) => Found::Review(reply.map(|()| self.review(request))),
             Asked::Ask(_) | Asked::Shell(_) if is_prose || self.calm || !self.one_in(4) => {
                 Found::Answer(reply.map(|()| "So it is.".into()))
@@ -237,6 +238,7 @@ impl World {
             removed: Vec::new(),
             cleared: Vec::new(),
             overruled: Vec::new(),
+            reverted: Vec::new(),
             withheld: Vec::new(),
         }
     }

@@ -4,13 +4,22 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::review::{completion, reviewer};
 use crate::engine::steering::task_changes::{self, reopen};
 use crate::model::{
-    BlockReason, FinishStage, Note, NoteNumber, OperationKind, Problem, Redo, Result, Stage, Status, Task,
-    text,
+    BlockReason, Failure, FinishStage, Note, NoteNumber, OperationKind, Problem, Redo, Result, Stage, Status,
+    Task, text,
 };
 
 pub fn add_to_run(cx: &mut RunContext, text: String) -> Result<String> {
     task_changes::require_source(cx)?;
     let number = cx.run.notes.add(Note::new(None, text));
+    // It may say how commit messages have to read.
+    let is_refused = |task: &&Task| {
+        let failure = task.attempt.as_ref().and_then(|attempt| attempt.last_failure.as_ref());
+        task.block_reason() == Some(BlockReason::Denied)
+            && failure.is_some_and(|last| matches!(last.failure, Failure::CommitRefused { .. }))
+    };
+    for id in cx.run.tasks().filter(is_refused).map(|task| task.spec.id.clone()).collect::<Vec<_>>() {
+        reopen(cx, &id, false);
+    }
     Ok(format!("Noted for every agent from now on, as note {number}.{}", review_again(cx)))
 }
 

@@ -51,7 +51,7 @@ fn import(cx: &mut RunContext, Document { name, text: content }: Document) -> St
         return format!("{shown} is imported already.");
     }
     imports.retain(|import| import.text.is_some() || import.name != name);
-    imports.push(Import { name, digest, planned: false, failure: None, text: Some(content.into()) });
+    imports.push(Import::new(Document { name, text: content }));
     (cx.memory.has_unwritten_changes, cx.memory.sync.needs_look) = (true, true);
     completion::take_new_requirements(cx);
     match &cx.task_file().hold {

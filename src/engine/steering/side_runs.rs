@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 pub fn open(runs: &mut Runs, request: SideRunRequest) -> Result<String> {
-    let SideRunRequest { task_file, folder, base, branch, new_run, offer } = request;
+    let SideRunRequest { task_file, folder, base, branch, new_run, has_file, offer } = request;
     let shared = &runs.shared;
     if (shared.is_ending() && !shared.is_one_off())
         || shared.options.mode == Mode::Objectives
@@ -31,6 +31,9 @@ pub fn open(runs: &mut Runs, request: SideRunRequest) -> Result<String> {
         }
         Some(id) => drop(runs.with(&id, reading::give_up_file)),
         None => {}
+    }
+    if !has_file {
+        return Ok(format!("The run of {task_file} is set aside."));
     }
     let Shared { state, facts, terms, now, .. } = &mut runs.shared;
     let terms = Terms::offered(&offer).inheriting(terms);

@@ -47,7 +47,7 @@ pub fn shared_checks(cx: &RunContext) -> Vec<CheckCommand> {
 
 /// The shared checks, with those of `tasks`.
 pub fn checks_with<'t>(cx: &RunContext, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
-    if cx.skips_checks() { Vec::new() } else { list(&cx.run.terms, tasks) }
+    if cx.skips_checks() { Vec::new() } else { checks_under(&cx.run.terms, tasks) }
 }
 
 /// What a task's result has to pass when it is checked together with `others`. A task that has broken another's check
@@ -64,8 +64,17 @@ pub fn checks_of<'t>(
         let owners = task.attempt.iter().flat_map(|attempt| &attempt.broken_checks_of);
         owners.filter_map(|owner| cx.run.task(owner)).filter(|owner| owner.is_required() && owner.is_proven())
     };
-    let with_own =
-        |task: &'t Task| broken_by(task).chain(cx.run.tests_waiting_for(&task.spec.id)).chain([task]);
+    // A rework goes under their commits, whose receipts then rest on its check.
+    let built_on = |task: &'t Task| {
+        let since = task.redo.as_ref().and(task.integrations.last()).map(|done| done.time);
+        let is_later = move |other: &&Task| {
+            other.integrations.last().zip(since).is_some_and(|(done, since)| done.time >= since)
+        };
+        since.into_iter().flat_map(|_| cx.run.proven_tasks()).filter(is_later)
+    };
+    let with_own = |task: &'t Task| {
+        broken_by(task).chain(built_on(task)).chain(cx.run.tests_waiting_for(&task.spec.id)).chain([task])
+    };
     checks_with(cx, others.into_iter().chain([task]).flat_map(with_own))
 }
 
@@ -80,7 +89,7 @@ pub fn undo_checks(cx: &RunContext, id: &TaskId, options: Option<&UndoOptions>) 
     if undo_skips_checks(cx, options) {
         return Vec::new();
     }
-    list(&cx.run.terms.for_undo(options), cx.run.proven_tasks().filter(|task| task.spec.id != *id))
+    checks_under(&cx.run.terms.for_undo(options), cx.run.proven_tasks().filter(|task| task.spec.id != *id))
 }
 
 pub fn undo_skips_checks(cx: &RunContext, options: Option<&UndoOptions>) -> bool {
@@ -88,7 +97,7 @@ pub fn undo_skips_checks(cx: &RunContext, options: Option<&UndoOptions>) -> bool
 }
 
 /// The project's checks, each task's own and then the hidden ones, with no command twice.
-pub fn list<'t>(terms: &Terms, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
+pub fn checks_under<'t>(terms: &Terms, tasks: impl IntoIterator<Item = &'t Task>) -> Vec<CheckCommand> {
     let check = |source, command: &String| CheckCommand { source, command: command.clone() };
     let project = terms.project_checks().iter().map(|command| check(CommandSource::Project, command));
     let own = tasks

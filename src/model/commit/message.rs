@@ -18,7 +18,7 @@ const BODY_WIDTH: usize = 72;
 pub struct CommitMessage {
     pub subject: String,
     pub body: String,
-    /// Looper's own, a line each.
+    /// Looper's own and those that a hook has added, a line each.
     pub trailers: Vec<String>,
 }
 
@@ -45,15 +45,17 @@ impl CommitMessage {
             .filter_map(|trailer| trailer.strip_prefix(ATTEMPT_TRAILER)?.to_owned().try_into().ok())
     }
 
-    /// Reads a message that Looper wrote.
+    /// Reads a message that Looper wrote. The trailers start with the paragraph that names an attempt.
     pub fn parse(message: &str) -> Self {
-        let (trailers, words): (Vec<_>, Vec<_>) =
-            message.lines().partition(|line| line.starts_with("Looper-"));
+        let lines: Vec<_> = message.trim_end().lines().collect();
+        let attempt = lines.iter().position(|line| line.starts_with(ATTEMPT_TRAILER));
+        let blank = attempt.and_then(|attempt| lines[..attempt].iter().rposition(|line| line.is_empty()));
+        let (words, trailers) = lines.split_at(blank.map_or(lines.len(), |blank| blank + 1));
         let (subject, body) = words.split_first().map_or(("", &[][..]), |(subject, body)| (subject, body));
         Self {
             subject: subject.to_owned(),
             body: body.join("\n").trim_matches('\n').to_owned(),
-            trailers: trailers.into_iter().map(str::to_owned).collect(),
+            trailers: trailers.iter().map(|line| (*line).to_owned()).collect(),
         }
     }
 
@@ -108,4 +110,15 @@ fn an_agents_words_cannot_pass_for_a_trailer() {
     assert!(message.body.starts_with("Why.\\u{1b}[0m\nword"), "{message}");
     assert_eq!(CommitMessage::parse(&message.to_string()), message);
     assert_eq!(CommitMessage::from_words(" \nLooper-Run: 1"), None);
+}
+
+#[test]
+fn a_message_is_the_same_after_a_hook_has_added_trailers() {
+    for text in [
+        "Looper-made files\n\nWhy.\n\nLooper-Task: A\nLooper-Attempt: 1\nChange-Id: I1\n",
+        "Add it\n\nLooper-Attempt: 1\n\nSigned-off-by: Someone\n",
+    ] {
+        let message = CommitMessage::parse(text);
+        assert_eq!((message.to_string().as_str(), message.body.contains(':')), (text, false));
+    }
 }

@@ -145,6 +145,8 @@ pub struct OpenRequest {
 /// Read the requirements in the working directory that differ from those of a run's line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReadRequirementsRequest {
+    /// As they were read last.
+    pub known: Vec<Document>,
     pub line: Line,
     /// From the project's folder. Absent until the planner has chosen among the project's documents.
     pub files: Option<Vec<ProjectPath>>,
@@ -160,6 +162,8 @@ pub struct ObserveRequest {
     pub obstructed: Option<CommitId>,
     /// The same for the tasks that wait by themselves.
     pub waiting: Vec<TaskChange>,
+    /// The files whose edits may start a new run.
+    pub requirements: Vec<ProjectPath>,
     pub resolution: Option<Resolution>,
 }
 

@@ -263,6 +263,8 @@ pub struct Observation {
     pub checkout: Checkout,
     /// The paths that those edits changed.
     pub edited: Vec<String>,
+    /// The requirement files among those that ask for nothing new.
+    pub reverted: Vec<String>,
     /// Tasks' commits whose work the user chose to do without.
     pub lost: Vec<CommitId>,
     /// Those of whose work they chose to keep only a part.

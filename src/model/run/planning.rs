@@ -89,6 +89,16 @@ pub struct Document {
 }
 
 impl Import {
+    pub fn new(Document { name, text }: Document) -> Self {
+        Self {
+            name,
+            digest: text::digest(text.as_bytes()),
+            planned: false,
+            failure: None,
+            text: Some(text.into()),
+        }
+    }
+
     pub fn document(&self) -> Result<Document> {
         let lost = || {
             Problem::new(

@@ -87,6 +87,8 @@ pub struct SideRunRequest {
     pub base: CommitId,
     pub branch: String,
     pub new_run: bool,
+    /// If not, a run is only set aside.
+    pub has_file: bool,
     pub offer: Offer,
 }
 

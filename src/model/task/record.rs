@@ -55,7 +55,7 @@ pub enum Provenance {
 pub struct Redo {
     /// The notes that hold the user's feedback.
     pub feedback: Vec<NoteNumber>,
-    /// The earlier work is on the user's branch, so the rework becomes a commit of its own.
+    /// The earlier work is on a branch of the user's, pushed or tagged, so the rework becomes a commit of its own.
     pub is_landed: bool,
 }
 

@@ -45,8 +45,9 @@ pub struct Purpose {
 impl Purpose {
     /// Whether the two ask for different things, and do not only describe them differently.
     pub fn differs_from(&self, other: &Self) -> bool {
-        (&self.goal, &self.source_files, &self.document)
-            != (&other.goal, &other.source_files, &other.document)
+        self.source_files != other.source_files
+            || !text::has_same_words(&self.goal, &other.goal)
+            || !text::has_same_words(&self.document, &other.document)
     }
 
     /// A backlog that names no source file is judged by `PROJECT.md`.
@@ -199,9 +200,25 @@ pub enum TaskFileEdit {
         changed: Vec<TaskSpec>,
         added: Vec<TaskSpec>,
     },
-    /// Takes out the tasks that are done or among `cancelled`, and the goal if it is still `goal`. A checklist stays as it is.
-    Clear {
-        goal: String,
-        cancelled: Vec<TaskId>,
-    },
+    /// Takes out what the file still has of a complete run. A checklist stays as it is.
+    Clear(FinishedBacklog),
+}
+
+/// The goal of a complete run, and its done and cancelled tasks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FinishedBacklog {
+    pub goal: String,
+    pub tasks: BTreeMap<TaskId, ContractHash>,
+}
+
+impl FinishedBacklog {
+    pub fn has_goal(&self, purpose: &Purpose) -> bool {
+        !self.goal.is_empty() && self.goal == purpose.goal
+    }
+
+    /// Not if the user has rewritten or reopened it.
+    pub fn has_task(&self, spec: &TaskSpec) -> bool {
+        matches!(spec.status, Status::Done | Status::Blocked)
+            && self.tasks.get(&spec.id) == Some(&spec.contract.hash())
+    }
 }

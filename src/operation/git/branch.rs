@@ -10,6 +10,14 @@ use crate::workspace::{History, PlannedCommit, fold};
 
 const LONGEST_REFUSAL: usize = 1000;
 
+/// Where the files of a commit come from.
+#[derive(Clone, Copy, PartialEq)]
+enum Files {
+    AsChecked,
+    /// A rework has been put under it.
+    Rewritten,
+}
+
 impl OperationContext<'_> {
     pub fn open_branch(&self, request: &OpenRequest) -> Result<(CommitId, Branch)> {
         let previous = request.previous.as_ref();
@@ -73,8 +81,8 @@ impl OperationContext<'_> {
         Ok(Ok(made))
     }
 
-    /// The commits to make, each with whether it is rewritten, and the one on which the first is built.
-    fn series_for(&self, request: &MoveBranchRequest) -> Result<(CommitId, Vec<PlannedCommit<bool>>)> {
+    /// The commits to make, and the one on which the first is built.
+    fn series_for(&self, request: &MoveBranchRequest) -> Result<(CommitId, Vec<PlannedCommit<Files>>)> {
         let (scratch, MoveBranchRequest { branch, from, to, deliveries }) = (&self.machine.scratch, request);
         let objects = scratch.objects();
         // A fetched run brings its line, and not its branch.
@@ -84,8 +92,8 @@ impl OperationContext<'_> {
         };
         let history = History::of(&objects, &Line { base: copied, tip: to.clone() })?;
         let mut series: Vec<_> =
-            history.tasks().map(|(commit, _)| PlannedCommit::like(commit, false)).collect();
-        let holds = |planned: &PlannedCommit<bool>, attempt: &AttemptId| {
+            history.tasks().map(|(commit, _)| PlannedCommit::like(commit, Files::AsChecked)).collect();
+        let holds = |planned: &PlannedCommit<Files>, attempt: &AttemptId| {
             planned.message.attempts().any(|own| own == *attempt)
         };
         for (later, earlier) in deliveries.iter().filter_map(|one| Some((&one.attempt, one.joins.as_ref()?)))
@@ -99,9 +107,10 @@ impl OperationContext<'_> {
             {
                 own.push(objects.commit(id)?);
             }
-            let first = own.iter().position(|commit| holds(&PlannedCommit::like(commit, false), earlier));
+            let first =
+                own.iter().position(|commit| holds(&PlannedCommit::like(commit, Files::AsChecked), earlier));
             for commit in own.iter().take(first.map_or(0, |first| first + 1)) {
-                series.insert(0, PlannedCommit::like(commit, false));
+                series.insert(0, PlannedCommit::like(commit, Files::AsChecked));
                 start = commit.parents.first().unwrap_or(&from.base).clone();
             }
             let place = |attempt| series.iter().position(|planned| holds(planned, attempt));
@@ -109,7 +118,7 @@ impl OperationContext<'_> {
                 place(earlier).zip(place(later)).filter(|(earlier, later)| earlier < later)
             {
                 fold(scratch, &mut series, earlier, later)?;
-                series[earlier..later].iter_mut().for_each(|planned| planned.origin = true);
+                series[earlier..later].iter_mut().for_each(|planned| planned.origin = Files::Rewritten);
             }
         }
         Ok((start, series))
@@ -119,7 +128,7 @@ impl OperationContext<'_> {
         &self,
         request: &MoveBranchRequest,
         start: &CommitId,
-        series: &[PlannedCommit<bool>],
+        series: &[PlannedCommit<Files>],
     ) -> Result<Result<Vec<BranchCommit>, BranchRefusal>> {
         let (committer, mut made) =
             (Committer::new(&self.machine.scratch, false)?, Vec::<BranchCommit>::new());
@@ -153,9 +162,12 @@ impl OperationContext<'_> {
                     .map_err(|problem| Problem::new(problem.cause, remedy))
             });
             match commit {
-                Ok(commit) => {
-                    made.push(BranchCommit { commit, parent, attempt, is_rewritten: planned.origin })
-                }
+                Ok(commit) => made.push(BranchCommit {
+                    commit,
+                    parent,
+                    attempt,
+                    is_rewritten: planned.origin == Files::Rewritten,
+                }),
                 Err(problem) => return Ok(Err(BranchRefusal::Commit(attempt, problem))),
             }
         }

@@ -16,11 +16,22 @@ impl OperationContext<'_> {
     }
 
     pub fn observe(&self, request: &ObserveRequest) -> Result<Result<Observation, Attention>> {
-        let ObserveRequest { line, branch, checkout, obstructed, waiting, resolution } = request;
+        let ObserveRequest { line, branch, checkout, obstructed, waiting, requirements, resolution } =
+            request;
         let user = self.user_checkout();
         let mut observed =
             user.follow_line(line, branch.as_deref(), checkout.as_ref(), obstructed.as_ref(), *resolution)?;
         if let Observed::Current { observation, .. } = &mut observed {
+            for path in requirements.iter().filter(|path| observation.edited.contains(&path.to_string())) {
+                let bytes = self
+                    .machine
+                    .scratch
+                    .objects()
+                    .resolve_file(&self.tree_of(&observation.line.tip)?, path)?;
+                if !self.asks_for_more(path, &bytes.unwrap_or_default(), std::slice::from_ref(&line.tip))? {
+                    observation.reverted.push(path.to_string());
+                }
+            }
             for change in waiting {
                 if user.has_room_for(change, &observation.line.tip)? {
                     observation.cleared.push(change.task.clone());

@@ -64,6 +64,7 @@ pub struct LeftTask {
     pub task: TaskId,
     pub title: String,
     pub why: String,
+    pub is_cancelled: bool,
 }
 
 impl RunReport {
@@ -151,6 +152,11 @@ impl LeftTask {
             _ if line.status == Status::Doing => "begun, and its files are kept".to_owned(),
             _ => "not begun".to_owned(),
         };
-        Self { task: line.id.clone(), title: line.title.clone(), why }
+        Self {
+            is_cancelled: task.is_some_and(Task::is_cancelled),
+            task: line.id.clone(),
+            title: line.title.clone(),
+            why,
+        }
     }
 }

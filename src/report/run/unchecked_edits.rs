@@ -2,6 +2,7 @@
 
 use crate::git::{Repository, Scratch};
 use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Result, Run, text};
+use crate::store;
 use crate::workspace::{Head, Observed, UserCheckout};
 
 pub enum Difference {
@@ -29,14 +30,16 @@ pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option
     })
 }
 
-/// Whether `HEAD` has all the work of these runs.
+/// Whether `HEAD` has all the work of these runs, and of those that they follow.
 pub fn is_landed<'a>(repository: &Repository, runs: impl Iterator<Item = &'a Run>) -> Result<bool> {
     let (scratch, _folder) = Scratch::temporary(repository)?;
     let tip = repository.head()?;
     let head = Head::new(&scratch, tip.as_ref())?;
     for run in runs {
-        if !head.lacks(run, 1)?.is_empty() {
-            return Ok(false);
+        for one in store::earlier_runs(repository, run)?.iter().chain([run]) {
+            if !head.lacks(one, 1)?.is_empty() {
+                return Ok(false);
+            }
         }
     }
     Ok(true)

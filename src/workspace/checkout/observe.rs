@@ -170,6 +170,7 @@ impl UserCheckout<'_> {
             partly_lost,
             removed,
             overruled,
+            reverted: Vec::new(),
             withheld: snapshot.named(),
             cleared: Vec::new(),
         };

@@ -51,7 +51,7 @@ fn merge_texts([base, ours, theirs, guide]: [&[u8]; 4]) -> (Vec<u8>, bool) {
         let has_it = |near: &Hunk| {
             let written = &own[near.new.clone()];
             (near.old.start <= hunk.old.start && hunk.old.end <= near.old.end)
-                && lines.iter().all(|line| written.contains(line))
+                && (lines.is_empty() || written.windows(lines.len()).any(|some| some == lines))
                 && old[hunk.old.clone()].iter().all(|line| !written.contains(line))
                 && (!lines.is_empty() || written.is_empty())
         };
@@ -66,9 +66,12 @@ fn merge_texts([base, ours, theirs, guide]: [&[u8]; 4]) -> (Vec<u8>, bool) {
         match rival
             .map(|rival| [place_in(guide, &lines.concat(), &rival), place_in(guide, &rival, &lines.concat())])
         {
-            _ if our_hunks.iter().any(has_it) => {}
+            // Lines that `ours` has in place of others may be wanted a second time, or not.
+            _ if let Some(near) = our_hunks.iter().find(|near| has_it(near)) => {
+                is_clean &= near.old.is_empty() || !hunk.old.is_empty()
+            }
             _ if our_hunks.iter().any(overlaps) => is_clean = false,
-            // Both add lines in one place. If the guide has only ours, those are theirs in other words.
+            // Both add lines in one place, and the guide lacks theirs: ours may be a rewrite of them.
             Some([None, _]) => is_clean = false,
             Some([Some(their_place), Some(our_place)]) if their_place < our_place => {
                 edits.insert(0, (hunk.old, lines))
@@ -115,7 +118,8 @@ fn only_changes_of_the_same_lines_conflict() {
         ("a|mine|", "a", "a|mine|task|", "a|task|", true),
         ("a|one|two|", "a|", "a|one|task|two|", "a|task|", true),
         ("a|mine|c|d|", "a|b|c|d|", "a|mine|d|", "a|b|d|", true),
-        ("a|mine|", "a|task|", "a|mine|task|", "a|task|", true),
+        ("a|mine|", "a|task|", "a|mine|task|", "a|task|", false),
+        ("a|", "a|task|", "a|task|", "a|task|", true),
         ("a|mine|c|", "a|b|c|", "a|task|c|end|", "a|b|c|end|", false),
         ("a|mine|c|", "a|b|c|", "a|c|", "a|b|c|", false),
     ] {

@@ -62,7 +62,7 @@ impl<'a> Head<'a> {
                 without_landed = if without.conflicts.is_none() { without.tree } else { without_landed };
             }
             let is_landed = is_named(integration)
-                || (is_missing && self.has_in_other_words(run, &history, integration, commit, before)?);
+                || (is_missing && self.is_landed_and_edited(run, &history, integration, commit, before)?);
             if !is_landed {
                 missing += usize::from(is_missing);
                 found.push(Work {
@@ -85,7 +85,8 @@ impl<'a> Head<'a> {
         })
     }
 
-    fn has_in_other_words(
+    /// Whether the branch has this work although its lines have been changed since.
+    fn is_landed_and_edited(
         &self,
         run: &Run,
         history: &History,

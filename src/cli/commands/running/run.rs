@@ -198,7 +198,7 @@ fn plan_first_if_due(mut launch: Launch, terms: &Terms, asks_later: bool) -> Res
 
 /// Refuses a start that would have nothing to work from.
 fn choose_mode(project: &Project, state: &State, backlog: Option<&Backlog>) -> Result<Mode> {
-    if state.current.is_some()
+    if state.backlogs().next().is_some()
         || backlog.is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty())
     {
         return Ok(Mode::AllRuns);

@@ -31,7 +31,9 @@ pub fn is_wanted(project: &Project, state: &State, start: &Start) -> bool {
 pub fn open(project: &Project, state: &State, start: Start) -> Result<Option<Launch>> {
     let (repository, Start { location: Location { task_file, folder }, mut settings, options }) =
         (project.require_repository()?, start);
-    if options.no_verify || !project.root.join(task_file.as_ref()).is_file() {
+    let has_file = project.root.join(task_file.as_ref()).is_file();
+    let sets_aside = options.new_run && state.side_runs().any(|run| run.task_file == task_file);
+    if options.no_verify || !(has_file || sets_aside) {
         return Err(Problem::new(
             format!(
                 "{task_file} cannot run beside the current run: that takes a task file that exists, and no --no-verify"
@@ -72,7 +74,8 @@ pub fn open(project: &Project, state: &State, start: Start) -> Result<Option<Lau
     let promised: Vec<_> =
         state.live_runs().filter_map(|run| Some(run.destination.branch()?.name.as_str())).collect();
     let (base, branch) = repository.start_of_branch_for(&task_file, &promised)?;
-    let request = SideRunRequest { task_file, folder, base, branch, new_run: options.new_run, offer };
+    let request =
+        SideRunRequest { task_file, folder, base, branch, new_run: options.new_run, has_file, offer };
     settings.given.deliver = None;
     let options = StartOptions { is_for_side_run: true, new_run: false, ..options };
     let launch = Launch {
@@ -80,5 +83,5 @@ pub fn open(project: &Project, state: &State, start: Start) -> Result<Option<Lau
         start: Start { location: project.location(state), settings, options },
     };
     output::result(text::one_line(&launch.recipient().send(ControllerAction::SideRun(Box::new(request)))?));
-    Ok((!has_controller(project)).then_some(launch))
+    Ok((has_file && !has_controller(project)).then_some(launch))
 }

@@ -6,7 +6,7 @@ use crate::engine::context::shared::{Opening, Shared};
 use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::review::{completion, reviewer};
 use crate::engine::source::task_file::{copies, edits, identity, succession};
-use crate::model::{Attention, AttentionKind, Backlog, Detail, FinishStage, Location, TaskFileState};
+use crate::model::{Attention, AttentionKind, Backlog, Detail, FinishStage, Location, TaskFileState, text};
 
 pub fn follow_task_file(runs: &mut Runs, location: Location) {
     runs.shared.facts.location = location.clone();
@@ -112,12 +112,16 @@ pub fn give_up_file(cx: &mut RunContext) {
 }
 
 fn hold_for_other_backlog(cx: &mut RunContext, what_happened: &str) {
+    let set_aside = if cx.run.is_side_run() {
+        format!("set the run aside with `looper {} --new-run`", text::as_argument(cx.run.task_file.as_ref()))
+    } else {
+        identity::NEW_RUN.to_owned()
+    };
     cx.task_file_mut().hold = Some(Attention::new(
         AttentionKind::OtherBacklog,
         format!("{} {what_happened}, and run {} still uses it", cx.run.task_file, cx.run.id),
         format!(
-            "Bring it back with `looper restore` (move any other file of that name away first), or {}.",
-            identity::NEW_RUN
+            "Bring it back with `looper restore` (move any other file of that name away first), or {set_aside}."
         ),
     ));
 }

@@ -24,9 +24,7 @@ pub fn write_if_needed(cx: &mut RunContext) {
         }
     }
     if succession::is_due(cx) && !cx.task_file().is_behind && !cx.task_file().is_missing {
-        let cancelled =
-            cx.run.tasks().filter(|task| task.is_cancelled()).map(|task| task.spec.id.clone()).collect();
-        return request(cx, TaskFileEdit::Clear { goal: cx.run.purpose.goal.clone(), cancelled });
+        return request(cx, TaskFileEdit::Clear(succession::finished_backlog(cx.run)));
     }
     let (run, purpose) = (&*cx.run, cx.run.planning.unwritten_purpose.clone());
     let mut added: Vec<_> =

@@ -328,12 +328,9 @@ impl Looper {
     }
 
     fn write_task_file(&mut self, edit: TaskFileEdit) {
-        if let TaskFileEdit::Clear { cancelled, .. } = &edit {
+        if let TaskFileEdit::Clear(finished) = &edit {
             self.task_file.purpose.goal.clear();
-            return self
-                .task_file
-                .tasks
-                .retain(|task| task.status != Status::Done && !cancelled.contains(&task.id));
+            return self.task_file.tasks.retain(|task| !finished.has_task(task));
         }
         let TaskFileEdit::Update { purpose, changed, added } = edit else {
             panic!("{edit:?} does not fit the file")

@@ -109,7 +109,7 @@ impl World {
                 Found::MoveBranch(Ok(vec![BranchCommit { commit, parent, attempt, is_rewritten: false }]))
             }
             Asked::Format(_) => Found::Format(Formatted::Passed),
-            Asked::ReadRequirements(_) => Found::ReadRequirements(Vec::new()),
+            Asked::ReadRequirements(request) => Found::ReadRequirements(request.known.clone()),
             other => panic!("the harness cannot perform {other:?}"),
         }
     }
@@ -131,6 +131,7 @@ impl World {
             removed: Vec::new(),
             cleared: Vec::new(),
             overruled: Vec::new(),
+            reverted: Vec::new(),
             withheld: Vec::new(),
         }
     }

@@ -2,29 +2,14 @@
 
 use crate::backlog::is_plainly_a_requirement;
 use crate::cli::project::Project;
-use crate::git::{Repository, Scratch};
-use crate::model::{Line, Problem, Result, Run, TaskId, TreeId, text};
-use crate::store;
+use crate::git::Scratch;
+use crate::model::{Line, Problem, ProjectPath, Result, Run, TaskId, TreeId, text};
 use crate::workspace::{Head, Landing, Observed, UserCheckout, Work};
 
 pub struct Choice<'a> {
     pub series: Vec<Landing<'a>>,
     /// What the user would not expect of it.
     pub remarks: Vec<String>,
-}
-
-/// The runs that `run` follows, oldest first.
-pub fn earlier_runs(repository: &Repository, run: &Run) -> Result<Vec<Run>> {
-    let (mut all, mut earlier) = (Vec::new(), Vec::<Run>::new());
-    if run.follows.is_some() {
-        all = store::read_runs(repository)?;
-    }
-    while let Some(index) =
-        all.iter().position(|other| Some(&other.id) == earlier.first().unwrap_or(run).follows.as_ref())
-    {
-        earlier.insert(0, all.swap_remove(index));
-    }
-    Ok(earlier)
 }
 
 pub fn choose<'r>(
@@ -97,7 +82,8 @@ fn require_finished(run: &Run, id: &TaskId) -> Result<()> {
     }
 }
 
-/// An edit of a file such as the README may be about anything, so only a new file or a plain one is taken.
+/// An edit of a file such as the README may be about anything, and one that the planner found may be private. So a
+/// file is taken only if its name shows that it states requirements, or if it is new and the user has named it.
 fn with_requirements(
     scratch: &Scratch,
     head: &Head,
@@ -108,9 +94,21 @@ fn with_requirements(
 ) -> Result<TreeId> {
     let (objects, requirements) = (scratch.objects(), run.requirement_files());
     let changes = objects.diff(&head.tree, &head.with_requirements(lacking, line, &requirements)?)?;
-    let (taken, left): (Vec<_>, Vec<_>) = changes
-        .into_iter()
-        .partition(|change| change.old.is_none() || is_plainly_a_requirement(&change.path.to_string()));
+    let is_planners_choice = |path: &str| {
+        let mut chosen = run.planning.chosen_sources.iter().filter_map(|name| ProjectPath::parse(name));
+        chosen.any(|name| name.inside(run.folder.as_ref()).as_ref() == path)
+    };
+    let (taken, left): (Vec<_>, Vec<_>) = changes.into_iter().partition(|change| {
+        let path = change.path.to_string();
+        is_plainly_a_requirement(&path) || (change.old.is_none() && !is_planners_choice(&path))
+    });
+    if run.task_file.is_checklist() && objects.entry(&head.tree, run.task_file.as_ref().as_bytes())?.is_none()
+    {
+        remarks.push(format!(
+            "{} stays uncommitted, since Looper goes on writing to it. Commit it if your team should have it.",
+            run.task_file
+        ));
+    }
     if !taken.is_empty() {
         let names = text::list(taken.iter().map(|change| &change.path));
         remarks.push(format!("The first commit also has your {names}, on which the work rests."));

@@ -14,6 +14,7 @@ use crate::git::{Committer, Packs, Repository, Scratch};
 use crate::model::{
     CommitId, CommitMessage, Convention, Problem, Receipt, Result, Run, RunAction, TaskId, text,
 };
+use crate::store;
 use crate::workspace::{Head, Landing, users_subjects};
 
 #[derive(clap::Args)]
@@ -50,7 +51,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     // This also refuses invalid settings now, since the receipts could not be attached afterwards.
     let mut standalone = Standalone::new(&project, flags)?;
     let (scratch, old) = (standalone.scratch().clone(), repository.head()?);
-    let (head, earlier) = (Head::new(&scratch, old.as_ref())?, choice::earlier_runs(repository, &run)?);
+    let (head, earlier) = (Head::new(&scratch, old.as_ref())?, store::earlier_runs(repository, &run)?);
     let Choice { mut series, remarks } = choice::choose(&project, &scratch, &head, &run, &earlier, &named)?;
     remarks.iter().for_each(|remark| output::note(text::one_line(remark)));
     if series.is_empty() {
