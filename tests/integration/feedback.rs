@@ -127,5 +127,8 @@ fn the_report_has_what_needs_you_before_the_work_its_decisions_and_what_is_left(
     );
     let report = project.json(&["report"]);
     assert_eq!(report["done"][0]["proof"]["kind"], "reviewed");
-    assert_eq!(report["left"][0], json!({"task": "B", "title": "Make B", "why": "blocked: No licence key"}));
+    assert_eq!(
+        report["left"][0],
+        json!({"task": "B", "title": "Make B", "why": "blocked: No licence key", "is_cancelled": false})
+    );
 }
