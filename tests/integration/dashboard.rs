@@ -56,11 +56,11 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
     terminal.press(&["Space"]).shows("COMPLETE").press(&["d"]).shows("+3");
     assert_has(&project.prompt("work A", 3), "Blue");
 
-    terminal.press(&["r"]).shows("Requeue A").press(&["y"]).shows("+4");
+    terminal.press(&["r"]).shows("Requeue A").press(&["y"]).shows("+4").shows("COMPLETE");
     project.sh("echo 'Also B.' > ../more.md");
-    terminal.press(&["b", "a", "../more.md", "Enter"]).shows("2/2 done").shows("COMPLETE");
+    terminal.press(&["b", "a", "../more.md", "Enter"]).shows("B: done").shows("COMPLETE");
     terminal.press(&["p"]).shows("Hours active").press(&["q"]).shows("Interrupt, keep work").press(&["d"]);
-    terminal.shows("Complete: 2 of 2 tasks done").shows("ended with 0").is_restored();
+    terminal.shows("Complete: 1 of 1 task done").shows("ended with 0").is_restored();
 }
 
 #[test]
