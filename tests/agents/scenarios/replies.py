@@ -16,11 +16,13 @@ def scope(task_id: str, writes: list[str], verify: str) -> Json:
 
 def plan(scopes: list[Json], goal: str = "", tasks: Sequence[Json] = (), verify: str = "") -> Reply:
     backlog = {"goal": goal, "source_files": ["PROJECT.md"] if tasks else [], "tasks": list(tasks)}
-    return Reply({**backlog, "setup": "", "verify": verify, "cache": [], "test_paths": [], "scopes": scopes})
+    commands = {"setup": "", "format": "", "verify": verify}
+    return Reply({**backlog, **commands, "cache": [], "test_paths": [], "scopes": scopes})
 
 
 def done(summary: str) -> Reply:
-    return Reply({"status": "done", "summary": summary, "blockers": [], "unblock_when": "", "follow_ups": []})
+    unused: Json = {"decisions": [], "blockers": [], "unblock_when": "", "follow_ups": []}
+    return Reply({"status": "done", "summary": summary, "commit_message": "", **unused})
 
 
 def retry(cause: str, advice: str) -> Reply:
