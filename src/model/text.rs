@@ -46,6 +46,16 @@ pub fn strip_escapes(text: &str) -> String {
     lines.join("\n")
 }
 
+/// With one space between any two words, in place of line breaks too.
+pub fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Single-spaced, and safe to print.
+pub fn flattened(text: &str) -> String {
+    one_line(&single_spaced(text))
+}
+
 /// Whether the two differ only in spaces and line breaks.
 pub fn has_same_words(a: &str, b: &str) -> bool {
     a.split_whitespace().eq(b.split_whitespace())
@@ -78,7 +88,7 @@ pub fn printable(text: &str) -> String {
 /// The start of a longer text as one line.
 pub fn headline(text: &str) -> String {
     const LONGEST: usize = 160;
-    shortened(one_line(&text.split_whitespace().collect::<Vec<_>>().join(" ")), LONGEST)
+    shortened(flattened(text), LONGEST)
 }
 
 pub fn shortened(line: String, longest: usize) -> String {

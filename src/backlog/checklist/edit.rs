@@ -72,14 +72,10 @@ fn notes(spec: &TaskSpec) -> impl Iterator<Item = String> {
         .map(String::as_str)
         .chain(obstacle.blockers.is_empty().then_some("no reason was given"));
     let needed = Some(&obstacle.unblock_when).filter(|needed| !needed.is_empty());
-    let lines = blockers.map(|blocker| format!("{BLOCKED_NOTE} {}", flat(blocker)));
+    let lines = blockers.map(|blocker| format!("{BLOCKED_NOTE} {}", text::flattened(blocker)));
     lines
-        .chain(needed.map(|needed| format!("{NEEDED_NOTE} {}", flat(needed))))
+        .chain(needed.map(|needed| format!("{NEEDED_NOTE} {}", text::flattened(needed))))
         .filter(|_| shown(spec) == Status::Blocked)
-}
-
-fn flat(words: &str) -> String {
-    text::one_line(&words.split_whitespace().collect::<Vec<_>>().join(" "))
 }
 
 /// Whatever an agent wrote is indented, and so stays inside this one item.
@@ -91,8 +87,8 @@ fn item(spec: &TaskSpec) -> String {
     let mark = if spec.status == Status::Done { 'x' } else { ' ' };
     let manual = if manual.is_empty() { "" } else { " (manual)" };
     let contract = &spec.contract;
-    let steps = contract.steps.iter().map(|step| format!("- {}", flat(step)));
-    let others = contract.other.iter().map(|(name, value)| flat(&format!("{name}: {value}")));
+    let steps = contract.steps.iter().map(|step| format!("- {}", text::flattened(step)));
+    let others = contract.other.iter().map(|(name, value)| text::flattened(&format!("{name}: {value}")));
     let details = contract
         .details
         .lines()
@@ -105,5 +101,5 @@ fn item(spec: &TaskSpec) -> String {
         .collect();
     // Without the blank line, a first line of dashes would make a heading of the title.
     let gap = if body.trim_start().starts_with(['-', '=']) { "\n" } else { "" };
-    format!("- [{mark}] {}{manual} <!-- looper {label} -->\n{gap}{body}", flat(&contract.title))
+    format!("- [{mark}] {}{manual} <!-- looper {label} -->\n{gap}{body}", text::flattened(&contract.title))
 }

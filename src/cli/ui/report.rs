@@ -86,7 +86,7 @@ impl Style {
         }
         let item = |Item(line, more): &Item| {
             let more = more.as_ref().map(|more| format!("\n{}", style(super::output::indent(more, 4)).dim()));
-            format!("\n  {}{}", text::shortened(flattened(line), 600), more.unwrap_or_default())
+            format!("\n  {}{}", text::shortened(text::flattened(line), 600), more.unwrap_or_default())
         };
         let mut shown: String = items.iter().take(ITEMS_SHOWN).map(item).collect();
         if items.len() > ITEMS_SHOWN {
@@ -99,13 +99,9 @@ impl Style {
     }
 }
 
-fn flattened(words: &str) -> String {
-    text::one_line(&words.split_whitespace().collect::<Vec<_>>().join(" "))
-}
-
 /// One line in which only code spans are Markdown, and which mentions nobody and closes no issue on a forge.
 fn escaped(words: &str) -> String {
-    let line = flattened(words);
+    let line = text::flattened(words);
     let has_simple_spans = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
     let (mut safe, mut is_code) = (String::new(), false);
     for (at, c) in line.char_indices() {

@@ -8,11 +8,12 @@ use crate::model::{
 };
 
 pub fn is_due(terms: &Terms, attempt: &Attempt) -> bool {
-    attempt.has_edits() && subject(terms, attempt).is_some_and(|subject| attempt.formatted != Some(subject))
+    attempt.has_edits()
+        && fingerprint(terms, attempt).is_some_and(|fingerprint| attempt.formatted != Some(fingerprint))
 }
 
-/// `None` if there is no formatter.
-fn subject(terms: &Terms, attempt: &Attempt) -> Option<String> {
+/// Of the attempt's files and the `format` command. `None` if there is no formatter.
+fn fingerprint(terms: &Terms, attempt: &Attempt) -> Option<String> {
     Some(text::digest(format!("{} {}", attempt.code.as_ref()?.head, terms.format()?).as_bytes()))
 }
 
@@ -35,7 +36,7 @@ pub fn take_result(cx: &mut RunContext, label: &Label, formatted: Formatted, inf
         cx.emit(Some(id), failure.to_string(), Detail::Formatted { failure: Some(failure.clone()), trace });
         return repair::fail(cx, id, Failure::Command(failure), evidence);
     }
-    attempt.formatted = subject(&terms, attempt);
+    attempt.formatted = fingerprint(&terms, attempt);
     let has_edits_left = attempt.has_edits();
     let (message, failure) = match formatted {
         Formatted::Broken(failure) => {

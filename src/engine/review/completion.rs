@@ -28,8 +28,7 @@ pub fn restart_for_user(cx: &mut RunContext) {
 
 /// The user has changed what they ask for. After a complete run, that is for a new one.
 pub fn take_new_requirements(cx: &mut RunContext) {
-    let is_over = cx.run.is_superseded()
-        || (cx.is_current() && matches!(cx.run.finish.stage, FinishStage::Complete { .. }));
+    let is_over = cx.run.is_superseded() || (cx.is_current() && cx.run.finish.stage.is_complete());
     match cx.run.source.task_file_mut().filter(|_| is_over) {
         Some(file) => file.is_superseded = true,
         None => restart_for_user(cx),

@@ -11,13 +11,12 @@ const MAX_ANSWERS_BY_EDIT: u32 = 3;
 /// `is_volatile` says that every edited file was different at the looks before this one too, as a log is.
 pub fn take(cx: &mut RunContext, edited: &[String], reverted: &[String], is_volatile: bool) {
     // Unfinished work is judged by the requirements as they are. Complete work is followed only by a new demand.
-    let is_complete = matches!(cx.run.finish.stage, FinishStage::Complete { .. });
-    let is_news = |path: &&String| !(is_complete && reverted.contains(path));
+    let counts = |path: &&String| !(cx.run.finish.stage.is_complete() && reverted.contains(path));
     let is_requirement =
         |path: &String| cx.run.requirement_files().iter().any(|source| path == source.as_ref());
     let is_checking = cx.running(|label| label.kind == OperationKind::Check && label.task.is_none()) > 0;
     match cx.run.finish.stage {
-        _ if edited.iter().filter(is_news).any(is_requirement) => completion::take_new_requirements(cx),
+        _ if edited.iter().filter(counts).any(is_requirement) => completion::take_new_requirements(cx),
         // To start the check again for such a file would keep it from ever ending.
         _ if edited.is_empty() || (is_volatile && is_checking) => {}
         FinishStage::Disputed { .. } if is_volatile || cx.memory.answers_by_edit >= MAX_ANSWERS_BY_EDIT => {}

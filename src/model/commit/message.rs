@@ -29,13 +29,13 @@ impl CommitMessage {
             LazyLock::new(|| constant_regex(r"(?i)^\s*(looper-[a-z]+|[a-z-]+-by)\s*:"));
         let words = text::printable(&text::shortened(words.replace('\t', "    "), LONGEST_MESSAGE));
         let mut lines = words.lines().map(str::trim_end).filter(|line| !TRAILER.is_match(line));
-        let subject = lines.find(|line| !line.is_empty())?.split_whitespace().collect::<Vec<_>>().join(" ");
+        let subject = text::single_spaced(lines.find(|line| !line.is_empty())?);
         let body = lines.map(wrapped).collect::<Vec<_>>().join("\n");
         Some(Self { subject, body: body.trim_matches('\n').to_owned(), trailers: Vec::new() })
     }
 
     pub fn from_title(title: &str) -> Option<Self> {
-        Self::from_words(&title.split_whitespace().collect::<Vec<_>>().join(" "))
+        Self::from_words(&text::single_spaced(title))
     }
 
     /// The attempts whose work it holds, the latest first.

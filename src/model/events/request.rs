@@ -71,7 +71,7 @@ pub enum TaskAction {
         fresh: bool,
         agent: Option<AgentName>,
     },
-    /// `is_landed` says that the task's work is on the user's branch.
+    /// `is_landed` says that Looper may no longer replace the task's commit.
     Redo {
         feedback: String,
         is_landed: bool,

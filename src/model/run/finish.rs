@@ -42,6 +42,12 @@ pub enum FinishStage {
     },
 }
 
+impl FinishStage {
+    pub fn is_complete(&self) -> bool {
+        matches!(self, Self::Complete { .. })
+    }
+}
+
 /// How the checks stand on what the user has edited since the final review began.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum EditCheck {

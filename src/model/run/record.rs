@@ -7,8 +7,8 @@ use jiff::Timestamp;
 
 use crate::model::{
     Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, EditCheck, Finish,
-    FinishStage, Health, Integration, Label, Line, Notes, Planning, ProjectPath, Publication, Purpose,
-    QueueEntry, Receipt, Retries, Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld, text,
+    Health, Integration, Label, Line, Notes, Planning, ProjectPath, Publication, Purpose, QueueEntry,
+    Receipt, Retries, Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,7 +23,7 @@ pub struct Run {
     /// Where agents and commands start, if the project is not at the top of its repository.
     pub folder: Option<ProjectPath>,
     pub line: Line,
-    /// The complete run whose task file it took over, when the requirements changed.
+    /// The complete run whose task file it took over.
     pub follows: Option<RunId>,
     pub purpose: Purpose,
     pub planning: Planning,
@@ -244,9 +244,7 @@ impl Run {
     }
 
     pub fn is_complete(&self) -> bool {
-        matches!(self.finish.stage, FinishStage::Complete { .. })
-            && self.finish.edits == EditCheck::Passed
-            && !self.is_superseded()
+        self.finish.stage.is_complete() && self.finish.edits == EditCheck::Passed && !self.is_superseded()
     }
 
     pub fn dependencies_met(&self, task: &Task) -> bool {

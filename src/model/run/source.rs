@@ -87,7 +87,7 @@ pub struct SideRunRequest {
     pub base: CommitId,
     pub branch: String,
     pub new_run: bool,
-    /// If not, a run is only set aside.
+    /// Whether the task file exists. If not, its run is set aside and no new one is opened.
     pub has_file: bool,
     pub offer: Offer,
 }

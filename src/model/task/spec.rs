@@ -216,7 +216,7 @@ impl FinishedBacklog {
         !self.goal.is_empty() && self.goal == purpose.goal
     }
 
-    /// Not if the user has rewritten or reopened it.
+    /// Whether `spec` is one of the tasks, and the user has neither rewritten nor reopened it.
     pub fn has_task(&self, spec: &TaskSpec) -> bool {
         matches!(spec.status, Status::Done | Status::Blocked)
             && self.tasks.get(&spec.id) == Some(&spec.contract.hash())

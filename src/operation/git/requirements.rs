@@ -13,7 +13,7 @@ use crate::operation::context::OperationContext;
 const MOST_FILES: usize = 12;
 
 impl OperationContext<'_> {
-    /// All that differ from what the line has.
+    /// The requirement files whose text in the working directory is newer than on the run's line.
     pub fn read_requirements(
         &self,
         ReadRequirementsRequest { known, line, files }: &ReadRequirementsRequest,
@@ -51,7 +51,7 @@ impl OperationContext<'_> {
         Ok(documents)
     }
 
-    /// Not if the file is empty, or says what it said at some time up to `tips`, as after `git stash` or on an older branch.
+    /// Whether `bytes` is a new text of the file: not empty, and not one that it had up to `tips`, as after `git stash`.
     pub(super) fn asks_for_more(&self, path: &ProjectPath, bytes: &[u8], tips: &[CommitId]) -> Result<bool> {
         let versions = self.machine.scratch.repository.versions_of(path, tips)?;
         Ok(!versions.iter().map(Vec::as_slice).chain([&b""[..]]).any(|version| says_the_same(version, bytes)))

@@ -16,7 +16,7 @@ pub fn has_controller(project: &Project) -> bool {
     project.repository.iter().filter_map(|git| Holder::of(&git.common_dir)).any(|holder| !holder.is_one_off)
 }
 
-/// A current run that is complete simply makes way, unless a controller is running it.
+/// Whether this start is for a side run. A current run that is complete simply makes way, unless a controller is running it.
 pub fn is_wanted(project: &Project, state: &State, start: &Start) -> bool {
     let (file, Some(current)) = (&start.location.task_file, state.current_run()) else { return false };
     if current.task_file == *file {
@@ -27,7 +27,7 @@ pub fn is_wanted(project: &Project, state: &State, start: &Start) -> bool {
         || (start.settings.deliver == Some(DestinationKind::Branch) && is_in_use && !start.options.new_run)
 }
 
-/// Has the run opened. Returns the controller to start for it, unless one is running.
+/// Asks for the side run to be opened. Returns the controller to start for it, unless one is running.
 pub fn open(project: &Project, state: &State, start: Start) -> Result<Option<Launch>> {
     let (repository, Start { location: Location { task_file, folder }, mut settings, options }) =
         (project.require_repository()?, start);

@@ -14,15 +14,14 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::review::{completion, finishing, reviewer};
 use crate::engine::schedules::triggers;
 use crate::engine::source::steps::SourceSteps;
-use crate::model::{Attention, FinishStage, Task};
+use crate::model::{Attention, Task};
 
 pub struct Steps;
 
 impl SourceSteps for Steps {
     fn may_spend(&self, cx: &RunContext) -> bool {
         // To check the user's later edits costs nothing.
-        let is_at_rest =
-            matches!(cx.run.finish.stage, FinishStage::Complete { .. }) || cx.run.has_only_schedules();
+        let is_at_rest = cx.run.finish.stage.is_complete() || cx.run.has_only_schedules();
         !is_at_rest
             || (cx.is_current() && !cx.shared.schedules.due.is_empty())
             || cx.run.tasks().any(Task::is_open)

@@ -6,7 +6,7 @@ use crate::engine::context::shared::{Opening, Shared};
 use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::review::{completion, reviewer};
 use crate::engine::source::task_file::{copies, edits, identity, succession};
-use crate::model::{Attention, AttentionKind, Backlog, Detail, FinishStage, Location, TaskFileState, text};
+use crate::model::{Attention, AttentionKind, Backlog, Detail, Location, TaskFileState, text};
 
 pub fn follow_task_file(runs: &mut Runs, location: Location) {
     runs.shared.facts.location = location.clone();
@@ -92,7 +92,7 @@ fn read_into_run(cx: &mut RunContext, found: TaskFileState, is_own_edit: bool) {
 
 /// Whether this is for the run that follows, and so must not change the complete one.
 fn brings_new_requirements(cx: &RunContext, backlog: &Backlog) -> bool {
-    let is_complete = cx.is_current() && matches!(cx.run.finish.stage, FinishStage::Complete { .. });
+    let is_complete = cx.is_current() && cx.run.finish.stage.is_complete();
     let is_edit = !identity::replaces(backlog, cx.run) && backlog.purpose.differs_from(&cx.run.purpose);
     succession::is_due(cx) || (is_complete && is_edit)
 }

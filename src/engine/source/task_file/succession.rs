@@ -14,10 +14,10 @@ pub struct Handover {
     run: RunId,
     notes: Notes,
     /// Absent if the user has put the old backlog away, or another in its place.
-    plan: Option<Plan>,
+    plan: Option<KeptPlanning>,
 }
 
-struct Plan {
+struct KeptPlanning {
     /// With the planner's commands, which go on guarding the earlier work.
     terms: Terms,
     imports: Vec<Import>,
@@ -37,7 +37,7 @@ pub fn finished_backlog(run: &Run) -> FinishedBacklog {
     let tasks = run.tasks().filter(|task| task.status == Status::Done || task.is_cancelled());
     FinishedBacklog {
         goal: run.purpose.goal.clone(),
-        tasks: tasks.map(|task| (task.spec.id.clone(), task.spec.contract.hash())).collect(),
+        tasks: tasks.map(|task| (task.spec.id.clone(), task.contract_hash.clone())).collect(),
     }
 }
 
@@ -61,7 +61,7 @@ pub fn hand_over(cx: &mut RunContext) -> Handover {
         let about = title.map(|title| format!("On the earlier task \"{title}\": ")).unwrap_or_default();
         notes.add(Note::new(None, about + &note.text));
     }
-    let plan = cx.run.is_superseded().then(|| Plan {
+    let plan = cx.run.is_superseded().then(|| KeptPlanning {
         terms: cx.run.terms.clone(),
         imports: cx.run.planning.imports.extract_if(.., |import| !import.planned).collect(),
         chosen_sources: cx.run.planning.chosen_sources.clone(),
@@ -77,7 +77,7 @@ pub fn hand_over(cx: &mut RunContext) -> Handover {
 /// For the new run, once it has read the task file.
 pub fn take_over(cx: &mut RunContext, Handover { run, notes, plan }: Handover) {
     (cx.run.follows, cx.run.notes) = (Some(run.clone()), notes);
-    if let Some(Plan { terms, mut imports, chosen_sources, document }) = plan {
+    if let Some(KeptPlanning { terms, mut imports, chosen_sources, document }) = plan {
         imports.extend(added_prose(cx.run, &document).map(Import::new));
         let needs_a_backlog =
             imports.is_empty() && cx.run.tasks.is_empty() && !cx.run.task_file.is_checklist();
