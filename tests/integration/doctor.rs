@@ -2,7 +2,7 @@
 
 use nix::sys::signal::Signal;
 
-use crate::support::{Project, Running, conforming};
+use crate::support::{Project, Running, conforming, wait_until};
 
 /// Each finding as `severity kind`.
 fn findings(doctor: &mut std::process::Command, code: i32) -> Vec<String> {
@@ -36,6 +36,9 @@ fn a_crash_a_blocked_task_and_a_switched_branch_are_warnings() {
     assert_eq!(findings(&mut project.looper(&[]), 0), ["warning attention"]);
     looper.end_with(Signal::SIGKILL);
     project.sh("git switch -qc other");
+    wait_until("the worker's guardian to end", || {
+        findings(&mut project.looper(&[]), 0).contains(&"warning process".to_owned())
+    });
     assert_eq!(
         findings(&mut project.looper(&[]), 0),
         ["warning attention", "warning process", "warning shutdown", "warning branch"]
