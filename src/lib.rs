@@ -8,6 +8,7 @@ mod cli;
 mod config;
 mod controller;
 mod engine;
+mod forge;
 mod git;
 mod model;
 mod node;

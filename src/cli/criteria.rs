@@ -1,8 +1,9 @@
 //! `completion_doc`: the criteria for done, and the summary that is written once they are met.
 
 use crate::cli::ui::output;
-use crate::model::{COMPLETION_SUMMARY, Context, Exit, Problem, ProjectPath, Result, State, Terms, text};
-use crate::report::spending;
+use crate::model::{
+    COMPLETION_SUMMARY, Context, Exit, Problem, ProjectPath, Result, State, Terms, spending, text,
+};
 
 pub fn require_own_file(terms: &Terms, task_file: &ProjectPath) -> Result<()> {
     if terms.settings().completion_doc.as_deref() == Some(task_file.as_ref().as_ref()) {

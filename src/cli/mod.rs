@@ -6,6 +6,7 @@ mod commands;
 mod criteria;
 mod dashboard_requests;
 mod flags;
+mod forge;
 mod launch;
 mod prerequisites;
 mod project;
@@ -64,7 +65,7 @@ enum Command {
     Run(run::Arguments),
     /// Run in the background
     Start(start::Arguments),
-    /// Deliver one checked commit on a branch of its own, with no task file
+    /// Deliver one checked commit on a branch or as a pull request, with no task file
     Do(objective::Arguments),
     /// Have work start when idle, on a timer, or when something changes
     Schedule(schedule::Arguments),

@@ -41,7 +41,7 @@ pub fn require_signing(repository: &Repository) -> Result<()> {
     if !committer.signs {
         return Ok(());
     }
-    committer.commit(&scratch.objects().write_tree(None, [])?, None, "Try the signature").map(drop).map_err(
+    committer.commit(&scratch.objects().write_tree(None, [])?, &[], "Try the signature").map(drop).map_err(
         |problem| {
             Problem::new(
                 format!("your commits are signed, and so are those of the branch, but {}", problem.cause),

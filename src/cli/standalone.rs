@@ -68,6 +68,7 @@ impl Standalone {
             uncommitted: Vec::new(),
             scheduled: None,
             share_usd: None,
+            uses_forge: false,
             delay: Duration::ZERO,
             request,
         }

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use crate::model::{
-    Attention, Backlog, CheckoutId, Code, Conclusion, Document, Entry, Evidence, Exit, Home, Location, Node,
-    Offer, Operation, OperationId, Problem, Request, Resources, Run, RunId, ScheduleId, SessionId, State,
-    TaskFileEdit, TaskFileState, Usage,
+    Attention, Backlog, CheckoutId, Code, Conclusion, Document, Entry, Evidence, Exit, ForgeLink, Home,
+    LabelWatch, Location, Node, Offer, Operation, OperationId, Problem, Request, Resources, Run, RunId,
+    ScheduleId, SessionId, State, TaskFileEdit, TaskFileState, Usage,
 };
 
 /// What a controller was started for.
@@ -26,6 +26,12 @@ pub struct StartOptions {
     pub mode: Mode,
     /// Exit when nothing is left to do.
     pub once: bool,
+    /// With only objectives, stay for as long as one has an open pull request or waits for an answer on its issue.
+    pub stays_for_forge: bool,
+    /// Give each issue with this label a run.
+    pub label: Option<LabelWatch>,
+    /// Where a new run of the task file opens its pull request, if the command has found that out.
+    pub link: Option<ForgeLink>,
     /// Set the current run aside.
     pub new_run: bool,
     /// Publish the current run's work with no check. This is not a term, so a restart checks again.

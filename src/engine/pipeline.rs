@@ -19,6 +19,7 @@ pub fn advance(cx: &mut RunContext) {
         return slow_requests::refuse_all(cx);
     }
     let (source, destination) = (source::steps_of(cx.run), destination::steps_of(cx.run));
+    destination.before_work(cx);
     if cx.is_active {
         // A term whose secret was not stored, or whose file is gone, must not be replaced by a default.
         if let Err(problem) = cx.run.terms.require_complete(|_| true) {
@@ -35,6 +36,7 @@ pub fn advance(cx: &mut RunContext) {
         source.drive(cx, &|cx| work(cx, source));
     }
     source.after_work(cx);
+    destination.after_work(cx);
     slow_requests::answer_finished(cx, source.hold(cx));
     if cx.is_active && source.may_spend(cx) {
         budget::wake_for_runtime(cx);

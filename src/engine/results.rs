@@ -4,6 +4,7 @@ use crate::engine::attempt::{block, crashes, diagnosis, worker};
 use crate::engine::backlog::planning;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::context::runs::Runs;
+use crate::engine::destination::pull_request::following;
 use crate::engine::destination::{branch, working_directory};
 use crate::engine::health::probe;
 use crate::engine::helpers::{cleanup, hook};
@@ -14,6 +15,7 @@ use crate::engine::queue::{checking, merging};
 use crate::engine::review::{final_check, reviewer};
 use crate::engine::schedules::{scheduled_task, triggers};
 use crate::engine::session::opening;
+use crate::engine::source::labelled;
 use crate::model::{
     Conclusion, DelayReason, Detail, Label, NoResult, Node, OperationKind, OperationResult, Running, Trace,
 };
@@ -23,6 +25,8 @@ pub fn take(runs: &mut Runs, finished: Finished) {
     let run = running.label.run.clone();
     if runs.shared.state.runs.contains_key(&run) {
         runs.with(&run, |cx| take_in_run(cx, running, finished));
+    } else if running.label.kind == OperationKind::Forge {
+        labelled::take_outcome(runs, finished.conclusion.outcome);
     } else {
         opening::take_outcome(runs, run, finished.conclusion.outcome);
     }
@@ -76,6 +80,9 @@ fn count_usage(cx: &mut RunContext, running: &Running, conclusion: &Conclusion) 
     cx.run.record_time(running, seconds, cx.shared.state.operations.values(), now);
     cx.memory.running_costs.remove(&label.id);
     cx.run.totals.spend(now, label.kind, usage);
+    if cx.run.source.is_labelled_issue() {
+        cx.shared.state.labelled.cost_usd += usage.budgeted_cost_usd();
+    }
     if let Some(task) = label.task.as_ref().and_then(|id| cx.run.task_mut(id)) {
         task.totals.usage += usage;
     }
@@ -89,8 +96,9 @@ fn count_usage(cx: &mut RunContext, running: &Running, conclusion: &Conclusion) 
 
 fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info: ResultInfo) {
     match result {
-        // These two open a run, so `take` has given them to `opening`.
-        OperationResult::Open(_) | OperationResult::OpenBranch { .. } => {}
+        // These come before any run, so `take` has dealt with them.
+        OperationResult::Open(_) | OperationResult::OpenBranch { .. } | OperationResult::FindIssues(_) => {}
+        OperationResult::Follow(news) => following::take_news(cx, news),
         OperationResult::Observe(observed) => working_directory::take_observation(cx, observed),
         OperationResult::ReadRequirements(documents) => branch::take_requirements(cx, documents),
         OperationResult::Publish(published) => working_directory::take_publication(cx, published),
@@ -119,6 +127,9 @@ fn take_no_result(cx: &mut RunContext, label: &Label, node: Option<Node>, reason
         NoResult::NodeLost { why, is_proven } => nodes::note_lost(cx, label, node, why, is_proven, trace),
         NoResult::Fault(problem) if label.kind == OperationKind::Poll => {
             triggers::take_poll(cx, label, Err(problem.cause))
+        }
+        NoResult::Fault(problem) if label.kind == OperationKind::Forge => {
+            following::take_news(cx, Err(problem.into()))
         }
         NoResult::Fault(problem) if label.kind.is_hook_or_cleanup() => {
             hook::note_failure(cx, problem.cause, trace)

@@ -18,6 +18,7 @@ use crate::engine::limits::{budget, nodes};
 use crate::engine::limits::{clock, disk};
 use crate::engine::schedules::triggers;
 use crate::engine::session::{opening, shutdown, startup};
+use crate::engine::source::labelled;
 use crate::engine::source::task_file::reading;
 use crate::engine::steering::{routing, tuning};
 use crate::engine::terms::start_terms;
@@ -201,7 +202,9 @@ impl Engine {
         let runs = &mut self.runs;
         (runs.shared.retry_at, runs.shared.schedules.wake_at) = (None, None);
         routing::serve_requests(runs);
+        labelled::enforce_total_budget(runs);
         runs.with_each(pipeline::advance);
+        labelled::look_if_due(runs);
         opening::open_if_due(runs);
         shutdown::wait_or_exit(runs);
     }

@@ -36,6 +36,15 @@ impl Repository {
         commit_ids(&listing)
     }
 
+    /// How many commits `tip` has that `other` lacks.
+    pub fn commits_ahead(&self, tip: &CommitId, other: &CommitId) -> Result<usize> {
+        self.git()
+            .args(["rev-list", "--count", &format!("{other}..{tip}")])
+            .line()?
+            .parse()
+            .cannot("count commits")
+    }
+
     /// The commits with code that `refs/looper/` reaches and the user's own refs do not, parents first.
     pub fn commits_only_in_runs(&self) -> Result<Vec<CommitId>> {
         let git = self.git().args(["rev-list", "--topo-order", "--reverse"]);

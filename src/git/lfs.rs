@@ -12,7 +12,7 @@ use super::command::Git;
 use super::objects::access::Objects;
 use super::refs::own::RefName;
 use super::repository::Repository;
-use crate::model::{Context, Problem, Result, TreeId};
+use crate::model::{CommitId, Context, Problem, Result, TreeId};
 use crate::process::{LogError, remove_tree};
 
 pub(super) const SKIP_SMUDGE: &str = "GIT_LFS_SKIP_SMUDGE";
@@ -133,27 +133,46 @@ impl Repository {
 
     /// Does the work of the `pre-push` hook of Git LFS, which Looper does not run.
     pub(super) fn push_lfs_content(&self, remote: &str) -> Result<()> {
+        self.push_added_content(remote, &code_of_runs(|name| RefName::looper(name)), Git::interactive)
+    }
+
+    /// For the commits of a branch, and while nobody is there to type a password.
+    pub fn push_lfs_content_between(&self, url: &str, old: &CommitId, new: &CommitId) -> Result<()> {
+        self.push_added_content(url, &[format!("{old}..{new}")], |git| git)
+    }
+
+    fn push_added_content(
+        &self,
+        remote: &str,
+        revisions: &[String],
+        configure: fn(Git) -> Git,
+    ) -> Result<()> {
         let Some(lfs) = Lfs::of(self)?.filter(|lfs| lfs.objects.exists()) else { return Ok(()) };
-        let added = self.added_pointers(|name| RefName::looper(name))?.into_iter();
+        let added = self.added_pointers(revisions)?.into_iter();
         let ids = added.filter(|(_, id)| lfs.has(id)).map(|(_, ContentId(hex))| hex);
-        self.transfer(&["push", "--object-id"], remote, ids.collect())
+        self.transfer(&["push", "--object-id"], remote, ids.collect(), configure)
     }
 
     /// For the run under [`RefName::incoming`].
     pub(super) fn fetch_lfs_content(&self, remote: &str) -> Result<()> {
         let is_bundle = self.root.join(remote).is_file();
         let Some(lfs) = Lfs::of(self)?.filter(|_| !is_bundle) else { return Ok(()) };
-        let added = self.added_pointers(|name| RefName::incoming(name))?.into_iter();
-        self.transfer(&["fetch"], remote, added.filter(|(_, id)| !lfs.has(id)).map(|(at, _)| at).collect())
+        let added = self.added_pointers(&code_of_runs(|name| RefName::incoming(name)))?.into_iter();
+        self.transfer(
+            &["fetch"],
+            remote,
+            added.filter(|(_, id)| !lfs.has(id)).map(|(at, _)| at).collect(),
+            Git::interactive,
+        )
     }
 
-    /// What the run's code points to and no remote's branch does, each with the commit that added it.
-    fn added_pointers(&self, folder: impl Fn(&str) -> RefName) -> Result<Vec<(String, ContentId)>> {
+    /// What these commits point to and no remote's branch does, each with the commit that added it.
+    fn added_pointers(&self, revisions: &[String]) -> Result<Vec<(String, ContentId)>> {
         let git = self.git().args(["log", "--format=%H", "--patch", "--unified=0", "-G^oid sha256:"]);
         let patches = git
             .args(["--diff-merges=first-parent", "--no-color", "--no-ext-diff", "--no-textconv"])
             .args(["--no-show-signature", "--no-renames", "--root"])
-            .args(["runs/*", "attempts/*"].map(|name| format!("--glob={}", folder(name))))
+            .args(revisions)
             .args(["--not", "--remotes", "--"])
             .run()?;
         let (mut commit, mut added) = (String::new(), Vec::new());
@@ -168,7 +187,13 @@ impl Repository {
         Ok(added)
     }
 
-    fn transfer(&self, command: &[&str], remote: &str, wanted: BTreeSet<String>) -> Result<()> {
+    fn transfer(
+        &self,
+        command: &[&str],
+        remote: &str,
+        wanted: BTreeSet<String>,
+        configure: fn(Git) -> Git,
+    ) -> Result<()> {
         // `git lfs` takes a path only as a URL.
         let is_named =
             || self.settings(|name| name == format!("remote.{remote}.url")).map(|urls| !urls.is_empty());
@@ -177,7 +202,7 @@ impl Repository {
             _ => remote.to_owned(),
         };
         for some in Vec::from_iter(wanted).chunks(ARGUMENTS_AT_ONCE) {
-            let git = self.git().interactive().args(["lfs"]).args(command).args(["--", &address]).args(some);
+            let git = configure(self.git()).args(["lfs"]).args(command).args(["--", &address]).args(some);
             git.run().map_err(|problem| {
                 Problem::new(
                     format!("the run's Git LFS files could not be exchanged with {remote}: {problem}"),
@@ -187,4 +212,8 @@ impl Repository {
         }
         Ok(())
     }
+}
+
+fn code_of_runs(folder: impl Fn(&str) -> RefName) -> [String; 2] {
+    ["runs/*", "attempts/*"].map(|name| format!("--glob={}", folder(name)))
 }

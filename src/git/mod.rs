@@ -27,5 +27,6 @@ pub use self::refs::own::RefName;
 pub use self::repository::{Repository, supported_version};
 pub use self::scratch::{Merge, Scratch};
 pub use self::siblings::names_after_two_dots;
+pub use self::transfer::forge::{PushResult, Remote};
 pub use self::transfer::node_cache::ObjectCache;
 pub use self::user_commits::Committer;

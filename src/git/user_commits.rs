@@ -63,13 +63,12 @@ impl<'a> Committer<'a> {
     }
 
     /// Unattended, on a machine where git knows no user, the commit is Looper's own.
-    pub fn commit(&self, tree: &TreeId, parent: Option<&CommitId>, message: &str) -> Result<CommitId> {
+    pub fn commit(&self, tree: &TreeId, parents: &[&CommitId], message: &str) -> Result<CommitId> {
         let git = self.git().args(["commit-tree", tree.as_ref()]).args(self.signs.then_some("--gpg-sign"));
-        let made =
-            git.args(parent.into_iter().flat_map(|parent| ["-p", parent.as_ref()])).input(message).line();
+        let made = git.args(parents.iter().flat_map(|parent| ["-p", parent.as_ref()])).input(message).line();
         let has_no_user = || self.git().args(["var", "GIT_AUTHOR_IDENT"]).run().is_err();
         if made.is_err() && !self.is_attended && has_no_user() {
-            return self.scratch.objects().write_commit(tree, parent.as_slice(), message, Timestamp::now());
+            return self.scratch.objects().write_commit(tree, parents, message, Timestamp::now());
         }
         CommitId::try_from(made?).cannot("make a commit")
     }

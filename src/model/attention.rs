@@ -89,6 +89,8 @@ pub enum AttentionKind {
     BrokenByEdit,
     RedBase,
     Budget,
+    /// The forge refuses something or cannot be reached, or a pull request needs a person.
+    Forge,
     Error,
 }
 

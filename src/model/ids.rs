@@ -53,6 +53,11 @@ fn is_object_id(name: &str) -> bool {
     matches!(name.len(), 40 | 64) && name.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
+fn is_repository_name(name: &str) -> bool {
+    let is_plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_./".contains(&b));
+    is_plain && name.matches('/').count() == 1 && stays_inside(name)
+}
+
 pub fn stays_inside(path: &str) -> bool {
     path.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.eq_ignore_ascii_case(".git"))
 }
@@ -82,12 +87,27 @@ checked_name!(
     /// A working directory. A fresh clone at the same path has another id.
     CheckoutId, is_word
 );
+checked_name!(
+    /// `OWNER/NAME` on a forge.
+    RepositoryName, is_repository_name
+);
 checked_name!(CommitId, is_object_id);
 checked_name!(TreeId, is_object_id);
 checked_name!(
     /// A path from the project's root that neither leaves the project nor enters `.git`.
     ProjectPath, stays_inside
 );
+
+impl RepositoryName {
+    pub fn owner(&self) -> &str {
+        self.0.split('/').next().unwrap_or_default()
+    }
+
+    /// Forges ignore the case of names.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
 
 impl SessionId {
     pub fn from_random(bits: u32) -> Self {
@@ -150,6 +170,11 @@ impl CommitId {
 }
 
 impl ProjectPath {
+    /// For the branch of a run of this task file.
+    pub fn slug(&self) -> String {
+        text::slug(&std::path::Path::new(&self.0).with_extension("").to_string_lossy())
+    }
+
     pub fn default_task_file() -> Self {
         Self("to-do.json".into())
     }

@@ -3,6 +3,7 @@
 mod attention;
 mod commit;
 mod events;
+mod forge;
 mod ids;
 mod operation;
 mod problem;
@@ -11,6 +12,7 @@ mod run;
 mod schedule;
 pub mod secrets;
 pub mod settings;
+pub mod spending;
 mod task;
 mod terms;
 pub mod text;
@@ -22,9 +24,20 @@ pub use events::event::{Detail, Entry, Event, Trace};
 pub use events::request::{
     Action, ControllerAction, Request, Resolution, RunAction, Target, TaskAction, UndoOptions,
 };
+pub use forge::issue::{Issue, IssueNumber, LabelWatch, LabelledIssues, Labelling};
+pub use forge::link::{FORGE_TOKEN, ForgeError, ForgeKind, ForgeLink};
+pub use forge::pull_request::{
+    BaseMerge, CiTask, Comment, CommentId, Feedback, FeedbackState, OpenedPull, PullEnd, PullProgress,
+    PullRequest,
+};
+pub use forge::request::{
+    BaseConflict, FailedJob, FindIssuesRequest, FollowRequest, FoundIssue, Post, PullContent, PullNews, Push,
+    Pushed,
+};
+pub use forge::wording;
 pub use ids::{
-    AgentName, AttemptId, CheckoutId, CommitId, OperationId, ProjectPath, RequestId, ResourcePrefix, RunId,
-    SETTINGS_FILE, SessionId, TaskId, TreeId, is_markdown, stays_inside,
+    AgentName, AttemptId, CheckoutId, CommitId, OperationId, ProjectPath, RepositoryName, RequestId,
+    ResourcePrefix, RunId, SETTINGS_FILE, SessionId, TaskId, TreeId, is_markdown, stays_inside,
 };
 pub use operation::cleanup::{CleanupRequest, ResourceStatus, Resources};
 pub use operation::hook::{Notification, NotificationKind};
@@ -59,6 +72,7 @@ pub use run::notes::{Note, NoteNumber, Notes};
 pub use run::planning::{Document, Drafting, Import, Planning, UncommittedFile};
 pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry};
 pub use run::record::{Location, Messages, Run};
+pub use run::results::{Decision, Results, Section, describe_approval};
 pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries, Unmeasured};
 pub use run::source::{ObjectiveRequest, ObjectiveSource, SideRunRequest, Source, TaskFileSource};
 pub use run::state::{Build, Home, Serials, Session, State, question};

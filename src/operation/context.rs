@@ -27,6 +27,7 @@ pub struct OperationContext<'a> {
     pub agent: Option<AgentChoice>,
     /// As in `Operation`.
     pub share_usd: Option<f64>,
+    pub uses_forge: bool,
     pub uncommitted: Vec<Document>,
     pub scheduled: Option<(ScheduledTask, KeptContext)>,
 
@@ -66,6 +67,7 @@ impl<'a> OperationContext<'a> {
             agent: None,
             scheduled: None,
             share_usd: None,
+            uses_forge: false,
             uncommitted: Vec::new(),
             schedule_update: ScheduleUpdate::default(),
             directory: machine.runtime.operation(&label.id),

@@ -1,14 +1,15 @@
 //! What all the operations on one machine share.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use super::check::known_outcomes::KnownOutcomes;
+use crate::forge::{Connection, Connections};
 use crate::git::{Repository, Scratch};
 use crate::model::secrets::Masker;
 use crate::model::{
-    CheckoutId, CommitId, Context, Convention, Label, ResourcePrefix, Result, Runner, SessionId, Settings,
-    Surroundings,
+    CheckoutId, CommitId, Context, Convention, ForgeLink, Label, ResourcePrefix, Result, Runner, SessionId,
+    Settings, Surroundings,
 };
 use crate::process::Sweeper;
 use crate::process::guardian_program;
@@ -34,6 +35,7 @@ pub struct Machine {
     pub surroundings: OnceLock<Surroundings>,
     pub(super) known_outcomes: KnownOutcomes,
     convention: OnceLock<Convention>,
+    forges: Connections,
     _sweeper: Sweeper,
 }
 
@@ -65,6 +67,7 @@ impl Machine {
             surroundings: OnceLock::new(),
             known_outcomes: KnownOutcomes::default(),
             convention: OnceLock::new(),
+            forges: Connections::default(),
         })
     }
 
@@ -86,6 +89,10 @@ impl Machine {
     /// How the repository's commits are worded. It is learned once in a session, from those before `commit`.
     pub fn convention(&self, commit: &CommitId) -> &Convention {
         self.convention.get_or_init(|| Convention::of(&users_subjects(&self.scratch.objects(), commit)))
+    }
+
+    pub fn forge(&self, link: &ForgeLink) -> Result<Arc<Connection>> {
+        self.forges.to(link, &self.scratch.repository, &self.settings)
     }
 
     pub fn resource_prefix(&self, label: &Label) -> ResourcePrefix {

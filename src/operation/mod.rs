@@ -9,6 +9,7 @@ mod context;
 mod early_exit;
 mod evidence;
 mod exec;
+mod forge;
 mod git;
 mod isolation;
 mod machine;

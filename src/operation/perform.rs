@@ -33,7 +33,7 @@ pub fn perform(
     let Operation { label, task_file, terms, agent, .. } = operation;
     let mut context = OperationContext::new(machine, label, task_file, terms.clone(), cancelled, signal);
     context.agent.clone_from(agent);
-    context.share_usd = operation.share_usd;
+    (context.share_usd, context.uses_forge) = (operation.share_usd, operation.uses_forge);
     context.uncommitted.clone_from(&operation.uncommitted);
     context.folder.clone_from(&operation.folder);
     context.scheduled = operation.scheduled.as_deref().cloned();
@@ -110,13 +110,23 @@ impl OperationContext<'_> {
             OperationRequest::Open(request) => OperationResult::Open(self.open(request)?),
             OperationRequest::OpenBranch(request) => self
                 .open_branch(request)
-                .map(|(base, branch)| OperationResult::OpenBranch { base, branch })?,
+                .map(|(base, branch)| OperationResult::OpenBranch { base, branch, link: None })?,
+            OperationRequest::OpenPullRequest(request, link) => self
+                .open_pull_request(request, link.as_ref())
+                .map(|(base, branch, link)| OperationResult::OpenBranch { base, branch, link: Some(link) })?,
+            OperationRequest::Follow(request) => {
+                OperationResult::Follow(self.follow_pull_request(request).map(Box::new))
+            }
+            OperationRequest::FindIssues(request) => OperationResult::FindIssues(self.find_issues(request)),
             OperationRequest::Observe(request) => OperationResult::Observe(self.observe(request)?),
             OperationRequest::ReadRequirements(request) => {
                 OperationResult::ReadRequirements(self.read_requirements(request)?)
             }
             OperationRequest::Publish(request) => OperationResult::Publish(self.publish(request)?),
-            OperationRequest::MoveBranch(request) => OperationResult::MoveBranch(self.move_branch(request)?),
+            OperationRequest::MoveBranch(request) => OperationResult::MoveBranch(match &request.push {
+                Some(push) => self.push_branch(request, push),
+                None => self.move_branch(request)?,
+            }),
             OperationRequest::Plan(request) => OperationResult::Plan(into_result(self.plan(request))?),
             OperationRequest::Work(request) => OperationResult::Work(into_result(self.work(request))?),
             OperationRequest::Report(request) => OperationResult::Work(into_result(self.report(request))?),

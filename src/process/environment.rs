@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 
+use crate::model::FORGE_TOKEN;
+
 /// Unique to one operation. Processes that escaped their guardian are found by it.
 pub const MARKER_VARIABLE: &str = "LOOPER_RESOURCE_PREFIX";
 
@@ -53,7 +55,7 @@ pub fn child_environment() -> BTreeMap<OsString, OsString> {
         .filter(|(name, _)| {
             !is_repository_variable(name)
                 && name != "LOOPER_WEB_UI"
-                && name != "LOOPER_FORGE_TOKEN"
+                && name != FORGE_TOKEN
                 && !NESTING_VARIABLES.iter().any(|known| name == known)
         })
         .collect()

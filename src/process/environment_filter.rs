@@ -4,7 +4,7 @@ use regex::bytes::Regex;
 
 use super::api_keys::api_key_pattern;
 use super::protocol::Launch;
-use crate::model::{Context, Result, RunSettings};
+use crate::model::{Context, FORGE_TOKEN, Result, RunSettings};
 
 /// Each would have all workspaces build in one folder, so that a check could run what an agent left there.
 const BUILD_DIRECTORIES: &str = "CARGO_TARGET_DIR|CARGO_BUILD_TARGET_DIR|CARGO_BUILD_BUILD_DIR|MIX_BUILD_PATH|\
@@ -19,13 +19,15 @@ const NEEDED: &str = "PATH|TMPDIR|LOOPER_.*";
 pub struct EnvironmentFilter {
     hidden: Vec<String>,
     kept: Vec<String>,
+    /// Hidden even if they are among the kept ones.
+    withheld: Vec<String>,
 }
 
 impl EnvironmentFilter {
     /// For an agent or a judge, which may have a model to pay.
     pub fn for_agents(terms: &RunSettings) -> Self {
         let kept = terms.keep_env.iter().map(|glob| from_glob(glob)).chain([NEEDED.into()]).collect();
-        Self { hidden: vec![BUILD_DIRECTORIES.into()], kept }
+        Self { hidden: vec![BUILD_DIRECTORIES.into()], kept, withheld: vec![FORGE_TOKEN.into()] }
     }
 
     /// For setup and checks, which run code that an agent wrote.
@@ -44,10 +46,17 @@ impl EnvironmentFilter {
         self
     }
 
+    pub fn withholding(mut self, patterns: Vec<String>) -> Self {
+        self.withheld.extend(patterns);
+        self
+    }
+
     pub fn apply(&self, launch: &mut Launch) -> Result<()> {
-        let (hidden, kept) = (compile(&self.hidden)?, compile(&self.kept)?);
+        let (hidden, kept, withheld) =
+            (compile(&self.hidden)?, compile(&self.kept)?, compile(&self.withheld)?);
         launch.environment.retain(|(name, _)| {
-            !hidden.is_match(name.as_encoded_bytes()) || kept.is_match(name.as_encoded_bytes())
+            let name = name.as_encoded_bytes();
+            (!hidden.is_match(name) || kept.is_match(name)) && !withheld.is_match(name)
         });
         Ok(())
     }
@@ -57,9 +66,9 @@ impl EnvironmentFilter {
     pub fn as_bash(&self) -> String {
         let initials = ('A'..='Z').chain('a'..='z').chain(['_']);
         let names: String = initials.map(|initial| format!(" \"${{!{initial}@}}\"")).collect();
-        let (hidden, kept) = (any_of(&self.hidden), any_of(&self.kept));
+        let (hidden, kept, withheld) = (any_of(&self.hidden), any_of(&self.kept), any_of(&self.withheld));
         format!(
-            r#"for _name in{names}; do if [[ $_name =~ {hidden} && ! $_name =~ {kept} ]]; then export -n "$_name"; unset "$_name" 2>/dev/null || :; fi; done"#
+            r#"for _name in{names}; do if [[ $_name =~ {hidden} && ! $_name =~ {kept} || $_name =~ {withheld} ]]; then export -n "$_name"; unset "$_name" 2>/dev/null || :; fi; done"#
         )
     }
 }

@@ -15,7 +15,7 @@ use serde::de::DeserializeOwned;
 use super::command::command_line;
 use super::protocol::{GREETING_START, Opening, Variables, greeting};
 use super::wire::{Inbox, Outbox, Received, read_line};
-use crate::model::{Context, Ending, Problem, Result, Runner, Settings, text};
+use crate::model::{Context, Ending, FORGE_TOKEN, Problem, Result, Runner, Settings, text};
 use crate::process::{Launch, LaunchFailure, Report, Supervised, is_api_key, variable_pattern};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -120,7 +120,7 @@ fn forwarded(settings: &Settings) -> Result<Variables> {
     let listed = variable_pattern(&settings.forward_env)?;
     let texts = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-    Ok(texts.filter(|(name, _)| listed.is_match(name.as_bytes())).collect())
+    Ok(texts.filter(|(name, _)| listed.is_match(name.as_bytes()) && name != FORGE_TOKEN).collect())
 }
 
 fn other_build(theirs: &str) -> ConnectionError {

@@ -11,7 +11,7 @@ const ROWS: &[&[&str]] = &[
     &["tui", "web", "node"],
     &["controller"],
     &["operation", "report"],
-    &["engine", "agent", "backlog", "store", "workspace"],
+    &["engine", "agent", "backlog", "forge", "store", "workspace"],
     &["git", "runtime", "runner"],
     &["process", "config"],
     &["model"],

@@ -9,8 +9,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::{output, summary};
 use crate::controller::Progress;
-use crate::model::{Detail, Event, Failure, Label, OperationId, Settings, State, text};
-use crate::report::spending;
+use crate::model::{Detail, Event, Failure, Label, OperationId, Settings, State, spending, text};
 
 const FAILURE_LINES: usize = 12;
 

@@ -2,8 +2,9 @@
 
 use crossterm::style::{Stylize, style};
 
-use crate::model::text;
-use crate::report::{RunReport, describe_approval};
+use crate::model::wording::escaped;
+use crate::model::{Section, text};
+use crate::report::RunReport;
 
 /// A terminal gets no more of a section than this, so that the report fits on a screen.
 const ITEMS_SHOWN: usize = 8;
@@ -14,56 +15,32 @@ pub enum Style {
     Markdown,
 }
 
-/// A line, and what stands under it.
-struct Item(String, Option<String>);
-
 pub fn render(report: &RunReport, style: Style) -> String {
-    let RunReport { attention, done, approvals, decisions, left, notes, notices, spending, .. } = report;
-    let line = |line: String| Item(line, None);
+    let RunReport { attention, results, left, notes, notices, .. } = report;
     // What to type is of no use to the readers of a pull request.
     let action = |action: &String| (style == Style::Terminal).then(|| action.clone());
-    let sections: [(_, Vec<_>); 8] = [
-        (
-            "Needs you",
-            attention.iter().map(|item| Item(item.message.clone(), action(&item.action))).collect(),
-        ),
-        (
-            "Done",
-            done.iter()
-                .map(|one| Item(format!("{} {}", one.task, one.title), Some(one.summary.clone())))
-                .collect(),
-        ),
-        (
-            "Changed tests that were approved",
-            approvals.iter().map(|one| line(describe_approval(&one.task, &one.approval))).collect(),
-        ),
-        (
-            "Decisions that workers took",
-            decisions.iter().map(|one| line(format!("{}: {}", one.task, one.text))).collect(),
-        ),
-        (
-            "Left",
-            left.iter()
-                .map(|one| Item(format!("{} {}", one.task, one.title), Some(one.why.clone())))
-                .collect(),
-        ),
-        ("Notes and feedback", notes.iter().map(|note| line(format!("Note {note}"))).collect()),
-        ("Worth knowing", notices.iter().cloned().map(line).collect()),
-        ("Cost", spending.iter().cloned().map(line).collect()),
+    let needs = attention.iter().map(|item| (item.message.clone(), action(&item.action)));
+    let left = left.iter().map(|one| (format!("{} {}", one.task, one.title), Some(one.why.clone())));
+    let [done, approvals, decisions, cost] = results.sections("you");
+    let sections = [
+        Section { name: "Needs you", items: needs.collect() },
+        done,
+        approvals,
+        decisions,
+        Section { name: "Left", items: left.collect() },
+        Section::of_lines("Notes and feedback", notes.iter().map(|note| format!("Note {note}"))),
+        Section::of_lines("Worth knowing", notices.iter().cloned()),
+        cost,
     ];
-    let sections = sections
-        .iter()
-        .filter(|(_, items)| !items.is_empty())
-        .map(|(name, items)| style.section(name, items));
+    let sections = sections.iter().filter(|section| !section.items.is_empty());
+    let sections = sections.map(|section| style.section(section));
     [style.heading(report)].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n")
 }
 
 impl Style {
     fn heading(self, report: &RunReport) -> String {
-        let (done, all) = (
-            report.done.len(),
-            report.done.len() + report.left.iter().filter(|task| !task.is_cancelled).count(),
-        );
+        let done = report.results.done.len();
+        let all = done + report.left.iter().filter(|task| !task.is_cancelled).count();
         let place = report.branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default();
         let state = format!("{}: {done} of {} done{place}", report.state, text::count(all, "task"));
         match (self, &report.goal) {
@@ -76,15 +53,12 @@ impl Style {
         }
     }
 
-    fn section(self, name: &str, items: &[Item]) -> String {
+    fn section(self, section: &Section) -> String {
         if self == Self::Markdown {
-            let item = |Item(line, more): &Item| {
-                let more = more.as_ref().map(|more| format!("\n  - {}", escaped(more)));
-                format!("\n- {}{}", escaped(line), more.unwrap_or_default())
-            };
-            return format!("### {name}\n{}", items.iter().map(item).collect::<String>());
+            return section.markdown();
         }
-        let item = |Item(line, more): &Item| {
+        let Section { name, items } = section;
+        let item = |(line, more): &(String, Option<String>)| {
             let more = more.as_ref().map(|more| format!("\n{}", style(super::output::indent(more, 4)).dim()));
             format!("\n  {}{}", text::shortened(text::flattened(line), 600), more.unwrap_or_default())
         };
@@ -97,34 +71,4 @@ impl Style {
         }
         format!("{}{shown}", style(format!("{name}:")).bold())
     }
-}
-
-/// One line in which only code spans are Markdown, and which mentions nobody and closes no issue on a forge.
-fn escaped(words: &str) -> String {
-    let line = text::flattened(words);
-    let has_simple_spans = line.matches('`').count().is_multiple_of(2) && !line.contains("``");
-    let (mut safe, mut is_code) = (String::new(), false);
-    for (at, c) in line.char_indices() {
-        let starts_a_list =
-            matches!(c, '-' | '+' | '.' | ')') && line[..at].chars().all(|before| before.is_ascii_digit());
-        match c {
-            '`' if has_simple_spans => is_code = !is_code,
-            _ if !is_code && (starts_a_list || "\\`*_[]<>|~&#$".contains(c)) => safe.push('\\'),
-            _ => {}
-        }
-        safe.push(c);
-        if !is_code && matches!(c, '@' | '#') {
-            safe.push('\u{2060}');
-        }
-    }
-    safe
-}
-
-#[test]
-fn an_agents_words_stay_words_in_markdown() {
-    assert_eq!(
-        escaped("`a_b <c>` fails\n# <img src=x> ![y](z)"),
-        "`a_b <c>` fails \\#\u{2060} \\<img src=x\\> !\\[y\\](z)"
-    );
-    assert_eq!(escaped("1. one ` @all"), "1\\. one \\` @\u{2060}all");
 }

@@ -6,9 +6,10 @@ use textwrap::core::display_width;
 use super::output::{self, indent};
 use crate::git::Repository;
 use crate::model::{
-    Attention, AttentionKind, BlockReason, DelayReason, Exit, ExitReason, Run, State, Status, TaskId, text,
+    Attention, AttentionKind, BlockReason, Decision, DelayReason, Exit, ExitReason, PullEnd, Run, State,
+    Status, TaskId, spending, text,
 };
-use crate::report::{Decision, RunState, RunView, StatusReport, spending};
+use crate::report::{RunState, RunView, StatusReport};
 
 /// Beyond this many tasks, the summary leaves the rest to `looper ls`.
 const TASKS_SHOWN: usize = 30;
@@ -31,6 +32,11 @@ pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Rep
         report.state = RunState::Waiting;
     }
     let next = match exit.map(|exit| exit.reason) {
+        None if state.live_runs().any(Run::listens_to_forge)
+            || state.current.is_none() && state.schedules.is_empty() =>
+        {
+            "Looper goes on by itself when something happens on the forge. `looper stop` ends it.".to_owned()
+        }
         None => "Looper goes on by itself when you change something. `looper stop` ends it.".to_owned(),
         Some(ExitReason::Error) => "Next: fix the error above, then run `looper` to go on.".to_owned(),
         Some(_) => next_step(&report),
@@ -39,7 +45,18 @@ pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Rep
 }
 
 pub fn next_step(report: &StatusReport) -> String {
+    let own = report.runs.iter().find(|run| Some(&run.id) == report.run.as_ref());
     match report.state {
+        RunState::Complete if let Some(end) = own.and_then(|run| run.end) => {
+            format!("The run is over: {end}.")
+        }
+        RunState::Complete if let Some(url) = own.and_then(|run| run.pull_request.as_ref()) => {
+            let who = if report.observation.controller.is_some() { "Looper" } else { "`looper start`" };
+            format!(
+                "Next: review {}. {who} acts on comments, failed CI and conflicts there.",
+                text::one_line(url)
+            )
+        }
         RunState::Complete
             if report.statistics.counts.integrations == 0
                 && (report.is_landed || report.branch.is_some()) =>
@@ -94,6 +111,7 @@ pub fn describe(report: &StatusReport) -> String {
     lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
     lines.extend(task_lines(report));
     lines.extend(run_lines(report));
+    lines.extend(pull_request_lines(report));
     let unmet =
         report.judgement.iter().flat_map(|judgement| &judgement.criteria).filter(|criterion| !criterion.met);
     let unmet: String = unmet.map(|unmet| format!("\n  {}", text::headline(&unmet.criterion))).collect();
@@ -191,6 +209,19 @@ fn run_lines(report: &StatusReport) -> Option<String> {
     (lines.len() > 1).then(|| {
         format!("\n{} (--run takes the id or the file)\n{}", style("Runs:").bold(), lines.join("\n"))
     })
+}
+
+fn pull_request_lines(report: &StatusReport) -> Option<String> {
+    let lines = report.runs.iter().filter_map(|run| {
+        let issue = run.issue.map(|issue| format!(" for issue {issue}")).unwrap_or_default();
+        let end = run
+            .end
+            .map(|end| if end == PullEnd::Merged { ", merged" } else { ", closed" })
+            .unwrap_or_default();
+        Some(format!("\n  {}{issue}{end}", text::one_line(run.pull_request.as_ref()?)))
+    });
+    let lines: String = lines.collect();
+    (!lines.is_empty()).then(|| format!("\n{}{lines}", style("Pull requests:").bold()))
 }
 
 fn task_lines(report: &StatusReport) -> Vec<String> {

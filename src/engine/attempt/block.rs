@@ -62,12 +62,20 @@ pub fn fault(cx: &mut RunContext, label: &Label, problem: Problem, trace: Trace)
 
 /// A run of a single task has that task blocked, so that the other runs go on. Any other run stops.
 pub fn stop_run(cx: &mut RunContext, reason: BlockReason, problem: Problem) {
-    let Some(task) = cx.run.single_task() else { return cx.stop(Exit::failed(problem)) };
-    if task.is_open() {
-        let id = task.spec.id.clone();
+    if cx.run.single_task().is_none() {
+        return cx.stop(Exit::failed(problem));
+    }
+    let open: Vec<_> =
+        cx.run.tasks().filter(|task| task.is_open()).map(|task| task.spec.id.clone()).collect();
+    for id in open {
         cx.halt(&id);
         cx.abandon(|label| !label.kind.is_hook_or_cleanup());
         cx.run.publication = None;
-        block(cx, &id, reason, Obstacle { blockers: vec![problem.cause], unblock_when: problem.remedy });
+        block(
+            cx,
+            &id,
+            reason,
+            Obstacle { blockers: vec![problem.cause.clone()], unblock_when: problem.remedy.clone() },
+        );
     }
 }

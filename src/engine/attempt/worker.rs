@@ -7,6 +7,7 @@ use regex::Regex;
 use crate::engine::attempt::{block, crashes, repair};
 use crate::engine::context::memory::Crash;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
+use crate::engine::destination;
 use crate::engine::schedules::scheduled_task;
 use crate::model::text::constant_regex;
 use crate::model::{
@@ -98,13 +99,17 @@ fn take_usable_reply(cx: &mut RunContext, id: &TaskId, reply: WorkReply, info: R
         Detail::WorkFinished { status, summary: summary.clone(), trace: info.trace },
     );
     let is_scheduled = scheduled_task::keep_summary(cx.run, id, &summary);
-    let obstacle =
-        Obstacle { blockers: if blockers.is_empty() { vec![summary] } else { blockers }, unblock_when };
+    let obstacle = Obstacle {
+        blockers: if blockers.is_empty() { vec![summary.clone()] } else { blockers },
+        unblock_when,
+    };
     match (status, failure) {
         (WorkStatus::Done, None) => {}
         (WorkStatus::Done, Some(Failure::NoChange)) if is_scheduled => {
             scheduled_task::finish_without_files(cx, id)
         }
+        (WorkStatus::Done, Some(Failure::NoChange))
+            if destination::steps_of(cx.run).accepts_no_change(cx, id, &summary) => {}
         (WorkStatus::Done, Some(failure)) => repair::fail(cx, id, failure, info.evidence),
         (WorkStatus::Blocked, _) => block::block(cx, id, BlockReason::Worker, obstacle),
         (WorkStatus::CannotSatisfy, _) => repair::fail(cx, id, Failure::Claim(obstacle), info.evidence),

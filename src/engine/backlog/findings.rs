@@ -117,7 +117,7 @@ pub fn add_task(cx: &mut RunContext, spec: TaskSpec, provenance: Provenance, sco
     insert(cx, Task { scope, provenance, ..Task::new(spec, Listing::Unwritten) });
 }
 
-fn insert(cx: &mut RunContext, task: Task) {
+pub fn insert(cx: &mut RunContext, task: Task) {
     let (id, title) = (task.spec.id.clone(), task.spec.contract.title.clone());
     cx.run.tasks.insert(id.clone(), Arc::new(task));
     completion::restart(cx);

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use crate::engine::context::forge_memory::PullMemory;
 use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::model::{
     AgentName, Attention, CommitId, Evidence, Exit, Failure, OperationId, OperationKind, Pass, Probe,
@@ -17,6 +18,7 @@ pub struct RunMemory {
     pub stopping: Option<Exit>,
     pub draining: Option<Exit>,
     pub probing: Probing,
+    pub pull: PullMemory,
     /// Checks that have passed, the latest first.
     pub passes: VecDeque<KnownPass>,
     /// Checks that have failed during a proof, until the merge queue takes that over.

@@ -1,5 +1,6 @@
 //! What the engine's functions work on.
 
+pub mod forge_memory;
 pub mod memory;
 pub mod run_context;
 pub mod runs;

@@ -17,7 +17,7 @@ use crate::model::{
 const LONGEST_NODE_DELAY: Duration = Duration::from_secs(5 * 60);
 
 /// An agent refuses a limit of zero.
-const SMALLEST_SHARE_USD: f64 = 0.0001;
+pub const SMALLEST_SHARE_USD: f64 = 0.0001;
 
 pub struct RunContext<'a> {
     pub run: &'a mut Run,
@@ -153,12 +153,17 @@ impl RunContext<'_> {
         let label = Label { id: id.clone(), kind, run: self.run.id.clone(), task, attempt, agent };
         let doublings =
             self.run.retries.losses.get(&label.subject()).and_then(|losses| losses.checked_sub(2));
-        let share_usd = label.agent.as_ref().and_then(|_| self.share_of_budget(kind));
+        let of_total = self.shared.label.share_usd.filter(|_| self.run.source.is_labelled_issue());
+        let share_usd = label
+            .agent
+            .as_ref()
+            .and_then(|_| self.share_of_budget(kind).into_iter().chain(of_total).reduce(f64::min));
         if share_usd.is_some() {
             self.memory.running_costs.entry(id.clone()).or_default().share_usd = share_usd;
         }
         let operation = Operation {
             share_usd,
+            uses_forge: self.run.source.issue().is_some() || self.run.destination.pull_request().is_some(),
             delay: doublings.map_or(Duration::ZERO, |count| {
                 Duration::from_secs(2u64.saturating_pow(count)).min(LONGEST_NODE_DELAY)
             }),

@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use crate::engine::context::forge_memory::LabelMemory;
 use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::interface::{Effect, Mode, StartFacts, StartOptions, Step};
 use crate::model::{
-    AgentName, Attempt, Attention, Backlog, Detail, Entry, Event, Exit, ExitReason, Label, Notification,
-    Offer, Operation, OperationId, OperationRequest, Request, RequestId, Resources, Result, Run, Running,
-    Schedule, ScheduleId, Settings, State, TaskId, Terms,
+    AgentName, Attempt, Attention, Backlog, Detail, Entry, Event, Exit, ExitReason, Label, Location,
+    Notification, Offer, Operation, OperationId, OperationRequest, Request, RequestId, Resources, Result,
+    Run, RunId, Running, Schedule, ScheduleId, Settings, State, TaskId, Terms,
 };
 
 pub struct Shared {
@@ -28,6 +29,7 @@ pub struct Shared {
     /// That of the current run, or of the one that is to take its place.
     pub task_file: TaskFileWatch,
     pub schedules: ScheduleMemory,
+    pub label: LabelMemory,
     pub disk_hold: Option<Attention>,
     /// Every request of this session, so that one that is sent again does nothing.
     pub seen_requests: BTreeSet<RequestId>,
@@ -97,6 +99,7 @@ impl Shared {
             next_run: NextRun::default(),
             task_file: TaskFileWatch::default(),
             schedules: ScheduleMemory::default(),
+            label: LabelMemory::default(),
             disk_hold: None,
             seen_requests: BTreeSet::new(),
             requests: Vec::new(),
@@ -166,6 +169,25 @@ impl Shared {
         self.step.effects.push(Effect::Start(Box::new(operation)));
     }
 
+    /// For an operation whose run does not exist yet.
+    pub fn start_before_run(&mut self, run: RunId, request: OperationRequest) {
+        let (id, kind) = (self.new_operation_id(), request.kind());
+        let Location { task_file, folder } = self.facts.location.clone();
+        self.start(Operation {
+            label: Label { id, kind, run, task: None, attempt: None, agent: None },
+            terms: self.terms.settings().clone(),
+            agent: None,
+            task_file,
+            folder,
+            uncommitted: Vec::new(),
+            scheduled: None,
+            share_usd: None,
+            uses_forge: false,
+            delay: Duration::ZERO,
+            request,
+        });
+    }
+
     /// Counts operations of all runs. Abandoned ones count, since their processes are still there.
     pub fn running(&self, wanted: impl Fn(&Label) -> bool) -> usize {
         self.state.operations.values().filter(|running| wanted(&running.label)).count()
@@ -211,6 +233,12 @@ impl Shared {
 
     pub fn is_ending(&self) -> bool {
         self.stopping.is_some() || self.draining.is_some()
+    }
+
+    /// Whether the session stays for what may yet happen on a forge. Any other looks once, and after each change of its own.
+    pub fn watches_forge(&self) -> bool {
+        let StartOptions { mode, once, stays_for_forge, .. } = self.options;
+        !once && !self.is_ending() && (mode == Mode::AllRuns || stays_for_forge)
     }
 
     pub fn schedule_mut(&mut self, id: ScheduleId) -> Option<&mut Schedule> {

@@ -4,12 +4,13 @@ use crate::engine::attempt::{block, undo};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::destination::publication;
 use crate::engine::destination::publication::DestinationSteps;
+use crate::engine::limits::forge;
 use crate::engine::review::completion;
 use crate::model::{
-    AttemptId, BlockReason, BranchCommit, BranchDelivery, BranchRefusal, CommitId, ContractHash, Destination,
-    Detail, Document, Failure, LaterCheck, MoveBranchRequest, Obstacle, OperationKind, OperationRequest,
-    Problem, Publication, ReadRequirementsRequest, Receipt, RecordedFailure, Result, Run, Stage, Task,
-    UncommittedFile, text,
+    AttemptId, BlockReason, BranchCommit, BranchDelivery, BranchRefusal, CommitId, ContractHash, Detail,
+    Document, Failure, ForgeError, LaterCheck, MoveBranchRequest, Obstacle, OperationKind, OperationRequest,
+    Problem, Publication, PullRequest, ReadRequirementsRequest, Receipt, RecordedFailure, Result, Run, Stage,
+    Task, UncommittedFile, text,
 };
 
 pub struct Steps;
@@ -20,22 +21,11 @@ impl DestinationSteps for Steps {
         if cx.is_running(OperationKind::Observe) {
             return false;
         }
-        let needs_look = std::mem::take(&mut cx.memory.sync.needs_look);
-        let is_due = !cx.is_running(OperationKind::Publish) && (needs_look || cx.memory.sync.hold.is_none());
-        if let Some(request) =
-            cx.run.publication.as_ref().filter(|_| is_due).and_then(|intent| request(cx.run, intent))
-        {
-            cx.launch(None, request);
+        let is_due = cx.memory.sync.needs_look || cx.memory.sync.hold.is_none();
+        if is_due && !cx.is_running(OperationKind::Publish) {
+            try_again(cx);
         }
-        if needs_look && takes_requirements(cx) {
-            let is_planned = cx.run.task_file_text().is_some() || !cx.run.purpose.source_files.is_empty();
-            let files = is_planned.then(|| cx.run.effective_purpose().requirement_files());
-            let known = cx.run.planning.uncommitted.iter().filter_map(UncommittedFile::document).collect();
-            let request = ReadRequirementsRequest { known, line: cx.run.line.clone(), files };
-            cx.launch(None, OperationRequest::ReadRequirements(request));
-            return false;
-        }
-        cx.memory.sync.hold.is_none()
+        read_requirements(cx) && cx.memory.sync.hold.is_none()
     }
 
     fn publish(&self, cx: &mut RunContext, to: CommitId, results: Vec<(ContractHash, Receipt)>) {
@@ -49,6 +39,28 @@ impl DestinationSteps for Steps {
             publication::begin(cx, intent, request);
         }
     }
+}
+
+/// Starts the delivery that the run has recorded, if any.
+pub fn try_again(cx: &mut RunContext) {
+    if let Some(request) = cx.run.publication.as_ref().and_then(|intent| request(cx.run, intent)) {
+        cx.launch(None, request);
+    }
+}
+
+/// Returns whether the run has them as they are now.
+pub fn read_requirements(cx: &mut RunContext) -> bool {
+    if !cx.is_running(OperationKind::Observe)
+        && std::mem::take(&mut cx.memory.sync.needs_look)
+        && takes_requirements(cx)
+    {
+        let is_planned = cx.run.task_file_text().is_some() || !cx.run.purpose.source_files.is_empty();
+        let files = is_planned.then(|| cx.run.effective_purpose().requirement_files());
+        let known = cx.run.planning.uncommitted.iter().filter_map(UncommittedFile::document).collect();
+        let request = ReadRequirementsRequest { known, line: cx.run.line.clone(), files };
+        cx.launch(None, OperationRequest::ReadRequirements(request));
+    }
+    !cx.is_running(OperationKind::Observe)
 }
 
 /// Where there are several plans, a complete one is left alone: the edit is likely to be for another.
@@ -89,11 +101,14 @@ fn request(run: &Run, intent: &Publication) -> Option<OperationRequest> {
         from: run.line.clone(),
         to: intent.to.clone(),
         deliveries: intent.results.iter().filter_map(delivery).collect(),
+        push: run.destination.pull_request().map(PullRequest::next_push),
     }))
 }
 
 pub fn take_move(cx: &mut RunContext, moved: Result<Vec<BranchCommit>, BranchRefusal>) {
     match (moved, cx.run.single_task()) {
+        (Err(BranchRefusal::Outdated), _) => (cx.run.publication, cx.memory.pull.is_outdated) = (None, true),
+        (Err(BranchRefusal::Forge(error)), _) => take_forge_error(cx, error),
         (Ok(commits), _) => finish(cx, commits),
         (Err(BranchRefusal::Commit(attempt, problem)), _) => take_refusal(cx, &attempt, problem),
         (Err(BranchRefusal::Taken(taken)), Some(task)) if task.is_being_undone() => {
@@ -112,9 +127,11 @@ pub fn take_move(cx: &mut RunContext, moved: Result<Vec<BranchCommit>, BranchRef
 fn finish(cx: &mut RunContext, commits: Vec<BranchCommit>) {
     let Some(Publication { results, .. }) = cx.run.publication.take() else { return };
     (cx.memory.sync.hold, cx.memory.sync.is_resuming) = (None, false);
-    if let (Destination::Branch(branch), Some(last)) = (&mut cx.run.destination, commits.last()) {
+    if let Some((branch, last)) = cx.run.destination.branch_mut().zip(commits.last()) {
         branch.at = Some(last.commit.clone());
     }
+    cx.memory.pull.has_pushed = cx.run.destination.pull_request().is_some();
+    forge::note_outcome(cx.shared, Some(cx.run), &mut cx.memory.pull.pushes, None);
     let earlier = cx.run.tasks().flat_map(|task| &task.integrations).map(|done| &done.receipt);
     let receipts: Vec<_> = earlier.chain(results.iter().map(|(_, receipt)| receipt)).collect();
     let receipt_of =
@@ -135,6 +152,17 @@ fn finish(cx: &mut RunContext, commits: Vec<BranchCommit>) {
     let landings = commits.iter().filter_map(landing).collect();
     cx.run.add_landings(landings, cx.shared.now);
     results.into_iter().for_each(|(contract_hash, receipt)| publication::accept(cx, contract_hash, receipt));
+}
+
+/// The delivery is tried again, unless it is an undo that a command is waiting for.
+fn take_forge_error(cx: &mut RunContext, error: ForgeError) {
+    forge::note_outcome(cx.shared, Some(cx.run), &mut cx.memory.pull.pushes, Some(&error));
+    let undone = cx.run.tasks().find(|task| task.is_being_undone() && cx.run.is_publishing(&task.spec.id));
+    if let Some(id) = undone.filter(|_| !cx.is_active).map(|task| task.spec.id.clone()) {
+        cx.run.publication = None;
+        cx.halt(&id);
+        undo::give_up(cx, &id, error.into());
+    }
 }
 
 /// The checked work is kept, and each start tries to commit it again. A note sends it to a worker for another message.

@@ -3,6 +3,7 @@
 pub mod branch;
 pub mod obstacles;
 mod publication;
+pub mod pull_request;
 pub mod working_directory;
 
 use crate::engine::context::run_context::RunContext;
@@ -13,6 +14,7 @@ pub fn steps_of(run: &Run) -> &'static dyn DestinationSteps {
     match run.destination {
         Destination::WorkingDirectory(_) => &working_directory::Steps,
         Destination::Branch(_) => &branch::Steps,
+        Destination::PullRequest(_) => &pull_request::Steps,
     }
 }
 

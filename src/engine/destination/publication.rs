@@ -18,6 +18,18 @@ pub trait DestinationSteps {
 
     /// Starts to deliver `to`, which holds the work of `results`.
     fn publish(&self, cx: &mut RunContext, to: CommitId, results: Vec<(ContractHash, Receipt)>);
+
+    /// Comes first in each step, even for a run that has nothing left to do.
+    fn before_work(&self, _cx: &mut RunContext) {}
+
+    /// Comes last in each step, even while the run is held.
+    fn after_work(&self, _cx: &mut RunContext) {}
+
+    /// A worker has found that nothing has to change. Returns whether that settles its task, as it may for work that the
+    /// destination itself has brought.
+    fn accepts_no_change(&self, _cx: &mut RunContext, _task: &TaskId, _summary: &str) -> bool {
+        false
+    }
 }
 
 /// The receipts of the entries at the front of the queue that have passed.

@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod clock;
 pub mod disk;
+pub mod forge;
 pub mod nodes;
 pub mod provider;
 pub mod rejections;

@@ -26,9 +26,9 @@ pub fn restart_for_user(cx: &mut RunContext) {
     cx.run.finish.opened_findings = 0;
 }
 
-/// The user has changed what they ask for. After a complete run, that is for a new one.
+/// The user has changed what they ask for. After a complete run, that is for a new one, unless its pull request is still open.
 pub fn take_new_requirements(cx: &mut RunContext) {
-    let is_over = cx.run.is_superseded() || (cx.is_current() && cx.run.finish.stage.is_complete());
+    let is_over = cx.run.is_superseded() || (cx.is_current() && cx.run.is_closed_to_new_requirements());
     match cx.run.source.task_file_mut().filter(|_| is_over) {
         Some(file) => file.is_superseded = true,
         None => restart_for_user(cx),

@@ -1,14 +1,12 @@
 //! Opens a new run of the task file, in the place of the current one.
 
-use std::time::Duration;
-
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::{Opening, Shared, next_serial};
 use crate::engine::destination::working_directory;
 use crate::engine::source::task_file::{edits, succession};
 use crate::model::{
-    CommitId, Destination, DestinationKind, Detail, Exit, Label, Location, NoResult, OpenRequest, Operation,
-    OperationRequest, OperationResult, Outcome, Run, RunId, Source, TaskFileSource, WorkingDirectory,
+    CommitId, Destination, DestinationKind, Detail, Exit, Label, NoResult, OpenRequest, OperationRequest,
+    OperationResult, Outcome, Run, RunId, Source, TaskFileSource, WorkingDirectory,
 };
 
 /// The old run's operations have to end first, since both runs would use the working directory.
@@ -37,30 +35,13 @@ pub fn open_if_due(runs: &mut Runs) {
     {
         None | Some(DestinationKind::WorkingDirectory) => OperationRequest::Open(open),
         Some(DestinationKind::Branch) => OperationRequest::OpenBranch(open),
+        Some(DestinationKind::PullRequest) => {
+            let earlier = old.and_then(|run| Some(run.destination.pull_request()?.link.clone()));
+            OperationRequest::OpenPullRequest(open, shared.options.link.clone().or(earlier))
+        }
     };
     let run = shared.facts.session.run(next_serial(&mut shared.state.serials.runs));
-    let label = Label {
-        id: shared.new_operation_id(),
-        kind: request.kind(),
-        run,
-        task: None,
-        attempt: None,
-        agent: None,
-    };
-    let (Location { task_file, folder }, terms) =
-        (shared.facts.location.clone(), shared.terms.settings().clone());
-    shared.start(Operation {
-        label,
-        terms,
-        agent: None,
-        task_file,
-        folder,
-        uncommitted: Vec::new(),
-        scheduled: None,
-        share_usd: None,
-        delay: Duration::ZERO,
-        request,
-    });
+    shared.start_before_run(run, request);
 }
 
 /// Takes the end of an operation whose run does not exist yet.
@@ -77,9 +58,10 @@ pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
             open(runs, id, observation.line.base.clone(), Destination::WorkingDirectory(directory), message);
             runs.with_current(|cx| working_directory::take_observation(cx, Ok(observation)));
         }
-        Ok(OperationResult::OpenBranch { base, branch }) => {
-            let message = format!("Run {id} starts on {}, and delivers to {}", base.short(), branch.name);
-            open(runs, id, base, Destination::Branch(branch), message);
+        Ok(OperationResult::OpenBranch { base, branch, link }) => {
+            let destination = Destination::on(branch, link);
+            let message = format!("Run {id} starts on {}, and delivers to {destination}", base.short());
+            open(runs, id, base, destination, message);
         }
         Ok(OperationResult::Open(Err(hold))) => return runs.shared.next_run.hold = Some(hold),
         Err(NoResult::Fault(problem)) => return runs.shared.stop(Exit::failed(problem)),

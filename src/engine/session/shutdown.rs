@@ -35,6 +35,9 @@ pub fn wait_or_exit(runs: &mut Runs) {
         let attention = shared.state.attention();
         let message = match attention.len() {
             0 if shared.state.has_active_schedule() => "Nothing to do until a schedule is due".to_owned(),
+            0 if shared.options.label.is_some() || shared.state.live_runs().any(Run::listens_to_forge) => {
+                "Nothing to do until something happens on the forge".to_owned()
+            }
             0 => "Nothing to do until the task file or a requirement changes".to_owned(),
             items => format!("Waiting for you on {}", text::count(items, "item")),
         };
@@ -77,7 +80,14 @@ pub fn shut_down(shared: &mut Shared, exit: Exit) {
 /// What keeps the whole session from going on.
 fn holds(runs: &Runs) -> Vec<Attention> {
     let shared = &runs.shared;
-    let of_controller = [shared.disk_hold.clone(), shared.state.pause.clone()];
+    let timers = runs.memories.values().flat_map(|memory| [&memory.pull.pushes, &memory.pull.looks]);
+    let mut of_controller = vec![shared.disk_hold.clone(), shared.state.pause.clone()];
+    for hold in timers.chain([&shared.label.looks]).map(|timer| &timer.hold) {
+        // Several runs may have met the same refusal.
+        if !of_controller.contains(hold) {
+            of_controller.push(hold.clone());
+        }
+    }
     if shared.options.mode == Mode::Objectives {
         return of_controller.into_iter().flatten().collect();
     }
@@ -154,6 +164,9 @@ fn reason_to_exit(runs: &mut Runs, holds: &[Attention]) -> Option<Exit> {
     let Shared { state, options, stopping, draining, .. } = &runs.shared;
     let (once, is_complete) = (options.once || options.plan_only, state.is_fulfilled());
     let has_met_criteria = is_complete && state.current_run().is_some_and(|run| run.terms.criteria.is_some());
+    let awaits_forge = options.label.is_some() || state.objectives().any(Run::listens_to_forge);
+    let has_ended =
+        state.current.is_some() && state.backlogs().all(|run| run.end().is_some() && !run.is_superseded());
     match (stopping, options.mode, draining, holds.first()) {
         (Some(exit), ..) => Some(exit.clone()),
         (_, Mode::OneOff, ..) => Some(Exit::because(ExitReason::Drained)),
@@ -163,12 +176,19 @@ fn reason_to_exit(runs: &mut Runs, holds: &[Attention]) -> Option<Exit> {
             Some(Exit::because(ExitReason::Complete))
         }
         (_, _, Some(exit), _) => Some(exit.clone()),
+        (_, Mode::Objectives, ..) if awaits_forge && runs.shared.watches_forge() => None,
+        (_, Mode::Objectives, _, Some(hold)) if hold.kind == AttentionKind::Forge => {
+            Some(Exit::because(ExitReason::NoRunnableTasks))
+        }
         (_, Mode::Objectives, ..) if !state.objectives().any(Run::is_pending_objective) => {
             Some(Exit::because(ExitReason::Complete))
         }
         (_, Mode::Objectives, ..) => {
             let is_paused = holds.iter().any(|hold| hold.kind == AttentionKind::Paused);
             (once || !is_paused).then(|| Exit::because(ExitReason::NoRunnableTasks))
+        }
+        _ if has_ended && !awaits_forge => {
+            Some(Exit::because(if is_complete { ExitReason::Complete } else { ExitReason::NoRunnableTasks }))
         }
         _ if let Some(exit) = ends_of_runs(runs).next().filter(|_| once || !state.has_active_schedule()) => {
             Some(exit.clone())

@@ -72,9 +72,11 @@ impl User {
 
     pub fn objective(&mut self, base: CommitId, offer: Offer) -> Request {
         let (allow_green, branch) = (self.rng.u8(..4) > 0, format!("looper/{}", self.rng.u32(..)));
-        let (text, checks) = ("Do it".into(), vec!["test it".into()]);
+        let (contract, checks) = (Contract::of_text("Do it"), vec!["test it".into()]);
         let request = ObjectiveRequest {
-            text,
+            contract,
+            issue: None,
+            link: None,
             base,
             branch,
             folder: None,

@@ -201,6 +201,9 @@ impl World {
             Asked::Poll(_) => Found::Poll(Ok(self.items.clone())),
             Asked::Hook(_) | Asked::Postrun(_) => Found::Hook(Ok(())),
             Asked::CleanUp(_) => Found::CleanUp,
+            Asked::OpenPullRequest(..) | Asked::Follow(_) | Asked::FindIssues(_) => {
+                panic!("there is no forge")
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! Where a run's work comes from. A source is a module that implements [`SourceSteps`], and a line in [`steps_of`].
 
+pub mod labelled;
 mod objective;
 pub mod steps;
 pub mod task_file;

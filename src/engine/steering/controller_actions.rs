@@ -3,6 +3,7 @@
 use crate::engine::context::run_context::RunContext;
 use crate::engine::context::runs::Runs;
 use crate::engine::context::shared::Shared;
+use crate::engine::destination::pull_request::rounds;
 use crate::engine::health::base;
 use crate::engine::schedules::definitions;
 use crate::engine::steering::{objectives, side_runs, tuning};
@@ -61,7 +62,7 @@ fn resume(runs: &mut Runs, force: bool) -> String {
 fn resume_run(cx: &mut RunContext, force: bool) -> bool {
     let had_outage =
         std::mem::take(&mut cx.run.retries.outages).values().any(|outage| outage.until > cx.shared.now);
-    let was_waiting = had_outage || cx.run.health.attention().is_some();
+    let was_waiting = rounds::grant_again(cx) || had_outage || cx.run.health.attention().is_some();
     if let Some(red) = cx.run.health.red.clone() {
         (cx.memory.sync.needs_look, cx.memory.probing.is_stale, cx.run.health.failed_probes) =
             (true, true, 0);

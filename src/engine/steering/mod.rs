@@ -4,12 +4,12 @@
 //! and a command in `cli`.
 
 mod controller_actions;
-mod notes;
-mod objectives;
+pub mod notes;
+pub mod objectives;
 pub mod routing;
 mod run_actions;
 mod side_runs;
 pub mod slow_requests;
 mod task_actions;
-mod task_changes;
+pub mod task_changes;
 pub mod tuning;

@@ -5,7 +5,7 @@ use crate::engine::review::{completion, reviewer};
 use crate::engine::steering::task_changes::{self, reopen};
 use crate::model::{
     BlockReason, Failure, FinishStage, Note, NoteNumber, OperationKind, Problem, Redo, Result, Stage, Status,
-    Task, text,
+    Task, TaskId, text,
 };
 
 pub fn add_to_run(cx: &mut RunContext, text: String) -> Result<String> {
@@ -60,6 +60,15 @@ pub fn redo(cx: &mut RunContext, task: &Task, feedback: String, is_landed: bool)
         ));
     }
     take_task_file_back(cx)?;
+    cx.run.source.grant_budget_again();
+    // What is in a pull request has been pushed.
+    let number = send_back(cx, id, feedback, is_landed || cx.run.destination.pull_request().is_some());
+    let when = if cx.is_active { "now" } else { "when you next start `looper`" };
+    Ok(format!("{id} is reworked {when}. Your feedback binds every agent, as note {number}."))
+}
+
+/// For a task that is done, or is being reworked already.
+pub fn send_back(cx: &mut RunContext, id: &TaskId, feedback: String, is_landed: bool) -> NoteNumber {
     let number = cx.run.notes.add(Note { is_feedback: true, ..Note::new(Some(id.clone()), feedback) });
     if let Some(task) = cx.run.task_mut(id) {
         task.redo.get_or_insert(Redo { feedback: Vec::new(), is_landed }).feedback.push(number);
@@ -68,10 +77,8 @@ pub fn redo(cx: &mut RunContext, task: &Task, feedback: String, is_landed: bool)
     }
     // Feedback is often about names or wording, which no test can show.
     cx.run.source.objective_mut().into_iter().for_each(|objective| objective.allow_green = true);
-    cx.run.source.grant_budget_again();
     reopen(cx, id, false);
-    let when = if cx.is_active { "now" } else { "when you next start `looper`" };
-    Ok(format!("{id} is reworked {when}. Your feedback binds every agent, as note {number}."))
+    number
 }
 
 /// An earlier run on a branch gets agents again as a side run.

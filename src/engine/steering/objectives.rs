@@ -9,9 +9,8 @@ use crate::engine::context::shared::{Shared, next_serial};
 use crate::engine::steering::{task_actions, task_changes};
 use crate::engine::terms::start_terms;
 use crate::model::{
-    Attempt, BlockReason, Branch, Contract, Destination, Detail, Failure, Listing, Location,
-    ObjectiveRequest, ObjectiveSource, Problem, Result, Run, Scope, Source, Task, TaskId, TaskSpec, Terms,
-    text,
+    Attempt, BlockReason, Branch, Destination, Detail, Failure, Listing, Location, ObjectiveRequest,
+    ObjectiveSource, Problem, Result, Run, Scope, Source, Task, TaskId, TaskSpec, Terms, text,
 };
 
 pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
@@ -32,7 +31,7 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
     if let Some(answer) = earlier.and_then(|id| runs.with(&id, |cx| take_up_again(cx, &request))?) {
         return Ok(answer);
     }
-    let Shared { state, facts, terms: controllers_terms, now, .. } = &mut runs.shared;
+    let state = &runs.shared.state;
     if state.runs.values().any(|run| {
         has_its_branch(run) && (run.is_pending_beside() || state.current.as_ref() == Some(&run.id))
     }) {
@@ -41,8 +40,23 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
             "Choose another name with --branch.",
         ));
     }
-    let ObjectiveRequest { text: wanted, base, branch, folder, checks, must_run_tests, allow_green, offer } =
-        request;
+    add_run(runs, request)
+}
+
+pub fn add_run(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
+    let Shared { state, facts, terms: controllers_terms, now, .. } = &mut runs.shared;
+    let ObjectiveRequest {
+        contract,
+        issue,
+        base,
+        branch,
+        link,
+        folder,
+        checks,
+        must_run_tests,
+        allow_green,
+        offer,
+    } = request;
     let mut terms = Terms::offered(&offer).inheriting(controllers_terms);
     (terms.checks.objective, terms.checks.must_run_tests) = (checks, must_run_tests);
     terms.require_complete(|_| true)?;
@@ -52,20 +66,18 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
     while state.current_run().is_some_and(|run| run.tasks.contains_key(&id)) {
         id.0.insert(0, 'D');
     }
-    let answer = format!("{id} will be delivered to {branch}");
-    let source = Source::Objective(ObjectiveSource { task: id.clone(), allow_green, budget_grants: 1 });
+    let destination = Destination::on(Branch::named(branch), link);
+    let answer = format!("{id} will be delivered to {destination}");
+    let about = issue.as_ref().map(|issue| format!("issue {}, ", issue.number)).unwrap_or_default();
+    let wanted =
+        if issue.is_some() || contract.details.is_empty() { &contract.title } else { &contract.details };
+    let message = about + &text::headline(wanted);
+    let source =
+        Source::Objective(ObjectiveSource { task: id.clone(), allow_green, budget_grants: 1, issue });
     let location = Location { task_file: facts.location.task_file.clone(), folder };
-    let mut run = Run::new(
-        facts.session.run(serial),
-        *now,
-        terms,
-        source,
-        Destination::Branch(Branch::named(branch)),
-        location,
-        base.clone(),
-    );
-    let spec =
-        TaskSpec { id: id.clone(), contract: Contract::of_text(&wanted), priority: 1, ..TaskSpec::default() };
+    let mut run =
+        Run::new(facts.session.run(serial), *now, terms, source, destination, location, base.clone());
+    let spec = TaskSpec { id: id.clone(), contract, priority: 1, ..TaskSpec::default() };
     // It gets no final check, so its one check is without caches. With no check of the user's, the planner gives it a scope.
     let task = Task {
         scope: (!run.terms.checks.objective.is_empty()).then(|| Scope { cold: true, ..Scope::default() }),
@@ -75,7 +87,7 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
     run.tasks.insert(id, Arc::new(task));
     let id = run.id.clone();
     state.runs.insert(id.clone(), run);
-    runs.with(&id, |cx| cx.emit(None, text::headline(&wanted), Detail::RunStarted { run: id.clone(), base }));
+    runs.with(&id, |cx| cx.emit(None, message, Detail::RunStarted { run: id.clone(), base }));
     Ok(answer)
 }
 
@@ -83,7 +95,10 @@ pub fn open(runs: &mut Runs, request: ObjectiveRequest) -> Result<String> {
 fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<String> {
     let task = cx.run.single_task()?.clone();
     let id = &task.spec.id;
-    if cx.run.line.base != request.base && !task.attempt.as_ref().is_some_and(Attempt::has_edits) {
+    if cx.run.line.base != request.base
+        && !cx.run.listens_to_forge()
+        && !task.attempt.as_ref().is_some_and(Attempt::has_edits)
+    {
         task_actions::cancel(cx, &task).ok()?;
         return None;
     }
@@ -103,7 +118,7 @@ fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<Stri
     // Whoever asks again may have removed an obstacle that was not the task's own.
     if task.block_reason() == Some(BlockReason::Denied) {
         block::reopen_denied_tasks(cx);
-    } else if has_new_terms
+    } else if (has_new_terms && task.is_unfinished())
         || matches!(task.block_reason(), Some(BlockReason::Fault | BlockReason::BranchTaken))
     {
         task_changes::reopen(cx, id, false);

@@ -13,7 +13,7 @@ use crate::model::{
 };
 
 pub fn open(runs: &mut Runs, request: SideRunRequest) -> Result<String> {
-    let SideRunRequest { task_file, folder, base, branch, new_run, has_file, offer } = request;
+    let SideRunRequest { task_file, folder, base, branch, link, new_run, has_file, offer } = request;
     let shared = &runs.shared;
     if (shared.is_ending() && !shared.is_one_off())
         || shared.options.mode == Mode::Objectives
@@ -44,7 +44,7 @@ pub fn open(runs: &mut Runs, request: SideRunRequest) -> Result<String> {
     );
     let source = Source::TaskFile(TaskFileSource { is_side_run: true, ..TaskFileSource::default() });
     let (destination, location) =
-        (Destination::Branch(Branch::named(branch)), Location { task_file, folder });
+        (Destination::on(Branch::named(branch), link), Location { task_file, folder });
     state
         .runs
         .insert(id.clone(), Run::new(id.clone(), *now, terms, source, destination, location, base.clone()));

@@ -75,8 +75,18 @@ pub fn note_task_change(cx: &mut RunContext, id: &TaskId) {
     }
 }
 
-/// Refuses to change the finished work of a run that another has replaced in the working directory.
+/// Refuses to change the finished work of a run that cannot deliver the change.
 pub fn require_delivery(cx: &RunContext, task: &Task) -> Result<()> {
+    if let Some(end) = cx.run.end() {
+        return Err(Problem::new(
+            format!("the run has ended, since {end}"),
+            "Have the work changed with `looper do`.",
+        ));
+    }
+    if let Some(merge) = cx.run.destination.pull_request().and_then(|pull| pull.base_merge.as_ref()) {
+        let cause = format!("conflict: {} is merging the base branch", merge.task);
+        return Err(Problem::new(cause, "Try again once that is done or cancelled."));
+    }
     if cx.run.destination.working_directory().is_none() || cx.is_current() {
         return Ok(());
     }

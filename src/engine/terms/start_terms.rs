@@ -42,7 +42,10 @@ impl StartTerms {
             .map_or_else(|| Terms::offered(offer), |(_, terms)| terms.without_planned_commands());
         let terms_of = |run: &Run| match &current {
             Some((id, terms)) if **id == run.id => terms.clone(),
-            _ if run.is_pending_objective() && options.mode.works_on(run, state) => {
+            _ if run.source.objective().is_some()
+                && run.is_pending_beside()
+                && options.mode.works_on(run, state) =>
+            {
                 run.terms.amended(offer, |setting| setting.sharing == Sharing::Agent).inheriting(&own)
             }
             // This takes no new value, but still holds a fetched run to this machine's isolation.

@@ -13,6 +13,7 @@ mod one_off;
 mod planning;
 mod proof;
 mod providers;
+mod pull_requests;
 mod review;
 mod scheduling;
 mod terms;

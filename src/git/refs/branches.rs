@@ -2,7 +2,7 @@
 
 use crate::git::history::commit_ids;
 use crate::git::repository::Repository;
-use crate::model::{CommitId, Problem, ProjectPath, Result, TreeId, text};
+use crate::model::{CommitId, Problem, ProjectPath, Result, TreeId};
 use bstr::BString;
 use std::collections::HashMap;
 
@@ -124,14 +124,14 @@ impl Repository {
         let head = self.head()?.ok_or_else(|| {
             Problem::new("a branch needs a commit to start from, and HEAD has none", "Make a first commit.")
         })?;
-        let name = std::path::Path::new(task_file.as_ref()).with_extension("");
-        Ok((head, self.default_branch_for(&text::slug(&name.to_string_lossy()), also_taken)?))
+        Ok((head, self.default_branch_for(&task_file.slug(), also_taken)?))
     }
 
     /// `looper/SLUG`, with a number if that is taken.
     pub fn default_branch_for(&self, slug: &str, also_taken: &[&str]) -> Result<String> {
         // No branch can lie under another.
-        let separator = if self.branch_tip("looper")?.is_some() { '-' } else { '/' };
+        let separator =
+            if self.branch_tip("looper")?.is_some() || also_taken.contains(&"looper") { '-' } else { '/' };
         let names = (1..).map(|number| {
             if number == 1 {
                 format!("looper{separator}{slug}")

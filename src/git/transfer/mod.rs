@@ -1,5 +1,6 @@
 //! Moves objects to and from other machines: git remotes, and a runner's nodes.
 
+pub mod forge;
 pub mod node;
 pub mod node_cache;
 pub mod remote;

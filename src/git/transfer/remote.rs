@@ -1,4 +1,4 @@
-//! The only git commands that reach a remote.
+//! Exchanges a whole run with a remote.
 
 use std::fs::File;
 

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     AgentName, Approval, Assessment, AttemptId, Attention, BlockReason, Build, Cache, CommandFailure,
     Commands, CommitId, CriteriaVerdict, DelayReason, DiagnosisVerdict, ExitReason, Failure, Finding, Fix,
-    Node, OperationId, Problem, Proof, RequestId, ResourcePrefix, Result, RunId, ScheduleOutcome, SessionId,
-    State, Status, TaskId, TermChange, Usage, Withheld, WorkStatus,
+    IssueNumber, Node, OperationId, Problem, Proof, PullEnd, RequestId, ResourcePrefix, Result, RunId,
+    ScheduleOutcome, SessionId, State, Status, TaskId, TermChange, Usage, Withheld, WorkStatus,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -403,6 +403,29 @@ pub enum Detail {
     Judged {
         #[serde(rename = "judgement")]
         verdict: CriteriaVerdict,
+    },
+    /// The run's pull request is open, or has been brought up to date.
+    PullRequest {
+        url: String,
+    },
+    /// Looper has commented on the issue or the pull request.
+    Commented {},
+    /// Someone with write access has commented.
+    Feedback {
+        author: String,
+        url: String,
+    },
+    /// Something on the forge has ended the run.
+    RunEnded {
+        end: PullEnd,
+    },
+    /// A labelled issue gets no run here.
+    IssueSkipped {
+        issue: IssueNumber,
+    },
+    /// Requests to the forge have begun to fail, or with no `error` work again.
+    ForgeReached {
+        error: Option<String>,
     },
     /// Only in runs of version 0.1.0: the checks of a `looper do` passed without any work, so none was done.
     AlreadyGreen {},

@@ -74,6 +74,8 @@ pub enum OperationKind {
     Ask,
     Shell,
     Poll,
+    /// Reads or writes issues and pull requests.
+    Forge,
 }
 
 impl OperationKind {
@@ -112,7 +114,7 @@ impl OperationKind {
 
     /// Whether it only runs git or looks for news, and so is quick, free, safe to repeat and worth no event.
     pub fn is_bookkeeping(self) -> bool {
-        matches!(self, Self::Observe | Self::Merge | Self::Publish | Self::Poll)
+        matches!(self, Self::Observe | Self::Merge | Self::Publish | Self::Poll | Self::Forge)
     }
 }
 
@@ -140,6 +142,7 @@ impl fmt::Display for OperationKind {
             Self::Ask => "ask",
             Self::Shell => "shell",
             Self::Poll => "poll",
+            Self::Forge => "forge",
         })
     }
 }

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     AgentChoice, AttemptId, Branch, CheckCommand, Checkout, CleanupRequest, Code, CommandSet, CommitId,
-    Document, EarlierTry, Failure, Finding, KeptContext, Label, Line, Notification, Obstacle, OperationKind,
-    ProjectPath, Purpose, RecordedFailure, Resolution, RunSettings, ScheduledTask, ScriptRequest, TaskId,
-    TaskSpec,
+    Document, EarlierTry, Failure, FindIssuesRequest, Finding, FollowRequest, ForgeLink, KeptContext, Label,
+    Line, Notification, Obstacle, OperationKind, ProjectPath, Purpose, Push, RecordedFailure, Resolution,
+    RunSettings, ScheduledTask, ScriptRequest, TaskId, TaskSpec,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +30,9 @@ pub struct Operation {
     pub uncommitted: Vec<Document>,
     /// Set if a schedule opened its task.
     pub scheduled: Option<Box<(ScheduledTask, KeptContext)>>,
+    /// Its run has an issue or a pull request, so no child may get the token for the forge.
+    #[serde(default)]
+    pub uses_forge: bool,
     /// How long to wait before its runner is tried again.
     pub delay: Duration,
     pub request: OperationRequest,
@@ -42,6 +45,8 @@ pub enum OperationRequest {
     Open(OpenRequest),
     /// Start a line on `HEAD` alone, and find a free name for its branch.
     OpenBranch(OpenRequest),
+    /// The same on the forge's base branch. Without a link, the forge is found from the remotes.
+    OpenPullRequest(OpenRequest, Option<ForgeLink>),
     Observe(ObserveRequest),
     ReadRequirements(ReadRequirementsRequest),
     Publish(PublishRequest),
@@ -68,14 +73,18 @@ pub enum OperationRequest {
     Postrun(ScriptRequest),
     Hook(Notification),
     CleanUp(CleanupRequest),
+    Follow(Box<FollowRequest>),
+    FindIssues(FindIssuesRequest),
 }
 
 impl OperationRequest {
     pub fn kind(&self) -> OperationKind {
         match self {
-            Self::Open(_) | Self::OpenBranch(_) | Self::Observe(_) | Self::ReadRequirements(_) => {
-                OperationKind::Observe
-            }
+            Self::Open(_)
+            | Self::OpenBranch(_)
+            | Self::OpenPullRequest(..)
+            | Self::Observe(_)
+            | Self::ReadRequirements(_) => OperationKind::Observe,
             Self::Publish(_) | Self::MoveBranch(_) => OperationKind::Publish,
             Self::Plan(_) => OperationKind::Plan,
             Self::Work(_) => OperationKind::Work,
@@ -95,6 +104,7 @@ impl OperationRequest {
             Self::Poll(_) => OperationKind::Poll,
             Self::Hook(_) | Self::Postrun(_) => OperationKind::Hook,
             Self::CleanUp(_) => OperationKind::CleanUp,
+            Self::Follow(_) | Self::FindIssues(_) => OperationKind::Forge,
         }
     }
 
@@ -182,6 +192,8 @@ pub struct MoveBranchRequest {
     pub from: Line,
     pub to: CommitId,
     pub deliveries: Vec<BranchDelivery>,
+    /// Set if the branch is on a forge.
+    pub push: Option<Push>,
 }
 
 /// One of the commits that go to a branch.

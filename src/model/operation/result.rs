@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Answers, AttemptId, Attention, Branch, Candidate, Checkout, Code, CommandFailure, CommitId, Diagnosis,
-    Document, Failure, Label, Line, Node, OperationKind, Pass, Plan, Problem, Resources, Result, Review,
-    ScheduleUpdate, TaskId, Usage, Withheld, WorkReply,
+    Document, Failure, ForgeError, ForgeLink, FoundIssue, Label, Line, Node, OperationKind, Pass, Plan,
+    Problem, PullNews, Resources, Result, Review, ScheduleUpdate, TaskId, Usage, Withheld, WorkReply,
 };
 
 /// Sent while an operation runs.
@@ -61,9 +61,11 @@ pub type Outcome = Result<OperationResult, NoResult>;
 pub enum OperationResult {
     /// An error means that the working directory is in a state where Looper would have to guess.
     Open(Result<Observation, Attention>),
+    /// Also answers `OpenPullRequest`.
     OpenBranch {
         base: CommitId,
         branch: Branch,
+        link: Option<ForgeLink>,
     },
     Observe(Result<Observation, Attention>),
     ReadRequirements(Vec<Document>),
@@ -91,6 +93,8 @@ pub enum OperationResult {
     Hook(Result<(), String>),
     /// How it went is in [`Conclusion::resources`].
     CleanUp,
+    Follow(Result<Box<PullNews>, ForgeError>),
+    FindIssues(Result<Vec<FoundIssue>, ForgeError>),
 }
 
 /// A commit in the user's name, with the work of a commit of the run's line.
@@ -109,8 +113,11 @@ pub struct BranchCommit {
 pub enum BranchRefusal {
     /// Somebody else is using the branch.
     Taken(Attention),
-    /// The user's hook or signing program does not let this attempt's commit through.
+    /// The user's hook, their signing program or the forge does not let this attempt's commit through.
     Commit(AttemptId, Problem),
+    /// Something has happened to the pull request, and nothing was pushed.
+    Outdated,
+    Forge(ForgeError),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -209,6 +216,7 @@ impl OperationResult {
             Self::Poll(_) => (&[Kind::Poll], false),
             Self::Hook(_) => (&[Kind::Hook], false),
             Self::CleanUp => (&[Kind::CleanUp], false),
+            Self::Follow(_) | Self::FindIssues(_) => (&[Kind::Forge], false),
         };
         kinds.contains(&label.kind) && is_for_a_task == label.task.is_some()
     }

@@ -5,12 +5,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CheckoutId, CommitId, ContractHash, Receipt};
+use crate::model::{CheckoutId, CommitId, ContractHash, ForgeLink, PullRequest, Receipt};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Destination {
     WorkingDirectory(WorkingDirectory),
     Branch(Branch),
+    PullRequest(Box<PullRequest>),
 }
 
 /// The value of the `deliver` setting.
@@ -18,6 +19,7 @@ pub enum Destination {
 pub enum DestinationKind {
     WorkingDirectory,
     Branch,
+    PullRequest,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -67,10 +69,19 @@ pub struct Publication {
 }
 
 impl Destination {
+    /// With a `link`, the branch is that of a pull request.
+    pub fn on(branch: Branch, link: Option<ForgeLink>) -> Self {
+        match link {
+            Some(link) => Self::PullRequest(Box::new(PullRequest::new(branch, link))),
+            None => Self::Branch(branch),
+        }
+    }
+
     pub fn kind(&self) -> DestinationKind {
         match self {
             Self::WorkingDirectory(_) => DestinationKind::WorkingDirectory,
             Self::Branch(_) => DestinationKind::Branch,
+            Self::PullRequest(_) => DestinationKind::PullRequest,
         }
     }
 
@@ -82,8 +93,29 @@ impl Destination {
         if let Self::WorkingDirectory(directory) = self { Some(directory) } else { None }
     }
 
+    /// A pull request has one too.
     pub fn branch(&self) -> Option<&Branch> {
-        if let Self::Branch(branch) = self { Some(branch) } else { None }
+        match self {
+            Self::WorkingDirectory(_) => None,
+            Self::Branch(branch) => Some(branch),
+            Self::PullRequest(pull) => Some(&pull.branch),
+        }
+    }
+
+    pub fn branch_mut(&mut self) -> Option<&mut Branch> {
+        match self {
+            Self::WorkingDirectory(_) => None,
+            Self::Branch(branch) => Some(branch),
+            Self::PullRequest(pull) => Some(&mut pull.branch),
+        }
+    }
+
+    pub fn pull_request(&self) -> Option<&PullRequest> {
+        if let Self::PullRequest(pull) = self { Some(pull) } else { None }
+    }
+
+    pub fn pull_request_mut(&mut self) -> Option<&mut PullRequest> {
+        if let Self::PullRequest(pull) = self { Some(pull) } else { None }
     }
 
     pub fn checkout(&self, id: &CheckoutId) -> Option<&Checkout> {
@@ -99,6 +131,10 @@ impl Branch {
 
 impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(self.branch().map_or("the working directory", |branch| &branch.name))
+        match self {
+            Self::WorkingDirectory(_) => f.write_str("the working directory"),
+            Self::Branch(branch) => f.write_str(&branch.name),
+            Self::PullRequest(pull) => write!(f, "a pull request from {}", pull.branch.name),
+        }
     }
 }

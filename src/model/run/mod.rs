@@ -7,6 +7,7 @@ pub mod notes;
 pub mod planning;
 pub mod queue;
 pub mod record;
+pub mod results;
 pub mod retries;
 pub mod source;
 pub mod state;

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 
 use crate::model::{
     Attempt, BacklogSummary, BlockReason, BlockedDiagnosis, Budget, CommitId, Destination, EditCheck, Finish,
-    Health, Integration, Label, Line, Notes, Planning, ProjectPath, Publication, Purpose, QueueEntry,
-    Receipt, Retries, Reviews, RunId, Source, Task, TaskId, Terms, Totals, Withheld, text,
+    Health, Integration, Label, Line, Notes, Planning, ProjectPath, Publication, PullEnd, PullRequest,
+    Purpose, QueueEntry, Receipt, Retries, Reviews, RunId, Source, Status, Task, TaskId, Terms, Totals,
+    Withheld, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -116,14 +117,18 @@ impl Run {
         self.destination.branch().and_then(|branch| branch.earlier_line.as_ref()).unwrap_or(&self.line.tip)
     }
 
-    /// The task of a run that has only one, as a `looper do` has.
+    /// The task of a run that has only one, as a `looper do` has. One that its pull request has brought stands in for that
+    /// until it is finished.
     pub fn single_task(&self) -> Option<&Task> {
-        self.task(self.source.single_task()?)
+        let own = self.task(self.source.single_task()?)?;
+        let unfinished = || [own].into_iter().chain(self.tasks()).filter(|task| task.is_unfinished());
+        unfinished().find(|task| task.is_open()).or(unfinished().next()).or(Some(own))
     }
 
     /// Whether it is a `looper do` that is neither done nor given up.
     pub fn is_pending_objective(&self) -> bool {
         self.single_task()
+            .filter(|_| self.end().is_none())
             .is_some_and(|task| task.is_unfinished() && task.block_reason() != Some(BlockReason::Undone))
     }
 
@@ -137,7 +142,37 @@ impl Run {
 
     /// Whether it is a `looper do` or a side run that has yet to end.
     pub fn is_pending_beside(&self) -> bool {
-        self.is_pending_objective() || (self.is_side_run() && !self.is_complete())
+        self.is_pending_objective()
+            || (self.is_side_run() && !self.is_complete() && self.end().is_none())
+            || (self.has_open_pull_request() && (self.is_side_run() || self.source.objective().is_some()))
+    }
+
+    pub fn has_open_pull_request(&self) -> bool {
+        self.destination.pull_request().is_some_and(PullRequest::is_open)
+    }
+
+    pub fn is_closed_to_new_requirements(&self) -> bool {
+        self.finish.stage.is_complete() && !self.has_open_pull_request()
+    }
+
+    pub fn pull_request_url(&self) -> Option<&String> {
+        Some(&self.destination.pull_request()?.opened.as_ref()?.url)
+    }
+
+    /// Set if something on the forge has ended the run, complete or not.
+    pub fn end(&self) -> Option<PullEnd> {
+        self.destination.pull_request()?.end
+    }
+
+    /// Whether a person can still steer it from a forge.
+    pub fn listens_to_forge(&self) -> bool {
+        let awaits_answers = self.source.issue().is_some() && self.is_pending_objective();
+        self.has_open_pull_request() || (awaits_answers && self.destination.pull_request().is_some())
+    }
+
+    /// Whether it is complete, or is a `looper do` whose work is done.
+    pub fn has_done_its_work(&self) -> bool {
+        self.is_complete() || self.single_task().is_some_and(|task| task.status == Status::Done)
     }
 
     /// The task file as the user last changed it, if the run has one.
@@ -253,6 +288,11 @@ impl Run {
 
     /// The unfinished tasks that have to come first. Where that is only for a checklist's order, one stands for all.
     pub fn waits_for<'r>(&'r self, task: &Task) -> Vec<&'r TaskId> {
+        // Until the base is merged, the line lacks a part of the run's own work.
+        let merge = self.destination.pull_request().and_then(|pull| pull.base_merge.as_ref());
+        if let Some(merge) = merge {
+            return Vec::from_iter(Some(&merge.task).filter(|id| **id != task.spec.id));
+        }
         let is_earlier = |other: &Task| other.is_listed_before(task);
         let is_awaited =
             |other: &Task| other.is_unfinished() && !self.is_delivered_with(other, &task.spec.id);

@@ -5,14 +5,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CheckoutId, CommitId, Offer, ProjectPath, Run, Status, Task, TaskId};
+use crate::model::{
+    CheckoutId, CommitId, Contract, ForgeLink, Issue, Offer, ProjectPath, Run, Status, Task, TaskId,
+};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// A backlog in a task file. Schedules add their tasks to this run too, since only one run may deliver to a
     /// working directory.
     TaskFile(TaskFileSource),
-    /// The one task of a `looper do`.
+    /// The one task of a `looper do` or of a labelled issue.
     Objective(ObjectiveSource),
 }
 
@@ -41,11 +43,13 @@ pub struct ObjectiveSource {
     pub allow_green: bool,
     /// How often the user has granted the run its budget.
     pub budget_grants: u32,
+    /// Set if the task is to resolve one.
+    pub issue: Option<Issue>,
 }
 
 impl Source {
-    /// Set for a run that is one task and never gets another. What would stop any other run, and the controller with it,
-    /// only blocks that task.
+    /// Set for a run that is one task, and gets others only from its pull request. What would stop any other run, and the
+    /// controller with it, only blocks the tasks.
     pub fn single_task(&self) -> Option<&TaskId> {
         self.objective().map(|objective| &objective.task)
     }
@@ -71,6 +75,14 @@ impl Source {
         if let Self::Objective(objective) = self { Some(objective) } else { None }
     }
 
+    pub fn issue(&self) -> Option<&Issue> {
+        self.objective()?.issue.as_ref()
+    }
+
+    pub fn is_labelled_issue(&self) -> bool {
+        self.issue().is_some_and(|issue| issue.labelling.is_some())
+    }
+
     pub fn grant_budget_again(&mut self) {
         if let Some(objective) = self.objective_mut() {
             objective.budget_grants = objective.budget_grants.saturating_add(1);
@@ -83,9 +95,10 @@ impl Source {
 pub struct SideRunRequest {
     pub task_file: ProjectPath,
     pub folder: Option<ProjectPath>,
-    /// These two are for a new run. One that has this task file already goes on, unless `new_run` sets it aside.
+    /// These three are for a new run. One that has this task file already goes on, unless `new_run` sets it aside.
     pub base: CommitId,
     pub branch: String,
+    pub link: Option<ForgeLink>,
     pub new_run: bool,
     /// Whether the task file exists. If not, its run is set aside and no new one is opened.
     pub has_file: bool,
@@ -95,9 +108,12 @@ pub struct SideRunRequest {
 /// What `looper do` asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ObjectiveRequest {
-    pub text: String,
+    pub contract: Contract,
+    pub issue: Option<Issue>,
     pub base: CommitId,
     pub branch: String,
+    /// Set if the branch is for a pull request.
+    pub link: Option<ForgeLink>,
     pub folder: Option<ProjectPath>,
     pub checks: Vec<String>,
     pub must_run_tests: bool,
@@ -106,15 +122,20 @@ pub struct ObjectiveRequest {
 }
 
 impl ObjectiveRequest {
-    /// Whether it asks for the same work as `run`, which is still pending, wherever that work is to go.
+    /// Whether it asks for the same work as `run`, which is still pending, whatever the branch is to be called.
     pub fn is_about(&self, run: &Run) -> bool {
-        let has_its_text =
-            |task: &Task| [&task.spec.contract.title, &task.spec.contract.details].contains(&&self.text);
+        let is_its_task = |task: &Task| match (&self.issue, run.source.issue()) {
+            (Some(wanted), Some(own)) => wanted.is_same_as(own),
+            _ => task.spec.contract == self.contract,
+        };
         let setup = self.offer.strongest("setup").map(|term| term.value.to_string());
-        run.is_pending_objective()
+        let has_its_commands = run.terms.checks.objective == self.checks
+            && (setup.is_none() || setup == run.terms.settings().setup);
+        run.is_pending_beside()
             && run.folder == self.folder
-            && run.single_task().is_some_and(has_its_text)
-            && run.terms.checks.objective == self.checks
-            && (setup.is_none() || setup == run.terms.settings().setup)
+            && run.source.single_task().and_then(|id| run.task(id)).is_some_and(is_its_task)
+            && run.destination.pull_request().is_some() == self.link.is_some()
+            // An issue must not get two pull requests.
+            && (has_its_commands || (self.issue.is_some() && self.link.is_some()))
     }
 }

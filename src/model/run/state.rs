@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Attention, AttentionKind, BlockReason, CheckoutId, CommitId, EditCheck, Exit, Failure, FinishStage,
-    Import, OperationId, Problem, Result, Run, RunId, Running, Schedule, ScheduleId, SessionId, Task, text,
+    Import, LabelledIssues, OperationId, Problem, Result, Run, RunId, Running, Schedule, ScheduleId,
+    SessionId, Task, text,
 };
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -33,6 +34,7 @@ pub struct State {
     /// is about it.
     pub runs: BTreeMap<RunId, Run>,
     pub schedules: BTreeMap<ScheduleId, Arc<Schedule>>,
+    pub labelled: LabelledIssues,
 }
 
 /// How many ids of each kind have been given out.
@@ -166,6 +168,15 @@ impl State {
             );
         }
         for run in self.backlogs() {
+            if let Some(end) = run.end() {
+                let (message, action) = (
+                    format!("the run has ended, since {end}"),
+                    "`looper --new-run` starts another for what is left.",
+                );
+                let attention = Attention::new(AttentionKind::Forge, message, action);
+                items.extend((!run.is_complete() && !run.is_superseded()).then_some(attention));
+                continue;
+            }
             items.extend(
                 run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
             );

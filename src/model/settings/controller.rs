@@ -10,19 +10,27 @@ use serde::{Deserialize, Serialize};
 
 use super::declaration::declare_settings;
 use super::formats::{
-    COMMAND, DESTINATION, FILE, FOLDER, NODE_FOLDER, NUMBER, NUMBER_LIMIT, OTHER_RUNNER, PORT, PROGRAM,
-    RUNNER, SIZE, SLOTS, SLOTS_OR_AUTO, SWITCH, TIME, TIME_LIMIT, VARIABLES, WEB_UI, text,
+    COMMAND, DESTINATION, DOLLAR_LIMIT, FILE, FOLDER, FORGE, NODE_FOLDER, NUMBER, NUMBER_LIMIT, OTHER_RUNNER,
+    PORT, PROGRAM, RUNNER, SERVER, SIZE, SLOTS, SLOTS_OR_AUTO, SWITCH, TIME, TIME_LIMIT, VARIABLES, WEB_UI,
+    text,
 };
 use crate::model::{
-    AgentName, Budget, Definition, DestinationKind, KnownAgent, Price, RunSettings, Runner, Runners,
+    AgentName, Budget, Definition, DestinationKind, ForgeKind, KnownAgent, Price, RunSettings, Runner,
+    Runners,
 };
 
 declare_settings! {
     /// These describe the machine and the process, so each start reads them afresh and no run stores them.
     #[derive(Clone, Debug)]
     pub struct ControllerSettings {
-        /// Where a new run's work goes: worktree, or branch to commit each task to a branch of its own
+        /// Where a new run's work goes: worktree, branch for a branch of its own, or pr for a pull request
         deliver: Option<DestinationKind> = DESTINATION.see("objectives.md#a-whole-backlog");
+        /// The kind of server that has the issues and pull requests: github or gitea; by default found from the remote
+        forge: Option<ForgeKind> = FORGE.see("pull-requests.md#the-forge");
+        /// That server's base URL; by default found from the remote
+        forge_url: Option<url::Url> = SERVER.see("pull-requests.md#the-forge");
+        /// The budget in dollars for all the issues that --label has taken; 0 for none
+        max_total_cost: Option<f64> = DOLLAR_LIMIT.see("pull-requests.md#labelled-issues");
         /// Workers at once; auto is the number of cores, from 2 to 4
         jobs: Option<usize> = SLOTS_OR_AUTO.default("auto");
         /// Checks at once
@@ -55,7 +63,7 @@ declare_settings! {
         exit_grace: Duration = TIME.default("10s");
         /// How often a running worker's files are saved; 0 for never
         checkpoint: Option<Duration> = TIME_LIMIT.default("60s").also("LOOPER_CHECKPOINT_SECONDS");
-        /// How often a waiting run looks at the working directory, and a --when schedule polls
+        /// How often a waiting run looks at the working directory and the forge, and a --when schedule polls
         poll: Duration = TIME.default("30s").also("LOOPER_POLL_SECONDS");
         /// Calls for one failure of the model's provider, and losses of one operation's node
         rate_limit_max: u32 = NUMBER.default("12").see("failures.md");

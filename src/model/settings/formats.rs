@@ -4,10 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::SpanRelativeTo;
+use url::Url;
 
 use crate::model::{
-    AgentName, Backend, DestinationKind, ProjectPath, RawValue, Result, ReviewTasks, Runner, SandboxChoice,
-    Syntax, WebUi,
+    AgentName, Backend, DestinationKind, ForgeKind, ProjectPath, RawValue, Result, ReviewTasks, Runner,
+    SandboxChoice, Syntax, WebUi,
 };
 
 /// The error says what was expected, and completes the sentence "Give …".
@@ -111,8 +112,27 @@ pub const DESTINATION: Format<Option<DestinationKind>> =
     format(Syntax::Value("WHERE"), |raw| match word(raw).as_str() {
         "worktree" => Ok(Some(DestinationKind::WorkingDirectory)),
         "branch" => Ok(Some(DestinationKind::Branch)),
-        _ => Err("worktree or branch"),
+        "pr" => Ok(Some(DestinationKind::PullRequest)),
+        _ => Err("worktree, branch or pr"),
     });
+pub const FORGE: Format<Option<ForgeKind>> =
+    format(Syntax::Value("KIND"), |raw| match word(raw).to_lowercase().as_str() {
+        "" => Ok(None),
+        "github" => Ok(Some(ForgeKind::GitHub)),
+        "gitea" | "forgejo" => Ok(Some(ForgeKind::Gitea)),
+        _ => Err("github or gitea"),
+    });
+pub const SERVER: Format<Option<Url>> = format(Syntax::Value("URL"), |raw| {
+    let is_plain = |url: &Url| {
+        ["http", "https"].contains(&url.scheme()) && url.username().is_empty() && url.password().is_none()
+    };
+    let url = Url::parse(&word(raw)).ok().filter(is_plain);
+    if raw.is_blank() {
+        Ok(None)
+    } else {
+        url.map(Some).ok_or("a URL with no login, such as https://git.example.org")
+    }
+});
 pub const REVIEW_TASKS: Format<ReviewTasks> =
     format(Syntax::Value("WHICH"), |raw| match word(raw).to_lowercase().as_str() {
         "all" => Ok(ReviewTasks::All),

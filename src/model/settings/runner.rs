@@ -68,7 +68,7 @@ impl<'a> Runners<'a> {
             Plan | Work | Report | Diagnose | Review | InterimReview | TaskReview | Consult | Ask | Shell => {
                 self.agents
             }
-            Observe | Merge | Publish | CleanUp | Hook | Poll => None,
+            Observe | Merge | Publish | CleanUp | Hook | Poll | Forge => None,
         }
     }
 }

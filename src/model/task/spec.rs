@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::secrets::Masker;
 use crate::model::{Problem, ProjectPath, TaskId, text};
 
 pub const OPERATOR_TAG: &str = "looper:operator";
@@ -103,6 +104,12 @@ impl Contract {
         let mut canonical = serde_json::json!([self.title, self.details, self.steps, self.other]);
         canonical.sort_all_objects();
         ContractHash(text::digest(canonical.to_string().as_bytes()))
+    }
+
+    pub fn masked(mut self, masker: &Masker) -> Self {
+        (self.title, self.details) = (masker.text(&self.title), masker.text(&self.details));
+        self.other.values_mut().for_each(|value| masker.json(value));
+        self
     }
 
     /// The text's first line is the title. A longer text is also the details.

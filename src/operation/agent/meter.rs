@@ -26,7 +26,9 @@ impl<'a> Meter<'a> {
     pub fn report(&mut self, context: &OperationContext, transcript: &Transcript) {
         let started = Instant::now();
         if started < self.next_reading
-            || (context.terms.max_cost.is_none() && context.terms.max_tokens.is_none())
+            || (context.share_usd.is_none()
+                && context.terms.max_cost.is_none()
+                && context.terms.max_tokens.is_none())
         {
             return;
         }

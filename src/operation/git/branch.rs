@@ -1,6 +1,7 @@
 //! The two operations of a run that delivers to a branch.
 
 use crate::git::{Committer, Packs};
+use crate::model::wording::inert_commit_message;
 use crate::model::{
     ATTEMPT_TRAILER, AttemptId, Attention, AttentionKind, Branch, BranchCommit, BranchRefusal, CommitId,
     CommitMessage, Line, MoveBranchRequest, OpenRequest, Problem, Result, text,
@@ -20,7 +21,6 @@ enum Files {
 
 impl OperationContext<'_> {
     pub fn open_branch(&self, request: &OpenRequest) -> Result<(CommitId, Branch)> {
-        let previous = request.previous.as_ref();
         let repository = &self.machine.scratch.repository;
         let (head, branch) = repository.start_of_branch_for(self.task_file, &[])?;
         let earlier =
@@ -29,8 +29,13 @@ impl OperationContext<'_> {
             Some(earlier) if !self.has_work_of(&head, &earlier)? => earlier,
             _ => head,
         };
-        let is_apart = previous.map(|line| repository.contains(&base, line)).transpose()? == Some(false);
-        Ok((base, Branch { earlier_line: previous.filter(|_| is_apart).cloned(), ..Branch::named(branch) }))
+        Ok((base.clone(), self.branch_after(request, &base, branch)?))
+    }
+
+    pub fn branch_after(&self, request: &OpenRequest, base: &CommitId, name: String) -> Result<Branch> {
+        let (repository, previous) = (&self.machine.scratch.repository, request.previous.as_ref());
+        let is_apart = previous.map(|line| repository.contains(base, line)).transpose()? == Some(false);
+        Ok(Branch { earlier_line: previous.filter(|_| is_apart).cloned(), ..Branch::named(name) })
     }
 
     /// Whether `head` has the files of a branch's last commit, or names its attempt as it does after a rebase or a squash.
@@ -68,10 +73,9 @@ impl OperationContext<'_> {
                 "Switch away from it. `git switch --detach` keeps its files.".into(),
             );
         }
-        let (start, series) = self.series_for(request)?;
-        let made = match self.commit_series(request, &start, &series)? {
+        let (start, made) = match self.make_commits(request)? {
             Ok(made) => made,
-            refused => return Ok(refused),
+            Err(refusal) => return Ok(Err(refusal)),
         };
         if let Some(last) = made.last() {
             let packs = Packs::new(repository.clone(), None);
@@ -81,9 +85,24 @@ impl OperationContext<'_> {
         Ok(Ok(made))
     }
 
+    /// They are only in the scratch directory so far. The first is built on the commit that comes with them.
+    pub fn make_commits(
+        &self,
+        request: &MoveBranchRequest,
+    ) -> Result<Result<(CommitId, Vec<BranchCommit>), BranchRefusal>> {
+        let (start, mut series) = self.series_for(request)?;
+        for CommitMessage { subject, body, .. } in
+            series.iter_mut().map(|planned| &mut planned.message).filter(|_| request.push.is_some())
+        {
+            (*subject, *body) = (inert_commit_message(subject), inert_commit_message(body));
+        }
+        Ok(self.commit_series(request, &start, &series)?.map(|made| (start, made)))
+    }
+
     /// The commits to make, and the one on which the first is built.
     fn series_for(&self, request: &MoveBranchRequest) -> Result<(CommitId, Vec<PlannedCommit<Files>>)> {
-        let (scratch, MoveBranchRequest { branch, from, to, deliveries }) = (&self.machine.scratch, request);
+        let (scratch, MoveBranchRequest { branch, from, to, deliveries, .. }) =
+            (&self.machine.scratch, request);
         let objects = scratch.objects();
         // A fetched run brings its line, and not its branch.
         let (mut start, copied) = match branch.at.clone().filter(|at| objects.commit(at).is_ok()) {
@@ -135,6 +154,8 @@ impl OperationContext<'_> {
         for planned in series {
             let Some(attempt) = planned.message.attempts().next() else { continue };
             let parent = made.last().map_or(start, |last| &last.commit).clone();
+            let merged =
+                request.push.as_ref().and_then(|push| push.merges.as_ref()).filter(|_| made.is_empty());
             // Only a new message is put to the hook.
             let message = match request.deliveries.iter().find(|delivery| delivery.attempt == attempt) {
                 Some(new) => {
@@ -158,7 +179,7 @@ impl OperationContext<'_> {
                 let remedy =
                     "Make sure that `git commit` works here with no question, and start Looper again.";
                 committer
-                    .commit(&planned.tree, Some(&parent), &message)
+                    .commit(&planned.tree, &Vec::from_iter([&parent].into_iter().chain(merged)), &message)
                     .map_err(|problem| Problem::new(problem.cause, remedy))
             });
             match commit {
@@ -175,7 +196,7 @@ impl OperationContext<'_> {
     }
 
     /// The branch's commits, if a controller had moved it to `tip` just before it crashed.
-    fn delivered_before(
+    pub fn delivered_before(
         &self,
         request: &MoveBranchRequest,
         tip: &CommitId,
@@ -191,7 +212,8 @@ impl OperationContext<'_> {
             let commit = objects.commit(&id)?;
             let attempt = CommitMessage::parse(&commit.message).attempts().next();
             let original = originals.iter().find(|original| original.message.attempts().next() == attempt);
-            let (Some(original), Some(attempt), [parent]) = (original, attempt, &commit.parents[..]) else {
+            let (Some(original), Some(attempt), [parent, ..]) = (original, attempt, &commit.parents[..])
+            else {
                 return Ok(None);
             };
             let is_rewritten = original.tree != commit.tree;

@@ -10,6 +10,7 @@ use super::private_home::PrivateHome;
 use super::user_home::{UserHome, resolved};
 use super::{caches, settings_files, tokens};
 use crate::agent;
+use crate::forge::token_variables;
 use crate::model::{AgentChoice, Backend, Context, NoResult, OperationKind, Result};
 use crate::operation::context::OperationContext;
 use crate::operation::machine::Machine;
@@ -104,6 +105,7 @@ impl OperationContext<'_> {
         } else {
             EnvironmentFilter::for_commands(terms)
         };
+        let filter = filter.withholding(if self.uses_forge { token_variables() } else { Vec::new() });
         let (user, agent_files) = (UserHome::find(), AgentFiles::default());
         let mut child = Isolated {
             launch,

@@ -58,6 +58,7 @@ pub enum Topic {
     Disk,
     Runner,
     Sandbox,
+    Forge,
 }
 
 impl Checkup {
@@ -85,6 +86,12 @@ impl Checkup {
     pub(super) fn fail(&mut self, kind: Topic, Problem { cause, remedy }: Problem) {
         self.ok = false;
         self.findings.push(Finding { kind, severity: Severity::Error, message: cause, action: remedy });
+    }
+
+    /// What the command found out about the forge.
+    pub fn add_forge(&mut self, found: Result<String>) {
+        self.record(Topic::Forge, found);
+        self.findings.sort_by_key(|finding| finding.severity);
     }
 
     pub(super) fn record(&mut self, kind: Topic, result: Result<String>) {

@@ -159,6 +159,7 @@ impl Checkup {
     fn examine_branch(&mut self, repository: &Repository, run: &Run) -> Result<()> {
         let began_on = match &run.destination {
             Destination::WorkingDirectory(directory) => &directory.branch,
+            Destination::PullRequest(_) => return Ok(()),
             Destination::Branch(Branch { name: branch, at, .. }) => {
                 if repository.branch_tip(branch)?.is_some_and(|tip| Some(&tip) != at.as_ref())
                     && run.publication.is_none()

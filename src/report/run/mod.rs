@@ -9,7 +9,6 @@ pub mod plan;
 pub mod preview;
 pub mod runs;
 pub mod schedules;
-pub mod spending;
 pub mod statistics;
 pub mod status;
 pub mod suggestions;

@@ -1,11 +1,12 @@
 //! What needed no answer, but the user should not miss.
 
-use crate::model::{Approval, Approver, Receipt, Run, Task, TaskId, Verdict, text};
+use crate::model::{Receipt, Run, Task, Verdict, describe_approval, text};
 
 pub fn notices(run: &Run) -> Vec<String> {
     let work = proven_tasks(run).into_iter().flat_map(Task::standing_work);
-    let approvals =
-        work.filter_map(|work| Some(describe_approval(&work.receipt.task, work.receipt.approval.as_ref()?)));
+    let approvals = work.filter_map(|work| {
+        Some(describe_approval(&work.receipt.task, work.receipt.approval.as_ref()?, "you"))
+    });
     approvals.chain(other_notices(run)).collect()
 }
 
@@ -28,15 +29,4 @@ pub fn other_notices(run: &Run) -> Vec<String> {
     let flaky = those(|receipt| receipt.flaky)
         .map(|ids| format!("The checks of {ids} passed only at the second try, so one is flaky."));
     flaky.into_iter().chain(run.messages.notices.iter().cloned()).chain(unchecked).collect()
-}
-
-pub fn describe_approval(task: &TaskId, approval: &Approval) -> String {
-    let who = if approval.by == Approver::Operator { "you" } else { "the review agent" };
-    let why = if approval.reason.is_empty() {
-        ".".to_owned()
-    } else {
-        format!(": {}", text::one_line(&approval.reason))
-    };
-    let what = &approval.suspicion;
-    format!("{task} changed {}, and {who} approved that it {what}{why}", text::list(what.paths()))
 }

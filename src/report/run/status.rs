@@ -339,6 +339,7 @@ fn run_state(state: &State, live: bool, now: Timestamp) -> RunState {
         (true, true) if complete && state.has_active_schedule() => RunState::Waiting,
         (false, true) if complete && state.has_active_schedule() => RunState::Stopped,
         (_, true) if complete => RunState::Complete,
+        (true, true) if state.runs.is_empty() && state.attention().is_empty() => RunState::Waiting,
         (true, true) => RunState::Blocked,
         (false, _) if gave_up => RunState::Blocked,
         (false, _) => RunState::Stopped,

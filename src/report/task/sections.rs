@@ -3,8 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::inspection::{AttemptReport, FileChange, Inspection, Relative};
-use crate::model::{Failure, Receipt, text};
-use crate::report::run::spending;
+use crate::model::{Failure, Receipt, spending, text};
 
 pub(in crate::report) const BLOCKED: &str = "Blocked";
 /// Beyond this, `--json` has the rest.

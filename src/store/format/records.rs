@@ -8,15 +8,16 @@ use crate::model::{
     Acceptance, Answers, Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId,
     Description, Destination, Drafting, EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health,
     Import, Integration, Listing, Messages, Note, ObjectiveSource, Outage, Pass, Planning, Probe,
-    ProofProgress, ProofState, Provenance, Publication, QueueEntry, QueueState, RecordedFailure, Red,
-    RedCause, Redo, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope, Serials,
-    Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals, UncommittedFile,
-    Unmeasured, WorkingDirectory,
+    ProofProgress, ProofState, Provenance, Publication, PullRequest, QueueEntry, QueueState, RecordedFailure,
+    Red, RedCause, Redo, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope,
+    Serials, Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals,
+    UncommittedFile, Unmeasured, WorkingDirectory,
 };
 
 // state.json
 record!(State { "last_event": last_event, "serials": serials, "operations": operations }
-    optional { "last_event_at": last_event_at, "run": current, "session": session, "pause": pause, "notified": notified, "consents": consents }
+    optional { "last_event_at": last_event_at, "run": current, "session": session, "pause": pause, "notified": notified, "consents": consents,
+        "labelled": labelled }
     elsewhere { runs, schedules });
 record!(Serials { "runs": runs, "attempts": attempts, "operations": operations } optional { "schedules": schedules });
 record!(Session { "id": id, "home": home, "exit": exit, "idle": idle, "holds": holds }
@@ -37,7 +38,11 @@ record!(TaskFileSource {}
     optional { "hashes": hashes, "read_in": read_in, "statuses_left": statuses_left, "has_schedules": has_schedules,
         "is_side_run": is_side_run, "is_superseded": is_superseded }
     elsewhere { text });
-record!(ObjectiveSource { "task": task, "allow_green": allow_green, "budget_grants": budget_grants });
+record!(ObjectiveSource { "task": task, "allow_green": allow_green, "budget_grants": budget_grants } optional { "issue": issue });
+record!(PullRequest { "head": branch, "link": link } optional {
+    "opened": opened, "end": end, "shown": shown, "is_ready": is_ready, "seen": seen, "feedback": feedback, "posted": posted,
+    "rounds": rounds, "ci_rounds": ci_rounds, "ci_task": ci_task, "base_merge": base_merge, "declined_base": declined_base,
+});
 record!(WorkingDirectory { "branch": branch, "checkouts": checkouts });
 record!(Planning {} optional {
     "tasks": tasks, "drafting": drafting, "imports": imports, "chosen_sources": chosen_sources, "not_requirements": not_requirements,
@@ -132,6 +137,7 @@ enum SourceRecord {
 enum DestinationRecord {
     WorkingDirectory(WorkingDirectory),
     Branch(Branch),
+    PullRequest(Box<PullRequest>),
 }
 
 #[derive(Serialize, Deserialize)]

@@ -6,8 +6,8 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::parts::{ACCENT, Panel, QUIET, bar, padded, short_count, wrapped};
-use crate::model::{Day, text};
-use crate::report::{DayLine, Statistics, Timing, spending};
+use crate::model::{Day, spending, text};
+use crate::report::{DayLine, Statistics, Timing};
 use crate::tui::app::{App, Figures};
 
 const NOT_KNOWN: &str = "–";

@@ -85,7 +85,7 @@ impl<'a> Classifier<'a> {
     }
 
     pub fn mix(&self, objects: &Objects, file: &FileChange) -> Result<Mixed> {
-        let entry = |text: Option<String>, like: Option<Entry>| {
+        let entry = |text: Option<String>, like: Option<Entry>| -> Result<_> {
             let written = text.map(|text| objects.write_file(text)).transpose()?;
             Ok(written.map(|entry| like.map_or(entry, |like| entry.with_kind(like.kind))))
         };

@@ -4,10 +4,10 @@ use std::process::ExitCode;
 
 use crossterm::style::{Stylize, style};
 
-use crate::cli::prerequisites;
 use crate::cli::project::Project;
 use crate::cli::terms::offer;
 use crate::cli::ui::output;
+use crate::cli::{forge, prerequisites};
 use crate::config::Flags;
 use crate::controller::LockedRepository;
 use crate::model::{Result, text};
@@ -42,6 +42,10 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
         Checkup::new(project.clone().and_then(Project::observer), settings.clone(), prerequisites);
     if let (Ok(project), Ok((settings, terms))) = (project, &settings) {
         crate::node::try_runners(&mut checkup, project.repository.as_ref(), settings, terms);
+        let repository = project.repository.as_ref();
+        let found =
+            repository.and_then(|git| forge::examine(git, settings, &project.state().unwrap_or_default()));
+        found.into_iter().for_each(|found| checkup.add_forge(found));
     }
     if arguments.json {
         output::json(&checkup)?

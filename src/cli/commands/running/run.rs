@@ -11,11 +11,14 @@ use crate::cli::prerequisites;
 use crate::cli::project::Project;
 use crate::cli::terms::{announce, offer};
 use crate::cli::ui::{consent, output};
-use crate::cli::{billing, criteria};
+use crate::cli::{billing, criteria, forge};
 use crate::config::{self, Flags};
 use crate::controller::{self, Start};
 use crate::engine::{Mode, StartOptions};
-use crate::model::{Backlog, DestinationKind, Location, Result, Run, State, TermValues, Terms, text};
+use crate::git::Repository;
+use crate::model::{
+    Backlog, DestinationKind, LabelWatch, Location, Problem, Result, Run, State, TermValues, Terms, text,
+};
 use crate::store;
 
 #[derive(clap::Args)]
@@ -25,6 +28,9 @@ pub struct Arguments {
     /// Exit when nothing is left to do, instead of waiting for changes
     #[arg(long)]
     once: bool,
+    /// Give each open issue with this label a run and a pull request, in place of a task file
+    #[arg(long, conflicts_with_all = ["task_file", "new_run", "plan_only", "dry_run", "no_verify"])]
+    label: Option<String>,
     /// Set an unfinished run aside and start a new one
     #[arg(long)]
     new_run: bool,
@@ -51,6 +57,7 @@ impl Arguments {
         Self {
             task_file: self.task_file.or(other.task_file),
             once: self.once || other.once,
+            label: self.label.or(other.label),
             new_run: self.new_run || other.new_run,
             dry_run: self.dry_run || other.dry_run,
             plan_only: self.plan_only || other.plan_only,
@@ -91,7 +98,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let backlog = TaskFile::open(&project.root, &task_file, settings.allow_unknown_fields)
         .document()?
         .map(|file| file.backlog);
-    let mode = choose_mode(&project, &state, backlog.as_ref())?;
+    let mode = choose_mode(&project, &state, backlog.as_ref(), &arguments)?;
     if state.current_run().is_none_or(|run| run.folder != project.folder) {
         project.require_membership()?;
     }
@@ -102,6 +109,9 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let options = StartOptions {
         mode,
         once: *once,
+        stays_for_forge: true,
+        label: None,
+        link: None,
         new_run: *new_run,
         no_verify: *no_verify,
         take_over: *take_over,
@@ -128,14 +138,14 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     if !start.settings.quiet {
         print_remarks(&project, backlog.as_ref());
     }
-    if side_run::is_wanted(&project, &stored, &start) {
+    if arguments.label.is_none() && side_run::is_wanted(&project, &stored, &start) {
         return match side_run::open(&project, &stored, start)? {
             Some(launch) => plan_first_if_due(launch, &terms.own, false),
             None => Ok(Prepared::Joined),
         };
     }
-    if mode == Mode::Objectives {
-        let pending = stored.objectives().filter(|run| run.is_pending_objective());
+    if mode == Mode::Objectives && arguments.label.is_none() {
+        let pending = stored.objectives().filter(|run| run.is_pending_beside());
         pending
             .filter_map(|run| terms.by_run.get(&run.id))
             .try_for_each(|own| prerequisites::require_all(&project, &start.settings, own))?;
@@ -165,10 +175,44 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let repository = project.require_repository()?.clone();
     let on_a_branch =
         state.current_run().is_some_and(|run| run.destination.branch().is_some() && !run.is_complete());
-    if on_a_branch || start.settings.deliver == Some(DestinationKind::Branch) {
+    let makes_commits = start.settings.deliver.is_some_and(|kind| kind != DestinationKind::WorkingDirectory);
+    if on_a_branch || makes_commits || arguments.label.is_some() {
         prerequisites::require_signing(&repository)?;
     }
+    reach_forge(&mut start, arguments.label, &repository, &state)?;
     plan_first_if_due(Launch { repository, start }, &terms.own, asks_later)
+}
+
+/// A run that goes on has its forge already, and waits out an outage by itself.
+fn reach_forge(
+    start: &mut Start,
+    label: Option<String>,
+    repository: &Repository,
+    state: &State,
+) -> Result<()> {
+    let goes_on = state.current_run().is_some_and(|run| {
+        run.task_file == start.location.task_file
+            && run.destination.pull_request().is_some_and(|pull| pull.end.is_none())
+    });
+    let opens_one =
+        start.settings.deliver == Some(DestinationKind::PullRequest) && start.options.mode == Mode::AllRuns;
+    match label.as_deref().map(str::trim) {
+        Some(label) if label.is_empty() || label.contains(',') => {
+            return Err(Problem::new(
+                format!("--label {label:?} is not one label"),
+                "Give one name, with no comma.",
+            ));
+        }
+        Some(label) => {
+            let link = forge::prepare_delivery(repository, &start.settings)?.link;
+            start.options.label = Some(LabelWatch { label: label.to_owned(), link });
+        }
+        None if opens_one && !goes_on => {
+            start.options.link = Some(forge::prepare_delivery(repository, &start.settings)?.link)
+        }
+        None => {}
+    }
+    Ok(())
 }
 
 /// With `asks_later`, the user sees the plan before the one question.
@@ -197,7 +241,15 @@ fn plan_first_if_due(mut launch: Launch, terms: &Terms, asks_later: bool) -> Res
 }
 
 /// Refuses a start that would have nothing to work from.
-fn choose_mode(project: &Project, state: &State, backlog: Option<&Backlog>) -> Result<Mode> {
+fn choose_mode(
+    project: &Project,
+    state: &State,
+    backlog: Option<&Backlog>,
+    arguments: &Arguments,
+) -> Result<Mode> {
+    if arguments.label.is_some() {
+        return project.require_repository().map(|_| Mode::Objectives);
+    }
     if state.backlogs().next().is_some()
         || backlog.is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty())
     {
@@ -212,6 +264,13 @@ fn choose_mode(project: &Project, state: &State, backlog: Option<&Backlog>) -> R
         .any(|task| task.is_open() || !can_plan)
     {
         output::note("Going on with the unfinished `looper do` alone. No backlog is planned this time.");
+        return Ok(Mode::Objectives);
+    }
+    let asks_for_a_plan = arguments.task_file.is_some() || arguments.new_run || arguments.plan_only;
+    if state.objectives().any(Run::listens_to_forge) && !asks_for_a_plan && state.schedules.is_empty() {
+        output::note(
+            "Looking after the open pull requests and issues alone. `looper --new-run` plans a backlog too.",
+        );
         return Ok(Mode::Objectives);
     }
     if !can_plan && state.schedules.is_empty() {

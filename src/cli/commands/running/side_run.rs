@@ -4,7 +4,7 @@ use crate::cli::launch::Launch;
 use crate::cli::project::Project;
 use crate::cli::terms::announce;
 use crate::cli::ui::output;
-use crate::cli::{billing, prerequisites};
+use crate::cli::{billing, forge, prerequisites};
 use crate::controller::Start;
 use crate::engine::StartOptions;
 use crate::model::{
@@ -24,7 +24,9 @@ pub fn is_wanted(project: &Project, state: &State, start: &Start) -> bool {
     }
     let is_in_use = !current.is_complete() || has_controller(project);
     state.side_runs().any(|run| run.task_file == *file)
-        || (start.settings.deliver == Some(DestinationKind::Branch) && is_in_use && !start.options.new_run)
+        || (start.settings.deliver.is_some_and(|kind| kind != DestinationKind::WorkingDirectory)
+            && is_in_use
+            && !start.options.new_run)
 }
 
 /// Asks for the side run to be opened. Returns the controller to start for it, unless one is running.
@@ -73,9 +75,15 @@ pub fn open(project: &Project, state: &State, start: Start) -> Result<Option<Lau
     }
     let promised: Vec<_> =
         state.live_runs().filter_map(|run| Some(run.destination.branch()?.name.as_str())).collect();
-    let (base, branch) = repository.start_of_branch_for(&task_file, &promised)?;
+    let is_for_pull = settings.deliver == Some(DestinationKind::PullRequest) && earlier.is_none() && has_file;
+    let connection = is_for_pull.then(|| forge::prepare_delivery(repository, &settings)).transpose()?;
+    let (base, branch) = match &connection {
+        Some(connection) => forge::patiently(|| connection.start(repository, &task_file.slug(), &promised))?,
+        None => repository.start_of_branch_for(&task_file, &promised)?,
+    };
+    let link = connection.map(|connection| connection.link);
     let request =
-        SideRunRequest { task_file, folder, base, branch, new_run: options.new_run, has_file, offer };
+        SideRunRequest { task_file, folder, base, branch, link, new_run: options.new_run, has_file, offer };
     settings.given.deliver = None;
     let options = StartOptions { is_for_side_run: true, new_run: false, ..options };
     let launch = Launch {

@@ -21,6 +21,9 @@ pub struct Steps;
 impl SourceSteps for Steps {
     fn may_spend(&self, cx: &RunContext) -> bool {
         // To check the user's later edits costs nothing.
+        if cx.run.end().is_some() {
+            return false;
+        }
         let is_at_rest = cx.run.finish.stage.is_complete() || cx.run.has_only_schedules();
         !is_at_rest
             || (cx.is_current() && !cx.shared.schedules.due.is_empty())

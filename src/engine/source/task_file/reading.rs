@@ -92,7 +92,7 @@ fn read_into_run(cx: &mut RunContext, found: TaskFileState, is_own_edit: bool) {
 
 /// Whether this is for the run that follows, and so must not change the complete one.
 fn brings_new_requirements(cx: &RunContext, backlog: &Backlog) -> bool {
-    let is_complete = cx.is_current() && cx.run.finish.stage.is_complete();
+    let is_complete = cx.is_current() && cx.run.is_closed_to_new_requirements();
     let is_edit = !identity::replaces(backlog, cx.run) && backlog.purpose.differs_from(&cx.run.purpose);
     succession::is_due(cx) || (is_complete && is_edit)
 }

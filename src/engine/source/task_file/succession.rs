@@ -30,7 +30,7 @@ struct KeptPlanning {
 pub fn is_due(cx: &RunContext) -> bool {
     let is_at_rest = cx.run.publication.is_none()
         && !cx.run.tasks().any(|task| task.is_unfinished() || task.is_under_way());
-    cx.run.is_superseded() && cx.is_active && is_at_rest
+    cx.run.is_superseded() && cx.is_active && (is_at_rest || cx.run.end().is_some())
 }
 
 pub fn finished_backlog(run: &Run) -> FinishedBacklog {

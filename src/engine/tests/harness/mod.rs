@@ -4,6 +4,7 @@
 //! alone stands for the operations of every task. Operations end in the order of their start, a second apart,
 //! unless a test holds them.
 
+pub mod forge;
 mod reading;
 pub mod setup;
 mod world;
@@ -180,7 +181,9 @@ impl Looper {
     /// The request of a `looper do` on the working directory's files.
     pub fn objective(&mut self, check: &str, flags: Flags) -> ControllerAction {
         ControllerAction::Do(Box::new(ObjectiveRequest {
-            text: "Do it".into(),
+            contract: Contract::of_text("Do it"),
+            issue: None,
+            link: self.setup.options.link.clone(),
             base: self.world.commit(self.world.working_directory.clone()),
             branch: "looper/do-it".into(),
             folder: None,

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use super::forge::Forge;
 use crate::model::*;
 
 /// The check that the planner names unless a test has it name another.
@@ -40,6 +41,7 @@ pub struct World {
     pub is_offline: bool,
     /// What each agent call reports, unless it fails.
     pub usage: Vec<ModelUse>,
+    pub forge: Forge,
 }
 
 impl World {
@@ -103,6 +105,19 @@ impl World {
                 Found::Publish(PublishResult::Written(request.to.clone()))
             }
             Asked::Publish(_) => Found::Publish(PublishResult::Outdated),
+            Asked::OpenPullRequest(_, link) => Found::OpenBranch {
+                base: self.commit(Files::new()),
+                branch: Branch::named("looper/to-do".into()),
+                link: link.clone(),
+            },
+            Asked::Follow(request) => Found::Follow(self.forge.follow(request)),
+            Asked::FindIssues(request) => {
+                let base = self.commit(Files::new());
+                Found::FindIssues(Ok(self.forge.find_issues(request, &base)))
+            }
+            Asked::MoveBranch(request) if let Err(refusal) = self.forge.push(request) => {
+                Found::MoveBranch(Err(refusal))
+            }
             Asked::MoveBranch(MoveBranchRequest { from, to, deliveries, .. }) => {
                 let (commit, parent, attempt) =
                     (to.clone(), from.tip.clone(), deliveries.last().unwrap().attempt.clone());

@@ -47,6 +47,10 @@ struct Made {
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     let (project, named) = (Project::here()?, Vec::from_iter(arguments.tasks.iter().cloned().map(TaskId)));
     let (run, repository) = (arguments.run.or_usual(&project, named.first())?, project.require_repository()?);
+    if run.destination.pull_request().is_some() {
+        let remedy = "Merge that on the forge, and pull. `looper status` shows it.";
+        return Err(Problem::new(format!("run {} delivers to {}", run.id, run.destination), remedy));
+    }
     require_ready(&project, repository)?;
     // This also refuses invalid settings now, since the receipts could not be attached afterwards.
     let mut standalone = Standalone::new(&project, flags)?;
@@ -129,7 +133,7 @@ fn commit<'a>(
             )
         })?;
         let commit = committer
-            .commit(&landing.tree, made.last().map(|last| &last.commit).or(head), &message)
+            .commit(&landing.tree, made.last().map(|last| &last.commit).or(head).as_slice(), &message)
             .map_err(|problem| {
                 Problem::new(problem.cause, "Nothing was committed. Make sure that `git commit` works here.")
             })?;

@@ -1,10 +1,12 @@
 //! `looper do`.
 
+mod arguments;
 mod outcome;
+mod request;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
+pub use self::arguments::Arguments;
 use crate::cli::launch::Launch;
 use crate::cli::prerequisites;
 use crate::cli::project::Project;
@@ -12,44 +14,10 @@ use crate::cli::terms::{announce, offer};
 use crate::cli::ui::{consent, output};
 use crate::cli::{background, billing};
 use crate::config::{self, Flags};
-use crate::controller::{self, Start};
+use crate::controller::Start;
 use crate::engine::{Mode, StartOptions};
-use crate::git::Repository;
-use crate::model::{
-    Context, ControllerAction, ControllerSettings, ObjectiveRequest, Offer, Problem, ProjectPath, Result,
-    Run, State, Task, Terms, text,
-};
+use crate::model::{Context, ControllerAction, ControllerSettings, Problem, Result, Run, State, Task, text};
 use crate::runtime::Holder;
-
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// What is to be done
-    objective: String,
-    /// A command that passes once it is done; may repeat [default: verify, or else the planner's]
-    #[arg(long = "check", value_name = "COMMAND")]
-    checks: Vec<String>,
-    /// Fail a check that ran no tests
-    #[arg(long)]
-    test: bool,
-    /// A new branch for the commit [default: looper/SLUG]
-    #[arg(long, value_name = "NAME")]
-    branch: Option<String>,
-    /// The folder in which the agent and the commands start [default: the project's]
-    #[arg(long, value_name = "DIR")]
-    workdir: Option<PathBuf>,
-    /// Workers that may try, the first included [default: max_repairs + 1]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
-    attempts: Option<u32>,
-    /// If the checks pass already, accept work that brings no failing test
-    #[arg(long)]
-    allow_green: bool,
-    /// Wait for the result (the default)
-    #[arg(long, overrides_with = "detach")]
-    wait: bool,
-    /// Return at once
-    #[arg(long)]
-    detach: bool,
-}
 
 /// `is_detached` is set in the background copy of the command, whose objective is in the journal already.
 pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<ExitCode> {
@@ -71,8 +39,13 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
     let (repository, layers, state) =
         (project.require_repository()?.clone(), project.layers(flags)?, project.state()?);
     let (settings, mut offer) = (config::settings(&layers)?, offer::read(&project, &layers, &state)?);
-    let options =
-        StartOptions { mode: Mode::Objectives, offer: Some(offer.clone()), ..StartOptions::default() };
+    let options = StartOptions {
+        mode: Mode::Objectives,
+        // Nobody is waiting for a controller in the background to end.
+        stays_for_forge: is_detached,
+        offer: Some(offer.clone()),
+        ..StartOptions::default()
+    };
     let start = Start { location: project.location(&state), settings: settings.clone(), options };
     let mut launch = Launch { repository: repository.clone(), start };
     if is_detached {
@@ -91,7 +64,7 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
             text::one_line(folder.as_ref())
         ));
     }
-    let request = request_for(arguments, folder, offer, &repository, &state)?;
+    let request = request::of(arguments, folder, offer, (&repository, &settings), &state)?;
     let earlier = state.objectives().find(|run| request.is_about(run));
     if controller().is_some() {
         prerequisites::require_for_terms(&settings, &terms.own)?;
@@ -125,9 +98,10 @@ pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<Ex
         .cannot("find the objective")?;
 
     if arguments.detach && own.single_task().is_some_and(Task::is_open) {
-        own.single_task()
-            .iter()
-            .for_each(|task| output::result(format_args!("{} will be delivered to {branch}.", task.spec.id)));
+        let say = |task: &Task| {
+            output::result(format_args!("{} will be delivered to {}.", task.spec.id, own.destination))
+        };
+        own.single_task().into_iter().for_each(say);
         return if controller().is_some() {
             Ok(ExitCode::SUCCESS)
         } else {
@@ -157,75 +131,4 @@ fn say_what_joining_means(flags: &Flags, state: &State) {
             text::one_line(&pause.action)
         ));
     }
-}
-
-fn request_for(
-    arguments: &Arguments,
-    folder: Option<ProjectPath>,
-    offer: Offer,
-    repository: &Repository,
-    state: &State,
-) -> Result<ObjectiveRequest> {
-    let (terms, masker) = (Terms::offered(&offer).settings().clone(), controller::masker()?);
-    let wanted = masker.text(arguments.objective.trim());
-    let mut checks = if arguments.checks.is_empty() {
-        Vec::from_iter(terms.verify.clone())
-    } else {
-        arguments.checks.clone()
-    };
-    checks.retain(|check| !check.trim().is_empty());
-    if wanted.is_empty() {
-        return Err(Problem::new("`looper do` needs an objective", "Write `looper do 'OBJECTIVE'`."));
-    }
-    if checks.iter().chain(&terms.setup).any(|command| masker.text(command) != *command) {
-        return Err(Problem::new(
-            "a command holds a secret's value, and would be stored in git",
-            "Name its variable instead, in single quotes.",
-        ));
-    }
-    let base = repository.head()?.ok_or_else(|| {
-        Problem::new("a branch needs a commit to start from, and HEAD has none", "Make a first commit.")
-    })?;
-    let (must_run_tests, allow_green) = (arguments.test, arguments.allow_green);
-    let mut request = ObjectiveRequest {
-        text: wanted,
-        base,
-        branch: String::new(),
-        folder,
-        checks,
-        must_run_tests,
-        allow_green,
-        offer,
-    };
-    let branch_of = |run: &'_ Run| run.destination.branch().map(|branch| branch.name.clone());
-    request.branch =
-        match (&arguments.branch, state.objectives().find(|run| request.is_about(run)).and_then(branch_of)) {
-            (Some(name), _) => new_branch(repository, name)?,
-            (None, Some(earlier)) => earlier,
-            (None, None) => {
-                let promised: Vec<_> = state
-                    .live_runs()
-                    .filter(|run| run.is_pending_objective() || run.source.objective().is_none())
-                    .filter_map(branch_of)
-                    .collect();
-                repository.default_branch_for(
-                    &text::slug(&request.text),
-                    &promised.iter().map(String::as_str).collect::<Vec<_>>(),
-                )?
-            }
-        };
-    Ok(request)
-}
-
-fn new_branch(repository: &Repository, name: &str) -> Result<String> {
-    let refuse = |why| {
-        Problem::new(
-            format!("--branch {name:?} {why}"),
-            "Choose another name. Looper moves no branch that it did not make.",
-        )
-    };
-    if !repository.is_branch_name(name)? {
-        return Err(refuse("is not a name that git accepts"));
-    }
-    repository.free_branch([name.to_owned()])?.ok_or_else(|| refuse("is taken by an existing branch"))
 }

@@ -7,10 +7,10 @@ use crate::cli::ui::{output, summary};
 use crate::controller::Progress;
 use crate::git::Repository;
 use crate::model::{
-    Branch, Context, Exit, ExitReason, Integration, Result, Run, RunId, Settings, Status, Task, question,
-    text,
+    AttentionKind, Branch, Context, Exit, ExitReason, Integration, Result, Run, RunId, Settings, Status,
+    Task, question, spending, text,
 };
-use crate::report::{EventCursor, JournalFollower, notices, spending};
+use crate::report::{EventCursor, JournalFollower, notices};
 use crate::runtime::Holder;
 use crate::store;
 
@@ -29,7 +29,11 @@ pub fn follow(
                 printer.event(&event, &state);
             }
         }
-        if !state.runs.get(&run.id).and_then(Run::single_task).is_some_and(Task::is_open) {
+        let own = state.runs.get(&run.id);
+        let is_held = state.attention().iter().any(|item| item.kind == AttentionKind::Forge);
+        let awaits_its_pull =
+            own.is_some_and(|run| run.has_open_pull_request() && run.pull_request_url().is_none());
+        if !own.and_then(Run::single_task).is_some_and(Task::is_open) && (!awaits_its_pull || is_held) {
             return Ok(Some(None));
         }
         let exit = state.session.as_ref().and_then(|session| session.exit.clone());
@@ -42,7 +46,25 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
     let found = run.as_ref().and_then(|run| Some((run, run.single_task()?, run.destination.branch()?)));
     let (run, task, delivery) = found.ok_or("it is not in the journal").cannot("find the objective")?;
     let id = &task.spec.id;
+    let attention = store::read_state(repository)?.unwrap_or_default().attention();
     let (reason, said) = match (task.status, task.integrations.last()) {
+        (status, _) if let Some(end) = run.end() => {
+            let reason =
+                if status == Status::Done { ExitReason::Complete } else { ExitReason::NoRunnableTasks };
+            (reason, format!("The run of {id} has ended, since {end}."))
+        }
+        (Status::Done, Some(done)) if let Some(url) = run.pull_request_url() => {
+            let who = if Holder::of(&repository.common_dir).is_some() { "Looper" } else { "`looper start`" };
+            let next = format!("{who} acts on comments, failed CI and conflicts there.");
+            (
+                ExitReason::Complete,
+                format!("Delivered as {}{}\n{next}", text::one_line(url), proof_line(done)),
+            )
+        }
+        (Status::Done, _) if run.has_open_pull_request() => {
+            let said = format!("{id} is pushed, but has no pull request yet. The same `looper do` opens it.");
+            (ExitReason::NoRunnableTasks, format!("{}\n{said}", summary::needs(&attention)))
+        }
         (Status::Done, done) => {
             (ExitReason::Complete, done.map_or(format!("{id} is done."), |done| delivered(done, delivery)))
         }
@@ -54,7 +76,6 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
             summary::needs(question(task, run).as_slice()) + "\nThe same `looper do` then goes on.",
         ),
         (Status::Todo | Status::Doing, _) => {
-            let attention = store::read_state(repository)?.unwrap_or_default().attention();
             let reason = exit
                 .map(|exit| exit.reason)
                 .filter(|reason| reason.exit_code() != 0)
@@ -104,12 +125,15 @@ pub fn print(repository: &Repository, id: &RunId, exit: Option<&Exit>) -> Result
 }
 
 fn delivered(done: &Integration, Branch { name: branch, at, .. }: &Branch) -> String {
-    let proof =
-        done.receipt.proof.as_ref().map(|proof| format!("\nProof: {}.", text::one_line(&proof.summary)));
     format!(
         "Delivered {} on {branch}. `git show --notes=looper {}` shows it with its receipt.{}",
         at.as_ref().unwrap_or(&done.commit).short(),
         shell_words::quote(branch),
-        proof.unwrap_or_default()
+        proof_line(done)
     )
+}
+
+fn proof_line(done: &Integration) -> String {
+    let proof = done.receipt.proof.as_ref();
+    proof.map(|proof| format!("\nProof: {}.", text::one_line(&proof.summary))).unwrap_or_default()
 }
