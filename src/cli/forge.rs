@@ -8,7 +8,8 @@ use super::ui::output;
 use crate::forge::{Connection, IssueAddress, Writers, discover};
 use crate::git::Repository;
 use crate::model::{
-    CommitId, Contract, DestinationKind, ForgeError, ForgeLink, Issue, Problem, Result, Settings, State, text,
+    CommitId, Contract, DestinationKind, ForgeError, ForgeKind, ForgeLink, Issue, Problem, Result, Settings,
+    State, text,
 };
 
 /// Somebody is waiting, so an outage gets less patience than during a run.
@@ -49,7 +50,8 @@ pub fn prepare_delivery(repository: &Repository, settings: &Settings) -> Result<
 /// Returns the tip of the base branch.
 fn try_push(connection: &Connection, repository: &Repository) -> Result<CommitId, ForgeError> {
     let base = connection.fetch_base(repository, &connection.link.base_branch)?;
-    repository.try_push(&connection.push_url, &base, "refs/looper-claims/trial").map(|()| base)
+    // Gitea lets any reader begin a push, and refuses only in its hook.
+    repository.try_push(&connection.push_url, connection.link.kind != ForgeKind::Gitea).map(|()| base)
 }
 
 fn describe(link: &ForgeLink) -> String {

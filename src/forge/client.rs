@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 use ureq::http::{self, HeaderMap, Method, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
@@ -45,7 +45,10 @@ struct Memory {
     replies: HashMap<Url, Arc<Reply>>,
 }
 
+#[derive(Clone)]
 pub struct Reply {
+    /// The forge has only said that it is unchanged.
+    is_reused: bool,
     status: StatusCode,
     headers: HeaderMap,
     pub body: Vec<u8>,
@@ -86,17 +89,23 @@ impl Client {
     }
 
     /// Every page, by the `Link` header.
-    pub fn pages<T: DeserializeOwned>(&self, url: &str) -> Answer<Vec<T>> {
-        let (mut pages, mut url) = (Vec::new(), url.to_owned());
-        while pages.len() < MOST_PAGES {
+    pub fn pages<T: DeserializeOwned>(&self, first: &str) -> Answer<Vec<T>> {
+        let (mut replies, mut url) = (Vec::<Arc<Reply>>::new(), first.to_owned());
+        while replies.len() < MOST_PAGES {
             let reply = self.send(Method::GET, &url, None)?;
-            pages.push(reply.json()?);
-            match reply.next_page() {
-                Some(next) => url = next.to_owned(),
-                None => return Ok(pages),
+            let is_new = replies.last().is_none_or(|last| last.body != reply.body);
+            // A last page that was full keeps its `ETag` when another comes after it, so its stored `Link` proves nothing.
+            let may_be_full =
+                reply.is_reused && reply.json::<Vec<IgnoredAny>>().is_ok_and(|items| !items.is_empty());
+            let next = reply.next_page().map(str::to_owned);
+            let next = next.or_else(|| may_be_full.then(|| format!("{first}&page={}", replies.len() + 2)));
+            replies.extend(is_new.then_some(reply));
+            match next.filter(|_| is_new) {
+                Some(next) => url = next,
+                None => return replies.iter().map(|reply| reply.json()).collect(),
             }
         }
-        Err(too_many_pages(&url))
+        Err(too_many_pages(first))
     }
 
     pub fn send(&self, method: Method, url: &str, body: Option<Value>) -> Answer<Arc<Reply>> {
@@ -122,7 +131,7 @@ impl Client {
                 }
                 (status, ..) if status.is_success() => {
                     if method == Method::GET && reply.header("etag").is_some() {
-                        memory.keep(url, reply.clone());
+                        memory.keep(url, Arc::new(Reply { is_reused: true, ..Reply::clone(&reply) }));
                     }
                     return Ok(reply);
                 }
@@ -168,7 +177,7 @@ impl Client {
         let mut body = Vec::new();
         content.into_reader().take(LARGEST_REPLY).read_to_end(&mut body).map_err(|error| lost(&error))?;
         tracing::debug!(%method, path = url.path(), status = head.status.as_u16(), "the forge answered");
-        Ok(Reply { status: head.status, headers: head.headers, body })
+        Ok(Reply { is_reused: false, status: head.status, headers: head.headers, body })
     }
 
     fn error(&self, method: &Method, url: &Url, reply: &Reply, retry_at: Option<Timestamp>) -> ForgeError {
@@ -280,7 +289,12 @@ fn a_pause_lasts_as_long_as_the_forge_says_by_its_own_clock() {
     ] {
         let headers =
             headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
-        let reply = Reply { status: StatusCode::from_u16(status).unwrap(), headers, body: body.into() };
+        let reply = Reply {
+            is_reused: false,
+            status: StatusCode::from_u16(status).unwrap(),
+            headers,
+            body: body.into(),
+        };
         assert_eq!(reply.pause_until(now).map(|time| time.as_second()), seconds, "{:?}", reply.headers);
     }
 }

@@ -55,7 +55,11 @@ impl Body<'_> {
                     } else {
                         body.len()
                     });
-                    body = format!("{}\n\n{part}\n\n{}", body[..at].trim_end(), &body[at..]);
+                    body = format!(
+                        "{}\n\n{part}\n\n{}",
+                        body[..at].trim_end(),
+                        body[at..].trim_start_matches('\n')
+                    );
                 }
             }
         }

@@ -48,5 +48,11 @@ fn rework(run: &Run, task: &Task, Redo { feedback, is_landed }: &Redo) -> Rework
     let notes = run.notes.in_force().filter(|(number, _)| feedback.contains(number));
     let mut commits: Vec<_> = task.standing_work().map(|done| done.commit.clone()).collect();
     commits.reverse();
-    Rework { feedback: notes.map(|(_, note)| note.text.clone()).collect(), commits, is_landed: *is_landed }
+    let mut comments = run.destination.pull_request().into_iter().flat_map(|pull| &pull.feedback);
+    Rework {
+        feedback: notes.map(|(_, note)| note.text.clone()).collect(),
+        commits,
+        is_landed: *is_landed,
+        may_be_answered: comments.any(|comment| comment.task.as_ref() == Some(&task.spec.id)),
+    }
 }

@@ -70,7 +70,7 @@ fn take_issue(runs: &mut Runs, found: FoundIssue) {
     let (issue, contract, base, branch) = match found {
         FoundIssue::Claimed { issue, contract, base, branch } => (issue, contract, base, branch),
         FoundIssue::Skipped { number, labelling, why } => {
-            shared.state.labelled.handled.insert(number, labelling);
+            shared.state.labelled.handled.insert((number, labelling));
             let message = format!("Issue {number} gets no run here: {}", text::flattened(&why));
             return shared.emit(message, Detail::IssueSkipped { issue: number });
         }

@@ -53,7 +53,7 @@ pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
     task.reopen();
     base::stop_asking(cx);
     note_task_change(cx, id);
-    cx.emit(Some(id), "reopened by you", Detail::TaskStatus { status: Status::Todo });
+    cx.emit(Some(id), "reopened", Detail::TaskStatus { status: Status::Todo });
 }
 
 pub fn require_unpublished(run: &Run, task: &Task) -> Result<()> {

@@ -133,16 +133,17 @@ fn ci_that_keeps_failing_gets_three_tasks_with_its_log() {
     looper.world.forge.failing = vec!["lint"];
     looper.start(CHECK);
     (0..5).for_each(|_| poll(&mut looper));
-    assert_eq!(looper.tasks_of("work"), ["A", "F001", "F002", "F003"]);
+    assert_eq!(looper.tasks_of("work"), ["A", "PR1", "PR2", "PR3"]);
     assert_eq!(looper.last_work("work").history[0].evidence, "the log of lint");
     assert_has(looper.world.forge.posts.last().unwrap(), "looper resume");
+    assert_eq!(looper.task_file.tasks.len(), 1);
 }
 
 #[test]
 fn a_failed_job_that_is_not_the_branchs_fault_is_paid_for_once() {
     let mut looper = with_pull_request(&["A"]);
     looper.world.forge.failing = vec!["lint"];
-    looper.always("work F001", says(json!({"status": "done", "summary": "The runner died."}))).start(CHECK);
+    looper.always("work PR1", says(json!({"status": "done", "summary": "The runner died."}))).start(CHECK);
     (0..3).for_each(|_| poll(&mut looper));
     assert_eq!((looper.count("work"), looper.run().is_complete()), (2, true));
     assert_has(&looper.world.forge.posts.concat(), "The runner died.");
@@ -163,12 +164,12 @@ fn work_is_checked_again_on_top_of_a_colleagues_push() {
 #[test]
 fn nothing_else_is_delivered_while_the_base_is_being_merged() {
     let mut looper = with_pull_request(&["A"]);
-    looper.hold("work F001").start(CHECK);
+    looper.hold("work PR1").start(CHECK);
     let base = conflict(&mut looper);
     poll(&mut looper);
     looper.edit_tasks(|tasks| tasks.push(task("B")));
     assert_eq!(looper.count("work B"), 0);
-    looper.finish("work F001", edits(&["-markers", "A.txt"]));
+    looper.finish("work PR1", edits(&["-markers", "A.txt"]));
     let merged = looper.world.forge.pushes.iter().map(|request| request.push.clone().unwrap().merges);
     assert_eq!(Vec::from_iter(merged), [None, Some(base), None]);
 }
@@ -176,15 +177,15 @@ fn nothing_else_is_delivered_while_the_base_is_being_merged() {
 #[test]
 fn a_cancelled_merge_leaves_the_branchs_own_files() {
     let mut looper = with_pull_request(&["A"]);
-    looper.hold("work F001").start(CHECK);
+    looper.hold("work PR1").start(CHECK);
     conflict(&mut looper);
     poll(&mut looper);
     looper.edit_tasks(|tasks| tasks.push(task("B")));
-    looper.ask(about_task("F001", TaskAction::Cancel)).unwrap();
+    looper.ask(about_task("PR1", TaskAction::Cancel)).unwrap();
     looper.run_until(|looper| looper.run().is_complete());
     poll(&mut looper);
     assert_eq!(Vec::from_iter(looper.world.files(&looper.run().line.tip)), ["A.txt", "B.txt"]);
-    assert_eq!(looper.tasks_of("work"), ["A", "F001", "B"]);
+    assert_eq!(looper.tasks_of("work"), ["A", "PR1", "B"]);
 }
 
 #[test]

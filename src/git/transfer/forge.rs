@@ -106,26 +106,37 @@ impl Repository {
         git.args(["--not", "--all"]).run().is_ok()
     }
 
-    /// Tries the credentials for a push, and sends nothing.
-    pub fn try_push(&self, url: &str, commit: &CommitId, name: &str) -> Result<(), ForgeError> {
-        push(self.git().args(["push", "--dry-run"]), url, commit, name).map(drop)
+    /// Tries the credentials for a push by deleting a ref that does not exist. A dry run ends before the server's hooks.
+    pub fn try_push(&self, url: &str, is_dry_run: bool) -> Result<(), ForgeError> {
+        match push(
+            self.git().args(["push"]).args(is_dry_run.then_some("--dry-run")),
+            url,
+            ":refs/looper-claims/none",
+        )? {
+            PushResult::Declined(said) => Err(Problem::new(
+                format!("the forge declines a push: {said}"),
+                "Use git credentials that may push there.",
+            )
+            .into()),
+            PushResult::Pushed | PushResult::Behind => Ok(()),
+        }
     }
 }
 
 impl Scratch {
     /// Never forced. The commit may be one that only this scratch directory has.
     pub fn push(&self, url: &str, commit: &CommitId, name: &str) -> Result<PushResult, ForgeError> {
-        push(self.git().args(["push"]), url, commit, name)
+        push(self.git().args(["push"]), url, &format!("{commit}:{name}"))
     }
 }
 
-fn push(git: Git, url: &str, commit: &CommitId, name: &str) -> Result<PushResult, ForgeError> {
+fn push(git: Git, url: &str, refspec: &str) -> Result<PushResult, ForgeError> {
     // Another push got there first, between the server's listing of its refs and their update.
     static RACE: LazyLock<Regex> = LazyLock::new(|| {
         constant_regex("failed to update ref|cannot lock ref|incorrect old value|reference already exists")
     });
     let git = git.args(["--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--", url]);
-    let output = unattended(git.args([format!("{commit}:{name}")]))?;
+    let output = unattended(git.args([refspec]))?;
     let verdict = output.stdout.to_str_lossy();
     match verdict.lines().find(|line| line.starts_with('!')) {
         Some(line) if line.contains("[rejected]") || RACE.is_match(line) => Ok(PushResult::Behind),

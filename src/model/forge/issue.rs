@@ -1,6 +1,6 @@
 //! An issue as the objective of a run.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -45,8 +45,8 @@ pub struct LabelWatch {
 /// What outlasts the runs that labels have started.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LabelledIssues {
-    /// For each issue, the id of the last labelling that was dealt with.
-    pub handled: BTreeMap<IssueNumber, u64>,
+    /// The ids of the labellings that were dealt with, each with its issue.
+    pub handled: BTreeSet<(IssueNumber, u64)>,
     /// Of all those runs, as `max_total_cost` counts it.
     pub cost_usd: f64,
     /// The last `max_total_cost`, which also holds for a start that only goes on with those runs.

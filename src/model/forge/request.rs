@@ -1,6 +1,6 @@
 //! The operations that talk to a forge, each with its result. Any of them can be repeated without harm.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
@@ -118,7 +118,7 @@ pub struct BaseConflict {
 pub struct FindIssuesRequest {
     pub watch: LabelWatch,
     /// As in `LabelledIssues`.
-    pub handled: BTreeMap<IssueNumber, u64>,
+    pub handled: BTreeSet<(IssueNumber, u64)>,
     /// Those that have a run here.
     pub running: BTreeSet<IssueNumber>,
     /// How many may be claimed.

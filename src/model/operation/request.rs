@@ -274,6 +274,9 @@ pub struct Rework {
     /// The task's commits so far, oldest first.
     pub commits: Vec<CommitId>,
     pub is_landed: bool,
+    /// The feedback may be a question, whose answer is posted.
+    #[serde(default)]
+    pub may_be_answered: bool,
 }
 
 /// Run a formatter on an attempt's files.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{
     Attention, AttentionKind, BlockReason, CheckoutId, CommitId, EditCheck, Exit, Failure, FinishStage,
-    Import, LabelledIssues, OperationId, Problem, Result, Run, RunId, Running, Schedule, ScheduleId,
+    Import, LabelledIssues, Listing, OperationId, Problem, Result, Run, RunId, Running, Schedule, ScheduleId,
     SessionId, Task, text,
 };
 
@@ -290,8 +290,9 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         ),
         reason => {
             let answer = reason.is_agents().then(|| format!("Answer with `looper note {typed} 'TEXT'`. "));
-            let afresh = (run.source.single_task().is_none() && !task.is_scheduled())
-                .then(|| format!(" rewriting it in {task_file} starts afresh,"));
+            let afresh = (run.source.single_task().is_none()
+                && matches!(task.listing, Listing::Listed | Listing::Unwritten))
+            .then(|| format!(" rewriting it in {task_file} starts afresh,"));
             let action = format!(
                 "{}`looper requeue {typed}` tries again with whatever work was saved,{} and `looper cancel {typed}` gives it up.",
                 answer.unwrap_or_default(),

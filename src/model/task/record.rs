@@ -68,6 +68,8 @@ pub enum Listing {
     Removed,
     /// Opened by a schedule. No task file lists it, and the backlog is complete without it.
     Scheduled,
+    /// Brought by the run's pull request. The run has to finish it, but it has no place in the user's plan.
+    OfPullRequest,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -161,9 +163,9 @@ impl Task {
         self.is_listed() && !self.spec.has_tag(PROJECT_DONE_TAG)
     }
 
-    /// In the task file, or on its way there.
+    /// Whether it is one of the backlog: in the task file, on its way there, or brought by the pull request.
     pub fn is_listed(&self) -> bool {
-        matches!(self.listing, Listing::Listed | Listing::Unwritten)
+        matches!(self.listing, Listing::Listed | Listing::Unwritten | Listing::OfPullRequest)
     }
 
     pub fn is_scheduled(&self) -> bool {

@@ -30,7 +30,7 @@ impl OperationContext<'_> {
                 break;
             }
             let Some(labelling) = writers.last_labelling(issue, label)? else { continue };
-            if request.handled.get(&issue.number) == Some(&labelling.id) {
+            if request.handled.contains(&(issue.number, labelling.id)) {
                 continue;
             }
             let taken = self.take_issue(connection, request, &mut writers, issue, &labelling)?;

@@ -209,6 +209,7 @@ enum ListingRecord {
     Listed,
     Removed,
     Scheduled,
+    OfPullRequest,
 }
 
 #[derive(Serialize, Deserialize)]

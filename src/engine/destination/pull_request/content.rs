@@ -4,8 +4,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::destination::pull_request::rounds::{MOST_CI_ROUNDS, MOST_ROUNDS};
 use crate::model::wording::escaped;
 use crate::model::{
-    BlockReason, FeedbackState, Post, PullContent, PullProgress, PullRequest, Results, Run, Section, Status,
-    Task, text,
+    BlockReason, CommitMessage, FeedbackState, Post, PullContent, PullProgress, PullRequest, Results, Run,
+    Section, Status, Task, text,
 };
 
 /// In characters, for what an agent says in a comment.
@@ -24,7 +24,9 @@ pub fn progress(run: &Run, pull: &PullRequest) -> Option<PullProgress> {
 }
 
 pub fn of(run: &Run, pull: &PullRequest) -> PullContent {
-    let (results, is_complete) = (Results::of(run), run.has_done_its_work());
+    let (mut results, is_complete) = (Results::of(run), run.has_done_its_work());
+    // The task file may list what was done long ago.
+    results.done.retain(|task| !task.commits.is_empty());
     let [done, approvals, decisions, cost] = results.sections("the person who runs Looper");
     let left =
         run.listed_tasks().into_iter().filter(|task| task.is_required() && task.status != Status::Done);
@@ -44,13 +46,30 @@ pub fn of(run: &Run, pull: &PullRequest) -> PullContent {
     };
     PullContent {
         title: goal.map(text::subject),
-        changes: paragraphs(closes.into_iter().chain(goal.map(escaped)), [done, decisions, left]),
+        changes: paragraphs(
+            closes.into_iter().chain(goal.map(escaped)).chain(description(run)),
+            [done, decisions, left],
+        ),
         proof: paragraphs([receipts], [approvals, cost]),
         is_complete,
         has_new_head: pull.shown.as_ref().map(|shown| &shown.head) != pull.branch.at.as_ref(),
         becomes_ready: is_complete && !pull.is_ready,
         receipts: run.tasks().flat_map(receipts_of).collect(),
     }
+}
+
+/// An objective's title says only what was wanted, so the message of its first commit says what was done.
+fn description(run: &Run) -> Vec<String> {
+    let first = run.source.single_task().and_then(|id| run.task(id)?.standing_work().last());
+    let message = first.and_then(|done| CommitMessage::from_words(&done.description.commit_message));
+    let body = message.map(|message| message.body).unwrap_or_default();
+    let paragraph = |text: &str| {
+        let line = |item: &str| {
+            item.strip_prefix("- ").map_or_else(|| escaped(item), |item| format!("- {}", escaped(item)))
+        };
+        text.replace("\n- ", "\n\n- ").split("\n\n").map(line).collect::<Vec<_>>().join("\n")
+    };
+    body.split("\n\n").filter(|text| !text.is_empty()).map(paragraph).collect()
 }
 
 fn paragraphs(

@@ -3,13 +3,11 @@
 use crate::engine::context::run_context::RunContext;
 use crate::engine::destination::pull_request::follow_ups;
 use crate::engine::steering::task_changes;
-use crate::model::{Detail, FinishStage, OperationKind, PullEnd, Status, Task, TaskId};
+use crate::model::{Detail, FinishStage, Listing, OperationKind, PullEnd, Status, Task};
 
 pub fn end_run(cx: &mut RunContext, end: PullEnd) {
     let Some(pull) = cx.run.destination.pull_request_mut() else { return };
-    let merge = pull.base_merge.take().map(|merge| merge.task);
-    let own: Vec<TaskId> = merge.into_iter().chain(pull.ci_task.take().map(|ci| ci.task)).collect();
-    (pull.end, pull.feedback) = (Some(end), Vec::new());
+    (pull.end, pull.base_merge, pull.feedback) = (Some(end), None, Vec::new());
     (cx.run.publication, cx.memory.pull.pushes.hold, cx.shared.label.may_have_more) = (None, None, true);
     cx.abandon(|label| !label.kind.is_hook_or_cleanup() && label.kind != OperationKind::Observe);
     let unfinished = cx.run.tasks().filter(|task| task.is_unfinished() || task.is_open());
@@ -18,7 +16,7 @@ pub fn end_run(cx: &mut RunContext, end: PullEnd) {
         cx.halt(id);
         if task.redo.is_some() {
             task_changes::end_redo(cx, id);
-        } else if own.contains(id) || cx.run.source.single_task().is_some() {
+        } else if task.listing == Listing::OfPullRequest || cx.run.source.single_task().is_some() {
             follow_ups::give_up(cx, id, &end.to_string());
         } else if let Some(task) = cx.run.task_mut(id).filter(|task| task.status == Status::Doing) {
             task.status = Status::Todo;

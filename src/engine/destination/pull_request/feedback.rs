@@ -74,8 +74,7 @@ fn as_note(Comment { author, text, place, .. }: &Comment) -> String {
         None => String::new(),
     };
     format!(
-        "The maintainer {author:?} has commented{place}: {}. That is quoted from the forge. Make any change to the project \
-         that it asks for, and if it asks for none, change nothing and answer it in your summary.",
+        "Quoted from a comment by the maintainer {author:?}{place}: {}",
         serde_json::Value::from(text.as_str())
     )
 }

@@ -1,7 +1,5 @@
 //! The tasks that a pull request brings by itself: to mend a failed CI job, and to merge a base that conflicts.
 
-use std::collections::HashSet;
-
 use crate::engine::attempt::block;
 use crate::engine::backlog::findings;
 use crate::engine::context::run_context::RunContext;
@@ -99,10 +97,11 @@ pub fn take_conflict(cx: &mut RunContext, BaseConflict { base, code, paths }: Ba
 fn new_task(cx: &mut RunContext, contract: Contract, code: Option<Code>, history: Vec<Finding>) -> Task {
     let (run, own) = (&*cx.run, cx.run.source.single_task());
     // An objective's task is known by its id alone.
-    let id = own.map_or_else(
-        || run.free_id('F', &HashSet::new()),
-        |own| TaskId(format!("{own}.{}", run.tasks.len())),
-    );
+    let prefix = own.map_or_else(|| "PR".to_owned(), |own| format!("{own}."));
+    let id = (1..)
+        .map(|number| TaskId(format!("{prefix}{number}")))
+        .find(|id| run.task(id).is_none())
+        .unwrap_or_default();
     let verify =
         run.proven_tasks().find_map(Task::own_check).filter(|_| !run.terms.has_shared_checks()).cloned();
     let broken_checks_of = run.proven_tasks().map(|task| task.spec.id.clone()).collect();
@@ -113,7 +112,7 @@ fn new_task(cx: &mut RunContext, contract: Contract, code: Option<Code>, history
         provenance: Provenance::Finding,
         worded_for_operator: false,
         history,
-        ..Task::new(spec, if own.is_some() { Listing::Listed } else { Listing::Unwritten })
+        ..Task::new(spec, Listing::OfPullRequest)
     }
 }
 

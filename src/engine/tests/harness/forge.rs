@@ -91,7 +91,7 @@ impl Forge {
             .iter()
             .copied()
             .map(IssueNumber)
-            .filter(|number| !request.handled.contains_key(number));
+            .filter(|number| !request.handled.contains(&(*number, 1)));
         let claimed = |number: IssueNumber| {
             let labelling = Some(Labelling { label: request.watch.label.clone(), id: 1 });
             let issue = Issue { repository: link().repository, number, labelling, comments: Vec::new() };
