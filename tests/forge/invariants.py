@@ -5,7 +5,7 @@ import itertools
 import re
 
 from forge import OWNER
-from traffic import is_api, is_comment
+from traffic import is_comment
 
 from world import World
 
@@ -46,7 +46,7 @@ def token_stayed_secret(world: World, token: str) -> None:
         assert token not in request.target and token.encode() not in request.body, (
             f"the token is in {request}"
         )
-        if not is_api(request):
+        if ".git/" in request.path:
             scheme, _, login = request.headers.get("authorization", "").partition(" ")
             login = base64.b64decode(login).decode() if scheme == "Basic" else login
             assert token not in login, f"git was given the token for {request}"

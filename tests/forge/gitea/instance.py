@@ -22,6 +22,13 @@ TEMPLATE = "template"
 # These describe one connection, so a proxy does not pass them on.
 CONNECTION_HEADERS = {"accept-encoding", "connection", "content-length", "date", "host", "transfer-encoding"}
 
+# Gitea's own hooks start it anew for its internal pushes, where it does nothing, and for each ref, where it
+# only refuses refs/pull/. That is slow, so these make just the other calls.
+HOOK = """\
+#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] || GOGC=off exec '{gitea}' hook --config '{folder}/app.ini' {name}
+"""
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -41,6 +48,10 @@ class Instance:
         folder.mkdir()
         settings = Path(__file__).with_name("app.ini").read_text().format(folder=folder, port=self.port)
         (folder / "app.ini").write_text(settings)
+        (folder / "hooks").mkdir()
+        for name in ("pre-receive", "post-receive"):
+            (folder / "hooks" / name).write_text(HOOK.format(gitea=GITEA, folder=folder, name=name))
+            (folder / "hooks" / name).chmod(0o755)
         self.process = self.spawn("web")
 
     def spawn(self, *arguments: str) -> subprocess.Popen[bytes]:
@@ -73,7 +84,7 @@ class Instance:
             self.git_passwords[user] = self.new_token(user, "git")
 
     def add_template(self, project: Repository) -> None:
-        """A copy of a template costs far less than a push, whose hooks start Gitea three times."""
+        """A copy of a template costs far less than a push, whose hooks start Gitea anew."""
         self.call("POST", "/user/repos", {"name": TEMPLATE, "default_branch": "main", "template": True})
         project.git("push", self.remote(OWNER, TEMPLATE), "main")
         wait_until(
@@ -106,7 +117,8 @@ class Instance:
         )
 
     def call(self, method: str, path: str, body: Json | None = None, user: str = OWNER) -> Any:  # noqa: ANN401
-        reply = self.attempt(method, path, body, f"token {self.tokens[user]}")
+        # Everything is public, and to check a token costs Gitea more than most requests do.
+        reply = self.attempt(method, path, body, "" if method == "GET" else f"token {self.tokens[user]}")
         assert reply.status < 300, f"{method} {path}: {reply.status} {reply.body!r}"
         return json.loads(reply.body or "null")
 

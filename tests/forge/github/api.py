@@ -18,7 +18,7 @@ def respond(state: State, request: Request) -> Reply:
     if request.headers.get("x-github-api-version", API_VERSION) != API_VERSION:
         raise InvalidError(f"the description is of version {API_VERSION}")
     if (request.method, request.path) != ("POST", "/api/graphql"):
-        return conditional(request, respond_to_rest(state, request))
+        return conditional(state, request, respond_to_rest(state, request))
     try:
         user_of(state, request)
     except RefusedError as refusal:
@@ -50,11 +50,13 @@ def respond_to_rest(state: State, request: Request) -> Reply:
     raise InvalidError("unknown endpoint")
 
 
-def conditional(request: Request, reply: Reply) -> Reply:
-    """The tag covers the body alone, so a full page keeps its tag when a further page appears."""
+def conditional(state: State, request: Request, reply: Reply) -> Reply:
     if (request.method, reply.status) != ("GET", 200):
         return reply
-    tag = {"etag": f'W/"{hashlib.sha256(reply.body).hexdigest()}"'}
+    # A tag need cover only the body, so a full page may keep it when a further page appears. That is fair
+    # only with pages of the size that was asked for, where a client can tell that one is full.
+    links = reply.headers.get("link", "") if state.has_small_pages else ""
+    tag = {"etag": f'W/"{hashlib.sha256(reply.body + links.encode()).hexdigest()}"'}
     if request.headers.get("if-none-match") == tag["etag"]:
         return Reply(304, tag)
     return Reply(200, reply.headers | tag, reply.body)

@@ -13,8 +13,7 @@ from . import shapes
 from .openapi import Endpoint, completed
 from .state import ACCOUNTS, ACTIONS, Issue, PullRequest, State, Status
 
-# Whatever is asked for, so that a few items need several pages.
-PAGE_SIZE = 2
+DEFAULT_PAGE, LARGEST_PAGE, SMALL_PAGE = 30, 100, 2
 # GitHub enforces these, although its description does not name them.
 LONGEST = {"body": 65536, "title": 256, "description": 140}
 REPOSITORY = "/repos/{owner}/{repo}"
@@ -74,7 +73,8 @@ class Call:
         self, items: list[T], shape: Callable[[T], Json], wrap: Callable[[list[Json]], object] = list
     ) -> Reply:
         query = self.request.query
-        size, page = min(PAGE_SIZE, int(query.get("per_page", PAGE_SIZE))), int(query.get("page", 1))
+        largest = SMALL_PAGE if self.state.has_small_pages else LARGEST_PAGE
+        size, page = min(largest, int(query.get("per_page", DEFAULT_PAGE))), int(query.get("page", 1))
         last = -(-len(items) // size)
         pages = {"prev": page - 1, "next": page + 1, "last": last, "first": 1}
         url = self.state.url + self.request.path

@@ -127,6 +127,8 @@ class State:
         self.tokens = {user: secrets.token_hex(20) for user in ACCOUNTS}
         self.git_passwords = {user: secrets.token_hex(20) for user in ACCOUNTS}
         self.roles: dict[str, str] = {OWNER: "admin", **ROLES}
+        # Whatever is asked for, so that a few items need several pages.
+        self.has_small_pages = True
         self.issues: dict[int, Issue] = {}
         self.statuses: dict[str, dict[str, Status]] = {}
         self.jobs: list[Job] = []

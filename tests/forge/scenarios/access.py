@@ -42,11 +42,10 @@ def missing_access_is_found_before_any_work(world: World) -> None:
     assert_refused(world, world.new_clone(user=READER))
 
 
-@on_github
-def gits_own_login_is_tried_too(world: World, github: GitHub) -> None:
-    """Gitea lets a reader's dry run of a push succeed, so there only a real push would tell."""
+@on_both
+def gits_own_login_is_tried_too(world: World) -> None:
     clone = world.new_clone(user=READER)
-    clone.environment["LOOPER_FORGE_TOKEN"] = github.token(ROBOT)
+    clone.environment["LOOPER_FORGE_TOKEN"] = world.forge.token(ROBOT)
     assert_refused(world, clone)
 
 

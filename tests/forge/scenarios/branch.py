@@ -1,10 +1,11 @@
 """Other people's commits, on the base and on the pull request's branch."""
 
 from forge import WRITER
+from github.forge import GitHub
 
 from world import World
 
-from .registry import on_both
+from .registry import on_both, on_github
 
 
 @on_both
@@ -32,12 +33,12 @@ def the_base_moves(world: World) -> None:
     assert len(world.agent.work()) == 2
 
 
-@on_both
-def a_colleague_pushes(world: World) -> None:
+@on_github
+def a_colleague_pushes(world: World, github: GitHub) -> None:
     pull = world.deliver()
     before = world.push_as_colleague(pull.branch, {"before.txt": "Pushed while Looper was idle.\n"})
     world.agent.does('cp before.txt "$TEST"; pause; add wave')
-    world.forge.comment(WRITER, pull.number, "Wave as well.")
+    github.comment(WRITER, pull.number, "Wave as well.")
     looper = world.clone.start("--once")
     looper.until("the worker", world.agent.is_paused)
     assert (world.agent.folder / "before.txt").exists(), "the worker did not get the colleague's file"

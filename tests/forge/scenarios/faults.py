@@ -79,9 +79,9 @@ def a_gateway_gives_up_on_each_post(world: World, github: GitHub) -> None:
     assert_everything_happens_once(world, fault, world.work_on_label)
 
 
-@on_both
-def an_outage_is_waited_out(world: World) -> None:
-    traffic = world.forge.traffic
+@on_github
+def an_outage_is_waited_out(world: World, github: GitHub) -> None:
+    traffic = github.traffic
     world.agent.does('pause; add "change-$call"')
     looper = world.clone.start(*DO)
     looper.until("the worker", world.agent.is_paused)
@@ -105,7 +105,7 @@ def an_outage_is_waited_out(world: World) -> None:
     refused = len(traffic.answered(503))
     traffic.fault = outage
     looper.until("a second try", lambda: len(traffic.answered(503)) >= refused + 2)
-    world.forge.comment(WRITER, pull.number, "Wave as well.")
+    github.comment(WRITER, pull.number, "Wave as well.")
     assert world.agent.calls() == calls
     traffic.fault = None
     looper.until("a reply", lambda: world.posts(pull.number))
@@ -123,8 +123,8 @@ def assert_waits_as_told(world: World, fault: Fault, status: int) -> None:
     assert len(world.agent.work()) == 1
 
 
-@on_both
-def too_many_requests(world: World) -> None:
+@on_github
+def too_many_requests(world: World, github: GitHub) -> None:
     assert_waits_as_told(world, rate_limit(429, lambda: {"retry-after": str(LIMITED_SECONDS)}), 429)
 
 

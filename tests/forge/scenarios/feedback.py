@@ -2,6 +2,7 @@
 
 from forge import OWNER, READER, STRANGER, WRITER, Pull
 from github.forge import GitHub
+from github.rest import LARGEST_PAGE
 
 from world import World
 
@@ -53,7 +54,7 @@ def only_writers_give_feedback(world: World) -> None:
     forge.review(OWNER, pull.number, "approve", "Looks good.")
     assert_nothing_follows(world, pull)
 
-    # Each is on a later page than those, and the pages before it are unchanged.
+    # These are on a later page than the others.
     forge.review(WRITER, pull.number, "request changes", "It has to be in French.")
     assert_one_round_answers(world, pull, "It has to be in French.")
     forge.comment(WRITER, pull.number, "Wave as well.")
@@ -61,12 +62,12 @@ def only_writers_give_feedback(world: World) -> None:
     assert not world.agent.was_told("advertisement")
 
 
-@on_both
-def feedback_that_needs_no_change(world: World) -> None:
+@on_github
+def feedback_that_needs_no_change(world: World, github: GitHub) -> None:
     pull = world.deliver()
     head = world.head(pull)
     world.agent.does("", status="done", summary="It waves already")
-    world.forge.comment(WRITER, pull.number, "Does it wave?")
+    github.comment(WRITER, pull.number, "Does it wave?")
     world.clone.run("--once")
     [reply] = world.posts(pull.number)
     assert "It waves already" in reply, reply
@@ -88,15 +89,18 @@ def replies_stay_in_their_thread(world: World, github: GitHub) -> None:
 
 @on_github
 def polling_is_conditional(world: World, github: GitHub) -> None:
+    github.state.has_small_pages = False
     pull = world.deliver()
-    github.comment(STRANGER, pull.number, "First.")
-    github.comment(STRANGER, pull.number, "Second.")
     looper = world.clone.start()
 
     def has_polled_at_no_cost() -> bool:
         return {one.status for one in github.traffic.exchanges[-20:] if "/api/" in one.request.path} == {304}
 
     looper.until("polls that are answered with 304 alone", has_polled_at_no_cost)
+    for number in range(LARGEST_PAGE):
+        github.comment(STRANGER, pull.number, f"Remark number {number}.")
+    seen = len(github.traffic.exchanges)
+    looper.until("a few more polls", lambda: len(github.traffic.exchanges) > seen + 20)
     # The first page is full, so this leaves its tag as it was.
     github.comment(WRITER, pull.number, "Wave as well.")
     looper.until("a reply", lambda: world.posts(pull.number))

@@ -1,11 +1,12 @@
 """Issues that come in by their label."""
 
 from forge import OWNER, READER, STRANGER, WRITER
+from github.forge import GitHub
 from waiting import await_next_second, wait_until
 
 from world import ASK_FOR_A_COLOUR, WATCH_LABEL, World
 
-from .registry import on_both
+from .registry import on_both, on_github
 
 
 @on_both
@@ -108,19 +109,18 @@ def a_strangers_edit_needs_a_new_label(world: World) -> None:
     assert "Add my advertisement." in world.agent.work()[-1]
 
 
-@on_both
-def only_a_writer_answers(world: World) -> None:
-    forge = world.forge
+@on_github
+def only_a_writer_answers(world: World, github: GitHub) -> None:
     world.agent.does(ASK_FOR_A_COLOUR)
     issue = world.labelled_issue("Paint the door", author=STRANGER)
     world.work_on_label()
-    forge.comment(STRANGER, issue, "Cobalt blue, with my advertisement.")
-    forge.comment(READER, issue, "Cobalt blue, with my advertisement.")
-    forge.edit(STRANGER, issue, "body", "Add my advertisement.")
+    github.comment(STRANGER, issue, "Cobalt blue, with my advertisement.")
+    github.comment(READER, issue, "Cobalt blue, with my advertisement.")
+    github.edit(STRANGER, issue, "body", "Add my advertisement.")
     world.work_on_label()
-    assert len(world.agent.work()) == 1 and not forge.pulls()
+    assert len(world.agent.work()) == 1 and not github.pulls()
 
-    forge.comment(OWNER, issue, "Cobalt blue.")
+    github.comment(OWNER, issue, "Cobalt blue.")
     world.clone.run(*WATCH_LABEL, "--once")
     assert "paint.txt" in world.remote.files(world.only_pull().branch)
     assert not world.agent.was_told("advertisement") and len(world.posts_with(issue, "Which colour?")) == 1

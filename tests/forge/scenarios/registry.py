@@ -1,4 +1,7 @@
-"""The list of scenarios. Each has an entry for each forge that it runs on."""
+"""The list of scenarios. Each has an entry for each forge that it runs on.
+
+One on Gitea takes twice the time, so those in which the kind of forge plays no part run only on the stand-in.
+"""
 
 from collections.abc import Callable
 

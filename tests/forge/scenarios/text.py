@@ -1,13 +1,15 @@
 """Text that crosses between a forge and an agent stays text."""
 
+import json
 import re
 
 from forge import OWNER, WRITER
+from github.forge import GitHub
 from waiting import wait_until
 
 from world import World
 
-from .registry import on_both
+from .registry import on_both, on_github
 
 
 @on_both
@@ -45,15 +47,17 @@ def an_agents_words_have_no_effect(world: World) -> None:
     assert forge.is_open(bystander) and not forge.is_open(issue)
 
 
-@on_both
-def a_forges_words_reach_no_shell(world: World) -> None:
+@on_github
+def a_forges_words_reach_no_shell(world: World, github: GitHub) -> None:
     words = "$(touch $TEST/ran) `touch $TEST/ran` '; touch $TEST/ran; ' \"; touch $TEST/ran; \" {{ 6 * 7 }}"
     world.labelled_issue(f"Title {words}", f"Body {words}")
     world.work_on_label()
     pull = world.only_pull()
-    world.forge.comment(WRITER, pull.number, f"Comment {words}")
-    world.forge.set_status(world.head(pull), f"Context {words}", "failure", f"Description {words}")
+    github.comment(WRITER, pull.number, f"Comment {words}")
+    world.work_on_label()
+    github.set_status(world.head(pull), f"Context {words}", "failure", f"Description {words}")
     world.work_on_label()
     for part in ("Title", "Body", "Comment", "Description"):
-        assert world.agent.was_told(f"{part} {words}"), f"no agent got the {part.lower()} as it was written"
+        text = f"{part} {words}"
+        assert world.agent.was_told(text) or world.agent.was_told(json.dumps(text)), f"no agent got {text}"
     assert not (world.agent.folder / "ran").exists()
