@@ -10,9 +10,10 @@ use super::gitea::Gitea;
 use super::github::GitHub;
 use super::remote_url::RemoteUrl;
 use super::token::Token;
+use super::writers::Writers;
 use crate::git::{Remote, Repository};
 use crate::model::{
-    CommitId, Context, ForgeKind, ForgeLink, Problem, RepositoryName, Result, Settings, text,
+    CommitId, Context, ForgeKind, ForgeLink, IssueNumber, Problem, RepositoryName, Result, Settings, text,
 };
 use crate::process;
 
@@ -99,6 +100,32 @@ impl Connection {
     pub fn branches(&self, repository: &Repository, prefix: &str) -> Answer<Vec<String>> {
         let refs = repository.remote_refs(&self.push_url, &format!("refs/heads/{prefix}*"))?.into_iter();
         Ok(refs.filter_map(|(name, _)| Some(name.strip_prefix("refs/heads/")?.to_owned())).collect())
+    }
+
+    /// The URL of an open pull request that some Looper has made for `issue`.
+    pub fn open_pull_for(&self, repository: &Repository, issue: IssueNumber) -> Answer<Option<String>> {
+        let is_for_it = |branch: &&String| {
+            let rest = branch.get("looper/".len()..).and_then(|name| name.strip_prefix(&issue.slug()));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
+        };
+        let (source, mut writers) = (&self.link.push_repository, Writers::new(&*self.api));
+        for branch in self.branches(repository, "looper")?.iter().filter(is_for_it) {
+            for pull in self.api.pulls_from(source, branch)? {
+                if pull.is_open() && pull.is_from(source, branch) && writers.is_trusted(&pull.user.login)? {
+                    return Ok(Some(text::one_line(&pull.html_url)));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The base of a new pull request. If the run's is gone, it is the default branch, as for a pull request that is open.
+    pub fn base_for_new_pull(&self, repository: &Repository) -> Answer<String> {
+        let full_name = format!("refs/heads/{}", self.link.base_branch);
+        if repository.remote_refs(&self.base_source, &full_name)?.iter().any(|(name, _)| *name == full_name) {
+            return Ok(self.link.base_branch.clone());
+        }
+        Ok(self.api.repository(&self.link.repository)?.default_branch)
     }
 
     /// The tip of the base branch, and a free name for a new branch: `looper/SLUG`, with a number if that is taken.

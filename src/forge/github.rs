@@ -155,8 +155,15 @@ impl Forge for GitHub {
     fn open_pull(&self, pull: &NewPull) -> Answer<PullRecord> {
         let NewPull { base, title, body, is_draft, .. } = pull;
         let head = pull.head(&self.client);
-        let fields = json!({"head": head, "base": base, "title": title, "body": body, "draft": is_draft});
-        self.client.post(&self.client.url("pulls"), fields)
+        let open = |is_draft: bool| {
+            let fields = json!({"head": head, "base": base, "title": title, "body": body, "draft": is_draft});
+            self.client.post(&self.client.url("pulls"), fields)
+        };
+        match open(*is_draft) {
+            // Not every plan has drafts in private repositories. The body still says what is left.
+            Err(error) if *is_draft && error.status() == Some(422) => open(false),
+            opened => opened,
+        }
     }
 
     fn mark_ready(&self, pull: &PullRecord) -> Answer<()> {

@@ -48,7 +48,6 @@ pub struct IssueRecord {
     state: String,
     #[serde(default, deserialize_with = "or_default")]
     labels: Vec<Named>,
-    pub updated_at: Timestamp,
     pull_request: Option<serde_json::Value>,
 }
 
@@ -59,6 +58,8 @@ pub struct PullRecord {
     pub title: String,
     #[serde(default, deserialize_with = "or_default")]
     pub body: String,
+    #[serde(default, deserialize_with = "or_default")]
+    pub user: User,
     state: String,
     pub merged_at: Option<Timestamp>,
     #[serde(default)]
@@ -126,6 +127,11 @@ impl PullRecord {
         let PullSide { branch: own, label, repo, .. } = &self.head;
         (own == branch || label == branch)
             && repo.as_ref().is_some_and(|repo| repo.full_name.is_same_as(repository))
+    }
+
+    /// The name of its branch now, which Gitea lets people change. For a branch that is deleted it gives a ref of its own.
+    pub fn head_branch(&self) -> Option<&str> {
+        Some(self.head.branch.as_str()).filter(|name| !name.is_empty() && !name.starts_with("refs/"))
     }
 
     pub fn head_commit(&self) -> Option<CommitId> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use super::api::{Access, Forge, IssueEvent};
 use super::client::Answer;
 use super::records::IssueRecord;
-use crate::model::{Comment, Contract, Issue, Labelling, Problem, text};
+use crate::model::{Comment, Contract, Issue, Labelling, Problem, text, wording};
 
 const MARK_START: &str = "<!-- looper:";
 const MARK_END: &str = " -->";
@@ -15,6 +15,14 @@ pub struct Writers<'a> {
     forge: &'a dyn Forge,
     known: HashMap<String, Access>,
     own_login: Option<Option<String>>,
+}
+
+/// Whether an issue says only what a person with write access has seen.
+pub enum Approval {
+    Given,
+    EditedSince,
+    /// The forge does not show when it was edited.
+    Unknown,
 }
 
 /// The last time that an issue got a label.
@@ -75,14 +83,19 @@ impl<'a> Writers<'a> {
         })
     }
 
+    /// Whether some Looper, or a person with write access, may be behind this name.
+    pub fn is_trusted(&mut self, login: &str) -> Answer<bool> {
+        // Only an app that is installed in the repository can have such a name.
+        Ok(login.ends_with("[bot]") || self.is_own(login)? || self.includes(login)?)
+    }
+
     /// The marks of the comments that some Looper has made. A stranger can copy one, so theirs do not count.
     pub fn marks(&mut self, comments: &[Comment]) -> Answer<BTreeSet<String>> {
         let mut marks = BTreeSet::new();
         for Comment { author, text, .. } in
             comments.iter().filter(|comment| marks_in(&comment.text).next().is_some())
         {
-            // Only an app that is installed in the repository can have such a name.
-            if author.ends_with("[bot]") || self.is_own(author)? || self.includes(author)? {
+            if self.is_trusted(author)? {
                 marks.extend(marks_in(text).map(str::to_owned));
             }
         }
@@ -91,12 +104,12 @@ impl<'a> Writers<'a> {
 
     /// A comment that begins with a slash is a command for some other bot.
     pub fn is_feedback(&mut self, comment: &Comment) -> Answer<bool> {
-        let text = comment.text.trim();
+        let text = wording::visible(&comment.text);
         let is_command =
             text.starts_with('/') && !text.split_whitespace().next().unwrap_or_default()[1..].contains('/');
         Ok(!text.is_empty()
             && !is_command
-            && marks_in(text).next().is_none()
+            && marks_in(&comment.text).next().is_none()
             && self.includes(&comment.author)?)
     }
 
@@ -113,15 +126,17 @@ impl<'a> Writers<'a> {
         Ok(last)
     }
 
-    /// Whether the issue says only what a person with write access has seen. `issue` has to be read before `labelling`, so
-    /// that any edit in it is in the history. Times are in whole seconds, so one in the same second counts as later.
-    pub fn is_as_labelled(&mut self, issue: &IssueRecord, labelling: &LastLabelling) -> Answer<bool> {
+    /// `issue` has to be read before `labelling`, so that any edit in it is in the history. Times are in whole seconds, so
+    /// one in the same second counts as later.
+    pub fn approval(&mut self, issue: &IssueRecord, labelling: &LastLabelling) -> Answer<Approval> {
         if self.includes(&issue.user.login)? {
-            return Ok(true);
+            return Ok(Approval::Given);
         }
-        // Where the forge keeps its edits to itself, any later change of the issue might have been one.
-        let was_edited = self.forge.was_edited_since(issue.number, labelling.at)?;
-        Ok(!labelling.was_renamed_since && !was_edited.unwrap_or(issue.updated_at > labelling.at))
+        Ok(match self.forge.was_edited_since(issue.number, labelling.at)? {
+            None => Approval::Unknown,
+            Some(false) if !labelling.was_renamed_since => Approval::Given,
+            Some(_) => Approval::EditedSince,
+        })
     }
 
     /// The issue as an objective. The inner error says that it cannot be one.

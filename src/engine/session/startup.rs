@@ -106,7 +106,7 @@ fn prepare_run(cx: &mut RunContext, has_crashed: bool) {
     // A push may have arrived, whichever checkout it came from.
     let is_local = run.destination.pull_request().is_none();
     run.publication.take_if(|publication| is_local && publication.checkout != cx.shared.facts.checkout);
-    cx.memory.pull.was_complete = run.is_complete();
+    cx.memory.pull.was_complete = run.is_complete() || run.was_shown_complete();
     run.health.failed_probes = 0;
     // What the edits lacked may have been outside the project.
     if matches!(run.finish.edits, EditCheck::Failed { .. }) && cx.is_active {

@@ -40,8 +40,13 @@ fn conflict(looper: &mut Looper) -> CommitId {
     let [base, tip, head] = [&["theirs"][..], &["theirs"], &["theirs", "markers"]]
         .map(|files| looper.world.commit(files.iter().map(|name| (*name).to_owned()).collect()));
     let code = Code { base: tip, head, edited: true, conflicted: true, withheld: Vec::new(), kept_in: None };
-    looper.world.forge.conflict =
-        Some(BaseConflict { base: base.clone(), code, paths: vec!["A.txt".into()] });
+    looper.world.forge.conflict = Some(BaseConflict {
+        branch: "main".into(),
+        base: base.clone(),
+        code,
+        paths: vec!["A.txt".into()],
+        without_markers: Vec::new(),
+    });
     base
 }
 
@@ -159,6 +164,19 @@ fn work_is_checked_again_on_top_of_a_colleagues_push() {
     assert_eq!(looper.world.forge.pushes[1].branch.at, Some(theirs));
     assert!(looper.world.files(&looper.receipt("B").checked_commit).contains("theirs"));
     assert_eq!((looper.count("work B"), looper.receipt("B").repairs), (1, 0));
+}
+
+#[test]
+fn a_task_whose_work_a_push_has_dropped_is_no_longer_done() {
+    let mut looper = with_pull_request(&["A", "B"]);
+    looper.start(CHECK);
+    let theirs = looper.world.commit(["A.txt".to_owned()].into());
+    (looper.world.forge.pushed, looper.world.forge.dropped) = (Some(theirs), vec![TaskId("B".into())]);
+    poll(&mut looper);
+    assert_eq!((looper.statuses(), looper.count("work")), (vec!["done", "blocked"], 2));
+    let content = looper.world.forge.contents.last().unwrap();
+    assert!(!content.is_complete && !looper.run().is_complete());
+    assert_has(&content.changes, "B Make B\n  - undone");
 }
 
 #[test]

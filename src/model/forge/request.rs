@@ -80,6 +80,8 @@ pub struct PullNews {
     pub feedback: Vec<Feedback>,
     /// The other new comments.
     pub ignored: Vec<CommentId>,
+    /// The name that somebody has given the branch.
+    pub renamed: Option<String>,
     pub pushed: Option<Pushed>,
     /// Absent unless they were looked for.
     pub failed_jobs: Option<Vec<FailedJob>>,
@@ -94,6 +96,8 @@ pub struct Pushed {
     pub head: CommitId,
     /// A new tip for the line, with the files of `head`.
     pub tip: CommitId,
+    /// The tasks whose work it has taken back.
+    pub dropped: Vec<TaskId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -105,12 +109,15 @@ pub struct FailedJob {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BaseConflict {
-    /// The tip of the base branch.
+    /// The base branch, which people may have changed since the run began, and its tip.
+    pub branch: String,
     pub base: CommitId,
     /// Its `base` is a new tip for the line: the merge, with the base branch's version of each file that conflicts. So only
     /// the resolution counts as the task's change. Its `head` has the conflict markers.
     pub code: Code,
     pub paths: Vec<String>,
+    /// Those that can have no markers, being binary or deleted on one side. `head` has the pull request's version.
+    pub without_markers: Vec<String>,
 }
 
 /// Find the issues with a label, and claim some of them.

@@ -140,6 +140,14 @@ impl Run {
         self.source.task_file().is_some_and(|file| file.is_superseded)
     }
 
+    /// Whether it was complete when its pull request was last brought up to date, or ended. A task may have come since.
+    pub fn was_shown_complete(&self) -> bool {
+        self.destination
+            .pull_request()
+            .and_then(|pull| pull.shown.as_ref())
+            .is_some_and(|shown| shown.is_complete)
+    }
+
     /// Whether it is a `looper do` or a side run that has yet to end.
     pub fn is_pending_beside(&self) -> bool {
         self.is_pending_objective()

@@ -171,7 +171,7 @@ impl State {
             if let Some(end) = run.end() {
                 let (message, action) = (
                     format!("the run has ended, since {end}"),
-                    "`looper --new-run` starts another for what is left.",
+                    "`looper --new-run --deliver pr` starts another for what is left.",
                 );
                 let attention = Attention::new(AttentionKind::Forge, message, action);
                 items.extend((!run.is_complete() && !run.is_superseded()).then_some(attention));
@@ -269,7 +269,9 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         BlockReason::Denied if matches!(task.last_failure(), Some(Failure::CommitRefused { .. })) => (
             AttentionKind::BlockedTask,
             "checked but not committed",
-            format!("Nothing is lost. `looper note {typed} 'TEXT'` has its worker write another message."),
+            format!(
+                "Nothing is lost. If its message is the cause, `looper note {typed} 'TEXT'` has its worker write another."
+            ),
         ),
         BlockReason::Denied => (
             AttentionKind::BlockedTask,

@@ -21,15 +21,18 @@ impl OperationContext<'_> {
         news: &mut PullNews,
     ) -> Result<(), ForgeError> {
         let mut writers = Writers::new(&*connection.api);
-        let mark_of = |post: &Post| format!("{} {}", self.label.run, post.key);
-        let made = if request.posts.is_empty() { Default::default() } else { writers.marks(&comments)? };
-        for post in request.posts.iter().filter(|post| !made.contains(&mark_of(post))) {
-            let text = format!("{}\n\n{}", self.machine.masker.text(&post.text), marked(&mark_of(post)));
+        let mark_of = |key: &str| format!("{} {key}", self.label.run);
+        let has_news =
+            !request.posts.is_empty() || comments.iter().any(|comment| !request.seen.contains(&comment.id));
+        let made = if has_news { writers.marks(&comments)? } else { Default::default() };
+        for post in request.posts.iter().filter(|post| !made.contains(&mark_of(&post.key))) {
+            let text = format!("{}\n\n{}", self.for_the_forge(&post.text), marked(&mark_of(&post.key)));
             news.tolerate("A comment could not be posted", send(connection, number, post, &text))?;
             crash_point("comment posted");
         }
         for mut comment in comments.into_iter().filter(|comment| !request.seen.contains(&comment.id)) {
-            if !writers.is_feedback(&comment)? {
+            // A later copy of this run may have answered it, on another machine.
+            if made.contains(&mark_of(&comment.id.reply_key())) || !writers.is_feedback(&comment)? {
                 news.ignored.push(comment.id);
                 continue;
             }

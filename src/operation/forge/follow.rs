@@ -2,10 +2,11 @@
 
 use crate::forge::{Body, Connection, NewPull, PullRecord, Status, Writers, read_template};
 use crate::model::{
-    CommitId, FollowRequest, ForgeError, Issue, OpenedPull, PullContent, PullEnd, PullNews, Verdict, text,
-    wording,
+    CommitId, FollowRequest, ForgeError, Issue, OpenedPull, Problem, PullContent, PullEnd, PullNews, Verdict,
+    text, wording,
 };
 use crate::operation::context::OperationContext;
+use crate::operation::machine::Machine;
 use crate::process::crash_point;
 
 /// GitHub takes 140 characters.
@@ -40,13 +41,14 @@ impl OperationContext<'_> {
                 let end = if pull.merged_at.is_some() { PullEnd::Merged } else { PullEnd::Closed };
                 return Ok(PullNews { end: Some(end), ..news });
             }
+            news.renamed = pull.head_branch().filter(|name| *name != request.branch.name).map(str::to_owned);
             comments.extend(api.comments(pull.number)?);
             comments.extend(api.review_comments(pull.number)?);
         }
         if let Some(number) = pull.as_ref().map(|pull| pull.number).or(issue.map(|issue| issue.number)) {
             self.exchange_comments(connection, request, (number, comments), &mut news)?;
         }
-        if request.is_delivering {
+        if request.is_delivering || news.renamed.is_some() {
             return Ok(news);
         }
         if head.is_some() || request.is_outdated {
@@ -61,21 +63,46 @@ impl OperationContext<'_> {
         Ok(news)
     }
 
+    /// Without secrets, or the names of this machine's folders.
+    pub(super) fn for_the_forge(&self, markdown: &str) -> String {
+        let Machine { runtime, scratch, masker, .. } = self.machine;
+        let folders =
+            [&runtime.path, &scratch.repository.root].into_iter().cloned().chain(std::env::home_dir());
+        folders.fold(masker.text(markdown), |text, folder| {
+            wording::without_folder(&text, &folder.to_string_lossy())
+        })
+    }
+
     /// One may have been opened whose number never arrived.
     fn find_pull(
         &self,
         connection: &Connection,
         request: &FollowRequest,
     ) -> Result<Option<PullRecord>, ForgeError> {
-        let (repository, branch) = (&request.link.push_repository, &request.branch.name);
-        let is_own = |pull: &PullRecord| {
-            pull.is_from(repository, branch) && (pull.is_open() || Body::is_of(&self.label.run, &pull.body))
-        };
-        match request.pull {
-            Some(number) => connection.api.pull(number).map(Some),
-            None if request.branch.at.is_none() => Ok(None),
-            None => Ok(connection.api.pulls_from(repository, branch)?.into_iter().find(is_own)),
+        if request.pull.is_some() || request.branch.at.is_none() {
+            return request.pull.map(|number| connection.api.pull(number)).transpose();
         }
+        let (repository, branch) = (&request.link.push_repository, &request.branch.name);
+        let (mut writers, mut pulls) =
+            (Writers::new(&*connection.api), connection.api.pulls_from(repository, branch)?);
+        pulls.retain(|pull| {
+            pull.is_from(repository, branch) && (pull.is_open() || Body::is_of(&self.label.run, &pull.body))
+        });
+        let mut in_the_way = None;
+        // Anybody can open one from any branch, and would choose its base and its words.
+        for pull in pulls {
+            if writers.is_trusted(&pull.user.login)? {
+                return Ok(Some(pull));
+            }
+            in_the_way = in_the_way
+                .or((pull.is_open() && pull.base.branch == request.link.base_branch).then_some(pull));
+        }
+        let Some(PullRecord { user, html_url, .. }) = in_the_way else { return Ok(None) };
+        let cause = format!(
+            "{}, who is not known to have write access, has opened {html_url} from the run's branch",
+            user.login
+        );
+        Err(Problem::new(text::one_line(&cause), "Close it. Looper then opens its own.").into())
     }
 
     /// Returns the pull request, which is new if there was none.
@@ -89,8 +116,8 @@ impl OperationContext<'_> {
     ) -> Result<PullRecord, ForgeError> {
         let (api, masker, objects) = (&connection.api, &self.machine.masker, self.machine.scratch.objects());
         let masked = PullContent {
-            changes: masker.text(&content.changes),
-            proof: masker.text(&content.proof),
+            changes: self.for_the_forge(&content.changes),
+            proof: self.for_the_forge(&content.proof),
             ..content.clone()
         };
         let body = Body { run: &self.label.run, content: &masked };
@@ -101,7 +128,7 @@ impl OperationContext<'_> {
                 let pull = api.open_pull(&NewPull {
                     from: &request.link.push_repository,
                     branch: &request.branch.name,
-                    base: &request.link.base_branch,
+                    base: &connection.base_for_new_pull(&self.machine.scratch.repository)?,
                     title: &wording::inert(&masker.text(&content.title.clone().map_or_else(subject, Ok)?)),
                     body: &body.written_into(&read_template(&objects, &request.base)?),
                     is_draft: !content.is_complete,

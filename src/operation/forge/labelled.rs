@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::forge::{Connection, IssueRecord, LastLabelling, Writers, marked};
+use crate::forge::{Approval, Connection, IssueRecord, LastLabelling, Quote, Writers, marked};
 use crate::git::PushResult;
 use crate::model::{
     FindIssuesRequest, ForgeError, FoundIssue, IssueNumber, Labelling, Problem, text, wording,
@@ -71,14 +71,23 @@ impl OperationContext<'_> {
         if answered_by.iter().any(|other| *other != claimant) {
             return Ok(Err(TAKEN.into()));
         }
-        if let Some(url) = self.open_pull_for(connection, &slug)? {
-            return Ok(Err(format!("it has an open pull request, {}", text::one_line(&url))));
+        if let Some(url) = connection.open_pull_for(repository, number)? {
+            return Ok(Err(format!("it has an open pull request, {url}")));
         }
         let own = Labelling { label: request.watch.label.clone(), id: labelling.id };
-        let objective = match writers.is_as_labelled(record, labelling)? {
-            true => writers.objective(record, &comments, Some(own))?,
-            false => Err(Problem::new(
-                "its author has no write access, and it may have been edited since it was labelled",
+        let (quote, mut postscript) = (Quote::of(record), String::new());
+        let objective = match writers.approval(record, labelling)? {
+            Approval::Given => writers.objective(record, &comments, Some(own))?,
+            Approval::Unknown if quote.is_approved(&marks, labelling) => {
+                writers.objective(record, &comments, Some(own))?
+            }
+            Approval::Unknown => {
+                let (problem, shown) = quote.ask_for_approval(labelling);
+                postscript = shown;
+                Err(problem)
+            }
+            Approval::EditedSince => Err(Problem::new(
+                "its author has no write access, and it has been edited since it was labelled",
                 "Read it as it is now, take the label off, and put it on again.",
             )),
         };
@@ -93,7 +102,7 @@ impl OperationContext<'_> {
                           work has passed the checks."
                     .to_owned(),
                 Err(Problem { cause, remedy }) => {
-                    wording::escaped(&format!("Looper has not taken this issue: {cause}. {remedy}"))
+                    wording::escaped(&format!("Looper has not taken this issue: {cause}. {remedy}")) + &postscript
                 }
             };
             match connection.api.add_comment(number, &format!("{said}\n\n{}", marked(&(prefix + &claimant))))
@@ -111,24 +120,6 @@ impl OperationContext<'_> {
             branch,
         });
         Ok(claimed.map_err(|problem| format!("{}. {}", problem.cause, problem.remedy)))
-    }
-
-    /// Some Looper may have answered an earlier labelling.
-    fn open_pull_for(&self, connection: &Connection, slug: &str) -> Result<Option<String>, ForgeError> {
-        let is_for_it = |branch: &&String| {
-            let rest = branch.get("looper/".len()..).and_then(|name| name.strip_prefix(slug));
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-        };
-        let repository = &connection.link.push_repository;
-        for branch in
-            connection.branches(&self.machine.scratch.repository, "looper")?.iter().filter(is_for_it)
-        {
-            let mut pulls = connection.api.pulls_from(repository, branch)?.into_iter();
-            if let Some(pull) = pulls.find(|pull| pull.is_open() && pull.is_from(repository, branch)) {
-                return Ok(Some(pull.html_url));
-            }
-        }
-        Ok(None)
     }
 
     /// Only one push can create a ref. The commit depends on nothing but its claimant, so the winner can push it again.

@@ -59,8 +59,16 @@ impl OperationContext<'_> {
         lfs.map_err(|problem| ForgeError::outage(problem.cause))?;
         let result = scratch.push(&connection.push_url, &last.commit, &full_name)?;
         crash_point("branch pushed");
+        // Git's HTTP client repeats a request whose reply was lost, and then finds the branch moved.
+        let has_arrived = || {
+            let tip = scratch.repository.fetch_ref(&connection.push_url, &full_name)?;
+            Ok::<_, ForgeError>(
+                tip.map(|tip| scratch.repository.contains(&tip, &last.commit)).transpose()? == Some(true),
+            )
+        };
         Ok(match result {
             PushResult::Pushed => made.map(|(_, commits)| commits),
+            _ if has_arrived()? => made.map(|(_, commits)| commits),
             PushResult::Behind => Err(BranchRefusal::Outdated),
             PushResult::Declined(said) => Err(BranchRefusal::Commit(
                 last.attempt.clone(),

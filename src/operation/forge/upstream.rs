@@ -1,10 +1,12 @@
 //! What has happened around a pull request's commits: somebody else's push, a failed CI job, or a base that has moved.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 
 use crate::forge::{Connection, JobFailure, PullRecord};
 use crate::model::{
-    BaseConflict, Code, CommitId, FailedJob, FollowRequest, ForgeError, Problem, Pushed, text,
+    BaseConflict, Code, CommitId, FailedJob, FollowRequest, ForgeError, Problem, Pushed, TaskId, TreeId, text,
 };
 use crate::operation::context::OperationContext;
 
@@ -59,7 +61,34 @@ impl OperationContext<'_> {
             Timestamp::now(),
         )?;
         self.keep(&tip, vec![request.tip.clone(), head.clone()])?;
-        Ok(Some(Pushed { head, tip }))
+        let dropped = if Some(&head) == at { Vec::new() } else { self.dropped_from(&tree, request)? };
+        Ok(Some(Pushed { head, tip, dropped }))
+    }
+
+    /// The tasks whose files are all as they were before them. Files decide, since a rebase keeps work and a revert keeps commits.
+    fn dropped_from(&self, tree: &TreeId, request: &FollowRequest) -> Result<Vec<TaskId>, Problem> {
+        let objects = self.machine.scratch.objects();
+        let mut files_before: BTreeMap<&TaskId, BTreeMap<_, _>> = BTreeMap::new();
+        // The oldest commit comes last, and so has the last word.
+        for (task, commit) in &request.work {
+            let commit = objects.commit(commit)?;
+            let Some(parent) = commit.parents.first() else { continue };
+            let changes = objects.diff(&objects.tree_of(parent)?, &commit.tree)?;
+            files_before
+                .entry(task)
+                .or_default()
+                .extend(changes.into_iter().map(|change| (change.path, change.old)));
+        }
+        let (mut dropped, until_now) = (Vec::new(), objects.tree_of(&request.tip)?);
+        for (task, files) in files_before {
+            let is_as_before = |tree| {
+                files.iter().try_fold(true, |all, (path, old)| {
+                    Ok::<_, Problem>(all && objects.entry(tree, path)? == *old)
+                })
+            };
+            dropped.extend((is_as_before(tree)? && !is_as_before(&until_now)?).then(|| task.clone()));
+        }
+        Ok(dropped)
     }
 
     /// Only the new ones have a log.
@@ -104,6 +133,16 @@ impl OperationContext<'_> {
         let as_on_base = paths.iter().map(|path| Ok((path.clone(), objects.entry(&of_base, path)?)));
         let unmarked =
             objects.write_tree(Some(&merge.tree), as_on_base.collect::<Result<Vec<_>, Problem>>()?)?;
+        let (of_branch, mut without_markers) = (self.tree_of(head)?, Vec::new());
+        for path in &paths {
+            let [merged, on_base, on_branch] =
+                [&merge.tree, &of_base, &of_branch].map(|tree| objects.entry(tree, path));
+            let (merged, on_branch) = (merged?, on_branch?);
+            without_markers
+                .extend((merged == on_base? || merged == on_branch).then(|| (path.clone(), on_branch)));
+        }
+        // A worker that leaves them alone then keeps the pull request's work, where its reviewers see it.
+        let to_resolve = objects.write_tree(Some(&merge.tree), without_markers.clone())?;
         let now = Timestamp::now();
         let tip = objects.write_commit(
             &unmarked,
@@ -111,7 +150,7 @@ impl OperationContext<'_> {
             "The base branch, where it conflicts too",
             now,
         )?;
-        let marked = objects.write_commit(&merge.tree, &[&tip], "Conflicts with the base branch", now)?;
+        let marked = objects.write_commit(&to_resolve, &[&tip], "Conflicts with the base branch", now)?;
         self.keep(&marked, vec![request.tip.clone(), base.clone()])?;
         let code = Code {
             base: tip,
@@ -121,7 +160,13 @@ impl OperationContext<'_> {
             withheld: Vec::new(),
             kept_in: None,
         };
-        Ok(Some(BaseConflict { base, code, paths: paths.iter().map(ToString::to_string).collect() }))
+        Ok(Some(BaseConflict {
+            branch: pull.base.branch.clone(),
+            base,
+            code,
+            paths: paths.iter().map(ToString::to_string).collect(),
+            without_markers: without_markers.iter().map(|(path, _)| path.to_string()).collect(),
+        }))
     }
 }
 

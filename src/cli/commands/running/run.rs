@@ -204,6 +204,9 @@ fn reach_forge(
             ));
         }
         Some(label) => {
+            if start.settings.deliver.is_some_and(|kind| kind != DestinationKind::PullRequest) {
+                output::note("Labelled issues are delivered as pull requests, whatever `deliver` says.");
+            }
             let link = forge::prepare_delivery(repository, &start.settings)?.link;
             start.options.label = Some(LabelWatch { label: label.to_owned(), link });
         }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use crate::cli::project::Project;
 use crate::cli::ui::{output, summary};
-use crate::model::{AttentionKind, Context, Exit, ExitReason, Problem, Result, Session, State};
+use crate::model::{AttentionKind, Context, Exit, ExitReason, Problem, Result, Run, Session, State};
 use crate::report::{JournalFollower, poll};
 use crate::report::{RunState, StatusReport};
 use crate::runtime::Inbox;
@@ -63,9 +63,12 @@ fn is_idle_after_rereading_files(journal: &mut JournalFollower) -> Result<bool> 
 
 /// The reason with which `--once` would have exited in this state.
 fn reason_at_rest(state: &State) -> ExitReason {
+    let has_only_done_objectives = state.backlogs().next().is_none()
+        && state.objectives().next().is_some()
+        && !state.objectives().any(Run::is_pending_objective);
     match state.session.iter().flat_map(|session| &session.holds).next() {
         Some(hold) if hold.kind == AttentionKind::InvalidTaskFile => ExitReason::Error,
-        None if state.is_fulfilled() => ExitReason::Complete,
+        None if state.is_fulfilled() || has_only_done_objectives => ExitReason::Complete,
         _ => ExitReason::NoRunnableTasks,
     }
 }

@@ -27,12 +27,15 @@ pub fn end_run(cx: &mut RunContext, end: PullEnd) {
     if is_accepted && cx.has_task_file() && !cx.run.finish.stage.is_complete() {
         cx.run.finish.stage = FinishStage::Complete { summary: "Its pull request was merged.".into() };
     }
+    let is_complete = cx.run.is_complete();
+    let shown = cx.run.destination.pull_request_mut().and_then(|pull| pull.shown.as_mut());
+    shown.into_iter().for_each(|shown| shown.is_complete = is_complete || cx.memory.pull.was_complete);
     cx.emit(None, format!("The run has ended, since {end}"), Detail::RunEnded { end });
 }
 
 /// What the user has asked of a complete run since its pull request ended is for a new run, with a new pull request.
 pub fn make_way_if_due(cx: &mut RunContext) {
-    let has_new_demand = cx.memory.pull.was_complete && !cx.run.is_complete();
+    let has_new_demand = cx.run.was_shown_complete() && !cx.run.is_complete();
     if cx.run.end().is_some() && has_new_demand && cx.is_current() && cx.is_active {
         cx.run.source.task_file_mut().into_iter().for_each(|file| file.is_superseded = true);
     }

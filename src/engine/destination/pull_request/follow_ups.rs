@@ -4,14 +4,15 @@ use crate::engine::attempt::block;
 use crate::engine::backlog::findings;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::destination::pull_request::rounds::{self, MOST_CI_ROUNDS};
+use crate::engine::review::completion;
 use crate::engine::steering::task_changes;
 use crate::model::{
-    Attempt, BaseConflict, BaseMerge, BlockReason, CiTask, Code, Contract, Detail, FailedJob, Finding,
-    Listing, Obstacle, Provenance, Pushed, Scope, Stage, Task, TaskId, TaskSpec, text,
+    Attempt, BaseConflict, BaseMerge, BlockReason, CiTask, Code, CommitId, Contract, Detail, FailedJob,
+    Finding, Listing, Obstacle, Provenance, Pushed, Scope, Stage, Status, Task, TaskId, TaskSpec, text,
 };
 
 /// The run goes on from the branch as it is on the forge.
-pub fn take_push(cx: &mut RunContext, Pushed { head, tip }: Pushed) {
+pub fn take_push(cx: &mut RunContext, Pushed { head, tip, dropped }: Pushed) {
     let Some(pull) = cx.run.destination.pull_request_mut() else { return };
     let (is_new, merge) =
         (pull.branch.at.replace(head.clone()).as_ref() != Some(&head), pull.base_merge.take());
@@ -23,6 +24,18 @@ pub fn take_push(cx: &mut RunContext, Pushed { head, tip }: Pushed) {
         false => format!("The run goes on from {}, without the base branch", head.short()),
     };
     cx.emit(None, message, Detail::OutsideEdits { commit: tip });
+    dropped.iter().for_each(|task| note_dropped(cx, task, &head));
+}
+
+/// Somebody with write access did not want the work, so it is not done again unless the user asks.
+fn note_dropped(cx: &mut RunContext, id: &TaskId, head: &CommitId) {
+    let was_done = |task: &&mut Task| task.status == Status::Done && task.listing != Listing::OfPullRequest;
+    let Some(task) = cx.run.task_mut(id).filter(was_done) else { return };
+    task.integrations.iter_mut().for_each(|done| done.lost = true);
+    completion::restart_for_user(cx);
+    let why = format!("its work is gone from the branch, since somebody pushed {}", head.short());
+    block::block(cx, id, BlockReason::Undone, Obstacle::because(&why));
+    task_changes::note_task_change(cx, id);
 }
 
 pub fn take_failed_jobs(cx: &mut RunContext, mut jobs: Vec<FailedJob>) {
@@ -68,19 +81,29 @@ pub fn take_failed_jobs(cx: &mut RunContext, mut jobs: Vec<FailedJob>) {
 }
 
 /// Returns whether it has become a task.
-pub fn take_conflict(cx: &mut RunContext, BaseConflict { base, code, paths }: BaseConflict) -> bool {
+pub fn take_conflict(cx: &mut RunContext, conflict: BaseConflict) -> bool {
+    let BaseConflict { branch, base, code, paths, without_markers } = conflict;
     let pull = cx.run.destination.pull_request().filter(|pull| pull.declined_base.as_ref() != Some(&base));
-    let Some(pull) = pull.filter(|_| rounds::can_work(cx) && rounds::has_rounds_left(cx)) else {
+    if pull.is_none() || !rounds::can_work(cx) || !rounds::has_rounds_left(cx) {
         return false;
-    };
+    }
+    let unmarked = (!without_markers.is_empty()).then(|| {
+        format!(
+            " There are no markers in {}, being binary or deleted on one side. Each is now as this branch has it, so decide whether \
+             that is right.",
+            text::list(&without_markers)
+        )
+    });
     let contract = Contract {
-        title: format!("Merge {} at {}", text::one_line(&pull.link.base_branch), base.short()),
+        title: format!("Merge {} at {}", text::one_line(&branch), base.short()),
         details: format!(
             "The pull request's base branch has moved on, and conflicts with this branch in {}. The rest is merged already. \
              Between the conflict markers, the base branch's version comes first and this branch's second. Keep the intent of \
-             both, and leave no marker behind. `HEAD` has the base branch's version of these files, and the commit {} has this branch's.",
+             both, and leave no marker behind. `HEAD` has the base branch's version of these files, and the commit {} has this branch's.{} \
+             Wherever you give up one side's change, say so among your decisions.",
             text::list(&paths),
-            cx.run.line.tip
+            cx.run.line.tip,
+            unmarked.unwrap_or_default()
         ),
         ..Contract::default()
     };

@@ -78,7 +78,7 @@ pub fn take_news(cx: &mut RunContext, result: Result<Box<PullNews>, ForgeError>)
         return ending::end_run(cx, end);
     }
     cx.memory.pull.was_complete = false;
-    let PullNews { feedback, ignored, pushed, failed_jobs, conflict, .. } = *news;
+    let PullNews { feedback, ignored, renamed, pushed, failed_jobs, conflict, .. } = *news;
     let Some(pull) = cx.run.destination.pull_request_mut() else { return };
     pull.seen.extend(ignored.into_iter().chain(feedback.iter().map(|feedback| feedback.comment.id)));
     pull.feedback.extend(feedback.iter().cloned());
@@ -89,6 +89,10 @@ pub fn take_news(cx: &mut RunContext, result: Result<Box<PullNews>, ForgeError>)
         let message =
             format!("{} has commented: {}", text::one_line(&comment.author), text::headline(&comment.text));
         cx.emit(None, message, Detail::Feedback { author: comment.author.clone(), url: comment.url.clone() });
+    }
+    if let Some((pull, name)) = cx.run.destination.pull_request_mut().zip(renamed) {
+        // The look went no further, so the next one comes at once.
+        return (pull.branch.name, cx.memory.pull.looks.succeeded_at) = (name, None);
     }
     if !is_fresh {
         return;

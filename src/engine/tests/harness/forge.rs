@@ -16,6 +16,8 @@ pub struct Forge {
     pub conflict: Option<BaseConflict>,
     /// A commit of somebody else's that no look has found yet.
     pub pushed: Option<CommitId>,
+    /// The tasks whose work that takes back.
+    pub dropped: Vec<TaskId>,
     pub pushes: Vec<MoveBranchRequest>,
     pub contents: Vec<PullContent>,
     pub posts: Vec<String>,
@@ -78,7 +80,7 @@ impl Forge {
                 .filter(|one| !request.seen.contains(&one.comment.id))
                 .cloned()
                 .collect(),
-            pushed: pushed.map(|head| Pushed { tip: head.clone(), head }),
+            pushed: pushed.map(|head| Pushed { tip: head.clone(), head, dropped: self.dropped.clone() }),
             failed_jobs: looks_around.then(|| self.failing.iter().map(job).collect()),
             conflict: self.conflict.clone().filter(|_| looks_around && request.may_start_work),
             ..PullNews::default()

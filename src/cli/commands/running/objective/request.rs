@@ -83,6 +83,14 @@ fn branch_for(
     if let Some(earlier) = earlier.filter(|_| named.is_none() || pushed_to.is_some()) {
         return Ok(earlier);
     }
+    if let Some((connection, issue)) = pushed_to.zip(request.issue.as_ref()).filter(|_| named.is_none())
+        && let Some(url) = patiently(|| connection.open_pull_for(repository, issue.number))?
+    {
+        return Err(Problem::new(
+            format!("the issue {} has an open pull request, {url}", issue.number),
+            "Close that, or name a branch for a second one with --branch.",
+        ));
+    }
     let on_forge =
         pushed_to.map(|connection| patiently(|| connection.branches(repository, named.unwrap_or("looper"))));
     let mut taken = on_forge.transpose()?.unwrap_or_default();
