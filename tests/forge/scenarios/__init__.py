@@ -1,6 +1,6 @@
 """What has to hold on a forge. Importing a module adds its scenarios to the list."""
 
-from . import access, branch, ci, delivery, faults, feedback, issues, limits, text, workflows
+from . import access, branch, ci, delivery, faults, feedback, interference, issues, limits, text, workflows
 from .registry import SCENARIOS
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "delivery",
     "faults",
     "feedback",
+    "interference",
     "issues",
     "limits",
     "text",
