@@ -137,6 +137,10 @@ enum Command {
 
 /// The whole program: reads the process's arguments and returns its exit code.
 pub fn main() -> ExitCode {
+    commands::running::service::abort_after_panic(run_program)
+}
+
+fn run_program() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::GUARDIAN_ARGUMENT) {
         return if process::guard().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }

@@ -66,6 +66,7 @@ mod sandbox;
 mod schedule_terms;
 mod schedules;
 mod secrets;
+mod service;
 mod setting_up;
 mod skills;
 mod steering;

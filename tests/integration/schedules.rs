@@ -152,23 +152,3 @@ fn jobs_are_steered_by_id_name_or_all_and_mistakes_are_named() {
     project.await_state("complete");
     assert!(!project.has("half") && project.count("plan") == 0);
 }
-
-#[test]
-fn a_service_runs_this_very_command_and_can_be_removed() {
-    let project = Project::with_tasks(&["A"]);
-    project
-        .run(&["start", "--install", "--verify", r#"test "$HOME" != 100%"#])
-        .code(0)
-        .says("systemctl --user");
-    let unit = project.sh("cat ~/.config/systemd/user/looper-my-project-*.service");
-    for part in [
-        r#"looper" "run" "--verify" "test \"$$HOME\" != 100%%""#,
-        "my project/\n",
-        "Environment=\"LOOPER_JOBS=3\"",
-    ] {
-        assert_has(&unit, part);
-    }
-    assert!(project.calls().is_empty());
-    project.run(&["start", "--uninstall"]).code(0).says("Removed");
-    assert_eq!(project.sh("ls ~/.config/systemd/user"), "");
-}

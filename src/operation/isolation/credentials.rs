@@ -95,6 +95,8 @@ pub const STORES: &[Store] = &[
     unnamed(&[".Xauthority"], &["XAUTHORITY"]),
     unnamed(&[".password-store"], &["PASSWORD_STORE_DIR"]),
     unnamed(&[], &["KRB5CCNAME"]),
+    // The variables of Looper's own services.
+    unnamed(&[".local/state/looper/services"], &[]),
     // Other clouds and forges.
     unnamed(&[".boto", ".gsutil", ".s3cfg", ".oci", ".config/doctl", ".config/hcloud", ".config/scw", ".fly/config.yml",
         ".config/rclone", ".config/.wrangler", ".wrangler/config", ".local/share/com.vercel.cli", ".config/netlify",

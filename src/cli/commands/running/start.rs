@@ -40,7 +40,7 @@ pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Resu
         ));
     }
     if arguments.install {
-        return service::install(&Project::here()?).map(|()| ExitCode::SUCCESS);
+        return service::install(&Project::here()?, &start).map(|()| ExitCode::SUCCESS);
     }
     if let Some(holder) = Holder::of(&repository.common_dir).filter(|holder| !holder.is_one_off) {
         return Err(lock_refusal(Some(holder)));
