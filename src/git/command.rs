@@ -74,6 +74,12 @@ impl Git {
         Self { interactive: true, timeout: None, ..self }
     }
 
+    /// For a command that reaches a remote while nobody is there. Otherwise ssh would wait on the terminal.
+    pub fn without_passphrase(self) -> Self {
+        let program = std::env::var_os("SSH_ASKPASS").unwrap_or_else(|| "false".into());
+        self.env("SSH_ASKPASS", program).env("SSH_ASKPASS_REQUIRE", "force")
+    }
+
     pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.command.env(name, value);
         self

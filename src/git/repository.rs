@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
@@ -38,6 +39,7 @@ pub(super) struct Shared {
     pub ref_updaters: RefUpdaters,
     pub queries: QueryCache,
     pub recent_objects: Arc<RecentObjects>,
+    pub has_tried_recent_history: AtomicBool,
 }
 
 impl Repository {

@@ -9,6 +9,7 @@ mod budgets;
 mod checklists;
 mod checkout;
 mod clean_checks;
+mod clones;
 mod commands;
 mod commits;
 mod consultation;

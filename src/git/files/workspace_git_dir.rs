@@ -48,6 +48,8 @@ impl WorkTree<'_> {
         // No filter is `required` here: one that needs a key in the user's `.git` would break every git command.
         inherited.extend_from_slice(&self.conversions().settings);
         inherited.extend(self.remote_settings()?);
+        inherited.extend(repository.promisor_settings()?);
+        repository.fetch_recent_history()?;
         let git_dir = self.directory.join(".git");
         self.write_git_dir(&git_dir, head, &inherited).cannot_at("create", &git_dir)?;
         // For `git describe`, and for checks that compare with `origin/main`.

@@ -137,6 +137,7 @@ fn push(git: Git, url: &str, refspec: &str) -> Result<PushResult, ForgeError> {
     });
     let git = git.args(["--porcelain", "--no-follow-tags", "--no-recurse-submodules", "--", url]);
     let output = unattended(git.args([refspec]))?;
+    super::remote::refuse_shallow_push(&output.stdout)?;
     let verdict = output.stdout.to_str_lossy();
     match verdict.lines().find(|line| line.starts_with('!')) {
         Some(line) if line.contains("[rejected]") || RACE.is_match(line) => Ok(PushResult::Behind),
@@ -149,10 +150,7 @@ fn push(git: Git, url: &str, refspec: &str) -> Result<PushResult, ForgeError> {
 }
 
 fn unattended(git: Git) -> Result<Output, ForgeError> {
-    // Otherwise ssh would wait on the terminal for a passphrase.
-    let program = std::env::var_os("SSH_ASKPASS").unwrap_or_else(|| "false".into());
-    let git = git.env("SSH_ASKPASS", program).env("SSH_ASKPASS_REQUIRE", "force");
-    git.run_accepting(&[0, 1, 128]).map_err(|problem| ForgeError::outage(problem.cause))
+    git.without_passphrase().run_accepting(&[0, 1, 128]).map_err(|problem| ForgeError::outage(problem.cause))
 }
 
 fn succeeded(output: Output) -> Result<Output, ForgeError> {

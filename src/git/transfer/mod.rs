@@ -3,4 +3,5 @@
 pub mod forge;
 pub mod node;
 pub mod node_cache;
+mod partial_clone;
 pub mod remote;

@@ -11,6 +11,7 @@ use bstr::{BString, ByteSlice};
 
 use crate::git::{Change, FileCommand, Scratch, WorkTree, file_commands};
 use crate::model::{CommitId, Result, TreeId};
+use crate::process::LogError;
 use crate::workspace::history::History;
 
 pub struct Corrected {
@@ -169,6 +170,8 @@ fn older_files(scratch: &Scratch, onto: &CommitId, source: &Source) -> Result<Ve
     let objects = scratch.objects();
     let current = objects.tree_of(onto)?;
     let Some(commit) = &source.commit else { return objects.diff(&current, &objects.write_tree(None, [])?) };
+    // In a partial clone, the workspace may have fetched them for itself alone.
+    scratch.repository.fetch_missing_files(commit).log_error("fetch older files");
     let mut changes = objects.diff(&current, &objects.tree_of(commit)?)?;
     if let Reach::Paths(paths) = &source.reach {
         // The command may have run in any folder.
@@ -180,6 +183,7 @@ fn older_files(scratch: &Scratch, onto: &CommitId, source: &Source) -> Result<Ve
     if !matches!(source.reach, Reach::Head) {
         // To bring in another branch's newer version of a file takes nothing back.
         let shared = scratch.repository.merge_base(onto, commit)?.unwrap_or_else(|| onto.clone());
+        scratch.repository.fetch_missing_files(&shared).log_error("fetch older files");
         let newer = objects.diff(&objects.tree_of(&shared)?, &objects.tree_of(commit)?)?;
         changes.retain(|change| newer.binary_search_by(|newer| newer.path.cmp(&change.path)).is_err());
     }
