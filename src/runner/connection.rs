@@ -14,8 +14,9 @@ use serde::de::DeserializeOwned;
 
 use super::command::command_line;
 use super::protocol::{GREETING_START, Opening, Variables, greeting};
+use super::slurm;
 use super::wire::{Inbox, Outbox, Received, read_line};
-use crate::model::{Context, Ending, FORGE_TOKEN, Problem, Result, Runner, Settings, text};
+use crate::model::{Context, Ending, FORGE_TOKEN, Problem, Result, Runner, RunnerKind, Settings, text};
 use crate::process::{Launch, LaunchFailure, Report, Supervised, is_api_key, variable_pattern};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -55,10 +56,13 @@ impl<M: DeserializeOwned + Send + 'static> Connection<M> {
     /// with which variables, and where its complaints go. `folder` is a private one.
     pub fn open(
         (runner, settings, login_shell): (&Runner, &Settings, bool),
-        (guardian, launch, folder): (&Path, Launch, &Path),
+        (guardian, mut launch, folder): (&Path, Launch, &Path),
         opening: &Opening,
         gives_up: impl Fn() -> bool,
     ) -> Result<Self, ConnectionError> {
+        if runner.kind == RunnerKind::Slurm {
+            slurm::remove_unwanted_options(&mut launch);
+        }
         let (mut child, input, output) = Child::start(
             command_line(runner, settings.runner_program.as_ref(), login_shell),
             guardian,

@@ -6,6 +6,7 @@
 mod command;
 mod connection;
 mod protocol;
+mod slurm;
 mod wire;
 
 pub use self::command::{NODE_ARGUMENT, require_programs};

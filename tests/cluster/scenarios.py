@@ -1,10 +1,12 @@
 """What has to hold with the real schedulers."""
 
 import signal
+import subprocess
 import time
 from collections.abc import Callable
 
 from machines import (
+    HOME,
     LOOPER,
     SLURM_NODES,
     SSH_HOST,
@@ -92,6 +94,30 @@ def doctor_tries_each_runner(cluster: Cluster) -> None:
     assert "nvalid partition" in project.log.read_text(), project.log.read_text()
 
 
+def a_controller_inside_an_allocation_submits_jobs_of_its_own(cluster: Cluster) -> None:
+    project = Project(["hang-1", "a"])
+    # Its kind of limit on memory is one that Slurm refuses beside the runner's.
+    allocation = ["salloc", "--partition=other", "--nodelist=node1", "--exclusive", "--mem-per-cpu=100M"]
+    looper = project.spawn(*allocation, LOOPER, "--once", "--runner", SLURM, output=subprocess.DEVNULL)
+    placed = project.await_halfway("hang-1")
+    assert placed.job and placed.node == "node2", placed
+    granted = set(run("scontrol", "show", "job", placed.job).split())
+    assert {"JobName=looper", "Partition=agents", "MinMemoryNode=500M"} <= granted, granted
+
+    run("scancel", placed.job)
+    project.finish(looper)
+    project.assert_each_published_once("slurm", ("node2",))
+
+    # A step has more variables than an allocation, and holds all its resources.
+    step = ["srun", *allocation[1:], f"--chdir={HOME}"]
+    printed, _ = project.spawn(
+        *step, LOOPER, "doctor", "--runner", SLURM, output=subprocess.PIPE
+    ).communicate()
+    assert "The runner slurm reached node2" in printed, printed
+    own_job = f'{LOOPER} doctor --runner "slurm --jobid=$SLURM_JOB_ID --nodes=1 --overlap"'
+    assert "The runner slurm reached node1" in project.run(*allocation, "sh", "-c", own_job)
+
+
 def costs_of_a_task(cluster: Cluster) -> None:
     """A long backlog less a short one, so that first transfers, planning and the review cancel out."""
     few, many = 2, 12
@@ -116,6 +142,7 @@ def costs_of_a_task(cluster: Cluster) -> None:
 
 SCENARIOS: list[Callable[[Cluster], None]] = [
     doctor_tries_each_runner,
+    a_controller_inside_an_allocation_submits_jobs_of_its_own,
     costs_of_a_task,
     nothing_outlives_the_controller,
     ssh_survives_a_reboot,

@@ -253,6 +253,26 @@ fn a_runner_that_cannot_work_is_named_by_a_run_and_by_doctor() {
 }
 
 #[test]
+fn srun_gets_no_variable_of_the_job_that_looper_runs_in() {
+    let project = Project::with_tasks(&["A"]);
+    let srun = r#"#!/usr/bin/env bash
+        echo ${!SLURM*} ${!SRUN*} ${!_SLURM*} > "$TEST/options"; echo 'No such partition' >&2; exit 1"#;
+    std::fs::write(project.test.join("bin/srun"), srun).unwrap();
+    project.sh("chmod +x $TEST/bin/srun");
+    let options_given = |names: &str| {
+        let mut looper = project.looper(&["doctor", "--runner", "slurm"]);
+        Running::start(looper.envs(names.split(' ').map(|name| (name, "1"))))
+            .wait()
+            .says("No such partition");
+        project.note("options")
+    };
+    let of_a_job = "SLURM_JOB_ID SLURM_JOBID SLURM_NNODES SLURM_MEM_PER_CPU SLURM_CPU_BIND SLURM_JOB_PARTITION \
+                    SLURMD_NODENAME SRUN_CPUS_PER_TASK _SLURM_SPANK_OPTION_pyxis_image";
+    assert_eq!(options_given(&format!("{of_a_job} SLURM_ACCOUNT SLURM_CONF")), "SLURM_ACCOUNT SLURM_CONF");
+    assert_eq!(options_given("SLURM_MEM_PER_CPU SLURM_LABELIO SLURM_STDINMODE"), "SLURM_MEM_PER_CPU");
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_task_that_keeps_killing_its_node_stops_the_run() {
     let project = with_runner(Project::with_tasks(&["A"]), "");
