@@ -21,6 +21,7 @@ mod deliveries;
 #[cfg(target_os = "linux")]
 mod denials;
 mod doctor;
+mod evaluation;
 mod failures;
 mod feedback;
 mod files;
