@@ -12,7 +12,8 @@ use crate::model::{
     RawValue, Result, RunSettings, Settings, Syntax, Term, definitions,
 };
 
-const SMART_MODEL: &str = "gpt-6-astra";
+/// Codex's own default, which is its strongest. It is named so that it beats a weaker one in the user's settings.
+const SMART_MODEL: &str = "gpt-6.3-astra";
 const SMART_EFFORT: &str = "high";
 
 /// It fails for an invalid value of any setting, the terms of a run included.

@@ -102,7 +102,7 @@ fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_pauses_the_run() {
     let calls = project.note("codex-calls");
     assert_has(
         calls.lines().next().unwrap(),
-        r#"-m gpt-6-astra -c model_reasoning_effort="high" --dangerously-bypass"#,
+        r#"-m gpt-6.3-astra -c model_reasoning_effort="high" --dangerously-bypass"#,
     );
     assert_has(calls.lines().nth(4).unwrap(), "--sandbox workspace-write");
 }

@@ -117,7 +117,15 @@ fn the_snapshot_prices_each_makers_models_and_no_later_ones() {
         let usage = Usage::of_call(vec![ModelUse { tokens, ..used(name, [0; 4]) }]);
         estimate(usage, &BTreeMap::new(), "2026-12-25T00:00:00Z".parse().unwrap()).models.remove(0).estimate
     };
-    for name in ["gpt-6-astra", "claude-opus-5-5", "claude-sonnet-4-5-20250929", "gemini-2.5-pro"] {
+    // What the tested versions of the CLIs choose by themselves.
+    let defaults = [
+        "gpt-6.3-astra",
+        "claude-opus-5-6",
+        "claude-sonnet-5-6",
+        "gemini-3.1-pro-preview-customtools",
+        "gemini-3.5-flash-lite",
+    ];
+    for name in defaults.into_iter().chain(["claude-sonnet-4-5-20250929", "gemini-2.5-pro"]) {
         let Estimate { usd, prices } = estimate_of(name).expect(name);
         assert!((0.001..0.2).contains(&usd) && prices.revision.starts_with("genai-prices "), "{name}: {usd}");
         assert_eq!(prices, SNAPSHOT.as_ref().unwrap().list);
