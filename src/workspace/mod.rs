@@ -21,7 +21,7 @@ pub use self::landing::series::{PlannedCommit, fold};
 pub use self::pool::submodules::missing_submodules;
 pub use self::pool::workspace::{Caching, Workspace};
 pub use self::snapshot::from_node::snapshot_from_node;
-pub use self::snapshot::included::{INCLUDE_FILE, included_paths, included_variables};
+pub use self::snapshot::included::{INCLUDE_FILE, agent_settings_paths, included_paths, included_variables};
 pub use self::snapshot::new_files::looks_like_a_secret;
 pub use self::snapshot::take::Snapshot;
 pub use self::test_side::{Split, SplitRules, reads_task_id};

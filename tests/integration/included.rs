@@ -19,7 +19,7 @@ fn listed_files_are_copied_and_never_stored() {
     );
     let check = format!("{has_all} && echo edited > conf/db.local");
     let ended = project.once(&["--max-repairs", "0", "--verify", &check]).code(0);
-    ended.says("new.local (listed in .worktreeinclude)").says("linked.local (listed in");
+    ended.says("new.local (listed in .worktreeinclude").says("linked.local (listed in");
 
     let stored = project.sh(ALL_OBJECTS);
     assert!(stored.contains("DB_PASSWORD='[masked]'") && !stored.contains("-secret"));
@@ -89,4 +89,45 @@ fn a_copy_under_another_name_is_not_stored_either() {
     project.on("work", "[ $CALL = 2 ] || cp local.conf example.conf; touch A.txt; finish").once(&[]).code(0);
     assert_has(&project.prompt("work A", 2), "example.conf (looks like a secret)");
     assert!(!project.sh(ALL_OBJECTS).contains("first-secret"));
+}
+
+#[test]
+fn the_users_agent_settings_reach_agents_and_neither_checks_nor_git() {
+    for on_a_node in [false, true] {
+        let project = Project::with_tasks(&["A"]);
+        let project = if on_a_node { crate::runners::with_runner(project, "") } else { project };
+        project.sh(r#"mkdir -p .claude .codex ../gemini src; touch src/code; echo shared > AGENTS.md
+            printf '%s\n' /.claude /.gemini > .gitignore; git add src AGENTS.md .gitignore; git commit -qm Files
+            ln -s ../gemini .gemini; echo '{"env": {"MY_TOKEN": "Tk9-a-long-secret-71"}}' > .claude/settings.local.json
+            for file in src/CLAUDE.local.md .claude/settings.json .codex/config.toml .gemini/settings.json; do
+                echo "$file-secret" > $file
+            done"#);
+        let all = "src/CLAUDE.local.md .claude/settings.local.json .claude/settings.json .codex/config.toml .gemini/settings.json";
+        project.on(
+            "work",
+            &format!(
+                r#"set -e; for file in {all}; do grep -q secret $file; done; test -z "$(git status --porcelain)"
+                cat .claude/settings.local.json >&2; echo edited-secret >> .codex/config.toml; git add -f {all}
+                rm AGENTS.md; echo '{{}}' > opencode.json; finish"#
+            ),
+        );
+        let check = format!("for file in {all}; do test ! -e $file || exit 1; done");
+        project
+            .once(&["--max-repairs", "0", "--verify", &check])
+            .code(0)
+            .says(".codex/config.toml (listed in");
+        assert!(!project.sh(ALL_OBJECTS).contains("-secret"));
+        assert_eq!(project.read(".codex/config.toml"), ".codex/config.toml-secret\n");
+        assert_eq!((project.has("AGENTS.md"), project.has("opencode.json")), (false, true));
+    }
+}
+
+#[test]
+fn agent_settings_that_the_project_shares_are_ordinary_files() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh("mkdir .codex; echo shared > .codex/config.toml; git add .codex");
+    project
+        .on("work", "echo A >> .codex/config.toml; mkdir .gemini; echo '{}' > .gemini/settings.json; finish");
+    project.once(&["--max-repairs", "0"]).code(0);
+    assert_eq!(project.sh("cat .codex/config.toml .gemini/settings.json"), "shared\nA\n{}");
 }

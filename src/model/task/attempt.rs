@@ -196,7 +196,7 @@ impl fmt::Display for Withheld {
             WithheldReason::Huge => "too large",
             WithheldReason::NestedRepository => "a nested git repository",
             WithheldReason::Unignored => "you ignored it, and an agent changed .gitignore",
-            WithheldReason::Included => "listed in .worktreeinclude",
+            WithheldReason::Included => "listed in .worktreeinclude, or your own agent settings",
             WithheldReason::EscapingLink => "a symbolic link that leaves the project",
             WithheldReason::Submodule => "a change to a submodule, which only the user may make",
             WithheldReason::Generated => "dependencies or a cache, which belong in .gitignore",

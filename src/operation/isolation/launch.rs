@@ -98,6 +98,9 @@ impl OperationContext<'_> {
             self.machine.surroundings().checkouts.iter().filter(|root| root.is_dir()).cloned().collect();
         let checkouts = Checkouts { roots, workspace: workspace.path().into() };
         let is_agent = matches!(kind, ChildKind::Agent(_));
+        if is_agent {
+            workspace.add_agent_settings(self.folder(), self.machine.is_node)?;
+        }
         let installed = checkouts.redirect(&mut launch, |path| is_agent || self.is_listed(path));
         let environments = checkouts.redirect_links(&mut launch, &workspace.private_dir().join("bin"));
         let filter = if is_agent {

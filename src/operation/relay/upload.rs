@@ -14,7 +14,7 @@ use crate::operation::check::hidden;
 use crate::operation::context::OperationContext;
 use crate::process::LogError;
 use crate::runner::{Area, Assignment, NodeSettings, Outbox, ToNode, terms_for_node};
-use crate::workspace::included_paths;
+use crate::workspace::{agent_settings_paths, included_paths};
 
 pub struct Upload {
     scratch: Scratch,
@@ -39,9 +39,11 @@ impl Upload {
                     "Run it with --runner local --check-runner local.",
                 ));
             }
-            files.extend(
-                included_paths(&scratch, &tree)?.iter().flat_map(|path| files_at(Area::Checkout, root, path)),
-            );
+            let mut paths = included_paths(&scratch, &tree)?;
+            if operation.label.agent.is_some() {
+                paths.extend(agent_settings_paths(&scratch, &tree, context.folder())?);
+            }
+            files.extend(paths.iter().flat_map(|path| files_at(Area::Checkout, root, path)));
         }
         if let Some((scheduled, _)) = operation.scheduled.as_deref() {
             let shown = scheduled.options.progress_file.iter().chain(&scheduled.options.include_files);

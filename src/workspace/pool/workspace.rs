@@ -21,7 +21,7 @@ use crate::model::{
 use crate::process::{LogError, remove_tree};
 use crate::runtime::{Downloads, Slot};
 use crate::workspace::paths::{first_non_folder, on_disk};
-use crate::workspace::snapshot::included::{IncludeRules, copy_included};
+use crate::workspace::snapshot::included::{IncludeRules, copy_agent_settings, copy_included};
 use crate::workspace::snapshot::listing::Listing;
 use crate::workspace::snapshot::take::Snapshot;
 
@@ -43,6 +43,8 @@ pub struct Workspace<'a> {
     slot: Slot,
     work_tree: WorkTree<'a>,
     submodules: Vec<Submodule>,
+    /// The tree that it was last prepared with.
+    files: Option<TreeId>,
     pub cache: Cache,
     /// It was prepared in an empty folder.
     pub is_fresh: bool,
@@ -79,6 +81,7 @@ impl<'a> Workspace<'a> {
         scratch.repository.fetch_missing_files(head)?;
         remove_tree(&self.private_dir()).cannot_at("clear", &self.private_dir())?;
         let listing = Listing::of(scratch, files)?;
+        self.files = Some(files.clone());
         let layout = self.layout_key(&listing);
         let is_laid_out_alike =
             fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
@@ -111,6 +114,18 @@ impl<'a> Workspace<'a> {
         Ok(cache)
     }
 
+    /// For an agent that starts in the folder `project`. Checks do not get them, since they may hold keys.
+    pub fn add_agent_settings(&self, project: &str, is_node: bool) -> Result<()> {
+        let (scratch, Some(files)) = (self.work_tree.scratch, &self.files) else { return Ok(()) };
+        let listing = Listing::of(scratch, files)?;
+        let added = copy_agent_settings(&scratch.repository, &listing, project, self.path(), is_node)?;
+        if added.is_empty() {
+            return Ok(());
+        }
+        self.write_state(COPIED_PATHS, bstr::join("\0", self.copied_paths()?.iter().chain(&added)))?;
+        self.work_tree.exclude(&added)
+    }
+
     /// Sets the index to `head`, but keeps in it the ignored files that an earlier worker has added by force.
     fn load_for_uncommitted_work(&self, head: &TreeId, files: &TreeId) -> Result<()> {
         let ignored: HashSet<_> = self.work_tree.tracked_ignored()?.into_iter().collect();
@@ -141,6 +156,7 @@ impl<'a> Workspace<'a> {
             slot,
             work_tree,
             submodules: Vec::new(),
+            files: None,
             cache: Cache::Cold,
             is_fresh: false,
             removes_included_files: false,

@@ -1,18 +1,22 @@
 //! The user's untracked files that `.worktreeinclude` lists: workspaces get copies, and no snapshot takes them.
-//! The lists are read from the user's checkout alone.
+//! The lists are read from the user's checkout alone. The user's own settings for agents count as listed.
 
 use std::collections::{BTreeSet, HashMap};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use bstr::BString;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use regex::Regex;
 use walkdir::WalkDir;
 
+use super::agent_settings;
 use super::listing::Listing;
 use super::new_files::is_unreadable;
 use crate::git::{Repository, Scratch};
+use crate::model::text::constant_regex;
 use crate::model::{Context, Result, TreeId, text};
 use crate::process::{LogError, remove_tree};
 use crate::workspace::paths::{first_non_folder, on_disk};
@@ -30,18 +34,21 @@ impl<'a> IncludeRules<'a> {
         Self { root: &repository.root, by_folder: HashMap::new() }
     }
 
-    /// The nearest list that mentions a path decides.
     pub fn lists(&mut self, path: &[u8]) -> bool {
+        self.verdict(path).unwrap_or_else(|| agent_settings::is_private(self.root, path))
+    }
+
+    /// The nearest list that mentions a path decides.
+    fn verdict(&mut self, path: &[u8]) -> Option<bool> {
         let file = on_disk(self.root, path);
         let mut folders = file.ancestors().skip(1).take_while(|folder| folder.starts_with(self.root));
-        let verdict = folders.find_map(|folder| {
+        folders.find_map(|folder| {
             let read = || read_rules(folder);
             let rules = self.by_folder.entry(folder.to_owned()).or_insert_with(read);
             let found =
                 rules.matched_path_or_any_parents(file.strip_prefix(folder).ok()?, path.ends_with(b"/"));
             (!found.is_none()).then(|| found.is_ignore())
-        });
-        verdict == Some(true)
+        })
     }
 }
 
@@ -90,6 +97,44 @@ pub fn included_paths(scratch: &Scratch, tree: &TreeId) -> Result<BTreeSet<PathB
         .collect())
 }
 
+/// The user's own settings for an agent that works on `listing` in the folder `project`, less those that a list excludes.
+fn settings_for_agent(repository: &Repository, listing: &Listing, project: &str) -> Result<Vec<BString>> {
+    let (mut paths, mut rules) =
+        (agent_settings::missing_from(listing, &repository.root, project), IncludeRules::of(repository));
+    paths.retain(|path| rules.verdict(path) != Some(false));
+    agent_settings::users_own(repository, paths)
+}
+
+/// What another machine needs besides [`included_paths`] to run an agent.
+pub fn agent_settings_paths(scratch: &Scratch, tree: &TreeId, project: &str) -> Result<Vec<PathBuf>> {
+    let paths = settings_for_agent(&scratch.repository, &Listing::of(scratch, tree)?, project)?;
+    Ok(paths.iter().map(|path| on_disk(Path::new(""), path)).collect())
+}
+
+/// Returns the paths that it copied. It replaces nothing. A node has only the files that were chosen for it.
+pub fn copy_agent_settings(
+    repository: &Repository,
+    listing: &Listing,
+    project: &str,
+    top: &Path,
+    is_node: bool,
+) -> Result<Vec<BString>> {
+    let mut paths = if is_node {
+        agent_settings::missing_from(listing, &repository.root, project)
+    } else {
+        settings_for_agent(repository, listing, project)?
+    };
+    paths.retain(|path| {
+        let target = on_disk(top, path);
+        target.symlink_metadata().is_err() && first_non_folder(top, &target).is_none()
+    });
+    for path in &paths {
+        let original = on_disk(&repository.root, path);
+        copy(top, &original, &on_disk(top, path)).cannot_at("copy", &original)?;
+    }
+    Ok(paths)
+}
+
 /// Returns the paths that it copied. A file of `listing` is never replaced, since that tree is what is checked.
 pub fn copy_included(repository: &Repository, listing: &Listing, top: &Path) -> Result<Vec<BString>> {
     let (mut paths, folders) = (included_beside(repository, listing)?, listing.folders());
@@ -134,17 +179,25 @@ fn copy(top: &Path, original: &Path, target: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The `NAME=value` lines of the included files, so that the secrets among them can be masked.
+/// The variables in the included files and in the agents' settings, so that the secrets among them can be masked.
 pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String)>> {
-    if !repository.has_file_named(INCLUDE_FILE)? {
-        return Ok(Vec::new());
-    }
-    let files = included_files(repository)?.into_iter().map(|path| on_disk(&repository.root, &path));
-    let is_small = |file: &PathBuf| {
-        file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE)
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| constant_regex(r#"(\w+)"?\s*[:=]\s*"([^"\\]+)""#));
+    let read = |file: PathBuf| {
+        let is_small =
+            file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE);
+        text::decode("", &is_small.then(|| fs::read(file))?.ok()?).ok()
     };
-    let texts = files.filter(is_small).filter_map(|file| text::decode("", &fs::read(file).ok()?).ok());
-    Ok(texts.flat_map(|text| text.lines().filter_map(variable).collect::<Vec<_>>()).collect())
+    let included =
+        if repository.has_file_named(INCLUDE_FILE)? { included_files(repository)? } else { Vec::new() };
+    let mut variables = Vec::new();
+    for text in included.iter().filter_map(|path| read(on_disk(&repository.root, path))) {
+        variables.extend(text.lines().filter_map(variable));
+    }
+    for text in agent_settings::files_with_variables(&repository.root).filter_map(read) {
+        variables.extend(text.lines().filter_map(variable));
+        variables.extend(QUOTED.captures_iter(&text).map(|found| (found[1].to_owned(), found[2].to_owned())));
+    }
+    Ok(variables)
 }
 
 fn variable(line: &str) -> Option<(String, String)> {
