@@ -135,6 +135,10 @@ pub struct Call<'a> {
     pub schema_file: &'a Path,
     /// Holds the files that the prompt refers to.
     pub context_dir: &'a Path,
+    /// The top of the workspace.
+    pub workspace: &'a Path,
+    /// The user's checkout, and the main one if that is a linked worktree.
+    pub checkouts: &'a [PathBuf],
     /// For an agent that can end itself at a cost.
     pub max_cost_usd: Option<f64>,
     /// The sandbox that it runs in, which may rule out one of its own.
@@ -203,6 +207,8 @@ pub enum AgentError {
     Unusable(Problem),
     /// It has reached [`Call::max_cost_usd`].
     ShareSpent,
+    /// The provider refused the request, and not for a reason that is known to be the task's.
+    Unrecognised(String),
     /// This call failed; another may not.
     Failed(String),
 }

@@ -9,11 +9,15 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::adapter::{
-    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ResumeSupport, or_default, with_model,
+    Activity, Adapter, AgentError, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, or_default,
+    with_model,
 };
 use super::footprint::{ALWAYS, Cloud, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
+use super::{provider_error, root};
 use crate::model::{Billing, BuiltInAgent, ModelUse, Result, Tokens};
+
+const LOG_IN: &str = "Log in with `claude` or set ANTHROPIC_API_KEY.";
 
 #[derive(Default)]
 pub struct Claude {
@@ -98,6 +102,8 @@ struct TurnResult {
     result: Option<String>,
     structured_output: Option<Value>,
     errors: Vec<String>,
+    terminal_reason: Option<String>,
+    stop_reason: Option<String>,
     api_error: Option<String>,
     api_error_status: Option<u16>,
     /// A running total that includes subagents, unlike `usage`.
@@ -292,6 +298,12 @@ impl Adapter for Claude {
         })
     }
 
+    fn last_answer(&self, end: &ProcessEnd) -> Option<Answer> {
+        let has_started = self.in_turn || self.result.is_some();
+        let refusal = || root::refusal_in(end.stderr).filter(|_| !has_started);
+        self.answer().or_else(|| Some(Err(AgentError::Account(refusal()?))))
+    }
+
     fn usage(&self, _requested: Option<&str>, _kept_home: &Path) -> Vec<ModelUse> {
         let mut running = BTreeMap::<_, ModelUse>::new();
         for (model, tokens) in self.requests.values() {
@@ -335,6 +347,15 @@ impl TurnResult {
     fn has_failed(&self) -> bool {
         self.is_error == Some(true)
     }
+
+    /// It reports these as errors of the API too, but they come from what the conversation holds.
+    fn is_caused_by_the_request(&self) -> bool {
+        let is_own =
+            |kind: &str| ["max_output_tokens", "pdf_", "image"].iter().any(|part| kind.contains(part));
+        matches!(self.terminal_reason.as_deref(), Some("prompt_too_long" | "image_error" | "blocking_limit"))
+            || self.stop_reason.as_deref() == Some("refusal")
+            || self.api_error.as_deref().is_some_and(is_own)
+    }
 }
 
 impl Claude {
@@ -357,13 +378,18 @@ impl Claude {
         match (result.api_error.as_deref(), self.error.as_deref(), result.api_error_status) {
             (Some("usage_limit_reached"), ..) => AgentError::UsageLimit { said, resets_at },
             (.., Some(429)) if self.reached_limit.is_some() => AgentError::UsageLimit { said, resets_at },
-            (Some("no_credential"), ..) | (_, Some("authentication_failed"), _) | (.., Some(401 | 403)) => {
-                AgentError::account("claude", &said, "Log in with `claude` or set ANTHROPIC_API_KEY.")
-            }
+            _ if result.is_caused_by_the_request() => AgentError::Failed(said),
+            (Some(kind), ..) if kind.contains("credential") => AgentError::account("claude", &said, LOG_IN),
+            (_, Some("authentication_failed"), _) => AgentError::account("claude", &said, LOG_IN),
             (_, Some("billing_error"), _) => AgentError::no_credit("claude", &said),
-            (_, Some("model_not_found"), _) | (.., Some(404)) => AgentError::unknown_model("claude", &said),
-            (Some("connection_failed"), ..) | (.., Some(429 | 500..)) => AgentError::Transient(said),
-            _ => AgentError::Failed(said),
+            (_, Some("model_not_found"), _) => AgentError::unknown_model("claude", &said),
+            (Some("connection_failed" | "request_timeout"), ..) | (_, Some("server_error"), None) => {
+                AgentError::Transient(said)
+            }
+            (None, None, None) if result.terminal_reason.as_deref() != Some("api_error") => {
+                AgentError::Failed(said)
+            }
+            (.., status) => provider_error::classify("claude", LOG_IN, status, &said),
         }
     }
 }

@@ -10,8 +10,10 @@ mod log_entry;
 mod opencode;
 mod prices;
 mod prompt;
+mod provider_error;
 mod registry;
 mod reply;
+mod root;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -24,4 +26,5 @@ pub use self::prices::estimate;
 pub use self::prompt::{PromptBuilder, PromptInputs, Requirement, ScheduleInputs};
 pub use self::registry::{all_footprints, footprints_named_in, interactive, invocation, login, names};
 pub use self::reply::{Reply, ends_in_reply, parse_reply, schema};
+pub use self::root::require_accepted_user;
 pub use self::transcript::{ConversationId, OutputSummary, Transcript, readable};

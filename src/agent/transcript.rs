@@ -165,13 +165,7 @@ impl Transcript {
             (false, _) if end.lingered || end.ending == Ending::SUCCESS => Ok(output),
             (true, None) => Err(AgentError::Unusable(Problem::new(
                 format!("{name} {} before it started to work{said}", end.ending),
-                if end.stderr.contains("root/sudo") {
-                    "Run Looper as an ordinary user.".to_owned()
-                } else {
-                    format!(
-                        "Make sure that `{name}` is up to date and runs by itself, then run `looper` again."
-                    )
-                },
+                format!("Make sure that `{name}` is up to date and runs by itself, then run `looper` again."),
             ))),
             _ => Err(AgentError::Failed(format!("it {}{said}", end.ending))),
         };

@@ -6,9 +6,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::adapter::{Activity, Adapter, Answer, Call, Invocation, Login, ResumeSupport, Transport};
+use super::adapter::{
+    Activity, Adapter, Answer, Call, Invocation, Login, ProcessEnd, ResumeSupport, Transport,
+};
 use super::footprint::{ANY_COMMAND, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
+use super::provider_error;
 use crate::model::{BuiltInAgent, ModelUse, Result};
 
 #[derive(Default)]
@@ -68,9 +71,16 @@ impl Adapter for Zcode {
         }
     }
 
-    /// A failure prints no result, only prose on stderr, so its kind stays unknown.
     fn answer(&self) -> Option<Answer> {
         self.response.clone().map(Ok)
+    }
+
+    /// A failed turn prints no result, only `Error: MESSAGE (traceId: ID)` on stderr.
+    fn last_answer(&self, end: &ProcessEnd) -> Option<Answer> {
+        self.answer().or_else(|| {
+            let (said, _) = end.stderr.lines().last()?.strip_prefix("Error: ")?.rsplit_once(" (traceId: ")?;
+            Some(Err(provider_error::classify("zcode", "Log in with `zcode`.", None, said)))
+        })
     }
 
     /// The result may hold a `usage`, but what its fields are called and mean is not documented.

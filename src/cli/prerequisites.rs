@@ -1,9 +1,10 @@
 //! Refuses a start that lacks an agent, a program, a runner or a sandbox which its run would need later.
 
 use super::project::Project;
+use crate::agent;
 use crate::config;
 use crate::git::{Committer, Repository, Scratch};
-use crate::model::{Problem, Result, Runners, Settings, Terms};
+use crate::model::{AgentChoice, Agents, Problem, Result, Runners, Settings, Terms};
 use crate::process;
 use crate::runner;
 
@@ -17,9 +18,19 @@ pub fn require_all(project: &Project, settings: &Settings, terms: &Terms) -> Res
         || state.schedules.values().any(|schedule| schedule.definition.action.may_call_an_agent())
     {
         config::require_agent(settings, terms)?;
+        require_accepted_user(settings, terms)?;
     }
     config::require_programs(settings, terms)?;
     runner::require_programs(settings.runners())
+}
+
+/// A runner's node may have another user.
+fn require_accepted_user(settings: &Settings, terms: &Terms) -> Result<()> {
+    let agents = Agents::of(terms, &settings.known_agents).in_use();
+    agents.iter().filter(|_| settings.runners().agents.is_none()).try_for_each(|agent| match agent {
+        AgentChoice::BuiltIn(agent) => agent::require_accepted_user(agent),
+        _ => Ok(()),
+    })
 }
 
 /// The part that also concerns a run which joins a controller that is running already.

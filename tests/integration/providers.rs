@@ -114,3 +114,29 @@ fn an_agent_that_has_worked_is_called_again_after_dying_at_its_start() {
     project.once_built_in(&["--rate-limit-delay", "0", "--max-repairs", "0"], &[]).code(0);
     assert_eq!(project.events("backoff").len(), 1);
 }
+
+#[test]
+fn an_unknown_error_from_the_provider_costs_no_repair() {
+    for agent in ["codex", "claude", "opencode", "gemini"] {
+        let project = Project::with_tasks(&["A"]);
+        project.install_replay(agent, &["unknown-error", "success"]);
+        project.once_built_in(&["--max-repairs", "0", "--rate-limit-delay", "0"], &[]).code(0);
+        assert_eq!((project.events("backoff").len(), project.events("repair").len()), (1, 0), "{agent}");
+    }
+}
+
+#[test]
+fn claudes_refusal_to_work_as_root_is_no_outage() {
+    let project = Project::with_tasks(&["A"]);
+    let refusal = format!("{TRANSCRIPTS}/claude/root-refusal.stderr");
+    project.install("claude", &format!(r#"[ "$1" = --version ] || {{ cat '{refusal}' >&2; exit 1; }}"#));
+    project.once_built_in(&[], &[]).code(2).says("ordinary user");
+    assert_eq!((project.events("paused").len(), project.events("backoff").len()), (1, 0));
+
+    if rustix::process::getuid().is_root() {
+        project.sh(&format!(r#"cp '{refusal}' "$TEST/refusal""#));
+        Running::start(&mut project.plain_looper(&["doctor"])).wait().code(1).says("as root");
+        project.once_built_in(&[], &[]).code(1).says("ordinary user");
+        assert_eq!(project.events("paused").len(), 1);
+    }
+}

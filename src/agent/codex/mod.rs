@@ -2,6 +2,7 @@
 
 mod reset;
 mod rollout;
+mod trust;
 
 use std::path::Path;
 
@@ -16,7 +17,10 @@ use super::adapter::{
 };
 use super::footprint::{Cloud, Footprint};
 use super::log_entry::{LogEntry, LogEntryKind};
+use super::provider_error;
 use crate::model::{Backend, BuiltInAgent, ModelUse, Problem, Result, Tokens};
+
+const LOG_IN: &str = "Log in with `codex login` or set CODEX_API_KEY.";
 
 #[derive(Default)]
 pub struct Codex {
@@ -89,6 +93,10 @@ impl Adapter for Codex {
         if let Some(effort) = &agent.effort {
             invocation
                 .args(["-c", &format!("model_reasoning_effort={}", toml::Value::from(effort.as_str()))]);
+        }
+        let config = std::fs::read_to_string(rollout::codex_home().join("config.toml")).unwrap_or_default();
+        if let Some(projects) = trust::as_in_checkout(&config, call.checkouts, call.workspace) {
+            invocation.args(["-c", &projects]);
         }
         // Its own sandbox makes mounts, which Landlock forbids, and Seatbelt cannot be nested.
         let has_own_sandbox = call.backend.is_none_or(|backend| backend == Backend::Bubblewrap);
@@ -225,12 +233,21 @@ impl Adapter for Codex {
 /// Codex states the reason for a failed turn only in prose.
 fn classify(message: &str) -> AgentError {
     const TRANSIENT: &[&str] = &[
-        "exceeded retry limit",
+        "rate limit exceeded",
         "high demand",
         "at capacity",
         "stream disconnected",
+        "request timed out",
         "Connection failed",
-        "unexpected status 5",
+    ];
+    /// Its own reasons to end a turn. Any other is the provider's.
+    const OWN: &[&str] = &[
+        "Image poisoning",
+        "turn aborted",
+        "interrupted (",
+        "budget reached",
+        "thread limit",
+        "agent loop died",
     ];
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     if says(&["hit your usage limit"]) {
@@ -238,8 +255,12 @@ fn classify(message: &str) -> AgentError {
             said: message.to_owned(),
             resets_at: reset::stated_in(message, &ZonedDateTime::now()),
         }
-    } else if says(&["unexpected status 401", "unexpected status 403", "sign in again"]) {
-        AgentError::account("codex", message, "Log in with `codex login` or set CODEX_API_KEY.")
+    } else if says(&["sign in again", "Missing environment variable"]) {
+        AgentError::account("codex", message, LOG_IN)
+    } else if says(&["upgrade to Plus"]) {
+        AgentError::account("codex", message, "Upgrade the plan, or set CODEX_API_KEY.")
+    } else if says(&["newer version of Codex"]) {
+        AgentError::account("codex", message, "Upgrade codex.")
     } else if says(&["Quota exceeded"]) {
         AgentError::no_credit("codex", message)
     } else if says(&["model"]) && says(&["does not exist", "not supported"]) {
@@ -249,9 +270,19 @@ fn classify(message: &str) -> AgentError {
             format!("codex says: {message}"),
             "The provider refused Looper's reply schema. Upgrade Looper, or use another agent.",
         ))
-    } else if says(TRANSIENT) {
-        AgentError::Transient(message.to_owned())
-    } else {
+    } else if says(OWN) {
         AgentError::Failed(message.to_owned())
+    } else {
+        match provider_error::classify("codex", LOG_IN, status_in(message), message) {
+            AgentError::Unrecognised(said) if says(TRANSIENT) => AgentError::Transient(said),
+            error => error,
+        }
     }
+}
+
+/// `unexpected status 402 Payment Required`, or `exceeded retry limit, last status: 429`.
+fn status_in(message: &str) -> Option<u16> {
+    let (_, rest) =
+        message.split_once("unexpected status ").or_else(|| message.split_once("last status: "))?;
+    rest.get(..3)?.parse().ok()
 }

@@ -1,7 +1,8 @@
-//! Codex's own session file: the only place that names its model, and the tokens of an unfinished turn.
+//! Codex's own session file: the only place that names its model, the tokens of an unfinished turn, and those of
+//! its subagents.
 
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use bstr::io::BufReadExt;
@@ -22,6 +23,8 @@ pub struct Rollout {
     /// The running total, for versions without such records. It lags while a tool runs.
     total: Option<Tokens>,
     largest_input: Option<u64>,
+    /// Each has a file of its own, and the totals of the thread leave it out.
+    subagents: Vec<Rollout>,
 }
 
 #[derive(Deserialize)]
@@ -29,6 +32,8 @@ pub struct Rollout {
 enum Record {
     SessionMeta {
         model_provider: Option<String>,
+        /// The thread that Looper started, however deep a subagent is.
+        session_id: Option<String>,
     },
     TurnContext {
         model: String,
@@ -64,23 +69,50 @@ pub fn codex_home() -> PathBuf {
 }
 
 /// `sessions/YEAR/MONTH/DAY/rollout-TIME-THREAD.jsonl`. Only the newest folders are listed.
-fn find(thread: &str, home: &Path) -> Option<PathBuf> {
+fn recent_files(home: &Path) -> impl Iterator<Item = PathBuf> {
     fn newest_first(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
         let mut paths =
             Vec::from_iter(folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
         paths.sort();
         paths.into_iter().rev()
     }
-    let ending = format!("-{thread}.jsonl");
     let days = newest_first(home.join("sessions")).flat_map(newest_first).flat_map(newest_first);
-    days.take(DAYS_SEARCHED).flat_map(newest_first).find(|file| {
+    days.take(DAYS_SEARCHED).flat_map(newest_first)
+}
+
+fn find(thread: &str, home: &Path) -> Option<PathBuf> {
+    let ending = format!("-{thread}.jsonl");
+    recent_files(home).find(|file| {
         file.file_name().is_some_and(|name| name.as_encoded_bytes().ends_with(ending.as_bytes()))
     })
 }
 
+fn is_subagent_of(thread: &str, file: &Path) -> bool {
+    // Ids begin with their time, so the files of earlier threads need not be opened.
+    let name = file.file_stem().unwrap_or_default().as_encoded_bytes();
+    let is_later = name[name.len().saturating_sub(thread.len())..] > *thread.as_bytes();
+    let session = || {
+        let line = BufReader::new(open(file)?).lines().next()?.ok()?;
+        let Record::SessionMeta { session_id, .. } = serde_json::from_str(&line).ok()? else { return None };
+        session_id
+    };
+    is_later && session().is_some_and(|session| session == thread)
+}
+
+/// To open a pipe would block.
+fn open(file: &Path) -> Option<File> {
+    file.is_file().then(|| File::open(file))?.ok()
+}
+
 impl Rollout {
     pub fn of(thread: &str, home: &Path) -> Option<Self> {
-        let file = File::open(find(thread, home).filter(|path| path.is_file())?).ok()?;
+        let own = Self::read(&find(thread, home)?)?;
+        let subagents = recent_files(home).filter(|file| is_subagent_of(thread, file));
+        Some(Self { subagents: subagents.filter_map(|file| Self::read(&file)).collect(), ..own })
+    }
+
+    fn read(file: &Path) -> Option<Self> {
+        let file = open(file)?;
         let mut rollout = Self::default();
         let read = BufReader::new(file).for_byte_line(|line| {
             if let Ok(record) = serde_json::from_slice(line) {
@@ -93,7 +125,10 @@ impl Rollout {
 
     fn take_in(&mut self, record: Record) {
         match record {
-            Record::SessionMeta { model_provider } => self.provider = model_provider,
+            // A subagent's file goes on with a copy of its parent's history.
+            Record::SessionMeta { model_provider, .. } => {
+                self.provider = self.provider.take().or(model_provider)
+            }
             Record::TurnContext { model } => self.model = Some(model),
             Record::Request { model, usage } => {
                 let (model, tokens) = (model.or_else(|| self.model.clone()), Tokens::from(usage));
@@ -116,9 +151,29 @@ impl Rollout {
         }
     }
 
+    /// One entry for each model, so that a resumed conversation's earlier usage is taken off only once.
+    pub fn usage(mut self, printed: Option<Tokens>, requested: Option<&str>) -> Vec<ModelUse> {
+        let subagents = std::mem::take(&mut self.subagents);
+        let mut models = self.own_usage(printed, requested);
+        for more in subagents.into_iter().flat_map(|subagent| subagent.own_usage(None, requested)) {
+            let Some(used) = models.iter_mut().find(|used| used.model == more.model) else {
+                models.push(more);
+                continue;
+            };
+            let lists = [std::mem::take(&mut used.billing.requests), more.billing.requests];
+            used.tokens += more.tokens;
+            used.billing = Billing {
+                requests: if lists.iter().any(Vec::is_empty) { Vec::new() } else { lists.concat() },
+                is_special_tier: used.billing.is_special_tier || more.billing.is_special_tier,
+                ..Billing::default()
+            };
+        }
+        models
+    }
+
     /// `printed` is the total on stdout. The file tells of the same tokens, so it only ever divides them up
     /// or stands in for them.
-    pub fn usage(self, printed: Option<Tokens>, requested: Option<&str>) -> Vec<ModelUse> {
+    fn own_usage(self, printed: Option<Tokens>, requested: Option<&str>) -> Vec<ModelUse> {
         let mut recorded = Tokens::default();
         self.by_model.iter().for_each(|used| recorded += used.tokens);
         let mut models = if !self.by_model.is_empty() && printed.is_none_or(|printed| printed == recorded) {

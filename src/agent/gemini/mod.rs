@@ -17,6 +17,7 @@ use crate::agent::adapter::{
 };
 use crate::agent::footprint::{Cloud, Footprint};
 use crate::agent::log_entry::{LogEntry, LogEntryKind};
+use crate::agent::provider_error;
 use crate::model::text::constant_regex;
 use crate::model::{BuiltInAgent, Context, Ending, ModelUse, Result, Tokens};
 
@@ -32,6 +33,10 @@ decision = "allow"
 priority = 999
 "#;
 const POLICY_FILE: &str = "read-only-policy.toml";
+const ESCAPE_NOTE: &str =
+    "\n\nA backslash was added before every at sign above. Read the text without those backslashes.\n";
+/// The statuses that an exit code can stand for. It is their lowest byte.
+const STATUSES: [u16; 14] = [400, 401, 402, 403, 404, 408, 409, 413, 429, 499, 500, 502, 503, 504];
 const NOT_LOGGED_IN: Ending = Ending::Exited(41);
 /// Gemini waits out a shorter delay by itself, and takes a longer one for a quota that is used up.
 const LONGEST_RETRY: SignedDuration = SignedDuration::from_mins(5);
@@ -113,6 +118,11 @@ impl Adapter for Gemini {
         invocation
             .args(["--output-format", "stream-json", "--skip-trust", "--include-directories"])
             .args([call.context_dir]);
+        // The flag alone comes too late for the folder's own settings, which are read before it.
+        invocation.environment.push(("GEMINI_CLI_TRUST_WORKSPACE", "true".into()));
+        if let Some(prompt) = with_at_signs_escaped(call.prompt) {
+            std::fs::write(call.prompt_file, prompt).cannot_at("write", call.prompt_file)?;
+        }
         if let Some(model) = &agent.model {
             invocation.args(["-m", model]);
         }
@@ -207,11 +217,13 @@ impl Adapter for Gemini {
     }
 
     fn usage(&self, _requested: Option<&str>, kept_home: &Path) -> Vec<ModelUse> {
-        if let Some((id, since)) = self.session.as_ref().filter(|_| self.result.is_none()) {
-            let homes = [kept_home.join(".gemini"), gemini_home()];
-            return homes.iter().flat_map(|home| session::usage(home, id, *since)).collect();
-        }
-        let models = self.result.iter().flat_map(|result| &result.stats.models);
+        let homes = [kept_home.join(".gemini"), gemini_home()];
+        let in_session = |(id, since): &(String, Timestamp)| {
+            homes.iter().map(|home| session::usage(home, id, *since)).find(|models| !models.is_empty())
+        };
+        let recorded = self.session.as_ref().and_then(in_session).unwrap_or_default();
+        let Some(result) = &self.result else { return recorded };
+        let models = result.stats.models.iter();
         let models = models.map(|(name, stats)| ModelUse {
             model: Some(name.clone()),
             tokens: Tokens {
@@ -222,7 +234,7 @@ impl Adapter for Gemini {
             },
             ..ModelUse::default()
         });
-        models.collect()
+        models.map(|total| session::with_requests(total, &recorded)).collect()
     }
 }
 
@@ -241,33 +253,35 @@ impl Gemini {
     }
 }
 
+/// Gemini takes any `@word` for a part of a file's name, rewrites it and attaches that file. A backslash prevents that, but
+/// stays in the text. A slash command's arguments are left alone anyway.
+fn with_at_signs_escaped(prompt: &str) -> Option<String> {
+    (prompt.contains('@') && !prompt.starts_with('/'))
+        .then(|| prompt.trim_end().replace('@', r"\@") + ESCAPE_NOTE)
+}
+
 fn gemini_home() -> std::path::PathBuf {
     folder("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
-/// The result has only the provider's words, and the exit code is the lowest byte of the HTTP status.
+/// The result has only the provider's words, and the exit code tells the HTTP status.
 fn classify(said: &str, time: Option<Timestamp>, ending: Option<Ending>) -> AgentError {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(phrase));
-    let has_status =
-        |statuses: &[i32]| statuses.iter().any(|status| ending == Some(Ending::Exited(status % 256)));
+    let status = STATUSES.into_iter().find(|status| ending == Some(Ending::Exited((status % 256).into())));
     let delay = stated_delay(said);
     if says(&["exhausted your daily quota", "quota will reset"]) || delay > Some(LONGEST_RETRY) {
         let resets_at = time.zip(delay).and_then(|(time, delay)| time.checked_add(delay).ok());
         AgentError::UsageLimit { said: said.to_owned(), resets_at }
-    } else if says(&["spending cap", "spend cap"]) || has_status(&[402]) {
-        AgentError::no_credit("gemini", said)
-    } else if says(&["API key not valid", "API key expired"])
-        || has_status(&[401, 403])
-        || ending == Some(NOT_LOGGED_IN)
-    {
+    } else if says(&["API key not valid", "API key expired"]) || ending == Some(NOT_LOGGED_IN) {
         AgentError::account("gemini", said, LOG_IN)
-    } else if says(&["is not found for API version", "Requested entity was not found"]) || has_status(&[404])
-    {
+    } else if says(&["is not found for API version", "Requested entity was not found"]) {
         AgentError::unknown_model("gemini", said)
-    } else if says(&["Resource has been exhausted", "fetch failed"])
-        || has_status(&[429, 499, 500, 502, 503, 504])
+    } else if status.is_none()
+        && says(&["Resource has been exhausted", "fetch failed", "transient API issue"])
     {
         AgentError::Transient(said.to_owned())
+    } else if status.is_some() || says(&["[API Error"]) {
+        provider_error::classify("gemini", LOG_IN, status, said)
     } else {
         AgentError::Failed(said.to_owned())
     }

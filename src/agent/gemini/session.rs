@@ -1,4 +1,4 @@
-//! Gemini's own session file: the only place that has the tokens of a call before it ends.
+//! Gemini's own session file: the only place that has the tokens of single requests, and those of a call before it ends.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -54,6 +54,24 @@ pub fn usage(home: &Path, session: &str, since: Timestamp) -> Vec<ModelUse> {
         used.billing.requests.push(tokens);
     }
     by_model.into_values().collect()
+}
+
+/// Divides a model's total into requests, whose sizes decide its price tier. The file lacks Gemini's own requests, as for
+/// choosing a model. They count as one, which can only make the estimate higher.
+pub fn with_requests(mut total: ModelUse, recorded: &[ModelUse]) -> ModelUse {
+    let Some(known) = recorded.iter().find(|known| known.model == total.model) else { return total };
+    let rest = || {
+        Some(Tokens {
+            input: total.tokens.input.checked_sub(known.tokens.input)?,
+            cache_read: total.tokens.cache_read.checked_sub(known.tokens.cache_read)?,
+            cache_write: 0,
+            output: total.tokens.output.checked_sub(known.tokens.output)?,
+        })
+    };
+    if let Some(rest) = rest() {
+        total.billing.requests = known.billing.requests.iter().copied().chain([rest]).collect();
+    }
+    total
 }
 
 /// `tmp/PROJECT/chats/session-TIME-SHORT_ID.jsonl`, and those in `tmp/PROJECT/chats/ID/`.

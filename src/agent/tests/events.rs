@@ -127,6 +127,7 @@ fn a_usage_limit_has_the_reset_that_the_agent_stated() {
     assert_eq!(reset("claude", &five_hours.replace("1798223877", &i64::MAX.to_string())), None);
     assert_eq!(reset("opencode", &stdout("opencode", "usage-limit")), Some(1798272000));
     let second = |time: &str| Some(time.parse::<Timestamp>().unwrap().as_second());
+    assert_eq!(reset("claude", &stdout("claude", "spend-limit")), second("2027-02-01T00:00:00Z"));
     let long_delay = stdout("gemini", "long-delay");
     assert_eq!(reset("gemini", &stdout("gemini", "quota-reset")), second("2026-12-26T06:30:49Z"));
     assert_eq!(reset("gemini", &long_delay), second("2026-12-26T05:23:19Z"));
@@ -181,6 +182,22 @@ fn opencode_may_go_on_after_an_error_and_end_without_stop() {
     // A model that has answered exists.
     assert!(matches!(
         conclude(&agent, &(stdout("opencode", "sigterm") + &error), 1).0,
-        Err(AgentError::Failed(_))
+        Err(AgentError::Unrecognised(_))
     ));
+}
+
+#[test]
+fn opencode_has_not_answered_at_a_stop_that_more_steps_follow() {
+    let agent = built_in("opencode");
+    for case in ["compaction", "stop-with-tools"] {
+        let (recorded, mut so_far) = (stdout("opencode", case), String::new());
+        for line in recorded.trim_end().rsplit_once('\n').unwrap().0.split_inclusive('\n') {
+            so_far += line;
+            assert!(!listen(&agent, &so_far).has_answered(is_workers_reply), "{case}: {line}");
+            assert!(conclude(&agent, &so_far, 143).0.is_err(), "{case}: {line}");
+        }
+        assert!(so_far.contains(r#""reason":"stop""#));
+    }
+    let failed_later = stdout("opencode", "success") + &stdout("opencode", "http-429");
+    assert!(matches!(conclude(&agent, &failed_later, 1).0, Err(AgentError::Transient(_))));
 }

@@ -21,6 +21,7 @@ enum Expected {
     Done,
     InvalidReply,
     Transient,
+    Unrecognised,
     Limit,
     /// Each with a word from its remedy.
     Account(&'static str),
@@ -51,11 +52,22 @@ const CLAUDE: &[(&str, i32, Expected)] = &[
     ("usage-limit", 1, Limit),
     ("usage-limit-weekly", 1, Limit),
     ("bad-schema", 1, Unusable("up to date")),
-    ("root-refusal", 1, Unusable("ordinary user")),
+    ("root-refusal", 1, Account("ordinary user")),
     ("context-too-long", 1, Failed),
     ("resume-missing", 1, Failed),
     ("sigint", 0, Failed),
     ("sigterm", 143, Failed),
+    ("http-402", 1, Account("credit")),
+    ("http-408", 1, Transient),
+    ("request-timeout", 1, Transient),
+    ("org-disabled", 1, Account("Log in")),
+    ("spend-limit", 1, Limit),
+    ("stream-error", 1, Unrecognised),
+    ("unknown-error", 1, Unrecognised),
+    ("too-large", 1, Failed),
+    ("refusal", 1, Failed),
+    ("max-tokens", 1, Failed),
+    ("filtered", 1, Failed),
 ];
 
 const CODEX: &[(&str, i32, Expected)] = &[
@@ -84,6 +96,15 @@ const CODEX: &[(&str, i32, Expected)] = &[
     ("sigint", 1, Failed),
     ("sigterm", 1, Failed),
     ("unreachable", 1, Failed),
+    ("subagent", 0, Done),
+    ("rate-limit", 1, Transient),
+    ("http-402", 1, Account("credit")),
+    ("out-of-credits", 1, Account("credit")),
+    ("spend-cap", 1, Account("spending")),
+    ("upgrade-required", 1, Account("plan")),
+    ("unknown-error", 1, Unrecognised),
+    ("refusal", 1, Failed),
+    ("invalid-prompt", 1, Failed),
 ];
 
 const OPENCODE: &[(&str, i32, Expected)] = &[
@@ -98,6 +119,11 @@ const OPENCODE: &[(&str, i32, Expected)] = &[
     ("no-quota", 1, Account("credit")),
     ("usage-limit", 1, Limit),
     ("sigterm", 143, Failed),
+    ("subagent", 0, Done),
+    ("compaction", 0, Done),
+    ("stop-with-tools", 0, Done),
+    ("unknown-error", 1, Unrecognised),
+    ("context-too-long", 1, Failed),
 ];
 
 const GEMINI: &[(&str, i32, Expected)] = &[
@@ -116,10 +142,12 @@ const GEMINI: &[(&str, i32, Expected)] = &[
     ("unknown-model", 1, Account("--model")),
     ("untrusted", 55, Unusable("up to date")),
     ("sigterm", 143, Failed),
+    ("default-model", 0, Done),
+    ("unknown-error", 144, Unrecognised),
 ];
 
 /// Not recordings: these were written from its documentation.
-const ZCODE: &[(&str, i32, Expected)] = &[("success", 0, Done), ("no-result", 1, Failed)];
+const ZCODE: &[(&str, i32, Expected)] = &[("success", 0, Done), ("no-result", 1, Unrecognised)];
 
 type Cases = &'static [(&'static str, i32, Expected)];
 const RECORDED: [(&str, Cases); 5] =
@@ -194,7 +222,8 @@ fn every_recorded_call_is_read_as_what_it_was() {
                     parse::<WorkReply>(text).is_ok_and(|reply| reply.summary == "Wrote hello.txt")
                 }
                 (Ok(text), InvalidReply) => parse::<WorkReply>(text).is_err(),
-                (Err(AgentError::UsageLimit { .. }), Limit) => true,
+                (Err(AgentError::UsageLimit { .. }), Limit)
+                | (Err(AgentError::Unrecognised(_)), Unrecognised) => true,
                 (Err(AgentError::Account(problem)), Account(hint))
                 | (Err(AgentError::Unusable(problem)), Unusable(hint)) => problem.remedy.contains(hint),
                 (Err(AgentError::Transient(_)), Transient) | (Err(AgentError::Failed(_)), Failed) => true,
@@ -238,7 +267,7 @@ fn only_a_final_answer_counts_as_having_answered() {
     assert!(has_answered("claude", "background-task.jsonl"));
     assert!(!has_answered("claude", "sigterm.jsonl"));
     assert!(!has_answered("codex", "unreachable.jsonl"));
-    assert!(has_answered("opencode", "success.jsonl") && has_answered("gemini", "success.jsonl"));
+    assert!(has_answered("opencode", "compaction.jsonl") && has_answered("gemini", "success.jsonl"));
     assert!(!has_answered("opencode", "sigterm.jsonl") && !has_answered("gemini", "sigterm.jsonl"));
     assert!(!has_answered("zcode", "no-result.jsonl"));
     let command = AgentChoice::Command("agent".into());
@@ -313,6 +342,8 @@ fn a_placeholder_is_one_argument_and_never_shell_text() {
         schema: "",
         schema_file: path,
         context_dir: path,
+        workspace: path,
+        checkouts: &[],
     };
     let of = |command: &str| invocation(&AgentChoice::Command(command.into()), &call).unwrap();
     let direct = of(r#"agent --say 'a; b' "{prompt}" {prompt_file} x{prompt}"#);

@@ -129,3 +129,53 @@ fn a_command_that_starts_a_cli_several_times_is_charged_for_each() {
         assert_eq!(total(&(once.clone() + &again)), 2 * total(&once), "{kind}");
     }
 }
+
+/// With these files in the agent's home, each given by its path there and its recording.
+fn usage_with_files(kind: &'static str, case: &str, files: &[(String, String)]) -> Usage {
+    let home = tempfile::tempdir().unwrap();
+    for (path, text) in files {
+        let file = home.path().join(path);
+        std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+        std::fs::write(file, text).unwrap();
+    }
+    let mut transcript = listen(&built_in(kind), &recording(kind, &format!("{case}.jsonl")));
+    transcript.kept_home = home.path().into();
+    transcript.usage()
+}
+
+fn first_event(stdout: &str) -> Value {
+    serde_json::from_str(stdout.lines().next().unwrap()).unwrap()
+}
+
+#[test]
+fn codex_is_charged_for_its_subagents_and_for_no_other_session() {
+    let [parent, subagent] = ["parent.jsonl", "subagent.jsonl"].map(|name| recording("codex-rollout", name));
+    let id = |text: &str| first_event(text)["payload"]["id"].as_str().unwrap().to_owned();
+    let stranger = subagent.replace(&id(&parent), "another").replace(&id(&subagent), &"f".repeat(36));
+    let files = [parent, subagent, stranger]
+        .map(|text| (format!(".codex/sessions/2027/01/01/rollout-0-{}.jsonl", id(&text)), text));
+    let [used] = usage_with_files("codex", "subagent", &files).models.try_into().unwrap();
+    assert_eq!((Some(used.tokens), used.billing.requests.len()), (replies(7), 7));
+    assert_eq!(usage("codex", "subagent").tokens, replies(4));
+}
+
+#[test]
+fn opencode_is_charged_once_for_each_request_and_names_its_model() {
+    let used = only_model(&built_in("opencode"), &recording("opencode", "subagent.jsonl"));
+    assert_eq!((Some(used.tokens), used.model.as_deref()), (replies(5), Some("claude-sonnet-4-5")));
+    assert!((used.reported_cost_usd.unwrap() - 5.0 * 0.0021).abs() < 1e-9);
+}
+
+#[test]
+fn a_default_gemini_call_is_priced_although_its_total_passes_a_price_tier() {
+    let session = first_event(&recording("gemini", "default-model.jsonl"))["session_id"].clone();
+    let path = format!(".gemini/tmp/project/chats/session-0-{:.8}.jsonl", session.as_str().unwrap());
+    let priced = |files: &[_]| {
+        let usage = usage_with_files("gemini", "default-model", files);
+        estimate(usage, &Default::default(), "2027-01-01T00:00:00Z".parse().unwrap())
+    };
+    let (with_file, without) =
+        (priced(&[(path, recording("gemini-session", "default-model.jsonl"))]), priced(&[]));
+    assert_eq!((with_file.has_known_cost(), without.has_known_cost()), (true, false));
+    assert_eq!((with_file.tokens, with_file.models.len()), (without.tokens, 2));
+}

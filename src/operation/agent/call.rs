@@ -172,6 +172,11 @@ impl OperationContext<'_> {
         let thread = reader.transcript.thread.take();
         let (answer, usage) = reader.transcript.conclude(&ProcessEnd { ending, lingered, stderr: &stderr });
         let usage = self.follow_conversation(thread, usage);
+        let answer = match answer {
+            // The conversation's history may be the cause, so a fresh one is tried.
+            Err(AgentError::Unrecognised(said)) if resumed.is_some() => Err(AgentError::Failed(said)),
+            answer => answer,
+        };
         let is_cut_short = self.is_cancelled() || matches!(answer, Err(AgentError::ShareSpent));
         // What an agent that ran has printed may be about any command of its own.
         let never_answered = matches!(answer, Err(AgentError::Failed(_) | AgentError::Unusable(_)))
@@ -232,7 +237,9 @@ impl OperationContext<'_> {
             }
             _ if self.is_cancelled() => NoResult::Interrupted.into(),
             (Err(AgentError::ShareSpent), _) => NoResult::Interrupted.into(),
-            (Err(AgentError::Transient(message)), _) => NoResult::Transient(message).into(),
+            (Err(AgentError::Transient(message) | AgentError::Unrecognised(message)), _) => {
+                NoResult::Transient(message).into()
+            }
             (Err(AgentError::Account(problem)), _) => NoResult::Refused(problem).into(),
             (_, Some(exit)) => exit,
             (Ok(Err(problem)), None) => Failure::InvalidReply { problem }.into(),
@@ -271,6 +278,8 @@ impl OperationContext<'_> {
             schema,
             schema_file: &schema_file,
             context_dir,
+            workspace: workspace.path(),
+            checkouts: &self.machine.surroundings().checkouts,
             // The agent counts by its own prices, and with the earlier calls of a conversation.
             max_cost_usd: self
                 .share_usd

@@ -1,6 +1,7 @@
 //! What a runner's node finds out about itself.
 
 use super::checkup::{Checkup, Finding, PassedCheck, Topic};
+use crate::agent::require_accepted_user;
 use crate::model::{AgentChoice, Problem, Result, RunSettings, Runner, text};
 
 pub enum Trial {
@@ -20,7 +21,11 @@ impl Checkup {
         checkup.examine_tools();
         for agent in agents {
             match agent {
-                AgentChoice::BuiltIn(agent) => checkup.examine_built_in(&agent),
+                AgentChoice::BuiltIn(agent) => {
+                    checkup.examine_built_in(&agent);
+                    require_accepted_user(&agent)
+                        .unwrap_or_else(|problem| checkup.fail(Topic::Agent, problem));
+                }
                 AgentChoice::Command(command) => checkup.examine_command(&command),
             }
         }

@@ -13,7 +13,9 @@ impl Project {
 
     /// Puts a Bash script on the project's `PATH`.
     pub fn install(&self, name: &str, script: &str) {
-        let text = format!("#!{}/bin/bash\n. \"$TEST/helpers.sh\"\n{script}\n", self.test.display());
+        // As root, Looper first asks Claude Code whether it would work, which is no call.
+        let trial = r#"if [ "$1" = --strict-mcp-config ]; then cat "$TEST/refusal" >&2; exit 1; fi"#;
+        let text = format!("#!{}/bin/bash\n. \"$TEST/helpers.sh\"\n{trial}\n{script}\n", self.test.display());
         std::fs::write(self.test.join(name), text).unwrap();
         // A file that this process has just written could still be open in a fork of another test.
         self.sh(&format!(r#"cp "$TEST/{name}" "$TEST/bin"; chmod +x "$TEST/bin/{name}""#));
