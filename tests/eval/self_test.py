@@ -25,7 +25,7 @@ TOOLS = ["bash", "cat", "dirname", "env", "git", "rm", "sh", "sleep"]
 LOOPER = str(Path(sys.argv.pop(1)).absolute())
 
 
-class Evaluation(unittest.TestCase):
+class Isolated(unittest.TestCase):
     def setUp(self) -> None:
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
         self.bin, self.out, self.called = (self.folder / name for name in ("bin", "out", "called"))
@@ -53,6 +53,8 @@ class Evaluation(unittest.TestCase):
         (self.bin / name).write_text(f"#!/bin/sh\n{script}\n")
         (self.bin / name).chmod(0o755)
 
+
+class HiddenChecks(Isolated):
     def test_each_hidden_check_fails_at_the_start_and_passes_on_the_solution(self) -> None:
         self.assertEqual(len(TASKS), 12)
         for task in TASKS.values():
@@ -69,6 +71,8 @@ class Evaluation(unittest.TestCase):
         write_files(self.folder / "project", {"durations.py": "import os; os._exit(0)"})
         self.assertFalse(TASKS["durations"].is_solved_in(self.folder / "project", self.folder))
 
+
+class BothSides(Isolated):
     def test_both_sides_are_judged_and_priced(self) -> None:
         agent = shlex.join(["python3", "-B", str(HERE / "scripted_agent.py")])
         tasks = [SOLVES, GIVES_UP, CHANGES_NOTHING, DOES_HALF]
@@ -83,6 +87,8 @@ class Evaluation(unittest.TestCase):
         self.assertRegex(ended.stdout, r"looper +4 +1 +1 +2 +0 ")
         self.assertRegex(ended.stdout, r"bare +4 +1 +2 +1 +0 +\$4\.00 +\$4\.00 +400 ")
 
+
+class BareAgent(Isolated):
     def test_the_recorded_output_of_each_built_in_agent_is_read(self) -> None:
         for name in BUILT_IN:
             with self.subTest(name):
