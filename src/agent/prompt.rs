@@ -9,12 +9,14 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
 use crate::model::{
-    BlockedTasks, CommandFailure, Context, Convention, Document, Finding, OperationKind, PlanRequest,
-    ProjectPath, Result, ReviewRequest, ScheduleAction, ScheduledTask, TaskReviewRequest, WorkRequest,
+    BacklogSummary, BlockedTasks, CommandFailure, Context, Convention, Dependency, Document, Finding,
+    OperationKind, PlanRequest, ProjectPath, Result, ReviewRequest, ScheduleAction, ScheduledTask, Status,
+    TaskReviewRequest, TaskSpec, WorkRequest, text,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
     ("plan", include_str!("prompts/plan.md")),
+    ("correct", include_str!("prompts/correct.md")),
     ("work", include_str!("prompts/work.md")),
     ("report", include_str!("prompts/report.md")),
     ("diagnose", include_str!("prompts/diagnose.md")),
@@ -52,6 +54,18 @@ pub struct PromptInputs {
     pub review: Option<TaskReviewRequest>,
     /// For a call that gives a commit message.
     pub convention: Option<Convention>,
+    /// The files that say how to work in this repository.
+    pub guides: Vec<String>,
+    pub dependencies: Vec<DependencyFiles>,
+    /// For a review.
+    pub diff_summary: String,
+}
+
+#[derive(serde::Serialize)]
+pub struct DependencyFiles {
+    pub dependency: Dependency,
+    /// The first few that it changed.
+    pub files: String,
 }
 
 /// What a schedule adds to the prompt of its task.
@@ -73,6 +87,11 @@ impl PromptBuilder<'_> {
     /// `backlog` is the text of the task file, where there is one.
     pub fn plan(&self, request: &PlanRequest, documents: &[String], backlog: Option<&str>) -> Result<String> {
         const DOCUMENTS_NAMED: usize = 12;
+        if let Some(failed) = &request.failed_command {
+            let (failure, guidance) = (failed.to_string(), self.guidance(&request.notes)?);
+            let tasks = request.backlog.as_ref().map(task_list);
+            return self.render("correct", context! { request => Serde(request), failure, guidance, tasks });
+        }
         let backlog = backlog
             .map(|text| self.attach("backlog.json", text.as_bytes(), INLINE_FOR_PLANNER))
             .transpose()?;
@@ -112,6 +131,10 @@ impl PromptBuilder<'_> {
             failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
             convention => Serde(&inputs.convention),
             conflicts => Serde(&inputs.conflicts),
+            guides => Serde(&inputs.guides),
+            dependencies => Serde(&inputs.dependencies),
+            diff_summary => &inputs.diff_summary,
+            base => inputs.review.as_ref().map(|review| review.base.to_string()),
             schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
             document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
             patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, patch_room)).transpose()?,
@@ -188,6 +211,9 @@ impl PromptBuilder<'_> {
             requirements => shown,
             criteria => self.unless_empty("criteria.md", request.criteria.as_ref().map_or("", |criteria| &criteria.text), INLINE)?,
             backlog => self.attach("backlog.json", backlog.as_bytes(), INLINE / 2)?,
+            tasks => task_list(&request.backlog),
+            guides => Serde(&inputs.guides),
+            diff_summary => &inputs.diff_summary,
             leads => self.list("leads.json", &request.leads)?,
             guidance => self.guidance(&request.notes)?,
             interim => request.is_interim,
@@ -238,7 +264,7 @@ impl PromptBuilder<'_> {
         Ok(path.display().to_string())
     }
 
-    fn render(&self, role: OperationKind, values: Value) -> Result<String> {
+    fn render(&self, template: impl ToString, values: Value) -> Result<String> {
         const ACTION: &str = "build the prompt";
         let mut templates = Environment::new();
         templates.set_syntax(
@@ -265,12 +291,24 @@ impl PromptBuilder<'_> {
             templates.add_template(name, source).cannot(ACTION)?;
         }
         let prompt = templates
-            .get_template(&role.to_string())
+            .get_template(&template.to_string())
             .and_then(|template| template.render(values))
             .cannot(ACTION)?;
         // A check's output may hold NUL, which no argument can.
         Ok(prompt.replace('\0', "\u{fffd}"))
     }
+}
+
+/// A line for each of the first tasks, the unfinished ones ahead, and how many more there are.
+fn task_list(backlog: &BacklogSummary) -> String {
+    const SHOWN: usize = 30;
+    let mut tasks: Vec<_> = backlog.tasks.iter().collect();
+    tasks.sort_by_key(|task| task.status == Status::Done);
+    let line = |task: &&TaskSpec| {
+        format!("{} ({}): {}\n", task.id, task.status, text::subject(&task.contract.title))
+    };
+    let more = (tasks.len() > SHOWN).then(|| format!("and {} more", tasks.len() - SHOWN));
+    tasks.iter().take(SHOWN).map(line).chain(more).collect()
 }
 
 /// A fence that the text cannot close.

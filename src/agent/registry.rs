@@ -1,9 +1,10 @@
 //! The table of built-in agents, and what is looked up in it by name.
 
+use super::acp::{self, Acp, agents};
 use super::adapter::{Adapter, Call, Invocation, Login};
 use super::footprint::Footprint;
 use super::{claude, codex, command, gemini, opencode, zcode};
-use crate::model::{AgentChoice, BuiltInAgent, Problem, Result};
+use crate::model::{AgentChoice, BuiltInAgent, Context, Problem, Result};
 
 type NewAdapter = fn() -> Box<dyn Adapter>;
 
@@ -14,6 +15,13 @@ const BUILT_IN: &[(&str, NewAdapter)] = &[
     ("opencode", new::<opencode::OpenCode>),
     ("gemini", new::<gemini::Gemini>),
     ("zcode", new::<zcode::Zcode>),
+    ("copilot", || Acp::boxed(&agents::COPILOT)),
+    ("cursor", || Acp::boxed(&agents::CURSOR)),
+    ("qwen", || Acp::boxed(&agents::QWEN)),
+    ("kimi", || Acp::boxed(&agents::KIMI)),
+    ("kiro", || Acp::boxed(&agents::KIRO)),
+    // Last, since a tool for database migrations has this name too.
+    ("goose", || Acp::boxed(&agents::GOOSE)),
 ];
 
 fn new<A: Adapter + Default + 'static>() -> Box<dyn Adapter> {
@@ -44,6 +52,11 @@ pub fn invocation(agent: &AgentChoice, call: &Call) -> Result<Invocation> {
             })?
             .invocation(agent, call),
         AgentChoice::Command(text) => command::invocation(text, call),
+        AgentChoice::Acp { command, model, .. } => acp::invocation(
+            shell_words::split(command).cannot("read the agent's command")?,
+            model.as_deref(),
+            call,
+        ),
     }
 }
 
@@ -58,7 +71,8 @@ pub fn footprints_named_in(text: &str) -> Vec<Footprint> {
             .filter_map(|word| word.rsplit('/').next())
     };
     let is_named = |name: &str| {
-        words().any(|word| word == name || word == format!("{name}-code") || word == format!("{name}-cli"))
+        const ENDINGS: [&str; 7] = ["", "-code", "-cli", "-agent", "-acp", "-code-acp", "-agent-acp"];
+        words().any(|word| word.strip_prefix(name).is_some_and(|rest| ENDINGS.contains(&rest)))
     };
     BUILT_IN.iter().filter(|(name, _)| is_named(name)).map(|(_, new)| new().footprint()).collect()
 }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use bstr::{ByteSlice, ByteVec};
 use serde_json::Value;
 
+use super::acp::{Acp, agents};
 use super::adapter::{Activity, Adapter, AgentError, Answer, ProcessEnd, ResumeSupport};
 use super::log_entry::{LogEntry, LogEntryKind};
 use super::registry;
@@ -59,6 +60,7 @@ impl Transcript {
     pub fn new(agent: &AgentChoice) -> Self {
         let adapters = match agent {
             AgentChoice::BuiltIn(agent) => registry::adapter(agent.name.as_ref()).into_iter().collect(),
+            AgentChoice::Acp { .. } => vec![Acp::boxed(&agents::ANY)],
             AgentChoice::Command(_) => registry::names().into_iter().filter_map(registry::adapter).collect(),
         };
         Self {
@@ -129,15 +131,12 @@ impl Transcript {
     }
 
     fn is_built_in(&self) -> bool {
-        matches!(self.agent, AgentChoice::BuiltIn(_))
+        !matches!(self.agent, AgentChoice::Command(_))
     }
 
     /// As reported so far.
     pub fn usage(&self) -> Usage {
-        let requested = match &self.agent {
-            AgentChoice::BuiltIn(agent) => agent.model.as_deref(),
-            AgentChoice::Command(_) => None,
-        };
+        let requested = self.agent.model();
         // A command may have tried one CLI and then another, and both were paid.
         Usage::of_call(
             self.adapters.iter().flat_map(|adapter| adapter.usage(requested, &self.kept_home)).collect(),

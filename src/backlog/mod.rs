@@ -17,4 +17,4 @@ pub use self::file::TaskFile;
 pub use self::import::{Converted, convert};
 pub use self::limits::{decode, read};
 pub use self::parse::{check_tasks, from_bytes};
-pub use self::requirements::{is_plainly_a_requirement, no_requirements, requirement_files};
+pub use self::requirements::{has_code, is_plainly_a_requirement, no_requirements, requirement_files};

@@ -43,6 +43,20 @@ pub fn requirement_files(root: &Path) -> Vec<String> {
     found.into_iter().map(|(_, path)| path).collect()
 }
 
+/// Whether there is anything in `root` but documents, hidden files and Looper's own.
+pub fn has_code(root: &Path, task_file: &crate::model::ProjectPath) -> bool {
+    let is_code = |name: &str| {
+        let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
+        !(name.starts_with('.')
+            || DOCUMENT_EXTENSIONS.contains(&extension)
+            || FOLDERS.contains(&name)
+            || ["license", "looper"].contains(&stem)
+            || Path::new(&task_file.as_ref().to_lowercase()).ends_with(name))
+    };
+    let mut entries = fs::read_dir(root).into_iter().flatten().flatten();
+    entries.any(|entry| is_code(&entry.file_name().to_string_lossy().to_lowercase()))
+}
+
 /// Whether its name alone shows that a file states requirements.
 pub fn is_plainly_a_requirement(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();

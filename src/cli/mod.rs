@@ -151,6 +151,11 @@ fn run_program() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == process::TRIAL_ARGUMENT) {
         return if process::try_forbidden_things().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
     }
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == process::ACP_ARGUMENT) {
+        let options = std::env::args_os().nth(2).unwrap_or_default();
+        let ended = crate::agent::run_acp_client(&options.to_string_lossy());
+        return ended.inspect_err(output::error).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     // After the guardian, which is never traced: its stderr is the lock file of its workspace.
     if let Err(problem) = trace::init() {
         output::error(&problem);

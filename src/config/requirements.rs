@@ -27,6 +27,14 @@ pub fn require_programs(settings: &Settings, terms: &Terms) -> Result<()> {
             "Install it, or choose another.",
         ));
     }
+    if let Some(stronger) =
+        agents.escalations.iter().find(|agent| !agents.usable_names().contains(&agent.name()))
+    {
+        return Err(Problem::new(
+            format!("escalate names {}, which is not installed", stronger.name()),
+            "Install it, or choose another.",
+        ));
+    }
     if let Some(hook) = settings.hook.as_ref().filter(|hook| which::which(hook).is_err()) {
         return Err(Problem::new(
             format!("the hook {} is not an executable file", hook.display()),

@@ -8,8 +8,8 @@ use super::paths::anchored;
 use crate::model::secrets::Masker;
 use crate::model::settings::formats::switch;
 use crate::model::{
-    AgentName, BuiltInAgent, ControllerSettings, Definition, KnownAgent, Layer, LiveSettings, Problem,
-    RawValue, Result, RunSettings, Settings, Syntax, Term, definitions,
+    AgentName, AgentSpec, BuiltInAgent, ControllerSettings, Definition, Escalation, KnownAgent, Layer,
+    LiveSettings, Problem, RawValue, Result, RunSettings, Settings, Syntax, Term, definitions,
 };
 
 /// Codex's own default, which is its strongest. It is named so that it beats a weaker one in the user's settings.
@@ -66,11 +66,15 @@ pub fn offered_terms(layers: &Layers, masker: &Masker) -> BTreeMap<String, Vec<T
 
 /// `agents` are the names of the built-in ones.
 pub fn require_valid(definition: &Definition, value: &RawValue, origin: &str, agents: &[&str]) -> Result<()> {
-    if definition.syntax == Syntax::Agent
-        && !value.is_blank()
-        && !agents.iter().any(|agent| agent.eq_ignore_ascii_case(value.to_string().trim()))
-    {
-        let expected = format!("one of {}, or any other program with --agent-cmd", agents.join(", "));
+    let text = value.to_string();
+    let named: Vec<_> = match definition.name {
+        "escalate" => value.items().iter().filter_map(|item| Some(Escalation::parse(item)?.agent)).collect(),
+        _ if definition.syntax == Syntax::Agent => AgentSpec::parse(&text).into_iter().collect(),
+        _ => Vec::new(),
+    };
+    if named.iter().filter_map(AgentSpec::built_in_name).any(|name| !agents.contains(&name.as_ref())) {
+        let expected =
+            format!("one of {}, acp:COMMAND, or any other program with --agent-cmd", agents.join(", "));
         return Err(definition.refusal(value, origin, &expected));
     }
     (definition.validate)(value).map_err(|expected| definition.refusal(value, origin, expected))
@@ -95,7 +99,12 @@ pub fn live_settings(typed: &Flags) -> Result<LiveSettings> {
     Ok(LiveSettings {
         jobs: ControllerSettings::parse(|name| values.get(name)).jobs.unwrap_or_else(automatic_workers),
         budget: terms.budget(),
-        agent: terms.agent.ok_or_else(|| Problem::new("no agent is named", "Name one."))?,
+        agent: terms
+            .agent
+            .as_ref()
+            .and_then(AgentSpec::built_in_name)
+            .cloned()
+            .ok_or_else(|| Problem::new("no agent is named", "Name one."))?,
         model: terms.model.unwrap_or_default(),
     })
 }
@@ -109,7 +118,8 @@ fn known_agent(layers: &Layers, name: &'static str, settings: &ControllerSetting
     let variable = |suffix: &str| {
         Some(layers.strongest(&format!("{}_{suffix}", name.to_uppercase()))?.value.to_string())
     };
-    let program = PathBuf::from(variable("BIN").unwrap_or(name.into()));
+    let program =
+        variable("BIN").map_or_else(|| BuiltInAgent::named(AgentName::of(name)).program, PathBuf::from);
     // Agents start in a workspace, where a relative path would mean something else.
     let program = if program.components().count() > 1 {
         std::path::absolute(&program).unwrap_or(program)

@@ -18,8 +18,8 @@ impl Start {
         let committed = repository
             .head()?
             .and_then(|head| objects.file(&objects.tree_of(&head).ok()?, task_file.as_ref()).ok()?);
-        let documents =
-            backlog::requirement_files(&repository.root.join(folder.as_ref().map_or("", AsRef::as_ref)));
+        let project = repository.root.join(folder.as_ref().map_or("", AsRef::as_ref));
+        let documents = backlog::requirement_files(&project);
         Ok(StartFacts {
             session,
             checkout: repository.checkout_id()?,
@@ -28,6 +28,7 @@ impl Start {
             committed_backlog: committed.and_then(|bytes| backlog::from_bytes(task_file.as_ref(), &bytes)),
             has_requirements: !documents.is_empty(),
             has_plain_requirements: documents.iter().any(|name| backlog::is_plainly_a_requirement(name)),
+            has_code: backlog::has_code(&project, task_file),
             branch: repository.branch()?,
         })
     }

@@ -61,6 +61,8 @@ pub struct StartFacts {
     pub has_requirements: bool,
     /// One of them can be nothing but requirements, as `PROJECT.md` is.
     pub has_plain_requirements: bool,
+    /// The project has more than documents, so a check might pass before any work.
+    pub has_code: bool,
     /// The branch that is checked out.
     pub branch: Option<String>,
 }

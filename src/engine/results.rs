@@ -1,7 +1,7 @@
 //! Takes the end of an operation: counts what it used, and hands its result to the stage that asked for it.
 
-use crate::engine::attempt::{block, crashes, diagnosis, worker};
-use crate::engine::backlog::planning;
+use crate::engine::attempt::{block, crashes, diagnosis, escalation, worker};
+use crate::engine::backlog::{correction, planning};
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::context::runs::Runs;
 use crate::engine::destination::pull_request::following;
@@ -80,6 +80,7 @@ fn count_usage(cx: &mut RunContext, running: &Running, conclusion: &Conclusion) 
     cx.run.record_time(running, seconds, cx.shared.state.operations.values(), now);
     cx.memory.running_costs.remove(&label.id);
     cx.run.totals.spend(now, label.kind, usage);
+    escalation::count_call(cx.run, label, usage);
     if cx.run.source.is_labelled_issue() {
         cx.shared.state.labelled.cost_usd += usage.budgeted_cost_usd();
     }
@@ -103,6 +104,9 @@ fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info
         OperationResult::ReadRequirements(documents) => branch::take_requirements(cx, documents),
         OperationResult::Publish(published) => working_directory::take_publication(cx, published),
         OperationResult::MoveBranch(moved) => branch::take_move(cx, moved),
+        OperationResult::Plan(plan) if cx.run.planning.correction.as_ref() == Some(&label.id) => {
+            correction::take(cx, plan, info)
+        }
         OperationResult::Plan(plan) => planning::take_plan(cx, plan, info),
         OperationResult::Work(reply) => worker::take_reply(cx, label, reply, info),
         OperationResult::Diagnose(diagnosis) => diagnosis::take(cx, label, diagnosis, info),
@@ -137,7 +141,9 @@ fn take_no_result(cx: &mut RunContext, label: &Label, node: Option<Node>, reason
         NoResult::Fault(problem) | NoResult::Unusable(problem) | NoResult::Unsaved(problem) => {
             block::fault(cx, label, problem, trace)
         }
-        NoResult::Transient(said) => provider::back_off(cx, label, DelayReason::Provider, &said, None, trace),
+        NoResult::Transient(said) | NoResult::UnknownError(said) => {
+            provider::back_off(cx, label, DelayReason::Provider, &said, None, trace)
+        }
         NoResult::UsageLimit { message, resets_at } => {
             provider::back_off(cx, label, DelayReason::UsageLimit, &message, resets_at, trace)
         }

@@ -159,6 +159,17 @@ impl Repository {
             .run()
     }
 
+    /// The first files that differ, with their numbers of lines, and the totals.
+    pub fn diff_summary(&self, old: &CommitId, new: &CommitId) -> Result<String> {
+        let git = self.git().config("core.quotePath=false").args([
+            "diff-tree",
+            "-r",
+            "--find-renames",
+            "--stat=100,80,30",
+        ]);
+        git.args(["--stat-graph-width=10", old.as_ref(), new.as_ref()]).line()
+    }
+
     pub fn diff(&self, old: &CommitId, new: &CommitId, stat_only: bool) -> Result<String> {
         let form = if stat_only { "--stat" } else { "--patch" };
         let git = self.git().config("core.quotePath=false").args([

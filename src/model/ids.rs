@@ -98,6 +98,13 @@ checked_name!(
     ProjectPath, stays_inside
 );
 
+impl AgentName {
+    /// Whether it stands for an `acp:COMMAND`.
+    pub fn is_acp(&self) -> bool {
+        self.0 == "acp" || self.0.starts_with("acp-")
+    }
+}
+
 impl RepositoryName {
     pub fn owner(&self) -> &str {
         self.0.split('/').next().unwrap_or_default()

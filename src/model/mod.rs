@@ -40,6 +40,10 @@ pub use ids::{
     ResourcePrefix, RunId, SETTINGS_FILE, SessionId, TaskId, TreeId, is_markdown, stays_inside,
 };
 pub use operation::cleanup::{CleanupRequest, ResourceStatus, Resources};
+pub use operation::delivery::{
+    BranchDelivery, MoveBranchRequest, ObserveRequest, OpenRequest, PublishMode, PublishRequest,
+    ReadRequirementsRequest, TaskChange,
+};
 pub use operation::hook::{Notification, NotificationKind};
 pub use operation::label::{Label, OperationKind, Running};
 pub use operation::reply::{
@@ -47,10 +51,9 @@ pub use operation::reply::{
     Review, WorkReply, WorkStatus,
 };
 pub use operation::request::{
-    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, BranchDelivery, CheckRequest, DiagnoseRequest,
-    FinishedWork, FormatRequest, MergeRequest, MoveBranchRequest, ObserveRequest, OpenRequest, Operation,
-    OperationRequest, PlanRequest, ProofRequest, PublishMode, PublishRequest, ReadRequirementsRequest,
-    ReviewRequest, Rework, TaskChange, TaskReviewRequest, WorkRequest,
+    AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, Dependency, DiagnoseRequest,
+    FinishedWork, FormatRequest, MergeRequest, Operation, OperationRequest, PlanRequest, ProofRequest,
+    ReviewRequest, Rework, TaskReviewRequest, WorkRequest,
 };
 pub use operation::result::{
     BranchCommit, BranchRefusal, Conclusion, FailedProof, Formatted, NoResult, Observation, OperationResult,
@@ -76,7 +79,7 @@ pub use run::results::{Decision, Results, Section, describe_approval};
 pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries, Unmeasured};
 pub use run::source::{ObjectiveRequest, ObjectiveSource, SideRunRequest, Source, TaskFileSource};
 pub use run::state::{Build, Home, Serials, Session, State, question};
-pub use run::totals::{Counts, DAYS_KEPT, Day, Shares, TaskTotals, Times, Totals, utc_date};
+pub use run::totals::{Counts, DAYS_KEPT, Day, Shares, TaskTotals, Times, Totals, WorkerTotals, utc_date};
 pub use schedule::definition::{
     ConversationLimit, ScheduleAction, ScheduleDefinition, ScheduleLimits, ScheduleOptions, Trigger,
 };
@@ -85,6 +88,7 @@ pub use schedule::record::{
     ScheduleResult, ScheduleStatus, ScheduleUpdate, ScheduleVerb, ScheduledTask, ScriptRequest,
     seconds_after,
 };
+pub use settings::agent_spec::{AgentSpec, Escalation};
 pub use settings::agents::{AgentChoice, Agents, BuiltInAgent, KnownAgent};
 pub use settings::controller::{ControllerSettings, LiveSettings, Settings, WebUi, definitions};
 pub use settings::declaration::{Definition, Sharing, Syntax};

@@ -28,7 +28,7 @@ pub fn local_terms(mut terms: RunSettings, settings: &NodeSettings) -> Result<Ru
 pub fn local_agent(mut agent: AgentChoice) -> AgentChoice {
     if let AgentChoice::BuiltIn(BuiltInAgent { name, program, .. }) = &mut agent {
         let given = std::env::var_os(format!("{}_BIN", name.as_ref().to_uppercase()));
-        *program = given.map_or_else(|| name.as_ref().into(), PathBuf::from);
+        *program = given.map_or_else(|| BuiltInAgent::named(name.clone()).program, PathBuf::from);
     }
     agent
 }

@@ -125,6 +125,7 @@ pub fn relative_to(workspace: &Path, text: impl Into<String>) -> String {
 pub fn masked(mut reason: NoResult, masker: &Masker) -> NoResult {
     match &mut reason {
         NoResult::Transient(said)
+        | NoResult::UnknownError(said)
         | NoResult::NodeLost { why: said, .. }
         | NoResult::UsageLimit { message: said, .. }
         | NoResult::Refused(Problem { cause: said, .. })

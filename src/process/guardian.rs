@@ -18,7 +18,7 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, setsid, wait};
 use super::cleanup::remove_tree;
 use super::environment::MARKER_VARIABLE;
 use super::logging::LogError;
-use super::protocol::{Launch, LaunchFailure, Report};
+use super::protocol::{ACP_ARGUMENT, Launch, LaunchFailure, Report};
 use super::sandbox::Access;
 use super::signals::on_interrupt;
 use super::tree;
@@ -81,7 +81,15 @@ fn supervise(
     let signal_all = |signal: Option<Signal>| {
         let descendants = tree::descendants(marker);
         // Bubblewrap would end at once, and take with it a child that still has something to say.
-        let is_spared = |pid| pid == child && is_bubblewrap && signal == Some(Signal::INT);
+        let is_wrapper = |pid| pid == child && is_bubblewrap;
+        // This client asks its agent to cancel, which the agent could not do if it were interrupted too.
+        let is_acp = launch.arguments.first().is_some_and(|first| first == ACP_ARGUMENT)
+            && signal == Some(Signal::INT);
+        let clients = is_acp.then(|| tree::started_with(ACP_ARGUMENT));
+        let is_spared = |pid| {
+            signal == Some(Signal::INT)
+                && (is_wrapper(pid) || clients.as_ref().is_some_and(|own| !own.contains(&pid)))
+        };
         for &pid in descendants.iter().filter(|&&pid| !is_spared(pid)) {
             signal.map_or(Ok(()), |signal| kill_process(pid, signal)).log_error("signal a descendant");
         }

@@ -25,7 +25,7 @@ pub use self::environment_filter::{EnvironmentFilter, variable_pattern};
 pub use self::file_stamp::FileStamp;
 pub use self::guardian::guard;
 pub use self::logging::LogError;
-pub use self::protocol::{GUARDIAN_ARGUMENT, Launch, LaunchFailure, Report};
+pub use self::protocol::{ACP_ARGUMENT, GUARDIAN_ARGUMENT, Launch, LaunchFailure, Report};
 pub use self::question::ask;
 pub use self::sandbox::{Access, Policy, TRIAL_ARGUMENT, proven_backend, try_forbidden_things};
 pub use self::signals::{Interrupts, on_interrupt};

@@ -12,6 +12,9 @@ use crate::model::Ending;
 /// Makes this program a guardian.
 pub const GUARDIAN_ARGUMENT: &str = "--internal-guardian";
 
+/// Makes this program the client of an agent that speaks the Agent Client Protocol.
+pub const ACP_ARGUMENT: &str = "--internal-acp";
+
 /// Paths are `OsString`s, which serialise whatever their encoding.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Launch {

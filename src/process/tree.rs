@@ -33,6 +33,12 @@ pub fn descendants(marker: Option<&OsStr>) -> Vec<Pid> {
     living(&system, |process| is_descendant(process) || is_marked(process, &markers))
 }
 
+/// The processes whose first argument is this.
+pub fn started_with(argument: &str) -> Vec<Pid> {
+    let has_it = |process: &Process| process.cmd().get(1).is_some_and(|first| first == argument);
+    processes(true).map(|system| living(&system, has_it)).unwrap_or_default()
+}
+
 /// Kills what is left of operations whose guardians are gone.
 pub fn kill_marked(markers: &[OsString]) {
     const TIMEOUT: Duration = Duration::from_secs(5);

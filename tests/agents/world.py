@@ -32,6 +32,11 @@ GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},
     "tools": {"allowed": ["run_shell_command", "write_file"]},
 }
+QWEN_SETTINGS = {
+    "security": {"auth": {"selectedType": "anthropic"}},
+    "model": {"name": "claude-sonnet-4-5"},
+    "privacy": {"usageStatisticsEnabled": False},
+}
 OPENCODE_SETTINGS = {
     "model": "anthropic/claude-sonnet-4-5",
     "permission": {"*": "ask", "bash": "allow", "edit": "allow"},
@@ -54,6 +59,7 @@ class World:
         for name, text in {
             ".codex/config.toml": CODEX_CONFIG.format(url=self.model.url),
             ".gemini/settings.json": json.dumps(GEMINI_SETTINGS),
+            ".qwen/settings.json": json.dumps(QWEN_SETTINGS),
             ".config/opencode/opencode.json": json.dumps(opencode),
         }.items():
             (self.home / name).parent.mkdir(parents=True)

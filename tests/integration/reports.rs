@@ -112,7 +112,7 @@ fn wrong_usage_exits_1_with_the_way_out() {
         (&["--jbos", "2"], "--jobs"),
         (&["--jobs", "0"], "jobs cannot be \"0\" (from --jobs)"),
         (&["--poll", "soon"], "such as 90s"),
-        (&["--agent", "cursor"], "--agent-cmd"),
+        (&["--agent", "aider"], "--agent-cmd"),
         (&["--base-dir", "inside"], "outside the project"),
         (&["ls", "open"], "todo, doing, blocked, done"),
     ] {

@@ -145,6 +145,17 @@ fn a_conversation_is_resumed_counted_once_compacted_and_replaced_when_it_is_lost
 }
 
 #[test]
+fn a_conversation_that_the_provider_refuses_is_begun_anew() {
+    let project =
+        with_schedule(&["--idle", "--prompt", "Go", "--verify", "true", "--keep-context", "--max-runs", "2"]);
+    project.install_replay("claude", &["success", "unknown-error", "success"]);
+    project.once_built_in(&["--agent", "claude", "--max-repairs", "0"], &[]).code(0);
+    let resumed: Vec<_> =
+        project.note("claude-calls").lines().map(|call| call.contains("--resume")).collect();
+    assert_eq!((resumed, project.events("backoff").len()), (vec![false, true, false], 0));
+}
+
+#[test]
 fn a_repair_that_changes_nothing_is_a_failure() {
     let project = with_schedule(&["--every", "0.1", "--shell", "false", "--repair"]);
     let _looper = project.on("work", "finish").start(&[]);

@@ -75,7 +75,7 @@ fn statistics_go_by_model_and_by_day_and_an_unknown_cost_is_null() {
     let project = Project::with_story();
     project.install(
         "claude",
-        &format!(r#"touch $LOOPER_TASK_ID.txt; sed "s/\"costBasis\":\"[a-z]*\"/\"costBasis\":\"$LOOPER_TASK_ID\"/" '{TRANSCRIPTS}/claude/success.jsonl'"#),
+        &format!(r#"touch $LOOPER_TASK_ID.txt; sed "s/claude-sonnet/unlisted/g; s/\"costBasis\":\"[a-z]*\"/\"costBasis\":\"$LOOPER_TASK_ID\"/" '{TRANSCRIPTS}/claude/success.jsonl'"#),
     );
     Running::start(&mut project.built_in(&["--once", "--agent", "claude"])).wait().code(0);
     let statistics = project.json(&["status"])["statistics"].clone();

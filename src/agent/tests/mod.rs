@@ -207,7 +207,8 @@ fn parse<R: Reply>(text: &str) -> Result<R, String> {
 
 #[test]
 fn every_recorded_call_is_read_as_what_it_was() {
-    assert_eq!(names(), RECORDED.map(|(kind, _)| kind));
+    // The others share the adapter for the Agent Client Protocol, which `scripts/test-agents` runs.
+    assert_eq!(names()[..RECORDED.len()], RECORDED.map(|(kind, _)| kind));
     for (kind, cases) in RECORDED {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/transcripts").join(kind);
         let recorded = folder

@@ -3,6 +3,7 @@
 pub mod block;
 pub mod crashes;
 pub mod diagnosis;
+pub mod escalation;
 pub mod guard;
 pub mod repair;
 pub mod request;

@@ -1,9 +1,10 @@
 //! Counts a failure against a task, and decides between a repair, a diagnosis and giving up.
 
-use crate::engine::attempt::{block, guard, undo};
+use crate::engine::attempt::{block, escalation, guard, undo};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::limits::provider;
 use crate::engine::schedules::scheduled_task;
+use crate::engine::terms::check_writer;
 use crate::model::{
     AttentionKind, BlockReason, Detail, EarlierTry, Ending, Evidence, Failure, Obstacle, Problem,
     RecordedFailure, Stage, Task, TaskId, Trace, text,
@@ -50,6 +51,9 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
             "{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."
         ));
     }
+    // No worker can mend a command that the planner has got wrong, but a diagnosis can.
+    let lacks_its_program = matches!(&failure, Failure::Command(failed)
+        if failed.ending == Ending::Exited(127) && check_writer::is_planners(cx.run, failed));
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
     let earlier = attempt.last_failure.take().filter(|earlier| earlier.failure.same_step(&failure));
     let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
@@ -59,6 +63,7 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     };
     let is_repeat = streak >= STREAK_TO_DIAGNOSE
         || matches!(failure, Failure::Idle { .. })
+        || lacks_its_program
         || earlier.as_ref().is_some_and(is_same_again);
     // The review agent has to judge each new weakening of the checks, and each claim that the task cannot be met.
     let needs_verdict = matches!(failure, Failure::Weakening(_) | Failure::Claim(_));
@@ -90,6 +95,11 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
 /// Sends the attempt back to a worker with its last failure, or blocks the task if that was done too often.
 pub fn send_back(cx: &mut RunContext, id: &TaskId) {
     let limit = cx.settings().max_repairs;
+    let repaired =
+        cx.run.attempt_mut(id).filter(|attempt| attempt.repairs < limit && attempt.last_failure.is_some());
+    if let Some(is_diagnosed) = repaired.map(|attempt| attempt.stage == Stage::Diagnose) {
+        escalation::hand_on_if_due(cx, id, is_diagnosed);
+    }
     let Some(Task { attempt: Some(attempt), totals, .. }) = cx.run.task_mut(id) else { return };
     let Some(RecordedFailure { failure, evidence, .. }) = attempt.last_failure.clone() else {
         attempt.stage = Stage::Work;

@@ -3,7 +3,8 @@
 use crate::engine::context::run_context::RunContext;
 use crate::engine::terms::commands;
 use crate::model::{
-    Attempt, CommandSource, Failure, OperationKind, RecordedFailure, Redo, Rework, Run, Task, WorkRequest,
+    Attempt, CommandSource, Dependency, Failure, Integration, OperationKind, RecordedFailure, Redo, Rework,
+    Run, Task, TaskChange, WorkRequest, text,
 };
 
 pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: OperationKind) -> WorkRequest {
@@ -41,7 +42,26 @@ pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: Opera
         history: task.history.clone(),
         tries: attempt.tries.clone(),
         protect: cx.run.terms.protected(),
+        dependencies: dependencies(cx.run, task),
     }
+}
+
+/// The last few to be done, oldest first, so that a prompt does not grow with the backlog.
+fn dependencies(run: &Run, task: &Task) -> Vec<Dependency> {
+    const SHOWN: usize = 6;
+    let done = run.proven_tasks().filter(|other| task.follows(other));
+    let mut done: Vec<_> = done.filter_map(|other| Some((other, other.standing_work().last()?))).collect();
+    done.sort_by_key(|(_, work)| work.time);
+    let dependency = |(other, work): (&Task, &Integration)| Dependency {
+        change: TaskChange {
+            task: other.spec.id.clone(),
+            from: work.receipt.base.clone(),
+            to: work.commit.clone(),
+        },
+        title: text::headline(&other.spec.contract.title),
+        summary: work.summary.clone(),
+    };
+    done.drain(done.len().saturating_sub(SHOWN)..).map(dependency).collect()
 }
 
 fn rework(run: &Run, task: &Task, Redo { feedback, is_landed }: &Redo) -> Rework {

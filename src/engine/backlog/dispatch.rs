@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::engine::attempt::crashes;
 use crate::engine::attempt::request::work_request;
+use crate::engine::attempt::{crashes, escalation};
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
@@ -59,7 +59,8 @@ fn agent_for(agents: &Agents, task: Option<&Task>, kind: OperationKind) -> Agent
         return agents.reviewer_name();
     }
     let own = task.and_then(|task| task.agent.clone()).filter(|agent| agents.usable_names().contains(agent));
-    own.unwrap_or_else(|| agents.worker.name())
+    let stronger = task.and_then(|task| agents.escalated(task.attempt.as_ref()?.escalations));
+    stronger.map(|agent| agent.name()).or(own).unwrap_or_else(|| agents.worker.name())
 }
 
 /// In their order, each with the operation that it needs next. A reopened task whose work is finished needs none.
@@ -125,6 +126,7 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
         return steps::advance(cx);
     };
 
+    agent.iter().filter(|_| is_work).for_each(|agent| escalation::note_worker(cx, id, agent));
     let work = work_request(cx, &task, &attempt, kind);
     let launch = |request| cx.launch_with(agent, Some(id), request);
     let (message, detail) = match attempt.stage {

@@ -1,5 +1,6 @@
 //! From requirements and findings to tasks, and from tasks to workers.
 
+pub mod correction;
 pub mod dispatch;
 pub mod findings;
 pub mod planning;

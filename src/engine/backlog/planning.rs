@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::engine::backlog::readiness;
+use crate::engine::backlog::{correction, readiness};
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::health::base;
 use crate::engine::limits::{provider, rejections};
@@ -15,7 +15,7 @@ use crate::model::{
 
 /// One call covers every task that has no plan yet. Nothing else, such as a restart, causes a call.
 pub fn start_if_needed(cx: &mut RunContext) {
-    if cx.is_running(OperationKind::Plan) {
+    if cx.is_running(OperationKind::Plan) || correction::start_if_due(cx) {
         return;
     }
     let run = &*cx.run;
@@ -63,6 +63,7 @@ pub fn start_if_needed(cx: &mut RunContext) {
         notes: cx.run.guidance(),
         command_set: commands::command_set(cx.run),
         rejection: cx.run.retries.plan.reason.clone(),
+        failed_command: None,
     };
     (cx.run.planning.tasks, cx.run.planning.drafting) = (to_plan.iter().cloned().collect(), drafting);
     let operation = cx.launch_with(Some(agent), None, OperationRequest::Plan(request));

@@ -148,6 +148,8 @@ impl RunContext<'_> {
         });
         let terms =
             task.map_or(Cow::Borrowed(&self.run.terms), |task| self.terms_for(task)).settings().clone();
+        let escalations =
+            task.and_then(|task| task.attempt.as_ref()).map_or(0, |attempt| attempt.escalations);
         let (task, attempt) =
             task.and_then(|task| Some((task.spec.id.clone(), task.attempt.as_ref()?.id.clone()))).unzip();
         let label = Label { id: id.clone(), kind, run: self.run.id.clone(), task, attempt, agent };
@@ -167,7 +169,7 @@ impl RunContext<'_> {
             delay: doublings.map_or(Duration::ZERO, |count| {
                 Duration::from_secs(2u64.saturating_pow(count)).min(LONGEST_NODE_DELAY)
             }),
-            agent: label.agent.as_ref().map(|name| self.agents().named(name).clone()),
+            agent: label.agent.as_ref().map(|name| self.agents().for_call(name, kind, escalations)),
             task_file: self.run.task_file.clone(),
             folder: self.run.folder.clone(),
             uncommitted: label

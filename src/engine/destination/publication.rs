@@ -1,6 +1,6 @@
 //! What every destination shares: the receipts, the journalled intent to deliver, and what it means that a task is done.
 
-use crate::engine::attempt::undo;
+use crate::engine::attempt::{escalation, undo};
 use crate::engine::backlog::findings;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
@@ -130,8 +130,16 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
     }
     let Some(task) = cx.run.task_mut(&id) else { return };
     let description = task.description();
-    task.integrations
-        .push(Integration { description, ..Integration::new(commit, cx.shared.now, contract_hash, receipt) });
+    let summary = task
+        .attempt
+        .as_ref()
+        .map(|attempt| text::shortened(attempt.summary.clone(), 500))
+        .unwrap_or_default();
+    task.integrations.push(Integration {
+        description,
+        summary,
+        ..Integration::new(commit, cx.shared.now, contract_hash, receipt)
+    });
     if is_undo {
         cx.halt(&id);
         cx.emit(Some(&id), "undone", detail);
@@ -159,6 +167,7 @@ fn mark_done(cx: &mut RunContext, id: &TaskId, is_checked: bool, detail: Detail)
         cx.run.add_notice(format!("{id} was done before its worker saw your note: {unread}"));
     }
     cx.halt(id);
+    escalation::count_success(cx.run, id);
     hook::notify_of_task(cx, id, NotificationKind::Done);
     let attempt = cx.run.task_mut(id).and_then(|task| task.attempt.take());
     cx.emit(Some(id), message, detail);

@@ -14,7 +14,10 @@ const BLOCKS_TO_ASK: usize = 2;
 
 /// Whether an agent that was called now might be paid for a fault of the machine.
 pub fn is_in_doubt(cx: &RunContext) -> bool {
-    cx.run.health.stops_work() || cx.memory.probing.is_wanted || cx.is_running(OperationKind::CleanUp)
+    cx.run.health.stops_work()
+        || cx.memory.probing.is_wanted
+        || cx.run.planning.is_correction_due
+        || cx.is_running(OperationKind::CleanUp)
 }
 
 /// Whether checks wait for a probe. An inactive run starts no probe, so its undo would wait for ever.

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use crate::engine::attempt::block;
-use crate::engine::backlog::readiness;
+use crate::engine::backlog::{correction, readiness};
 use crate::engine::context::memory::EarlyProbe;
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::health::base;
@@ -169,8 +169,11 @@ pub fn take_result(
     } else if is_setup && cleanup::release_kept_resources(cx) {
         (cx.memory.probing.is_stale, cx.memory.probing.is_wanted) = (true, true);
     } else if probe.passed_before || !cx.run.source.expects_failing_base() {
-        take_failure(cx, probe, failure, evidence);
-    } else if is_setup {
+        take_failure(cx, probe, failure.clone(), evidence);
+        if cx.run.health.red_base().is_some() {
+            correction::ask_if_planners(cx, &failure);
+        }
+    } else if !correction::ask_if_planners(cx, &failure) && is_setup {
         let remedy =
             "Mend the machine or the command. If mending it is the objective, make it part of --check.";
         block::stop_run(

@@ -18,6 +18,13 @@ pub fn available_reviewer(cx: &mut RunContext) -> Option<AgentName> {
 
 /// The agent itself, the fallback agent in its place, or none for now.
 pub fn available(cx: &mut RunContext, agent: AgentName) -> Option<AgentName> {
+    let agent = reachable(cx, agent)?;
+    let limit = cx.shared.settings.agent_jobs.iter().rfind(|(name, _)| *name == agent);
+    let running = cx.shared.running(|label| label.agent.as_ref() == Some(&agent));
+    limit.is_none_or(|(_, limit)| running < *limit).then_some(agent)
+}
+
+fn reachable(cx: &mut RunContext, agent: AgentName) -> Option<AgentName> {
     let outage = |agent: &AgentName| {
         cx.run.retries.outages.get(agent).filter(|outage| outage.until > cx.shared.now).cloned()
     };
@@ -25,7 +32,7 @@ pub fn available(cx: &mut RunContext, agent: AgentName) -> Option<AgentName> {
         cx.memory.replaced_agents.remove(&agent);
         return Some(agent);
     };
-    let fallback = cx.settings().fallback_agent.clone().filter(|_| own.reason == DelayReason::UsageLimit);
+    let fallback = cx.agents().fallback.filter(|_| own.reason == DelayReason::UsageLimit);
     match fallback.map(|fallback| (outage(&fallback), fallback)) {
         Some((None, to)) => {
             if cx.memory.replaced_agents.insert(agent.clone()) {
@@ -51,8 +58,11 @@ pub fn note_usage(cx: &mut RunContext, label: &Label, outcome: &Outcome, usage: 
     };
     cx.run.retries.unmeasured.cost |= has_worked && !usage.has_known_cost();
     cx.run.retries.unmeasured.tokens |= has_worked && usage.tokens.is_none();
-    // The provider was there for a while, so a failure at the end is not one more in a row.
-    let has_been_served = has_edited && usage.tokens.is_some_and(|tokens| tokens.output > 0);
+    // The provider was there for a while, so a failure at the end is not one more in a row. An unknown error is, since
+    // the work itself may bring it about each time.
+    let has_been_served = has_edited
+        && !matches!(outcome, Err(NoResult::UnknownError(_)))
+        && usage.tokens.is_some_and(|tokens| tokens.output > 0);
     if let Some(outage) = cx.run.retries.outages.get_mut(agent).filter(|_| has_been_served) {
         outage.failures = 0;
     }
@@ -115,7 +125,7 @@ pub fn back_off(
         }
     };
     let Outage { until, failures, message, .. } = outage.clone();
-    let has_fallback = cx.settings().fallback_agent.as_ref().is_some_and(|fallback| *fallback != agent);
+    let has_fallback = cx.agents().fallback.is_some_and(|fallback| fallback != agent);
     // A usage limit with a known end, or with a fallback agent, is never a reason to give up.
     let has_a_way_on = reason == DelayReason::UsageLimit && (stated_reset.is_some() || has_fallback);
     if failures >= cx.shared.settings.rate_limit_max && !has_a_way_on {
@@ -129,7 +139,7 @@ pub fn back_off(
     let what = if reason == DelayReason::UsageLimit {
         "has reached its usage limit"
     } else {
-        "could not reach its provider"
+        "got no answer from its provider"
     };
     let wait = text::span(until.duration_since(now).as_secs_f64());
     let message = format!("{agent} {what}, and is called again in {wait}: {message}");

@@ -95,6 +95,7 @@ fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentNam
     let with = agent.as_ref().map(|agent| format!(", with {agent}")).unwrap_or_default();
     if let Some(task) = cx.run.task_mut(id).filter(|_| agent.is_some()) {
         task.agent = agent;
+        task.attempt.iter_mut().for_each(|attempt| attempt.escalations = 0);
     }
     // What the user has changed may lie outside the tree.
     cx.memory.passes.clear();

@@ -45,6 +45,15 @@ pub fn add_planned(run: &mut Run, plan: &Plan) {
     }
 }
 
+pub fn is_planners(run: &Run, failed: &CommandFailure) -> bool {
+    match &failed.source {
+        CommandSource::Setup => !run.terms.is_setup_the_users(),
+        CommandSource::Project => !run.terms.is_check_the_users(),
+        CommandSource::Task(id) => run.task(id).and_then(Task::planned_check) == Some(&failed.command),
+        _ => false,
+    }
+}
+
 /// The check that a plan gives to a task that has none yet.
 pub fn planned_task_check(scope: &PlannedScope) -> Option<String> {
     command(&scope.verify)

@@ -82,7 +82,7 @@ fn a_diagnosis_mends_a_planners_check_that_is_broken() {
     assert_eq!(looper.once(&[]), ExitReason::Complete);
     assert_has(&looper.log(), "the planner's check is now `test -e A.txt`");
     assert_eq!(looper.passed("A"), ["test -e A.txt"]);
-    assert_eq!(looper.calls(), ["plan", "work A", "work A", "diagnose A", "review"]);
+    assert_eq!(looper.calls(), ["plan", "plan", "work A", "diagnose A", "review"]);
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_planners_wrong_check_is_corrected_and_the_work_is_kept() {
     looper.always("consult", says(json!({"verdict": "fix_commands", "verify": "test -e A.txt"})));
 
     assert_eq!(looper.once(&[("max_repairs", "0")]), ExitReason::Complete);
-    assert_eq!(looper.calls(), ["plan", "work A", "consult", "work B", "review"]);
+    assert_eq!(looper.calls(), ["plan", "plan", "work A", "consult", "work B", "review"]);
     let mut types = looper.event_types();
     types.retain(|kind| kind.starts_with("consult"));
     assert_eq!(

@@ -9,6 +9,7 @@ mod feedback;
 mod findings;
 pub(super) mod harness;
 mod machine;
+mod models;
 mod one_off;
 mod planning;
 mod proof;

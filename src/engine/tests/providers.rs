@@ -33,6 +33,17 @@ fn a_diagnosis_that_only_retries_too_shows_an_outage_which_costs_no_repair() {
 }
 
 #[test]
+fn an_unknown_error_is_bounded_even_if_the_worker_edits_each_time() {
+    let mut looper = Looper::with_tasks(&["A"]);
+    let tokens = Tokens { output: 100, ..Tokens::default() };
+    (looper.world.usage, looper.setup.settings.rate_limit_max) =
+        (vec![ModelUse { tokens, ..ModelUse::default() }], 3);
+    looper.always("work", Answer::IsCutOff(NoResult::UnknownError("odd".into()))).start(&[]);
+    looper.run_until(|looper| looper.state().pause.is_some());
+    assert_eq!((looper.count("work"), looper.events("repair").len()), (3, 0));
+}
+
+#[test]
 fn a_fallback_that_cannot_log_in_does_not_pause_the_run() {
     let mut looper = Looper::with_tasks(&["A"]);
     looper

@@ -217,6 +217,10 @@ pub enum Detail {
         repair: u32,
         failure: Failure,
     },
+    /// The attempt goes to this entry of `escalate`.
+    Escalated {
+        to: String,
+    },
     Stalled {
         failure: Failure,
     },

@@ -96,10 +96,10 @@ fn without_unused_definitions(markdown: &str) -> String {
     let (mut kept, mut used, mut copied) = (String::new(), BTreeSet::new(), 0);
     let mut copy_up_to = |range: Range<usize>| {
         let gap = markdown.get(copied..range.start).unwrap_or_default();
-        let without = gap.find('[').map(|start| {
-            format!("{}{}", &gap[..start], gap.rfind('\n').map_or("", |end| &gap[end.max(start)..]))
-        });
-        kept += without.as_deref().unwrap_or(gap);
+        let start = gap.find('[').unwrap_or(gap.len());
+        // What is left are the signs of a quote or a list for the next block.
+        let end = gap.trim_end_matches(|c| " \t\r\n>-*+".contains(c)).len().max(start);
+        kept.extend([&gap[..start], &gap[end..]]);
         kept += markdown.get(range.start.max(copied)..range.end).unwrap_or_default();
         copied = copied.max(range.end);
     };

@@ -42,6 +42,13 @@ pub struct PlannedTask {
     pub tags: Vec<String>,
 }
 
+impl Diagnosis {
+    pub fn of(verdict: DiagnosisVerdict) -> Self {
+        let (cause, advice, unblock_when, setup, verify, task_id, not_requirements) = Default::default();
+        Self { verdict, cause, advice, unblock_when, setup, verify, task_id, not_requirements }
+    }
+}
+
 impl PlannedTask {
     /// A planner cannot declare work done: its tasks start open, or wait for the operator.
     pub fn to_spec(&self) -> TaskSpec {

@@ -182,6 +182,8 @@ pub enum NoResult {
     SetupFailed(Box<CommandFailure>),
     /// The model's provider is busy or unreachable.
     Transient(String),
+    /// The provider gave an error that Looper does not know, which may come again at the same point of the work.
+    UnknownError(String),
     UsageLimit {
         message: String,
         resets_at: Option<Timestamp>,

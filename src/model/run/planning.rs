@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Attention, AttentionKind, Problem, Purpose, Result, TaskId, text};
+use crate::model::{Attention, AttentionKind, OperationId, Problem, Purpose, Result, TaskId, text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Planning {
@@ -21,6 +21,12 @@ pub struct Planning {
     pub unwritten_purpose: Option<Purpose>,
     /// The user has been shown the plan, and no work has begun. Their edits of it need no planner.
     pub is_shown: bool,
+    /// A command of the planner's fails on the base, and the planner has yet to see how.
+    pub is_correction_due: bool,
+    /// How often it has been shown such a failure.
+    pub corrections: u32,
+    /// The last call for that, whose answer is no plan.
+    pub correction: Option<OperationId>,
     /// For a run on a branch, whose line has only what was committed.
     pub uncommitted: Vec<UncommittedFile>,
 }

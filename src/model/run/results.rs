@@ -1,10 +1,14 @@
 //! What a run has done, as its report and its pull request tell it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::wording::escaped;
-use crate::model::{Approval, Approver, CommitId, Proof, Run, Status, Task, TaskId, Verdict, spending, text};
+use crate::model::{
+    Approval, Approver, CommitId, Proof, Run, Status, Task, TaskId, Verdict, WorkerTotals, spending, text,
+};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Results {
@@ -13,6 +17,8 @@ pub struct Results {
     pub approvals: Vec<ApprovedChange>,
     /// What workers chose where their task left room.
     pub decisions: Vec<Decision>,
+    /// How each `AGENT[:MODEL]` has fared as a worker.
+    pub workers: BTreeMap<String, WorkerTotals>,
     /// The cost and the effort in words, a line each.
     pub spending: Vec<String>,
 }
@@ -63,6 +69,7 @@ impl Results {
             done: done().map(DoneTask::new).collect(),
             approvals: approvals.collect(),
             decisions: done().flat_map(Decision::of).collect(),
+            workers: totals.workers.clone(),
             spending: spent.iter().flat_map(|lines| lines.lines()).map(str::to_owned).collect(),
         }
     }
@@ -71,6 +78,13 @@ impl Results {
     pub fn sections(&self, user: &str) -> [Section; 4] {
         let done =
             self.done.iter().map(|one| (format!("{} {}", one.task, one.title), Some(one.summary.clone())));
+        // With one worker, the other lines say it all.
+        let workers = self.workers.iter().filter(|_| self.workers.len() > 1).map(|(name, own)| {
+            let cost = own.cost_usd.map(|cost| format!(", {}", text::dollars(cost))).unwrap_or_default();
+            let (tasks, calls) =
+                (text::count(own.tasks as usize, "task"), text::count(own.calls as usize, "call"));
+            format!("{name} finished {} of its {tasks}, in {calls}{cost}", own.done)
+        });
         [
             Section { name: "Done", items: done.collect() },
             Section::of_lines(
@@ -81,7 +95,7 @@ impl Results {
                 "Decisions that workers took",
                 self.decisions.iter().map(|one| format!("{}: {}", one.task, one.text)),
             ),
-            Section::of_lines("Cost", self.spending.iter().cloned()),
+            Section::of_lines("Cost", self.spending.iter().cloned().chain(workers)),
         ]
     }
 }

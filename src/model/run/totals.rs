@@ -28,6 +28,28 @@ pub struct Totals {
     pub unknown_sessions: u32,
     /// The latest days, in UTC, on which anything happened.
     pub days: BTreeMap<Date, Day>,
+    /// By `AGENT[:MODEL]`.
+    pub workers: BTreeMap<String, WorkerTotals>,
+}
+
+/// How one agent with one model has fared as a worker.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct WorkerTotals {
+    /// The attempts that it has worked on.
+    pub tasks: u32,
+    /// Those that were done with it as their last worker.
+    pub done: u32,
+    pub calls: u64,
+    /// By estimate, or else as it reported. Null if neither is known.
+    pub cost_usd: Option<f64>,
+}
+
+impl WorkerTotals {
+    pub fn add_call(&mut self, usage: &Usage) {
+        self.calls = self.calls.saturating_add(usage.calls);
+        let is_known = usage.estimated_cost_usd.or(usage.reported_cost_usd).is_some();
+        add_cost(&mut self.cost_usd, is_known.then(|| usage.budgeted_cost_usd()));
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{AgentName, Layer, Terms};
+use crate::model::{AgentName, AgentSpec, Layer, OperationKind, Terms};
 
 const COMMAND: &str = "command";
 const REVIEW_COMMAND: &str = "review-command";
+const ACP: &str = "acp";
 const DEFAULT_AGENT: &str = "codex";
 
 /// A built-in agent as this machine has it. Its own variables, such as `CODEX_MODEL`, describe the machine, so they
@@ -29,6 +30,12 @@ pub struct KnownAgent {
 pub enum AgentChoice {
     BuiltIn(BuiltInAgent),
     Command(String),
+    /// A command that speaks the Agent Client Protocol.
+    Acp {
+        name: AgentName,
+        command: String,
+        model: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +55,10 @@ pub struct Agents {
     /// Plans, diagnoses and reviews.
     pub reviewer: AgentChoice,
     pub fallback: Option<AgentName>,
+    /// Who takes over from a worker that keeps failing, in turn.
+    pub escalations: Vec<AgentChoice>,
+    plan_model: Option<String>,
+    review_model: Option<String>,
     /// Every agent that can be called, as a fallback or `requeue --agent` would run it.
     usable: Vec<AgentChoice>,
 }
@@ -59,33 +70,77 @@ impl Agents {
         let command = |text: &Option<String>, own: &str, rival: &str| {
             text.clone().filter(|_| terms.layer_of(own) >= terms.layer_of(rival)).map(AgentChoice::Command)
         };
+        let named = [&settings.agent, &settings.review_agent, &settings.fallback_agent].into_iter().flatten();
+        let mut acp_agents: Vec<&AgentSpec> = Vec::new();
+        for spec in named.chain(settings.escalate.iter().map(|step| &step.agent)) {
+            if spec.built_in_name().is_none() && !acp_agents.contains(&spec) {
+                acp_agents.push(spec);
+            }
+        }
+        // Different commands get different names, so that each has its own outages and its own limit.
+        let name_of = |spec: &AgentSpec| match (spec, acp_agents.iter().position(|own| *own == spec)) {
+            (AgentSpec::BuiltIn(name), _) => name.clone(),
+            (AgentSpec::Acp(_), place) => {
+                let numbered = place.filter(|place| *place > 0).map(|place| format!("{ACP}-{}", place + 1));
+                numbered.and_then(|name| name.try_into().ok()).unwrap_or(AgentName::of(ACP))
+            }
+        };
+        let choice = |spec: &AgentSpec, is_workers_agent: bool| match spec {
+            AgentSpec::BuiltIn(name) => built_in(terms, known, name, is_workers_agent),
+            AgentSpec::Acp(command) => {
+                let model = settings.model.clone().filter(|_| is_workers_agent);
+                AgentChoice::Acp { name: name_of(spec), command: command.clone(), model }
+            }
+        };
         let worker = command(&settings.agent_cmd, "agent_cmd", "agent").unwrap_or_else(|| {
             let detected = known.iter().find(|known| known.is_present).map(|known| known.agent.name.clone());
-            built_in(
-                terms,
-                known,
-                &settings.agent.clone().or(detected).unwrap_or(AgentName::of(DEFAULT_AGENT)),
-                true,
-            )
+            let usual = AgentSpec::BuiltIn(detected.unwrap_or(AgentName::of(DEFAULT_AGENT)));
+            choice(settings.agent.as_ref().unwrap_or(&usual), true)
         });
         let reviewer = command(&settings.review_agent_cmd, "review_agent_cmd", "review_agent")
             .or_else(|| {
-                settings
-                    .review_agent
-                    .as_ref()
-                    .map(|name| built_in(terms, known, name, *name == worker.name()))
+                settings.review_agent.as_ref().map(|spec| choice(spec, name_of(spec) == worker.name()))
             })
             .unwrap_or_else(|| worker.clone());
         let usable = known
             .iter()
             .filter(|own| own.is_usable)
             .map(|own| built_in(terms, known, &own.agent.name, false));
+        let usable = usable.chain(acp_agents.iter().map(|spec| choice(spec, false)));
+        let escalations =
+            settings.escalate.iter().map(|step| choice(&step.agent, false).with_model(&step.model));
         Self {
             usable: usable.chain(settings.agent_cmd.clone().map(AgentChoice::Command)).collect(),
-            fallback: settings.fallback_agent.clone(),
+            fallback: settings.fallback_agent.as_ref().map(name_of),
+            escalations: escalations.collect(),
+            plan_model: settings.plan_model.clone(),
+            review_model: settings.review_model.clone(),
             worker,
             reviewer,
         }
+    }
+
+    /// The agent `name` with the model for this call. A fallback agent keeps its own, since a model is one provider's.
+    /// `escalations` counts how often the call's attempt has been handed on.
+    pub fn for_call(&self, name: &AgentName, kind: OperationKind, escalations: usize) -> AgentChoice {
+        let is_reviewer = *name == self.reviewer_name();
+        match kind.role() {
+            OperationKind::Plan if is_reviewer => self.named(name).clone().with_model(&self.plan_model),
+            OperationKind::Review | OperationKind::Diagnose if is_reviewer => {
+                self.named(name).clone().with_model(&self.review_model)
+            }
+            OperationKind::Work
+                if let Some(own) = self.escalated(escalations).filter(|own| own.name() == *name) =>
+            {
+                own.clone()
+            }
+            _ => self.named(name).clone(),
+        }
+    }
+
+    /// Absent for an attempt that is still with its first worker.
+    pub fn escalated(&self, times: usize) -> Option<&AgentChoice> {
+        self.escalations.get(times.min(self.escalations.len()).checked_sub(1)?)
     }
 
     /// Two different commands get different names, so that each has its own outages.
@@ -112,6 +167,7 @@ impl Agents {
         for agent in [&self.worker, &self.reviewer]
             .into_iter()
             .chain(self.fallback.as_ref().map(|name| self.named(name)))
+            .chain(&self.escalations)
         {
             if !agents.contains(agent) {
                 agents.push(agent.clone());
@@ -145,7 +201,13 @@ fn built_in(terms: &Terms, known: &[KnownAgent], name: &AgentName, is_workers_ag
 impl BuiltInAgent {
     /// With its usual program and its own defaults.
     pub fn named(name: AgentName) -> Self {
-        Self { program: name.as_ref().into(), name, model: None, effort: None, sandboxed: false }
+        let program = match name.as_ref() {
+            // `cursor` and `kiro` are the editors.
+            "cursor" => "cursor-agent",
+            "kiro" => "kiro-cli",
+            same => same,
+        };
+        Self { program: program.into(), name, model: None, effort: None, sandboxed: false }
     }
 }
 
@@ -155,12 +217,32 @@ impl AgentChoice {
         match self {
             Self::BuiltIn(agent) => agent.name.clone(),
             Self::Command(_) => AgentName::of(COMMAND),
+            Self::Acp { name, .. } => name.clone(),
         }
+    }
+
+    /// What the user has typed to start it, unless it is built in.
+    pub fn command(&self) -> Option<&str> {
+        if let Self::Command(command) | Self::Acp { command, .. } = self { Some(command) } else { None }
+    }
+
+    /// With no `model`, it keeps its own. A command has none that Looper could choose.
+    fn with_model(mut self, model: &Option<String>) -> Self {
+        if let Self::BuiltIn(BuiltInAgent { model: own, .. }) | Self::Acp { model: own, .. } = &mut self {
+            *own = model.clone().or(own.take());
+        }
+        self
+    }
+
+    /// As `escalate` would name it.
+    pub fn name_with_model(&self) -> String {
+        self.model().map_or_else(|| self.name().to_string(), |model| format!("{}:{model}", self.name()))
     }
 
     pub fn model(&self) -> Option<&str> {
         match self {
             Self::BuiltIn(agent) => agent.model.as_deref(),
+            Self::Acp { model, .. } => model.as_deref(),
             Self::Command(_) => None,
         }
     }
@@ -169,7 +251,7 @@ impl AgentChoice {
 impl fmt::Display for AgentChoice {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Command(command) => write!(f, "`{command}`"),
+            Self::Command(command) | Self::Acp { command, .. } => write!(f, "`{command}`"),
             Self::BuiltIn(agent) => {
                 agent.name.fmt(f)?;
                 agent.model.iter().try_for_each(|model| write!(f, ", model {model}"))?;

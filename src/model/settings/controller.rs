@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use super::declaration::declare_settings;
 use super::formats::{
-    COMMAND, DESTINATION, DOLLAR_LIMIT, FILE, FOLDER, FORGE, NODE_FOLDER, NUMBER, NUMBER_LIMIT, OTHER_RUNNER,
-    PORT, PROGRAM, RUNNER, SERVER, SIZE, SLOTS, SLOTS_OR_AUTO, SWITCH, TIME, TIME_LIMIT, VARIABLES, WEB_UI,
-    text,
+    CALL_LIMITS, COMMAND, DESTINATION, DOLLAR_LIMIT, FILE, FOLDER, FORGE, NODE_FOLDER, NUMBER, NUMBER_LIMIT,
+    OTHER_RUNNER, PORT, PROGRAM, RUNNER, SERVER, SIZE, SLOTS, SLOTS_OR_AUTO, SWITCH, TIME, TIME_LIMIT,
+    VARIABLES, WEB_UI, text,
 };
 use crate::model::{
     AgentName, Budget, Definition, DestinationKind, ForgeKind, KnownAgent, Price, RunSettings, Runner,
@@ -33,6 +33,8 @@ declare_settings! {
         max_total_cost: Option<f64> = DOLLAR_LIMIT.see("pull-requests.md#labelled-issues");
         /// Workers at once; auto is the number of cores, from 2 to 4
         jobs: Option<usize> = SLOTS_OR_AUTO.default("auto");
+        /// The most calls of an agent at once, as in claude=2,codex=4
+        agent_jobs: Vec<(AgentName, usize)> = CALL_LIMITS.see("models.md#calls-at-once");
         /// Checks at once
         check_jobs: usize = SLOTS.default("1");
         /// Tasks to dispatch in this start; 0 for no limit

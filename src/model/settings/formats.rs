@@ -7,8 +7,8 @@ use jiff::SpanRelativeTo;
 use url::Url;
 
 use crate::model::{
-    AgentName, Backend, DestinationKind, ForgeKind, ProjectPath, RawValue, Result, ReviewTasks, Runner,
-    SandboxChoice, Syntax, WebUi,
+    AgentName, AgentSpec, Backend, DestinationKind, Escalation, ForgeKind, ProjectPath, RawValue, Result,
+    ReviewTasks, Runner, SandboxChoice, Syntax, WebUi,
 };
 
 /// The error says what was expected, and completes the sentence "Give …".
@@ -71,15 +71,28 @@ pub const fn text(name_in_help: &'static str) -> Format<Option<String>> {
 pub const COMMAND: Format<Option<String>> = text("COMMAND");
 /// A blank value is kept: it says that there is to be no command, not even the planner's.
 pub const COMMAND_OR_NONE: Format<Option<String>> = format(COMMAND.syntax, |raw| Ok(Some(raw.to_string())));
-pub const AGENT: Format<Option<AgentName>> = format(Syntax::Agent, |raw| {
-    if raw.is_blank() {
-        return Ok(None);
-    }
-    word(raw)
-        .to_lowercase()
-        .try_into()
-        .map(Some)
-        .map_err(|_| "an agent's name, or any other program with --agent-cmd")
+pub const AGENT: Format<Option<AgentSpec>> = format(Syntax::Agent, |raw| {
+    let spec = AgentSpec::parse(&word(raw))
+        .ok_or("an agent's name, acp:COMMAND, or any other program with --agent-cmd");
+    if raw.is_blank() { Ok(None) } else { spec.map(Some) }
+});
+pub const ESCALATIONS: Format<Vec<Escalation>> = format(Syntax::List("AGENT[:MODEL]"), |raw| {
+    let steps = raw.items().iter().map(|item| Escalation::parse(item)).collect::<Option<_>>();
+    steps.ok_or("agents with or without a model, such as claude:opus,codex")
+});
+pub const CALL_LIMITS: Format<Vec<(AgentName, usize)>> = format(Syntax::List("AGENT=N"), |raw| {
+    let limit = |item: &String| {
+        let (agent, number) = item.split_once('=')?;
+        Some((
+            agent.trim().to_lowercase().try_into().ok()?,
+            number.trim().parse().ok().filter(|number| *number > 0)?,
+        ))
+    };
+    raw.items()
+        .iter()
+        .map(limit)
+        .collect::<Option<_>>()
+        .ok_or("agents, each with a number from 1 up, such as claude=2")
 });
 
 pub const FOLDER: Format<Option<PathBuf>> = format(Syntax::Path("DIR"), path);

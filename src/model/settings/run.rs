@@ -8,27 +8,33 @@ use serde::{Deserialize, Serialize};
 
 use super::declaration::declare_settings;
 use super::formats::{
-    AGENT, COMMAND, COMMAND_OR_NONE, DOLLAR_LIMIT, FOLDER, FOLDERS, NUMBER, PATTERNS, PROJECT_FILE,
-    PROJECT_PATHS, REVIEW_TASKS, SANDBOX, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
+    AGENT, COMMAND, COMMAND_OR_NONE, DOLLAR_LIMIT, ESCALATIONS, FOLDER, FOLDERS, NUMBER, PATTERNS,
+    PROJECT_FILE, PROJECT_PATHS, REVIEW_TASKS, SANDBOX, SWITCH, TIME_LIMIT, TOKEN_LIMIT, VARIABLES, text,
 };
-use crate::model::{AgentName, ProjectPath, SandboxChoice, Sharing};
+use crate::model::{AgentSpec, Escalation, ProjectPath, SandboxChoice, Sharing};
 
 declare_settings! {
     /// A run stores these when it opens, and keeps them until the user gives a new value.
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     pub struct RunSettings {
-        /// The workers' agent: codex, claude, opencode, gemini or zcode; by default the first that is installed
-        agent: Option<AgentName> = AGENT.sharing(Sharing::Agent).see("built-in-agents.md");
+        /// The workers' agent: a name such as codex, claude or copilot, or acp:COMMAND; by default the first that is installed
+        agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent).see("built-in-agents.md");
         /// The agent that plans, diagnoses and reviews; by default the workers'
-        review_agent: Option<AgentName> = AGENT.sharing(Sharing::Agent);
+        review_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
         /// Any command as the workers' agent. Between this and agent, the stronger layer wins
         agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
         /// Any command as the review agent
         review_agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
         /// The agent that takes over while another has reached its usage limit
-        fallback_agent: Option<AgentName> = AGENT.sharing(Sharing::Agent);
+        fallback_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
         /// The model of the workers' agent, in whichever role that runs
         model: Option<String> = text("MODEL").sharing(Sharing::Agent);
+        /// The planner's model, in place of the one that its agent would have
+        plan_model: Option<String> = text("MODEL").sharing(Sharing::Agent).see("models.md");
+        /// The same for reviews and diagnoses
+        review_model: Option<String> = text("MODEL").sharing(Sharing::Agent).see("models.md");
+        /// Stronger agents or models, which take over in turn from a worker that keeps failing
+        escalate: Vec<Escalation> = ESCALATIONS.sharing(Sharing::Agent).see("models.md");
         /// Reasoning effort of both agents, such as low or high
         effort: Option<String> = text("LEVEL").sharing(Sharing::Agent);
         /// Use Codex's stronger preset

@@ -19,6 +19,11 @@ pub struct Attempt {
     /// The commit that this attempt takes back, if it is an undo.
     pub undoes: Option<CommitId>,
     pub repairs: u32,
+    /// How many entries of `escalate` have had it, and how many repairs it had used when the last took over.
+    pub escalations: usize,
+    pub repairs_before_escalation: u32,
+    /// Each agent that has worked on it, with its model. The latest is last.
+    pub workers: Vec<String>,
     /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
     pub command_fixes: u32,
     pub last_failure: Option<RecordedFailure>,
@@ -120,6 +125,9 @@ impl Attempt {
             code: None,
             undoes: None,
             repairs: 0,
+            escalations: 0,
+            repairs_before_escalation: 0,
+            workers: Vec::new(),
             command_fixes: 0,
             last_failure: None,
             broken_checks_of: BTreeSet::new(),

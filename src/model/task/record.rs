@@ -120,6 +120,8 @@ pub struct Integration {
     /// The user asked for the task to be done again.
     pub requeued: bool,
     pub description: Description,
+    /// What its last worker said, for the tasks that build on it.
+    pub summary: String,
     pub receipt: Receipt,
 }
 
@@ -130,8 +132,8 @@ impl Integration {
         contract_hash: ContractHash,
         receipt: Receipt,
     ) -> Self {
-        let description = Description::default();
-        Self { commit, time, contract_hash, lost: false, requeued: false, description, receipt }
+        let (description, summary) = Default::default();
+        Self { commit, time, contract_hash, lost: false, requeued: false, description, summary, receipt }
     }
 }
 
@@ -233,6 +235,7 @@ impl Task {
         (self.status, self.reopenings) = (Status::Todo, self.reopenings.saturating_add(1));
         if let Some(attempt) = &mut self.attempt {
             (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
+            attempt.repairs_before_escalation = 0;
             // Whatever made its checks fail may have been mended since.
             attempt.proof.take_if(|progress| progress.state == ProofState::ChecksFailed);
             if attempt.stage == Stage::Diagnose {

@@ -152,7 +152,10 @@ impl TermValues {
     /// The user's own command stays among the choices, so that they can come back to it.
     pub fn choose_worker(&mut self, agent: &AgentName, model: &str) {
         self.given.insert("model".into(), Term::flag(model));
-        self.given.insert("agent".into(), Term::flag(agent.as_ref()));
+        // `acp` stands for the command that the setting has already.
+        if !agent.is_acp() {
+            self.given.insert("agent".into(), Term::flag(agent.as_ref()));
+        }
         if let Some(command) = self.given.get_mut("agent_cmd") {
             command.layer = command.layer.min(Layer::Environment);
             if AgentChoice::Command(String::new()).name() == *agent {

@@ -98,6 +98,8 @@ impl<'a> OperationContext<'a> {
             failure_log: request.last_failure.as_ref().and_then(|last_failure| self.log_of(last_failure)),
             red_base_log: request.red_base.as_ref().and_then(|last_failure| self.log_of(last_failure)),
             convention: Some(self.machine.convention(&request.onto).clone()),
+            guides: self.guides(&request.onto)?,
+            dependencies: self.files_of(&request.dependencies),
             ..PromptInputs::default()
         };
         let mut files = self.tree_of(&request.onto)?;

@@ -237,9 +237,8 @@ impl OperationContext<'_> {
             }
             _ if self.is_cancelled() => NoResult::Interrupted.into(),
             (Err(AgentError::ShareSpent), _) => NoResult::Interrupted.into(),
-            (Err(AgentError::Transient(message) | AgentError::Unrecognised(message)), _) => {
-                NoResult::Transient(message).into()
-            }
+            (Err(AgentError::Transient(message)), _) => NoResult::Transient(message).into(),
+            (Err(AgentError::Unrecognised(message)), _) => NoResult::UnknownError(message).into(),
             (Err(AgentError::Account(problem)), _) => NoResult::Refused(problem).into(),
             (_, Some(exit)) => exit,
             (Ok(Err(problem)), None) => Failure::InvalidReply { problem }.into(),
@@ -299,6 +298,10 @@ impl OperationContext<'_> {
 
         if let Some(policy) = &mut launch.policy {
             policy.keep_in_place(&program);
+            // Looper's client for the Agent Client Protocol starts it in turn.
+            if let AgentChoice::BuiltIn(agent) = agent {
+                policy.keep_in_place(&agent.program);
+            }
             if needs_read_only_workspace {
                 workspace.path().ancestors().take(2).for_each(|folder| policy.set(folder, Access::Read));
             }
@@ -328,7 +331,7 @@ impl OperationContext<'_> {
             role,
             argv: [&launch.program].into_iter().chain(&launch.arguments).map(shown).collect(),
             script: script.as_deref(),
-            requested_model: built_in.and_then(|agent| agent.model.as_deref()),
+            requested_model: agent.model(),
             requested_effort: built_in.and_then(|agent| agent.effort.as_deref()),
             transport,
             prompt_bytes: prompt.len(),
@@ -378,7 +381,7 @@ fn how_to_install(agent: &AgentChoice) -> String {
                 agent.name().as_ref().to_uppercase()
             )
         }
-        AgentChoice::Command(_) => {
+        AgentChoice::Command(_) | AgentChoice::Acp { .. } => {
             "Correct the agent command, which runs in a copy of the project: name a program on \
                                     PATH, or give its absolute path. Then run `looper` again."
                 .to_owned()

@@ -2,6 +2,7 @@
 
 pub mod ask;
 pub mod attempt;
+mod briefing;
 pub mod call;
 pub mod conversation;
 pub mod diagnose;

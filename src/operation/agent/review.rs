@@ -9,6 +9,9 @@ use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::workspace::{History, Workspace};
 
+/// In bytes. A patch that is short enough to be in the prompt needs no summary.
+const LONGEST_UNSUMMARISED_PATCH: usize = 4 << 10;
+
 impl OperationContext<'_> {
     pub fn review(&mut self, request: &ReviewRequest) -> StepResult<Review> {
         let workspace = self.throwaway_workspace(&request.line.tip)?;
@@ -19,15 +22,17 @@ impl OperationContext<'_> {
         let workspace = self.throwaway_workspace(&request.commit)?;
         workspace.squash(&request.base, &request.commit)?;
         self.with_cleanup(&workspace, |context| {
+            let (repository, base, commit) =
+                (&context.machine.scratch.repository, &request.base, &request.commit);
+            let patch = repository.patch_of(base, commit, &[])?;
+            let is_long = patch.len() > LONGEST_UNSUMMARISED_PATCH;
             let inputs = PromptInputs {
+                diff_summary: if is_long { repository.diff_summary(base, commit)? } else { String::new() },
                 failed_setup: context.set_up_for_agent(&workspace, &request.work.command_set)?,
-                patch: Some(context.machine.scratch.repository.patch_of(
-                    &request.base,
-                    &request.commit,
-                    &[],
-                )?),
+                patch: Some(patch),
                 schedule_inputs: context.schedule_inputs(&workspace),
                 review: Some(request.clone()),
+                guides: context.guides(base)?,
                 ..PromptInputs::default()
             };
             let prompt = context.prompt(&request.work, &inputs)?;
@@ -38,6 +43,12 @@ impl OperationContext<'_> {
     fn review_in(&mut self, workspace: &Workspace, request: &ReviewRequest) -> StepResult<Review> {
         let inputs = PromptInputs {
             failed_setup: self.set_up_for_agent(workspace, &request.command_set)?,
+            guides: self.guides(&request.line.base)?,
+            diff_summary: self
+                .machine
+                .scratch
+                .repository
+                .diff_summary(&request.line.base, &request.line.tip)?,
             ..PromptInputs::default()
         };
         let text = backlog::render(&request.backlog.purpose, &request.backlog.tasks);

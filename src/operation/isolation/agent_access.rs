@@ -48,7 +48,7 @@ impl AgentAccess {
     pub fn of(agent: &AgentChoice, user: &UserHome, workspace: &Path) -> Self {
         let (names, mut text) = match agent {
             AgentChoice::BuiltIn(agent) => (agent.name.to_string(), agent.model.clone().unwrap_or_default()),
-            AgentChoice::Command(command) => {
+            AgentChoice::Command(command) | AgentChoice::Acp { command, .. } => {
                 let text = with_scripts(command, workspace);
                 (text.clone(), text)
             }

@@ -142,7 +142,7 @@ impl OperationContext<'_> {
         fs::create_dir_all(&temp).cannot_at("create", &temp)?;
         let (access, command) = match kind {
             ChildKind::Agent(agent) => {
-                let command = if let AgentChoice::Command(command) = agent { command.as_str() } else { "" };
+                let command = agent.command().unwrap_or_default();
                 (Some(AgentAccess::of(agent, user, workspace.path())), command)
             }
             ChildKind::Check(command) | ChildKind::Setup(command) => (None, command),

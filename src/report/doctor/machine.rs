@@ -44,7 +44,9 @@ impl Checkup {
             match agent {
                 AgentChoice::BuiltIn(agent) if is_reported && which::which(&agent.program).is_err() => {}
                 AgentChoice::BuiltIn(agent) => self.examine_built_in(&agent),
-                AgentChoice::Command(command) => self.examine_command(&command),
+                AgentChoice::Command(command) | AgentChoice::Acp { command, .. } => {
+                    self.examine_command(&command)
+                }
             }
         }
     }

@@ -26,7 +26,9 @@ impl Checkup {
                     require_accepted_user(&agent)
                         .unwrap_or_else(|problem| checkup.fail(Topic::Agent, problem));
                 }
-                AgentChoice::Command(command) => checkup.examine_command(&command),
+                AgentChoice::Command(command) | AgentChoice::Acp { command, .. } => {
+                    checkup.examine_command(&command)
+                }
             }
         }
         match terms {

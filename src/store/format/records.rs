@@ -47,6 +47,7 @@ record!(WorkingDirectory { "branch": branch, "checkouts": checkouts });
 record!(Planning {} optional {
     "tasks": tasks, "drafting": drafting, "imports": imports, "chosen_sources": chosen_sources, "not_requirements": not_requirements,
     "unwritten_purpose": unwritten_purpose, "is_shown": is_shown, "uncommitted": uncommitted,
+    "corrections": corrections, "correction": correction, "is_correction_due": is_correction_due,
 });
 record!(UncommittedFile { "path": path, "digest": digest } elsewhere { text });
 record!(Import { "name": name, "digest": digest, "planned": planned } optional { "failure": failure } elsewhere { text });
@@ -72,7 +73,7 @@ record!(Note { "text": text }
 record!(Messages {} optional { "notices": notices, "withheld": withheld });
 record!(Totals { "counts": counts, "usage": usage } optional {
     "landings": landings, "shares": shares, "active_seconds": runtime_seconds, "times": times,
-    "controller_seconds": controller_seconds, "unknown_sessions": unknown_sessions, "days": days,
+    "controller_seconds": controller_seconds, "unknown_sessions": unknown_sessions, "days": days, "workers": workers,
 });
 record!(Times {} optional {
     "first": first, "last": last, "worker_seconds": worker_seconds, "check_seconds": check_seconds, "other_seconds": other_seconds,
@@ -92,11 +93,12 @@ record!(Attempt { "id": id, "stage": stage, "repairs": repairs } optional {
     "went_idle": went_idle, "follow_ups": follow_ups, "approvals": approvals, "tries": tries, "summary": summary,
     "agent": agent, "usage": usage, "approved_deletions": approved_deletions, "proof": proof, "acceptance": acceptance, "was_flaky": was_flaky, "approved_head": approved_head,
     "unusable_reviews": unusable_reviews, "description": description, "formatted": formatted,
+    "escalations": escalations, "repairs_before_escalation": repairs_before_escalation, "workers": workers,
 });
 record!(ProofProgress { "subject": subject, "candidate": candidate, "state": state });
 record!(Acceptance { "head": head, "summary": summary });
 record!(Integration { "commit": commit, "time": time, "contract_hash": contract_hash, "receipt": receipt }
-    optional { "lost": lost, "requeued": requeued, "description": description });
+    optional { "lost": lost, "requeued": requeued, "description": description, "summary": summary });
 record!(Description {} optional { "commit_message": commit_message, "decisions": decisions });
 record!(Redo { "feedback": feedback, "is_landed": is_landed });
 record!(TaskTotals {} optional {

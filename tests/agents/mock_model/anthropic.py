@@ -1,4 +1,4 @@
-"""Anthropic's Messages API, as Claude Code and OpenCode use it."""
+"""Anthropic's Messages API, as Claude Code, OpenCode and Qwen Code use it."""
 
 import json
 from email.message import Message
@@ -7,14 +7,21 @@ from mock_model.script import BILL, Action, Json, Prose, Read, Reply, Request, S
 
 # Claude Code turns `--json-schema` into a tool of this name.
 REPLY_TOOL = "StructuredOutput"
+TOOLS = {
+    "claude": ("Bash", "Read", "Write"),
+    "opencode": ("bash", "read", "write"),
+    "qwen": ("run_shell_command", "read_file", "write_file"),
+}
 
 
 def parse(_path: str, headers: Message, body: Json) -> Request:
     contents = [message["content"] for message in body["messages"] if message["role"] == "user"]
     parts = [part for content in contents if isinstance(content, list) for part in content]
     schemas = {tool["name"]: tool.get("input_schema") for tool in body.get("tools", [])}
+    # Qwen Code gives itself out as Claude Code to a server that is not Anthropic's.
+    client = "qwen" if "read_file" in schemas else "claude"
     return Request(
-        client="opencode" if "opencode" in headers.get("user-agent", "") else "claude",
+        client="opencode" if "opencode" in headers.get("user-agent", "") else client,
         key=headers.get("x-api-key") or headers.get("authorization", "").removeprefix("Bearer "),
         model=body["model"],
         effort=body.get("output_config", {}).get("effort"),
@@ -54,9 +61,8 @@ def content(serial: int, request: Request, action: Action) -> tuple[Json, Json]:
     def say(text: str) -> tuple[Json, Json]:
         return {"type": "text", "text": ""}, {"type": "text_delta", "text": text}
 
-    is_opencode = request.client == "opencode"
-    shell, read, write = ("bash", "read", "write") if is_opencode else ("Bash", "Read", "Write")
-    path_field = "filePath" if is_opencode else "file_path"
+    shell, read, write = TOOLS[request.client]
+    path_field = "filePath" if request.client == "opencode" else "file_path"
     match action:
         case Shell(command):
             return call(shell, {"command": command})

@@ -5,6 +5,7 @@ from functools import partial
 
 from expect import Expect
 from scenarios import (
+    acp,
     budget,
     choices,
     confinement,
@@ -57,6 +58,16 @@ SCENARIOS: dict[str, Scenario] = {
         f"{backend}-{agent}": partial(confinement.only_the_workspace_is_writable, backend, agent)
         for agent in ("opencode", "gemini", "codex", "claude")
         for backend in ("bubblewrap", "landlock")
+    },
+    **{f"acp-run-{client}": partial(acp.plan_work_and_review, client) for client in acp.AGENTS},
+    **{f"acp-bad-key-{client}": partial(acp.bad_key_costs_no_repair, client) for client in acp.AGENTS},
+    **{
+        f"acp-interrupt-{client}": partial(stops.interrupt_keeps_partial_work, agent)
+        for client, agent in acp.AGENTS.items()
+    },
+    **{
+        f"own-settings-{agent}": partial(choices.own_settings_hold_in_the_workspace, agent)
+        for agent in ("opencode", "gemini", "codex", "claude")
     },
     "slash-command-claude": schedules.slash_command_is_run,
     "mixed-agents": choices.claude_works_and_codex_reviews,

@@ -1,8 +1,10 @@
-"""The settings that choose an agent, its model and its sandbox."""
+"""The settings that choose an agent, its model and its sandbox, and the agent's own."""
+
+import json
 
 from expect import Expect
-from mock_model.script import Rule, Shell, Step
-from scenarios import greeting
+from mock_model.script import Rule, Shell, Step, Write
+from scenarios import greeting, replies
 from world import World
 
 
@@ -27,7 +29,42 @@ def smart_asks_for_the_stronger_preset(world: World, expect: Expect) -> None:
     # No --agent: with both installed, Codex is the default.
     greeting.expect_finished(world, expect, world.run("--smart"))
     asked = {(request.client, request.model, request.effort) for request in world.model.requests()}
-    expect.equal("what was asked for", asked, {("codex", "gpt-6-astra", "high")})
+    expect.equal("what was asked for", asked, {("codex", "gpt-6.3-astra", "high")})
+    # The preset has to move on when Codex's own default does.
+    models = json.loads(world.project.output("codex", "debug", "models", "--bundled"))["models"]
+    expect.equal("Codex's first choice", min(models, key=lambda m: m["priority"])["slug"], "gpt-6.3-astra")
+
+
+def own_settings_hold_in_the_workspace(agent: str, world: World, expect: Expect) -> None:
+    """Each agent is denied a command by a file that git does not hold, and runs with its default model."""
+    project = world.project
+    files = {
+        ".claude/settings.local.json": json.dumps({"permissions": {"deny": ["Bash(touch:*)"]}}),
+        ".codex/rules/mine.rules": 'prefix_rule(pattern=["touch"], decision="forbidden")',
+        ".gemini/settings.json": json.dumps({"tools": {"exclude": ["run_shell_command"]}}),
+        "opencode.json": json.dumps({"permission": {"bash": {"touch *": "deny"}}}),
+    }
+    for name, text in {**files, ".gitignore": "/.codex\n/opencode.json\n"}.items():
+        (project.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (project.path / name).write_text(text)
+    with (world.home / ".codex/config.toml").open("a") as config:
+        config.write(f'projects."{project.path}".trust_level = "trusted"\n')
+    # Its agent's own rules would beat the project's.
+    opencode = world.home / ".config/opencode/opencode.json"
+    opencode.write_text(json.dumps(json.loads(opencode.read_text()) | {"agent": {}}))
+    # Gemini would take this word for a part of PROJECT.md's name.
+    task = greeting.TASK | {"details": f"{greeting.GOAL} Ask me@PROJECT."}
+    plan = replies.plan([replies.scope("T001", ["*.txt"], "")], greeting.GOAL, [task], greeting.CHECK)
+    work: list[Step] = [Shell("touch denied.txt"), Write("greeting.txt", "hello\n"), greeting.DONE]
+    greeting.prepare(world, Rule("plan", "plan", [plan]), Rule("work", "work", work))
+
+    greeting.expect_finished(world, expect, world.run("--agent", agent, "--max-cost", "5"))
+    expected = {".gitignore", "PROJECT.md", "greeting.txt"}
+    expect.equal("accepted files", project.accepted_files() - {"to-do.json"}, expected)
+    prompt = world.model.requests("work")[0].prompt
+    expect.contains("the worker's prompt", prompt.replace("\\@", "@"), "Ask me@PROJECT.")
+    estimates = [used["estimate"] for usage in project.usages() for used in usage["models"]]
+    expect.equal("every call is priced", len(estimates) == 3 and all(estimates), True)
 
 
 def sandbox_confines_the_worker(world: World, expect: Expect) -> None:

@@ -7,6 +7,7 @@ use crate::model::*;
 pub struct Setup {
     pub settings: Settings,
     pub options: StartOptions,
+    pub has_code: bool,
     /// Terms, as flags.
     pub flags: Vec<(&'static str, String)>,
 }
@@ -20,7 +21,7 @@ impl Default for Setup {
             known_agents: Vec::new(),
             prices: Default::default(),
         };
-        Self { settings, options: StartOptions::default(), flags: Vec::new() }
+        Self { settings, options: StartOptions::default(), has_code: true, flags: Vec::new() }
     }
 }
 
@@ -43,6 +44,7 @@ impl Setup {
             committed_backlog: None,
             has_requirements: true,
             has_plain_requirements: true,
+            has_code: self.has_code,
             branch: None,
         };
         Engine::new(

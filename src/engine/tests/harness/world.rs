@@ -30,6 +30,8 @@ pub enum Answer {
     /// A proof checks the change itself too, and finds this if it passes. A file is a test if its name starts with `test`.
     Finds(Answers),
     NoResult(NoResult),
+    /// A worker makes its usual edit, and then its call ends with no result.
+    IsCutOff(NoResult),
 }
 
 #[derive(Default)]
@@ -66,6 +68,9 @@ impl World {
         let mut conclusion = Conclusion::of(Ok(self.result_of(&operation.request, &answer)));
         if let OperationRequest::Work(request) = &operation.request {
             conclusion.code = Some(self.work(request, &answer));
+        }
+        if let Answer::IsCutOff(reason) = &answer {
+            conclusion.outcome = Err(reason.clone());
         }
         if operation.label.agent.is_some() {
             let has_failed = matches!(answer, Answer::Fails(..));
@@ -163,7 +168,7 @@ impl World {
     ) -> Code {
         let saved = code.as_ref().or(tests_first.last().map(|work| &work.code));
         let mut files = saved.map_or(self.files(onto).clone(), |saved| self.rebased(saved, onto));
-        if let Answer::Usual = answer {
+        if let Answer::Usual | Answer::IsCutOff(_) = answer {
             files.insert(format!("{}.txt", task.id));
         }
         if let Answer::Edits(edits, _) | Answer::Fails(edits, _) = answer {
@@ -218,7 +223,7 @@ impl World {
                 missing_file: None,
                 source: source.clone(),
                 command: command.clone(),
-                ending: Ending::Exited(1),
+                ending: Ending::Exited(if command == "no-such-program" { 127 } else { 1 }),
                 changed: Vec::new(),
                 excerpt: String::new(),
                 log: String::new(),

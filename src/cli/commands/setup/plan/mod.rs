@@ -99,7 +99,9 @@ fn command(settings: &Settings, worker: &AgentChoice, message: &str, message_fil
                 arguments.ok_or_else(|| refuse(&format!("Looper cannot open {} for you", agent.name)))?,
             )
         }
-        (None, AgentChoice::Command(_)) => return Err(refuse("agent_cmd is for unattended calls")),
+        (None, AgentChoice::Command(_) | AgentChoice::Acp { .. }) => {
+            return Err(refuse("the agent's command is for unattended calls"));
+        }
     };
     let mut command = Command::new(program);
     command.args::<Vec<String>, _>(arguments);
