@@ -321,7 +321,7 @@ impl Adapter for Claude {
 impl TurnResult {
     fn usage(&self) -> Vec<ModelUse> {
         let Service { service_tier, speed } = &self.service;
-        let is_special_tier = service_tier.iter().chain(speed).any(|name| name != "standard");
+        let is_unpriceable = service_tier.iter().chain(speed).any(|name| name != "standard");
         let models = self.model_usage.iter().map(|(name, model)| ModelUse {
             model: Some(name.clone()),
             agent_provider: model.provider.clone(),
@@ -338,7 +338,7 @@ impl TurnResult {
                 requests: Vec::new(),
                 largest_input: model.context_window,
                 cache_write_1h: model.cache_write_1h,
-                is_special_tier,
+                is_unpriceable,
             },
         });
         models.collect()

@@ -9,13 +9,16 @@ pub struct Profile {
     /// Variables that stand in for a login.
     pub keys: &'static [&'static str],
     pub footprint: Footprint,
+    /// A variable that names a file of default settings, and that file's content.
+    pub defaults: Option<(&'static str, &'static str)>,
 }
 
 const RECORDS: &[&str] = &["session", "history", "log", "tmp", "cache", "chats", "projects"];
 const USUAL: Footprint = Footprint { records: RECORDS, ..ANY_COMMAND };
 
 /// For `acp:COMMAND`.
-pub static ANY: Profile = Profile { arguments: &[], login_command: "", keys: &[], footprint: ANY_COMMAND };
+pub static ANY: Profile =
+    Profile { arguments: &[], login_command: "", keys: &[], footprint: ANY_COMMAND, defaults: None };
 
 pub static COPILOT: Profile = Profile {
     arguments: &["--acp"],
@@ -30,6 +33,7 @@ pub static COPILOT: Profile = Profile {
         clouds: &[(Cloud::Keychain, ALWAYS)],
         ..USUAL
     },
+    defaults: None,
 };
 
 pub static CURSOR: Profile = Profile {
@@ -43,6 +47,7 @@ pub static CURSOR: Profile = Profile {
         clouds: &[(Cloud::Keychain, ALWAYS)],
         ..USUAL
     },
+    defaults: None,
 };
 
 pub static QWEN: Profile = Profile {
@@ -59,6 +64,12 @@ pub static QWEN: Profile = Profile {
         settings: &[".qwen/settings.json"],
         ..USUAL
     },
+    // After each answer it would pay for memories and a suggestion, and report neither.
+    defaults: Some((
+        "QWEN_CODE_SYSTEM_DEFAULTS_PATH",
+        r#"{"memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false},
+            "ui": {"enableFollowupSuggestions": false}}"#,
+    )),
 };
 
 pub static KIMI: Profile = Profile {
@@ -72,6 +83,7 @@ pub static KIMI: Profile = Profile {
         settings: &[".kimi/config.toml"],
         ..USUAL
     },
+    defaults: None,
 };
 
 pub static KIRO: Profile = Profile {
@@ -85,6 +97,7 @@ pub static KIRO: Profile = Profile {
         clouds: &[],
         ..USUAL
     },
+    defaults: None,
 };
 
 pub static GOOSE: Profile = Profile {
@@ -97,4 +110,5 @@ pub static GOOSE: Profile = Profile {
         settings: &[".config/goose/config.yaml"],
         ..USUAL
     },
+    defaults: None,
 };

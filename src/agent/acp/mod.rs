@@ -101,7 +101,15 @@ impl Adapter for Acp {
     fn invocation(&self, agent: &BuiltInAgent, call: &Call) -> Result<Invocation> {
         let arguments = self.profile.arguments.iter().map(|&word| word.to_owned());
         let command = [agent.program.to_string_lossy().into_owned()].into_iter().chain(arguments).collect();
-        invocation(command, agent.model.as_deref(), call)
+        let mut invocation = invocation(command, agent.model.as_deref(), call)?;
+        if let Some((variable, content)) =
+            self.profile.defaults.filter(|(name, _)| std::env::var_os(name).is_none())
+        {
+            let file = call.schema_file.with_file_name("agent-defaults.json");
+            std::fs::write(&file, content).cannot_at("write", &file)?;
+            invocation.environment.push((variable, file.to_string_lossy().into_owned()));
+        }
+        Ok(invocation)
     }
 
     fn footprint(&self) -> Footprint {

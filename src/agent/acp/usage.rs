@@ -63,6 +63,9 @@ impl Reported {
             total.billing.requests.clone_from(&self.requests);
             models = vec![total];
         }
+        // OpenCode gives the tokens of its last request alone, but the cost of all.
+        let has_own_cost = self.cost_usd.is_some_and(|cost| cost > 0.0);
+        models.iter_mut().for_each(|used| used.billing.is_unpriceable = has_own_cost);
         models.iter_mut().take(1).for_each(|first| first.reported_cost_usd = self.cost_usd);
         models
     }

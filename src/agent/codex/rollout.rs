@@ -17,7 +17,7 @@ const DAYS_SEARCHED: usize = 7;
 pub struct Rollout {
     provider: Option<String>,
     model: Option<String>,
-    is_special_tier: bool,
+    is_unpriceable: bool,
     /// From the records of single requests.
     by_model: Vec<ModelUse>,
     /// The running total, for versions without such records. It lags while a tool runs.
@@ -141,7 +141,7 @@ impl Rollout {
                 }
             }
             Record::EventMsg(Message::ThreadSettingsApplied { thread_settings }) => {
-                self.is_special_tier |= thread_settings.service_tier.is_some_and(|tier| tier != "default");
+                self.is_unpriceable |= thread_settings.service_tier.is_some_and(|tier| tier != "default");
             }
             Record::EventMsg(Message::TokenCount { info }) => {
                 self.total = Some(info.total_token_usage.into());
@@ -164,7 +164,7 @@ impl Rollout {
             used.tokens += more.tokens;
             used.billing = Billing {
                 requests: if lists.iter().any(Vec::is_empty) { Vec::new() } else { lists.concat() },
-                is_special_tier: used.billing.is_special_tier || more.billing.is_special_tier,
+                is_unpriceable: used.billing.is_unpriceable || more.billing.is_unpriceable,
                 ..Billing::default()
             };
         }
@@ -187,7 +187,7 @@ impl Rollout {
         for used in &mut models {
             used.model = used.model.take().or(requested.map(str::to_owned));
             used.agent_provider.clone_from(&self.provider);
-            used.billing.is_special_tier = self.is_special_tier;
+            used.billing.is_unpriceable = self.is_unpriceable;
         }
         models
     }
@@ -271,8 +271,8 @@ mod tests {
 
     #[test]
     fn the_priority_tier_is_noticed() {
-        assert!(usage(RECORDED, None)[0].billing.is_special_tier);
-        assert!(!usage(&RECORDED.replace("priority", "default"), None)[0].billing.is_special_tier);
+        assert!(usage(RECORDED, None)[0].billing.is_unpriceable);
+        assert!(!usage(&RECORDED.replace("priority", "default"), None)[0].billing.is_unpriceable);
     }
 
     #[test]

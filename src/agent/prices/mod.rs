@@ -49,7 +49,7 @@ fn at_own_price(tokens: Tokens, price: &Price, day: Date) -> Option<Estimate> {
 
 fn at_list_price(used: &ModelUse, snapshot: &Snapshot, day: Date) -> Option<Estimate> {
     let ModelUse { tokens, billing, .. } = used;
-    if billing.is_special_tier {
+    if billing.is_unpriceable {
         return None;
     }
     let rates = snapshot.rates(used.agent_provider.as_deref(), used.model.as_deref()?, day)?;

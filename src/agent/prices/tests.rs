@@ -82,7 +82,7 @@ fn a_tier_is_priced_only_where_it_is_certain() {
     let requests = [[2, 0, 0, 1], [1, 2, 0, 1], [4, 1, 0, 1]].map(millions).to_vec();
     let each_request = Billing { requests, ..Billing::default() };
     assert_eq!(with(each_request.clone()), Some(12.0 + 22.0 + 32.0));
-    assert_eq!(with(Billing { is_special_tier: true, ..each_request }), None);
+    assert_eq!(with(Billing { is_unpriceable: true, ..each_request }), None);
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn the_users_prices_win_and_say_so() {
     let own = [("gpt-5", 100.0), ("mine", 1.0), ("local/mine", 0.0)]
         .map(|(name, input)| (name.to_owned(), price(input)));
     let mut priority = used("gpt-5", [1, 2, 0, 1]);
-    priority.billing.is_special_tier = true;
+    priority.billing.is_unpriceable = true;
     let models = vec![
         priority,
         ModelUse { agent_provider: Some("local".into()), ..used("mine", [5, 0, 0, 1]) },

@@ -90,9 +90,9 @@ fn claude_tells_what_changes_its_price() {
     };
     let kept_for_an_hour = billing(r#"1hInputTokens":0"#, r#"1hInputTokens":300"#);
     assert_eq!((kept_for_an_hour.cache_write_1h, kept_for_an_hour.largest_input), (300, Some(1_000_000)));
-    assert!(!kept_for_an_hour.is_special_tier);
-    assert!(billing(r#""speed":"standard""#, r#""speed":"fast""#).is_special_tier);
-    assert!(billing(r#""service_tier":"standard""#, r#""service_tier":"priority""#).is_special_tier);
+    assert!(!kept_for_an_hour.is_unpriceable);
+    assert!(billing(r#""speed":"standard""#, r#""speed":"fast""#).is_unpriceable);
+    assert!(billing(r#""service_tier":"standard""#, r#""service_tier":"priority""#).is_unpriceable);
 }
 
 #[test]

@@ -56,8 +56,8 @@ pub struct Billing {
     pub largest_input: Option<u64>,
     /// The part of `cache_write` that is kept for an hour, which costs more.
     pub cache_write_1h: u64,
-    /// A service tier or speed for which list prices do not hold.
-    pub is_special_tier: bool,
+    /// List prices do not hold, as for a special service tier, or the tokens may be only some of them.
+    pub is_unpriceable: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
