@@ -24,8 +24,7 @@ CONNECTION_HEADERS = {"accept-encoding", "connection", "content-length", "date",
 
 # Gitea's own hooks start it anew for its internal pushes, where it does nothing, and for each ref, where it
 # only refuses refs/pull/. That is slow, so these make just the other calls.
-HOOK = """\
-#!/bin/sh
+HOOK = """#!/bin/sh
 [ "$GITEA_INTERNAL_PUSH" = true ] || GOGC=off exec '{gitea}' hook --config '{folder}/app.ini' {name}
 """
 

@@ -8,8 +8,7 @@ from world import DO, WATCH_LABEL, World
 
 from .registry import on_both, on_gitea, on_github
 
-FAKE_GH = """\
-#!/bin/sh
+FAKE_GH = """#!/bin/sh
 case "$*" in
 "auth token --hostname 127.0.0.1" | "auth token --hostname {host}") echo {token} ;;
 *) exit 1 ;;
