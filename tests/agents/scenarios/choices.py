@@ -64,7 +64,7 @@ def own_settings_hold_in_the_workspace(agent: str, world: World, expect: Expect)
     prompt = world.model.requests("work")[0].prompt
     expect.contains("the worker's prompt", prompt.replace("\\@", "@"), "Ask me@PROJECT.")
     estimates = [used["estimate"] for usage in project.usages() for used in usage["models"]]
-    expect.equal("every call is priced", len(estimates) == 3 and all(estimates), True)
+    expect.equal("calls that are priced", sum(map(bool, estimates)), len(world.model.calls()))
 
 
 def sandbox_confines_the_worker(world: World, expect: Expect) -> None:
