@@ -90,7 +90,7 @@ impl PromptBuilder<'_> {
         if let Some(failed) = &request.failed_command {
             let (failure, guidance) = (failed.to_string(), self.guidance(&request.notes)?);
             let tasks = request.backlog.as_ref().map(task_list);
-            return self.render("correct", context! { request => Serde(request), failure, guidance, tasks });
+            return self.render("correct", context! { request => Serde(request), may_replace_check => failed.could_not_start(), failure, guidance, tasks });
         }
         let backlog = backlog
             .map(|text| self.attach("backlog.json", text.as_bytes(), INLINE_FOR_PLANNER))

@@ -35,6 +35,21 @@ pub fn require_programs(settings: &Settings, terms: &Terms) -> Result<()> {
             "Install it, or choose another.",
         ));
     }
+    // A relative path is one in the workspace, and a node has programs of its own.
+    for agent in
+        agents.in_use().iter().filter(|agent| agent.name().is_acp() && settings.runners().agents.is_none())
+    {
+        let program =
+            agent.command().and_then(|command| shell_words::split(command).ok()?.into_iter().next());
+        let is_missing =
+            |name: &String| (name.starts_with('/') || !name.contains('/')) && which::which(name).is_err();
+        if let Some(program) = program.filter(is_missing) {
+            return Err(Problem::new(
+                format!("there is no program {program:?} for an agent"),
+                "What follows `acp:` is the command that starts the agent. Install it, or correct that.",
+            ));
+        }
+    }
     if let Some(hook) = settings.hook.as_ref().filter(|hook| which::which(hook).is_err()) {
         return Err(Problem::new(
             format!("the hook {} is not an executable file", hook.display()),

@@ -69,6 +69,15 @@ pub fn require_valid(definition: &Definition, value: &RawValue, origin: &str, ag
     let text = value.to_string();
     let named: Vec<_> = match definition.name {
         "escalate" => value.items().iter().filter_map(|item| Some(Escalation::parse(item)?.agent)).collect(),
+        "agent_jobs" => {
+            let limited =
+                value.items().into_iter().filter_map(|item| AgentSpec::parse(item.split_once('=')?.0));
+            limited
+                .filter(|spec| {
+                    spec.built_in_name().is_some_and(|name| !name.is_acp() && name.as_ref() != "command")
+                })
+                .collect()
+        }
         _ if definition.syntax == Syntax::Agent => AgentSpec::parse(&text).into_iter().collect(),
         _ => Vec::new(),
     };

@@ -29,6 +29,7 @@ use crate::process::Interrupts;
 /// Some agents end their turn at a refusal, to wait for the user.
 const AFTER_A_REFUSAL: &str = "In this call you may only read and search files, so that was refused. Go on without it, and end with the JSON object.";
 const MOST_REMINDERS: u32 = 5;
+const LONGEST_START: Duration = Duration::from_secs(180);
 
 /// The one argument of the client's process, as JSON.
 #[derive(Serialize, Deserialize)]
@@ -114,6 +115,8 @@ async fn call(
             let session = tokio::select! {
                 session = open_session(&connection, options, printer, step) => session?,
                 () = interrupts.next() => return Ok(()),
+                // Otherwise it would count as an idle worker, although it has not seen the task.
+                () = tokio::time::sleep(LONGEST_START) => return Err(Error::internal_error().data("it does not answer")),
             };
             step.set(Step::Prompt);
             printer.lock().is_prompted = true;
@@ -202,7 +205,8 @@ fn plain_name(id: &str) -> &str {
     name.split('(').next().unwrap_or(name)
 }
 
-/// A role that may only read gets no other tool. No permission is given for good, since the agent might store that.
+/// A role that may only read gets no other tool. A permission is given for good only if there is no other way, since the
+/// agent might store that.
 fn decide(
     request: &RequestPermissionRequest,
     is_read_only: bool,
@@ -214,8 +218,9 @@ fn decide(
         // OpenCode gives no kind when it asks to read outside the workspace.
         || printer.readings.contains(&request.tool_call.tool_call_id.to_string());
     let wanted = if only_reads || !is_read_only { AllowOnce } else { RejectOnce };
-    let option =
-        request.options.iter().find(|option| option.kind == wanted).filter(|_| !printer.is_cancelled);
+    let offered = |kind| request.options.iter().find(|option| option.kind == kind);
+    let for_good = || offered(PermissionOptionKind::AllowAlways).filter(|_| !is_read_only);
+    let option = offered(wanted).or_else(for_good).filter(|_| !printer.is_cancelled);
     printer.print(Event::Permission {
         tool: json!(request.tool_call),
         is_allowed: option.is_some() && wanted == AllowOnce,
@@ -237,6 +242,8 @@ impl Printer {
         let text = update["content"]["text"].as_str().unwrap_or_default();
         match update["sessionUpdate"].as_str().filter(|_| self.is_prompted) {
             None | Some("user_message_chunk" | "available_commands_update") => {}
+            // These show no progress, so they must not keep an idle agent alive.
+            Some("session_info_update" | "current_mode_update" | "config_option_update") => {}
             Some(kind @ ("agent_message_chunk" | "agent_thought_chunk")) => {
                 self.message += if kind == "agent_message_chunk" { text } else { "" };
                 if update["_meta"]["usage"].is_object() {

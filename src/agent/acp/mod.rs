@@ -69,6 +69,9 @@ impl Acp {
             LazyLock::new(|| constant_regex(r"(?:^|[\s:(\[])([45]\d\d)(?:$|[\s,:)\]}])"));
         static LOGIN: LazyLock<Regex> =
             LazyLock::new(|| constant_regex(r"(?i)unauthori[sz]ed|authentication|api.?key|not logged in"));
+        static USED_UP: LazyLock<Regex> = LazyLock::new(|| {
+            constant_regex(r"(?i)(usage|daily|weekly|monthly|plan) (limit|quota)|quota (exceeded|exhausted)")
+        });
         static ENDED: LazyLock<Regex> =
             LazyLock::new(|| constant_regex(r"(?i)process exited|transport closed"));
         let (who, said) = ("the agent", &text::shortened(text::flattened(message), 600));
@@ -82,16 +85,31 @@ impl Acp {
                 "Make sure that it is installed and up to date, and that its command has the flag for the protocol.",
             )),
             _ if code == NO_LOGIN => AgentError::account(who, said, &login),
-            Step::ChooseModel => AgentError::unknown_model(who, said),
+            Step::ChooseModel => AgentError::account(
+                who,
+                said,
+                "Choose a model that it offers, or none, in `model`, `plan_model` or `review_model`.",
+            ),
             Step::Prompt if ENDED.is_match(said) => AgentError::Failed(said.clone()),
-            _ if LOGIN.is_match(said) => AgentError::account(who, said, &login),
-            Step::OpenSession => AgentError::Unusable(Problem::new(
-                format!("the agent opens no session: {said}"),
-                "Make sure that it runs by itself, then run `looper` again.",
-            )),
-            Step::Prompt => {
+            Step::OpenSession | Step::Prompt => {
                 let status = STATUS.captures(said).and_then(|found| found[1].parse().ok());
-                provider_error::classify(who, &login, status, said)
+                match provider_error::classify(who, &login, status, said) {
+                    AgentError::Transient(said) | AgentError::Unrecognised(said)
+                        if USED_UP.is_match(&said) =>
+                    {
+                        AgentError::UsageLimit { said, resets_at: None }
+                    }
+                    AgentError::Unrecognised(said) if LOGIN.is_match(&said) => {
+                        AgentError::account(who, &said, &login)
+                    }
+                    AgentError::Unrecognised(said) if step == Step::OpenSession => {
+                        AgentError::Unusable(Problem::new(
+                            format!("the agent opens no session: {said}"),
+                            "Make sure that it runs by itself, then run `looper` again.",
+                        ))
+                    }
+                    known => known,
+                }
             }
         }
     }
@@ -200,4 +218,28 @@ fn doing(tool: &Value) -> Activity {
         Some("execute") => "running a command",
         _ => "using a tool",
     })
+}
+
+#[test]
+fn an_error_is_read_by_its_status_before_its_words() {
+    let acp = Acp {
+        profile: &agents::ANY,
+        model: None,
+        last_message: String::new(),
+        answer: None,
+        reported: Default::default(),
+    };
+    for (step, said, kind) in [
+        (Step::Prompt, "429 Rate limit reached for API key sk-x", "Transient"),
+        (Step::OpenSession, "503 Service Unavailable", "Transient"),
+        (Step::Prompt, "You have hit your usage limit. Try again tomorrow", "UsageLimit"),
+        (Step::Prompt, "429 quota exceeded: daily limit", "UsageLimit"),
+        (Step::Prompt, "API key is invalid", "Account"),
+        (Step::Prompt, "400 prompt is too long", "Failed"),
+        (Step::Prompt, "odd", "Unrecognised"),
+        (Step::OpenSession, "odd", "Unusable"),
+    ] {
+        let error = format!("{:?}", acp.classify(step, -32603, said));
+        assert!(error.starts_with(kind), "{said}: {error}");
+    }
 }

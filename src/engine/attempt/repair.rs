@@ -53,7 +53,7 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     }
     // No worker can mend a command that the planner has got wrong, but a diagnosis can.
     let lacks_its_program = matches!(&failure, Failure::Command(failed)
-        if failed.ending == Ending::Exited(127) && check_writer::is_planners(cx.run, failed));
+        if failed.could_not_start() && check_writer::is_planners(cx.run, failed));
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
     let earlier = attempt.last_failure.take().filter(|earlier| earlier.failure.same_step(&failure));
     let streak = earlier.as_ref().map_or(1, |earlier| earlier.streak.saturating_add(1));
@@ -72,6 +72,8 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     let advice =
         earlier.and_then(|earlier| earlier.advice).filter(|_| insists_on_refused_change || !needs_verdict);
     let needs_diagnosis = failure == Failure::NoChange || ((is_repeat || needs_verdict) && advice.is_none());
+    // One repair has followed the diagnosis, in case the worker was to write that program.
+    let still_lacks_it = lacks_its_program && advice.is_some();
     attempt.last_failure = Some(RecordedFailure { failure: failure.clone(), evidence, streak, advice });
     if insists_on_refused_change || insists_on_deleting {
         guard::leave_to_user(cx, id);
@@ -79,11 +81,15 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
         // Most likely no test can show it, and only the user can waive that.
         let obstacle = Obstacle { blockers: vec![failure.to_string()], unblock_when: way_out(&failure) };
         block::block(cx, id, BlockReason::RepairLimit, obstacle);
+    } else if still_lacks_it {
+        let obstacle = Obstacle { blockers: vec![failure.to_string()], unblock_when: way_out(&failure) };
+        block::block(cx, id, BlockReason::RepairLimit, obstacle);
     } else if needs_diagnosis {
         attempt.stage = Stage::Diagnose;
         let why = match failure {
             Failure::NoChange => "nothing changed".into(),
             _ if needs_verdict => failure.to_string(),
+            _ if lacks_its_program => "the planner's command cannot be started".into(),
             _ => "the failure repeats".into(),
         };
         cx.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });

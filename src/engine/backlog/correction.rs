@@ -14,8 +14,10 @@ const MOST_CORRECTIONS: u32 = 2;
 
 /// For a failure on the base. Returns whether the planner is asked about it.
 pub fn ask_if_planners(cx: &mut RunContext, failure: &CommandFailure) -> bool {
+    let run = &mut *cx.run;
     // In a project with no code yet, every check fails.
-    let (run, could_pass) = (&mut *cx.run, cx.shared.facts.has_code);
+    let could_pass =
+        cx.shared.facts.has_code && (failure.could_not_start() || !run.terms.is_setup_the_users());
     let is_untried =
         could_pass && run.health.green.is_none() && run.tasks().all(|task| task.totals.worker_calls == 0);
     run.planning.is_correction_due =
@@ -52,24 +54,34 @@ pub fn start_if_due(cx: &mut RunContext) -> bool {
     true
 }
 
-/// It may change what a diagnosis may. An unusable answer changes nothing.
+/// It may add to the setup, or replace one that fails. It may replace a check only if that could not be started, since any
+/// other failure may be a test's, and the planner cannot run anything to find out.
 pub fn take(cx: &mut RunContext, plan: Result<Plan, Failure>, info: ResultInfo) {
-    let Plan { setup, verify, .. } = plan.unwrap_or_default();
     let failure = cx.run.health.red_base().map(|red| red.failure.clone());
+    let Plan { setup, verify, .. } = plan.clone().unwrap_or_default();
+    let replaceable =
+        failure.as_ref().filter(|failure| failure.could_not_start()).and_then(CommandFailure::visible_check);
+    let verify = replaceable.map(|_| verify).unwrap_or_default();
     let answer = Diagnosis { setup, verify, ..Diagnosis::of(DiagnosisVerdict::FixCommands) };
-    let fix =
-        check_writer::allowed_fix(cx.run, &answer, failure.as_ref().and_then(CommandFailure::visible_check));
+    let fix = check_writer::allowed_fix(cx.run, &answer, replaceable);
     let planning = &mut cx.run.planning;
-    (planning.is_correction_due, planning.corrections) = (false, planning.corrections.saturating_add(1));
+    planning.corrections = planning.corrections.saturating_add(1);
+    planning.is_correction_due = plan.is_err() && planning.corrections < MOST_CORRECTIONS;
     let message = if fix == Fix::default() {
-        planning.corrections = MOST_CORRECTIONS;
-        // An objective does not go on without its setup, and the next probe says so.
-        cx.memory.probing.is_stale |= cx.run.source.expects_failing_base()
-            && failure.is_some_and(|failure| failure.source == CommandSource::Setup);
-        "The planner keeps its commands".to_owned()
+        if !planning.is_correction_due {
+            planning.corrections = MOST_CORRECTIONS;
+            // An objective does not go on without its setup, and the next probe says so.
+            cx.memory.probing.is_stale |= cx.run.source.expects_failing_base()
+                && failure.is_some_and(|failure| failure.source == CommandSource::Setup);
+        }
+        plan.map_or_else(
+            |why| format!("The planner gave no correction: {why}"),
+            |_| "The commands stay as they are".into(),
+        )
     } else {
         let change = check_writer::apply_fix(cx, &fix);
-        cx.run.add_notice(format!("After it failed before any work, {change}."));
+        let failed = failure.map_or_else(|| "a command failed".to_owned(), |failure| failure.to_string());
+        cx.run.add_notice(format!("Before any work, {failed}. So {change}."));
         format!("Corrected: {change}")
     };
     let commands = cx.run.terms.checks.planners_commands();

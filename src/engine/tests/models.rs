@@ -75,13 +75,32 @@ fn an_agent_has_no_more_calls_at_once_than_its_limit() {
 #[test]
 fn the_planner_corrects_a_command_that_fails_before_any_worker_is_paid() {
     let mut looper = Looper::with_tasks(&["A"]);
-    looper.next("plan", says(json!({"verify": "test -e typo", "scopes": [{"task_id": "A"}]})));
+    looper.next("plan", says(json!({"verify": "no-such-program", "scopes": [{"task_id": "A"}]})));
     looper.next("plan", says(json!({"verify": PLANNED_CHECK})));
     assert_eq!(looper.once(&[]), ExitReason::Complete);
     assert_eq!(looper.calls(), ["plan", "plan", "work A", "review"]);
     let OperationRequest::Plan(second) = &looper.started("plan")[1].request else { panic!() };
-    assert_eq!(second.failed_command.as_ref().unwrap().command, "test -e typo");
+    assert_eq!(second.failed_command.as_ref().unwrap().command, "no-such-program");
     assert_eq!(looper.passed("A"), [PLANNED_CHECK]);
+}
+
+#[test]
+fn the_planner_cannot_replace_a_check_that_runs_and_fails() {
+    let mut looper = Looper::with_tasks(&["A"]);
+    looper.next("plan", says(json!({"verify": "test -e A.txt"})));
+    looper.next("plan", says(json!({"verify": PLANNED_CHECK}))).once(&[]);
+    assert_eq!((looper.count("plan"), looper.passed("A")), (2, vec!["test -e A.txt"]));
+}
+
+#[test]
+fn a_check_that_cannot_start_costs_one_repair_at_most() {
+    let mut looper = Looper::with_tasks(&["A"]);
+    let scopes = json!([{"task_id": "A", "verify": "no-such-program"}]);
+    looper.always("plan", says(json!({"verify": PLANNED_CHECK, "scopes": scopes}))).once(&[]);
+    assert_eq!(
+        (looper.count("work"), looper.count("diagnose A"), looper.statuses()),
+        (2, 1, vec!["blocked"])
+    );
 }
 
 #[test]

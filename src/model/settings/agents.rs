@@ -236,7 +236,11 @@ impl AgentChoice {
 
     /// As `escalate` would name it.
     pub fn name_with_model(&self) -> String {
-        self.model().map_or_else(|| self.name().to_string(), |model| format!("{}:{model}", self.name()))
+        let name = match self {
+            Self::Acp { command, .. } => format!("{ACP}:{command}"),
+            _ => self.name().to_string(),
+        };
+        self.model().map_or_else(|| name.clone(), |model| format!("{name}:{model}"))
     }
 
     pub fn model(&self) -> Option<&str> {

@@ -257,6 +257,11 @@ impl fmt::Display for Failure {
 }
 
 impl CommandFailure {
+    /// The shell found no such program, or could not run it.
+    pub fn could_not_start(&self) -> bool {
+        matches!(self.ending, Ending::Exited(126 | 127))
+    }
+
     /// The denial, in a sentence that names the command.
     pub fn explained_denial(&self) -> Option<Problem> {
         let Problem { cause, remedy } = self.denial.as_deref()?;

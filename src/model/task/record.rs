@@ -235,7 +235,7 @@ impl Task {
         (self.status, self.reopenings) = (Status::Todo, self.reopenings.saturating_add(1));
         if let Some(attempt) = &mut self.attempt {
             (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
-            attempt.repairs_before_escalation = 0;
+            (attempt.escalations, attempt.repairs_before_escalation) = (0, 0);
             // Whatever made its checks fail may have been mended since.
             attempt.proof.take_if(|progress| progress.state == ProofState::ChecksFailed);
             if attempt.stage == Stage::Diagnose {
