@@ -234,10 +234,14 @@ impl AgentChoice {
         self
     }
 
-    /// As `escalate` would name it.
+    /// As a report names it.
     pub fn name_with_model(&self) -> String {
         let name = match self {
-            Self::Acp { command, .. } => format!("{ACP}:{command}"),
+            // Reports go to pull requests, where a command's folders and arguments do not belong.
+            Self::Acp { name, command, .. } => {
+                let first_word = command.split_whitespace().next().unwrap_or_default();
+                format!("{name} ({})", first_word.rsplit('/').next().unwrap_or_default())
+            }
             _ => self.name().to_string(),
         };
         self.model().map_or_else(|| name.clone(), |model| format!("{name}:{model}"))
