@@ -17,7 +17,8 @@ IDS = itertools.count(5_000_000_000)
 
 
 def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    # Left to itself, `gmtime` reads a coarser clock, which may still be in the last second.
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time()))
 
 
 @dataclass(kw_only=True)
