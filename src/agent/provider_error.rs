@@ -19,7 +19,9 @@ const CAUSED_BY_THE_REQUEST: &[&str] = &[
     "exceeds the maximum number of tokens",
     "content filter",
     "content_filter",
-    "flagged",
+    "flagged this message",
+    "request has been flagged",
+    "prompt was flagged",
 ];
 
 /// Only an error that is known to come from the request is the task's. `log_in` is the remedy for a bad login.

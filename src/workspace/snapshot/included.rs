@@ -16,6 +16,7 @@ use super::agent_settings;
 use super::listing::Listing;
 use super::new_files::is_unreadable;
 use crate::git::{Repository, Scratch};
+use crate::model::secrets::Masker;
 use crate::model::text::constant_regex;
 use crate::model::{Context, Result, TreeId, text};
 use crate::process::{LogError, remove_tree};
@@ -181,23 +182,48 @@ fn copy(top: &Path, original: &Path, target: &Path) -> io::Result<()> {
 
 /// The variables in the included files and in the agents' settings, so that the secrets among them can be masked.
 pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String)>> {
-    static QUOTED: LazyLock<Regex> = LazyLock::new(|| constant_regex(r#"(\w+)"?\s*[:=]\s*"([^"\\]+)""#));
-    let read = |file: PathBuf| {
-        let is_small =
-            file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE);
-        text::decode("", &is_small.then(|| fs::read(file))?.ok()?).ok()
-    };
     let included =
         if repository.has_file_named(INCLUDE_FILE)? { included_files(repository)? } else { Vec::new() };
-    let mut variables = Vec::new();
-    for text in included.iter().filter_map(|path| read(on_disk(&repository.root, path))) {
+    let mut variables = variables_of_agents(&repository.root);
+    for text in included.iter().filter_map(|path| read_if_small(on_disk(&repository.root, path))) {
         variables.extend(text.lines().filter_map(variable));
-    }
-    for text in agent_settings::files_with_variables(&repository.root).filter_map(read) {
-        variables.extend(text.lines().filter_map(variable));
-        variables.extend(QUOTED.captures_iter(&text).map(|found| (found[1].to_owned(), found[2].to_owned())));
     }
     Ok(variables)
+}
+
+/// The keys in the user's settings for agents, without any placeholder that stands for one.
+pub fn keys_of_agents(root: &Path) -> Result<Vec<String>> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[\w.~+/=-]{16,}$"));
+    let mut variables = variables_of_agents(root);
+    variables.retain(|(_, value)| KEY.is_match(value) && value.contains(|c: char| c.is_ascii_digit()));
+    let mut keys = Vec::new();
+    for (name, value) in variables {
+        keys.extend((Masker::new([(name, value.clone())])?.text(&value) != value).then_some(value));
+    }
+    Ok(keys)
+}
+
+fn variables_of_agents(root: &Path) -> Vec<(String, String)> {
+    static QUOTED: LazyLock<Regex> = LazyLock::new(|| constant_regex(r#"(\w+)"?\s*[:=]\s*"([^"\\]+)""#));
+    // MCP servers mostly get their keys in a header or an argument.
+    static UNNAMED: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r#"(?i)(?:"(?:bearer|basic|token) +|--[\w-]*(?:key|token|secret|password)(?:=|"\s*,\s*"))([^"\\\s$]+)""#,
+        )
+    });
+    let mut variables = Vec::new();
+    for text in agent_settings::files_with_variables(root).filter_map(read_if_small) {
+        variables.extend(text.lines().filter_map(variable));
+        variables.extend(QUOTED.captures_iter(&text).map(|found| (found[1].to_owned(), found[2].to_owned())));
+        variables.extend(UNNAMED.captures_iter(&text).map(|found| ("TOKEN".to_owned(), found[1].to_owned())));
+    }
+    variables
+}
+
+fn read_if_small(file: PathBuf) -> Option<String> {
+    let is_small =
+        file.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_VARIABLES_FILE);
+    text::decode("", &is_small.then(|| fs::read(file))?.ok()?).ok()
 }
 
 fn variable(line: &str) -> Option<(String, String)> {

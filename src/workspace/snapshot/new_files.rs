@@ -29,8 +29,18 @@ pub struct NewFiles {
 impl NewFiles {
     pub fn sort(work_tree: &WorkTree, paths: Vec<BString>, is_secret: SecretTest) -> Result<Self> {
         let (mut new, root) = (Self::default(), &work_tree.directory);
+        // Agents get the user's settings, and so could copy a key from there.
+        let keys = super::included::keys_of_agents(&work_tree.scratch.repository.root)?;
+        let holds_a_key = |path: &BString| {
+            let file = on_disk(root, path);
+            let is_file = !keys.is_empty() && file.symlink_metadata().is_ok_and(|found| found.is_file());
+            is_file
+                .then(|| start_of(&file))
+                .is_some_and(|start| keys.iter().any(|key| start.contains_str(key)))
+        };
         for path in paths {
-            match reason_to_withhold(root, path.as_ref(), is_secret) {
+            let reason = reason_to_withhold(root, path.as_ref(), is_secret);
+            match reason.or_else(|| holds_a_key(&path).then_some(WithheldReason::Secret)) {
                 Some(reason) => new.withheld.push((path, reason)),
                 None => new.safe.push(path),
             }

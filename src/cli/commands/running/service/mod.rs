@@ -104,8 +104,10 @@ impl Place {
 
 /// The command that the user typed, with `run` in the place of `start --install`.
 fn service_of_this_command(place: &Place) -> Result<Service> {
-    // The masker lets a short password pass.
-    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"://[^\s/:@]*:[^\s/@$]+@"));
+    // The masker lets a short password pass, and a key that no variable holds.
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(r"(?i)://[^\s/:@]*:[^\s/@$]+@|(bearer |--[\w-]*(key|token|password)[ =])[\w.~+/-]{16}")
+    });
     let masker = controller::masker()?;
     let public = |word: OsString| {
         let is_public = |word: &String| {
