@@ -1,4 +1,4 @@
-//! Says at a start who pays for the agents' calls.
+//! Says at a start who pays for the agents' calls, and if a cheaper model that was asked for cannot be had.
 
 use super::ui::output;
 use crate::agent;
@@ -7,7 +7,13 @@ use crate::model::{AgentChoice, Agents, Settings, Terms};
 /// That a key takes the place of a subscription is said even with `quiet`.
 pub fn announce(settings: &Settings, terms: &Terms) {
     let is_set = |variable: &&str| std::env::var_os(variable).is_some_and(|value| !value.is_empty());
-    for agent in Agents::of(terms, &settings.known_agents).in_use() {
+    let agents = Agents::of(terms, &settings.known_agents);
+    for name in agents.unused_model_settings(terms) {
+        output::note(format_args!(
+            "`{name}` has no effect, since that agent is a command of yours. Name the model in the command."
+        ));
+    }
+    for agent in agents.in_use() {
         let AgentChoice::BuiltIn(agent) = agent else { continue };
         let (name, login) = (&agent.name, agent::login(agent.name.as_ref()));
         match (login.billed_key.filter(is_set), login.keys.iter().copied().find(is_set)) {

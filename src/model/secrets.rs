@@ -28,6 +28,8 @@ const TOKEN_SHAPES: &[&str] = &[
     r"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z])+(?:-----END [A-Z ]*PRIVATE KEY-----)?",
 ];
 
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| any_of(TOKEN_SHAPES));
+
 #[derive(Clone, Debug)]
 pub struct Masker {
     pattern: Regex,
@@ -37,8 +39,7 @@ impl Masker {
     pub fn new(environment: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
         let mut values = Vec::new();
         for (name, value) in environment {
-            let secret = if is_secret_name(&name) { Some(value.trim()) } else { url_password(&value) };
-            if let Some(secret) = secret.filter(|secret| is_distinctive(secret)) {
+            if let Some(secret) = secret_in(&name, &value) {
                 // Agents print JSON, where quotes, backslashes and line breaks are escaped.
                 let quoted = Value::from(secret).to_string();
                 values.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
@@ -86,6 +87,16 @@ impl Masker {
             _ => {}
         }
     }
+}
+
+/// The part of a variable's value that is secret.
+fn secret_in<'a>(name: &str, value: &'a str) -> Option<&'a str> {
+    let secret = if is_secret_name(name) { Some(value.trim()) } else { url_password(value) };
+    secret.filter(|secret| is_distinctive(secret))
+}
+
+pub fn is_secret_variable(name: &str, value: &str) -> bool {
+    secret_in(name, value).is_some() || TOKEN.is_match(value.as_bytes())
 }
 
 /// Where a command says `API_TOKEN=value` or has a password in a URL. Tests often set made-up ones, so only a value that
@@ -161,7 +172,6 @@ pub fn may_be_a_secret(path: &str, start: &[u8]) -> bool {
 /// For a file that a worker wrote. It takes a value that could work: a name or a placeholder is not enough.
 pub fn holds_a_secret(path: &str, start: &[u8]) -> bool {
     static KEY: LazyLock<Regex> = LazyLock::new(|| any_of(WORKING_KEYS));
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| any_of(TOKEN_SHAPES));
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| constant_regex(r#"([\w-]+)["']?[ \t]*[:=][ \t]*["']?([^\s"',]+)"#));
     static NETRC: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"\blogin\s+\S+\s+password\s+(\S+)"));

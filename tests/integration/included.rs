@@ -123,12 +123,20 @@ fn the_users_agent_settings_reach_agents_and_neither_checks_nor_git() {
 }
 
 #[test]
-fn a_key_from_the_agent_settings_reaches_git_neither_in_a_log_nor_in_an_edited_copy() {
+fn a_key_from_the_agent_settings_reaches_git_neither_in_a_log_nor_in_a_file() {
     let project = Project::with_tasks(&["A"]);
     project.sh(r#"mkdir .claude; echo '{"headers": {"Authorization": "Bearer a1b2c3d4e5f6g7h8-hidden"},
         "args": ["--api-key", "h8g7f6e5d4c3b2a1-hidden"]}' > .claude/settings.local.json"#);
-    project.on("work", "cat .claude/settings.local.json >&2; sed s/args/more/ .claude/settings.local.json > example.json; finish");
-    project.once(&["--max-repairs", "0"]).code(2).says("example.json");
+    project.on(
+        "work",
+        "cat .claude/settings.local.json >&2; sed s/args/more/ .claude/settings.local.json > example.json
+        { seq 5000; cat example.json; } >> PROJECT.md; finish",
+    );
+    project
+        .once(&["--max-repairs", "0"])
+        .code(2)
+        .says("example.json (looks like")
+        .says("PROJECT.md (looks like");
     let stored = project.sh(ALL_OBJECTS);
     assert!(stored.contains("Bearer [masked]") && !stored.contains("-hidden"));
 }

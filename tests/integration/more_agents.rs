@@ -1,4 +1,4 @@
-//! OpenCode, Gemini and zcode through the real binary, and the usage that ends up in a receipt.
+//! OpenCode, Gemini, zcode and the Agent Client Protocol through the real binary, and the usage that ends up in a receipt.
 
 use serde_json::{Value, json};
 
@@ -77,4 +77,30 @@ fn codex_names_its_model_in_its_session_file_under_codex_home() {
     assert_eq!((&used["model"], &used["agent_provider"]), (&json!("gpt-6.3-astra"), &json!("openai")));
     assert_eq!(used["tokens"], json!({"input": 200, "cache_read": 2000, "cache_write": 400, "output": 100}));
     assert_has(used["estimate"]["prices"]["revision"].as_str().unwrap(), "genai-prices");
+}
+
+#[test]
+fn an_acp_agent_gets_each_roles_model_and_resumes_a_schedules_conversation() {
+    let project = Project::with_tasks(&["A"]);
+    project.install("speaker", include_str!("support/acp-agent.sh"));
+    let run = || {
+        let flags = ["--once", "--agent", "acp:speaker", "--model", "small", "--plan-model", "big"];
+        Running::start(&mut project.plain_looper(&flags)).wait().code(0);
+        project.sh("cat $TEST/acp-requests; rm $TEST/acp-requests")
+    };
+    assert_has(&run(), "plan session/set_model maker/big\n");
+
+    project.add_schedule(
+        "j",
+        &["--idle", "--prompt", "Go", "--verify", "true", "--keep-context", "--max-runs", "2"],
+    );
+    let requests = run();
+    let of_workers: Vec<_> = requests.lines().filter_map(|line| line.strip_prefix("work session/")).collect();
+    assert_eq!(of_workers, ["new", "set_model small", "prompt", "load", "set_model small", "prompt"]);
+}
+
+#[test]
+fn a_model_that_a_command_cannot_be_given_is_named_at_the_start() {
+    let project = Project::with_tasks(&["A"]);
+    project.run(&["--plan-only", "--plan-model", "big"]).code(0).says("`plan_model` has no effect");
 }

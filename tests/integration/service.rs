@@ -64,6 +64,9 @@ fn a_service_gets_the_shells_variables_from_a_private_file() {
         ("JAVA_OPTS", "-Da=\"$b\" `c` \\d 100% 'é'\n-De"),
         ("LOOPER_FORGE_TOKEN", "forge-token-12345"),
         ("ANTHROPIC_API_KEY", "model-key-12345"),
+        ("COPILOT_GITHUB_TOKEN", "copilot-token-12345"),
+        ("CLAUDE_CODE_USE_BEDROCK", "yes"),
+        ("AWS_SECRET_ACCESS_KEY", "bedrock-key-12345"),
         ("LISTED_TOKEN", "listed-token-12345"),
     ];
     let dropped = [
@@ -75,7 +78,7 @@ fn a_service_gets_the_shells_variables_from_a_private_file() {
     ];
     let ended = install(&project, &[&kept[..], &dropped].concat(), &["--keep-env", "LISTED_*"])
         .code(0)
-        .says("With these secrets: ANTHROPIC_API_KEY, HTTPS_PROXY, LISTED_TOKEN, LOOPER_FORGE_TOKEN\n")
+        .says("With these secrets: ANTHROPIC_API_KEY, AWS_SECRET_ACCESS_KEY, COPILOT_GITHUB_TOKEN, HTTPS_PROXY, LISTED_TOKEN, LOOPER_FORGE_TOKEN\n")
         .says("you can add there: STRIPE_SECRET\n");
     let public = format!("{}{}{}", project.sh(&format!("cat {UNIT}")), ended.stdout, ended.stderr);
     for (name, value) in kept {
@@ -131,4 +134,13 @@ fn in_a_service_a_panic_is_a_crash_and_an_error_is_not() {
     assert_eq!(start("LOOPER_CRASH_AT_STEP='panic 4'").signal(), Some(Signal::SIGABRT as i32));
     assert_eq!(start("").code(), Some(0));
     assert_eq!(project.statuses(), ["done"]);
+}
+
+#[test]
+fn a_key_in_an_argument_never_reaches_the_unit() {
+    let project = Project::with_tasks(&["A"]);
+    for setup in ["curl -H 'Authorization: Bearer a1b2c3d4e5f6g7h8' x", "login --api-key a1b2c3d4e5f6g7h8"] {
+        install(&project, &[], &["--setup", setup]).code(1).says("holds a secret");
+    }
+    assert_eq!(project.sh("grep -rl a1b2c3d4 ~ || true"), "");
 }

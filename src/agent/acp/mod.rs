@@ -90,7 +90,9 @@ impl Acp {
                 said,
                 "Choose a model that it offers, or none, in `model`, `plan_model` or `review_model`.",
             ),
-            Step::Prompt if ENDED.is_match(said) => AgentError::Failed(said.clone()),
+            Step::Prompt if ENDED.is_match(said) => {
+                AgentError::Failed(format!("it ended before it answered ({said})"))
+            }
             Step::OpenSession | Step::Prompt => {
                 let status = STATUS.captures(said).and_then(|found| found[1].parse().ok());
                 match provider_error::classify(who, &login, status, said) {

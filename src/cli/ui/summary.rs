@@ -7,7 +7,7 @@ use super::output::{self, indent};
 use crate::git::Repository;
 use crate::model::{
     Attention, AttentionKind, BlockReason, Decision, DelayReason, Exit, ExitReason, PullEnd, Run, State,
-    Status, TaskId, spending, text,
+    Status, TaskId, WithheldReason, spending, text,
 };
 use crate::report::{RunState, RunView, StatusReport};
 
@@ -156,10 +156,9 @@ pub fn describe(report: &StatusReport) -> String {
     }
 
     let withheld = (!report.withheld.is_empty()).then(|| {
-        format!(
-            "Withheld from git, agents and checks: {}. A file of yours is taken once you `git add` it.",
-            text::list(&report.withheld)
-        )
+        let may_be_added = report.withheld.iter().any(|file| file.reason != WithheldReason::Included);
+        let remedy = if may_be_added { " A file of yours is taken once you `git add` it." } else { "" };
+        format!("Withheld from git: {}.{remedy}", text::list(&report.withheld))
     });
     let notices: Vec<_> = report.notices.iter().chain(&withheld).map(|notice| indent(notice, 2)).collect();
     if !notices.is_empty() {

@@ -74,14 +74,12 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     let needs_diagnosis = failure == Failure::NoChange || ((is_repeat || needs_verdict) && advice.is_none());
     // One repair has followed the diagnosis, in case the worker was to write that program.
     let still_lacks_it = lacks_its_program && advice.is_some();
+    // Most likely no test can show it, and only the user can waive that.
+    let is_still_unproven = failure == Failure::Unproven && streak > 1;
     attempt.last_failure = Some(RecordedFailure { failure: failure.clone(), evidence, streak, advice });
     if insists_on_refused_change || insists_on_deleting {
         guard::leave_to_user(cx, id);
-    } else if failure == Failure::Unproven && streak > 1 {
-        // Most likely no test can show it, and only the user can waive that.
-        let obstacle = Obstacle { blockers: vec![failure.to_string()], unblock_when: way_out(&failure) };
-        block::block(cx, id, BlockReason::RepairLimit, obstacle);
-    } else if still_lacks_it {
+    } else if is_still_unproven || still_lacks_it {
         let obstacle = Obstacle { blockers: vec![failure.to_string()], unblock_when: way_out(&failure) };
         block::block(cx, id, BlockReason::RepairLimit, obstacle);
     } else if needs_diagnosis {

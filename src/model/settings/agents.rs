@@ -151,6 +151,19 @@ impl Agents {
         }
     }
 
+    /// The settings that name a model for a role that a plain command takes.
+    pub fn unused_model_settings(&self, terms: &Terms) -> Vec<&'static str> {
+        let all = [
+            ("model", &terms.settings().model, &self.worker),
+            ("plan_model", &self.plan_model, &self.reviewer),
+            ("review_model", &self.review_model, &self.reviewer),
+        ];
+        let unused = all
+            .into_iter()
+            .filter(|(_, model, agent)| model.is_some() && matches!(agent, AgentChoice::Command(_)));
+        unused.map(|(name, ..)| name).collect()
+    }
+
     pub fn usable_names(&self) -> Vec<AgentName> {
         self.usable.iter().map(AgentChoice::name).collect()
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{fs, io};
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use regex::Regex;
 use walkdir::WalkDir;
@@ -16,7 +16,7 @@ use super::agent_settings;
 use super::listing::Listing;
 use super::new_files::is_unreadable;
 use crate::git::{Repository, Scratch};
-use crate::model::secrets::Masker;
+use crate::model::secrets::is_secret_variable;
 use crate::model::text::constant_regex;
 use crate::model::{Context, Result, TreeId, text};
 use crate::process::{LogError, remove_tree};
@@ -191,16 +191,31 @@ pub fn included_variables(repository: &Repository) -> Result<Vec<(String, String
     Ok(variables)
 }
 
-/// The keys in the user's settings for agents, without any placeholder that stands for one.
-pub fn keys_of_agents(root: &Path) -> Result<Vec<String>> {
-    static KEY: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[\w.~+/=-]{16,}$"));
-    let mut variables = variables_of_agents(root);
-    variables.retain(|(_, value)| KEY.is_match(value) && value.contains(|c: char| c.is_ascii_digit()));
-    let mut keys = Vec::new();
-    for (name, value) in variables {
-        keys.extend((Masker::new([(name, value.clone())])?.text(&value) != value).then_some(value));
+/// The keys in the user's settings for agents. Agents get those settings, and so could copy a key from there.
+pub struct AgentKeys(Vec<String>);
+
+impl AgentKeys {
+    /// Leaves out any placeholder that stands for a key.
+    pub fn of(root: &Path) -> Self {
+        static KEY: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[\w.~+/=-]{16,}$"));
+        let keys = variables_of_agents(root).into_iter().filter(|(name, value)| {
+            KEY.is_match(value)
+                && value.contains(|c: char| c.is_ascii_digit())
+                && is_secret_variable(name, value)
+        });
+        Self(keys.map(|(_, value)| value).collect())
     }
-    Ok(keys)
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Whether `file` has a key that `earlier`, its last stored content, does not.
+    pub fn is_added_to(&self, file: &Path, earlier: &[u8]) -> bool {
+        let is_file = !self.is_empty() && file.symlink_metadata().is_ok_and(|found| found.is_file());
+        let content = is_file.then(|| fs::read(file).ok()).flatten().unwrap_or_default();
+        self.0.iter().any(|key| content.contains_str(key) && !earlier.contains_str(key))
+    }
 }
 
 fn variables_of_agents(root: &Path) -> Vec<(String, String)> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 
+use super::included::AgentKeys;
 use crate::git::WorkTree;
 use crate::model::secrets::may_be_a_secret;
 use crate::model::{Result, WithheldReason};
@@ -27,17 +28,14 @@ pub struct NewFiles {
 }
 
 impl NewFiles {
-    pub fn sort(work_tree: &WorkTree, paths: Vec<BString>, is_secret: SecretTest) -> Result<Self> {
+    pub fn sort(
+        work_tree: &WorkTree,
+        paths: Vec<BString>,
+        is_secret: SecretTest,
+        keys: &AgentKeys,
+    ) -> Result<Self> {
         let (mut new, root) = (Self::default(), &work_tree.directory);
-        // Agents get the user's settings, and so could copy a key from there.
-        let keys = super::included::keys_of_agents(&work_tree.scratch.repository.root)?;
-        let holds_a_key = |path: &BString| {
-            let file = on_disk(root, path);
-            let is_file = !keys.is_empty() && file.symlink_metadata().is_ok_and(|found| found.is_file());
-            is_file
-                .then(|| start_of(&file))
-                .is_some_and(|start| keys.iter().any(|key| start.contains_str(key)))
-        };
+        let holds_a_key = |path: &BString| keys.is_added_to(&on_disk(root, path), b"");
         for path in paths {
             let reason = reason_to_withhold(root, path.as_ref(), is_secret);
             match reason.or_else(|| holds_a_key(&path).then_some(WithheldReason::Secret)) {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use bstr::{BStr, BString, ByteSlice};
 
+use super::included::AgentKeys;
 use super::links::escaping_links;
 use super::new_files::{NewFiles, SecretTest, is_unreadable};
 use crate::git::{Change, Entry, Objects, WorkTree};
@@ -74,12 +75,13 @@ pub fn take<S: SnapshotRules>(
     task_file: &ProjectPath,
     rules: &S,
 ) -> Result<Snapshot> {
+    let keys = AgentKeys::of(&work_tree.scratch.repository.root);
     let once = || {
         // Starting from the base each time forgets build output that has since been ignored.
         work_tree.load(base)?;
-        let mut paths = take_edits(work_tree, base, task_file, rules)?;
+        let mut paths = take_edits(work_tree, base, task_file, rules, &keys)?;
         paths.retain(|path| path != task_file.as_ref() && !is_temporary(path.as_ref()));
-        let mut new = NewFiles::sort(work_tree, paths, S::IS_SECRET)?;
+        let mut new = NewFiles::sort(work_tree, paths, S::IS_SECRET, &keys)?;
         rules.choose(&mut new)?;
         work_tree.add(&new.safe)?;
         Ok((work_tree.write_tree()?, new.withheld))
@@ -109,14 +111,16 @@ pub fn take<S: SnapshotRules>(
     Ok(snapshot)
 }
 
-/// Puts the changes to known files into the index, and returns the files that it does not know or cannot read.
+/// Puts the changes to known files into the index, and returns the files that it does not know or must not take.
 fn take_edits<S: SnapshotRules>(
     work_tree: &WorkTree,
     base: &TreeId,
     task_file: &ProjectPath,
     rules: &S,
+    keys: &AgentKeys,
 ) -> Result<Vec<BString>> {
-    let (mut given, mut unreadable) = (rules.not_read_from_disk()?, Vec::new());
+    let objects = work_tree.scratch.objects();
+    let (mut given, mut held_back) = (rules.not_read_from_disk()?, Vec::new());
     if S::IS_USERS {
         work_tree.refresh()?;
         let differences = work_tree.differences()?.into_iter().filter(|(_, path)| path != task_file.as_ref());
@@ -129,14 +133,22 @@ fn take_edits<S: SnapshotRules>(
         {
             return Ok(new);
         }
-        unreadable.extend(changed.extract_if(.., |path| is_unreadable(&on_disk(&work_tree.directory, path))));
-        for path in &unreadable {
-            given.extend(work_tree.scratch.objects().entry(base, path)?.map(|entry| (path.clone(), entry)));
-        }
+        held_back.extend(changed.extract_if(.., |path| is_unreadable(&on_disk(&work_tree.directory, path))));
         work_tree.forget(&rules.no_longer_tracked(changed)?)?;
+    } else if !keys.is_empty() {
+        work_tree.refresh()?;
+        for path in work_tree.modified()? {
+            let Some(entry) = objects.entry(base, &path)?.filter(|entry| entry.is_file()) else { continue };
+            if keys.is_added_to(&on_disk(&work_tree.directory, &path), &objects.blob(entry)?) {
+                held_back.push(path);
+            }
+        }
+    }
+    for path in &held_back {
+        given.extend(objects.entry(base, path)?.map(|entry| (path.clone(), entry)));
     }
     update_tracked(work_tree, &given)?;
-    Ok([rules.untracked()?, unreadable].concat())
+    Ok([rules.untracked()?, held_back].concat())
 }
 
 fn update_tracked(work_tree: &WorkTree, given: &[(BString, Entry)]) -> Result<()> {

@@ -1,17 +1,24 @@
 //! A real terminal: a tmux server of the test's own.
 
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use super::Project;
 
 pub struct Terminal<'a> {
     project: &'a Project,
+    /// A server that was told to end still takes connections for a moment, so no two share a socket.
+    socket: PathBuf,
 }
+
+static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 impl<'a> Terminal<'a> {
     /// Runs `script` with Looper as `$LOOPER`. What it ends with stays on the screen.
     pub fn open(project: &'a Project, (columns, rows): (u16, u16), script: &str) -> Self {
-        let (terminal, looper) = (Self { project }, project.looper(&[]));
+        let socket = project.test.join(format!("tmux{}", OPENED.fetch_add(1, Ordering::Relaxed)));
+        let (terminal, looper) = (Self { project, socket }, project.looper(&[]));
         let mut tmux = terminal.command();
         tmux.envs(looper.get_envs().filter_map(|(name, value)| Some((name, value?))))
             .env("LOOPER", looper.get_program());
@@ -35,7 +42,7 @@ impl<'a> Terminal<'a> {
 
     fn command(&self) -> std::process::Command {
         let mut tmux = self.project.command(which::which("tmux").expect("NOT RUN: this test needs tmux"));
-        tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(self.project.test.join("tmux"));
+        tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.socket);
         tmux
     }
 

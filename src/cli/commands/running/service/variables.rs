@@ -9,10 +9,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::controller;
 use crate::model::text::constant_regex;
 use crate::model::{FORGE_TOKEN, Result};
 use crate::process::{child_environment, is_api_key, variable_pattern};
+use crate::{agent, controller};
 
 const OWN_LINES: &str =
     "# Add your own below, as NAME=\"value\". They win, and `looper start --install` keeps them.\n";
@@ -71,7 +71,7 @@ impl Variables {
             let is_place = value.starts_with('/') && Path::new(value).exists();
             let is_secret = !is_place && masker.text(value) != value;
             let is_needed =
-                NEEDED.is_match(name) || is_api_key(name.as_ref()) || listed.is_match(name.as_bytes());
+                NEEDED.is_match(name) || logs_an_agent_in(name) || listed.is_match(name.as_bytes());
             if is_secret && !is_needed {
                 variables.left_out.push(name.into());
                 continue;
@@ -121,6 +121,13 @@ impl Variables {
         }
         remarks
     }
+}
+
+fn logs_an_agent_in(name: &str) -> bool {
+    let is_for_bedrock = name.starts_with("AWS_") && std::env::var_os("CLAUDE_CODE_USE_BEDROCK").is_some();
+    is_for_bedrock
+        || is_api_key(name.as_ref())
+        || agent::names().into_iter().any(|agent| agent::login(agent).keys.contains(&name))
 }
 
 fn is_of_this_session(name: &str, value: &str) -> bool {
