@@ -1,5 +1,6 @@
 //! What the readers of the JSON and the checklist formats have in common.
 
+use super::reading::Reading;
 use crate::model::graph::Flaw;
 use crate::model::{Backlog, TaskId, TaskSpec};
 
@@ -7,6 +8,7 @@ pub struct Document {
     pub backlog: Backlog,
     /// Each task with all its fields, in the file's order.
     pub raw_tasks: Vec<serde_json::Value>,
+    pub reading: Reading,
 }
 
 pub fn describe(tasks: &[TaskSpec], flaw: &Flaw) -> String {

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstInputValue, CstObject};
 use serde_json::{Map, Value, json};
 
-use super::fields::STRICT;
+use super::json_text;
 use crate::model::{Backlog, FinishedBacklog, Purpose, TaskSpec};
 
 pub fn render(purpose: &Purpose, tasks: &[TaskSpec]) -> String {
@@ -46,55 +46,96 @@ fn is_empty(value: &Value) -> bool {
 
 /// Sets the status and obstacle of `changed` tasks and appends `added` ones. `text` must be a valid file.
 pub fn update(text: &str, changed: &[TaskSpec], added: &[TaskSpec]) -> Option<String> {
-    let root = CstRootNode::parse(text, &STRICT).ok()?;
-    let tasks = root.object_value()?.array_value("tasks")?;
-    let changed: HashMap<_, _> = changed.iter().map(|spec| (spec.id.0.as_str(), spec)).collect();
-    for task in tasks.elements().iter().filter_map(|element| element.as_object()) {
-        let id = task.get("id")?.to_serde_value()?;
-        if let Some(spec) = changed.get(id.as_str()?) {
-            set(&task, "status", json!(spec.status));
-            for (name, value) in obstacle_fields(spec) {
-                set(&task, name, value);
+    json_text::edit(text, |root| {
+        let tasks = root.object_value()?.array_value("tasks")?;
+        let changed: HashMap<_, _> = changed.iter().map(|spec| (spec.id.0.as_str(), spec)).collect();
+        for task in tasks.elements().iter().filter_map(|element| element.as_object()) {
+            let id = task.get("id")?.to_serde_value()?;
+            if let Some(spec) = changed.get(id.as_str()?) {
+                set(&task, "status", json!(spec.status));
+                for (name, value) in obstacle_fields(spec) {
+                    set(&task, name, value);
+                }
             }
         }
-    }
-    for spec in added {
-        tasks.append(input(task_json(spec)));
-    }
-    Some(root.to_string())
+        for spec in added {
+            tasks.append(input(task_json(spec)));
+        }
+        Some(())
+    })
 }
 
 pub fn set_purpose(text: &str, purpose: &Purpose) -> Option<String> {
-    let root = CstRootNode::parse(text, &STRICT).ok()?;
-    let file = root.object_value()?;
-    for (name, value) in [("goal", json!(purpose.goal)), ("source_files", json!(purpose.source_files))] {
-        match file.get(name) {
-            Some(property) => property.set_value(input(value)),
-            None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+    json_text::edit(text, |root| {
+        let file = root.object_value()?;
+        for (name, value) in [("goal", json!(purpose.goal)), ("source_files", json!(purpose.source_files))] {
+            match file.get(name) {
+                Some(property) => property.set_value(input(value)),
+                None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+            }
         }
-    }
-    Some(root.to_string())
+        Some(())
+    })
 }
 
 /// Takes out the goal and the tasks that are `finished`, and every dependency on those. `backlog` is what `text` holds.
 pub fn clear(text: &str, backlog: &Backlog, finished: &FinishedBacklog) -> Option<String> {
-    let root = CstRootNode::parse(text, &STRICT).ok()?;
-    let file = root.object_value()?;
-    if finished.has_goal(&backlog.purpose) {
-        file.get("goal")?.set_value(input(json!("")));
-    }
-    let gone: HashSet<_> =
-        backlog.tasks.iter().filter(|spec| finished.has_task(spec)).map(|spec| &spec.id).collect();
-    for (element, spec) in file.array_value("tasks")?.elements().into_iter().zip(&backlog.tasks) {
-        let task = element.as_object()?;
-        if gone.contains(&spec.id) {
-            task.remove();
-        } else if spec.depends_on.iter().any(|id| gone.contains(id)) {
-            let left: Vec<_> = spec.depends_on.iter().filter(|id| !gone.contains(id)).collect();
-            set(&task, "depends_on", json!(left));
+    json_text::edit(text, |root| {
+        let file = root.object_value()?;
+        if finished.has_goal(&backlog.purpose) {
+            file.get("goal")?.set_value(input(json!("")));
         }
-    }
-    Some(root.to_string())
+        let gone: HashSet<_> =
+            backlog.tasks.iter().filter(|spec| finished.has_task(spec)).map(|spec| &spec.id).collect();
+        for (element, spec) in file.array_value("tasks")?.elements().into_iter().zip(&backlog.tasks) {
+            let task = element.as_object()?;
+            if gone.contains(&spec.id) {
+                task.remove();
+            } else if spec.depends_on.iter().any(|id| gone.contains(id)) {
+                let left: Vec<_> = spec.depends_on.iter().filter(|id| !gone.contains(id)).collect();
+                set(&task, "depends_on", json!(left));
+            }
+        }
+        Some(())
+    })
+}
+
+/// Sets a field of the file, above its tasks. An empty value removes it.
+pub fn set_field(text: &str, name: &str, value: Value) -> Option<String> {
+    json_text::edit(text, |root| {
+        let file = root.object_value()?;
+        match file.get(name) {
+            Some(_) => set(&file, name, value),
+            None if is_empty(&value) => {}
+            None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+        }
+        Some(())
+    })
+}
+
+/// Makes the file's tasks `wanted`, and touches only those that differ from `found`, which is what `text` holds.
+pub fn set_tasks(text: &str, found: &[TaskSpec], wanted: &[TaskSpec]) -> Option<String> {
+    json_text::edit(text, |root| {
+        let tasks = root.object_value()?.array_value("tasks")?;
+        let mut left: HashMap<_, _> = wanted.iter().map(|spec| (&spec.id, spec)).collect();
+        for (element, old) in tasks.elements().into_iter().zip(found) {
+            let task = element.as_object()?;
+            let Some(new) = left.remove(&old.id) else {
+                task.remove();
+                continue;
+            };
+            let [old, new] = [old, new].map(task_json);
+            for name in old.as_object()?.keys().chain(new.as_object()?.keys()) {
+                if old[name] != new[name] {
+                    set(&task, name, new[name].clone());
+                }
+            }
+        }
+        for spec in wanted.iter().filter(|spec| left.contains_key(&spec.id)) {
+            tasks.append(input(task_json(spec)));
+        }
+        Some(())
+    })
 }
 
 fn set(task: &CstObject, name: &str, value: Value) {

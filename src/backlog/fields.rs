@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use jsonc_parser::ParseOptions;
 use jsonc_parser::ast::{Object, ObjectProp, Value};
 use jsonc_parser::common::Ranged;
 
@@ -37,8 +36,9 @@ impl<'a> Fields<'a> {
         self.source.problem(node, &format!("{}{cause}", self.subject), remedy)
     }
 
-    pub fn check_names(&self, known: &[&str]) -> Result<()> {
-        let mut seen = HashSet::new();
+    /// Returns the names that are the user's own. A slip for one of `meanings` would lose what it says, and is refused.
+    pub fn check_names(&self, known: &[&str], meanings: &[(&str, &[&str])]) -> Result<Vec<&'a str>> {
+        let (mut seen, mut own) = (HashSet::new(), Vec::new());
         for property in &self.object.properties {
             let name = property.name.as_str();
             if !seen.insert(name) {
@@ -48,18 +48,24 @@ impl<'a> Fields<'a> {
                     "Remove one of them.",
                 ));
             }
-            if !known.contains(&name) && !self.source.allow_unknown_fields {
-                let remedy = match text::nearest(name, known.iter().copied()) {
-                    Some(meant) => {
-                        format!("Did you mean \"{meant}\"? To keep it as it is, pass --allow-unknown-fields.")
-                    }
-                    None => "Remove it, or pass --allow-unknown-fields to keep it and show it to the worker."
-                        .into(),
-                };
-                return Err(self.problem(property, &format!("unknown field {name:?}"), remedy));
+            if known.contains(&name) {
+                continue;
+            }
+            let is_meant = |(field, synonyms): &&(&str, &[&str])| {
+                let may_be_missed = !REQUIRED.contains(field) || self.get(field).is_none();
+                may_be_missed && [field].into_iter().chain(*synonyms).any(|word| is_slip_for(name, word))
+            };
+            match meanings.iter().find(is_meant).filter(|_| !self.source.allow_unknown_fields) {
+                Some((meant, _)) => {
+                    let remedy = format!(
+                        "Did you mean \"{meant}\"? To keep it as it is, pass --allow-unknown-fields."
+                    );
+                    return Err(self.problem(property, &format!("unknown field {name:?}"), remedy));
+                }
+                None => own.push(name),
             }
         }
-        Ok(())
+        Ok(own)
     }
 
     /// A null counts as left out.
@@ -123,16 +129,10 @@ pub fn as_text(value: &Value) -> Option<String> {
     Some(value.as_string_lit()?.value.to_string())
 }
 
-/// Plain JSON: other tools read the same file.
-pub const STRICT: ParseOptions = ParseOptions {
-    allow_comments: false,
-    allow_loose_object_property_names: false,
-    allow_trailing_commas: false,
-    allow_missing_commas: false,
-    allow_single_quoted_strings: false,
-    allow_hexadecimal_numbers: false,
-    allow_unary_plus_numbers: false,
-    allow_bare_decimal_point_numbers: false,
-    allow_non_finite_numbers: false,
-    allow_extended_string_escapes: false,
-};
+/// Beside one of these, a similar name cannot have been meant for it.
+const REQUIRED: &[&str] = &["id", "title", "status", "tasks"];
+
+fn is_slip_for(name: &str, word: &str) -> bool {
+    let [name, word] = [name, word].map(|text| text.to_lowercase().replace(['_', '-', ' '], ""));
+    strsim::damerau_levenshtein(&name, &word) <= if word.len() > 8 { 2 } else { 1 }
+}

@@ -104,6 +104,17 @@ impl TaskFile {
         Ok(())
     }
 
+    /// Fails if the file has changed since it was read.
+    pub fn replace(&mut self, text: &str) -> Result<()> {
+        let old = self.seen.clone()?;
+        let new = text::encode_like(old.as_deref().unwrap_or_default(), text);
+        self.write(old.as_deref(), &new).cannot_at("write", &self.path)?;
+        self.refresh();
+        (self.seen == Ok(Some(new))).then_some(()).ok_or_else(|| {
+            Problem::new(format!("{} was edited while Looper wrote it", self.name), "Run the command again.")
+        })
+    }
+
     fn write(&self, old: Option<&[u8]>, new: &[u8]) -> io::Result<()> {
         let (target, temporary) = self.target_and_temporary();
         self.clear_leftover();

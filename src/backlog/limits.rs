@@ -7,6 +7,8 @@ use std::path::Path;
 use crate::model::{Problem, Result, text};
 
 const MOST_TASKS: usize = 100_000;
+/// Each task of a parallel group names all of the group before, so a larger one is split.
+pub const MOST_SIDE_BY_SIDE: usize = 32;
 const MOST_MEGABYTES: u64 = 64;
 const SPLIT: &str = "Split it, and run one part after the other.";
 

@@ -5,16 +5,22 @@ mod document;
 mod edit;
 mod fields;
 mod file;
+mod ids;
 mod import;
+mod json_text;
 mod limits;
 mod parse;
+mod reading;
 mod requirements;
+mod status_words;
 #[cfg(test)]
 mod tests;
 
 pub use self::edit::{render, task_json};
 pub use self::file::TaskFile;
-pub use self::import::{Converted, convert};
+pub use self::import::{Imported, Origin, Plan, ReadOptions, Update, import_checklist, plan_in, read_plan};
 pub use self::limits::{decode, read};
-pub use self::parse::{check_tasks, from_bytes};
-pub use self::requirements::{has_code, is_plainly_a_requirement, no_requirements, requirement_files};
+pub use self::parse::{check_tasks, from_bytes, from_text};
+pub use self::requirements::{
+    documents_beside, has_code, is_document, is_plainly_a_requirement, no_requirements, requirement_files,
+};

@@ -1,21 +1,24 @@
 //! Reads a task file, or says exactly what is wrong with it.
 
-use jsonc_parser::ast::Value;
-use jsonc_parser::{CollectOptions, parse_to_ast};
+use std::collections::BTreeSet;
+
+use jsonc_parser::ast::{Object, Value};
 
 use super::document::{Document, describe};
 use super::edit::render;
-use super::fields::{Fields, STRICT, Source, as_text};
+use super::fields::{Fields, Source, as_text};
+use super::json_text;
+use super::reading::Reading;
 use crate::model::graph::{Flaw, find_flaw};
 use crate::model::{
-    Backlog, Contract, DEFERRED_TAG, Obstacle, PRIORITIES, Problem, Purpose, Result, Status, TaskId,
-    TaskSpec, is_markdown, text,
+    Backlog, Contract, DEFERRED_TAG, MIDDLE_PRIORITY, Obstacle, PRIORITIES, Problem, Purpose, Result, Status,
+    TASK_NOTES, TaskId, TaskSpec, is_markdown, text,
 };
 
 /// Values are stored in the journal, whose reader refuses much deeper ones.
 const DEEPEST: usize = 32;
 
-const FILE_FIELDS: &[&str] = &["schema_version", "$schema", "goal", "source_files", "tasks"];
+const FILE_FIELDS: &[&str] = &["schema_version", "$schema", "goal", "source_files", "imported_from", "tasks"];
 const FILE_NOTES: &[&str] = &["project", "description", "reference"];
 const TASK_FIELDS: &[&str] = &[
     "id",
@@ -31,7 +34,22 @@ const TASK_FIELDS: &[&str] = &[
     "created_at",
     "updated_at",
 ];
-const TASK_NOTES: &[&str] = &["files", "description", "reference"];
+
+/// The fields that change what Looper does, each with other words that people use for it.
+const FILE_MEANINGS: &[(&str, &[&str])] =
+    &[("tasks", &[]), ("goal", &[]), ("source_files", &[]), ("schema_version", &[])];
+const TASK_MEANINGS: &[(&str, &[&str])] = &[
+    ("id", &[]),
+    ("title", &[]),
+    ("status", &["state"]),
+    ("priority", &["prio"]),
+    ("details", &[]),
+    ("steps", &[]),
+    ("depends_on", &["depends", "dependency", "dependencies", "deps", "blocked_by"]),
+    ("blockers", &[]),
+    ("unblock_when", &[]),
+    ("tags", &[]),
+];
 
 pub fn parse(source: Source) -> Result<Document> {
     const SHAPE: &str =
@@ -39,14 +57,14 @@ pub fn parse(source: Source) -> Result<Document> {
     if is_markdown(source.name) {
         return super::checklist::parse(source.name, source.text);
     }
-    let parsed = parse_to_ast(source.text, &CollectOptions::default(), &STRICT).map_err(|error| {
-        let (line, column) = (error.line_display(), error.column_display());
-        Problem::new(
-            format!("{}:{line}:{column}: invalid JSON: {}", source.name, error.kind()),
-            "Correct the JSON there.",
-        )
-    })?;
-    let root = parsed.value.ok_or_else(|| Problem::new(format!("{} is empty", source.name), SHAPE))?;
+    let (whole, json) = (source.text, json_text::without_fence(source.text));
+    let source = Source { text: &json, ..source };
+    let root = json_text::parse(source.name, &json)?
+        .ok_or_else(|| Problem::new(format!("{} is empty", source.name), SHAPE))?;
+    if root.as_array().is_some() || root.as_object().is_some_and(is_another_tools) {
+        let remedy = "Give it another name, and run `looper NAME`, which imports it.";
+        return Err(source.problem(&root, "this looks like another tool's backlog", remedy));
+    }
     let object =
         root.as_object().ok_or_else(|| source.problem(&root, "the file is not a JSON object", SHAPE))?;
     if let Some(deep) = too_deep(&root, DEEPEST) {
@@ -61,14 +79,8 @@ pub fn parse(source: Source) -> Result<Document> {
         let version = as_text(value).or_else(|| Some(value.as_number_lit()?.value.to_owned()))?;
         matches!(version.as_str(), "1" | "1.0").then_some(())
     })?;
-    if object.get("userStories").or(object.get("master")).is_some() && object.get("tasks").is_none() {
-        return Err(source.problem(
-            &root,
-            "this is another tool's backlog",
-            format!("Convert it with `looper import {}`.", text::as_argument(source.name)),
-        ));
-    }
-    file.check_names(&[FILE_FIELDS, FILE_NOTES].concat())?;
+    let mut own_keys =
+        BTreeSet::from_iter(file.check_names(&[FILE_FIELDS, FILE_NOTES].concat(), FILE_MEANINGS)?);
     let purpose = Purpose {
         goal: file.text("goal")?,
         source_files: file.texts("source_files")?,
@@ -81,21 +93,37 @@ pub fn parse(source: Source) -> Result<Document> {
     let tasks = items
         .iter()
         .enumerate()
-        .map(|(index, item)| task(source, index, item))
+        .map(|(index, item)| task(source, index, item, &mut own_keys))
         .collect::<Result<Vec<_>>>()?;
     if let Some(flaw) = find_flaw(&tasks) {
         return Err(locate(source, items, &tasks, &flaw));
     }
+    let mut reading = Reading::of("a task file");
+    own_keys.iter().for_each(|key| reading.remark("Keys of your own, which agents are shown", key));
     Ok(Document {
-        backlog: Backlog { purpose, tasks, text: source.text.into() },
-        raw_tasks: items.iter().map(|item| item.clone().into()).collect(),
+        reading,
+        raw_tasks: items.iter().zip(&tasks).map(|(item, spec)| as_if_clean(item, spec)).collect(),
+        backlog: Backlog { purpose, tasks, text: whole.into() },
     })
+}
+
+fn as_if_clean(item: &Value, spec: &TaskSpec) -> serde_json::Value {
+    let mut task = serde_json::Value::from(item.clone());
+    (task["priority"], task["status"]) = (spec.priority.into(), spec.status.name().into());
+    task
+}
+
+fn is_another_tools(file: &Object) -> bool {
+    file.get("tasks").is_none() && ["userStories", "master"].iter().any(|name| file.get(name).is_some())
 }
 
 /// A stored copy of a task file, if it is a valid one.
 pub fn from_bytes(name: &str, bytes: &[u8]) -> Option<Backlog> {
-    let text = text::decode(name, bytes).ok()?;
-    parse(Source { name, text: &text, allow_unknown_fields: true }).ok().map(|document| document.backlog)
+    from_text(name, &text::decode(name, bytes).ok()?).ok()
+}
+
+pub fn from_text(name: &str, text: &str) -> Result<Backlog> {
+    parse(Source { name, text, allow_unknown_fields: true }).map(|document| document.backlog)
 }
 
 fn too_deep<'a>(value: &'a Value<'a>, levels: usize) -> Option<&'a Value<'a>> {
@@ -109,18 +137,23 @@ fn too_deep<'a>(value: &'a Value<'a>, levels: usize) -> Option<&'a Value<'a>> {
     }
 }
 
-fn task<'a>(source: Source<'a>, index: usize, item: &'a Value<'a>) -> Result<TaskSpec> {
+fn task<'a>(
+    source: Source<'a>,
+    index: usize,
+    item: &'a Value<'a>,
+    own_keys: &mut BTreeSet<&'a str>,
+) -> Result<TaskSpec> {
     let position = format!("task number {}", index + 1);
     let object = item.as_object().ok_or_else(|| {
         source.problem(
             item,
             &format!("{position} is not an object"),
-            "Write it with an id, a title, a priority and a status.",
+            "Write it with an id, a title and a status.",
         )
     })?;
     let name = object.get_string("id").map_or(position, |id| format!("task {:?}", id.value));
     let fields = Fields { source, object, subject: format!("{name}: ") };
-    fields.check_names(&[TASK_FIELDS, TASK_NOTES].concat())?;
+    own_keys.extend(fields.check_names(&[TASK_FIELDS, &TASK_NOTES].concat(), TASK_MEANINGS)?);
     let some_text = |value: &Value| as_text(value).filter(|text| !text.trim().is_empty());
     let spec = TaskSpec {
         id: TaskId(fields.required("id", "some text in double quotes", some_text)?),
@@ -130,10 +163,13 @@ fn task<'a>(source: Source<'a>, index: usize, item: &'a Value<'a>) -> Result<Tas
             steps: fields.texts("steps")?,
             other: fields.others(TASK_FIELDS),
         },
-        priority: fields.required("priority", "a number from 1 (first) to 5", |value| {
-            let digits = as_text(value).or_else(|| Some(value.as_number_lit()?.value.to_owned()))?;
-            digits.trim().parse().ok().filter(|priority| PRIORITIES.contains(priority))
-        })?,
+        priority: fields
+            .optional("priority", "a number from 1 (first) to 5", |value| {
+                let digits = as_text(value).or_else(|| Some(value.as_number_lit()?.value.to_owned()))?;
+                let number: f64 = digits.trim().parse().ok()?;
+                PRIORITIES.into_iter().find(|priority| f64::from(*priority) == number)
+            })?
+            .unwrap_or(MIDDLE_PRIORITY),
         status: fields.required("status", r#""todo", "doing", "blocked" or "done""#, |value| {
             Status::named(&as_text(value)?.trim().to_lowercase())
         })?,
@@ -199,5 +235,5 @@ fn the_published_schema_has_the_fields_that_are_read() {
         object["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>()
     };
     assert_eq!(names(&schema), [FILE_FIELDS, FILE_NOTES].concat());
-    assert_eq!(names(&schema["$defs"]["task"]), [TASK_FIELDS, TASK_NOTES].concat());
+    assert_eq!(names(&schema["$defs"]["task"]), [TASK_FIELDS, &TASK_NOTES].concat());
 }

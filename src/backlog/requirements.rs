@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use super::{checklist, limits};
 use crate::model::Problem;
 
 const FOLDERS: &[&str] = &["", "docs", "doc", "spec", "specs", "requirements"];
@@ -41,6 +42,45 @@ pub fn requirement_files(root: &Path) -> Vec<String> {
     }
     found.sort();
     found.into_iter().map(|(_, path)| path).collect()
+}
+
+pub fn is_document(name: &str) -> bool {
+    let extension = Path::new(name).extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    DOCUMENT_EXTENSIONS.contains(&extension.as_str()) || ["txt", ""].contains(&extension.as_str())
+}
+
+/// The names of the documents in a plan's folder that may be its requirements. Other plans are none.
+/// With `only_companions`, just those that Kiro, Spec Kit and OpenSpec write beside a `tasks.md`.
+pub fn documents_beside(plan: &Path, only_companions: bool) -> Vec<String> {
+    const COMPANIONS: [&str; 6] =
+        ["requirements.md", "bugfix.md", "spec.md", "proposal.md", "design.md", "plan.md"];
+    const MOST: usize = 12;
+    let (Some(folder), Some(own)) = (plan.parent(), plan.file_name()) else { return Vec::new() };
+    let names = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().into_string().ok());
+    let is_plan = |name: &str| {
+        let text = limits::read(&folder.join(name)).ok().and_then(|bytes| limits::decode(name, &bytes).ok());
+        text.is_none_or(|text| checklist::parse(name, &text).is_ok())
+    };
+    let place = |name: &str| {
+        let lower = name.to_lowercase();
+        let companion = COMPANIONS.iter().position(|known| *known == lower).filter(|_| own == "tasks.md");
+        // Task Master writes each task into such a file too.
+        let may_count = !only_companions && !lower.starts_with("task_") && !lower.starts_with("readme");
+        let other = || {
+            rank(&lower).filter(|_| {
+                may_count && (is_plainly_a_requirement(name) && !lower.starts_with("plan") || !is_plan(name))
+            })
+        };
+        companion.or_else(|| Some(COMPANIONS.len() + other()?))
+    };
+    let mut found: Vec<_> =
+        names.filter(|name| own != name.as_str()).filter_map(|name| Some((place(&name)?, name))).collect();
+    found.sort();
+    found.into_iter().take(MOST).map(|(_, name)| name).collect()
 }
 
 /// Whether there is anything in `root` but documents, hidden files and Looper's own.

@@ -63,7 +63,13 @@ fn mistakes_are_named_with_file_line_task_and_a_way_out() {
             "to-do.json:1: schema_version cannot be 2",
             "only version",
         ),
-        (file(&[&a, ""]), "to-do.json:2:", "Correct the JSON"),
+        (
+            file(&[&task("A", r#", "dependencies": []"#)]),
+            r#"to-do.json:2: task "A": unknown field"#,
+            r#"mean "depends_on""#,
+        ),
+        (format!("Here:\n```json\n{}\n```", file(&[&a, "{"])), "to-do.json:6:", "Correct the JSON"),
+        (file(&[&a.replace("\"t\"", "“t”")]), "to-do.json:2:", "curly quotes"),
         (" ".into(), "to-do.json is empty", "delete the file"),
         (
             file(&[&task("A", &format!(r#", "files": {}{}"#, "[".repeat(200), "]".repeat(200)))]),
@@ -153,6 +159,30 @@ fn a_capital_letter_and_a_priority_in_quotes_mean_the_same() {
         read(&clean.replace("todo", "Todo").replace(": 1", r#": "1""#)).unwrap().tasks,
         read(&clean).unwrap().tasks
     );
+}
+
+#[test]
+fn a_file_as_it_is_typed_reads_like_a_clean_one_and_keeps_every_byte() {
+    let clean = file(&[&task("A", r#", "details": "a://b /* c */""#)]).replace(": 1", ": 3");
+    let mut expected = read(&clean).unwrap().tasks;
+    let typed = [
+        clean.replace("\"}", "\",},"),
+        format!("// Mine.\n{}", clean.replace(" \"status", " /* soon */ \"status")),
+        format!("Here it is:\r\n\r\n```json\r\n{clean}\r\n```\r\nGood luck."),
+        clean.replace("\"title\": \"t\"", "title: 't'"),
+        clean.replace(": 3", ": 3.0"),
+        clean.replace(": 3", ": null"),
+        clean.replace("\"priority\": 3, ", ""),
+    ];
+    typed.iter().for_each(|text| assert_eq!(read(text).unwrap().tasks, expected, "{text}"));
+    expected[0].status = Status::Done;
+    for text in typed {
+        assert_eq!(edit::update(&text, &expected, &[]).unwrap(), text.replace("todo", "done"));
+    }
+    for own in ["estimate", "notes", "time", "type", "stage", "owner", "started_at", "createdAt", "uid"] {
+        let tasks = read(&file(&[&task("A", &format!(r#", "{own}": "x""#))])).unwrap().tasks;
+        assert_eq!(tasks[0].contract.other[own], "x");
+    }
 }
 
 #[test]

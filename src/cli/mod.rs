@@ -8,6 +8,7 @@ mod dashboard_requests;
 mod flags;
 mod forge;
 mod launch;
+mod plans;
 mod prerequisites;
 mod project;
 mod request;
@@ -189,7 +190,7 @@ fn refuse_misspelt_command(word: &Path) -> Result<()> {
     let definitions = definitions();
     let commands = definitions.get_subcommands().map(clap::Command::get_name);
     match text::nearest(&word.to_string_lossy(), commands) {
-        Some(command) if word.extension().is_none() && !project::as_typed(word).is_file() => {
+        Some(command) if word.extension().is_none() && !project::as_typed(word).exists() => {
             Err(Problem::new(
                 format!("{} is neither a command nor a task file", word.display()),
                 format!("Did you mean `looper {command}`? `looper --help` lists the commands."),

@@ -175,7 +175,7 @@ impl Project {
     }
 
     /// Only `to-do.json` or a side run's file may be missing, so that a typing mistake never starts a planner.
-    pub fn named_task_file(&self, given: &Path) -> Result<ProjectPath> {
+    pub fn named_plan(&self, given: &Path) -> Result<ProjectPath> {
         let missing = || {
             Problem::new(
                 format!("{} is neither a command nor a task file", given.display()),
@@ -187,9 +187,9 @@ impl Project {
         let path = folder.join(absolute.file_name().ok_or_else(missing)?);
         let inside = path.strip_prefix(&self.root).ok().and_then(Path::to_str).and_then(ProjectPath::parse);
         match inside {
-            Some(name) if path.is_file() || name == self.default_task_file() => Ok(name),
+            Some(name) if path.exists() || name == self.default_task_file() => Ok(name),
             Some(name) if self.state()?.side_runs().any(|run| run.task_file == name) => Ok(name),
-            None if path.is_file() => Err(Problem::new(
+            None if path.exists() => Err(Problem::new(
                 format!("the task file {} is outside the project {}", given.display(), self.root.display()),
                 "Move it into the project, under a name that is valid UTF-8.",
             )),
@@ -201,5 +201,5 @@ impl Project {
 /// A path relative to where the user typed it. A git alias runs at the top of the checkout, and passes that folder on.
 pub fn as_typed(given: &Path) -> PathBuf {
     let in_prefix = std::env::var_os("GIT_PREFIX").map(|prefix| Path::new(&prefix).join(given));
-    in_prefix.filter(|path| path.is_file()).unwrap_or_else(|| given.to_owned())
+    in_prefix.filter(|path| path.exists()).unwrap_or_else(|| given.to_owned())
 }

@@ -28,7 +28,7 @@ impl RunChoice {
                 || id.split('-').next() == Some(name)
                 || run.source.single_task().is_some_and(|task| task.0 == *name)
         };
-        let file = project.named_task_file(Path::new(name)).ok().or_else(|| ProjectPath::parse(name));
+        let file = project.named_plan(Path::new(name)).ok().or_else(|| ProjectPath::parse(name));
         let is_its_file_or_branch = |run: &&Run| {
             run.source.task_file().is_some_and(|_| Some(&run.task_file) == file.as_ref())
                 || run.destination.branch().is_some_and(|branch| branch.name == *name)

@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
 
 use crate::cli::project::Project;
 use crate::config::{self, Flags};
 use crate::controller;
 use crate::git::Scratch;
 use crate::model::{
-    Context, Label, NoResult, Operation, OperationRequest, OperationResult, Problem, ProjectPath, Result,
+    Context, Location, NoResult, Operation, OperationRequest, OperationResult, Problem, ProjectPath, Result,
     RunSettings, SessionId,
 };
 use crate::operation::{Machine, perform};
@@ -59,19 +58,13 @@ impl Standalone {
         self.operations += 1;
         let session = &self.machine.session;
         let (id, run) = (session.operation(self.operations), session.run(0));
-        Operation {
-            label: Label { id, kind: request.kind(), run, task: None, attempt: None, agent: None },
+        Operation::plain(
+            id,
+            run,
             terms,
-            agent: None,
-            task_file: ProjectPath::default_task_file(),
-            folder,
-            uncommitted: Vec::new(),
-            scheduled: None,
-            share_usd: None,
-            uses_forge: false,
-            delay: Duration::ZERO,
+            Location { task_file: ProjectPath::default_task_file(), folder },
             request,
-        }
+        )
     }
 
     pub fn perform(&self, operation: &Operation) -> Result<OperationResult> {

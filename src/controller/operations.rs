@@ -13,7 +13,7 @@ use crate::engine::Finished;
 use crate::model::{
     Code, Conclusion, Evidence, Label, NoResult, Node, Operation, OperationId, Problem, Signal, Usage, text,
 };
-use crate::operation::{Machine, Performed, perform};
+use crate::operation::{Machine, Performed, add_plan_documents, perform};
 use crate::process::{LogError, crash_point};
 use crate::store::Pins;
 
@@ -41,7 +41,7 @@ impl OperationThreads {
         Self { machine, pins, running: HashMap::new(), sender, messages, merge_smallest: None }
     }
 
-    pub fn start(&mut self, operation: Operation) {
+    pub fn start(&mut self, mut operation: Operation) {
         if self.running.is_empty() {
             // If this fails, so does the operation, and says why.
             self.machine.renew_if_deleted().log_error("renew the runtime directory");
@@ -49,6 +49,7 @@ impl OperationThreads {
         let cancelled = self.running.entry(operation.label.id.clone()).or_default().clone();
         let (machine, pins, sender) = (self.machine.clone(), self.pins.clone(), self.sender.clone());
         std::thread::spawn(move || {
+            add_plan_documents(&mut operation, &machine).log_error("read the documents of the plan");
             let label = &operation.label;
             let signal = |signal| {
                 let message = match signal {

@@ -198,15 +198,23 @@ impl Repository {
         self.git().args(TRACKED_IGNORED).fields()
     }
 
+    /// Those of `paths` that are untracked and ignored.
+    pub fn ignored_among(&self, paths: &[BString]) -> Result<Vec<BString>> {
+        check_ignore(self.git().args(["check-ignore"]), paths)
+    }
+
     /// Those of `paths` that the `.gitignore` files in `rules` would hide.
     pub fn ignored_under(&self, rules: &Path, paths: &[BString]) -> Result<Vec<BString>> {
-        // The prefix keeps a name that starts with a colon from being read as a pattern.
-        let paths: Vec<BString> = paths.iter().map(|path| [b"./", path.as_slice()].concat().into()).collect();
-        let git =
-            self.git_in(rules).args(["check-ignore", "--no-index", "-z", "--stdin"]).input_paths(&paths);
-        let ignored = split_fields(&git.run_accepting(&[0, 1])?.stdout);
-        Ok(ignored.iter().map(|path| path.strip_prefix(b"./").unwrap_or(path).into()).collect())
+        check_ignore(self.git_in(rules).args(["check-ignore", "--no-index"]), paths)
     }
+}
+
+fn check_ignore(git: Git, paths: &[BString]) -> Result<Vec<BString>> {
+    // The prefix keeps a name that starts with a colon from being read as a pattern.
+    let paths: Vec<BString> = paths.iter().map(|path| [b"./", path.as_slice()].concat().into()).collect();
+    let ignored =
+        split_fields(&git.args(["-z", "--stdin"]).input_paths(&paths).run_accepting(&[0, 1])?.stdout);
+    Ok(ignored.iter().map(|path| path.strip_prefix(b"./").unwrap_or(path).into()).collect())
 }
 
 pub(super) fn hash_named(name: &[u8]) -> gix::hash::Kind {

@@ -110,8 +110,8 @@ pub use task::record::{Block, BlockReason, Integration, Listing, Provenance, Red
 pub use task::scope::Scope;
 pub use task::spec::{
     Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, FinishedBacklog, MIDDLE_PRIORITY,
-    OPERATOR_TAG, Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, Status, TaskFileEdit, TaskFileState,
-    TaskSpec,
+    OPERATOR_TAG, Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, SECTION_TAG_PREFIX, Status, TASK_NOTES,
+    TaskFileEdit, TaskFileState, TaskSpec,
 };
 pub use terms::check_flaw::{CheckFlaw, flaw_in_check};
 pub use terms::checks::{CheckCommand, Checks, CommandSet, Commands, Fix, in_sequence};

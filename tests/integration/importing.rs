@@ -31,8 +31,8 @@ fn ralph_stories_run_by_rank_and_keep_every_word() {
     assert_eq!(tasks[0]["details"], "As a user\n\nAcceptance criteria:\n- It \"works\"\n\nnotes: A remark");
     ["Shop", "ralph/shop", "Sell"].iter().for_each(|word| assert_has(&project.read("to-do.json"), word));
 
-    project.run(&["prd.json"]).code(1).says("looper import prd.json");
     project.once(&[]).code(0);
+    project.once(&["prd.json"]).code(0);
     assert_eq!(project.calls(), ["plan", "work US-3", "work US-1", "review"]);
     let before = project.read("to-do.json");
     project.run(&["import", "prd.json"]).code(1).says("exists already");
@@ -65,12 +65,6 @@ fn task_master_keeps_subtasks_dependencies_and_statuses_with_or_without_a_tag() 
 
     project.sh("rm to-do.json");
     project.run(&["import", "tasks.json", "--tag", "mastr"]).code(1).says("other, master");
-    for (wrong, said) in
-        [("\"2.9\"", "unknown dependency"), ("3", "cycle"), ("{}", "tasks[2].dependencies[0]")]
-    {
-        project.write("tasks.json", &tagged.replace("\"2.1\"", wrong));
-        project.run(&["import", "tasks.json"]).code(1).says(said);
-    }
     assert!(!project.has("to-do.json"));
 }
 

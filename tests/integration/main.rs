@@ -44,6 +44,7 @@ mod next_run;
 mod nodes;
 mod objectives;
 mod observing;
+mod other_plans;
 mod permissions;
 mod plan_first;
 mod planning;

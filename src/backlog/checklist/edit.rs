@@ -1,10 +1,11 @@
-//! Ticks boxes, notes why a task is blocked, and appends tasks. No other byte changes.
+//! Ticks boxes and headings, notes why a task is blocked, and appends tasks. No other byte changes.
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::marks::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
-use super::outline::{Entry, Outline};
+use super::entry::Entry;
+use super::outline::Outline;
+use super::own_text::{BLOCKED_NOTE, Label, NEEDED_NOTE, OWN_HEADING};
 use super::tasks::specs;
 use crate::model::{OPERATOR_TAG, Status, TaskSpec, text};
 
@@ -52,9 +53,9 @@ fn edits_of(
     line_break: &str,
 ) -> Vec<(Range<usize>, String)> {
     let mut edits = Vec::new();
-    if entry.is_ticked != (wanted.status == Status::Done) {
-        let marks = entry.marks.iter().filter(|mark| entry.is_ticked || !entry.ticks.contains(mark));
-        edits.extend(marks.map(|mark| (*mark..mark + 1, if entry.is_ticked { " " } else { "x" }.to_owned())));
+    let is_done = wanted.status == Status::Done;
+    for mark in entry.marks.iter().filter(|mark| entry.is_done != is_done && mark.is_done != is_done) {
+        edits.push((mark.range.clone(), if is_done { &mark.when_done } else { mark.when_open }.to_owned()));
     }
     if (found.status, &found.obstacle) != (shown(wanted), &wanted.obstacle) {
         edits.extend(entry.notes.iter().map(|note| (note.clone(), String::new())));

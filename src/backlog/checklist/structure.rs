@@ -3,122 +3,202 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::marks::BLOCKED_NOTE;
+use super::boxes::CheckBox;
+use super::markdown;
+use super::own_text::BLOCKED_NOTE;
 use crate::model::text::constant_regex;
 use crate::model::{Problem, text};
 
+#[derive(Default)]
 pub struct Structure {
     /// The items that are not nested in another.
     pub items: Vec<Item>,
     pub headings: Vec<Heading>,
+    /// Code blocks and comments, in order.
+    pub verbatim: Vec<Range<usize>>,
+    /// Where Looper's notes start that are in no item.
+    pub notes: Vec<usize>,
     /// Where something that is meant for Looper would be passed over.
     pub mistake: Option<(usize, Mistake)>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Mistake {
-    Misspelt,
+    NoTitle,
     NotInAList,
     StrayNote,
-    HeadingWithoutBox,
 }
 
 /// A list item with a box.
 pub struct Item {
     /// From its bullet to its last visible character.
     pub range: Range<usize>,
-    /// The character between the brackets of its own box, and then of those nested under it.
-    pub marks: Vec<usize>,
+    /// Its own, and then those nested under it.
+    pub boxes: Vec<CheckBox>,
+    /// Where its outermost list starts.
+    pub list_start: usize,
+    /// The line before that list, and the first line of each plain item that it is nested in.
+    pub captions: Vec<Range<usize>>,
 }
 
 pub struct Heading {
     pub level: usize,
     pub range: Range<usize>,
-    pub text: String,
+    /// Without the `#` around it.
+    pub text: Range<usize>,
 }
 
-/// Such as `- []`, `-[ ]`, `- [-]`, `- [ ]text` and `## [ ]`, but no link or footnote.
-static MISSPELT: LazyLock<Regex> = LazyLock::new(|| {
-    constant_regex(
-        r"^#+ +\[[ xX]\]\s|^(?:[-*+]|\d+[.)])(?:\[[ xX]?\]\s|[ \t]+\[(?:\s{2,}|\s+[xX]\s*|[xX]\s+|[^\w \t\]])?\]\s|[ \t]+\[[ xX]\][\w*]|\u{a0}\[[ xX]\])",
-    )
-});
-static BOX: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[ \t]*[-*+][ \t]+\[[ xX]\]\s"));
+/// A list that has begun and not yet ended.
+struct OpenList {
+    start: usize,
+    caption: Range<usize>,
+    has_usual_box: bool,
+}
+
+static BULLET_AND_BOX: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]*\[[^\]\w]?[xX]?\]\S?\s"));
+static USUAL_BOX: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"(?m)^[ \t]*(?:[-*+]|\d+[.)])[ \t]+\[[ xX]\]"));
+
+struct Finder<'a> {
+    content: &'a str,
+    found: Structure,
+    lists: Vec<OpenList>,
+    quotes: usize,
+    /// The line that would be the caption of a list that began now.
+    last_line: Range<usize>,
+}
 
 impl Structure {
     pub fn of(content: &str) -> Self {
-        let mut found = Self { items: Vec::new(), headings: Vec::new(), mistake: None };
-        let (mut item, mut quotes, mut lists, mut verbatim_until) = (0..0, 0_usize, 0_usize, 0);
-        for (event, range) in Parser::new_ext(content, Options::ENABLE_TASKLISTS).into_offset_iter() {
-            let outer = found.items.last_mut().filter(|last| range.start < last.range.end);
-            let may_be_mistake =
-                outer.is_none() && quotes == 0 && range.start >= verbatim_until && found.mistake.is_none();
-            let whole = &content[range.clone()];
-            let start = range.end - whole.trim_ascii_start().len();
-            let is = |pattern: &Regex| may_be_mistake && pattern.is_match(&content[start..]);
-            let starts_a_line = || content[..start].trim_end_matches([' ', '\t']).ends_with('\n');
-            let mistake = match event {
-                Event::Start(Tag::Item | Tag::Heading { .. }) | Event::Text(_) if is(&MISSPELT) => {
-                    Some(Mistake::Misspelt)
-                }
-                Event::Text(_) | Event::Html(_) if is(&BOX) && starts_a_line() => Some(Mistake::NotInAList),
-                Event::Start(Tag::BlockQuote(_))
-                    if may_be_mistake && content[start..].starts_with(BLOCKED_NOTE) =>
-                {
-                    Some(Mistake::StrayNote)
-                }
-                _ => None,
-            };
-            found.mistake = found.mistake.or(mistake.map(|mistake| (start, mistake)));
-            match event {
-                Event::Start(Tag::BlockQuote(_)) => quotes += 1,
-                Event::End(TagEnd::BlockQuote(_)) => quotes -= 1,
-                Event::Start(Tag::List(_)) => lists += 1,
-                Event::End(TagEnd::List(_)) => lists -= 1,
-                Event::Start(Tag::CodeBlock(_)) => verbatim_until = range.end,
-                Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) if whole.contains("<!--") => {
-                    verbatim_until = range.end
-                }
-                Event::Start(Tag::Item) => item = start..range.start + whole.trim_ascii_end().len(),
-                Event::TaskListMarker(_) if quotes == 0 => match outer {
-                    Some(outer) => outer.marks.push(range.end - 2),
-                    // A box with no words is no task, and must not hide any.
-                    None if content[range.end..].lines().next().is_none_or(|line| line.trim().is_empty()) => {
-                        found.mistake = found
-                            .mistake
-                            .or((item.end > range.end).then_some((item.start, Mistake::Misspelt)));
-                    }
-                    None => found.items.push(Item { range: item.clone(), marks: vec![range.end - 2] }),
-                },
-                Event::Start(Tag::Heading { level, .. }) if quotes + lists == 0 => {
-                    let line = whole.lines().next().unwrap_or_default().trim().trim_start_matches('#');
-                    let text = line.trim_end_matches('#').strip_suffix(' ').unwrap_or(line).trim().to_owned();
-                    found.headings.push(Heading { level: level as usize, range, text });
-                }
-                _ => {}
-            }
+        let copy = markdown::for_parser(content);
+        let mut finder =
+            Finder { content, found: Self::default(), lists: Vec::new(), quotes: 0, last_line: 0..0 };
+        for (event, range) in Parser::new(&copy).into_offset_iter() {
+            // The copy may have cut a character in two, where the original has spaces.
+            let whole = copy.get(range.clone()).unwrap_or_default();
+            let start = content.ceil_char_boundary(range.end - whole.trim_ascii_start().len());
+            let end = content.ceil_char_boundary(range.start + whole.trim_ascii_end().len()).max(start);
+            finder.take(&event, start..end);
         }
-        found
+        finder.found
     }
+
+    pub fn is_verbatim(&self, at: usize) -> bool {
+        let before = self.verbatim.partition_point(|range| range.start <= at);
+        self.verbatim[..before].last().is_some_and(|range| at < range.end)
+    }
+}
+
+impl Finder<'_> {
+    fn take(&mut self, event: &Event, range: Range<usize>) {
+        let whole = &self.content[range.clone()];
+        match event {
+            Event::Start(Tag::BlockQuote(_)) | Event::Rule => {
+                if self.quotes == 0
+                    && whole.starts_with(BLOCKED_NOTE)
+                    && self.outer_item(range.start).is_none()
+                {
+                    self.found.notes.push(range.start);
+                }
+                self.quotes += usize::from(*event != Event::Rule)
+            }
+            Event::End(TagEnd::BlockQuote(_)) => self.quotes -= 1,
+            Event::Start(Tag::CodeBlock(_)) => self.found.verbatim.push(range),
+            Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) if whole.contains("<!--") => {
+                self.found.verbatim.push(range)
+            }
+            _ if self.quotes > 0 => {}
+            Event::Start(Tag::List(_)) => {
+                let caption = std::mem::take(&mut self.last_line);
+                self.lists.push(OpenList {
+                    start: range.start,
+                    caption,
+                    has_usual_box: USUAL_BOX.is_match(whole),
+                })
+            }
+            Event::End(TagEnd::List(_)) => (self.last_line, _) = (0..0, self.lists.pop()),
+            Event::Start(Tag::Item) => self.take_item(range),
+            Event::Start(Tag::Paragraph) if self.lists.is_empty() => {
+                self.last_line = range.end - whole.lines().next_back().unwrap_or_default().len()..range.end
+            }
+            Event::Start(Tag::Heading { level, .. }) if self.lists.is_empty() => {
+                let line = whole.lines().next().unwrap_or_default().trim_end();
+                let words = line.trim_start_matches('#').trim_start();
+                let start = range.start + line.len() - words.len();
+                let words = words.trim_end_matches('#').strip_suffix(' ').unwrap_or(words).trim_end();
+                self.found.headings.push(Heading {
+                    level: *level as usize,
+                    range,
+                    text: start..start + words.len(),
+                });
+                self.last_line = 0..0;
+            }
+            Event::Text(_) | Event::Html(_) if !range.is_empty() && !self.found.is_verbatim(range.start) => {
+                self.take_text(range.start)
+            }
+            _ => {}
+        }
+    }
+
+    fn outer_item(&mut self, at: usize) -> Option<&mut Item> {
+        self.found.items.last_mut().filter(|last| at < last.range.end)
+    }
+
+    fn take_item(&mut self, range: Range<usize>) {
+        self.last_line = range.start..line_end(self.content, range.start);
+        let is_nested = self.outer_item(range.start).is_some();
+        let is_among_boxes = self.lists.last().is_some_and(|list| list.has_usual_box);
+        let own =
+            CheckBox::at(self.content, range.clone()).filter(|own| is_among_boxes || !own.may_be_prose());
+        let Some(own) = own else { return };
+        if self.content[own.range.end..self.last_line.end.max(own.range.end)].trim().is_empty() {
+            // A box with no words is no task, and must not hide any.
+            if !is_nested && range.end > self.last_line.end {
+                self.found.mistake.get_or_insert((range.start, Mistake::NoTitle));
+            }
+        } else if let Some(outer) = self.outer_item(range.start) {
+            outer.boxes.push(own)
+        } else {
+            let list_start = self.lists.first().map_or(range.start, |list| list.start);
+            let captions = self.lists.iter().map(|list| list.caption.clone()).collect();
+            self.found.items.push(Item { range, boxes: vec![own], list_start, captions })
+        }
+    }
+
+    /// Markdown takes a box that is indented too far for more words of the line above.
+    fn take_text(&mut self, start: usize) {
+        let content = self.content;
+        if !content[..start].trim_end_matches([' ', '\t', '\u{a0}']).ends_with('\n')
+            || !BULLET_AND_BOX.is_match(&content[start..])
+        {
+            return;
+        }
+        match self.outer_item(start) {
+            Some(outer) if outer.boxes.last().is_some_and(|last| last.range.end > start) => {}
+            Some(outer) => outer.boxes.extend(CheckBox::at(content, start..line_end(content, start))),
+            None => drop(self.found.mistake.get_or_insert((start, Mistake::NotInAList))),
+        }
+    }
+}
+
+/// Before the line break.
+pub fn line_end(content: &str, at: usize) -> usize {
+    content[at..].find(['\r', '\n']).map_or(content.len(), |offset| at + offset)
 }
 
 impl Mistake {
     pub fn explain(self, name: &str, content: &str, at: usize) -> Problem {
         let (what, remedy) = match self {
-            Self::Misspelt => {
-                ("this is almost a box", "Write `- [ ] TITLE` or `- [x] TITLE`, with those spaces.")
-            }
-            Self::NotInAList => {
-                ("Markdown does not take this for a box", "Put a blank line above it, and do not indent it.")
-            }
-            Self::StrayNote => ("this note belongs to no task", "Indent it under one of the task's boxes."),
-            Self::HeadingWithoutBox => (
-                "this task has no box to tick",
-                "Put a line `- [ ] Do it` under it, or call it something else.",
+            Self::NoTitle => ("this box has no title", "Write `- [ ] TITLE` on one line."),
+            Self::NotInAList => (
+                "Markdown does not take this for a box",
+                "Write `- [ ] TITLE`, with a blank line above it and no indentation.",
             ),
+            Self::StrayNote => ("this note belongs to no task", "Indent it under one of the task's boxes."),
         };
         let (line, found) = (
             content[..at].matches('\n').count() + 1,

@@ -1,154 +1,121 @@
 //! Task Master's `tasks.json`.
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::common::{Converted, Fields, Word, paragraphs, purpose, typed};
-use crate::model::{
-    Contract, DEFERRED_TAG, MIDDLE_PRIORITY, PRIORITIES, PROJECT_DONE_TAG, Status, TaskId, TaskSpec, text,
-};
+use super::input::{Input, read_text};
+use super::list::List;
+use super::ralph::DONE_FLAGS;
+use super::record::{Record, any_has};
+use crate::model::{Obstacle, PROJECT_DONE_TAG, Status, text};
 
 const USUAL_TAG: &str = "master";
 
-#[derive(Deserialize)]
-struct List {
-    tasks: Vec<Task>,
-    #[serde(flatten)]
-    others: Fields,
-}
-
-#[derive(Deserialize)]
-struct Task {
-    id: Word,
-    title: String,
-    #[serde(default)]
-    description: String,
-    #[serde(default)]
-    details: String,
-    #[serde(default)]
-    status: String,
-    priority: Option<Word>,
-    #[serde(default)]
-    dependencies: Vec<Word>,
-    #[serde(default)]
-    subtasks: Vec<Task>,
-    #[serde(flatten)]
-    others: Fields,
-}
-
-pub fn convert(mut file: Fields, tag: Option<&str>) -> Result<Converted, String> {
-    let mut tags: Vec<_> =
-        file.iter().filter(|(_, list)| list.get("tasks").is_some()).map(|(tag, _)| tag.clone()).collect();
-    if !file.get("tasks").is_some_and(Value::is_array) {
-        let only = tags.first().filter(|_| tags.len() == 1).cloned();
-        let chosen = tag.map(str::to_owned).or(only).unwrap_or(USUAL_TAG.into());
-        file = match file.remove(&chosen) {
-            Some(Value::Object(list)) => list,
-            _ if tags.is_empty() => return Err("it has neither `userStories` nor `tasks`".into()),
-            _ => {
-                return Err(format!("it has no tag {chosen:?}; --tag can name one of {}", text::list(&tags)));
-            }
-        };
-        tags.retain(|tag| *tag != chosen);
-    } else if let Some(tag) = tag.filter(|tag| *tag != USUAL_TAG) {
-        return Err(format!("it has no tag {tag:?}, nor any other"));
+pub fn read(input: &Input) -> Option<Result<List, String>> {
+    let file = input.data.as_ref()?.as_object()?;
+    if let Some(tasks) = tasks_of(file) {
+        let is_task_masters =
+            tasks.iter().all(|task| task.get("id").is_some()) && !any_has(tasks, &DONE_FLAGS);
+        return is_task_masters.then(|| match input.tag.as_ref().filter(|tag| *tag != USUAL_TAG) {
+            Some(tag) => Err(format!("it has no tag {tag:?}, nor any other")),
+            None => convert(file),
+        });
     }
-    let List { tasks, others } = typed(file)?;
-    let goal = others
-        .get("metadata")
-        .and_then(|metadata| metadata["description"].as_str())
-        .filter(|words| !words.starts_with("Tasks for "))
-        .unwrap_or_default()
-        .to_owned();
-    let mut specs = Vec::new();
-    for task in tasks {
-        add(task, None, &mut specs)?;
-    }
-    Ok(Converted { purpose: purpose(goal, others), tasks: specs, tags_left_out: tags })
+    let lists = file.iter().filter_map(|(tag, list)| Some((tag.as_str(), list.as_object()?)));
+    let lists: Vec<_> = lists.filter(|(_, list)| tasks_of(list).is_some()).collect();
+    (!lists.is_empty()).then(|| convert_tag(input, &lists))
 }
 
-/// Each subtask is a task that waits for what its parent waits for, and the parent waits for them all.
-fn add(task: Task, parent: Option<(&TaskSpec, &[String])>, specs: &mut Vec<TaskSpec>) -> Result<(), String> {
-    let within = |word: &Word| match parent {
-        Some((parent, siblings))
-            if siblings.contains(&word.to_string()) && !word.to_string().contains('.') =>
-        {
-            TaskId(format!("{}.{word}", parent.id.0))
+fn tasks_of(list: &Map<String, Value>) -> Option<&Vec<Value>> {
+    list.get("tasks")?.as_array()
+}
+
+fn convert_tag(input: &Input, lists: &[(&str, &Map<String, Value>)]) -> Result<List, String> {
+    let tags = || lists.iter().map(|(tag, _)| *tag);
+    let setting = |file: &str, pointer: &str| {
+        let text = read_text(&input.path.parent()?.parent()?.join(file), file).ok()?;
+        Some(serde_json::from_str::<Value>(&text).ok()?.pointer(pointer)?.as_str()?.to_owned())
+    };
+    let current =
+        || setting("state.json", "/currentTag").or_else(|| setting("config.json", "/global/defaultTag"));
+    let only = || tags().next().filter(|_| lists.len() == 1).map(String::from);
+    let chosen = input.tag.clone().or_else(only).or_else(current).unwrap_or(USUAL_TAG.into());
+    let Some((_, found)) = lists.iter().find(|(tag, _)| *tag == chosen) else {
+        return Err(format!(
+            "it has no tag {chosen:?}; `looper import --tag` can name one of {}",
+            text::list(tags())
+        ));
+    };
+    let mut list = convert(found)?;
+    for other in tags().filter(|tag| *tag != chosen) {
+        let remark = format!("This is the tag {chosen}. `looper import --tag` takes one of the others");
+        list.reading.remark(remark, other);
+    }
+    Ok(List { tag: Some(chosen), ..list })
+}
+
+fn convert(found: &Map<String, Value>) -> Result<List, String> {
+    let (mut file, mut list) = (Record(found.clone()), List::of("Task Master's tasks"));
+    for (number, task) in (1..).zip(tasks_of(found).into_iter().flatten()) {
+        add(&mut list, Record::of(task, || format!("task number {number}"))?, None, &[])?;
+    }
+    file.take(&["tasks"]);
+    // The rest of it is counts and times.
+    let metadata = file.take(&["metadata", "meta"]).unwrap_or_default();
+    let goal =
+        metadata["description"].as_str().map(String::from).filter(|words| !words.starts_with("Tasks for "));
+    Ok(List { purpose: file.into_purpose(goal), ..list })
+}
+
+/// A subtask's number means one of `siblings` if it can, and otherwise the task of that number.
+fn add(list: &mut List, mut task: Record, parent: Option<usize>, siblings: &[String]) -> Result<(), String> {
+    let whole = parent.map(|parent| list.items[parent].spec.clone());
+    let full_id = |word: String| match &whole {
+        Some(whole) if siblings.contains(&word) && !word.starts_with(&format!("{}.", whole.id.0)) => {
+            format!("{}.{word}", whole.id.0)
         }
-        _ => TaskId(word.to_string()),
+        _ => word,
     };
-    let (id, parent) = (within(&task.id), parent.map(|(parent, _)| parent));
-    let priority = match &task.priority {
-        Some(word) => priority(word).ok_or(format!("task {id}: unknown priority \"{word}\""))?,
-        None => parent.map_or(MIDDLE_PRIORITY, |parent| parent.priority),
-    };
-    // Its own number can only mean the task of that number.
-    let meant = |word| Some(within(word)).filter(|other| *other != id).unwrap_or(TaskId(word.to_string()));
-    let own =
-        task.dependencies.iter().map(meant).filter(|other| parent.is_none_or(|parent| *other != parent.id));
-    let context = parent.map(|parent| {
-        format!(
-            "This is one part of task {}: {}\n{}",
-            parent.id.0, parent.contract.title, parent.contract.details
-        )
-    });
-    let details = paragraphs([task.description, task.details], task.others);
-    let mut spec = TaskSpec {
-        contract: Contract {
-            title: task.title,
-            details: paragraphs([details].into_iter().chain(context), Fields::new()),
-            ..Contract::default()
-        },
-        depends_on: parent.into_iter().flat_map(|parent| parent.depends_on.clone()).chain(own).collect(),
-        priority,
-        id,
-        ..TaskSpec::default()
-    };
-    set_status(&mut spec, &task.status)?;
-    // What holds for the whole holds for its open parts.
-    if let Some(parent) = parent.filter(|parent| {
-        matches!(parent.status, Status::Done | Status::Blocked) && spec.status != Status::Done
-    }) {
-        (spec.status, spec.tags, spec.obstacle) =
-            (parent.status, parent.tags.clone(), parent.obstacle.clone());
+    let (number, title) = (task.word(&["id"]), task.word(&["title", "name"]));
+    let (status, priority) = (task.word(&["status"]), task.word(&["priority"]));
+    let meant = |word: String| if Some(&word) == number.as_ref() { word } else { full_id(word) };
+    let dependencies = task.dependencies().into_iter().map(meant).collect();
+    let subtasks =
+        task.take(&["subtasks"]).and_then(|subtasks| subtasks.as_array().cloned()).unwrap_or_default();
+    task.take(&["parentId", "parentTaskId"]);
+    let described = [task.word(&["description"]), task.word(&["details"])];
+    let mut details = task.into_text(described.into_iter().flatten());
+    if let Some(whole) = &whole {
+        let (id, title) = (&whole.id.0, &whole.contract.title);
+        let context = format!("This is one part of task {id}: {title}\n{}", whole.contract.details);
+        details = Record::default().into_text([details, context]);
     }
-    let (place, siblings) =
-        (specs.len(), Vec::from_iter(task.subtasks.iter().map(|subtask| subtask.id.to_string())));
-    for subtask in task.subtasks {
-        add(subtask, Some((&spec, &siblings)), specs)?;
+    let index = list.add(number.map(full_id), title, details)?;
+    list.items[index].parent = parent;
+    list.set_dependencies(index, dependencies);
+    list.set_status(index, status);
+    whole.iter().for_each(|whole| list.spec(index).priority = whole.priority);
+    list.set_priority(index, priority);
+    if let Some(whole) = whole.filter(|whole| whole.status == Status::Done) {
+        set_aside_if_open(list, index, &whole.id.0);
     }
-    spec.depends_on.extend(specs[place..].iter().map(|subtask| subtask.id.clone()));
-    specs.insert(place, spec);
-    Ok(())
+
+    let as_record =
+        |subtask| Record::of(subtask, || format!("a subtask of task {}", list.items[index].spec.id));
+    let subtasks = subtasks.iter().map(as_record).collect::<Result<Vec<_>, _>>()?;
+    let siblings: Vec<_> = subtasks.iter().filter_map(|subtask| subtask.clone().word(&["id"])).collect();
+    subtasks.into_iter().try_for_each(|subtask| add(list, subtask, Some(index), &siblings))
 }
 
-fn priority(word: &Word) -> Option<u8> {
-    match word.to_string().to_lowercase().as_str() {
-        "critical" => Some(1),
-        "high" => Some(2),
-        "medium" => Some(3),
-        "low" => Some(4),
-        other => other.parse().ok().filter(|number| PRIORITIES.contains(number)),
+/// Task Master would not offer it, and nobody has called it done.
+fn set_aside_if_open(list: &mut List, index: usize, parent: &str) {
+    let spec = list.spec(index);
+    if spec.status == Status::Done || spec.has_tag(PROJECT_DONE_TAG) {
+        return;
     }
-}
-
-fn set_status(spec: &mut TaskSpec, word: &str) -> Result<(), String> {
-    let word = word.trim().to_lowercase().replace(['_', ' '], "-");
-    spec.status = match word.as_str() {
-        "" | "pending" | "todo" => Status::Todo,
-        "in-progress" | "review" => Status::Doing,
-        "done" | "completed" => Status::Done,
-        "blocked" | "deferred" | "cancelled" => Status::Blocked,
-        _ => return Err(format!("task {}: unknown status {word:?}", spec.id)),
+    (spec.status, spec.tags) = (Status::Blocked, vec![PROJECT_DONE_TAG.into()]);
+    spec.obstacle = Obstacle {
+        blockers: vec![format!("left open under task {parent}, which is done")],
+        unblock_when: format!("You set it to todo and remove the tag {PROJECT_DONE_TAG}."),
     };
-    spec.obstacle.blockers.extend((spec.status == Status::Blocked).then(|| format!("{word} in Task Master")));
-    match word.as_str() {
-        "deferred" => {
-            (spec.tags, spec.obstacle.unblock_when) =
-                (vec![DEFERRED_TAG.into()], "You decide to take it up.".into())
-        }
-        "cancelled" => spec.tags = vec![PROJECT_DONE_TAG.into()],
-        _ => {}
-    }
-    Ok(())
+    list.remark(index, "Open subtasks of a task that is done, which get no worker");
 }

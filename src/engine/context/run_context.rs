@@ -178,6 +178,7 @@ impl RunContext<'_> {
                 .flat_map(|_| &self.run.planning.uncommitted)
                 .filter_map(UncommittedFile::document)
                 .collect(),
+            source_files: self.run.source.task_file().map(|_| self.run.purpose.source_files.clone()),
             label,
             terms,
             scheduled,

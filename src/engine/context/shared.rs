@@ -10,9 +10,9 @@ use crate::engine::context::forge_memory::LabelMemory;
 use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::interface::{Effect, Mode, StartFacts, StartOptions, Step};
 use crate::model::{
-    AgentName, Attempt, Attention, Backlog, Detail, Entry, Event, Exit, ExitReason, Label, Location,
-    Notification, Offer, Operation, OperationId, OperationRequest, Request, RequestId, Resources, Result,
-    Run, RunId, Running, Schedule, ScheduleId, Settings, State, TaskId, Terms,
+    AgentName, Attempt, Attention, Backlog, Detail, Entry, Event, Exit, ExitReason, Label, Notification,
+    Offer, Operation, OperationId, OperationRequest, Request, RequestId, Resources, Result, Run, RunId,
+    Running, Schedule, ScheduleId, Settings, State, TaskId, Terms,
 };
 
 pub struct Shared {
@@ -171,21 +171,8 @@ impl Shared {
 
     /// For an operation whose run does not exist yet.
     pub fn start_before_run(&mut self, run: RunId, request: OperationRequest) {
-        let (id, kind) = (self.new_operation_id(), request.kind());
-        let Location { task_file, folder } = self.facts.location.clone();
-        self.start(Operation {
-            label: Label { id, kind, run, task: None, attempt: None, agent: None },
-            terms: self.terms.settings().clone(),
-            agent: None,
-            task_file,
-            folder,
-            uncommitted: Vec::new(),
-            scheduled: None,
-            share_usd: None,
-            uses_forge: false,
-            delay: Duration::ZERO,
-            request,
-        });
+        let (id, terms) = (self.new_operation_id(), self.terms.settings().clone());
+        self.start(Operation::plain(id, run, terms, self.facts.location.clone(), request));
     }
 
     /// Counts operations of all runs. Abandoned ones count, since their processes are still there.

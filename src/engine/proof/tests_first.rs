@@ -9,7 +9,8 @@ use regex::Regex;
 use crate::engine::context::run_context::RunContext;
 use crate::model::text::constant_regex;
 use crate::model::{
-    Attempt, CommandSource, Detail, Ending, FailedProof, Failure, Run, Stage, Status, Task, TaskId,
+    Attempt, CommandSource, Detail, Ending, FailedProof, Failure, Run, SECTION_TAG_PREFIX, Stage, Status,
+    Task, TaskId,
 };
 
 /// Whether the checks may have failed only because the code for the task's tests is still to come.
@@ -27,7 +28,22 @@ pub fn is_meant_to_fail(cx: &RunContext, id: &TaskId, failed: &FailedProof) -> b
     let has_had_a_repair = task.attempt.as_ref().is_some_and(|attempt| attempt.repairs > 0);
     let is_awaited =
         || successor(cx.run, task).and_then(|next| cx.run.task(&next)).is_some_and(makes_tests_pass);
-    task.spec.contract.asks_for_failing_tests() || (!failed.has_code && (has_had_a_repair || is_awaited()))
+    task.spec.contract.asks_for_failing_tests()
+        || (!failed.has_code && (has_had_a_repair || is_awaited() || comes_before_its_code(cx.run, task)))
+}
+
+/// As in Spec Kit, which has a heading for the tests and a later one for the implementation.
+fn comes_before_its_code(run: &Run, task: &Task) -> bool {
+    let is_under = |task: &Task, word: &str| {
+        let section = task.spec.tags.iter().find_map(|tag| tag.strip_prefix(SECTION_TAG_PREFIX));
+        section
+            .and_then(|section| section.rsplit(" / ").next())
+            .is_some_and(|last| last.to_lowercase().contains(word))
+    };
+    let later = run.listed_tasks().into_iter().filter(|other| task.is_listed_before(other));
+    let mut after_the_tests = later.skip_while(|other| is_under(other, "tests"));
+    is_under(task, "tests")
+        && after_the_tests.next().is_some_and(|next| next.is_open() && is_under(next, "implement"))
 }
 
 fn makes_tests_pass(task: &Task) -> bool {

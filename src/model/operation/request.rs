@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::model::{
     AgentChoice, AttemptId, CheckCommand, CleanupRequest, Code, CommandFailure, CommandSet, CommitId,
     Document, EarlierTry, Failure, FindIssuesRequest, Finding, FollowRequest, ForgeLink, KeptContext, Label,
-    Line, MoveBranchRequest, Notification, ObserveRequest, Obstacle, OpenRequest, OperationKind, ProjectPath,
-    PublishRequest, Purpose, ReadRequirementsRequest, RecordedFailure, RunSettings, ScheduledTask,
-    ScriptRequest, TaskChange, TaskId, TaskSpec,
+    Line, Location, MoveBranchRequest, Notification, ObserveRequest, Obstacle, OpenRequest, OperationId,
+    OperationKind, ProjectPath, PublishRequest, Purpose, ReadRequirementsRequest, RecordedFailure, RunId,
+    RunSettings, ScheduledTask, ScriptRequest, TaskChange, TaskId, TaskSpec,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,8 +27,11 @@ pub struct Operation {
     pub task_file: ProjectPath,
     /// Where child processes start, inside their workspace.
     pub folder: Option<ProjectPath>,
-    /// For an agent of a run on a branch: the requirements that its files lack, or have an older version of.
+    /// For an agent: the requirements that its files may lack, or have an older version of.
     pub uncommitted: Vec<Document>,
+    /// Those that the run's task file names. Absent for a run that has none.
+    #[serde(default)]
+    pub source_files: Option<Vec<String>>,
     /// Set if a schedule opened its task.
     pub scheduled: Option<Box<(ScheduledTask, KeptContext)>>,
     /// Its run has an issue or a pull request, so no child may get the token for the forge.
@@ -377,4 +380,30 @@ pub struct ReviewRequest {
     pub criteria: Option<Document>,
     pub notes: Vec<String>,
     pub rejection: Option<String>,
+}
+
+impl Operation {
+    /// One that calls no agent, and needs nothing of a run but its terms and its place.
+    pub fn plain(
+        id: OperationId,
+        run: RunId,
+        terms: Arc<RunSettings>,
+        location: Location,
+        request: OperationRequest,
+    ) -> Self {
+        Self {
+            label: Label { id, kind: request.kind(), run, task: None, attempt: None, agent: None },
+            terms,
+            agent: None,
+            task_file: location.task_file,
+            folder: location.folder,
+            uncommitted: Vec::new(),
+            source_files: None,
+            scheduled: None,
+            share_usd: None,
+            uses_forge: false,
+            delay: Duration::ZERO,
+            request,
+        }
+    }
 }

@@ -262,7 +262,8 @@ impl Run {
 
     pub fn has_unfinished_work(&self) -> bool {
         self.publication.is_some()
-            || (self.follows.is_some() && self.planning.drafting.is_some())
+            || ((self.follows.is_some() || self.task_file_text().is_some())
+                && self.planning.drafting.is_some())
             || self.planning.imports.iter().any(|import| !import.planned)
             || self.tasks().any(Task::is_unfinished)
     }

@@ -249,7 +249,7 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
         }
         _ if task.is_for_operator() && task_file.is_checklist() => {
             let action = format!(
-                "Tick its box in {task_file} once it is done, or remove what marks it as manual to hand it to an agent."
+                "Tick its box in {task_file}, and any under it, once it is done, or remove what marks it as manual to hand it to an agent."
             );
             (AttentionKind::OperatorTask, "left to you", action)
         }

@@ -14,7 +14,12 @@ use crate::model::{Problem, ProjectPath, TaskId, text};
 pub const OPERATOR_TAG: &str = "looper:operator";
 pub const DEFERRED_TAG: &str = "looper:deferred";
 pub const FINDING_TAG_PREFIX: &str = "looper:finding:";
+/// Before the headings above a checklist's task.
+pub const SECTION_TAG_PREFIX: &str = "section: ";
 pub const PROJECT_DONE_TAG: &str = "project-done";
+
+/// The fields of a task that Looper knows and never interprets. Any others that it does not know are the user's own.
+pub const TASK_NOTES: [&str; 3] = ["files", "description", "reference"];
 
 pub const PRIORITIES: std::ops::RangeInclusive<u8> = 1..=5;
 pub const MIDDLE_PRIORITY: u8 = 3;
@@ -38,7 +43,7 @@ pub struct Purpose {
     /// The part of that which names validation commands.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub validation: String,
-    /// `project`, `description`, `reference` and allowed unknown fields: shown to agents, never interpreted.
+    /// `project`, `description`, `reference` and the user's own keys: shown to agents, never interpreted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub other: BTreeMap<String, Value>,
 }
@@ -67,7 +72,7 @@ pub struct TaskSpec {
     pub status: Status,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub depends_on: Vec<TaskId>,
-    /// Its place in a checklist, where order implies dependency.
+    /// Its place in a checklist, where order implies dependency. Tasks that may run side by side share one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<u32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -91,7 +96,7 @@ pub struct Contract {
     pub details: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<String>,
-    /// `files`, `description`, `reference` and allowed unknown fields: shown to agents, never interpreted.
+    /// `files`, `description`, `reference` and the user's own keys: shown to agents, never interpreted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub other: BTreeMap<String, Value>,
 }
@@ -104,6 +109,12 @@ impl Contract {
         let mut canonical = serde_json::json!([self.title, self.details, self.steps, self.other]);
         canonical.sort_all_objects();
         ContractHash(text::digest(canonical.to_string().as_bytes()))
+    }
+
+    /// Whether the two differ in nothing but keys of the user's own, such as an estimate.
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        (&self.title, &self.details, &self.steps) == (&other.title, &other.details, &other.steps)
+            && TASK_NOTES.iter().all(|name| self.other.get(*name) == other.other.get(*name))
     }
 
     pub fn masked(mut self, masker: &Masker) -> Self {

@@ -9,6 +9,7 @@ pub mod diagnose;
 pub mod format;
 mod meter;
 pub mod plan;
+pub mod plan_documents;
 pub mod recorder;
 pub mod review;
 pub mod salvage;

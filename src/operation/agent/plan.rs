@@ -14,6 +14,9 @@ impl OperationContext<'_> {
         let mut documents = backlog::requirement_files(&self.project_in(&workspace));
         documents.retain(|name| self.uncommitted_text(name).is_none());
         documents.splice(..0, self.uncommitted.iter().map(|file| file.name.clone()));
+        if !request.purpose.source_files.is_empty() {
+            documents.clone_from(&request.purpose.source_files);
+        }
         if request.backlog.is_none() && documents.is_empty() && request.purpose.goal.is_empty() {
             return Err(backlog::no_requirements("among the files that git sees").into());
         }

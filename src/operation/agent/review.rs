@@ -2,9 +2,12 @@
 
 use std::fs;
 
+use super::plan_documents::own_folder;
 use crate::agent::{PromptInputs, Requirement};
 use crate::backlog;
-use crate::model::{Failure, Line, Purpose, Result, Review, ReviewRequest, TaskReviewRequest};
+use crate::model::{
+    Document, Failure, Line, ProjectPath, Purpose, Result, Review, ReviewRequest, TaskReviewRequest,
+};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::workspace::{History, Workspace};
@@ -87,6 +90,16 @@ impl OperationContext<'_> {
                 let edited_by_agents = self.uncommitted_text(name.as_ref()).is_none()
                     && content != objects.resolve_file(&tip, &path)?;
                 requirements.push(Requirement { path: name.to_string(), edited_by_agents, content });
+            }
+        }
+        let plans_folder = own_folder(self.task_file, self.folder.as_ref());
+        for Document { name, text } in &self.uncommitted {
+            let path = ProjectPath::parse(name).map(|name| name.inside(self.folder.as_ref()));
+            let is_beside =
+                plans_folder.is_some() && path.is_some_and(|path| own_folder(&path, None) == plans_folder);
+            if is_beside && !purpose.source_files.contains(name) {
+                let content = Some(text.clone().into_bytes());
+                requirements.push(Requirement { path: name.clone(), edited_by_agents: false, content });
             }
         }
         Ok(requirements)

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use bstr::{BStr, BString, ByteSlice};
 
-use super::included::AgentKeys;
 use crate::git::WorkTree;
 use crate::model::secrets::may_be_a_secret;
 use crate::model::{Result, WithheldReason};
@@ -32,13 +31,12 @@ impl NewFiles {
         work_tree: &WorkTree,
         paths: Vec<BString>,
         is_secret: SecretTest,
-        keys: &AgentKeys,
+        has_a_key: impl Fn(&Path) -> bool,
     ) -> Result<Self> {
         let (mut new, root) = (Self::default(), &work_tree.directory);
-        let holds_a_key = |path: &BString| keys.is_added_to(&on_disk(root, path), b"");
         for path in paths {
             let reason = reason_to_withhold(root, path.as_ref(), is_secret);
-            match reason.or_else(|| holds_a_key(&path).then_some(WithheldReason::Secret)) {
+            match reason.or_else(|| has_a_key(&on_disk(root, &path)).then_some(WithheldReason::Secret)) {
                 Some(reason) => new.withheld.push((path, reason)),
                 None => new.safe.push(path),
             }

@@ -81,7 +81,7 @@ pub fn take<S: SnapshotRules>(
         work_tree.load(base)?;
         let mut paths = take_edits(work_tree, base, task_file, rules, &keys)?;
         paths.retain(|path| path != task_file.as_ref() && !is_temporary(path.as_ref()));
-        let mut new = NewFiles::sort(work_tree, paths, S::IS_SECRET, &keys)?;
+        let mut new = NewFiles::sort(work_tree, paths, S::IS_SECRET, |file| keys.is_added_to(file, b""))?;
         rules.choose(&mut new)?;
         work_tree.add(&new.safe)?;
         Ok((work_tree.write_tree()?, new.withheld))

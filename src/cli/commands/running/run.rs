@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::{dry_run, side_run, wait};
-use crate::backlog::{self, TaskFile};
+use crate::backlog;
 use crate::cli::commands::setup::init;
 use crate::cli::launch::Launch;
+use crate::cli::plans::Plans;
 use crate::cli::prerequisites;
 use crate::cli::project::Project;
 use crate::cli::terms::{announce, offer};
@@ -23,7 +24,7 @@ use crate::store;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The backlog, in JSON or as a Markdown checklist [default: to-do.json, planned if it is missing]
+    /// The plan: a task file, a Markdown checklist, another tool's backlog, or requirements [default: to-do.json, planned if it is missing]
     pub task_file: Option<PathBuf>,
     /// Exit when nothing is left to do, instead of waiting for changes
     #[arg(long)]
@@ -91,13 +92,9 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let (layers, stored) = (project.layers(flags)?, project.state()?);
     let settings = config::settings(&layers)?;
     let state = State { current: stored.current.clone().filter(|_| !arguments.new_run), ..stored.clone() };
-    let task_file = match &arguments.task_file {
-        Some(given) => project.named_task_file(given)?,
-        None => project.usual_task_file(&state),
-    };
-    let backlog = TaskFile::open(&project.root, &task_file, settings.allow_unknown_fields)
-        .document()?
-        .map(|file| file.backlog);
+    let plans = Plans { project: &project, allow_unknown_fields: settings.allow_unknown_fields };
+    let mut choice = plans.choose(arguments.task_file.as_deref(), &state)?;
+    let (task_file, backlog) = (choice.task_file.clone(), choice.backlog.clone());
     let mode = choose_mode(&project, &state, backlog.as_ref(), &arguments)?;
     if state.current_run().is_none_or(|run| run.folder != project.folder) {
         project.require_membership()?;
@@ -129,6 +126,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     if arguments.dry_run {
         terms.own.require_complete(|_| true)?;
         output::result(described);
+        choice.print_reading();
         return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms)
             .map(|()| Prepared::Done(ExitCode::SUCCESS));
     }
@@ -136,8 +134,10 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
         output::note(described);
     }
     if !start.settings.quiet {
+        choice.print_reading();
         print_remarks(&project, backlog.as_ref());
     }
+    choice.write()?.iter().for_each(output::note);
     if arguments.label.is_none() && side_run::is_wanted(&project, &stored, &start) {
         return match side_run::open(&project, &stored, start)? {
             Some(launch) => plan_first_if_due(launch, &terms.own, false),
@@ -253,9 +253,10 @@ fn choose_mode(
     if arguments.label.is_some() {
         return project.require_repository().map(|_| Mode::Objectives);
     }
-    if state.backlogs().next().is_some()
-        || backlog.is_some_and(|backlog| !backlog.tasks.is_empty() || !backlog.purpose.goal.is_empty())
-    {
+    let asks_for_work = |Backlog { tasks, purpose, .. }: &Backlog| {
+        !tasks.is_empty() || !purpose.goal.is_empty() || !purpose.source_files.is_empty()
+    };
+    if state.backlogs().next().is_some() || backlog.is_some_and(asks_for_work) {
         return Ok(Mode::AllRuns);
     }
     let can_plan = !backlog::requirement_files(&project.directory()).is_empty();

@@ -1,54 +1,53 @@
 //! `looper import`.
 
-use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 
-use crate::backlog::{self, Converted};
-use crate::cli::project::Project;
+use crate::backlog::{self, Plan, ReadOptions, TaskFile};
+use crate::cli::project::{self, Project};
 use crate::cli::ui::output;
-use crate::model::{Context, Problem, Result, Status, text};
+use crate::model::{Problem, Result, Status, is_markdown, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A Ralph prd.json, a Task Master tasks.json, or a Markdown checklist
+    /// A Markdown checklist, or a backlog of Backlog.md, Beads, Ralph, ralphy or Task Master
     file: PathBuf,
-    /// Which of Task Master's lists [default: master, or the only one]
+    /// Which of Task Master's lists [default: its current one]
     #[arg(long)]
     tag: Option<String>,
 }
 
 pub fn run(Arguments { file, tag }: &Arguments) -> Result<()> {
-    let name = file.display().to_string();
-    let bytes = backlog::read(file)
-        .map_err(|error| Problem::new(format!("cannot import {name}: {error}"), "Check the name."))?;
-    let Converted { purpose, tasks, tags_left_out } =
-        backlog::convert(&name, &backlog::decode(&name, &bytes)?, tag.as_deref())?;
-
-    let project = Project::here()?;
-    let (target, folder) = (project.default_task_file(), project.directory());
-    let mut draft = tempfile::Builder::new()
-        .prefix(crate::runtime::TEMPORARY_PREFIX)
-        .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666))
-        .tempfile_in(&folder)
-        .cannot_at("write into", &folder)?;
-    draft.write_all(backlog::render(&purpose, &tasks).as_bytes()).cannot_at("write into", &folder)?;
-    match draft.persist_noclobber(project.root.join(target.as_ref())) {
-        Err(refusal) if refusal.error.kind() == ErrorKind::AlreadyExists => {
-            let remedy = "Move it away first, or add to it with `looper add --plan FILE`.";
-            return Err(Problem::new(format!("{target} exists already, and was left as it is"), remedy));
+    let (project, path) = (Project::here()?, backlog::plan_in(&project::as_typed(file)));
+    let name = &path.display().to_string();
+    let (imported, origin) = match backlog::read_plan(
+        &path,
+        ReadOptions { name, tag: tag.as_deref(), allow_unknown_fields: true },
+    )? {
+        Plan::Foreign(imported) => (imported, project.named_plan(&path).ok()),
+        Plan::Own(document) if is_markdown(name) => (backlog::import_checklist(name, document)?, None),
+        Plan::Own(_) => {
+            return Err(Problem::new(
+                format!("{name} is a task file of Looper's already"),
+                "Run it with `looper FILE`.",
+            ));
         }
-        written => written.cannot_at("write into", &folder)?,
+        Plan::Requirements => {
+            let remedy = "`looper FILE` takes it as requirements, and has the planner make the tasks.";
+            return Err(Problem::new(format!("{name} has no checklist"), remedy));
+        }
     };
-    if !tags_left_out.is_empty() {
-        output::note(format_args!(
-            "Left out the other tags: {}. --tag chooses one.",
-            text::list(tags_left_out)
-        ));
+    let target = project.default_task_file();
+    let mut task_file = TaskFile::open(&project.root, &target, true);
+    if task_file.path().symlink_metadata().is_ok() {
+        let remedy = "Move it away first, or add to it with `looper add --plan FILE`.";
+        return Err(Problem::new(format!("{target} exists already, and was left as it is"), remedy));
     }
-    let done = tasks.iter().filter(|task| task.status == Status::Done).count();
+    task_file.replace(&imported.render(origin.as_ref().map(AsRef::as_ref)))?;
+    output::note(imported.reading.describe(name, &imported.tasks));
+    let done = imported.tasks.iter().filter(|task| task.status == Status::Done).count();
     output::result(format_args!(
         "Wrote {target} with {}, {done} of them done. `looper ls` lists them, and `looper` runs them.",
-        text::count(tasks.len(), "task")
+        text::count(imported.tasks.len(), "task")
     ));
     Ok(())
 }

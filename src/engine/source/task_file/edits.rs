@@ -7,8 +7,8 @@ use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::review::completion;
 use crate::model::{
-    Backlog, Block, BlockReason, Detail, Listing, OperationKind, Provenance, Scope, Status, Task, TaskId,
-    TaskSpec, text,
+    Backlog, Block, BlockReason, Detail, Drafting, Listing, OperationKind, Provenance, Scope, Status, Task,
+    TaskId, TaskSpec, text,
 };
 
 #[derive(Default)]
@@ -35,7 +35,9 @@ pub fn merge(cx: &mut RunContext, Backlog { purpose, tasks, text }: Backlog) -> 
         // The user's file wins over the planner's draft. It is Looper's own file if the tasks match.
         cx.abandon(|label| label.kind == OperationKind::Plan);
         let same: HashSet<_> = tasks.iter().map(|spec| (&spec.id, spec.contract.hash())).collect();
-        cx.run.planning.drafting = None;
+        let has_only_requirements =
+            tasks.is_empty() && purpose.goal.is_empty() && !purpose.source_files.is_empty();
+        cx.run.planning.drafting = has_only_requirements.then_some(Drafting::Backlog);
         cx.run.tasks.retain(|id, task| {
             task.provenance != Provenance::Backlog || same.contains(&(id, task.contract_hash.clone()))
         });
@@ -117,7 +119,12 @@ fn merge_task(cx: &mut RunContext, spec: TaskSpec, in_file: &HashSet<TaskId>, ch
     if known.as_ref().is_some_and(|task| task.listing == Listing::Listed && task.spec == spec) {
         return;
     }
-    let is_rewritten = known.as_ref().is_some_and(|task| task.contract_hash != spec.contract.hash());
+    // Whoever notes the hours that a task took has not asked for it again.
+    let is_only_annotated =
+        |task: &Task| task.status == Status::Done && task.spec.contract.asks_the_same_as(&spec.contract);
+    let is_rewritten = known
+        .as_ref()
+        .is_some_and(|task| task.contract_hash != spec.contract.hash() && !is_only_annotated(task));
     let old = match known {
         Some(old) if old.listing != Listing::Unwritten || !is_rewritten => old,
         unwritten => {

@@ -9,10 +9,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::agent;
+use crate::controller;
 use crate::model::text::constant_regex;
 use crate::model::{FORGE_TOKEN, Result};
 use crate::process::{child_environment, is_api_key, variable_pattern};
-use crate::{agent, controller};
 
 const OWN_LINES: &str =
     "# Add your own below, as NAME=\"value\". They win, and `looper start --install` keeps them.\n";

@@ -62,7 +62,7 @@ pub fn run(Arguments { file, example }: &Arguments, flags: &Flags) -> Result<()>
             format!("See whether {name} is as you want it."),
         ));
     }
-    let tasks = backlog::convert(&name, &backlog::decode(&name, &bytes)?, None)?.tasks;
+    let tasks = backlog::from_text(&name, &backlog::decode(&name, &bytes)?)?.tasks;
     let typed = text::one_line(&text::as_argument(&name));
     output::result(format_args!(
         "{} has {}. `looper {typed}` runs it.",

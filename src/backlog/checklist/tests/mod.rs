@@ -1,5 +1,8 @@
+mod as_written;
+mod generated;
+
 use super::{parse, update};
-use crate::model::{Backlog, Contract, OPERATOR_TAG, Obstacle, Status, TaskId, TaskSpec};
+use crate::model::{Backlog, Contract, OPERATOR_TAG, Status, TaskId, TaskSpec};
 
 const PLAN: &str = "\
 # The goal
@@ -107,6 +110,13 @@ fn a_plan_reads_the_same_however_it_was_saved() {
         clean.replace("- ", "1. "),
         clean.replace("- ", "  2) ").replace("    m", "     m"),
         clean.replace("[x]", "[X]"),
+        clean.replace("[x]", "[ x]").replace("[ ]", "[]"),
+        clean.replace("[x]", "[✓]").replace("[ ]", "[\u{a0}]"),
+        clean.replace("- ", "-"),
+        clean.replace("- ", ""),
+        clean.replace("- ", "• "),
+        clean.replace("- ", "-\u{a0}"),
+        clean.replace("] ", "]"),
         clean.replace("- ", "-\t").replace("] ", "]\t").replace("    ", "\t"),
     ] {
         let found = read(&saved);
@@ -115,32 +125,10 @@ fn a_plan_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
-fn what_is_almost_a_box_is_named_and_never_skipped() {
-    for mistake in [
-        "- [] B",
-        "-[ ] B",
-        "- [-] B",
-        "- [ x] B",
-        "- [?] B",
-        "- [ ]* B",
-        "## [ ] B",
-        "- [ ]B",
-        "1. [  ] B",
-        "- [\u{a0}] B",
-    ] {
-        let problem =
-            parse("PLAN.md", &format!("- [ ] A\n\n{mistake}\n")).err().unwrap_or_else(|| panic!("{mistake}"));
-        assert_eq!(
-            problem.cause,
-            format!("PLAN.md:3: this is almost a box: {}", crate::model::text::headline(mistake))
-        );
-    }
-    for (mistake, said) in [
-        ("<summary>x</summary>\n- [ ] B", "for a box"),
-        ("Next:\n    - [ ] B", "for a box"),
-        ("> Looper, blocked: no", "no task"),
-        ("## Task 2: B", "no box"),
-    ] {
+fn a_box_that_markdown_hides_is_named_and_never_skipped() {
+    for (mistake, said) in
+        [("<table>\n- [ ] B", "for a box"), ("> Looper, blocked: no", "no task"), ("- [ ]\n  B", "no title")]
+    {
         assert!(
             parse("PLAN.md", &format!("- [ ] A\n\n{mistake}\n")).err().unwrap().cause.contains(said),
             "{mistake}"
@@ -180,107 +168,4 @@ fn finding(number: usize, title: String, details: String) -> TaskSpec {
         priority: 2,
         ..TaskSpec::default()
     }
-}
-
-const LINES: &[&str] = &[
-    "",
-    "",
-    "Prose",
-    "# Title",
-    "## Section",
-    "### Task 1: Group",
-    "# Step 2",
-    "- [ ] Open",
-    "- [ ] Other é",
-    "* [X] Ticked",
-    "12. [ ] Numbered",
-    "-\t[ ] Tab",
-    "  - [ ] Nested",
-    "\t+ [ ] Nested by tab",
-    "  more",
-    "- plain",
-    "- [ ]",
-    "- [ ] Ask (manual)",
-    "> - [ ] Quoted",
-    "```\n- [ ] Fenced\n```",
-    "<!-- - [ ] Hidden -->",
-    "  ```",
-    "---",
-    "- - [ ] Deep",
-];
-const WORDS: &[&str] = &[
-    "a",
-    " ",
-    "\n",
-    "\r",
-    "\t",
-    "- [ ] x",
-    "```",
-    "<!--",
-    "-->",
-    "# ",
-    "===",
-    "> Looper, blocked: x",
-    "é",
-    "\u{1b}",
-    "\"",
-    "\\",
-];
-
-#[test]
-fn random_plans_lose_nothing_when_they_are_written_to() {
-    let mut tried = 0;
-    for seed in 0..1500 {
-        let mut rng = fastrand::Rng::with_seed(seed);
-        let mut some = |parts: &[&'static str], most| {
-            (0..rng.usize(1..most)).map(|_| parts[rng.usize(..parts.len())]).collect::<Vec<_>>()
-        };
-        let text =
-            (some(LINES, 14).join("\n") + some(&["", "\n"], 2)[0]).replace('\n', some(&["\n", "\r\n"], 2)[0]);
-        let Ok(before) = parse("PLAN.md", &text).map(|document| document.backlog) else { continue };
-        let context = format!("seed {seed}: {text:?}");
-        assert_eq!(update(&text, &before.tasks, &[]).as_ref(), Some(&text), "{context}");
-
-        let obstacle =
-            Obstacle { blockers: vec![some(WORDS, 6).concat()], unblock_when: some(WORDS, 3).concat() };
-        let open = before.tasks.iter().filter(|task| task.status == Status::Todo);
-        let with = |status| {
-            open.clone()
-                .map(|task| TaskSpec { status, obstacle: obstacle.clone(), ..task.clone() })
-                .collect::<Vec<_>>()
-        };
-        let contracts = |backlog: &Backlog| {
-            backlog.tasks.iter().map(|task| (task.id.clone(), task.contract.clone())).collect::<Vec<_>>()
-        };
-        let blocked = update(&text, &with(Status::Blocked), &[]).expect(&context);
-        assert_eq!(
-            (contracts(&read(&blocked)), read(&blocked).purpose),
-            (contracts(&before), before.purpose.clone()),
-            "{context}"
-        );
-        assert_eq!(update(&blocked, &before.tasks, &[]).as_ref(), Some(&text), "{context}");
-        let done = update(&blocked, &with(Status::Done), &[]).expect(&context);
-        assert_eq!(
-            (done.replace("[x]", "[ ]"), contracts(&read(&done))),
-            (text.clone(), contracts(&before)),
-            "{context}"
-        );
-
-        let added: Vec<_> = (0..2)
-            .map(|number| finding(number, format!("T{}", some(WORDS, 5).concat()), some(WORDS, 9).concat()))
-            .collect();
-        let Some(longer) = update(&text, &[], &added) else {
-            assert!(text.contains("  ```"), "{context}");
-            continue;
-        };
-        let after = read(&longer);
-        assert!(longer.starts_with(&text), "{context}");
-        assert_eq!(
-            (after.tasks.len(), &after.tasks[..before.tasks.len()], &after.purpose),
-            (before.tasks.len() + 2, &before.tasks[..], &before.purpose),
-            "{context}"
-        );
-        tried += 1;
-    }
-    assert!(tried > 600, "only {tried} plans had a task");
 }

@@ -1,0 +1,67 @@
+//! The documents that belong to a run's plan and that an agent would miss: git ignores them, or nothing names them. They are
+//! read from the user's checkout for each call, so they reach no commit and no journal.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use bstr::BString;
+
+use crate::backlog;
+use crate::model::secrets::may_be_a_secret;
+use crate::model::{Document, Operation, ProjectPath, Result};
+use crate::operation::machine::Machine;
+
+pub fn add_plan_documents(operation: &mut Operation, machine: &Machine) -> Result<()> {
+    let (Some(_), Some(source_files)) = (&operation.agent, &operation.source_files) else { return Ok(()) };
+    let (repository, folder) = (&machine.scratch.repository, operation.folder.as_ref());
+    let ignored = |paths: &[ProjectPath]| -> Result<HashSet<BString>> {
+        let paths: Vec<_> = paths.iter().map(|path| BString::from(path.as_ref())).collect();
+        Ok(if paths.is_empty() {
+            HashSet::new()
+        } else {
+            repository.ignored_among(&paths)?.into_iter().collect()
+        })
+    };
+    let named = source_files
+        .iter()
+        .filter(|name| backlog::is_document(name))
+        .filter_map(|name| ProjectPath::parse(name));
+    let mut paths: Vec<_> = named.map(|name| name.inside(folder)).collect();
+    let hidden = ignored(&paths)?;
+    paths.retain(|path| hidden.contains(path.as_ref().as_bytes()));
+    if let Some(plans_folder) = own_folder(&operation.task_file, folder) {
+        let is_ignored = !ignored(std::slice::from_ref(&operation.task_file))?.is_empty();
+        let names =
+            backlog::documents_beside(&repository.root.join(operation.task_file.as_ref()), !is_ignored);
+        let beside: Vec<_> =
+            names.iter().filter_map(|name| ProjectPath::parse(&format!("{plans_folder}/{name}"))).collect();
+        // What the user hides beside a plan that they share stays hidden.
+        let hidden = if is_ignored { HashSet::new() } else { ignored(&beside)? };
+        paths.extend(beside.into_iter().filter(|path| !hidden.contains(path.as_ref().as_bytes())));
+    }
+    for path in paths {
+        let prefix = folder.map(|folder| format!("{folder}/")).unwrap_or_default();
+        let name = path.as_ref().strip_prefix(&prefix).unwrap_or(path.as_ref()).to_owned();
+        if operation.uncommitted.iter().all(|known| known.name != name) {
+            let text = read(&repository.root, &path).map(|text| machine.masker.text(&text));
+            operation.uncommitted.extend(text.map(|text| Document { name, text }));
+        }
+    }
+    Ok(())
+}
+
+/// Absent for a plan at the top of its project, where the other documents are about anything.
+pub fn own_folder<'a>(task_file: &'a ProjectPath, project: Option<&ProjectPath>) -> Option<&'a str> {
+    let (folder, _) = task_file.as_ref().rsplit_once('/')?;
+    (project.map(AsRef::as_ref) != Some(folder)).then_some(folder)
+}
+
+/// A link could lead to any file of the user's.
+fn read(root: &Path, path: &ProjectPath) -> Option<String> {
+    let file = root.canonicalize().ok()?.join(path.as_ref());
+    let bytes =
+        backlog::read(&file.canonicalize().ok().filter(|real| *real == file && real.is_file())?).ok()?;
+    backlog::decode(path.as_ref(), &bytes)
+        .ok()
+        .filter(|text| !text.trim().is_empty() && !may_be_a_secret(path.as_ref(), &bytes))
+}
