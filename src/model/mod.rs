@@ -53,7 +53,7 @@ pub use operation::reply::{
 pub use operation::request::{
     AssessRequest, BacklogSummary, BlockedCase, BlockedTasks, CheckRequest, Dependency, DiagnoseRequest,
     FinishedWork, FormatRequest, MergeRequest, Operation, OperationRequest, PlanRequest, ProofRequest,
-    ReviewRequest, Rework, TaskReviewRequest, WorkRequest,
+    ReviewRequest, Rework, SourceFiles, TaskReviewRequest, WorkRequest,
 };
 pub use operation::result::{
     BranchCommit, BranchRefusal, Conclusion, FailedProof, Formatted, NoResult, Observation, OperationResult,

@@ -29,7 +29,7 @@ pub struct Outline {
 /// A box at the start of a line, or alone in a table's cell.
 static ANY_BOX: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(
-        r"(?m)^[ \t\u{a0}>]*(?:(?:[-*+•◦▪–]|\d+[.)])[ \t\u{a0}]*)*(\[[ xX]?\])|^[ \t>]*[-*+][ \t]+(\[[^\sP\d]\])\s|\|[ \t]*(\[[ xX]\])",
+        r"(?m)^[ \t\u{a0}>]*(?:(?:[-*+•◦▪–]|\d+[.)])[ \t\u{a0}]+)*[-*+]?(\[[ xX]?\])|^[ \t>]*[-*+][ \t]+(\[[^\sP\d]\])\s|\|[ \t]*(\[[ xX]\])",
     )
 });
 

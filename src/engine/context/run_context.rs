@@ -9,8 +9,8 @@ use crate::engine::context::task_file_watch::TaskFileWatch;
 use crate::engine::interface::Effect;
 use crate::model::{
     AgentName, Agents, Detail, Evidence, Exit, ExitReason, Label, Operation, OperationId, OperationKind,
-    OperationRequest, Run, RunSettings, Running, Task, TaskId, Terms, Trace, UncommittedFile, Usage,
-    Withheld, WithheldReason, text,
+    OperationRequest, Run, RunSettings, Running, SourceFiles, Task, TaskId, Terms, Trace, UncommittedFile,
+    Usage, Withheld, WithheldReason, text,
 };
 
 /// A runner is tried again at once after one lost node, then after a second, doubling up to this.
@@ -178,7 +178,10 @@ impl RunContext<'_> {
                 .flat_map(|_| &self.run.planning.uncommitted)
                 .filter_map(UncommittedFile::document)
                 .collect(),
-            source_files: self.run.source.task_file().map(|_| self.run.purpose.source_files.clone()),
+            source_files: self.run.source.task_file().map(|_| SourceFiles {
+                names: self.run.purpose.source_files.clone(),
+                tip: self.run.line.tip.clone(),
+            }),
             label,
             terms,
             scheduled,

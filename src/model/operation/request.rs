@@ -29,9 +29,9 @@ pub struct Operation {
     pub folder: Option<ProjectPath>,
     /// For an agent: the requirements that its files may lack, or have an older version of.
     pub uncommitted: Vec<Document>,
-    /// Those that the run's task file names. Absent for a run that has none.
+    /// Absent for a run that has no task file.
     #[serde(default)]
-    pub source_files: Option<Vec<String>>,
+    pub source_files: Option<SourceFiles>,
     /// Set if a schedule opened its task.
     pub scheduled: Option<Box<(ScheduledTask, KeptContext)>>,
     /// Its run has an issue or a pull request, so no child may get the token for the forge.
@@ -40,6 +40,13 @@ pub struct Operation {
     /// How long to wait before its runner is tried again.
     pub delay: Duration,
     pub request: OperationRequest,
+}
+
+/// The requirements that a task file names, and the commit whose files an agent has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceFiles {
+    pub names: Vec<String>,
+    pub tip: CommitId,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -80,7 +80,7 @@ declare_settings! {
         git_init: bool = SWITCH.default("on");
         /// Parent of the runtime directories, outside the project; by default $XDG_CACHE_HOME/looper
         base_dir: Option<PathBuf> = FOLDER;
-        /// Accept unknown fields in the task file, and show them to workers
+        /// Accept a key in the task file although it looks like a slip for one of Looper's
         allow_unknown_fields: bool = SWITCH.default("off").see("task-file.md");
         /// The interactive agent that `looper plan` opens; by default the workers'
         planning_cmd: Option<String> = COMMAND.see("plans.md");

@@ -14,8 +14,13 @@ use crate::operation::machine::Machine;
 pub fn add_plan_documents(operation: &mut Operation, machine: &Machine) -> Result<()> {
     let (Some(_), Some(source_files)) = (&operation.agent, &operation.source_files) else { return Ok(()) };
     let (repository, folder) = (&machine.scratch.repository, operation.folder.as_ref());
+    let objects = machine.scratch.objects();
+    let tree = objects.tree_of(&source_files.tip)?;
+    // Most are among the run's files, which can be told without starting git.
+    let is_missing =
+        |path: &&ProjectPath| !objects.entry(&tree, path.as_ref()).is_ok_and(|entry| entry.is_some());
     let ignored = |paths: &[ProjectPath]| -> Result<HashSet<BString>> {
-        let paths: Vec<_> = paths.iter().map(|path| BString::from(path.as_ref())).collect();
+        let paths: Vec<_> = paths.iter().filter(is_missing).map(|path| path.as_ref().into()).collect();
         Ok(if paths.is_empty() {
             HashSet::new()
         } else {
@@ -23,6 +28,7 @@ pub fn add_plan_documents(operation: &mut Operation, machine: &Machine) -> Resul
         })
     };
     let named = source_files
+        .names
         .iter()
         .filter(|name| backlog::is_document(name))
         .filter_map(|name| ProjectPath::parse(name));

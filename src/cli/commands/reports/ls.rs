@@ -68,7 +68,7 @@ fn tasks_of_plan(file: &Path, allow_unknown_fields: bool) -> Result<(Vec<TaskSpe
     let path = backlog::plan_in(&project::as_typed(file));
     let name = &path.display().to_string();
     if !path.exists() {
-        let remedy = "Name a plan, or one of todo, doing, blocked and done.";
+        let remedy = "Name a plan, or one of the statuses todo, doing, blocked, done.";
         return Err(Problem::new(format!("{name} is neither a status nor a file"), remedy));
     }
     let (tasks, raw, reading) =
