@@ -27,8 +27,9 @@ const AS_TYPED: ParseOptions = ParseOptions {
 
 /// All of `text`, or what is inside its Markdown fence.
 fn body(text: &str) -> Range<usize> {
-    static FENCED: LazyLock<Regex> =
-        LazyLock::new(|| constant_regex(r"(?mR)^[ \t]*```+[ \t]*\w*[ \t]*$((?s:.*))^[ \t]*```+[ \t]*$"));
+    static FENCED: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(r"(?mR)^[ \t]*```+[ \t]*\w*[ \t]*$(\s*[{\[/](?s:.*?))^[ \t]*```+[ \t]*$")
+    });
     let fenced =
         (!text.trim_start().starts_with(['{', '['])).then(|| FENCED.captures(text)?.get(1)).flatten();
     fenced.map_or(0..text.len(), |body| body.range())

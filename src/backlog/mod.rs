@@ -21,6 +21,7 @@ pub use self::file::TaskFile;
 pub use self::import::{Imported, Origin, Plan, ReadOptions, Update, import_checklist, plan_in, read_plan};
 pub use self::limits::{decode, read};
 pub use self::parse::{check_tasks, from_bytes, from_text};
+pub use self::reading::Reading;
 pub use self::requirements::{
     documents_beside, has_code, is_document, is_plainly_a_requirement, no_requirements, requirement_files,
 };

@@ -11,8 +11,8 @@ use super::json_text;
 use super::reading::Reading;
 use crate::model::graph::{Flaw, find_flaw};
 use crate::model::{
-    Backlog, Contract, DEFERRED_TAG, MIDDLE_PRIORITY, Obstacle, PRIORITIES, Problem, Purpose, Result, Status,
-    TASK_NOTES, TaskId, TaskSpec, is_markdown, text,
+    Backlog, Contract, DEFERRED_TAG, MIDDLE_PRIORITY, Obstacle, PRIORITIES, Problem, ProjectPath, Purpose,
+    Result, Status, TASK_NOTES, TaskId, TaskSpec, is_markdown, text,
 };
 
 /// Values are stored in the journal, whose reader refuses much deeper ones.
@@ -84,6 +84,9 @@ pub fn parse(source: Source) -> Result<Document> {
     let purpose = Purpose {
         goal: file.text("goal")?,
         source_files: file.texts("source_files")?,
+        imported_from: object
+            .get_object("imported_from")
+            .and_then(|origin| ProjectPath::parse(&origin.get_string("file")?.value)),
         other: file.others(FILE_FIELDS),
         ..Purpose::default()
     };

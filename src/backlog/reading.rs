@@ -45,6 +45,10 @@ impl Reading {
 
     /// One line with the counts, and one for each remark. It is safe to print.
     pub fn describe(&self, name: &str, tasks: &[TaskSpec]) -> String {
+        self.with_remarks(format!("Read {name} as {}: {}.", self.format, self.counts(tasks)))
+    }
+
+    pub fn counts(&self, tasks: &[TaskSpec]) -> String {
         let (mut open, mut done, mut yours) = (0, 0, 0);
         let (mut optional, mut not_work) = (self.optional, self.not_work);
         for task in tasks {
@@ -65,7 +69,18 @@ impl Reading {
             .filter(|(count, _)| *count > 0)
             .map(|(count, what)| format!(", {count} {what}"))
             .collect();
-        let mut lines = vec![format!("Read {name} as {}: {open} open, {done} done{others}.", self.format)];
+        format!("{open} open, {done} done{others}")
+    }
+
+    /// For a document in which no task was found.
+    pub fn describe_as_requirements(&self, name: &str) -> String {
+        self.with_remarks(format!(
+            "Read {name} as requirements for the planner, since no box or heading in it is a task."
+        ))
+    }
+
+    fn with_remarks(&self, first: String) -> String {
+        let mut lines = vec![first];
         for (remark, places) in &self.remarks {
             let noun = match places.len() {
                 _ if !self.places_are_lines => "",

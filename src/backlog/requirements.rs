@@ -54,6 +54,8 @@ pub fn is_document(name: &str) -> bool {
 pub fn documents_beside(plan: &Path, only_companions: bool) -> Vec<String> {
     const COMPANIONS: [&str; 6] =
         ["requirements.md", "bugfix.md", "spec.md", "proposal.md", "design.md", "plan.md"];
+    const PRIVATE: [&str; 7] =
+        ["password", "secret", "credential", "private", "personal", "diary", "journal"];
     const MOST: usize = 12;
     let (Some(folder), Some(own)) = (plan.parent(), plan.file_name()) else { return Vec::new() };
     let names = fs::read_dir(folder)
@@ -69,7 +71,10 @@ pub fn documents_beside(plan: &Path, only_companions: bool) -> Vec<String> {
         let lower = name.to_lowercase();
         let companion = COMPANIONS.iter().position(|known| *known == lower).filter(|_| own == "tasks.md");
         // Task Master writes each task into such a file too.
-        let may_count = !only_companions && !lower.starts_with("task_") && !lower.starts_with("readme");
+        let may_count = !only_companions
+            && !lower.starts_with("task_")
+            && !lower.starts_with("readme")
+            && !PRIVATE.iter().any(|word| lower.contains(word));
         let other = || {
             rank(&lower).filter(|_| {
                 may_count && (is_plainly_a_requirement(name) && !lower.starts_with("plan") || !is_plan(name))

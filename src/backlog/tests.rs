@@ -168,7 +168,7 @@ fn a_file_as_it_is_typed_reads_like_a_clean_one_and_keeps_every_byte() {
     let typed = [
         clean.replace("\"}", "\",},"),
         format!("// Mine.\n{}", clean.replace(" \"status", " /* soon */ \"status")),
-        format!("Here it is:\r\n\r\n```json\r\n{clean}\r\n```\r\nGood luck."),
+        format!("Here it is:\r\n\r\n```json\r\n{clean}\r\n```\r\nThen:\n```sh\nlooper\n```\n"),
         clean.replace("\"title\": \"t\"", "title: 't'"),
         clean.replace(": 3", ": 3.0"),
         clean.replace(": 3", ": null"),

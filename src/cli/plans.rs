@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::project::{self, Project};
 use super::ui::output;
-use crate::backlog::{self, Imported, Origin, Plan, ReadOptions, TaskFile, Update};
+use crate::backlog::{self, Imported, Origin, Plan, ReadOptions, Reading, TaskFile, Update};
 use crate::model::{Backlog, Problem, ProjectPath, Purpose, Result, State, text};
 
 /// A task file as a start is to find it.
@@ -53,7 +53,7 @@ impl Plans<'_> {
         match self.read(&name, None)? {
             Plan::Own(_) => self.task_file(name),
             Plan::Foreign(imported) => self.import(&name, imported),
-            Plan::Requirements => self.for_requirements(&name),
+            Plan::Requirements(reading) => self.for_requirements(&name, &reading),
         }
     }
 
@@ -97,21 +97,33 @@ impl Plans<'_> {
         plan: &ProjectPath,
         imported: &Imported,
     ) -> Result<Choice> {
-        let mut reading = imported.reading.describe(plan.as_ref(), &imported.tasks);
-        reading +=
-            &format!("\nGoing on with {}, which was imported from it.", text::one_line(task_file.as_ref()));
-        let Some(Update { text, changes }) = imported.update(plan.as_ref(), &backlog)? else {
-            return Ok(Choice { task_file, backlog: Some(backlog), reading: Some(reading), import: None });
-        };
-        let changes = if changes.is_empty() { "no task differs".to_owned() } else { changes.join("; ") };
-        let said = format!("Brought {task_file} up to date with {plan}: {changes}.");
-        self.with_text(task_file, &text, reading, said)
+        let update = imported.update(plan.as_ref(), &backlog)?;
+        let backlog = update
+            .as_ref()
+            .map_or(Ok(backlog), |update| backlog::from_text(task_file.as_ref(), &update.text))?;
+        let going_on = format!(
+            "Going on with {task_file}, which was imported from it: {}.",
+            Reading::default().counts(&backlog.tasks)
+        );
+        let reading = format!(
+            "{}\n{}",
+            imported.reading.describe(plan.as_ref(), &imported.tasks),
+            text::one_line(&going_on)
+        );
+        let import = update.map(|Update { changes, .. }| {
+            let changes = if changes.is_empty() { "no task differs".to_owned() } else { changes.join("; ") };
+            (self.open(&task_file), format!("Brought {task_file} up to date with {plan}: {changes}."))
+        });
+        Ok(Choice { task_file, backlog: Some(backlog), reading: Some(reading), import })
     }
 
     fn import(&self, plan: &ProjectPath, mut imported: Imported) -> Result<Choice> {
         let is_its_import = |backlog: &Backlog| match Origin::of(backlog) {
-            Some(origin) => origin.file == plan.as_ref() && origin.tag == imported.tag,
-            None => imported.overlaps(backlog),
+            Some(origin) if self.project.root.join(&origin.file).exists() => {
+                origin.file == plan.as_ref() && origin.tag == imported.tag
+            }
+            // The plan has been moved, or the import did not note it.
+            _ => imported.is_held_by(backlog),
         };
         let name = format!("{} {}", plan.slug(), imported.tag.as_deref().unwrap_or_default());
         let (task_file, earlier) = self.place_for(&name, is_its_import)?;
@@ -125,7 +137,7 @@ impl Plans<'_> {
         self.with_text(task_file, &imported.render(Some(plan.as_ref())), reading, said)
     }
 
-    fn for_requirements(&self, plan: &ProjectPath) -> Result<Choice> {
+    fn for_requirements(&self, plan: &ProjectPath, reading: &Reading) -> Result<Choice> {
         let source = self.in_project(plan.as_ref()).ok_or_else(|| {
             Problem::new(
                 format!("{plan} is outside the project's folder"),
@@ -140,7 +152,7 @@ impl Plans<'_> {
         let source_files = [vec![source], self.ignored_documents_beside(plan)?].concat();
         let text = backlog::render(&Purpose { source_files, ..Purpose::default() }, &[]);
         let said = format!("The planner will write its tasks into {task_file}.");
-        self.with_text(task_file, &text, as_requirements(plan.as_ref()), said)
+        self.with_text(task_file, &text, reading.describe_as_requirements(plan.as_ref()), said)
     }
 
     /// `to-do.json`, unless another backlog is there. With the backlog, if the file exists.
@@ -186,8 +198,4 @@ impl Plans<'_> {
         let prefix = self.project.folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
         path.strip_prefix(&prefix).map(String::from)
     }
-}
-
-pub fn as_requirements(name: &str) -> String {
-    text::one_line(&format!("Read {name} as requirements, since no box or heading in it is a task."))
 }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use toml_edit::{DocumentMut, Item, Value};
 
+use super::as_typed::toml_text;
 use super::layers::read_if_present;
 use crate::model::settings::formats::switch;
 use crate::model::{Context, Definition, Problem, RawValue, Result, Syntax, text};
@@ -12,7 +13,7 @@ use crate::model::{Context, Definition, Problem, RawValue, Result, Syntax, text}
 /// With no `value`, the setting is taken out.
 pub fn store(path: &Path, setting: &Definition, value: Option<&str>) -> Result<()> {
     let bytes = read_if_present(path)?.unwrap_or_default();
-    let old = text::decode(&path.display().to_string(), &bytes)?;
+    let old = toml_text(&path.display().to_string(), &bytes)?;
     let mut file: DocumentMut = old
         .parse()
         .map_err(|error| Problem::new(format!("{}: {error}", path.display()), "Correct that line."))?;

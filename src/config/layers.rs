@@ -138,7 +138,7 @@ impl Layers {
         let (Some(content), origin) = (content, path.display().to_string()) else { return Ok(()) };
         let in_file = |Problem { cause, remedy }| Problem::new(format!("{origin}: {cause}"), remedy);
         let table: toml::Table =
-            text::decode(&origin, &content)?.parse().map_err(|error: toml::de::Error| {
+            super::as_typed::toml_text(&origin, &content)?.parse().map_err(|error: toml::de::Error| {
                 in_file(Problem::new(error.to_string().trim_end(), "Correct that line."))
             })?;
         for (key, value) in table {

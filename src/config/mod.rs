@@ -1,6 +1,7 @@
 //! Reads settings from their layers: a flag beats the environment, which beats `looper.toml`, which beats the user's file.
 //! The settings themselves are declared in `model/settings`.
 
+mod as_typed;
 mod edit;
 mod layers;
 mod paths;

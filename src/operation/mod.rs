@@ -17,7 +17,7 @@ mod perform;
 mod relay;
 mod schedule;
 
-pub use self::agent::plan_documents::add_plan_documents;
+pub use self::agent::plan_documents::{add_plan_documents, plan_documents};
 pub use self::check::hidden::FAILURES as HIDDEN_FAILURES;
 pub use self::machine::Machine;
 pub use self::perform::{Performed, perform, salvage};

@@ -23,7 +23,7 @@ fn ls_says_how_each_plan_is_read_and_changes_nothing() {
     let state = || project.sh("git status --short --ignored -uall; git for-each-ref; git diff");
     let before = state();
     let files = project.sh("ls *.md *.json");
-    let others = "backlog-md/backlog backlog-md/backlog/tasks beads/.beads bare-array/prd.json ralphy/tasks.yaml task-master-current-tag/.taskmaster";
+    let others = "backlog-md/backlog beads/.beads bare-array/prd.json ralphy/tasks.yaml task-master-current-tag/.taskmaster";
     let mut shown = String::new();
     let mut files: Vec<_> =
         files.lines().filter(|file| *file != "PROJECT.md").chain(others.split(' ')).collect();
@@ -122,7 +122,7 @@ fn another_tools_backlog_is_imported_and_run() {
         project.run(&[plan, "--dry-run"]).code(0).says("  start ");
         assert!(!project.has("to-do.json"));
         project.once(&[plan, "--jobs", "1"]).code(code).says("Imported it into to-do.json");
-        project.once(&[plan]).code(code).says("Going on with to-do.json");
+        project.once(&[&format!("./{plan}")]).code(code).says("Going on with to-do.json");
         let mut called = workers(&project);
         // Nothing orders it.
         called.sort_by_key(|id| id == "shed-c3");
@@ -150,6 +150,18 @@ fn an_import_follows_its_plan_and_leaves_another_backlog_alone() {
 }
 
 #[test]
+fn no_worker_can_call_a_task_done_in_the_imported_plan() {
+    let project = Project::new();
+    project.write("prd.json", r#"[{"title": "a", "passes": false}, {"title": "b", "passes": false}]"#);
+    project.on("work", "touch $TASK.txt; sed -i s/false/true/g prd.json; finish");
+    project
+        .once(&["prd.json", "--max-repairs", "0"])
+        .code(2)
+        .says("prd.json, which only the user may change");
+    assert!(!project.read("prd.json").contains("true"));
+}
+
+#[test]
 fn a_document_with_no_tasks_is_planned_and_left_as_it_is() {
     let project = Project::new();
     project.write("docs/idea.md", "# Shed\n\nMembers borrow tools.\n");
@@ -170,9 +182,12 @@ fn a_plan_in_an_ignored_folder_brings_the_documents_beside_it() {
     for (plan, text) in [("tasks.md", "- [ ] a\n"), ("prd.json", r#"[{"title": "a"}]"#)] {
         let project = Project::new();
         project.sh("echo .kiro > .gitignore; mkdir -p .kiro/loans; cd .kiro/loans; echo 'Lend for a week.' > requirements.md
-            echo 'Use a queue.' > notes.md; echo '- [ ] Old work' > old.md; echo Private > ../diary.md; ln -s ../diary.md design.md");
+            echo 'Use a queue.' > notes.md; echo '- [ ] Old work' > old.md; echo Private | tee passwords.md > ../diary.md; ln -s ../diary.md design.md");
         project.write(&format!(".kiro/loans/{plan}"), text);
-        project.once(&[&format!(".kiro/loans/{plan}")]).code(0);
+        project
+            .once(&[&format!(".kiro/loans/{plan}")])
+            .code(0)
+            .says("as requirements: .kiro/loans/requirements.md, .kiro/loans/notes.md\n");
         for call in ["plan", "work a", "review"] {
             let prompt = project.prompt(call, 1);
             assert!(prompt.contains("Lend for a week.") && prompt.contains("Use a queue."), "{prompt}");

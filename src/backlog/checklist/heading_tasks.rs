@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::sections::{Section, Unit, UnitKind};
-use super::wording::Topic;
+use super::wording::{self, Topic};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum HeadingRole {
@@ -101,10 +101,15 @@ impl<'a> Neighbours<'a> {
         // An overview or a log may name the same phases once more.
         let owner = self.owners.get(&(enclosing_unit(self.sections, index), unit));
         let is_repeated = owner.is_some_and(|owner| self.sections[*owner].parent != parent);
+        // Steps under "User flow" tell what the product does.
+        let describes_the_product = unit.kind == UnitKind::Step
+            && parent.map(|parent| &self.sections[parent]).is_some_and(|parent| {
+                !parent.path.is_empty() && parent.unit.is_none() && !wording::names_a_plan(&parent.title)
+            });
         !is_repeated
             && (unit.kind == UnitKind::Task
                 || self.tracked.contains(&(parent, unit.kind))
-                || (!self.has_boxes && self.count > 1))
+                || (!self.has_boxes && self.count > 1 && !describes_the_product))
     }
 }
 

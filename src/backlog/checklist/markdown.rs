@@ -20,19 +20,18 @@ static NO_MARKDOWN: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// A box with no bullet, with one that Markdown does not know, or with no space after it.
 static LOOSE_BOX: LazyLock<Regex> = LazyLock::new(|| {
-    constant_regex(r"(?m)^([ \t]*)((?:[-*+]\u{a0}*|[•◦▪–][ \t\u{a0}]*)?\[[ xX]?\])[ \t\u{a0}]")
+    constant_regex(r"(?m)^([ \t]*)((?:[-*+]|[•◦▪–][ \t]*)?\[(?: *|[xX])\]|[☐⬜🔲]\u{fe0f}?)[ \t]")
 });
 /// As a quotation, it would take the next line in.
 static NOTE_UNDER_HEADING: LazyLock<Regex> =
     LazyLock::new(|| constant_regex(&format!("(?mR)^(?:{BLOCKED_NOTE}|{NEEDED_NOTE}).*$")));
-static INDENTATION: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"(?m)^[ \t\u{a0}]+"));
 static FENCE: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"(?mR)^```+(.*)$"));
 
 pub fn for_parser(content: &str) -> String {
     let blank = |found: &Captures| " ".repeat(found[0].len());
     let text = NO_MARKDOWN.replace_all(content, blank);
     let text = NOTE_UNDER_HEADING.replace_all(&text, |found: &Captures| "_".repeat(found[0].len()));
-    let text = INDENTATION.replace_all(&text, |found: &Captures| found[0].replace('\u{a0}', "  "));
+    let text = text.replace('\u{a0}', "  ");
     let as_item =
         |found: &Captures| format!("{}- {}", &found[1], "x".repeat(found[0].len() - found[1].len() - 2));
     without_outer_fence(without_needless_indentation(&LOOSE_BOX.replace_all(&text, as_item)))

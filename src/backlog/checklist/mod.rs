@@ -3,6 +3,7 @@
 mod boxes;
 mod edit;
 mod entry;
+mod heading_status;
 mod heading_tasks;
 mod markdown;
 mod outline;

@@ -29,7 +29,7 @@ pub struct Outline {
 /// A box at the start of a line, or alone in a table's cell.
 static ANY_BOX: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(
-        r"(?m)^[ \t\u{a0}>]*(?:(?:[-*+•◦▪–]|\d+[.)])[ \t\u{a0}]+)*[-*+]?(\[[ xX]?\])|^[ \t>]*[-*+][ \t]+(\[[^\sP\d]\])\s|\|[ \t]*(\[[ xX]\])",
+        r"(?m)^(?:\x1b\[[\d;]*m)?[ \t\u{a0}>]*(?:(?:[-*+•◦▪–]|\d+[.)])[ \t\u{a0}]+)*[-*+]?(\[[ xX]?\])|^[ \t>]*[-*+][ \t]+(\[[^\sP\d]\])\s|\|[ \t]*(\[[ xX]\])",
     )
 });
 
@@ -168,7 +168,14 @@ fn read_tasks(reader: &mut Reader, sections: &[Section], items: &[Placed]) -> (V
                 let is_parent_done = above.any(|above| {
                     is_marked_done(&sections[above]) || wording::lists_what_is_done(&sections[above].title)
                 });
-                entries.extend(reader.whole_task(section, take_until(section.end), is_parent_done));
+                let [first, last] = [section.heading.end, section.end]
+                    .map(|at| sections.partition_point(|one| one.heading.start < at));
+                entries.extend(reader.whole_task(
+                    section,
+                    &sections[first..last],
+                    take_until(section.end),
+                    is_parent_done,
+                ));
                 cuts.push((section.heading.start..section.end, String::new()));
             }
             Some((section, HeadingRole::Prose)) => reader
@@ -176,7 +183,7 @@ fn read_tasks(reader: &mut Reader, sections: &[Section], items: &[Placed]) -> (V
             None => {}
         }
     }
-    remark_on_headings(reader, sections, &boxes, &entries);
+    remark_on_headings(reader, sections, &entries);
     (entries, cuts)
 }
 
@@ -186,7 +193,7 @@ fn is_marked_done(section: &Section) -> bool {
     section.unit.is_some() && marks.peek().is_some() && marks.all(|mark| mark.is_done)
 }
 
-fn remark_on_headings(reader: &mut Reader, sections: &[Section], boxes: &BoxPlaces, entries: &[Entry]) {
+fn remark_on_headings(reader: &mut Reader, sections: &[Section], entries: &[Entry]) {
     let open_marks = entries.iter().filter(|entry| !entry.is_done).flat_map(|entry| &entry.marks);
     let mut open: Vec<_> = open_marks.filter(|mark| !mark.is_done).map(|mark| mark.range.start).collect();
     open.sort_unstable();
@@ -200,10 +207,7 @@ fn remark_on_headings(reader: &mut Reader, sections: &[Section], boxes: &BoxPlac
         };
         if section.topic != Topic::Work && !has_boxes() {
             reader.count(start, section.topic);
-        } else if is_marked_done(section)
-            && heading_tasks::any_within(&open, start, end)
-            && heading_tasks::any_within(&boxes.work, start, end)
-        {
+        } else if is_marked_done(section) && heading_tasks::any_within(&open, start, end) {
             reader.remark(start, "Marked as done, but the open boxes under it count");
         }
     }

@@ -7,8 +7,9 @@ use regex::Regex;
 
 use super::boxes::{CheckBox, Legend, Mark};
 use super::entry::{Entry, done_hint};
+use super::heading_status::status_lines;
 use super::own_text::Label;
-use super::sections::{self, Section};
+use super::sections::Section;
 use super::structure::{Item, Structure, line_end};
 use super::wording::{self, Topic};
 use crate::backlog::reading::Reading;
@@ -61,7 +62,10 @@ impl Reader<'_> {
             Some(Progress::Cancelled) => Topic::NotWork,
             Some(Progress::Deferred) => Topic::Optional,
             meaning if own.is_starred && meaning != Some(Progress::Done) => Topic::Optional,
-            _ => Topic::of_title(self.words_after(own)),
+            _ => match Topic::of(&self.content[own.caption.clone()]) {
+                aside @ (Topic::Optional | Topic::NotWork) => aside,
+                _ => Topic::of_title(self.words_after(own)),
+            },
         }
     }
 
@@ -239,6 +243,13 @@ impl Reader<'_> {
         let whole = &mut entries[0];
         whole.marks.extend(section.own_box.as_ref().map(|own| self.mark_of(own)));
         whole.is_done = whole.marks.iter().all(|mark| mark.is_done);
+        let mut says = section.marks.iter().chain(section.status_line.as_ref().map(|line| &line.mark));
+        if whole.is_done && !whole.marks.is_empty() && says.any(|mark| !mark.is_done) {
+            self.remark(
+                section.heading.start,
+                "Done, since all its boxes are ticked, although its status says otherwise",
+            );
+        }
         // All its boxes are the operator's.
         if whole.marks.is_empty() {
             entries.remove(0);
@@ -246,9 +257,15 @@ impl Reader<'_> {
         entries
     }
 
-    /// For a heading that says itself how far it is. If it does not, `is_parent_done` does.
-    pub fn whole_task(&mut self, section: &Section, items: &[Placed], is_parent_done: bool) -> Vec<Entry> {
-        let statuses = sections::status_lines(self.content, section.heading.end..section.end, self.structure);
+    /// For a heading that says itself how far it is. If it does not, `is_parent_done` does. An open one of `inner` keeps it open.
+    pub fn whole_task(
+        &mut self,
+        section: &Section,
+        inner: &[Section],
+        items: &[Placed],
+        is_parent_done: bool,
+    ) -> Vec<Entry> {
+        let statuses = status_lines(self.content, section.heading.end..section.end, self.structure);
         self.status_lines = statuses.iter().map(|status| status.line.start).collect();
         let mut notes = Entry::default();
         for (place, line) in self.lines_after(section.heading.end, section.end) {
@@ -257,7 +274,11 @@ impl Reader<'_> {
             }
         }
         let cuts = notes.notes.iter().chain(statuses.iter().map(|status| &status.line));
-        let cuts = cuts.map(|range| (range.clone(), String::new())).collect();
+        let inner_marks = || inner.iter().flat_map(|inner| &inner.marks);
+        let cuts = cuts
+            .chain(inner_marks().map(|mark| &mark.range))
+            .map(|range| (range.clone(), String::new()))
+            .collect();
         let mut entries = self.heading_entries(section, section.end, items, cuts);
         let whole = &mut entries[0];
         whole.notes.extend(notes.notes);
@@ -289,7 +310,12 @@ impl Reader<'_> {
             }
             whole.is_done = is_done;
         }
-        whole.marks.extend(own);
+        whole.is_done &= inner_marks().all(|mark| mark.is_done);
+        let done_parts = inner
+            .iter()
+            .filter(|inner| !inner.marks.is_empty() && inner.marks.iter().all(|mark| mark.is_done));
+        whole.hints.extend(done_parts.map(|inner| done_hint(&inner.title)));
+        whole.marks.extend(own.into_iter().chain(inner_marks().cloned()));
         entries
     }
 

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::{Captures, Regex};
+use regex::Regex;
 
 use super::boxes::{CheckBox, Legend, Mark};
+use super::heading_status::{StatusLine, status_lines, without_status};
 use super::own_text::OWN_HEADING;
 use super::structure::Structure;
 use super::wording::Topic;
@@ -56,41 +57,12 @@ pub enum UnitKind {
     Phase,
 }
 
-pub struct StatusLine {
-    pub line: Range<usize>,
-    pub mark: Mark,
-    /// Absent if its words have no known meaning, or take back what they begin with.
-    pub progress: Option<Progress>,
-}
-
-const DONE_SIGNS: &str = "✅✔☑✓";
-const OPEN_SIGNS: &str = "🚧⏳🔄⬜🔲☐❌⏸🟡";
-/// Looper keeps what a status line said after this, if it was more than a status.
-const WAS: &str = "Complete (was: ";
-
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
     constant_regex(
         r"^\W*(?i:(task|step|iteration|phase|stage|milestone|sprint))[\s-]+#?([A-Za-z]?\d[\d.]*[a-z]?\b|(?:[A-Z]|[IVX]+)\s*[:.)])\**\s*[:.)\-–—]?\**\s*",
     )
 });
 static SPEC_KIT_ID: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^\W*(T\d{3,}[a-z]?)\b"));
-static STATUS_IN_HEADING: LazyLock<Regex> = LazyLock::new(|| {
-    let (word, sign) =
-        (format!("(?i:{})", Progress::pattern()), format!("[{DONE_SIGNS}{OPEN_SIGNS}⚠]\\u{{fe0f}}?"));
-    let date = r"(?:[\s,:-]*(?:on\s)?\d[\d/.\s:-]+)?";
-    constant_regex(&format!(
-        r"(?x) \s* (?:
-              (?:{sign}\s*)? [(\[] (?:{sign}\s*)? ({word}) (?:\s*{sign})? {date} [)\]]
-            | (?: (?:\s[-–—]\s+)? {sign} \s* (?:[-–—]\s+)? | \s[-–—]\s+ ) \** ({word}) \** (?:\s*{sign})? (?:\s*\({date}\))? $
-            | \s \** (COMPLETED?|DONE|IN\sPROGRESS) \** (?:\s*{sign})? $
-            | [{DONE_SIGNS}{OPEN_SIGNS}] \u{{fe0f}}? )"
-    ))
-});
-static STATUS_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    constant_regex(
-        r"(?mR)^[ \t]*(?:[-*+][ \t]+)?[*_]*(?:Status|STATUS|[^\s*:]+ ?[(（]Status[)）])[*_]*[:：][*_]*[ \t]*(\S.*?)[ \t]*$",
-    )
-});
 
 pub fn all_in(content: &str, structure: &Structure, legend: &Legend) -> Vec<Section> {
     let (mut sections, mut open) = (Vec::<Section>::new(), Vec::<usize>::new());
@@ -122,7 +94,7 @@ pub fn all_in(content: &str, structure: &Structure, legend: &Legend) -> Vec<Sect
             // "Task 5: Legend" is about a chart.
             (_, Some(unit)) if unit.kind != UnitKind::Phase => Topic::Work,
             (Some(Topic::Criteria), None) => Topic::Criteria,
-            (_, Some(_)) if Topic::of(&title) != Topic::Optional => Topic::Work,
+            (_, Some(_)) if !matches!(Topic::of(&title), Topic::Optional | Topic::NotWork) => Topic::Work,
             _ => Topic::of(&title),
         };
         // Without its marks, since ids may come from it and must outlast a tick.
@@ -172,24 +144,6 @@ fn add_short_units(sections: &mut [Section]) {
     }
 }
 
-/// A heading's words without those that say how far it is, those as marks, and whether they set it aside.
-fn without_status(content: &str, words: Range<usize>) -> (String, Vec<Mark>, bool) {
-    let (text, mut marks, mut is_set_aside) = (&content[words.clone()], Vec::new(), false);
-    for found in STATUS_IN_HEADING.captures_iter(text) {
-        let (whole, word) = (found.get_match(), found.iter().skip(1).flatten().next());
-        let progress = word.and_then(|word| Progress::named(word.as_str()));
-        is_set_aside |= progress.is_some_and(Progress::is_set_aside);
-        let is_done = match progress {
-            Some(progress) => progress == Progress::Done,
-            None => whole.as_str().contains(|sign| DONE_SIGNS.contains(sign)),
-        };
-        let (when_done, when_open) = if whole.start() == 0 { ("✅", "⬜") } else { (" ✅", " ⬜") };
-        let range = words.start + whole.start()..words.start + whole.end();
-        marks.push(Mark { range, is_done, when_done: when_done.into(), when_open });
-    }
-    (STATUS_IN_HEADING.replace_all(text, "").trim().to_owned(), marks, is_set_aside)
-}
-
 fn unit_of(words: &str, has_box: bool) -> (Option<Unit>, String) {
     let Some(found) = NUMBERED.captures(words) else {
         let number = SPEC_KIT_ID.captures(words).map(|found| found[1].to_owned());
@@ -205,39 +159,4 @@ fn unit_of(words: &str, has_box: bool) -> (Option<Unit>, String) {
     };
     let title = Some(&words[found[0].len()..]).filter(|rest| !rest.is_empty()).unwrap_or(words);
     (Some(Unit { kind, number: found[2].to_owned() }), title.to_owned())
-}
-
-/// Lines such as `**Status**: Complete`.
-pub fn status_lines(content: &str, range: Range<usize>, structure: &Structure) -> Vec<StatusLine> {
-    let lines = STATUS_LINE.captures_iter(content.get(range.clone()).unwrap_or_default());
-    let lines = lines.filter(|found| !structure.is_verbatim(range.start + found.get_match().start()));
-    lines.filter_map(|found| status_line(&found, range.start)).collect()
-}
-
-fn status_line(found: &Captures, offset: usize) -> Option<StatusLine> {
-    static START: LazyLock<Regex> =
-        LazyLock::new(|| constant_regex(&format!(r"(?i)^\W*(?:100%\s)?({})\b(.*)", Progress::pattern())));
-    static TAKES_IT_BACK: LazyLock<Regex> = LazyLock::new(|| {
-        constant_regex(
-            r"(?i)\||\b(partial\w*|mostly|except|not|pending|remain\w*|but|todo|needs?|awaiting|progress)\b|\b\d\d?%",
-        )
-    });
-    let absolute = |part: regex::Match| offset + part.start()..offset + part.end();
-    let (words, start) = (&found[1], START.captures(&found[1]));
-    let progress = match &start {
-        _ if words.starts_with(WAS) => Some(Progress::Done),
-        Some(start) => Progress::named(&start[1])
-            .filter(|progress| *progress != Progress::Done || !TAKES_IT_BACK.is_match(&start[2])),
-        None if words.contains(char::is_alphanumeric) => None,
-        None => Some(if words.contains(|sign| DONE_SIGNS.contains(sign)) {
-            Progress::Done
-        } else {
-            Progress::Open
-        }),
-    };
-    let says_more = start.map_or(progress.is_none(), |start| start[2].contains(char::is_alphanumeric));
-    let when_done = if says_more { format!("{WAS}{words})") } else { "Complete".to_owned() };
-    let is_done = progress == Some(Progress::Done);
-    let mark = Mark { range: absolute(found.get(1)?), is_done, when_done, when_open: "Not started" };
-    Some(StatusLine { line: absolute(found.get_match()), mark, progress })
 }

@@ -56,6 +56,8 @@ struct OpenList {
     start: usize,
     caption: Range<usize>,
     has_usual_box: bool,
+    /// An item so far had no box, or no blank line before it.
+    is_tight: bool,
 }
 
 static BULLET_AND_BOX: LazyLock<Regex> =
@@ -118,6 +120,7 @@ impl Finder<'_> {
                     start: range.start,
                     caption,
                     has_usual_box: USUAL_BOX.is_match(whole),
+                    is_tight: false,
                 })
             }
             Event::End(TagEnd::List(_)) => (self.last_line, _) = (0..0, self.lists.pop()),
@@ -149,24 +152,39 @@ impl Finder<'_> {
     }
 
     fn take_item(&mut self, range: Range<usize>) {
-        self.last_line = range.start..line_end(self.content, range.start);
-        let is_nested = self.outer_item(range.start).is_some();
+        let (first_line_end, is_nested) =
+            (line_end(self.content, range.start), self.outer_item(range.start).is_some());
         let is_among_boxes = self.lists.last().is_some_and(|list| list.has_usual_box);
-        let own =
-            CheckBox::at(self.content, range.clone()).filter(|own| is_among_boxes || !own.may_be_prose());
-        let Some(own) = own else { return };
-        if self.content[own.range.end..self.last_line.end.max(own.range.end)].trim().is_empty() {
+        let counts =
+            |own: &CheckBox| !own.may_be_prose() || (is_among_boxes && !(is_nested && own.is_in_words()));
+        let own = CheckBox::at(self.content, range.clone()).filter(counts);
+        self.end_caption_at_a_gap(range.start, own.is_some());
+        self.last_line = if own.is_some() { 0..0 } else { range.start..first_line_end };
+        let Some(mut own) = own else { return };
+        if self.content[own.range.end..first_line_end.max(own.range.end)].trim().is_empty() {
             // A box with no words is no task, and must not hide any.
-            if !is_nested && range.end > self.last_line.end {
+            if !is_nested && range.end > first_line_end {
                 self.found.mistake.get_or_insert((range.start, Mistake::NoTitle));
             }
-        } else if let Some(outer) = self.outer_item(range.start) {
-            outer.boxes.push(own)
+        } else if is_nested {
+            own.caption = self.lists.last().map_or(0..0, |list| list.caption.clone());
+            self.outer_item(range.start).into_iter().for_each(|outer| outer.boxes.push(own.clone()))
         } else {
             let list_start = self.lists.first().map_or(range.start, |list| list.start);
             let captions = self.lists.iter().map(|list| list.caption.clone()).collect();
             self.found.items.push(Item { range, boxes: vec![own], list_start, captions })
         }
+    }
+
+    /// To Markdown two lists with a blank line between them are one. To their author the second has nothing to do with the caption.
+    fn end_caption_at_a_gap(&mut self, start: usize, has_box: bool) {
+        let [list] = self.lists.as_mut_slice() else { return };
+        let before = &self.content[..start];
+        let follows_a_gap = before[before.trim_end().len()..].matches('\n').count() > 1;
+        if follows_a_gap && list.is_tight {
+            (list.caption, list.start) = (0..0, start);
+        }
+        list.is_tight |= !has_box || (start > list.start && !follows_a_gap);
     }
 
     /// Markdown takes a box that is indented too far for more words of the line above.

@@ -24,15 +24,15 @@ pub enum Topic {
 const TOPICS: &[(Topic, &str)] = &[
     (
         Topic::Legend,
-        r"(\w+ )?legend|((task )?(status|progress|task|checkbox) )?key
+        r"((task )?(status|task|progress|priority|checkbox|symbol|icon|emoji|marker) )?legend|((task )?(status|progress|task|checkbox) )?key
         |((task )?(status|progress)|checkbox) (markers|indicators|symbols|values|definitions|conventions?)
         |how to (use|read) this( \w+){0,2}",
     ),
     (
         Topic::Criteria,
-        r"(\w+ ){0,3}((success|acceptance|exit|completion|done) criteria|definition of done)( (checklist|verification|validation|summary))?
+        r"(\w+ ){0,3}((success|acceptance|exit|completion|done) criteria|definition of done)( (checklist|verification|validation|summary)| (for|and) .*| metrics)?
         |success (metrics|indicators)|done when|dod|measurable outcomes|quality gates?|automated verification
-        |(validation|acceptance|review( and)? acceptance|(task )?completeness) checklist",
+        |(validation|verification|acceptance|review( and)? acceptance|(task )?completeness) checklist",
     ),
     (
         Topic::Optional,
@@ -55,6 +55,7 @@ impl Topic {
             TOPICS.iter().map(|(topic, pattern)| (*topic, constant_regex(&whole(pattern)))).collect()
         });
         static AROUND: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"^[\W\d]*|\([^)]*\)|\s[-–—]\s.*"));
+        static BETWEEN: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"[/&,]| and "));
         const LONGEST: usize = 200;
         if words.len() > LONGEST {
             return Self::Work;
@@ -71,7 +72,10 @@ impl Topic {
             .strip_suffix(')')
             .and_then(|rest| named(rest.rsplit_once('(')?.1));
         let remark = remark.filter(|topic| matches!(topic, Self::Optional | Self::NotWork));
-        named(&AROUND.replace_all(words, "")).or(remark).unwrap_or(Self::Work)
+        let words = AROUND.replace_all(words, "");
+        // As in "Non-goals / Out of scope".
+        let of_parts = || BETWEEN.split(&words).map(named).collect::<Option<Vec<_>>>()?.first().copied();
+        named(&words).or_else(of_parts).or(remark).unwrap_or(Self::Work)
     }
 
     /// What a box's own title says. A closing "(optional)" may be about the thing to be built, so it does not count.
@@ -102,6 +106,12 @@ pub fn is_only_a_status(title: &str) -> bool {
     let words = title.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     LEGEND_WORDS.split('|').any(|one| one == words)
         || (title.starts_with('=') && Progress::named(&words).is_some())
+}
+
+pub fn names_a_plan(heading: &str) -> bool {
+    static WORD: LazyLock<Regex> =
+        LazyLock::new(|| constant_regex(r"(?i)\b(implement|plan\b|steps|tasks|to.?do|roadmap)"));
+    WORD.is_match(heading)
 }
 
 pub fn lists_what_is_done(heading: &str) -> bool {

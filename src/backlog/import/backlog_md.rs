@@ -23,23 +23,18 @@ struct TaskFile {
     is_completed: bool,
 }
 
-/// It takes the folder, its `tasks`, or the file of one task.
+/// It takes the folder `tasks`, or the file of one task.
 pub fn read(input: &Input) -> Option<Result<List, String>> {
     if !input.path.is_dir() {
         let file = task_file(&input.text, false)?.ok().filter(|_| is_markdown(&input.name))?;
-        let is_in_its_folder =
-            input.path.parent()?.ends_with("tasks") || file.fields.0.contains_key("created_date");
-        let is_one = is_in_its_folder
-            && ["id", "title", "status"].iter().all(|name| file.fields.0.contains_key(*name));
+        let id = file.fields.clone().word(&["id"])?.to_lowercase();
+        let is_one =
+            input.path.file_name()?.to_string_lossy().to_lowercase().starts_with(&format!("{id} - "));
         return is_one.then(|| {
             convert(List::of(FORMAT), vec![file], &config(input.path.parent().and_then(Path::parent)))
         });
     }
-    let has_tasks = |folder: &&Path| folder.join("tasks").is_dir();
-    let folder = Some(input.path.as_path())
-        .filter(has_tasks)
-        .or(input.path.parent().filter(|_| input.path.ends_with("tasks")))?;
-    Some(read_folder(folder))
+    input.path.parent().filter(|_| input.path.ends_with("tasks")).map(read_folder)
 }
 
 fn read_folder(folder: &Path) -> Result<List, String> {
@@ -118,8 +113,11 @@ fn add_unreadable(list: &mut List, name: String, why: &str) -> Result<(), String
 }
 
 fn convert(mut list: List, files: Vec<TaskFile>, config: &Record) -> Result<List, String> {
+    // A project's last status is its word for done, unless it has a plain one.
+    let mut statuses = config.clone().words(&["statuses"]);
+    let has_plain_word = statuses.iter().any(|status| Progress::named(status) == Some(Progress::Done));
     let (last_status, mut parents) =
-        (config.clone().words(&["statuses"]).pop(), vec![None; list.items.len()]);
+        (statuses.pop().filter(|_| !has_plain_word), vec![None; list.items.len()]);
     for TaskFile { mut fields, body, is_completed } in files {
         let id = fields.word(&["id"]).map(|id| id.to_lowercase());
         let status = fields.word(&["status"]).unwrap_or("To Do".into());
@@ -136,7 +134,6 @@ fn convert(mut list: List, files: Vec<TaskFile>, config: &Record) -> Result<List
         list.set_priority(index, fields.word(&["priority"]));
         list.set_dependencies(index, fields.dependencies());
         parents.push(fields.word(&["parent_task_id", "parent"]));
-        // A project's last status is its word for done, unless it plainly means something else.
         let is_last = last_status.as_ref().is_some_and(|last| last.eq_ignore_ascii_case(&status));
         match Progress::named(&status) {
             Some(Progress::Done | Progress::Cancelled) => list.set_status(index, Some(status)),

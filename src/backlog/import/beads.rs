@@ -67,13 +67,13 @@ fn convert(text: &str) -> Result<List, String> {
     Ok(list)
 }
 
-/// A merge may leave two lines for one issue, and then the newer counts. A line with no id is no issue.
+/// A merge may leave two lines for one issue, and then the newer counts. A line with no id and no title is no issue.
 fn issues(text: &str) -> Result<Vec<Record>, String> {
     let (mut issues, mut places) = (Vec::<Value>::new(), HashMap::new());
     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
         let issue: Value =
             serde_json::from_str(line).map_err(|_| format!("line {number} is not one JSON object"))?;
-        let Some(id) = issue.get("id").map(Value::to_string) else { continue };
+        let Some(id) = issue.get("id").or(issue.get("title")).map(Value::to_string) else { continue };
         match *places.entry(id).or_insert(issues.len()) {
             new if new == issues.len() => issues.push(issue),
             known if issues[known]["updated_at"].as_str() <= issue["updated_at"].as_str() => {

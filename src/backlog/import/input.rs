@@ -1,11 +1,14 @@
 //! A file or a folder that may hold a plan.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use jsonc_parser::ast;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::backlog::{json_text, limits};
+use crate::model::text::constant_regex;
 use crate::model::{Problem, Result, is_markdown};
 
 pub struct Input {
@@ -24,13 +27,10 @@ pub struct Input {
 const PLAN_FILES: &[&str] =
     &["issues.jsonl", "tasks/tasks.json", "tasks.json", "tasks.md", "prd.json", "tasks.yaml"];
 
-/// The plan's own file if `path` is a folder that has one, and otherwise `path`.
+/// The plan's own file or folder if `path` is a folder that has one, and otherwise `path`.
 pub fn plan_in(path: &Path) -> PathBuf {
-    PLAN_FILES
-        .iter()
-        .map(|name| path.join(name))
-        .find(|file| file.is_file())
-        .unwrap_or_else(|| path.to_owned())
+    let file = PLAN_FILES.iter().map(|name| path.join(name)).find(|file| file.is_file());
+    file.or(Some(path.join("tasks")).filter(|folder| folder.is_dir())).unwrap_or_else(|| path.to_owned())
 }
 
 impl Input {
@@ -73,7 +73,12 @@ pub fn read_text(path: &Path, name: &str) -> Result<String> {
 }
 
 pub fn yaml(text: &str) -> Result<Value, String> {
-    serde_saphyr::from_str(text).map_err(|error| error.without_snippet().to_string())
+    // The id `1.10` is not the number 1.1.
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(r"(?mR)((?:\bid:|^\s*-|[\[,])[ \t]*)(\d+\.\d*[1-9]0+)([ \t]*(?:$|[,\]}]))")
+    });
+    serde_saphyr::from_str(&ID.replace_all(text, "$1'$2'$3"))
+        .map_err(|error| error.without_snippet().to_string())
 }
 
 /// A number with a point becomes text, since the id `1.10` is not `1.1`.

@@ -26,9 +26,10 @@ use self::record::any_has;
 use super::document::Document;
 use super::fields::Source;
 use super::parse::{check_tasks, parse};
+use super::reading::Reading;
 use super::requirements::is_document;
 use super::{checklist, limits};
-use crate::model::{Problem, Result, Status, is_markdown};
+use crate::model::{Problem, ProjectPath, Result, Status, is_markdown};
 
 /// Each is absent for an input that is not its own. The first that takes one reads it.
 type Format = fn(&Input) -> Option<Result<List, String>>;
@@ -42,7 +43,7 @@ pub enum Plan {
     /// It has to become a task file first.
     Foreign(Imported),
     /// It has no tasks that rules can find.
-    Requirements,
+    Requirements(Reading),
 }
 
 pub struct ReadOptions<'a> {
@@ -57,7 +58,9 @@ pub fn read_plan(path: &Path, ReadOptions { name, tag, allow_unknown_fields }: R
     let input = Input::read(path, name, tag)?;
     let as_task_file = || parse(Source { name, text: &input.text, allow_unknown_fields }).map(Plan::Own);
     let is_yaml = input.has_extension(&["yaml", "yml"]);
-    if input.data.as_ref().is_some_and(is_task_file) && !is_yaml {
+    if path.ends_with(ProjectPath::default_task_file().as_ref())
+        || (input.data.as_ref().is_some_and(is_task_file) && !is_yaml)
+    {
         return as_task_file();
     }
     let refuse =
@@ -67,7 +70,9 @@ pub fn read_plan(path: &Path, ReadOptions { name, tag, allow_unknown_fields }: R
     }
     let unknown = || Problem::new(format!("{name} holds no plan that Looper knows"), KNOWN);
     match &input.data {
-        Some(Value::Object(_)) if is_named_as_requirements(path) => return Ok(Plan::Requirements),
+        Some(Value::Object(_)) if is_named_as_requirements(path) => {
+            return Ok(Plan::Requirements(Reading::default()));
+        }
         Some(Value::Object(_)) if !is_yaml => {
             return as_task_file()
                 .map_err(|Problem { cause, remedy }| Problem::new(cause, format!("{remedy} {KNOWN}")));
@@ -80,8 +85,8 @@ pub fn read_plan(path: &Path, ReadOptions { name, tag, allow_unknown_fields }: R
         _ if input.text.trim().is_empty() => {
             Err(Problem::new(format!("{name} is empty"), "Write what you want built in it."))
         }
-        Document { backlog, .. } if backlog.tasks.is_empty() => {
-            is_document(name).then_some(Plan::Requirements).ok_or_else(unknown)
+        Document { backlog, reading, .. } if backlog.tasks.is_empty() => {
+            is_document(name).then_some(Plan::Requirements(reading)).ok_or_else(unknown)
         }
         document if is_markdown(name) => Ok(Plan::Own(document)),
         document => import_checklist(name, document).map(Plan::Foreign),
@@ -103,9 +108,15 @@ fn is_task_file(file: &Value) -> bool {
     let has_own_words = tasks.iter().any(|task| matches!(status(task), Some(Status::Todo | Status::Doing)));
     let fits =
         tasks.iter().all(|task| status(task).is_some()) && !any_has(tasks, &["dependencies", "subtasks"]);
-    let has_version = file.get("schema_version").is_some();
-    (has_version && has_own_words)
-        || ((has_version || has_own_words || fits) && !any_has(tasks, &["passes", "completed"]))
+    let has_own_tag = |task: &Value| {
+        task["tags"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .any(|tag| tag.as_str().is_some_and(|tag| tag.starts_with("looper:")))
+    };
+    let is_likely = file.get("schema_version").is_some() || fits || tasks.iter().any(has_own_tag);
+    if any_has(tasks, &["passes"]) { has_own_words && is_likely } else { has_own_words || is_likely }
 }
 
 fn finish(name: &str, mut list: List) -> Result<Imported> {

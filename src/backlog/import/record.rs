@@ -36,8 +36,12 @@ impl Record {
         items.iter().filter(|item| !item.is_null()).map(as_word).filter(|word| !word.is_empty()).collect()
     }
 
+    /// The date on which it was set counts as yes.
     pub fn flag(&mut self, names: &[&str]) -> Option<bool> {
-        self.word(names).map(|word| matches!(word.to_lowercase().as_str(), "true" | "yes" | "1"))
+        let is_date =
+            |word: &str| word.get(..10).is_some_and(|start| start.parse::<jiff::civil::Date>().is_ok());
+        self.word(names)
+            .map(|word| matches!(word.to_lowercase().as_str(), "true" | "yes" | "1") || is_date(&word))
     }
 
     pub fn dependencies(&mut self) -> Vec<String> {
@@ -72,7 +76,8 @@ impl Record {
     }
 }
 
-pub const DEPENDENCIES: [&str; 5] = ["dependencies", "dependsOn", "depends_on", "blockedBy", "blocked_by"];
+pub const DEPENDENCIES: [&str; 8] =
+    ["dependencies", "depends", "depend_on", "deps", "dependsOn", "depends_on", "blockedBy", "blocked_by"];
 
 fn as_word(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())

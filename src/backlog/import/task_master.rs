@@ -21,7 +21,8 @@ pub fn read(input: &Input) -> Option<Result<List, String>> {
         });
     }
     let lists = file.iter().filter_map(|(tag, list)| Some((tag.as_str(), list.as_object()?)));
-    let lists: Vec<_> = lists.filter(|(_, list)| tasks_of(list).is_some()).collect();
+    let lists: Vec<_> =
+        lists.filter(|(_, list)| tasks_of(list).is_some_and(|tasks| !any_has(tasks, &DONE_FLAGS))).collect();
     (!lists.is_empty()).then(|| convert_tag(input, &lists))
 }
 
@@ -47,7 +48,7 @@ fn convert_tag(input: &Input, lists: &[(&str, &Map<String, Value>)]) -> Result<L
     };
     let mut list = convert(found)?;
     for other in tags().filter(|tag| *tag != chosen) {
-        let remark = format!("This is the tag {chosen}. `looper import --tag` takes one of the others");
+        let remark = format!("This is the tag {chosen}, and these others are left out");
         list.reading.remark(remark, other);
     }
     Ok(List { tag: Some(chosen), ..list })

@@ -10,7 +10,7 @@ fn import(name: &str, text: &str) -> Result<Imported> {
     match read_plan(&folder.path().join(name), ReadOptions { name, tag: None, allow_unknown_fields: false })?
     {
         Plan::Foreign(imported) => Ok(imported),
-        Plan::Own(_) | Plan::Requirements => panic!("{text} is not taken for another tool's"),
+        Plan::Own(_) | Plan::Requirements(_) => panic!("{text} is not taken for another tool's"),
     }
 }
 
@@ -56,6 +56,23 @@ fn each_tools_variants_are_read() {
                {"id": "c", "title": "C", "defer_until": "2999-01-01T00:00:00Z"}"#,
             "a done; c blocked",
         ),
+        (
+            "prd.json",
+            r#"{"features": [{"name": "a", "passed": true, "subtasks": [{"name": "b", "status": "pending"}]}],
+                "bugs": [{"name": "c", "completed": "2026-01-02"}]}"#,
+            "a done after b; b todo; c done",
+        ),
+        ("prd.json", r#"{"prd": {"tasks": [{"id": 1, "title": "A", "passes": true}]}}"#, "1 done"),
+        (
+            "prd.json",
+            r#"{"features": [{"name": "a", "stories": [{"name": "b", "passes": true}]}]}"#,
+            "a done after b; b done",
+        ),
+        (
+            "tasks.yaml",
+            "tasks:\n- {id: 1.1, title: a, completed: true}\n- id: 1.10\n  title: b",
+            "1.1 done; 1.10 todo",
+        ),
         ("TODO", "[x] a\n[ ] b\n[ ] c\n", "a done; b todo; c todo after b"),
     ] {
         assert_eq!(outline(&import(name, text).unwrap().tasks), expected, "{text}");
@@ -69,6 +86,11 @@ fn what_is_no_plan_or_is_a_task_file_with_a_slip_is_refused() {
             "other.json",
             r#"{"tasks": [{"id": "A", "title": "t", "status": "todo", "depend_on": []}]}"#,
             "depend_on",
+        ),
+        (
+            "sprint.json",
+            r#"{"tasks": [{"id": "A", "title": "t", "status": "todo", "completed": 1, "priority": 9}]}"#,
+            "priority cannot",
         ),
         ("package.json", r#"{"name": "x"}"#, "\"tasks\" is missing"),
         ("prd.json", "[]", "no task"),
@@ -140,4 +162,31 @@ fn a_later_import_takes_what_changed_there_and_keeps_what_changed_here() {
     assert!(
         here.text.starts_with("// Mine.") && stories(&second).update("prd.json", &here).unwrap().is_none()
     );
+}
+
+#[test]
+fn a_change_in_the_plan_neither_undoes_the_users_edits_nor_reopens_finished_work() {
+    let plan = |notes: &str, ranks: [u8; 2], passes: bool| {
+        let b_first = Vec::from_iter(passes.then_some("b"));
+        let a_first = Vec::from_iter((!passes).then_some("a"));
+        let stories = json!([{"id": "a", "title": "A", "notes": notes, "priority": ranks[0], "dependsOn": b_first},
+            {"id": "b", "title": "B", "priority": ranks[1], "passes": passes, "dependsOn": a_first}]);
+        import("prd.json", &stories.to_string()).unwrap()
+    };
+    let mut here = from_text("to-do.json", &plan("", [1, 2], false).render(Some("prd.json"))).unwrap();
+    let mut edited = here.tasks.clone();
+    (edited[0].status, edited[1].tags, edited[1].contract.details) =
+        (Status::Done, vec!["looper:operator".into()], "Mine".into());
+    here =
+        from_text("to-do.json", &crate::backlog::edit::set_tasks(&here.text, &here.tasks, &edited).unwrap())
+            .unwrap();
+    let update = plan("Checked", [2, 1], false).update("prd.json", &here).unwrap().unwrap();
+    (edited[0].priority, edited[1].priority) = (2, 1);
+    assert_eq!(from_text("to-do.json", &update.text).unwrap().tasks, edited);
+    assert_eq!(update.changes[1], "left a done, although their details differ now");
+
+    let turned = plan("", [1, 2], true).update("prd.json", &here).unwrap().unwrap();
+    assert_eq!(outline(&from_text("to-do.json", &turned.text).unwrap().tasks), "a done after b; b done");
+    here.tasks[1].contract.title = "My own".into();
+    assert!(!plan("", [1, 2], false).is_held_by(&here));
 }

@@ -41,7 +41,7 @@ pub fn work_request(cx: &RunContext, task: &Task, attempt: &Attempt, kind: Opera
         notes: cx.run.guidance(),
         history: task.history.clone(),
         tries: attempt.tries.clone(),
-        protect: cx.run.terms.protected(),
+        protect: cx.run.protected(),
         dependencies: dependencies(cx.run, task),
     }
 }

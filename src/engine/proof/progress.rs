@@ -75,7 +75,7 @@ fn subject(cx: &RunContext, task: &Task) -> String {
     let heads: Vec<_> =
         parts.clone().filter_map(|part| Some(&part.attempt.as_ref()?.code.as_ref()?.head)).collect();
     let (terms, checks) = (&cx.run.terms, commands::checks_with(cx, parts));
-    let rules = (terms.protected(), cx.run.test_paths(), terms.settings().guard_checks);
+    let rules = (cx.run.protected(), cx.run.test_paths(), terms.settings().guard_checks);
     text::digest(serde_json::json!([heads, terms.setup(), checks, rules]).to_string().as_bytes())
 }
 

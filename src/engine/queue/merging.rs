@@ -62,7 +62,7 @@ pub fn launch(cx: &mut RunContext, id: &TaskId, onto: CommitId) {
             .filter(|_| is_undo)
             .map(|done| done.commit.clone())
             .collect(),
-        protect: if is_undo { Vec::new() } else { cx.run.terms.protected() },
+        protect: if is_undo { Vec::new() } else { cx.run.protected() },
         unconfined_commands: (cx.settings().sandbox.is_on() && !is_undo).then(|| of_schedules.collect()),
         guards_commit_hook: cx.run.destination.branch().is_none()
             && cx

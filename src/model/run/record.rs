@@ -342,6 +342,12 @@ impl Run {
         self.source.objective().is_some_and(|objective| !objective.allow_green) && self.health.is_proven()
     }
 
+    /// With an imported plan, since a later start believes what that calls done.
+    pub fn protected(&self) -> Vec<String> {
+        let plan = self.purpose.imported_from.as_ref().map(|plan| format!("/{}", plan.as_pattern()));
+        plan.into_iter().chain(self.terms.protected()).collect()
+    }
+
     pub fn test_paths(&self) -> Vec<String> {
         self.terms.test_paths(self.folder.as_ref())
     }

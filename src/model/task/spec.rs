@@ -43,6 +43,9 @@ pub struct Purpose {
     /// The part of that which names validation commands.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub validation: String,
+    /// The other tool's backlog that the task file follows, from the top of the repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_from: Option<ProjectPath>,
     /// `project`, `description`, `reference` and the user's own keys: shown to agents, never interpreted.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub other: BTreeMap<String, Value>,

@@ -36,6 +36,14 @@ fn a_mark_is_open_unless_it_plainly_says_otherwise() {
             "A, B",
         ),
         ("Next:\n\t- [ ] A\n\t\t- [ ] part\n\t- [x] B\n## More\n\n    - [ ] C", "A, +B, C"),
+        (
+            "- [~] Implemented `a`, more to do\n- [~] Done (except tests)\n- [-] Skip `b`",
+            "Implemented `a`, more to do, Done (except tests), Skip `b`",
+        ),
+        (
+            "- [x] A\n  - [Note] a remark\n- [needs review] B\n- [50%] C\n- [??] D\n- ☐ E",
+            "+A, [needs review] B, C, D, E",
+        ),
         ("- [x] A\n         - [ ] too deep", "A"),
         ("- [x] A\n  - [ ] ~~gone~~\n  - [ ]* 1.2 extra\n    - [ ] its part", "+A"),
         (
@@ -58,6 +66,11 @@ fn only_a_whole_heading_or_caption_sets_boxes_aside() {
         ("## Key features\n- [ ] A\n## Phase 2: Reports (deferred)\n- [ ] B", "A"),
         ("## Task 5: Legend\n- [ ] Draw it", "Legend"),
         ("## Tests for User Story 1 (OPTIONAL - only if tests requested)\n- [ ] A", "A"),
+        ("**Out of scope:**\n- Fees\n\n- [ ] A\n## Map legend\n- [ ] B", "A, B"),
+        (
+            "- [x] A\n  - Out of scope:\n    - [ ] B\n## Non-Goals / Out of Scope\n- [ ] C\n## Success Criteria & Metrics\n- [ ] D",
+            "+A",
+        ),
         ("# Future work\n- [ ] A", "A"),
         ("# Login\n## Acceptance criteria\n- [ ] It works", ""),
     ]);
@@ -74,6 +87,11 @@ fn a_heading_is_done_only_if_it_plainly_says_so() {
         ("Phase 2: B - Complete ✅", "", true),
         ("Phase 2: B", "- **Status:** ✅ Complete (2026-03-02)", true),
         ("Phase 2: B", "### Success criteria\n- [x] It holds", true),
+        ("Phase 2: B - NOT COMPLETE", "", false),
+        ("Phase 2: B", "Status: Done: 2/5", false),
+        ("Phase 2: B", "Status: Implemented, untested", false),
+        ("Phase 2: B ✅", "### 2.2 Refuse (not started)", false),
+        ("Phase 2: B", "The record has\n- Status: closed", false),
         ("Phase 2: B ⚠️ MOSTLY DONE", "", false),
         ("Phase 2: B ✅", "Status: In progress", false),
         ("Phase 2: B", "Status: Complete except for the docs", false),
@@ -85,10 +103,21 @@ fn a_heading_is_done_only_if_it_plainly_says_so() {
         let text = format!("## Phase 1: A\n## {heading}\n{below}\n");
         assert_eq!(titles(&text), if is_done { "A, +B" } else { "A, B" }, "{text}");
     }
-    assert_titles(&[(
-        "## Phase 1: Auto-complete\n## Phase 2: Mark as done (complete rewrite)",
-        "Auto-complete, Mark as done (complete rewrite)",
-    )]);
+    for title in [
+        "Auto-complete",
+        "Parser (complete rewrite)",
+        "Show ✓ next to it",
+        "Mark it as DONE",
+        "Orders (closed)",
+        "Testing",
+        "Replace ❌ with text",
+    ] {
+        let text = format!("## Phase 1 - A ✅\n## Phase 2 - {title}\n");
+        assert_eq!(
+            (titles(&text), all_ticked(&text)),
+            (format!("+A, {title}"), format!("{} ✅\n", text.trim_end()))
+        );
+    }
 }
 
 #[test]
@@ -100,6 +129,7 @@ fn headings_are_tasks_once_each() {
         ("## Design\n### Phase 1: A\n### Phase 2: B\n## Work\n- [ ] C", "C"),
         ("## M1: A ✅\n## M2: B\n## Notes", "+M1: A, M2: B"),
         ("## Completed\n### Phase 1: A\n## Next\n### Phase 2: B", "+A, B"),
+        ("## User flow\n### Step 1: Open it\n### Step 2: Pay", ""),
         ("# Shop\nProse.\n## Phase 1: Everything", ""),
     ]);
 }

@@ -117,6 +117,7 @@ fn a_plan_reads_the_same_however_it_was_saved() {
         clean.replace("- ", "• "),
         clean.replace("- ", "-\u{a0}"),
         clean.replace("] ", "]"),
+        clean.replace("- [ ] ", "-\u{a0}[\u{a0}]\u{a0}"),
         clean.replace("- ", "-\t").replace("] ", "]\t").replace("    ", "\t"),
     ] {
         let found = read(&saved);

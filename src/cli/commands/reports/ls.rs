@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::backlog::{self, Plan, ReadOptions, TaskFile};
-use crate::cli::plans;
 use crate::cli::project::{self, Project};
 use crate::cli::ui::{output, summary};
 use crate::config::Flags;
@@ -78,11 +77,8 @@ fn tasks_of_plan(file: &Path, allow_unknown_fields: bool) -> Result<(Vec<TaskSpe
                 let raw = imported.tasks.iter().map(backlog::task_json).collect();
                 (imported.tasks, raw, imported.reading)
             }
-            Plan::Requirements => {
-                output::note(format_args!(
-                    "{} `looper FILE` has the planner make tasks of it.",
-                    plans::as_requirements(name)
-                ));
+            Plan::Requirements(reading) => {
+                output::note(reading.describe_as_requirements(name));
                 return Ok(Default::default());
             }
         };

@@ -20,6 +20,7 @@ use crate::git::Repository;
 use crate::model::{
     Backlog, DestinationKind, LabelWatch, Location, Problem, Result, Run, State, TermValues, Terms, text,
 };
+use crate::operation::plan_documents;
 use crate::store;
 
 #[derive(clap::Args)]
@@ -127,6 +128,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
         terms.own.require_complete(|_| true)?;
         output::result(described);
         choice.print_reading();
+        print_remarks(&project, &start.location, backlog.as_ref())?;
         return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms)
             .map(|()| Prepared::Done(ExitCode::SUCCESS));
     }
@@ -135,7 +137,7 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     }
     if !start.settings.quiet {
         choice.print_reading();
-        print_remarks(&project, backlog.as_ref());
+        print_remarks(&project, &start.location, backlog.as_ref())?;
     }
     choice.write()?.iter().for_each(output::note);
     if arguments.label.is_none() && side_run::is_wanted(&project, &stored, &start) {
@@ -283,7 +285,16 @@ fn choose_mode(
     init::refuse_starter(&project.directory()).map(|()| Mode::AllRuns)
 }
 
-fn print_remarks(project: &Project, backlog: Option<&Backlog>) {
+fn print_remarks(project: &Project, location: &Location, backlog: Option<&Backlog>) -> Result<()> {
+    if let Some((repository, backlog)) = project.repository.as_ref().zip(backlog) {
+        let documents = plan_documents(repository, location, &backlog.purpose.source_files, |_| true)?;
+        if !documents.is_empty() {
+            let names = text::one_line(
+                &documents.iter().map(|document| document.name.as_str()).collect::<Vec<_>>().join(", "),
+            );
+            output::note(format_args!("Agents are given these as requirements: {names}"));
+        }
+    }
     let sources = backlog.iter().flat_map(|backlog| &backlog.purpose.source_files);
     let missing = text::list(sources.filter(|source| !project.directory().join(source).is_file()));
     if !missing.is_empty() {
@@ -297,4 +308,5 @@ fn print_remarks(project: &Project, backlog: Option<&Backlog>) {
             project.root.display()
         ));
     }
+    Ok(())
 }

@@ -31,7 +31,7 @@ pub fn run(Arguments { file, tag }: &Arguments) -> Result<()> {
                 "Run it with `looper FILE`.",
             ));
         }
-        Plan::Requirements => {
+        Plan::Requirements(_) => {
             let remedy = "`looper FILE` takes it as requirements, and has the planner make the tasks.";
             return Err(Problem::new(format!("{name} has no checklist"), remedy));
         }
