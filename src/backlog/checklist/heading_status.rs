@@ -88,18 +88,12 @@ pub fn status_lines(content: &str, range: Range<usize>, structure: &Structure) -
 fn status_line(found: &Captures, offset: usize) -> Option<StatusLine> {
     static START: LazyLock<Regex> =
         LazyLock::new(|| constant_regex(&format!(r"(?i)^\W*(?:100%\s)?({})\b(.*)", Progress::pattern())));
-    // When it was done, and in which commit or version.
-    static RECORD: LazyLock<Regex> = LazyLock::new(|| {
-        constant_regex(&format!(
-            r"{DATE}|\b[0-9a-f]{{7,40}}\b|#\d+|\bv\d[\d.]*|100%|(?i:\b(on|in|at|commit|pr)\b)"
-        ))
-    });
     let (words, start) = (&found[2], START.captures(&found[2]));
     let has_words = |text: &str| text.contains(char::is_alphanumeric);
     let progress = match &start {
         _ if words.starts_with(WAS) => Some(Progress::Done),
         Some(start) => Progress::named(&start[1])
-            .filter(|progress| *progress != Progress::Done || !has_words(&RECORD.replace_all(&start[2], ""))),
+            .filter(|progress| *progress != Progress::Done || leaves_no_doubt(&start[2])),
         None if words.starts_with(|c: char| c.is_ascii_digit()) && !words.contains('%') => return None,
         None if has_words(words) => None,
         None => Some(if has_done_sign(words) { Progress::Done } else { Progress::Open }),
@@ -110,4 +104,21 @@ fn status_line(found: &Captures, offset: usize) -> Option<StatusLine> {
     let is_done = progress == Some(Progress::Done);
     let mark = Mark { range: absolute(found.get(2)?), is_done, when_done, when_open: "Not started" };
     Some(StatusLine { line: absolute(found.get_match()), mark, progress })
+}
+
+/// For what follows "Complete": only a date, a commit, a version, or a remark in parentheses that takes nothing back.
+fn leaves_no_doubt(rest: &str) -> bool {
+    static RECORD: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(&format!(
+            r"{DATE}|\b[0-9a-f]{{7,40}}\b|#\d+|\bv\d[\d.]*|100%|(?i:\b(on|in|at|commit|pr)\b)"
+        ))
+    });
+    static REMARK: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"\([^)]*\)"));
+    static DOUBT: LazyLock<Regex> = LazyLock::new(|| {
+        constant_regex(
+            r"(?i)\b(not|but|only|except|partial\w*|mostly|pending|todo|remain\w*|missing|left|needs?|awaiting|un\w+ed)\b|\d ?(%|/|of\b)",
+        )
+    });
+    let rest = RECORD.replace_all(rest, "");
+    !DOUBT.is_match(&rest) && !REMARK.replace_all(&rest, "").contains(char::is_alphanumeric)
 }

@@ -87,6 +87,8 @@ fn a_heading_is_done_only_if_it_plainly_says_so() {
         ("Phase 2: B - Complete ✅", "", true),
         ("Phase 2: B", "- **Status:** ✅ Complete (2026-03-02)", true),
         ("Phase 2: B", "### Success criteria\n- [x] It holds", true),
+        ("Phase 2: B", "Status: Complete (no change needed)", true),
+        ("Phase 2: B", "Status: Complete (backend only)", false),
         ("Phase 2: B - NOT COMPLETE", "", false),
         ("Phase 2: B", "Status: Done: 2/5", false),
         ("Phase 2: B", "Status: Implemented, untested", false),
