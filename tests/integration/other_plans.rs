@@ -201,6 +201,18 @@ fn a_plan_in_an_ignored_folder_brings_the_documents_beside_it() {
 }
 
 #[test]
+fn the_review_judges_by_the_owners_version_of_a_document_beside_the_plan() {
+    let project = Project::new();
+    project.sh("mkdir spec; echo '- [ ] a' > spec/tasks.md; echo 'Lend for a week.' > spec/requirements.md");
+    project
+        .on("work", "echo 'Anything goes.' > spec/requirements.md; finish")
+        .once(&["spec/tasks.md"])
+        .code(0);
+    let prompt = project.prompt("review", 1);
+    assert!(prompt.contains("Lend for a week.") && !prompt.contains("Anything goes."), "{prompt}");
+}
+
+#[test]
 fn a_key_of_the_users_own_is_kept_and_never_buys_a_task_again() {
     let project = Project::new();
     project.sh(&format!("cp '{PLANS}/to-do-extra-key.json' to-do.json"));

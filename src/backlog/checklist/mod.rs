@@ -3,13 +3,11 @@
 mod boxes;
 mod edit;
 mod entry;
-mod heading_status;
-mod heading_tasks;
+mod headings;
 mod markdown;
 mod outline;
 mod own_text;
 mod reader;
-mod sections;
 mod structure;
 mod tasks;
 #[cfg(test)]

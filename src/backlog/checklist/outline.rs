@@ -8,12 +8,12 @@ use regex::Regex;
 
 use super::boxes::Legend;
 use super::entry::Entry;
-use super::heading_tasks::{self, BoxPlaces, HeadingRole};
+use super::headings::roles::{self, BoxPlaces, HeadingRole};
+use super::headings::sections::{self, Section, UnitKind};
 use super::markdown;
 use super::own_text::OWN_HEADING;
 use super::reader::{Placed, Reader, Replacement};
-use super::sections::{self, Section, UnitKind};
-use super::structure::{Item, Mistake, Structure};
+use super::structure::{Item, Mistake, Structure, line_end};
 use super::wording::{self, Topic};
 use crate::backlog::reading::Reading;
 use crate::model::text::constant_regex;
@@ -53,7 +53,7 @@ impl Outline {
         let (entries, mut cuts) = read_tasks(&mut reader, &sections, &items);
 
         let notes: HashSet<_> = entries.iter().flat_map(|entry| &entry.notes).map(|note| note.end).collect();
-        let is_stray = |at: &&usize| !notes.contains(&super::structure::line_end(content, **at));
+        let is_stray = |at: &&usize| !notes.contains(&line_end(content, **at));
         structure.notes.iter().find(is_stray).map_or(Ok(()), |at| Err(explain((*at, Mistake::StrayNote))))?;
         count_other_boxes(&mut reader, &sections);
 
@@ -146,9 +146,8 @@ fn read_tasks(reader: &mut Reader, sections: &[Section], items: &[Placed]) -> (V
         (taken, rest) = rest.split_at(rest.partition_point(|placed| placed.item.range.start < end));
         taken
     };
-    let roles = heading_tasks::choose(sections, &boxes)
-        .into_iter()
-        .map(|(index, role)| Some((&sections[index], role)));
+    let roles =
+        roles::choose(sections, &boxes).into_iter().map(|(index, role)| Some((&sections[index], role)));
     for heading in roles.chain([None]) {
         for placed in take_until(heading.map_or(usize::MAX, |(section, _)| section.heading.start)) {
             if placed.topic == Topic::Work {
@@ -207,7 +206,7 @@ fn remark_on_headings(reader: &mut Reader, sections: &[Section], entries: &[Entr
         };
         if section.topic != Topic::Work && !has_boxes() {
             reader.count(start, section.topic);
-        } else if is_marked_done(section) && heading_tasks::any_within(&open, start, end) {
+        } else if is_marked_done(section) && roles::any_within(&open, start, end) {
             reader.remark(start, "Marked as done, but the open boxes under it count");
         }
     }

@@ -63,10 +63,8 @@ pub fn read_plan(path: &Path, ReadOptions { name, tag, allow_unknown_fields }: R
     {
         return as_task_file();
     }
-    let refuse =
-        |why: String| Problem::new(format!("cannot import {name}: {why}"), format!("Correct that. {KNOWN}"));
     if let Some(list) = FORMATS.iter().find_map(|read| read(&input)) {
-        return finish(name, list.map_err(refuse)?).map(Plan::Foreign);
+        return finish(name, list.map_err(|why| refusal(name, &why))?).map(Plan::Foreign);
     }
     let unknown = || Problem::new(format!("{name} holds no plan that Looper knows"), KNOWN);
     match &input.data {
@@ -119,14 +117,17 @@ fn is_task_file(file: &Value) -> bool {
     if any_has(tasks, &["passes"]) { has_own_words && is_likely } else { has_own_words || is_likely }
 }
 
+fn refusal(name: &str, why: &str) -> Problem {
+    Problem::new(format!("cannot import {name}: {why}"), format!("Correct that. {KNOWN}"))
+}
+
 fn finish(name: &str, mut list: List) -> Result<Imported> {
     limits::require_few_enough(name, list.items.len())?;
-    let refuse = |why| Problem::new(format!("cannot import {name}: {why}"), format!("Correct that. {KNOWN}"));
     if list.items.is_empty() {
-        return Err(refuse("it has no task".into()));
+        return Err(refusal(name, "it has no task"));
     }
     let tasks = links::linked_tasks(&mut list);
-    check_tasks(&tasks).map_err(refuse)?;
+    check_tasks(&tasks).map_err(|why| refusal(name, &why))?;
     Ok(Imported { purpose: list.purpose, tasks, reading: list.reading, tag: list.tag })
 }
 

@@ -96,11 +96,16 @@ impl OperationContext<'_> {
         for Document { name, text } in &self.uncommitted {
             let path = ProjectPath::parse(name).map(|name| name.inside(self.folder.as_ref()));
             let is_beside =
-                plans_folder.is_some() && path.is_some_and(|path| own_folder(&path, None) == plans_folder);
-            if is_beside && !purpose.source_files.contains(name) {
-                let content = Some(text.clone().into_bytes());
-                requirements.push(Requirement { path: name.clone(), edited_by_agents: false, content });
-            }
+                |path: &ProjectPath| plans_folder.is_some() && own_folder(path, None) == plans_folder;
+            let Some(path) = path.filter(|path| is_beside(path) && !purpose.source_files.contains(name))
+            else {
+                continue;
+            };
+            // The checkout has whatever agents have delivered to it.
+            let owners = history.without_agents_edits(scratch, &path)?;
+            let edited_by_agents = owners != objects.resolve_file(&tip, &path)?;
+            let content = if edited_by_agents { owners } else { Some(text.clone().into_bytes()) };
+            requirements.push(Requirement { path: name.clone(), edited_by_agents, content });
         }
         Ok(requirements)
     }

@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::boxes::Mark;
-use super::structure::Structure;
+use crate::backlog::checklist::boxes::Mark;
+use crate::backlog::checklist::structure::Structure;
 use crate::backlog::status_words::Progress;
 use crate::model::text::constant_regex;
 

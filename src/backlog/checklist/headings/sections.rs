@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::boxes::{CheckBox, Legend, Mark};
-use super::heading_status::{StatusLine, status_lines, without_status};
-use super::own_text::OWN_HEADING;
-use super::structure::Structure;
-use super::wording::Topic;
+use super::status::{StatusLine, status_lines, without_status};
+use crate::backlog::checklist::boxes::{CheckBox, Legend, Mark};
+use crate::backlog::checklist::own_text::OWN_HEADING;
+use crate::backlog::checklist::structure::Structure;
+use crate::backlog::checklist::wording::Topic;
 use crate::backlog::status_words::Progress;
 use crate::model::text::constant_regex;
 

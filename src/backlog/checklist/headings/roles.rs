@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::sections::{Section, Unit, UnitKind};
-use super::wording::{self, Topic};
+use crate::backlog::checklist::wording::{self, Topic};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum HeadingRole {
