@@ -71,7 +71,7 @@ pub fn set_purpose(text: &str, purpose: &Purpose) -> Option<String> {
         for (name, value) in [("goal", json!(purpose.goal)), ("source_files", json!(purpose.source_files))] {
             match file.get(name) {
                 Some(property) => property.set_value(input(value)),
-                None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+                None => insert_above_tasks(&file, name, value),
             }
         }
         Some(())
@@ -80,21 +80,14 @@ pub fn set_purpose(text: &str, purpose: &Purpose) -> Option<String> {
 
 /// Takes out the goal and the tasks that are `finished`, and every dependency on those. `backlog` is what `text` holds.
 pub fn clear(text: &str, backlog: &Backlog, finished: &FinishedBacklog) -> Option<String> {
-    json_text::edit(text, |root| {
-        let file = root.object_value()?;
+    let gone: HashSet<_> =
+        backlog.tasks.iter().filter(|spec| finished.has_task(spec)).map(|spec| &spec.id).collect();
+    let mut left = backlog.tasks.clone();
+    left.retain(|spec| !gone.contains(&spec.id));
+    left.iter_mut().for_each(|spec| spec.depends_on.retain(|id| !gone.contains(id)));
+    json_text::edit(&set_tasks(text, &backlog.tasks, &left)?, |root| {
         if finished.has_goal(&backlog.purpose) {
-            file.get("goal")?.set_value(input(json!("")));
-        }
-        let gone: HashSet<_> =
-            backlog.tasks.iter().filter(|spec| finished.has_task(spec)).map(|spec| &spec.id).collect();
-        for (element, spec) in file.array_value("tasks")?.elements().into_iter().zip(&backlog.tasks) {
-            let task = element.as_object()?;
-            if gone.contains(&spec.id) {
-                task.remove();
-            } else if spec.depends_on.iter().any(|id| gone.contains(id)) {
-                let left: Vec<_> = spec.depends_on.iter().filter(|id| !gone.contains(id)).collect();
-                set(&task, "depends_on", json!(left));
-            }
+            root.object_value()?.get("goal")?.set_value(input(json!("")));
         }
         Some(())
     })
@@ -107,7 +100,7 @@ pub fn set_field(text: &str, name: &str, value: Value) -> Option<String> {
         match file.get(name) {
             Some(_) => set(&file, name, value),
             None if is_empty(&value) => {}
-            None => drop(file.insert(file.properties().len().saturating_sub(1), name, input(value))),
+            None => insert_above_tasks(&file, name, value),
         }
         Some(())
     })
@@ -136,6 +129,11 @@ pub fn set_tasks(text: &str, found: &[TaskSpec], wanted: &[TaskSpec]) -> Option<
         }
         Some(())
     })
+}
+
+/// The tasks are usually the last field, and long.
+fn insert_above_tasks(file: &CstObject, name: &str, value: Value) {
+    file.insert(file.properties().len().saturating_sub(1), name, input(value));
 }
 
 fn set(task: &CstObject, name: &str, value: Value) {

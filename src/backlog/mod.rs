@@ -16,6 +16,7 @@ mod status_words;
 #[cfg(test)]
 mod tests;
 
+pub use self::document::Document;
 pub use self::edit::{render, task_json};
 pub use self::file::TaskFile;
 pub use self::import::{Imported, Origin, Plan, ReadOptions, Update, import_checklist, plan_in, read_plan};

@@ -17,7 +17,7 @@ pub struct Reading {
     places_are_lines: bool,
 }
 
-/// Beyond these, one line says how many there are.
+/// The places of any further remarks share one line.
 const MOST_REMARKS: usize = 20;
 
 impl Reading {
@@ -30,7 +30,7 @@ impl Reading {
         let mut remark = remark.into();
         let is_known = self.remarks.iter().any(|(known, _)| *known == remark);
         if !is_known && self.remarks.len() >= MOST_REMARKS {
-            remark = "More of the kinds above".into();
+            remark = "Further remarks are left out, on".into();
         }
         match self.remarks.iter_mut().find(|(known, _)| *known == remark) {
             Some((_, places)) => places.push(place.to_string()),

@@ -1,4 +1,4 @@
-//! Says at a start who pays for the agents' calls, and if a cheaper model that was asked for cannot be had.
+//! Says at a start who pays for the agents' calls, and which settings for a model have no effect.
 
 use super::ui::output;
 use crate::agent;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::project::{self, Project};
 use super::ui::output;
-use crate::backlog::{self, Imported, Origin, Plan, ReadOptions, Reading, TaskFile, Update};
+use crate::backlog::{self, Document, Imported, Origin, Plan, ReadOptions, Reading, TaskFile, Update};
 use crate::model::{Backlog, Problem, ProjectPath, Purpose, Result, State, text};
 
 /// A task file as a start is to find it.
@@ -51,7 +51,7 @@ impl Plans<'_> {
             return self.task_file(name);
         }
         match self.read(&name, None)? {
-            Plan::Own(_) => self.task_file(name),
+            Plan::Own(document) => self.follow_origin(name, document),
             Plan::Foreign(imported) => self.import(&name, imported),
             Plan::Requirements(reading) => self.for_requirements(&name, &reading),
         }
@@ -67,11 +67,15 @@ impl Plans<'_> {
         TaskFile::open(&self.project.root, name, self.allow_unknown_fields)
     }
 
-    /// One that was imported follows its plan, for as long as that is there.
     fn task_file(&self, task_file: ProjectPath) -> Result<Choice> {
-        let Some(document) = self.open(&task_file).document()? else {
-            return Ok(Choice { task_file, backlog: None, reading: None, import: None });
-        };
+        match self.open(&task_file).document()? {
+            Some(document) => self.follow_origin(task_file, document),
+            None => Ok(Choice { task_file, backlog: None, reading: None, import: None }),
+        }
+    }
+
+    /// A task file that was imported takes over the changes of its plan, for as long as that is there.
+    fn follow_origin(&self, task_file: ProjectPath, document: Document) -> Result<Choice> {
         let origin = Origin::of(&document.backlog)
             .and_then(|origin| Some((ProjectPath::parse(&origin.file)?, origin.tag)));
         if let Some((plan, tag)) = origin.filter(|(plan, _)| self.project.root.join(plan.as_ref()).exists()) {
@@ -138,7 +142,7 @@ impl Plans<'_> {
     }
 
     fn for_requirements(&self, plan: &ProjectPath, reading: &Reading) -> Result<Choice> {
-        let source = self.in_project(plan.as_ref()).ok_or_else(|| {
+        let source = plan.relative_to(self.project.folder.as_ref()).map(String::from).ok_or_else(|| {
             Problem::new(
                 format!("{plan} is outside the project's folder"),
                 "Move it there, or use `looper add --plan FILE`.",
@@ -182,8 +186,9 @@ impl Plans<'_> {
 
     /// From the project's folder. No workspace has them, so the task file has to name them.
     fn ignored_documents_beside(&self, plan: &ProjectPath) -> Result<Vec<String>> {
-        let folder =
-            self.in_project(plan.as_ref()).and_then(|path| Some(path.rsplit_once('/')?.0.to_owned()));
+        let folder = plan
+            .relative_to(self.project.folder.as_ref())
+            .and_then(|path| Some(path.rsplit_once('/')?.0.to_owned()));
         let (Some(folder), Some(repository)) = (folder, &self.project.repository) else {
             return Ok(Vec::new());
         };
@@ -192,10 +197,5 @@ impl Plans<'_> {
         }
         let names = backlog::documents_beside(&self.project.root.join(plan.as_ref()), false);
         Ok(names.iter().map(|name| format!("{folder}/{name}")).collect())
-    }
-
-    fn in_project(&self, path: &str) -> Option<String> {
-        let prefix = self.project.folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
-        path.strip_prefix(&prefix).map(String::from)
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::as_typed::toml_text;
 use crate::model::secrets::MASK;
 use crate::model::settings::formats::switch;
 use crate::model::{
@@ -138,7 +139,7 @@ impl Layers {
         let (Some(content), origin) = (content, path.display().to_string()) else { return Ok(()) };
         let in_file = |Problem { cause, remedy }| Problem::new(format!("{origin}: {cause}"), remedy);
         let table: toml::Table =
-            super::as_typed::toml_text(&origin, &content)?.parse().map_err(|error: toml::de::Error| {
+            toml_text(&origin, &content)?.parse().map_err(|error: toml::de::Error| {
                 in_file(Problem::new(error.to_string().trim_end(), "Correct that line."))
             })?;
         for (key, value) in table {

@@ -121,11 +121,16 @@ impl Connection {
 
     /// The base of a new pull request. If the run's is gone, it is the default branch, as for a pull request that is open.
     pub fn base_for_new_pull(&self, repository: &Repository) -> Answer<String> {
-        let full_name = format!("refs/heads/{}", self.link.base_branch);
-        if repository.remote_refs(&self.base_source, &full_name)?.iter().any(|(name, _)| *name == full_name) {
+        if self.base_repository_has(repository, &self.link.base_branch)? {
             return Ok(self.link.base_branch.clone());
         }
         Ok(self.api.repository(&self.link.repository)?.default_branch)
+    }
+
+    /// Whether the repository that pull requests go to has this branch.
+    pub(super) fn base_repository_has(&self, repository: &Repository, branch: &str) -> Answer<bool> {
+        let full_name = format!("refs/heads/{branch}");
+        Ok(repository.remote_refs(&self.base_source, &full_name)?.iter().any(|(name, _)| *name == full_name))
     }
 
     /// The tip of the base branch, and a free name for a new branch: `looper/SLUG`, with a number if that is taken.

@@ -113,15 +113,10 @@ pub fn discover(
         base_branch: base.default_branch,
     };
     let mut connection = Connection::open(link, repository, settings)?;
-    if let Some(followed) = repository.upstream_branch()?.or(repository.branch()?) {
-        let full_name = format!("refs/heads/{followed}");
-        if repository
-            .remote_refs(&connection.base_source, &full_name)?
-            .iter()
-            .any(|(own, _)| *own == full_name)
-        {
-            connection.link.base_branch = followed;
-        }
+    if let Some(followed) = repository.upstream_branch()?.or(repository.branch()?)
+        && connection.base_repository_has(repository, &followed)?
+    {
+        connection.link.base_branch = followed;
     }
     Ok(connection)
 }

@@ -200,6 +200,11 @@ impl ProjectPath {
         folder.map_or_else(|| self.clone(), |folder| Self(format!("{folder}/{self}")))
     }
 
+    /// The reverse of [`Self::inside`]. Absent if it is not in that folder.
+    pub fn relative_to(&self, folder: Option<&Self>) -> Option<&str> {
+        folder.map_or(Some(&self.0), |folder| self.0.strip_prefix(&folder.0)?.strip_prefix('/'))
+    }
+
     /// A pattern, as in `.gitignore`, that matches this very text.
     pub fn as_pattern(&self) -> String {
         self.0.chars().flat_map(|c| r"\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()

@@ -91,6 +91,8 @@ impl From<String> for Seen {
 
 impl Origin {
     pub fn of(backlog: &Backlog) -> Option<Self> {
+        // Most task files are not imported, and need not be parsed again.
+        backlog.purpose.imported_from.as_ref()?;
         let json = json_text::without_fence(&backlog.text);
         let file = json_text::parse("", &json).ok()??;
         serde_json::from_value(file.as_object()?.get(FIELD)?.value.clone().into()).ok()

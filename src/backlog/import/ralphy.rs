@@ -10,16 +10,15 @@ use super::record::{Record, any_has};
 use crate::backlog::status_words::Progress;
 
 pub fn read(input: &Input) -> Option<Result<List, String>> {
-    let mut file = Record(input.data.as_ref()?.as_object()?.clone());
-    let tasks = file.take(&["tasks"])?;
-    let tasks = tasks.as_array().filter(|tasks| !any_has(tasks, &["passes", "subtasks"]))?;
+    let file = input.data.as_ref()?.as_object()?;
+    let tasks = file.get("tasks")?.as_array().filter(|tasks| !any_has(tasks, &["passes", "subtasks"]))?;
     let is_ralphys =
         input.has_extension(&["yaml", "yml"]) || any_has(tasks, &["completed", "parallel_group"]);
-    is_ralphys.then(|| convert(tasks, file))
+    is_ralphys.then(|| convert(tasks, Record(file.clone())))
 }
 
 /// ralphy goes by the file's order, and the first task of a group brings all of it along. A task with no group runs alone.
-fn convert(tasks: &[Value], file: Record) -> Result<List, String> {
+fn convert(tasks: &[Value], mut file: Record) -> Result<List, String> {
     let (mut list, mut places) = (List::of("ralphy's tasks"), HashMap::new());
     for (number, task) in (1..).zip(tasks) {
         let mut task = Record::of(task, || format!("task number {number}"))?;
@@ -42,5 +41,6 @@ fn convert(tasks: &[Value], file: Record) -> Result<List, String> {
         list.order.resize_with(list.order.len().max(place + 1), Vec::new);
         list.order[place].push(index);
     }
+    file.take(&["tasks"]);
     Ok(List { purpose: file.into_purpose(None), ..list })
 }

@@ -342,7 +342,7 @@ impl Run {
         self.source.objective().is_some_and(|objective| !objective.allow_green) && self.health.is_proven()
     }
 
-    /// With an imported plan, since a later start believes what that calls done.
+    /// Patterns for the files that no agent may change. An imported plan is one, since a later start believes what it calls done.
     pub fn protected(&self) -> Vec<String> {
         let plan = self.purpose.imported_from.as_ref().map(|plan| format!("/{}", plan.as_pattern()));
         plan.into_iter().chain(self.terms.protected()).collect()

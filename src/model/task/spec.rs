@@ -14,7 +14,7 @@ use crate::model::{Problem, ProjectPath, TaskId, text};
 pub const OPERATOR_TAG: &str = "looper:operator";
 pub const DEFERRED_TAG: &str = "looper:deferred";
 pub const FINDING_TAG_PREFIX: &str = "looper:finding:";
-/// Before the headings above a checklist's task.
+/// Starts the tag that names the headings above a checklist's task.
 pub const SECTION_TAG_PREFIX: &str = "section: ";
 pub const PROJECT_DONE_TAG: &str = "project-done";
 
@@ -30,6 +30,13 @@ pub struct Backlog {
     pub tasks: Vec<TaskSpec>,
     /// The file as it was read.
     pub text: Arc<str>,
+}
+
+impl Backlog {
+    /// It names its requirements, and leaves the goal and the tasks to the planner.
+    pub fn has_only_requirements(&self) -> bool {
+        self.tasks.is_empty() && self.purpose.goal.is_empty() && !self.purpose.source_files.is_empty()
+    }
 }
 
 /// What a backlog says about all of its tasks.

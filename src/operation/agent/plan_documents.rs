@@ -62,9 +62,8 @@ pub fn plan_documents(
         let hidden = if is_ignored { HashSet::new() } else { ignored(&beside)? };
         paths.extend(beside.into_iter().filter(|path| !hidden.contains(path.as_ref().as_bytes())));
     }
-    let prefix = folder.as_ref().map(|folder| format!("{folder}/")).unwrap_or_default();
     let document = |path: &ProjectPath| {
-        let name = path.as_ref().strip_prefix(&prefix).unwrap_or(path.as_ref()).to_owned();
+        let name = path.relative_to(folder.as_ref()).unwrap_or(path.as_ref()).to_owned();
         Some(Document { name, text: read(&repository.root, path)? })
     };
     Ok(paths.iter().filter_map(document).collect())

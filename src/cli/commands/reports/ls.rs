@@ -49,7 +49,7 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     Ok(())
 }
 
-/// With each as JSON.
+/// The tasks, and each of them as JSON.
 fn tasks_of_task_file(project: &Project, allow_unknown_fields: bool) -> Result<(Vec<TaskSpec>, Vec<Value>)> {
     let name = project.usual_task_file(&project.state().unwrap_or_default());
     let document =

@@ -43,11 +43,10 @@ pub fn print(
         });
     }
     match backlog {
-        Some(Backlog { tasks, purpose, .. })
-            if tasks.is_empty() && purpose.goal.is_empty() && !purpose.source_files.is_empty() =>
-        {
-            lines.push(format!("  have the planner write {name} from {}", text::list(&purpose.source_files)))
-        }
+        Some(backlog) if backlog.has_only_requirements() => lines.push(format!(
+            "  have the planner write {name} from {}",
+            text::list(&backlog.purpose.source_files)
+        )),
         Some(backlog) => lines.extend(tasks(&Preview::new(backlog, run))),
         None if !state.schedules.is_empty()
             && !requirement_files(&project.directory())

@@ -22,7 +22,9 @@ struct Changes {
 }
 
 /// Returns whether anything differs, other than the layout.
-pub fn merge(cx: &mut RunContext, Backlog { purpose, tasks, text }: Backlog) -> bool {
+pub fn merge(cx: &mut RunContext, backlog: Backlog) -> bool {
+    let has_only_requirements = backlog.has_only_requirements();
+    let Backlog { purpose, tasks, text } = backlog;
     let known = std::mem::replace(&mut cx.run.purpose, purpose.clone());
     let planned = cx.run.planning.unwritten_purpose.take_if(|_| !purpose.goal.is_empty());
     let mut changes = Changes {
@@ -35,8 +37,6 @@ pub fn merge(cx: &mut RunContext, Backlog { purpose, tasks, text }: Backlog) -> 
         // The user's file wins over the planner's draft. It is Looper's own file if the tasks match.
         cx.abandon(|label| label.kind == OperationKind::Plan);
         let same: HashSet<_> = tasks.iter().map(|spec| (&spec.id, spec.contract.hash())).collect();
-        let has_only_requirements =
-            tasks.is_empty() && purpose.goal.is_empty() && !purpose.source_files.is_empty();
         cx.run.planning.drafting = has_only_requirements.then_some(Drafting::Backlog);
         cx.run.tasks.retain(|id, task| {
             task.provenance != Provenance::Backlog || same.contains(&(id, task.contract_hash.clone()))
