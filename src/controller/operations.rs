@@ -49,8 +49,7 @@ impl OperationThreads {
         let cancelled = self.running.entry(operation.label.id.clone()).or_default().clone();
         let (machine, pins, sender) = (self.machine.clone(), self.pins.clone(), self.sender.clone());
         std::thread::spawn(move || {
-            add_plan_documents(&mut operation, &machine).log_error("read the documents of the plan");
-            let label = &operation.label;
+            let label = &operation.label.clone();
             let signal = |signal| {
                 let message = match signal {
                     Signal::Keep { commit, known } => return pins.keep(label, &commit, &known),
@@ -66,8 +65,10 @@ impl OperationThreads {
                 Ok(())
             };
             // The engine waits for every operation, so even a bug has to report back.
-            let work =
-                AssertUnwindSafe(|| record(&pins, label, perform(&operation, &machine, &cancelled, &signal)));
+            let work = AssertUnwindSafe(|| {
+                add_plan_documents(&mut operation, &machine).log_error("read the documents of the plan");
+                record(&pins, label, perform(&operation, &machine, &cancelled, &signal))
+            });
             let (conclusion, evidence) =
                 catch_unwind(work).unwrap_or_else(|_| (Conclusion::of(Err(bug().into())), None));
             crash_point("result pinned");
