@@ -25,13 +25,16 @@ static LOOSE_BOX: LazyLock<Regex> = LazyLock::new(|| {
 /// As a quotation, it would take the next line in.
 static NOTE_UNDER_HEADING: LazyLock<Regex> =
     LazyLock::new(|| constant_regex(&format!("(?mR)^(?:{BLOCKED_NOTE}|{NEEDED_NOTE}).*$")));
+/// Two spaces in its place would move the item's text to the right of what is nested under it.
+static BULLET_AND_NO_BREAK_SPACE: LazyLock<Regex> =
+    LazyLock::new(|| constant_regex(r"(?m)^([ \t]*[-*+])\u{a0}"));
 static FENCE: LazyLock<Regex> = LazyLock::new(|| constant_regex(r"(?mR)^```+(.*)$"));
 
 pub fn for_parser(content: &str) -> String {
     let blank = |found: &Captures| " ".repeat(found[0].len());
     let text = NO_MARKDOWN.replace_all(content, blank);
     let text = NOTE_UNDER_HEADING.replace_all(&text, |found: &Captures| "_".repeat(found[0].len()));
-    let text = text.replace('\u{a0}', "  ");
+    let text = BULLET_AND_NO_BREAK_SPACE.replace_all(&text, "$1 x").replace('\u{a0}', "  ");
     let as_item =
         |found: &Captures| format!("{}- {}", &found[1], "x".repeat(found[0].len() - found[1].len() - 2));
     without_outer_fence(without_needless_indentation(&LOOSE_BOX.replace_all(&text, as_item)))

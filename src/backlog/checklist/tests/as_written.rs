@@ -52,6 +52,7 @@ fn a_mark_is_open_unless_it_plainly_says_otherwise() {
         ),
         ("<details>\n<summary>More</summary>\n- [ ] A\n</details>", "A"),
         ("```markdown\n# Plan\n- [ ] A\n```\n", "A"),
+        ("-\u{a0}[\u{a0}]\u{a0}A\n  - [ ] its part", "A"),
         ("## [x] A\n## [ ] B\n- [x] step", "+A, B"),
     ]);
 }
