@@ -224,4 +224,9 @@ fn a_key_of_the_users_own_is_kept_and_never_buys_a_task_again() {
     project.once(&[]).code(0);
     project.run(&["land"]).code(0);
     assert_eq!((workers(&project).len(), project.sh("git ls-files T2.txt")), (1, "T2.txt".into()));
+
+    let plans = project.count("plan");
+    project.run(&["requeue", "T2"]).code(0);
+    project.on("work", "echo again >> T2.txt; finish").once(&[]).code(0);
+    assert_eq!((workers(&project).len(), project.count("plan")), (2, plans));
 }

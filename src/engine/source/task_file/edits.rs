@@ -119,12 +119,12 @@ fn merge_task(cx: &mut RunContext, spec: TaskSpec, in_file: &HashSet<TaskId>, ch
     if known.as_ref().is_some_and(|task| task.listing == Listing::Listed && task.spec == spec) {
         return;
     }
-    // Whoever notes the hours that a task took has not asked for it again.
-    let is_only_annotated =
-        |task: &Task| task.status == Status::Done && task.spec.contract.asks_the_same_as(&spec.contract);
-    let is_rewritten = known
-        .as_ref()
-        .is_some_and(|task| task.contract_hash != spec.contract.hash() && !is_only_annotated(task));
+    // Whoever notes the hours that a task took has not asked for it again. Such a task keeps the hash that it was done under.
+    let asks_the_same = |task: &Task| {
+        task.spec.contract == spec.contract
+            || (task.status == Status::Done && task.spec.contract.asks_the_same_as(&spec.contract))
+    };
+    let is_rewritten = known.as_ref().is_some_and(|task| !asks_the_same(task));
     let old = match known {
         Some(old) if old.listing != Listing::Unwritten || !is_rewritten => old,
         unwritten => {
