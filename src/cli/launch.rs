@@ -96,7 +96,7 @@ impl Launch {
         if settings.web_ui == WebUi::Off {
             return Ok(None);
         }
-        let requests = DashboardRequests::shared(self.recipient())?;
+        let requests = DashboardRequests::of_own_controller(self.recipient())?;
         let server =
             WebServer::bind(settings.web_port, web_secret(settings), self.observer()?, Some(requests))?;
         background::print_unlogged(&format!("The dashboard is at {}", server.address))?;

@@ -7,6 +7,7 @@ mod criteria;
 mod dashboard_requests;
 mod flags;
 mod forge;
+mod landed;
 mod launch;
 mod plans;
 mod prerequisites;

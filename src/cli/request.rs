@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use super::project::Project;
 use super::ui::progress::ProgressPrinter;
 use crate::config::Flags;
-use crate::controller::{self, LockedRepository, Start};
+use crate::controller::{self, Answer, LockedRepository, RequestIdentity, Start};
 use crate::engine::{Mode, StartOptions};
 use crate::git::Repository;
 use crate::model::secrets::Masker;
@@ -71,17 +71,23 @@ impl Recipient {
 
     /// Returns the answer.
     pub fn send(&self, action: impl Into<Action>) -> Result<String> {
+        self.send_as(None, action.into())?
+    }
+
+    /// An error means that no answer came. A request with the `identity` of an earlier one gets that one's answer.
+    pub fn send_as(&self, identity: Option<RequestIdentity>, action: Action) -> Result<Answer> {
         let mut journal = JournalFollower::new(self.repository.clone());
         journal.refresh()?;
+        let last_event = journal.state()?.last_event;
+        let RequestIdentity { id, after_event } = identity.unwrap_or(RequestIdentity {
+            id: RequestId::from_random(fastrand::u64(..)),
+            after_event: last_event,
+        });
         let mut sender = Sender {
             repository: &self.repository,
-            request: Request {
-                id: RequestId::from_random(fastrand::u64(..)),
-                run: self.run.clone(),
-                action: action.into(),
-            },
+            request: Request { id, run: self.run.clone(), action },
             timeout: timeout()?,
-            cursor: EventCursor::after(journal.state()?.last_event),
+            cursor: EventCursor::after(after_event.min(last_event)),
             sent: None,
             taken_by: HashSet::new(),
             last_checked: None,
@@ -94,7 +100,7 @@ impl Recipient {
         if let Some(holder) = journal.controller.filter(|_| sender.request.action.changes_tasks()) {
             wait_for_task_file(&self.repository, &holder)?;
         }
-        answer
+        Ok(answer)
     }
 }
 
@@ -114,9 +120,6 @@ fn timeout() -> Result<Duration> {
         )
     })
 }
-
-/// What the controller said: its message, or why it refused.
-type Answer = Result<String>;
 
 struct Sender<'a> {
     repository: &'a Repository,

@@ -1,11 +1,66 @@
 //! How a command or a dashboard talks to a controller, and follows its run.
 
-use crate::model::{Event, Label, OperationId, Result, State};
+use std::path::PathBuf;
 
-/// Sends requests to whichever controller is running. Each call blocks until it is answered.
+use crate::model::{Action, Event, Label, OperationId, RequestId, Result, RunId, State, Target, TaskId};
+
+/// Carries out what the user asks for in a dashboard. Each call blocks until it is answered.
 pub trait RequestSender: Send + Sync {
-    fn send(&self, action: crate::model::Action) -> Result<String>;
-    fn add_plan(&self, file: &std::path::Path) -> Result<String>;
+    /// An error means that no answer came, so that the request may or may not have been carried out.
+    fn send(&self, request: DashboardRequest) -> Result<Answer>;
+    /// False where a start would not get the settings that the dashboard's own controller had.
+    fn can_start(&self) -> bool;
+}
+
+/// What Looper said, or why it refused.
+pub type Answer = Result<String>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DashboardRequest {
+    pub command: DashboardCommand,
+    /// By default the one with its task, or else the current one.
+    pub run: Option<RunId>,
+    /// With this, a request that is repeated because its answer was lost gets that answer, and changes nothing.
+    pub identity: Option<RequestIdentity>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RequestIdentity {
+    pub id: RequestId,
+    /// An event from before the request was first sent.
+    pub after_event: u64,
+}
+
+/// Those besides `Action` have steps of their own before anything reaches a controller.
+#[derive(Clone, Debug, PartialEq)]
+pub enum DashboardCommand {
+    Action(Action),
+    AddPlan(PathBuf),
+    Redo {
+        task: Target,
+        feedback: String,
+    },
+    Undo(TaskId),
+    /// With no task, all the finished work.
+    Land {
+        task: Option<TaskId>,
+        squash: bool,
+        message: Option<String>,
+        dry_run: bool,
+    },
+    Start,
+}
+
+impl From<DashboardCommand> for DashboardRequest {
+    fn from(command: DashboardCommand) -> Self {
+        Self { command, run: None, identity: None }
+    }
+}
+
+impl<A: Into<Action>> From<A> for DashboardRequest {
+    fn from(action: A) -> Self {
+        DashboardCommand::Action(action.into()).into()
+    }
 }
 
 /// How a front end follows a run.

@@ -29,7 +29,9 @@ use crate::process::LogError;
 use crate::store::{self, Journal, Pins};
 
 pub use self::document::read_document;
-pub use self::front_end::{Progress, RequestSender};
+pub use self::front_end::{
+    Answer, DashboardCommand, DashboardRequest, Progress, RequestIdentity, RequestSender,
+};
 pub use self::locked_repository::{LockedRepository, masker, masker_for};
 pub use self::start::Start;
 pub use self::task_file_place::moved_location;

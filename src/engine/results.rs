@@ -39,7 +39,8 @@ fn take_in_run(
 ) {
     count_usage(cx, &running, &conclusion);
     let Running { label, node, abandoned, .. } = running;
-    let Conclusion { outcome, code, usage, seconds, resources, schedule_update, .. } = conclusion;
+    let Conclusion { outcome, code, usage, seconds, is_salvaged, resources, schedule_update, .. } =
+        conclusion;
     let earlier_head =
         cx.run.attempt_of(&label).and_then(|attempt| Some(attempt.code.as_ref()?.head.clone()));
     let has_edited =
@@ -55,6 +56,7 @@ fn take_in_run(
         operation: Some(operation),
         agent: label.agent.clone(),
         seconds,
+        is_cut_off: is_salvaged,
         usage,
         evidence: log.clone(),
     };
@@ -154,6 +156,7 @@ fn take_no_result(cx: &mut RunContext, label: &Label, node: Option<Node>, reason
 
 fn note_interruption(cx: &mut RunContext, label: &Label, what: &str, trace: Trace) {
     if !label.kind.is_bookkeeping() && !label.kind.is_hook_or_cleanup() {
+        let what = if trace.is_cut_off { "was cut off by a crash" } else { what };
         cx.emit(label.task.as_ref(), format!("{} {what}", label.kind), Detail::Interrupted { trace });
     }
 }

@@ -6,6 +6,7 @@
 
 mod cached_queries;
 mod command;
+mod file_changes;
 mod files;
 mod history;
 mod lfs;
@@ -19,6 +20,7 @@ mod siblings;
 mod transfer;
 mod user_commits;
 
+pub use self::file_changes::FileStat;
 pub use self::files::command_log::{FileCommand, file_commands, logging_variables};
 pub use self::files::work_tree::WorkTree;
 pub use self::objects::access::{Change, Commit, Entry, EntryKind, Objects, TreeEdit};

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Problem, TaskId};
+use crate::model::{Problem, RunId, TaskId};
 
 /// Why a controller ended.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -61,6 +61,9 @@ pub struct Attention {
     /// Set if it is about one task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskId>,
+    /// The run of that task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub run: Option<RunId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -96,7 +99,7 @@ pub enum AttentionKind {
 
 impl Attention {
     pub fn new(kind: AttentionKind, message: impl Into<String>, action: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), action: action.into(), task: None }
+        Self { kind, message: message.into(), action: action.into(), task: None, run: None }
     }
 
     pub fn to_problem(&self) -> Problem {

@@ -73,7 +73,7 @@ pub use run::finish::{COMPLETION_SUMMARY, CriteriaVerdict, EditCheck, Finish, Fi
 pub use run::health::{Health, Probe, Red, RedCause};
 pub use run::notes::{Note, NoteNumber, Notes};
 pub use run::planning::{Document, Drafting, Import, Planning, UncommittedFile};
-pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry};
+pub use run::queue::{Candidate, QueueEntry, QueueState, checked_entry, together_with};
 pub use run::record::{Location, Messages, Run};
 pub use run::results::{Decision, Results, Section, describe_approval};
 pub use run::retries::{BlockedDiagnosis, DelayReason, Outage, Rejections, Retries, Unmeasured};
@@ -109,9 +109,9 @@ pub use task::receipt::{
 pub use task::record::{Block, BlockReason, Integration, Listing, Provenance, Redo, Task};
 pub use task::scope::Scope;
 pub use task::spec::{
-    Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, FinishedBacklog, MIDDLE_PRIORITY,
-    OPERATOR_TAG, Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, SECTION_TAG_PREFIX, Status, TASK_NOTES,
-    TaskFileEdit, TaskFileState, TaskSpec,
+    Backlog, Contract, ContractHash, DEFERRED_TAG, FINDING_TAG_PREFIX, FinishedBacklog, LONGEST_TITLE,
+    MIDDLE_PRIORITY, OPERATOR_TAG, Obstacle, PRIORITIES, PROJECT_DONE_TAG, Purpose, SECTION_TAG_PREFIX,
+    Status, TASK_NOTES, TaskFileEdit, TaskFileState, TaskSpec,
 };
 pub use terms::check_flaw::{CheckFlaw, flaw_in_check};
 pub use terms::checks::{CheckCommand, Checks, CommandSet, Commands, Fix, in_sequence};

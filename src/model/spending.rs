@@ -39,6 +39,16 @@ pub fn costs(usage: &Usage) -> Vec<String> {
             HumanCount(tokens.total())
         )
     }));
+    lines.splice(..0, explained_cost(usage));
+    let is_partial = usage.tokens.is_some() && usage.unmeasured_calls > 0;
+    lines.extend(is_partial.then(|| {
+        format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
+    }));
+    lines
+}
+
+/// The cost, and where that figure comes from.
+fn explained_cost(usage: &Usage) -> Option<String> {
     // Rounded down, so that 100% means all.
     let share = usage.priced_share().map(|share| (share * 100.0).floor());
     let estimate = share.map(|share| match usage.estimated_cost_usd {
@@ -48,18 +58,26 @@ pub fn costs(usage: &Usage) -> Vec<String> {
         ),
         None => "No list price for these tokens".to_owned(),
     });
+    let unpriced = usage.models.iter().filter(|model| model.estimate.is_none());
+    let rest = unpriced.filter_map(|model| model.cost_usd()).reduce(|sum, cost| sum + cost);
+    if let Some((estimate, rest)) = estimate.as_ref().zip(rest).filter(|_| usage.estimated_cost_usd.is_some())
+    {
+        let (all, rest) = (text::dollars(usage.budgeted_cost_usd()), text::dollars(rest));
+        return Some(format!("{all} in all: {estimate}, and {rest} that the agents report for the rest"));
+    }
     let reported =
         usage.reported_cost_usd.map(|cost| format!("{} as the agents report it", text::dollars(cost)));
-    lines.splice(
-        ..0,
-        Some(estimate.into_iter().chain(reported).collect::<Vec<_>>().join("; "))
-            .filter(|line| !line.is_empty()),
-    );
-    let is_partial = usage.tokens.is_some() && usage.unmeasured_calls > 0;
-    lines.extend(is_partial.then(|| {
-        format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
-    }));
-    lines
+    estimate.into_iter().chain(reported).reduce(|first, second| format!("{first}; {second}"))
+}
+
+/// `about $1.20`, or `$1.20 reported` if no part of it is an estimate.
+pub fn cost(usage: &Usage) -> Option<String> {
+    let amount = text::dollars(usage.cost_usd()?);
+    Some(if usage.estimated_cost_usd.is_some() {
+        format!("about {amount}")
+    } else {
+        format!("{amount} reported")
+    })
 }
 
 /// One line, for a run that is going on.
@@ -81,9 +99,7 @@ pub fn calls(usage: &Usage) -> String {
 }
 
 pub fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
-    let estimate = usage.estimated_cost_usd.map(|cost| format!("about {}", text::dollars(cost)));
-    let cost = estimate.or(usage.reported_cost_usd.map(|cost| format!("{} reported", text::dollars(cost))));
-    cost.into_iter().chain(usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))))
+    cost(usage).into_iter().chain(usage.tokens.map(|tokens| format!("{} tokens", HumanCount(tokens.total()))))
 }
 
 fn memory(usage: &Usage) -> Option<String> {

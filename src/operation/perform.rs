@@ -54,9 +54,10 @@ pub fn salvage(
     let (terms, cancelled) = (run.terms.settings().clone(), AtomicBool::new(false));
     let mut context = OperationContext::new(machine, label, &run.task_file, terms, &cancelled, signal);
     context.agent = Some(agent);
+    let seconds = context.seconds_until_last_output();
     let mut performed =
         context.conclude(|context| context.salvage(attempt).map(|reply| OperationResult::Work(Ok(reply))));
-    performed.conclusion.is_salvaged = true;
+    (performed.conclusion.is_salvaged, performed.conclusion.seconds) = (true, seconds.unwrap_or(0.0));
     performed
 }
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::git::Repository;
 use crate::model::{CommitId, Event, Result, Session, State};
 use crate::runtime::Holder;
-use crate::store;
+use crate::store::{self, JournalCache};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(200);
@@ -26,7 +26,7 @@ pub fn poll<T>(mut step: impl FnMut() -> Result<Option<T>>) -> Result<T> {
 /// Who holds a repository's lock, and where its journal stands. Nothing is read again while the journal has not moved.
 #[derive(Clone)]
 pub struct JournalFollower {
-    repository: Repository,
+    pub(super) cache: Arc<JournalCache>,
     pub controller: Option<Holder>,
     tip: Option<CommitId>,
     /// The state, once it has been asked for since `tip` last moved.
@@ -50,7 +50,7 @@ impl EventCursor {
 impl JournalFollower {
     /// It knows nothing until the first [`Self::refresh`].
     pub fn new(repository: Repository) -> Self {
-        Self { repository, controller: None, tip: None, state: None }
+        Self { cache: JournalCache::new(repository).into(), controller: None, tip: None, state: None }
     }
 
     /// Refreshes and calls `step`, again and again, until that returns a value or an error.
@@ -60,8 +60,8 @@ impl JournalFollower {
 
     /// Reads the lock before the journal. So if a controller is seen to be gone, all that it wrote is seen too.
     pub fn refresh(&mut self) -> Result<()> {
-        self.controller = Holder::of(&self.repository.common_dir);
-        let tip = store::journal_tip(&self.repository)?;
+        self.controller = Holder::of(&self.cache.repository.common_dir);
+        let tip = store::journal_tip(&self.cache.repository)?;
         if tip != self.tip {
             (self.tip, self.state) = (tip, None);
         }
@@ -73,9 +73,9 @@ impl JournalFollower {
         if let Some(state) = &self.state {
             return Ok(state.clone());
         }
-        let state = Arc::new(store::read_state(&self.repository)?.unwrap_or_default());
+        let state = Arc::new(self.cache.state()?);
         // A controller that started during the read must not be taken for one that has crashed.
-        self.controller = self.controller.take().or_else(|| Holder::of(&self.repository.common_dir));
+        self.controller = self.controller.take().or_else(|| Holder::of(&self.cache.repository.common_dir));
         Ok(self.state.insert(state).clone())
     }
 
@@ -91,7 +91,7 @@ impl JournalFollower {
             return Ok(Vec::new());
         }
         let mut newest = 0;
-        let events = store::read_latest_events(&self.repository, |event| {
+        let events = store::read_latest_events(&self.cache.repository, |event| {
             newest = newest.max(event.id);
             event.id > cursor.last_event
         })?;

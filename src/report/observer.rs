@@ -4,16 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::follow::{EventCursor, JournalFollower};
 use crate::backlog::TaskFile;
 use crate::git::Repository;
 use crate::model::secrets::Masker;
 use crate::model::{
-    Attention, Context, Event, Home, Listing, ProjectPath, Result, Run, Running, State, Task, TaskFileState,
-    TaskId,
+    Attention, Context, Event, Home, Listing, Problem, ProjectPath, Result, Run, RunId, Running, State, Task,
+    TaskFileState, TaskId,
 };
-use crate::runtime::{Holder, Live};
+use crate::runtime::{Activity, Holder, Live};
 
 /// A controller renews its snapshot every few seconds.
 const OLDEST_SNAPSHOT: SignedDuration = SignedDuration::from_secs(30);
@@ -29,6 +31,17 @@ pub struct RunView {
     pub task_file: Arc<TaskFileState>,
     /// Set if the run was still going in another repository when it was fetched.
     pub elsewhere: Option<Attention>,
+}
+
+/// Whether anything works on the run. A controller that only answers a request does not.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum ControllerState {
+    Running,
+    /// It holds the lock, but has stopped renewing its snapshot.
+    Silent,
+    Stopped,
+    Crashed,
 }
 
 /// Keeps a [`RunView`] up to date, reading only what has changed.
@@ -74,6 +87,24 @@ impl RunView {
         !self.is_live()
             && self.elsewhere.is_none()
             && self.state.session.as_ref().is_some_and(|session| session.exit.is_none())
+    }
+
+    pub fn controller_state(&self) -> ControllerState {
+        let is_one_off = self.state.session.as_ref().is_some_and(|session| session.is_one_off);
+        match &self.controller {
+            Some(holder) if holder.is_one_off => ControllerState::Stopped,
+            Some(_) if self.is_snapshot_overdue() && self.is_live() => ControllerState::Silent,
+            Some(_) => ControllerState::Running,
+            None if self.has_crashed() && !is_one_off => ControllerState::Crashed,
+            None => ControllerState::Stopped,
+        }
+    }
+
+    /// What the snapshot says of the operations that are running, or that were when the controller crashed.
+    pub fn activities(&self) -> impl Iterator<Item = &Activity> {
+        let all = self.live.iter().filter(|_| self.is_live() || self.has_crashed());
+        let all = all.flat_map(|live| &live.operations);
+        all.filter(|activity| self.is_live() || self.state.operations.contains_key(&activity.label.id))
     }
 
     /// The run that the figures are about: the backlog's, or else that of the latest `looper do`.
@@ -140,6 +171,17 @@ impl Observer {
         self.refresh()
     }
 
+    /// A copy that shows only that run, which may be a finished one.
+    pub fn of_run(&self, id: &RunId) -> Result<Self> {
+        let run = match self.view.state.runs.get(id) {
+            Some(run) => Some(run.clone()),
+            None => self.finished_runs()?.iter().find(|run| run.id == *id).cloned(),
+        };
+        let unknown = || Problem::new(format!("there is no run {id}"), "It may have been forgotten.");
+        let mut copy = self.clone();
+        copy.show_only(run.ok_or_else(unknown)?).map(|()| copy)
+    }
+
     pub fn refresh(&mut self) -> Result<()> {
         let (view, mut current) = (&mut self.view, None);
         if let Some(journal) = &mut self.journal {
@@ -152,6 +194,11 @@ impl Observer {
                 view.state = state_with_only(&view.state, run).into();
             }
             view.controller = journal.controller.clone();
+            if view.has_crashed() {
+                // The snapshot that it left says where the logs of its operations are.
+                let holder = Holder::last_written(&journal.cache.repository.common_dir);
+                view.live = holder.as_ref().and_then(Live::of);
+            }
         }
         let other =
             view.state.current_run().map(|run| &run.task_file).filter(|name| **name != self.task_file.0);
@@ -174,6 +221,21 @@ impl Observer {
     /// The events after `cursor`, oldest first. Moves the cursor past them.
     pub fn new_events(&self, cursor: &mut EventCursor) -> Result<Vec<Event>> {
         self.journal.as_ref().map_or(Ok(Vec::new()), |journal| journal.new_events(cursor))
+    }
+
+    /// Goes from the newest event backwards, for as long as `is_wanted` accepts them. Returns them oldest first.
+    pub fn latest_events(&self, is_wanted: impl FnMut(&Event) -> bool) -> Result<Vec<Arc<Event>>> {
+        self.journal.as_ref().map_or(Ok(Vec::new()), |journal| journal.cache.latest_events(is_wanted))
+    }
+
+    /// The runs that the state no longer has.
+    pub fn finished_runs(&self) -> Result<Arc<[Run]>> {
+        self.journal.as_ref().map_or(Ok(Arc::default()), |journal| journal.cache.finished_runs())
+    }
+
+    /// False for an event of another run than the one that the user has named.
+    pub fn shows(&self, event: &Event) -> bool {
+        self.only.as_ref().zip(event.run.as_ref()).is_none_or(|(only, run)| only.id == *run)
     }
 
     pub(super) fn task_file_name(&self) -> &ProjectPath {

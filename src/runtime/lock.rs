@@ -131,6 +131,11 @@ impl Holder {
         }
     }
 
+    /// What the lock file says, whether or not anyone holds it. Only a crash leaves that behind.
+    pub fn last_written(common_dir: &Path) -> Option<Self> {
+        serde_json::from_slice(&std::fs::read(common_dir.join(FILE_NAME)).ok()?).ok()
+    }
+
     pub fn is_still_at(&self, common_dir: &Path) -> bool {
         Self::of(common_dir).is_some_and(|holder| holder.session == self.session)
     }

@@ -1,6 +1,7 @@
 //! Keeps what operations produce: code under `attempts/`, the user's edits under `snapshots/`, prompts and
 //! logs under `evidence/`. Every operation has refs of its own, so they never collide or move back.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bstr::BString;
@@ -9,7 +10,9 @@ use serde::Deserialize;
 
 use super::format::{layout, version_1};
 use crate::git::{Objects, Packs, RefName, Repository, Scratch};
-use crate::model::{CommitId, Conclusion, Evidence, Label, OperationKind, Result, TreeId};
+use crate::model::{
+    CommitId, Conclusion, Evidence, Label, OperationId, OperationKind, Result, RunId, TaskId, TreeId,
+};
 use crate::process::crash_point;
 
 const CONCLUSION_FILE: &str = "conclusion.json";
@@ -77,6 +80,17 @@ impl Pins {
     }
 }
 
+/// The last commit that each operation on a task has saved. `looper gc` drops those of finished attempts.
+pub fn saved_work(
+    repository: &Repository,
+    run: &RunId,
+    task: &TaskId,
+) -> Result<HashMap<OperationId, CommitId>> {
+    let refs = repository.list_refs(&RefName::looper(format_args!("attempts/{run}/{}/", task.encoded())))?;
+    let operation = |name: &str| name.rsplit('/').next()?.rsplit_once('-')?.0.to_owned().try_into().ok();
+    Ok(refs.into_iter().filter_map(|(name, commit)| Some((operation(&name)?, commit))).collect())
+}
+
 fn evidence_ref(label: &Label) -> RefName {
     let task = label.task.as_ref().map(|task| format!("-{}", task.encoded())).unwrap_or_default();
     // A proof has the logs of a task's checks, and scripts look for those under this name.
@@ -103,7 +117,7 @@ impl StoredEvidence {
         Ok(Some(Self { tree: objects.tree_of(&commit)?, objects }))
     }
 
-    pub fn of(repository: &Repository, operation: &crate::model::OperationId) -> Result<Option<Self>> {
+    pub fn of(repository: &Repository, operation: &OperationId) -> Result<Option<Self>> {
         let (refs, wanted) = (repository.list_refs(&RefName::looper("evidence/"))?, format!("{operation}-"));
         let found = refs
             .into_iter()
@@ -114,6 +128,11 @@ impl StoredEvidence {
 
     pub fn names(&self) -> Result<Vec<String>> {
         Ok(self.objects.files(&self.tree)?.into_iter().map(|(name, _)| name.to_string()).collect())
+    }
+
+    /// In bytes.
+    pub fn size(&self, name: &str) -> Option<u64> {
+        self.objects.blob_size(self.objects.entry(&self.tree, name).ok()??)
     }
 
     pub fn read(&self, name: &str) -> Result<Vec<u8>> {

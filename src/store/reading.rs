@@ -65,7 +65,7 @@ pub fn read_receipt(repository: &Repository, commit: &CommitId) -> Result<Option
     Ok(None)
 }
 
-fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
+pub(super) fn tip_tree(repository: &Repository) -> Result<Option<TreeId>> {
     let read =
         || repository.read_ref(&journal_ref())?.map(|tip| repository.objects().tree_of(&tip)).transpose();
     read().map_err(|problem| layout::damaged(&problem.cause))

@@ -9,7 +9,9 @@ use super::history::{Entry, History};
 use super::scroll::{Cursor, Scroll};
 use super::task_list::TaskList;
 use crate::model::{Problem, Result, TaskId, text};
-use crate::report::{RunState, Snapshot, Statistics, StatusReport, Subject, TaskLine, Timing, Tone};
+use crate::report::{
+    ControllerState, RunState, Snapshot, Statistics, StatusReport, Subject, TaskLine, Timing, Tone,
+};
 
 const NOTICE_TIME: SignedDuration = SignedDuration::from_secs(10);
 const STATISTICS_EVERY: SignedDuration = SignedDuration::from_secs(5);
@@ -17,6 +19,7 @@ const STATISTICS_EVERY: SignedDuration = SignedDuration::from_secs(5);
 pub struct App {
     pub project: String,
     pub mode: Mode,
+    pub can_start: bool,
     pub zone: TimeZone,
     pub now: Timestamp,
     pub summary: RunSummary,
@@ -62,6 +65,7 @@ pub enum Screen {
     Log(Subject),
     Activity,
     Statistics,
+    Report,
     Help,
 }
 
@@ -90,9 +94,10 @@ impl App {
         Self {
             project: text::one_line(project),
             mode,
+            can_start: false,
             zone,
-            now: summary.time,
-            figures: Figures::of(&summary.status, summary.time),
+            now: summary.view.now,
+            figures: Figures::of(&summary.status, summary.view.now),
             summary,
             unreadable: None,
             history: History::default(),
@@ -115,8 +120,8 @@ impl App {
 
     pub(super) fn set_status(&mut self, summary: RunSummary, entries: Vec<Entry>) {
         entries.into_iter().for_each(|entry| self.history.push(entry));
-        if summary.time.duration_since(self.figures.taken).abs() >= STATISTICS_EVERY {
-            self.figures = Figures::of(&summary.status, summary.time);
+        if summary.view.now.duration_since(self.figures.taken).abs() >= STATISTICS_EVERY {
+            self.figures = Figures::of(&summary.status, summary.view.now);
         }
         (self.summary, self.unreadable) = (summary, None);
         self.tasks.refresh(&self.summary.status.tasks);
@@ -140,14 +145,11 @@ impl App {
             _ if self.summary.status.state == RunState::Unknown => {
                 "The run was going on elsewhere when it was fetched".into()
             }
-            (_, None) if self.summary.has_crashed => {
-                "The controller is gone, without a word. `looper start` goes on".into()
-            }
-            (_, Some(_)) if !self.summary.is_live => "A controller is starting or ending".into(),
+            (_, Some(_)) if !self.summary.view.is_live() => "A controller is starting or ending".into(),
             (_, Some(_)) if observation.snapshot != Snapshot::Current => {
                 "The controller's snapshot is gone".into()
             }
-            (_, Some(_)) if self.summary.is_snapshot_overdue => {
+            (_, Some(_)) if self.summary.view.is_snapshot_overdue() => {
                 "The controller has stopped renewing its snapshot".into()
             }
             _ => return None,
@@ -158,13 +160,17 @@ impl App {
         if self.stale_reason().is_some() { RunState::Unknown } else { self.summary.status.state }
     }
 
+    pub fn has_crashed(&self) -> bool {
+        self.summary.view.controller_state() == ControllerState::Crashed
+    }
+
     pub fn task(&self, id: &TaskId) -> Option<&TaskLine> {
         self.summary.status.tasks.iter().find(|task| task.id == *id)
     }
 
     /// Whether it belongs to the backlog's current run, or to a `looper do` that the summary still lists.
     pub fn is_current(&self, entry: &Entry) -> bool {
-        entry.run.as_ref().is_none_or(|run| self.summary.runs.contains(run))
+        entry.run.as_ref().is_none_or(|run| self.summary.view.state.live_runs().any(|live| live.id == *run))
     }
 
     pub fn subject(&self) -> Subject {
@@ -187,6 +193,7 @@ impl App {
             Screen::Inspector(id) => Some(DetailQuery::Inspection(id.clone())),
             Screen::Diff(task) => Some(DetailQuery::Diff(task.clone())),
             Screen::Log(subject) => Some(DetailQuery::Log(subject.clone())),
+            Screen::Report => Some(DetailQuery::Report),
             _ => None,
         }
     }
@@ -223,5 +230,5 @@ impl App {
 }
 
 impl Screen {
-    pub const TABS: [Self; 4] = [Self::Overview, Self::Tasks, Self::Activity, Self::Statistics];
+    pub const TABS: [Self; 5] = [Self::Overview, Self::Tasks, Self::Activity, Self::Statistics, Self::Report];
 }

@@ -1,18 +1,13 @@
 //! What the reading threads give the dashboard to show.
 
-use jiff::Timestamp;
-
-use crate::model::{RunId, TaskId};
+use crate::model::{Section, TaskId};
 use crate::report::{Change, Inspection, Log, RunView, StatusReport, Subject};
 
 /// What every screen shows of the run.
 pub struct RunSummary {
-    pub time: Timestamp,
     pub status: StatusReport,
-    pub runs: Vec<RunId>,
-    pub is_live: bool,
-    pub has_crashed: bool,
-    pub is_snapshot_overdue: bool,
+    /// What the status was made from.
+    pub view: RunView,
 }
 
 /// What a screen needs besides the summary.
@@ -21,23 +16,19 @@ pub enum DetailQuery {
     Inspection(TaskId),
     Diff(Option<TaskId>),
     Log(Subject),
+    Report,
 }
 
 pub enum Details {
     Inspection(Box<Inspection>),
     Diff(Vec<Change>),
     Log(Vec<Log>),
+    /// For each backlog, or else for the latest `looper do`: its headline and its sections.
+    Report(Vec<(String, Vec<Section>)>),
 }
 
 impl RunSummary {
     pub fn of(view: &RunView) -> Self {
-        Self {
-            time: view.now,
-            runs: view.state.live_runs().map(|run| run.id.clone()).collect(),
-            status: StatusReport::new(view),
-            is_live: view.is_live(),
-            has_crashed: view.has_crashed(),
-            is_snapshot_overdue: view.is_snapshot_overdue(),
-        }
+        Self { status: StatusReport::new(view), view: view.clone() }
     }
 }

@@ -4,7 +4,10 @@ use tui_input::Input;
 
 use super::message::Effect;
 use crate::config;
-use crate::model::{Action, Budget, ControllerAction, LiveSettings, Problem, Result, SessionId, Target};
+use crate::controller::{DashboardCommand, DashboardRequest};
+use crate::model::{
+    Action, Budget, ControllerAction, LiveSettings, Problem, Result, RunId, SessionId, Target,
+};
 
 pub struct Dialog {
     pub question: Question,
@@ -15,10 +18,28 @@ pub struct Dialog {
 
 pub enum Question {
     Quit,
-    Confirm { question: String, action: Box<Action> },
-    Note { task: Option<Target>, text: Input },
-    Plan { file: Input },
-    Settings { fields: Vec<Field>, focus: usize, seen: Box<LiveSettings> },
+    /// Each entry has its label, and the question that it leads to.
+    Menu(Vec<(String, Question)>),
+    Confirm {
+        question: String,
+        request: Box<DashboardRequest>,
+    },
+    /// `about` is what the task's worker has asked. Feedback has a finished task reworked.
+    Note {
+        run: Option<RunId>,
+        task: Option<Target>,
+        about: String,
+        is_feedback: bool,
+        text: Input,
+    },
+    Plan {
+        file: Input,
+    },
+    Settings {
+        fields: Vec<Field>,
+        focus: usize,
+        seen: Box<LiveSettings>,
+    },
 }
 
 pub struct Field {
@@ -30,6 +51,14 @@ pub struct Field {
 }
 
 impl Question {
+    pub fn confirm(question: &str, request: impl Into<DashboardRequest>) -> Self {
+        Self::Confirm { question: question.to_owned(), request: Box::new(request.into()) }
+    }
+
+    pub fn note_for_all() -> Self {
+        Self::Note { run: None, task: None, about: String::new(), is_feedback: false, text: Input::default() }
+    }
+
     pub fn settings(seen: &LiveSettings) -> Self {
         let LiveSettings { jobs, agent, model, budget: Budget { cost_usd, tokens, runtime } } = seen;
         let runtime = runtime.and_then(|limit| jiff::SignedDuration::try_from(limit).ok());
@@ -54,21 +83,24 @@ impl Question {
     pub fn answer(&self) -> Result<Option<Effect>> {
         let typed = |input: &Input| Some(input.value().trim().to_owned()).filter(|text| !text.is_empty());
         Ok(match self {
-            Self::Quit => None,
-            Self::Confirm { action, .. } => Some(Effect::send(action.as_ref().clone())),
-            Self::Note { task, text } => {
-                typed(text).map(|text| Effect::send(Action::note(task.clone(), text)))
+            Self::Quit | Self::Menu(_) => None,
+            Self::Confirm { request, .. } => Some(Effect::Send(request.clone())),
+            Self::Note { run, task, is_feedback, text, .. } => typed(text).map(|text| {
+                let command = match task.clone() {
+                    Some(task) if *is_feedback => DashboardCommand::Redo { task, feedback: text },
+                    task => DashboardCommand::Action(Action::note(task, text)),
+                };
+                Effect::send(DashboardRequest { command, run: run.clone(), identity: None })
+            }),
+            Self::Plan { file } => {
+                typed(file).map(|file| Effect::send(DashboardCommand::AddPlan(file.into())))
             }
-            Self::Plan { file } => typed(file).map(|file| Effect::AddPlan(file.into())),
             Self::Settings { fields, seen, .. } => {
                 let typed = fields.iter().map(|field| (field.setting, field.input.value().to_owned()));
-                Some(Effect::send(
-                    ControllerAction::Tune {
-                        seen: seen.clone(),
-                        wanted: config::live_settings(&typed.collect())?.into(),
-                    }
-                    .into(),
-                ))
+                Some(Effect::send(ControllerAction::Tune {
+                    seen: seen.clone(),
+                    wanted: config::live_settings(&typed.collect())?.into(),
+                }))
             }
         })
     }

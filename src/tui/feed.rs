@@ -15,6 +15,8 @@ const REFETCH_EVERY: Duration = Duration::from_millis(400);
 const REPORT_EVERY: Duration = Duration::from_secs(1);
 const EVENTS_AT_START: u64 = 5000;
 const MOST_CHANGES: usize = 50;
+/// Every frame wraps all of them.
+const MOST_DIFF_LINES: usize = 3000;
 
 /// Sends the run's status and its new events from a thread of its own, until the dashboard has ended.
 pub fn watch(mut observer: Observer, messages: Sender<Message>) {
@@ -103,7 +105,18 @@ fn serve(mut observer: Observer, commands: &Receiver<Command>, messages: &Sender
 fn fetch(observer: &Observer, want: &DetailQuery) -> Result<Details> {
     match want {
         DetailQuery::Inspection(id) => observer.inspect(id).map(Box::new).map(Details::Inspection),
-        DetailQuery::Diff(task) => observer.changes(task.as_ref(), false, MOST_CHANGES).map(Details::Diff),
+        DetailQuery::Diff(task) => {
+            let changes = observer.changes(task.as_ref(), false, MOST_CHANGES)?;
+            let share = MOST_DIFF_LINES / changes.len().max(1);
+            Ok(Details::Diff(changes.into_iter().map(|change| change.abridged(share)).collect()))
+        }
+        DetailQuery::Report => {
+            let (view, state) = (&observer.view, &observer.view.state);
+            let runs = state.backlogs().chain(view.main_run().filter(|_| state.current.is_none()));
+            let reports =
+                runs.map(|run| observer.report(&run.id).map(|(own, _)| (own.headline(), own.sections(true))));
+            reports.collect::<Result<_>>().map(Details::Report)
+        }
         DetailQuery::Log(subject) => observer.logs(subject).map(Details::Log),
     }
 }

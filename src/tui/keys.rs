@@ -7,8 +7,8 @@ use super::app::{App, Mode, Screen};
 use super::dialog::{Dialog, Field, Question};
 use super::message::Effect;
 use super::scroll::Motion;
-use crate::model::{Action, BlockReason, ControllerAction, Target, TaskAction, text};
-use crate::report::{RunState, Tone};
+use crate::model::ControllerAction;
+use crate::report::{RunState, Suggestion, Tone};
 
 impl App {
     pub(super) fn take_input(&mut self, input: &Event) -> Option<Effect> {
@@ -44,7 +44,7 @@ impl App {
                     self.selected_task().filter(|_| self.screen != Screen::Overview),
                 ));
             }
-            KeyCode::Char(letter @ ('a' | 's' | 'n' | 'r' | 'x' | ' ')) => {
+            KeyCode::Char(letter @ ('a' | 'm' | 's' | 'n' | 'r' | 'x' | ' ')) => {
                 return self.may_act().then(|| self.steer(letter))?;
             }
             key => self.navigate(key),
@@ -72,10 +72,11 @@ impl App {
         let is_narrowed = self.screen == Screen::Tasks
             && (self.tasks.filter.is_some() || !self.tasks.search.value().is_empty());
         match key {
-            KeyCode::Char('b') => self.open(Screen::Overview),
-            KeyCode::Char('t') => self.open(Screen::Activity),
-            KeyCode::Char('p') => self.open(Screen::Statistics),
-            KeyCode::Char('u') => self.show_all_tasks(),
+            KeyCode::Char(digit)
+                if let Some(tab) = place_of(digit).and_then(|place| Screen::TABS.get(place)) =>
+            {
+                self.open(tab.clone())
+            }
             KeyCode::Esc if is_narrowed => self.show_all_tasks(),
             KeyCode::Char('/') => {
                 self.open(Screen::Tasks);
@@ -147,39 +148,32 @@ impl App {
     }
 
     fn steer(&mut self, letter: char) -> Option<Effect> {
-        let task = self.selected_task().and_then(|id| self.task(&id).cloned());
-        let target =
-            task.as_ref().map(|task| Target { id: task.id.clone(), revision: task.revision.clone() });
-        let is_disputed = task.as_ref().is_some_and(|task| task.reason == Some(BlockReason::Disputed));
-        let title = task.map(|task| text::headline(&task.title)).unwrap_or_default();
-        let confirm = |question: String, action| Question::Confirm { question, action: Box::new(action) };
-        let question = match (letter, target, matches!(self.screen, Screen::Inspector(_))) {
-            (' ', ..) if self.state() == RunState::Paused => {
-                return Some(Effect::send(ControllerAction::Resume { force: false }.into()));
+        let about_task = |suggestion| self.question_about_task(suggestion);
+        let question = match (letter, matches!(self.screen, Screen::Inspector(_))) {
+            (' ', _) if self.state() == RunState::Paused => {
+                return Some(Effect::send(ControllerAction::Resume { force: false }));
             }
-            (' ', ..) => return Some(Effect::send(ControllerAction::Pause.into())),
-            ('x', ..) => confirm(
-                "Drain? Running agents finish, their work is checked, and Looper ends.".into(),
-                ControllerAction::Stop { now: false }.into(),
+            (' ', _) => return Some(Effect::send(ControllerAction::Pause)),
+            ('x', _) => Question::confirm(
+                "Drain? Running agents finish, their work is checked, and Looper ends.",
+                ControllerAction::Stop { now: false },
             ),
-            ('n', task, _) => Question::Note { task, text: Default::default() },
-            ('r', Some(task), _) => confirm(
-                format!("Requeue {} ({title})? An agent works on it again.", task.id),
-                Action::Task(task, TaskAction::Requeue { fresh: false, agent: None }),
-            ),
-            ('s', Some(task), true) => confirm(
-                format!("Skip the agent call of {}? The next one starts from its files.", task.id),
-                Action::Task(task, TaskAction::Skip),
-            ),
-            ('a', Some(task), true) if is_disputed => confirm(
-                format!("Approve the disputed change of {}?", task.id),
-                Action::Task(task, TaskAction::Approve),
-            ),
-            ('a', Some(task), true) => {
-                return self.decline(format!("{} has no change that waits for approval.", task.id));
-            }
-            ('a', ..) => Question::Plan { file: Default::default() },
-            ('s', ..) => match &self.summary.status.observation.settings {
+            ('m', _) => match self.menu() {
+                entries if entries.is_empty() => {
+                    return self.decline("There is nothing to decide here.".into());
+                }
+                entries => Question::Menu(entries),
+            },
+            ('n', _) if self.selected_task().is_none() => Question::note_for_all(),
+            ('n', _) if let Some(question) = about_task(Suggestion::Note) => question,
+            ('r', _) if let Some(question) = about_task(Suggestion::Requeue) => question,
+            ('s', true) if let Some(question) = about_task(Suggestion::Skip) => question,
+            ('a', true) => match about_task(Suggestion::Approve) {
+                Some(question) => question,
+                None => return self.decline("This task has no change that waits for approval.".into()),
+            },
+            ('a', _) => Question::Plan { file: Default::default() },
+            ('s', _) => match &self.summary.status.observation.settings {
                 Some(settings) => Question::settings(settings),
                 None => {
                     return self.decline("Looper is not running. Its next start reads looper.toml.".into());
@@ -207,13 +201,18 @@ impl App {
     fn stop_and_leave(&mut self, now: bool) -> Effect {
         (self.is_leaving, self.dialog) = (true, None);
         self.show_notice(Tone::Action, "Stopping…");
-        Effect::send(ControllerAction::Stop { now }.into())
+        Effect::send(ControllerAction::Stop { now })
     }
 }
 
 /// Letters work in either case.
 fn lowercased(key: KeyEvent) -> KeyCode {
     key.code.as_char().map_or(key.code, |letter| KeyCode::Char(letter.to_ascii_lowercase()))
+}
+
+/// `1` is the first place.
+fn place_of(digit: char) -> Option<usize> {
+    (digit.to_digit(10)? as usize).checked_sub(1)
 }
 
 fn motion_of(key: KeyCode) -> Option<Motion> {
@@ -239,12 +238,20 @@ impl App {
     fn answer_dialog(&mut self, mut dialog: Dialog, input: &Event) -> Option<Effect> {
         match (&mut dialog.question, input.as_key_press_event().map(lowercased)) {
             (_, Some(KeyCode::Esc))
-            | (Question::Quit | Question::Confirm { .. }, Some(KeyCode::Char('n' | 'q'))) => return None,
+            | (
+                Question::Quit | Question::Menu(_) | Question::Confirm { .. },
+                Some(KeyCode::Char('n' | 'q')),
+            ) => return None,
+            (Question::Menu(entries), Some(KeyCode::Char(digit))) => {
+                if let Some(place) = place_of(digit).filter(|place| *place < entries.len()) {
+                    dialog.question = entries.swap_remove(place).1;
+                }
+            }
             (Question::Quit, Some(KeyCode::Char(letter @ ('d' | 'i')))) => {
                 return Some(self.stop_and_leave(letter == 'i'));
             }
             (Question::Confirm { .. }, Some(KeyCode::Char('y'))) => return self.submit(dialog),
-            (Question::Quit | Question::Confirm { .. }, _) => {}
+            (Question::Quit | Question::Menu(_) | Question::Confirm { .. }, _) => {}
             (_, Some(KeyCode::Enter)) => return self.submit(dialog),
             (Question::Note { text: field, .. } | Question::Plan { file: field }, _) => {
                 type_into(field, input)

@@ -1,10 +1,9 @@
 //! What goes into the dashboard's state, and what comes out of it.
 
-use std::path::PathBuf;
-
 use super::data::{DetailQuery, Details, RunSummary};
 use super::history::Entry;
-use crate::model::{Action, Problem, Result, TaskId};
+use crate::controller::DashboardRequest;
+use crate::model::{Problem, Result, TaskId};
 
 pub enum Message {
     Input(crossterm::event::Event),
@@ -18,15 +17,14 @@ pub enum Message {
 
 #[derive(Debug, PartialEq)]
 pub enum Effect {
-    Send(Box<Action>),
-    AddPlan(PathBuf),
+    Send(Box<DashboardRequest>),
     WriteHandoff(Option<TaskId>),
     Copy(String),
     Leave,
 }
 
 impl Effect {
-    pub fn send(action: Action) -> Self {
-        Self::Send(Box::new(action))
+    pub fn send(request: impl Into<DashboardRequest>) -> Self {
+        Self::Send(Box::new(request.into()))
     }
 }

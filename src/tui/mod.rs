@@ -8,6 +8,7 @@ mod dialog;
 mod feed;
 mod history;
 mod keys;
+mod menu;
 mod message;
 mod scroll;
 mod task_list;
@@ -27,7 +28,7 @@ use self::app::{App, Mode};
 use self::feed::Fetcher;
 use self::message::{Effect, Message};
 use self::terminal::Terminal;
-use crate::controller::RequestSender;
+use crate::controller::{DashboardRequest, RequestSender};
 use crate::model::{Exit, Result, State};
 use crate::report::Observer;
 
@@ -59,6 +60,7 @@ impl Dashboard {
         let project = watcher.root.file_name().unwrap_or_default().to_string_lossy();
         let mut app =
             App::new(&project, mode, data::RunSummary::of(&watcher.view), jiff::tz::TimeZone::system());
+        app.can_start = requests.as_ref().is_some_and(|requests| requests.can_start());
         app.is_leaving = exits_with_controller;
         let (sender, messages) = mpsc::channel();
         let mut terminal = Terminal::open(sender.clone())?;
@@ -80,12 +82,7 @@ impl Dashboard {
             {
                 match app.update(message) {
                     Some(Effect::Leave) => return Ok(()),
-                    Some(Effect::Send(action)) => {
-                        ask(&requests, &sender, move |requests| requests.send(*action))
-                    }
-                    Some(Effect::AddPlan(file)) => {
-                        ask(&requests, &sender, move |requests| requests.add_plan(&file))
-                    }
+                    Some(Effect::Send(request)) => ask(&requests, &sender, *request),
                     Some(Effect::WriteHandoff(task)) => fetcher.write_handoff(task)?,
                     Some(Effect::Copy(text)) => terminal.copy(&text)?,
                     None => {}
@@ -95,11 +92,9 @@ impl Dashboard {
     }
 }
 
-fn ask(
-    requests: &Option<Arc<dyn RequestSender>>,
-    sender: &Sender<Message>,
-    request: impl FnOnce(&dyn RequestSender) -> Result<String> + Send + 'static,
-) {
+fn ask(requests: &Option<Arc<dyn RequestSender>>, sender: &Sender<Message>, request: DashboardRequest) {
     let (Some(requests), sender) = (requests.clone(), sender.clone()) else { return };
-    std::thread::spawn(move || sender.send(Message::Answer(request(requests.as_ref()))));
+    std::thread::spawn(move || {
+        sender.send(Message::Answer(requests.send(request).and_then(|answer| answer)))
+    });
 }

@@ -3,7 +3,7 @@
 use tui_input::Input;
 
 use super::scroll::{Cursor, Motion};
-use crate::model::{Status, TaskId};
+use crate::model::{BlockReason, Status, TaskId};
 use crate::report::TaskLine;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,6 +13,7 @@ pub enum TaskState {
     /// It waits for another task, or is deferred.
     Waiting,
     Blocked,
+    Cancelled,
     Done,
 }
 
@@ -29,11 +30,13 @@ pub struct TaskList {
 }
 
 impl TaskState {
-    pub const ALL: [Self; 5] = [Self::Active, Self::Ready, Self::Waiting, Self::Blocked, Self::Done];
+    pub const ALL: [Self; 6] =
+        [Self::Active, Self::Ready, Self::Waiting, Self::Blocked, Self::Done, Self::Cancelled];
 
     pub fn of(task: &TaskLine) -> Self {
         match task.status {
             Status::Done => Self::Done,
+            _ if task.reason == Some(BlockReason::Cancelled) => Self::Cancelled,
             _ if task.deferred => Self::Waiting,
             _ if task.status == Status::Blocked || task.reason.is_some() => Self::Blocked,
             _ if !task.waiting_for.is_empty() => Self::Waiting,
@@ -48,6 +51,7 @@ impl TaskState {
             Self::Ready => "ready",
             Self::Waiting => "waiting",
             Self::Blocked => "blocked",
+            Self::Cancelled => "cancelled",
             Self::Done => "done",
         }
     }
@@ -64,7 +68,10 @@ impl TaskList {
             |task: &TaskLine| self.filter.is_none_or(|filter| filter == TaskState::of(task)) && matches(task);
         self.shown =
             tasks.iter().enumerate().filter(|(_, task)| is_shown(task)).map(|(index, _)| index).collect();
-        let kept = self.shown.iter().position(|&index| Some(&tasks[index].id) == self.selected.as_ref());
+        // Two runs may each have a task of that id.
+        let places = (0..self.shown.len())
+            .filter(|&place| Some(&tasks[self.shown[place]].id) == self.selected.as_ref());
+        let kept = places.min_by_key(|place| place.abs_diff(self.cursor.index));
         self.cursor.index = kept.unwrap_or(self.cursor.index.min(self.shown.len().saturating_sub(1)));
         self.select(tasks);
     }
@@ -75,7 +82,11 @@ impl TaskList {
     }
 
     fn select(&mut self, tasks: &[TaskLine]) {
-        self.selected = self.shown.get(self.cursor.index).map(|&index| tasks[index].id.clone());
+        self.selected = self.selected_line(tasks).map(|task| task.id.clone());
+    }
+
+    pub fn selected_line<'t>(&self, tasks: &'t [TaskLine]) -> Option<&'t TaskLine> {
+        tasks.get(*self.shown.get(self.cursor.index)?)
     }
 
     /// Drops a filter or a search that would hide it.

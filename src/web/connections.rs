@@ -14,8 +14,8 @@ const MOST_CONNECTIONS: usize = 128;
 const LARGEST_HEAD: usize = 32 << 10;
 /// How long a client may take to send the head of a request, and again its body.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(5);
-/// This limit also ends a client that has stopped reading. A page's streams resume by themselves.
-const LONGEST_CONNECTION: Duration = Duration::from_secs(600);
+/// This limit also ends a client that has stopped reading. It leaves time for a `land` or an `undo` to run the checks.
+const LONGEST_CONNECTION: Duration = Duration::from_hours(2);
 
 pub async fn accept(listener: TcpListener, routes: Router) {
     let permits = Arc::new(Semaphore::new(MOST_CONNECTIONS));

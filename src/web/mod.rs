@@ -3,11 +3,12 @@
 mod access;
 mod assets;
 mod connections;
+mod guesses;
+mod queries;
 mod replies;
 mod requests;
 mod routes;
 mod state;
-mod streams;
 
 use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
@@ -58,12 +59,7 @@ impl WebServer {
         })?;
         let (access, port) = (Access::new(secret)?, listener.local_addr().cannot("listen")?.port());
         let address = format!("http://127.0.0.1:{port}{}", access.login_path());
-        Ok(Self {
-            address,
-            listener,
-            access,
-            shared: Arc::new(Shared { observer: observer.into(), requests, unanswered_requests: 0.into() }),
-        })
+        Ok(Self { address, listener, access, shared: Shared::new(observer, requests).into() })
     }
 
     /// Serves on a thread of its own, until the process ends.
@@ -79,6 +75,9 @@ impl WebServer {
             .set_nonblocking(true)
             .and_then(|()| tokio::net::TcpListener::from_std(self.listener))
             .cannot("listen")?;
+        let shared = self.shared.clone();
+        // If the journal cannot be read, the page's own requests say so.
+        std::thread::spawn(move || shared.read_history());
         std::thread::spawn(move || {
             runtime.block_on(connections::accept(listener, routes::all(self.access, self.shared)))
         });

@@ -3,24 +3,75 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::controller::DashboardCommand;
 use crate::model::{
-    Action, Contract, ControllerAction, PRIORITIES, Problem, Resolution, Result, RunAction, Target,
-    TaskAction, TaskId, TaskSpec,
+    Action, Contract, ControllerAction, LONGEST_TITLE, NoteNumber, PRIORITIES, Problem, Resolution, Result,
+    RunAction, ScheduleRequest, ScheduleVerb, Target, TaskAction, TaskId, TaskSpec,
 };
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum PageRequest {
+    Start {},
     Pause {},
-    Resume { force: bool },
-    Stop { now: bool },
-    Restore { keep_mine: bool },
-    Add { title: String, details: String, priority: u8 },
-    Note { task: Option<ShownTask>, text: String },
-    Skip { task: ShownTask },
-    Requeue { task: ShownTask, fresh: bool },
-    Approve { task: ShownTask },
-    Cancel { task: ShownTask },
+    Resume {
+        force: bool,
+    },
+    Stop {
+        now: bool,
+    },
+    Restore {
+        keep_mine: bool,
+    },
+    Add {
+        title: String,
+        details: String,
+        priority: u8,
+    },
+    Note {
+        task: Option<ShownTask>,
+        text: String,
+    },
+    WithdrawNote {
+        number: NoteNumber,
+    },
+    DismissNotice {
+        text: String,
+    },
+    Schedule {
+        id: String,
+        verb: ScheduleVerb,
+    },
+    Skip {
+        task: ShownTask,
+    },
+    Requeue {
+        task: ShownTask,
+        fresh: bool,
+    },
+    Approve {
+        task: ShownTask,
+    },
+    Cancel {
+        task: ShownTask,
+    },
+    MarkDone {
+        task: ShownTask,
+    },
+    Redo {
+        task: ShownTask,
+        feedback: String,
+    },
+    Undo {
+        task: TaskId,
+    },
+    /// With no task, all the finished work. An empty message leaves the workers' own.
+    Land {
+        task: Option<TaskId>,
+        squash: bool,
+        message: String,
+        dry_run: bool,
+    },
 }
 
 /// A task as the page showed it.
@@ -31,38 +82,70 @@ pub struct ShownTask {
 }
 
 impl PageRequest {
-    pub fn into_action(self) -> Result<Action> {
+    pub fn into_command(self) -> Result<DashboardCommand> {
         let target = |ShownTask { id, revision }| Target { id, revision };
-        let words = |text: String, what: &str| {
-            Some(text.trim().to_owned())
-                .filter(|text| !text.is_empty())
-                .ok_or_else(|| Problem::new(format!("the {what} is empty"), "Write one."))
-        };
-        Ok(match self {
+        Ok(DashboardCommand::Action(match self {
+            Self::Start {} => return Ok(DashboardCommand::Start),
+            Self::Undo { task } => return Ok(DashboardCommand::Undo(task)),
+            Self::Redo { task, feedback } => {
+                return Ok(DashboardCommand::Redo {
+                    task: target(task),
+                    feedback: words(&feedback, "feedback")?,
+                });
+            }
+            Self::Land { task, squash, message, dry_run } => {
+                return Ok(DashboardCommand::Land {
+                    task,
+                    squash,
+                    message: words(&message, "message").ok(),
+                    dry_run,
+                });
+            }
             Self::Pause {} => ControllerAction::Pause.into(),
             Self::Resume { force } => ControllerAction::Resume { force }.into(),
             Self::Stop { now } => ControllerAction::Stop { now }.into(),
             Self::Restore { keep_mine } => {
                 RunAction::Restore(if keep_mine { Resolution::Mine } else { Resolution::Accepted }).into()
             }
-            Self::Add { priority, .. } if !PRIORITIES.contains(&priority) => {
-                return Err(Problem::new(
-                    format!("there is no priority {priority}"),
-                    "Choose one from 1 to 5.",
-                ));
+            Self::Add { title, details, priority } => {
+                RunAction::Add(new_task(&title, details, priority)?.into()).into()
             }
-            Self::Add { title, details, priority } => Action::Run(RunAction::Add(Box::new(TaskSpec {
-                contract: Contract { title: words(title, "title")?, details, ..Contract::default() },
-                priority,
-                ..TaskSpec::default()
-            }))),
-            Self::Note { task, text } => Action::note(task.map(target), words(text, "note")?),
+            Self::Note { task, text } => Action::note(task.map(target), words(&text, "note")?),
+            Self::WithdrawNote { number } => RunAction::WithdrawNote(number).into(),
+            Self::DismissNotice { text } => RunAction::DismissNotice(text).into(),
+            Self::Schedule { id, verb } => {
+                ControllerAction::Schedule(ScheduleRequest::Steer { which: id, verb }).into()
+            }
             Self::Skip { task } => Action::Task(target(task), TaskAction::Skip),
             Self::Requeue { task, fresh } => {
                 Action::Task(target(task), TaskAction::Requeue { fresh, agent: None })
             }
             Self::Approve { task } => Action::Task(target(task), TaskAction::Approve),
             Self::Cancel { task } => Action::Task(target(task), TaskAction::Cancel),
-        })
+            Self::MarkDone { task } => Action::Task(target(task), TaskAction::MarkDone),
+        }))
     }
+}
+
+fn words(text: &str, what: &str) -> Result<String> {
+    Some(text.trim().to_owned())
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| Problem::new(format!("the {what} is empty"), "Write one."))
+}
+
+fn new_task(title: &str, details: String, priority: u8) -> Result<TaskSpec> {
+    let title = words(title, "title")?;
+    let length = title.chars().count();
+    if length > LONGEST_TITLE {
+        let cause = format!("the title has {length} characters, and the limit is {LONGEST_TITLE}");
+        return Err(Problem::new(cause, "Move the rest to the details."));
+    }
+    if !PRIORITIES.contains(&priority) {
+        return Err(Problem::new(format!("there is no priority {priority}"), "Choose one from 1 to 5."));
+    }
+    Ok(TaskSpec {
+        contract: Contract { title, details, ..Contract::default() },
+        priority,
+        ..TaskSpec::default()
+    })
 }

@@ -1,4 +1,7 @@
 //! What is served where. Only `POST` changes anything.
+//!
+//! Every request is answered at once, and the page asks again. A browser gives a site only six connections for all its
+//! tabs, so none is held open for news.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -6,69 +9,54 @@ use std::sync::atomic::Ordering;
 use axum::extract::{DefaultBodyLimit, FromRequest, Path, Query, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router, middleware};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::access::{self, Access};
-use super::assets;
 use super::connections::READ_TIMEOUT;
-use super::replies::{Overview, TaskDetail};
 use super::requests::PageRequest;
 use super::state::Shared;
-use super::streams::{self, LogQuery};
-use crate::model::{Problem, Result, TaskId};
-use crate::report::{Observer, PagePosition, StatusReport};
+use super::{assets, queries};
+use crate::controller::{DashboardRequest, RequestIdentity};
+use crate::model::{Problem, RequestId, Result, RunId};
 
 const LARGEST_BODY: usize = 256 << 10;
-const LARGEST_PATCH: usize = 1 << 20;
-const MOST_CHANGES: usize = 10;
 
 type SharedState = State<Arc<Shared>>;
 
+/// The page makes up `id`, and sends it again if it got no answer. `after` is an event from before its first try.
 #[derive(Deserialize)]
-struct TaskQuery {
-    id: TaskId,
-}
-
-#[derive(Deserialize)]
-struct TimelineQuery {
-    hours: f64,
+struct RequestQuery {
+    run: Option<RunId>,
+    id: Option<RequestId>,
+    #[serde(default)]
+    after: u64,
 }
 
 pub fn all(access: Access, shared: Arc<Shared>) -> Router {
     let at = |path: &str| format!("{}/{path}", access.base_path());
-    let routes = Router::new()
-        .route(&at(""), get(|| asset(Path("index.html".into()))))
-        .route(&at("{name}"), get(asset))
-        .route(&at("api/overview"), get(overview))
-        .route(
-            &at("api/tasks"),
-            get(|shared| report(shared, |observer| Ok(StatusReport::new(&observer.view).tasks))),
-        )
-        .route(
-            &at("api/task"),
-            get(|shared, Query(TaskQuery { id })| {
-                report(shared, move |observer| TaskDetail::new(observer, &id))
-            }),
-        )
-        .route(&at("api/diff"), get(diff))
-        .route(
-            &at("api/timeline"),
-            get(|shared, Query(TimelineQuery { hours })| {
-                report(shared, move |observer| observer.timeline(hours))
-            }),
-        )
-        .route(
-            &at("api/logs"),
-            get(|shared, Query(log): Query<LogQuery>| {
-                report(shared, move |observer| observer.log_files(&log.operation))
-            }),
-        )
-        .route(&at("api/page"), get(page))
-        .route(&at("api/events"), get(streams::events))
-        .route(&at("api/follow"), get(streams::log))
+    let reports = [
+        ("overview", report(queries::overview)),
+        ("report", report(queries::report)),
+        ("plan", report(queries::plan)),
+        ("runs", report(queries::runs)),
+        ("tasks", report(queries::tasks)),
+        ("task", report(queries::task)),
+        ("files", report(queries::files)),
+        ("patch", report(queries::patch)),
+        ("timeline", report(queries::timeline)),
+        ("activity", report(queries::activity)),
+        ("logs", report(queries::logs)),
+        ("page", report(queries::page)),
+    ];
+    let routes = reports
+        .into_iter()
+        .fold(Router::new(), |routes, (name, report)| routes.route(&at(&format!("api/{name}")), report))
         .route(&at("api/order"), post(send_request))
+        .route(&at(""), get(|| asset(Path("index.html".into()))))
+        .route(&at("{*name}"), get(asset))
         .layer(DefaultBodyLimit::max(LARGEST_BODY))
         .with_state(shared);
     // The guard wraps the whole router, so that a stranger cannot tell which paths or methods exist.
@@ -81,67 +69,54 @@ async fn asset(Path(name): Path<String>) -> Response {
     })
 }
 
-async fn overview(shared: SharedState) -> Response {
-    let read_only = shared.requests.is_none();
-    report(shared, move |observer| Ok(Overview::new(observer, read_only))).await
-}
-
-async fn diff(shared: SharedState, Query(TaskQuery { id }): Query<TaskQuery>) -> Response {
-    let read = move |observer: &Observer| {
-        let mut changes = observer.changes(Some(&id), false, MOST_CHANGES)?;
-        for patch in
-            changes.iter_mut().map(|change| &mut change.patch).filter(|patch| patch.len() > LARGEST_PATCH)
-        {
-            patch.replace_range(
-                patch.floor_char_boundary(LARGEST_PATCH)..,
-                "\n\\ The rest is left out: `looper diff` has it.\n",
-            );
-        }
-        Ok(changes)
-    };
-    report(shared, read).await
-}
-
-async fn page(shared: SharedState, Query(log): Query<LogQuery>) -> Response {
-    let place = log.from.map_or(PagePosition::Before(log.before.unwrap_or(u64::MAX)), PagePosition::From);
-    report(shared, move |observer| observer.page(&log.operation, &log.name, place)).await
+fn report<Q: DeserializeOwned + Send + 'static>(
+    read: fn(&Shared, Q) -> Result<Response>,
+) -> MethodRouter<Arc<Shared>> {
+    get(move |State(shared): SharedState, Query(query)| {
+        off_thread(move || {
+            read(&shared, query).unwrap_or_else(|problem| refusal(StatusCode::CONFLICT, problem))
+        })
+    })
 }
 
 /// Accepts only JSON, which a form on another site cannot send.
-async fn send_request(State(shared): SharedState, request: Request) -> Response {
+async fn send_request(
+    State(shared): SharedState,
+    Query(query): Query<RequestQuery>,
+    request: Request,
+) -> Response {
     let Some(requests) = shared.requests.clone() else {
-        return (
-            StatusCode::FORBIDDEN,
-            Json(Problem::new("this page only watches", "Start it without --read-only.")),
-        )
-            .into_response();
+        let problem = Problem::new("this page only watches", "Start it without --read-only.");
+        return refusal(StatusCode::FORBIDDEN, problem);
     };
-    match tokio::time::timeout(READ_TIMEOUT, Json::<PageRequest>::from_request(request, &())).await {
-        Ok(Ok(Json(page_request))) => {
-            shared.unanswered_requests.fetch_add(1, Ordering::SeqCst);
-            let response = answer(move || requests.send(page_request.into_action()?)).await;
-            // The server has one thread, so this runs once the response has been written.
-            tokio::spawn(async move { shared.unanswered_requests.fetch_sub(1, Ordering::SeqCst) });
-            response
-        }
-        Ok(Err(refusal)) => {
-            (refusal.status(), Json(Problem::new(refusal.body_text(), "Shorten or correct it.")))
-                .into_response()
-        }
-        Err(_) => StatusCode::REQUEST_TIMEOUT.into_response(),
-    }
+    let command =
+        match tokio::time::timeout(READ_TIMEOUT, Json::<PageRequest>::from_request(request, &())).await {
+            Ok(Ok(Json(page_request))) => page_request.into_command(),
+            Ok(Err(error)) => {
+                return refusal(error.status(), Problem::new(error.body_text(), "Shorten or correct it."));
+            }
+            Err(_) => return StatusCode::REQUEST_TIMEOUT.into_response(),
+        };
+    let RequestQuery { run, id, after } = query;
+    let identity = id.map(|id| RequestIdentity { id, after_event: after });
+    let send = move || match command.map(|command| requests.send(DashboardRequest { command, run, identity }))
+    {
+        Ok(Ok(Ok(answer))) => Json(answer).into_response(),
+        Ok(Ok(Err(problem))) | Err(problem) => refusal(StatusCode::CONFLICT, problem),
+        Ok(Err(unanswered)) => refusal(StatusCode::GATEWAY_TIMEOUT, unanswered),
+    };
+    shared.unanswered_requests.fetch_add(1, Ordering::SeqCst);
+    let response = off_thread(send).await;
+    // The server has one thread, so this runs once the response has been written.
+    tokio::spawn(async move { shared.unanswered_requests.fetch_sub(1, Ordering::SeqCst) });
+    response
 }
 
-async fn report<T: Serialize>(
-    State(shared): SharedState,
-    read: impl FnOnce(&Observer) -> Result<T> + Send + 'static,
-) -> Response {
-    answer(move || read(&shared.observe()?)).await
+fn refusal(status: StatusCode, problem: Problem) -> Response {
+    (status, Json(problem)).into_response()
 }
 
 /// Runs `work` off the server's only thread, since it waits for git.
-async fn answer<T: Serialize>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
-    let respond =
-        || work().map(Json).map_err(|problem| (StatusCode::CONFLICT, Json(problem))).into_response();
-    tokio::task::spawn_blocking(respond).await.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR.into_response())
+async fn off_thread(work: impl FnOnce() -> Response + Send + 'static) -> Response {
+    tokio::task::spawn_blocking(work).await.unwrap_or(StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }

@@ -167,6 +167,36 @@ def cargo(looper: Path) -> list[Figure]:
     ]
 
 
+def web(looper: Path) -> list[Figure]:
+    """The web dashboard's replies with 10,000 tasks, while the last 500 of them are worked on"""
+    with empty_project(looper) as project:
+        project.fill(100)
+        project.begin(10_000, f"sleep 0.5; {CHANGE_A_FILE}", done=9_500)
+        with project.dashboard() as get:
+            first = "9501"
+            while json.loads(get("overview"))["progress"]["done"] < 9_600:
+                time.sleep(1)
+            task = json.loads(get(f"task?id={first}"))
+            change = task["changes"][0]["range"]
+            files = f"files?base={change['base']}&commit={change['commit']}"
+            file = json.loads(get(files))[0]
+            paths = ["overview", "tasks", "report?most=100", "plan?most=100", "runs", "activity"]
+            paths += ["timeline?hours=12", f"task?id={first}", files]
+            paths += [f"patch?from=0&old={file['old']}&new={file['new']}"]
+            paths += [f"logs?operation={task['calls'][0]['operation']}"]
+            times: dict[str, list[float]] = {path: [] for path in paths}
+            for _ in range(21):
+                for path in paths:
+                    started = time.perf_counter()
+                    get(path)
+                    times[path].append(time.perf_counter() - started)
+                    time.sleep(0.1)
+            if json.loads(get("overview"))["status"]["state"] != "running":
+                raise SystemExit("the run ended before the measurements did")
+    medians = [Figure(path.split("?")[0], statistics.median(own) * 1000, "ms", 200) for path, own in times.items()]
+    return [*medians, Figure("the slowest reply", max(map(max, times.values())) * 1000, "ms")]
+
+
 # Each with its number of samples.
 CASES: dict[Case, int] = {
     small: 9,
@@ -175,6 +205,7 @@ CASES: dict[Case, int] = {
     batched: 5,
     long: 3,
     status: 1,
+    web: 1,
     memory: 3,
     idle: 1,
     cargo: 1,

@@ -5,7 +5,8 @@ import os
 import shlex
 import subprocess
 import time
-from collections.abc import Iterator, Sequence
+import urllib.request
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,11 +64,11 @@ class Project:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("".join(f"line {line} of file {number}\n" for line in range(20)))
 
-    def begin(self, tasks: int, work: str = CHANGE_A_FILE) -> None:
-        """Commits the files with a backlog, and lets the disk come to rest."""
+    def begin(self, tasks: int, work: str = CHANGE_A_FILE, done: int = 0) -> None:
+        """Commits the files with a backlog, of which the first may be `done`, and lets the disk come to rest."""
         self.tasks = tasks
         backlog = [
-            {"id": str(number), "title": f"Make change {number}", "priority": 3, "status": "todo"}
+            {"id": str(number), "title": f"Make change {number}", "priority": 3, "status": "todo" if number > done else "done"}
             for number in range(1, tasks + 1)
         ]
         task_file = {"schema_version": 1, "goal": "Speed", "source_files": ["PROJECT.md"], "tasks": backlog}
@@ -107,6 +108,19 @@ class Project:
         finally:
             child.terminate()
             child.wait()
+
+    @contextmanager
+    def dashboard(self) -> Iterator[Callable[[str], bytes]]:
+        """Runs the backlog with `--web-ui`, and gives a function that reads one of the page's reports."""
+        command: Sequence[str | Path] = [self.looper, "--quiet", "--verify", INSTANT_CHECK, "--web-ui"]
+        with subprocess.Popen(command, cwd=self.root, env=self.environment, stdout=subprocess.PIPE) as child:
+            try:
+                address = next(iter(child.stdout or []), b"").decode().split()[-1]
+                browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+                page = browser.open(address).url
+                yield lambda path: bytes(browser.open(f"{page}api/{path}").read())
+            finally:
+                child.terminate()
 
     def events(self) -> int:
         return int(self.run("git", "rev-list", "--count", "refs/looper/journal"))

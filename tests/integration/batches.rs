@@ -42,6 +42,7 @@ fn a_batch_takes_one_check_and_each_task_gets_its_commit_and_receipt() {
     let own = r#"test -e C.txt; echo "${LOOPER_ROLE}:$(env | grep -c '^LOOPER_TASK_I.=')" >> "$TEST/own""#;
     let project = crowded(&[("C", own)]);
     run(&project).says("together with B, C, D, E, F");
+    project.run(&["inspect", "C"]).code(0).says("together with B, D, E, F, G");
     // The base, A and the batch. The final check has nothing left to run.
     assert_eq!((checked(&project), project.note("own")), ("0 1 7".into(), "check:0".into()));
 

@@ -35,7 +35,7 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
         .press(&["Escape"])
         .shows("Merge queue");
     project.mark("planned");
-    terminal.shows("A Make A").press(&["U", "Enter"]).shows("Contract").press(&["l"]).shows("thinking hard");
+    terminal.shows("A Make A").press(&["2", "Enter"]).shows("Contract").press(&["l"]).shows("thinking hard");
     terminal
         .press(&["Escape"])
         .shows("Contract")
@@ -58,8 +58,8 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
 
     terminal.press(&["r"]).shows("Requeue A").press(&["y"]).shows("+4").shows("COMPLETE");
     project.sh("echo 'Also B.' > ../more.md");
-    terminal.press(&["b", "a", "../more.md", "Enter"]).shows("B: done").shows("COMPLETE");
-    terminal.press(&["p"]).shows("Hours active").press(&["q"]).shows("Interrupt, keep work").press(&["d"]);
+    terminal.press(&["1", "a", "../more.md", "Enter"]).shows("B: done").shows("COMPLETE");
+    terminal.press(&["4"]).shows("Hours active").press(&["q"]).shows("Interrupt, keep work").press(&["d"]);
     terminal.shows("Complete: 1 of 1 task done").shows("ended with 0").is_restored();
 }
 
@@ -98,7 +98,7 @@ fn it_attaches_says_when_it_is_stale_reconnects_and_detaches() {
     terminal.shows("RUNNING").shows("? help");
     assert!(!terminal.tmux(&["capture-pane", "-pe"]).contains("[38;"));
     first.end_with(Signal::SIGKILL);
-    terminal.shows("UNKNOWN").press(&["Space"]).shows("Nothing was sent");
+    terminal.shows("CRASHED").press(&["n", "Hurry", "Enter"]).shows("Noted");
 
     let mut second = project.start(&[]);
     terminal.shows("RUNNING").press(&["C-c"]).shows("ended with 0").is_restored();
@@ -116,7 +116,7 @@ fn read_only_runs_nothing_and_sends_nothing() {
         .shows("STOPPED")
         .press(&["Space"])
         .shows("only watches")
-        .press(&["u"])
+        .press(&["2"])
         .shows("Contract")
         .press(&["q"])
         .shows("ended with 0");

@@ -1,12 +1,12 @@
 //! The web dashboard's server. `tests/web` has its page.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::{Project, Running, assert_has, wait_until};
+use crate::support::{Project, Running, assert_has, task, task_with, wait_until};
 
 struct Client {
     host: String,
@@ -68,14 +68,18 @@ impl Client {
         self.raw(&format!("POST {}api/order", self.home), &self.headers(), &order.to_string())
     }
 
-    /// The first line of a stream that starts so.
-    fn first(&self, path: &str, last_id: &str, start: &str) -> String {
-        let stream = self.connect(&format!(
-            "GET {}api/{path} HTTP/1.1\r\n{}\r\nLast-Event-ID: {last_id}\r\n\r\n",
-            self.home,
-            self.headers()
-        ));
-        BufReader::new(stream).lines().map(Result::unwrap).find(|line| line.starts_with(start)).unwrap()
+    /// The files that a change has, each with its added and removed lines.
+    fn files(&self, range: &Value) -> Vec<String> {
+        let given = range
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter_map(|(name, id)| Some(format!("{name}={}", id.as_str()?)));
+        let files = self.get(&format!("files?{}", given.collect::<Vec<_>>().join("&")));
+        let describe = |file: &Value| {
+            format!("{} +{} -{}", file["path"].as_str().unwrap(), file["added"], file["removed"])
+        };
+        files.as_array().unwrap().iter().map(describe).collect()
     }
 }
 
@@ -135,11 +139,13 @@ fn a_detached_run_tells_its_secret_to_nobody_but_its_starter() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "env; env > A.txt; finish");
     let mut start = project.looper(&["start", "--verbose", "--log", "../log"]);
-    let client = Client::of(&Running::start(start.env("LOOPER_WEB_UI", "opensesame")).wait().code(0).stdout);
+    let client = Client::of(
+        &Running::start(start.env("LOOPER_WEB_UI", "opensesameifyouplease")).wait().code(0).stdout,
+    );
     project.run(&["wait"]).code(0);
     assert_eq!(
         (client.secret.as_str(), client.order(json!({"kind": "stop", "now": false})).0),
-        ("opensesame", 200)
+        ("opensesameifyouplease", 200)
     );
     project.run(&["wait"]).code(0);
     assert!(
@@ -150,7 +156,7 @@ fn a_detached_run_tells_its_secret_to_nobody_but_its_starter() {
 }
 
 #[test]
-fn streams_resume_from_the_last_id_and_orders_name_the_task_as_it_was_shown() {
+fn a_log_is_read_from_any_offset_and_orders_name_the_task_as_it_was_shown() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", r#"[ $CALL = 2 ] || { echo one; echo two; await_mark never; }; touch A.txt; echo '{"status": "blocked", "blockers": ["Why?"]}'"#);
     let looper = project.start(&["--web-ui"]);
@@ -158,9 +164,9 @@ fn streams_resume_from_the_last_id_and_orders_name_the_task_as_it_was_shown() {
     let running = || client.get("overview")["status"]["observation"]["operations"][0].clone();
     wait_until("its output", || running()["kind"] == "work" && running()["progress"] == "recent_output");
     let log = format!("operation={}&name=stdout.log", running()["id"].as_str().unwrap());
-    assert_eq!(client.first("events?after=1", "3", "id:"), "id: 4");
-    let page = client.first(&format!("follow?{log}"), "4", "data: {");
-    assert!(page.contains("two") && !page.contains("one"), "{page}");
+    let page = || client.get(&format!("page?{log}&from=4")).to_string();
+    wait_until("its second line", || page().contains("two"));
+    assert!(!page().contains("one"), "{}", page());
     assert_has(
         &client.get(&format!("page?{}", log.replace("stdout.log", "../script.sh")))["cause"].to_string(),
         "no log",
@@ -177,4 +183,136 @@ fn streams_resume_from_the_last_id_and_orders_name_the_task_as_it_was_shown() {
         "since you looked",
     );
     assert_eq!(client.order(json!({"kind": "cancel", "task": {"id": "A"}})).0, 200);
+}
+
+#[test]
+fn a_short_secret_is_refused_and_guesses_are_limited_without_locking_an_open_page_out() {
+    let project = Project::with_tasks(&["A"]);
+    project.run(&["web", "--secret", "opensesame"]).code(1).says("has 10 characters, and needs at least 16");
+    project.run(&["--once", "--web-ui", "opensesame"]).code(1).says("needs at least 16");
+    assert!(project.calls().is_empty());
+
+    let looper = project.start(&["web"]);
+    let client = Client::served_by(&looper);
+    let (host, page) = (format!("Host: {}", client.host), format!("GET {}", client.home));
+    let (_, reply) = client.raw(&page, &client.headers(), "");
+    let session = reply.lines().find_map(|line| line.strip_prefix("set-cookie: looper-session=")).unwrap();
+    for guess in 0..5 {
+        assert_eq!(client.raw(&format!("GET /?secret={guess}"), &host, "").0, 404);
+        assert_eq!(client.raw(&page, &format!("{host}\r\nCookie: looper=c{guess}"), "").0, 404);
+    }
+    assert_eq!(client.raw(&format!("GET /?secret={}", client.secret), &host, "").0, 429);
+    assert_eq!(client.raw(&page, &client.headers(), "").0, 429);
+    assert_eq!(client.raw(&page, &format!("{host}\r\nCookie: looper-session={session}"), "").0, 200);
+}
+
+#[test]
+fn a_repair_on_newer_work_shows_only_its_own_change() {
+    let project = Project::with_tasks(&["A", "B"]);
+    project.sh("echo start > shared.txt; git add .; git commit -qm Shared");
+    project.on(
+        "work",
+        r#"case $TASK$CALL in
+            A1) await_mark b; echo a > shared.txt; touch only-a.txt ;;
+            B1) mark b; await_event 'A: done'; echo b > shared.txt; echo 1 > only-b.txt ;;
+            B2) printf 'a\nb\n' > shared.txt; echo 2 > later.txt ;;
+        esac; finish"#,
+    );
+    project.once(&["--jobs", "2"]).code(0);
+    let looper = project.start(&["web"]);
+    let client = Client::served_by(&looper);
+    let calls = client.get("task?id=B")["calls"].clone();
+    assert_eq!(client.files(&calls[0]["diff"]), ["only-b.txt +1 -0", "shared.txt +1 -1"]);
+    assert_eq!(calls[1]["cause"]["message"], "merge conflict in shared.txt");
+    assert_eq!(client.files(&calls[1]["diff"]), ["shared.txt +1 -0", "later.txt +1 -0"]);
+}
+
+#[test]
+fn a_diff_says_what_its_lines_cannot_show() {
+    let project = Project::with_tasks(&["A"]);
+    project.sh(r"seq 50 > old.txt; printf 'a\nb\n' > ends.txt; touch run.sh; echo '*.txt -diff' > .gitattributes; git add .; git commit -qm Files");
+    project.on("work", r#"mv old.txt $'new\t\xff.txt'; printf 'a\r\nb' > ends.txt; chmod +x run.sh; printf '\0' > z.bin; finish"#);
+    project.once(&[]).code(0);
+    let looper = project.start(&["web"]);
+    let client = Client::served_by(&looper);
+    let range = &client.get("task?id=A")["changes"][0]["range"];
+    let text = |value: &Value| value.as_str().unwrap().to_owned();
+    let files = client.get(&format!("files?base={}&commit={}", text(&range["base"]), text(&range["commit"])));
+    let patches = files.as_array().unwrap().iter().map(|file| {
+        let sides = ["old", "new"]
+            .map(|side| file[side].as_str().map(|own| format!("&{side}={own}")).unwrap_or_default());
+        let patch = client.get(&format!("patch?from=0{}", sides.concat()));
+        json!([file["path"], file["old_path"], patch["all_lines"], patch["remarks"]])
+    });
+    assert_eq!(
+        patches.collect::<Value>(),
+        json!([
+            [
+                "ends.txt",
+                null,
+                4,
+                ["Its line endings differ.", "Only one of the two versions ends in a line break."]
+            ],
+            ["new\t\u{fffd}.txt", "old.txt", 0, []],
+            ["run.sh", null, 0, ["It is an executable file now."]],
+            ["z.bin", null, 0, ["It is binary, or too large to show. It had 0 B, and has 1 B."]],
+        ])
+    );
+}
+
+#[test]
+fn a_search_finds_what_a_log_shows_and_nothing_that_is_masked() {
+    let project = Project::with_tasks(&["A"]);
+    project.on("work", r#"printf 'Gr\033[1mößE\n'; cat "$TEST/token"; mark printed; await_mark never"#);
+    let token = format!("ghp_{}", "Ab3dE6".repeat(6));
+    project.sh(&format!(r#"echo {token} > "$TEST/token""#));
+    let looper = project.start(&["--web-ui"]);
+    let client = Client::served_by(&looper);
+    project.await_mark("printed");
+    let running = || client.get("overview")["status"]["observation"]["operations"][0].clone();
+    wait_until("its output", || running()["progress"] == "recent_output");
+    let log = format!("page?operation={}&name=stdout.log", running()["id"].as_str().unwrap());
+    let found = |words: &str| client.get(&format!("{log}{words}"))["lines"].as_array().unwrap().len();
+    wait_until("both lines", || found("") == 2);
+    assert_eq!((found("&find=GR%C3%96%C3%9Fe"), found("&find=Ab3dE6")), (1, 0));
+}
+
+#[test]
+fn only_a_task_that_is_left_to_the_user_is_marked_as_done_and_its_dependant_then_runs() {
+    let project = Project::new();
+    project.set_tasks([
+        task_with("A", json!({"title": "Operator: sign"})),
+        task_with("B", json!({"depends_on": ["A"]})),
+        task("C"),
+    ]);
+    let looper = project.start(&["--web-ui"]);
+    let client = Client::served_by(&looper);
+    project.await_state("blocked");
+    assert_has(&client.order(json!({"kind": "mark_done", "task": {"id": "B"}})).1, "B is not left to you");
+    assert_has(&client.order(json!({"kind": "mark_done", "task": {"id": "A"}})).1, "Marked A as done");
+    project.await_state("complete");
+    assert_eq!(project.count("work B"), 1);
+}
+
+#[test]
+fn a_checklists_manual_task_is_ticked_with_the_boxes_under_it() {
+    let project = Project::new();
+    project.write("plan.md", "# Plan\n\n- [ ] Operator: sign the lease\n  - [ ] Find a pen\n- [ ] Move in\n");
+    project.once(&["plan.md"]).code(2);
+    let looper = project.start(&["web"]);
+    let client = Client::served_by(&looper);
+    let id = &client.get("overview")["needs"][0]["item"]["task"];
+    assert_eq!(client.order(json!({"kind": "mark_done", "task": {"id": id}})).0, 200);
+    project.once(&["plan.md"]).code(0);
+    assert_eq!(project.read("plan.md").matches("[x]").count(), 3, "{}", project.read("plan.md"));
+}
+
+#[test]
+fn a_title_past_the_limit_goes_to_the_details_on_the_command_line() {
+    let project = Project::with_tasks(&["A"]);
+    let title = "Do this and that. ".repeat(20);
+    project.run(&["add", &title, "--details", "Soon."]).code(0);
+    let added = &project.task_file()["tasks"][1];
+    assert!(added["title"].as_str().unwrap().len() < 80, "{added}");
+    assert_eq!(added["details"], format!("{}\n\nSoon.", title.trim()));
 }

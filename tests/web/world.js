@@ -1,66 +1,75 @@
-// A folder with a home and a PATH of its own, the Looper processes in it, and a page that watches them.
+// A folder with a home and a PATH of its own, a project with a scripted agent, and the Looper processes in it.
 
-import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-const { TEST_WEB_LOOPER: LOOPER = "", TEST_WEB_SCREENSHOTS: SCREENSHOTS } = process.env;
+const { TEST_WEB_LOOPER: LOOPER = "" } = process.env;
 /** All that is on the PATH, so that no real agent can be found. */
-const TOOLS = [
-  "bash",
-  "cat",
-  "dirname",
-  "find",
-  "xargs",
-  "git",
-  "grep",
-  "head",
-  "mkdir",
-  "sed",
-  "sleep",
-  "touch",
-  "yes",
-];
-const SIZES = { wide: { width: 1360, height: 860 }, phone: { width: 390, height: 844 } };
-/** Only bounds a hang. */
-const PATIENCE_MS = 180_000;
+const TOOLS = "bash cat dirname find xargs git grep head mkdir rm sed seq sleep touch yes".split(" ");
+export const DONE = `echo '{"status": "done"}'`;
 
 export class World {
   folder = mkdtempSync(join(tmpdir(), "looper-web-"));
   project = join(this.folder, "converter");
+  /** A scripted agent can wait for a file in here. */
+  marks = join(this.folder, "marks");
   env = { PATH: join(this.folder, "bin"), HOME: this.folder, LOOPER_LOGIN_SHELL: "0", GIT_CONFIG_NOSYSTEM: "1" };
   /** @type {import("node:child_process").ChildProcess[]} */
   children = [];
-  /** @type {string[]} */
-  complaints = [];
 
   /** @param {import("node:test").TestContext} test */
   constructor(test) {
-    for (const folder of [this.project, this.env.PATH]) mkdirSync(folder);
+    for (const folder of [this.project, this.env.PATH, this.marks]) mkdirSync(folder);
     for (const tool of TOOLS)
       symlinkSync(
         execFileSync("bash", ["-c", `type -P ${tool}`], { encoding: "utf8" }).trim(),
         join(this.env.PATH, tool),
       );
+    writeFileSync(join(this.folder, ".gitconfig"), "[user]\nname = T\nemail = t@localhost\n");
     test.after(async () => {
-      await this.page?.context().close();
       await this.stopAll();
-      rmSync(this.folder, { recursive: true });
-      assert.deepEqual(this.complaints, []);
+      // A page may have started one in the background.
+      this.sh(`"$LOOPER" stop --now; "$LOOPER" wait || true`);
+      rmSync(this.folder, { recursive: true, maxRetries: 5 });
     });
+  }
+
+  /**
+   * Commits a project with these tasks.
+   * @param {object[]} tasks
+   * @param {{work: string, files?: string, verify?: string}} scripts the worker's, one that makes files, and the check
+   */
+  prepare(tasks, { work, files = "", verify = "true" }) {
+    const specs = tasks.map((task) => ({ priority: 3, status: "todo", ...task }));
+    writeFileSync(
+      join(this.project, "to-do.json"),
+      JSON.stringify({ goal: "A converter from CSV to JSON", tasks: specs }),
+    );
+    const others = `review) echo '{"complete": true}' ;; diagnose) echo '{"verdict": "blocked"}' ;; *) echo '{}' ;;`;
+    writeFileSync(join(this.folder, "agent.sh"), `prompt=$(cat); case $LOOPER_ROLE in work) ${work} ;; ${others} esac`);
+    writeFileSync(
+      join(this.project, "looper.toml"),
+      `agent_cmd = "bash ${this.folder}/agent.sh"\nverify = "${verify}"\njobs = 2\n`,
+    );
+    this.sh(`${files}\ngit init -q; git add .; git commit -qm Start`);
   }
 
   /** @param {string} script */
   sh(script) {
-    return execFileSync("bash", ["-ec", script], {
-      cwd: this.project,
-      env: { ...this.env, LOOPER },
-      encoding: "utf8",
-      stdio: "pipe",
-    });
+    const options = { cwd: this.project, env: { ...this.env, LOOPER }, maxBuffer: 64 << 20 };
+    return execFileSync("bash", ["-ec", script], { ...options, encoding: "utf8", stdio: "pipe" }).trim();
+  }
+
+  /** @param {string[]} words */
+  start(...words) {
+    const child = spawn(LOOPER, words, { cwd: this.project, env: this.env });
+    this.children.push(child);
+    child.stdout.resume();
+    child.stderr.resume();
+    return child;
   }
 
   /**
@@ -68,8 +77,7 @@ export class World {
    * @returns {Promise<string>} the address that it prints
    */
   serve(...words) {
-    const child = spawn(LOOPER, words, { cwd: this.project, env: this.env });
-    this.children.push(child);
+    const child = this.start(...words);
     let printed = "";
     return new Promise((found, failed) => {
       child.stderr.on("data", (chunk) => (printed += chunk));
@@ -79,45 +87,7 @@ export class World {
   }
 
   async stopAll() {
-    const running = this.children.splice(0).filter((child) => child.exitCode === null);
+    const running = this.children.splice(0).filter((child) => child.exitCode === null && child.signalCode === null);
     await Promise.all(running.map((child) => child.kill("SIGINT") && once(child, "exit")));
-  }
-
-  /**
-   * @param {import("playwright-core").Browser} browser
-   * @param {string} address
-   */
-  async open(browser, address) {
-    this.page = await (await browser.newContext({ viewport: SIZES.wide, locale: "en-GB" })).newPage();
-    this.page.setDefaultTimeout(PATIENCE_MS);
-    this.page.on("pageerror", (error) => this.complaints.push(String(error)));
-    this.page.on("dialog", (dialog) => this.complaints.push(`a script ran: ${dialog.message()}`));
-    this.page.on(
-      "console",
-      (line) => /Content Security|Trusted/.test(line.text()) && this.complaints.push(line.text()),
-    );
-    await this.page.goto(address);
-    return this.page;
-  }
-
-  /**
-   * No view may be wider than a phone.
-   * @param {string} name
-   */
-  async look(name) {
-    const page = /** @type {import("playwright-core").Page} */ (this.page);
-    for (const [size, colorScheme] of /** @type {const} */ ([
-      ["phone", "dark"],
-      ["wide", "light"],
-    ])) {
-      await page.setViewportSize(SIZES[size]);
-      await page.emulateMedia({ colorScheme });
-      assert.equal(
-        await page.evaluate(() => document.documentElement.scrollWidth),
-        SIZES[size].width,
-        `${name} on ${size}`,
-      );
-      if (SCREENSHOTS) await page.screenshot({ path: join(SCREENSHOTS, `${name}-${size}.png`), fullPage: true });
-    }
   }
 }

@@ -7,7 +7,7 @@ use crate::model::{Run, Task, text};
 use crate::report::PlanView;
 
 pub fn describe(run: &Run, workers: usize) -> String {
-    let (PlanView { rounds, left }, terms) = (PlanView::of(run), &run.terms);
+    let (PlanView { rounds, left, .. }, terms) = (PlanView::of(run, usize::MAX), &run.terms);
     let count = text::count(rounds.iter().map(Vec::len).sum(), "task");
     let heading = format!(
         "The plan in {}: {count} for agents, at most {workers} at once, delivered to {}",
@@ -30,14 +30,7 @@ pub fn describe(run: &Run, workers: usize) -> String {
     }
     if !left.is_empty() {
         lines.push(format!("\n{}", style("Not until you act:").bold()));
-        for task in left {
-            let why = if task.is_open() {
-                format!("after {}", text::list(run.waits_for(task)))
-            } else if task.is_for_operator() {
-                "left to you".into()
-            } else {
-                "blocked".into()
-            };
+        for (task, why) in left {
             lines.extend([named(task), indent(&why, 6)]);
         }
     }

@@ -16,33 +16,15 @@ pub enum Style {
 }
 
 pub fn render(report: &RunReport, style: Style) -> String {
-    let RunReport { attention, results, left, notes, notices, .. } = report;
     // What to type is of no use to the readers of a pull request.
-    let action = |action: &String| (style == Style::Terminal).then(|| action.clone());
-    let needs = attention.iter().map(|item| (item.message.clone(), action(&item.action)));
-    let left = left.iter().map(|one| (format!("{} {}", one.task, one.title), Some(one.why.clone())));
-    let [done, approvals, decisions, cost] = results.sections("you");
-    let sections = [
-        Section { name: "Needs you", items: needs.collect() },
-        done,
-        approvals,
-        decisions,
-        Section { name: "Left", items: left.collect() },
-        Section::of_lines("Notes and feedback", notes.iter().map(|note| format!("Note {note}"))),
-        Section::of_lines("Worth knowing", notices.iter().cloned()),
-        cost,
-    ];
-    let sections = sections.iter().filter(|section| !section.items.is_empty());
-    let sections = sections.map(|section| style.section(section));
+    let sections = report.sections(style == Style::Terminal);
+    let sections = sections.iter().map(|section| style.section(section));
     [style.heading(report)].into_iter().chain(sections).collect::<Vec<_>>().join("\n\n")
 }
 
 impl Style {
     fn heading(self, report: &RunReport) -> String {
-        let done = report.results.done.len();
-        let all = done + report.left.iter().filter(|task| !task.is_cancelled).count();
-        let place = report.branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default();
-        let state = format!("{}: {done} of {} done{place}", report.state, text::count(all, "task"));
+        let state = report.headline();
         match (self, &report.goal) {
             (Self::Terminal, None) => style(text::one_line(&state)).bold().to_string(),
             (Self::Terminal, Some(goal)) => {

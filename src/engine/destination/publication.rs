@@ -120,7 +120,9 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
     if is_checked && cx.is_active && !has_own_commands {
         base::note_accepted_pass(cx, &receipt.checked_commit, receipt.cache);
     }
-    cx.run.totals.count(cx.shared.now, |counts| &mut counts.integrations);
+    if !is_undo {
+        cx.run.totals.count(cx.shared.now, |counts| &mut counts.integrations);
+    }
     // A schedule that runs all night must not buy a review each time.
     if !cx.run.task(&id).is_some_and(Task::is_scheduled) {
         completion::count_for_review(cx.run, &id, receipt.assessment.as_ref());

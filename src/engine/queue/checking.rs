@@ -9,7 +9,7 @@ use crate::engine::queue::{batches, passes};
 use crate::engine::terms::commands;
 use crate::model::{
     AssessOutcome, AssessRequest, Attempt, Candidate, CheckRequest, Detail, Failure, Label, OperationRequest,
-    Pass, QueueEntry, QueueState, Result, Run, Task, TaskId, in_sequence, text,
+    Pass, QueueEntry, QueueState, Result, Run, Task, TaskId, in_sequence, text, together_with,
 };
 
 /// From the front, so that the oldest result is always the next to get a slot.
@@ -179,8 +179,4 @@ pub fn describe_pass(pass: &Pass, batched: &[TaskId]) -> String {
     let seconds: f64 = pass.setup.iter().chain(&pass.checks).map(|ran| ran.seconds).sum();
     let flaky = if pass.flaky { ", but only at the second try" } else { "" };
     format!("{checks} passed in {seconds:.1}s{}{flaky}", together_with(batched))
-}
-
-fn together_with(batched: &[TaskId]) -> String {
-    if batched.is_empty() { String::new() } else { format!(", together with {}", text::list(batched)) }
 }

@@ -41,8 +41,11 @@ fn stop(shared: &mut Shared, now: bool) -> String {
 fn pause(shared: &mut Shared) -> String {
     shared.state.pause =
         Some(Attention::new(AttentionKind::Paused, "you paused the run", "Go on with `looper resume`."));
-    "Paused: no agent is called until `looper resume`. What is running is finished, checked and published."
-        .into()
+    match shared.is_one_off() {
+        true => "Looper is not running. Paused: no agent is called after its next start, until `looper resume`.",
+        false => "Paused: no agent is called until `looper resume`. What is running is finished, checked and published.",
+    }
+    .into()
 }
 
 fn resume(runs: &mut Runs, force: bool) -> String {

@@ -2,7 +2,7 @@
 
 use crate::engine::context::run_context::RunContext;
 use crate::engine::review::{completion, reviewer};
-use crate::engine::steering::task_changes::{self, reopen};
+use crate::engine::steering::task_changes::{self, reopen, until_started};
 use crate::model::{
     BlockReason, Failure, FinishStage, Note, NoteNumber, OperationKind, Problem, Redo, Result, Stage, Status,
     Task, TaskId, text,
@@ -36,13 +36,13 @@ pub fn add_to_task(cx: &mut RunContext, task: &Task, text: String) -> String {
         )
     } else if task.block_reason().is_some_and(answers_it) {
         reopen(cx, id, false);
-        format!("Noted, and {id} goes on with your answer.")
+        format!("Noted, and {id} goes on with your answer.{}", until_started(cx.shared))
     } else if cx.running(|label| label.kind == OperationKind::Work && label.task.as_ref() == Some(id)) > 0 {
         format!(
             "Noted for {id}'s next call. Its worker is running; `looper skip {typed}` starts a new one now."
         )
     } else {
-        format!("Noted for {id}'s next call.")
+        format!("Noted for {id}'s next call.{}", until_started(cx.shared))
     }
 }
 

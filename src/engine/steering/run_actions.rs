@@ -18,6 +18,10 @@ pub fn serve(cx: &mut RunContext, action: RunAction) -> Result<Reply> {
         RunAction::Skip => task_actions::skip(cx, None),
         RunAction::Note(text) => notes::add_to_run(cx, text),
         RunAction::WithdrawNote(number) => notes::withdraw(cx, number),
+        RunAction::DismissNotice(notice) => {
+            cx.run.messages.dismiss(&notice);
+            Ok("Dismissed the notice.".into())
+        }
         _ if !cx.has_task_file() => {
             Err(Problem::new("that is only for a run with a task file", "`looper status` shows the runs."))
         }
@@ -35,8 +39,12 @@ fn add(cx: &mut RunContext, spec: TaskSpec) -> Result<String> {
     }
     planning::draft_backlog_first(cx);
     let id = cx.run.free_id('T', &HashSet::new());
-    let answer = format!("Added {id}: {}", text::headline(&spec.contract.title));
-    findings::add_task(cx, TaskSpec { id, ..spec }, Provenance::Request, None);
+    let contract = spec.contract.with_short_title();
+    let answer = match task_changes::until_started(cx.shared) {
+        "" => format!("Added {id}: {}", text::headline(&contract.title)),
+        remark => format!("Added {id}: {}.{remark}", text::headline(&contract.title).trim_end_matches('.')),
+    };
+    findings::add_task(cx, TaskSpec { id, contract, ..spec }, Provenance::Request, None);
     task_changes::note_backlog_change(cx);
     Ok(answer)
 }

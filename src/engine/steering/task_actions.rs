@@ -5,9 +5,10 @@ use crate::engine::context::memory::PendingRequest;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::review::completion;
 use crate::engine::source;
+use crate::engine::source::task_file::edits;
 use crate::engine::steering::slow_requests::Reply;
 use crate::engine::steering::task_changes::{
-    end_redo, find, note_task_change, reopen, require_delivery, require_unpublished,
+    end_redo, find, note_task_change, reopen, require_delivery, require_unpublished, until_started,
 };
 use crate::engine::steering::{notes, tuning};
 use crate::model::{
@@ -34,6 +35,7 @@ pub fn serve(cx: &mut RunContext, target: &Target, action: TaskAction) -> Result
         TaskAction::Requeue { fresh, agent } => {
             find(cx, target).and_then(|task| requeue(cx, &task, fresh, agent))
         }
+        TaskAction::MarkDone => find(cx, target).and_then(|task| mark_done(cx, &task)),
         TaskAction::Approve => find(cx, target).and_then(|task| approve(cx, &task)),
     }
     .map(Reply::Now)
@@ -102,15 +104,28 @@ fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentNam
     reopen(cx, id, fresh);
     let keeps_work = !fresh && task.attempt.as_ref().is_some_and(Attempt::has_edits);
     Ok(format!(
-        "Requeued {id}, from {}{with}.",
-        if keeps_work { "its saved work" } else { "the accepted work" }
+        "Requeued {id}, from {}{with}.{}",
+        if keeps_work { "its saved work" } else { "the accepted work" },
+        until_started(cx.shared)
     ))
 }
 
 fn approve(cx: &mut RunContext, task: &Task) -> Result<String> {
     let (id, change) = (&task.spec.id, guard::approve_for_user(cx, task)?);
     reopen(cx, id, false);
-    Ok(format!("Approved that {id} {change}. It still has to pass its checks."))
+    Ok(format!("Approved that {id} {change}. It still has to pass its checks.{}", until_started(cx.shared)))
+}
+
+/// An agent's task is done only once it has passed its checks, so this is for the user's own.
+fn mark_done(cx: &mut RunContext, task: &Task) -> Result<String> {
+    let id = &task.spec.id;
+    if !task.is_for_operator() {
+        let remedy = format!("To do without an agent's work on it, set it to done in {}.", cx.run.task_file);
+        return Err(Problem::new(format!("{id} is not left to you"), remedy));
+    }
+    edits::take_status(cx, id, Status::Done);
+    note_task_change(cx, id);
+    Ok(format!("Marked {id} as done.{}", until_started(cx.shared)))
 }
 
 pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::engine::context::run_context::RunContext;
+use crate::engine::context::shared::Shared;
 use crate::engine::health::base;
 use crate::engine::review::completion;
 use crate::engine::source;
@@ -32,6 +33,11 @@ pub fn find(cx: &RunContext, Target { id, revision }: &Target) -> Result<Arc<Tas
         ));
     }
     Ok(task.clone())
+}
+
+/// Ends an answer that would otherwise read as if work began now. It is empty while Looper runs.
+pub fn until_started(shared: &Shared) -> &'static str {
+    if shared.is_one_off() { " Looper is not running; `looper` starts it." } else { "" }
 }
 
 /// The task file follows, and new work starts from the user's latest files.

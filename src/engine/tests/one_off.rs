@@ -40,7 +40,10 @@ fn no_request_makes_it_call_an_agent_although_there_is_work() {
 fn it_writes_a_new_task_down_for_the_next_start() {
     let mut looper = Looper::with_tasks(&["A"]);
     looper.once(&[]);
-    assert_eq!(looper.one_off(RunAction::Add(task("B").into())).unwrap(), "Added T001: Make B");
+    assert_eq!(
+        looper.one_off(RunAction::Add(task("B").into())).unwrap(),
+        "Added T001: Make B. Looper is not running; `looper` starts it."
+    );
     assert_eq!((looper.statuses(), looper.calls().len()), (vec!["done", "todo"], 3));
 
     assert_eq!(looper.once(&[]), ExitReason::Complete);

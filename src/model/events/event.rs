@@ -38,6 +38,9 @@ pub struct Trace {
     #[serde(default)]
     pub agent: Option<AgentName>,
     pub seconds: f64,
+    /// A crash cut it off, so `seconds` reaches only to its last output.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut_off: bool,
     pub usage: Usage,
     pub evidence: Option<String>,
 }
@@ -444,18 +447,20 @@ impl Event {
 
     /// Its own task, and the others that were checked with it.
     pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
-        use Detail::*;
-        let others = match &self.detail {
-            CheckStarted { with, .. } | CheckPassed { with, .. } | BatchFailed { with, .. } => {
-                with.as_slice()
-            }
-            _ => &[],
-        };
-        self.task.iter().chain(others)
+        self.task.iter().chain(self.detail.batched())
     }
 }
 
 impl Detail {
+    /// The other tasks of a check's batch.
+    pub fn batched(&self) -> &[TaskId] {
+        use Detail::*;
+        match self {
+            CheckStarted { with, .. } | CheckPassed { with, .. } | BatchFailed { with, .. } => with,
+            _ => &[],
+        }
+    }
+
     /// For an event that ends an operation.
     pub fn trace(&self) -> Option<&Trace> {
         use Detail::*;

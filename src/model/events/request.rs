@@ -57,6 +57,8 @@ pub enum RunAction {
     Skip,
     Note(String),
     WithdrawNote(NoteNumber),
+    /// Show the notice with this text no longer.
+    DismissNotice(String),
     /// The engine gives the task its id.
     Add(Box<TaskSpec>),
     Import(Document),
@@ -78,6 +80,8 @@ pub enum TaskAction {
     },
     Cancel,
     Approve,
+    /// For a task that is left to the user.
+    MarkDone,
     Undo(UndoOptions),
 }
 

@@ -43,7 +43,7 @@ pub struct Conclusion {
     pub agent: Option<String>,
     pub usage: Usage,
     pub seconds: f64,
-    /// It was cut off by a crash, and `seconds` says nothing about it.
+    /// It was cut off by a crash, so `seconds` reaches only to its last output.
     #[serde(default)]
     pub is_salvaged: bool,
     /// Absent if its setup left no cleanup script.

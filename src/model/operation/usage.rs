@@ -105,17 +105,21 @@ impl Usage {
         Self::of_call(self.models.into_iter().map(own_part).collect())
     }
 
-    /// What counts against `max_cost`: the estimate, or else what the agent reported.
+    /// The one cost that every screen shows: for each model the estimate, or else what the agent reported.
+    pub fn cost_usd(&self) -> Option<f64> {
+        let mut sum = None;
+        self.models.iter().for_each(|model| add_cost(&mut sum, model.cost_usd()));
+        sum
+    }
+
+    /// What counts against `max_cost`.
     pub fn budgeted_cost_usd(&self) -> f64 {
-        self.models.iter().filter_map(ModelUse::budgeted_cost_usd).fold(0.0, |sum, cost| sum + cost)
+        self.cost_usd().unwrap_or(0.0)
     }
 
     pub fn has_known_cost(&self) -> bool {
         self.tokens.is_some()
-            && self
-                .models
-                .iter()
-                .all(|model| model.tokens.total() == 0 || model.budgeted_cost_usd().is_some())
+            && self.models.iter().all(|model| model.tokens.total() == 0 || model.cost_usd().is_some())
     }
 
     /// The part of the tokens that the estimate covers, from 0 to 1.
@@ -147,7 +151,7 @@ impl ModelUse {
         Some(Self { tokens, billing, reported_cost_usd, ..self.clone() })
     }
 
-    fn budgeted_cost_usd(&self) -> Option<f64> {
+    pub fn cost_usd(&self) -> Option<f64> {
         self.estimate
             .as_ref()
             .map(|estimate| estimate.usd)

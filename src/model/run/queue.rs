@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CommitId, Evidence, Failure, Pass, TaskId, TreeId};
+use crate::model::{CommitId, Evidence, Failure, Pass, TaskId, TreeId, text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct QueueEntry {
@@ -93,6 +93,11 @@ pub struct Candidate {
     /// A script that its checks call asks for the task's id, which a batch does not have.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_task_id: bool,
+}
+
+/// How an event's message names the other tasks of a batch.
+pub fn together_with(batched: &[TaskId]) -> String {
+    if batched.is_empty() { String::new() } else { format!(", together with {}", text::list(batched)) }
 }
 
 /// The entry whose candidate is checked for the one at `index`: the last of its batch, or else itself.

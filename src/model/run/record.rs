@@ -49,8 +49,20 @@ pub struct Run {
 pub struct Messages {
     /// Things that needed no answer, but that the user should not miss.
     pub notices: Vec<String>,
+    /// The digests of the notices that the user has dismissed.
+    pub dismissed: BTreeSet<String>,
     /// The withheld files that the user has been told about.
     pub withheld: BTreeSet<Withheld>,
+}
+
+impl Messages {
+    pub fn dismiss(&mut self, notice: &str) {
+        self.dismissed.insert(text::digest(notice.as_bytes()));
+    }
+
+    pub fn is_dismissed(&self, notice: &str) -> bool {
+        self.dismissed.contains(&text::digest(notice.as_bytes()))
+    }
 }
 
 /// Where in its repository a project and its task file are.

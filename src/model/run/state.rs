@@ -305,6 +305,7 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
     };
     Some(Attention {
         task: Some(id.clone()),
+        run: Some(run.id.clone()),
         ..Attention::new(kind, format!("{id} ({title}) is {state}{reasons}"), condition + &action)
     })
 }

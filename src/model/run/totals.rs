@@ -47,13 +47,13 @@ pub struct WorkerTotals {
 impl WorkerTotals {
     pub fn add_call(&mut self, usage: &Usage) {
         self.calls = self.calls.saturating_add(usage.calls);
-        let is_known = usage.estimated_cost_usd.or(usage.reported_cost_usd).is_some();
-        add_cost(&mut self.cost_usd, is_known.then(|| usage.budgeted_cost_usd()));
+        add_cost(&mut self.cost_usd, usage.cost_usd());
     }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
+    /// Deliveries of a task's work. An undo is none.
     pub integrations: u64,
     pub repairs: u64,
     pub checks: u64,
@@ -76,6 +76,9 @@ pub struct Day {
     /// At list prices.
     pub estimated_cost_usd: Option<f64>,
     pub reported_cost_usd: Option<f64>,
+    /// For each model the estimate, or else what the agent reported.
+    #[serde(default)]
+    pub cost_usd: Option<f64>,
 }
 
 /// The times of operations that have ended.
@@ -116,6 +119,10 @@ impl AddAssign for Counts {
 
 impl AddAssign for Day {
     fn add_assign(&mut self, more: Self) {
+        // A day that was stored in format 1 has only the two sums.
+        let cost = |day: &Self| day.cost_usd.or(day.estimated_cost_usd).or(day.reported_cost_usd);
+        self.cost_usd = cost(self);
+        add_cost(&mut self.cost_usd, cost(&more));
         self.counts += more.counts;
         self.active_seconds += more.active_seconds;
         self.tokens = self.tokens.into_iter().chain(more.tokens).reduce(u64::saturating_add);
@@ -144,8 +151,9 @@ impl Totals {
         self.usage += usage;
         if let Some(tokens) = usage.tokens.map(Tokens::total) {
             let Usage { estimated_cost_usd, reported_cost_usd, .. } = *usage;
+            let (tokens, cost_usd) = (Some(tokens), usage.cost_usd());
             self.on_day(now, |day| {
-                *day += Day { tokens: Some(tokens), estimated_cost_usd, reported_cost_usd, ..Day::default() }
+                *day += Day { tokens, estimated_cost_usd, reported_cost_usd, cost_usd, ..Day::default() }
             });
         }
     }

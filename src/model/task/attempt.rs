@@ -166,6 +166,11 @@ pub struct Code {
     pub kept_in: Option<String>,
 }
 
+impl Code {
+    /// The commits from `base` to `head` have one line as their message, which starts so and goes on with the task's id.
+    pub const SUBJECT_START: &str = "Work on ";
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Withheld {
     pub path: String,

@@ -21,6 +21,8 @@ pub const PROJECT_DONE_TAG: &str = "project-done";
 /// The fields of a task that Looper knows and never interprets. Any others that it does not know are the user's own.
 pub const TASK_NOTES: [&str; 3] = ["files", "description", "reference"];
 
+/// In characters, for a task that is added by a request.
+pub const LONGEST_TITLE: usize = 200;
 pub const PRIORITIES: std::ops::RangeInclusive<u8> = 1..=5;
 pub const MIDDLE_PRIORITY: u8 = 3;
 
@@ -131,6 +133,15 @@ impl Contract {
         (self.title, self.details) = (masker.text(&self.title), masker.text(&self.details));
         self.other.values_mut().for_each(|value| masker.json(value));
         self
+    }
+
+    /// A title that is past the limit goes to the details, and its start stays as the title.
+    pub fn with_short_title(self) -> Self {
+        if self.title.chars().count() <= LONGEST_TITLE {
+            return self;
+        }
+        let details = format!("{}\n\n{}", self.title, self.details).trim_end().to_owned();
+        Self { title: text::subject(&self.title), details, ..self }
     }
 
     /// The text's first line is the title. A longer text is also the details.

@@ -27,7 +27,7 @@ use crate::process::{Access, Launch};
 use crate::runtime::Pool;
 use crate::workspace::Workspace;
 
-const PROMPT_FILE: &str = "prompt.txt";
+pub(super) const PROMPT_FILE: &str = "prompt.txt";
 const SCHEMA_FILE: &str = "schema.json";
 /// Sizes that prompts aim for. They are recorded, not enforced.
 const PLANNER_PROMPT_TARGET: usize = 4 << 10;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Code, CommitId, Context, Result, TreeId, WithheldReason, WorkRequest, text};
+use crate::model::{Code, CommitId, Context, Result, TaskSpec, TreeId, WithheldReason, WorkRequest, text};
 use crate::operation::context::OperationContext;
 use crate::workspace::{Snapshot, Workspace, snapshot_from_node};
 
@@ -95,11 +95,8 @@ impl WorkRecorder {
                 if previous.is_none_or(|code| code.base != base) {
                     parents.push(base.clone());
                 }
-                let message = format!(
-                    "Work on {}: {}",
-                    self.request.task.id,
-                    text::headline(&self.request.task.contract.title)
-                );
+                let TaskSpec { id, contract, .. } = &self.request.task;
+                let message = format!("{}{id}: {}", Code::SUBJECT_START, text::headline(&contract.title));
                 let objects = context.machine.scratch.objects();
                 let message = context.machine.masker.text(&message);
                 let head = objects.write_commit(

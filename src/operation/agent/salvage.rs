@@ -2,14 +2,22 @@
 
 use std::fs;
 
+use super::call::PROMPT_FILE;
 use super::recorder::{SALVAGE_FILE, SalvageRecord};
 use crate::agent::parse_reply;
-use crate::model::{Attempt, NoResult, Result, WorkReply, WorkRequest};
+use crate::model::{AGENT_STDERR, AGENT_STDOUT, Attempt, NoResult, Result, WorkReply, WorkRequest};
 use crate::operation::context::OperationContext;
 use crate::operation::evidence::relative_to;
 use crate::workspace::Workspace;
 
 impl OperationContext<'_> {
+    /// How long a call is known to have run, going by the times of its files.
+    pub fn seconds_until_last_output(&self) -> Option<f64> {
+        let written = |name| self.evidence_dir().join(name).metadata().and_then(|file| file.modified()).ok();
+        let last_output = written(AGENT_STDOUT).max(written(AGENT_STDERR))?;
+        Some(last_output.duration_since(written(PROMPT_FILE)?).ok()?.as_millis() as f64 / 1000.0)
+    }
+
     pub fn salvage(&mut self, attempt: Option<&Attempt>) -> Result<WorkReply, NoResult> {
         let answer = self.read_interrupted_call::<WorkReply>();
         let checkpoint = attempt.ok_or(NoResult::Interrupted)?.code.clone();

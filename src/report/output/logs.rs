@@ -15,7 +15,7 @@ use crate::report::follow::EventCursor;
 use crate::report::observer::Observer;
 use crate::report::observer::first_activity;
 use crate::runtime::Activity;
-use crate::store::{self, StoredEvidence};
+use crate::store::StoredEvidence;
 
 /// Of a longer log, only the end is read.
 const LARGEST_READ: u64 = 512 << 10;
@@ -76,9 +76,9 @@ impl Observer {
         };
         let mut logs: Vec<_> = self.growing(subject).into_iter().filter_map(read).collect();
         let start = self.start_of(subject)?.filter(|_| logs.is_empty());
-        if let (Some(repository), Some(start)) = (&self.repository, start) {
+        if let Some(start) = start {
             let (mut has_logs, mut is_enough) = (false, false);
-            let events = store::read_latest_events(repository, |event| {
+            let events = self.latest_events(|event| {
                 has_logs |= subject.evidence_in(event).is_some();
                 let is_first = match subject {
                     Subject::Task(id) => {
@@ -111,9 +111,8 @@ impl Observer {
     }
 
     fn growing(&self, subject: &Subject) -> Vec<(&Activity, PathBuf)> {
-        let operations =
-            self.view.live.iter().filter(|_| self.view.is_live()).flat_map(|live| &live.operations);
-        let mut own = operations.filter(|own| subject.covers(own.label.task.as_ref(), &own.label.id));
+        let mut own =
+            self.view.activities().filter(|own| subject.covers(own.label.task.as_ref(), &own.label.id));
         let activity = own.find(|activity| activity.log.is_some());
         activity
             .into_iter()
@@ -137,7 +136,7 @@ impl Observer {
             task: label.task.clone(),
             operation: label.id.clone(),
             log: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
-            live: true,
+            live: self.view.is_live(),
             open_with: format!("cat {}", shell_words::quote(&path.to_string_lossy())),
             lines: self.readable(bytes),
         }

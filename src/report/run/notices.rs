@@ -7,7 +7,7 @@ pub fn notices(run: &Run) -> Vec<String> {
     let approvals = work.filter_map(|work| {
         Some(describe_approval(&work.receipt.task, work.receipt.approval.as_ref()?, "you"))
     });
-    approvals.chain(other_notices(run)).collect()
+    approvals.filter(|notice| !run.messages.is_dismissed(notice)).chain(other_notices(run)).collect()
 }
 
 fn proven_tasks(run: &Run) -> Vec<&Task> {
@@ -28,5 +28,6 @@ pub fn other_notices(run: &Run) -> Vec<String> {
         .map(|ids| format!("Published with no check: {ids}."));
     let flaky = those(|receipt| receipt.flaky)
         .map(|ids| format!("The checks of {ids} passed only at the second try, so one is flaky."));
-    flaky.into_iter().chain(run.messages.notices.iter().cloned()).chain(unchecked).collect()
+    let all = flaky.into_iter().chain(run.messages.notices.iter().cloned()).chain(unchecked);
+    all.filter(|notice| !run.messages.is_dismissed(notice)).collect()
 }

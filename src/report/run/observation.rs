@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    AgentName, AttemptId, Build, ExitReason, LiveSettings, Node, OperationId, OperationKind, Running,
-    SessionId, TaskId,
+    AgentName, AttemptId, Build, ExitReason, LiveSettings, Node, OperationId, OperationKind, RunId, Running,
+    SessionId, TaskId, text,
 };
 use crate::process::marked_for;
 use crate::report::observer::RunView;
@@ -52,7 +52,10 @@ pub enum Snapshot {
 pub struct OperationLine {
     pub id: OperationId,
     pub kind: OperationKind,
+    pub run: RunId,
     pub task: Option<TaskId>,
+    /// The other tasks of its batch.
+    pub with: Vec<TaskId>,
     pub attempt: Option<AttemptId>,
     pub agent: Option<AgentName>,
     #[schemars(with = "Option<String>")]
@@ -127,16 +130,21 @@ impl OperationLine {
         // Something may have ended the controller and all that watches over its children.
         let survivor =
             view.has_crashed().then(|| marked_for(&format!("-{}", label.id)).into_iter().min()).flatten();
-        let (pid, log) =
-            (survivor.or(activity.and_then(|own| own.pid)), activity.and_then(|own| own.log.as_deref()));
+        let pid = if view.has_crashed() { survivor } else { activity.and_then(|own| own.pid) };
+        let log = activity.and_then(|own| own.log.as_deref());
         let output = activity.and_then(Activity::output);
         let last_output_at = output.filter(|(bytes, _)| *bytes > 0).map(|(_, time)| time);
         let age = |time: Timestamp| view.now.duration_since(time).as_secs_f64().max(0.0);
         let is_local = view.controller.as_ref().is_some_and(|holder| holder.host == host_name());
+        let run = view.state.runs.get(&label.run).filter(|_| label.kind == OperationKind::Check);
+        let entry =
+            run.into_iter().flat_map(|run| &run.queue).find(|entry| Some(&entry.task) == label.task.as_ref());
         Self {
             id: label.id.clone(),
             kind: label.kind,
+            run: label.run.clone(),
             task: label.task.clone(),
+            with: entry.map(|entry| entry.state.batched().to_vec()).unwrap_or_default(),
             attempt: label.attempt.clone(),
             agent: label.agent.clone(),
             started: *started,
@@ -160,15 +168,19 @@ impl OperationLine {
                 Progress::Unknown
             },
             silent_seconds: output
-                .filter(|_| activity.is_some_and(Activity::is_agents))
+                .filter(|_| activity.is_some_and(Activity::is_agents) && !view.has_crashed())
                 .map(|(_, time)| age(time)),
         }
     }
 
-    /// `T001 work`, or `plan`.
+    /// In the order of the queue, if it checks a batch.
+    pub fn tasks(&self) -> impl Iterator<Item = &TaskId> {
+        self.with.iter().chain(&self.task)
+    }
+
+    /// `T001 work`, `T001, T002 check`, or `plan`.
     pub fn name(&self) -> String {
-        let role = self.kind.role();
-        self.task.as_ref().map_or_else(|| role.to_string(), |task| format!("{task} {role}"))
+        format!("{} {}", text::list(self.tasks()), self.kind.role()).trim_start().to_owned()
     }
 }
 

@@ -5,7 +5,10 @@ use serde::Serialize;
 
 use super::notes::NoteLine;
 use super::status::{RunState, StatusReport, TaskLine};
-use crate::model::{Attention, BlockReason, Results, Run, RunId, Status, Task, TaskId, Usage, text};
+use crate::model::{
+    Attention, BlockReason, Context, Result, Results, Run, RunId, Section, Status, Task, TaskId, Usage, text,
+};
+use crate::report::observer::Observer;
 use crate::report::run::notices::other_notices;
 use crate::report::schema_version::SCHEMA_VERSION;
 
@@ -27,6 +30,8 @@ pub struct RunReport {
     pub notes: Vec<NoteLine>,
     pub notices: Vec<String>,
     pub usage: Usage,
+    /// For each model the estimate, or else what the agent reported.
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,7 +44,7 @@ pub struct LeftTask {
 
 impl RunReport {
     /// `status` is that of `run` alone.
-    pub fn new(run: &Run, status: &StatusReport) -> Self {
+    fn new(run: &Run, status: &StatusReport) -> Self {
         let is_left =
             |line: &&TaskLine| line.status != Status::Done && (line.required || line.reason.is_some());
         Self {
@@ -60,7 +65,50 @@ impl RunReport {
             notes: status.notes.clone(),
             notices: other_notices(run),
             usage: run.totals.usage.clone(),
+            cost_usd: run.totals.usage.cost_usd(),
         }
+    }
+
+    /// `Complete: 3 of 3 tasks done`.
+    pub fn headline(&self) -> String {
+        let done = self.results.done.len();
+        let all = done + self.left.iter().filter(|task| !task.is_cancelled).count();
+        let place = self.branch.as_ref().map(|branch| format!(", on {branch}")).unwrap_or_default();
+        format!("{}: {done} of {} done{place}", self.state, text::count(all, "task"))
+    }
+
+    /// Those that have anything in them. With `has_actions`, what needs the user says what to do about it.
+    pub fn sections(&self, has_actions: bool) -> Vec<Section> {
+        let Self { attention, results, left, notes, notices, .. } = self;
+        let needs =
+            attention.iter().map(|item| (item.message.clone(), has_actions.then(|| item.action.clone())));
+        let left = left.iter().map(|one| (format!("{} {}", one.task, one.title), Some(one.why.clone())));
+        let [done, approvals, decisions, cost] = results.sections("you");
+        let sections = [
+            Section { name: "Needs you", items: needs.collect() },
+            done,
+            approvals,
+            decisions,
+            Section { name: "Left", items: left.collect() },
+            Section::of_lines("Notes and feedback", notes.iter().map(|note| format!("Note {note}"))),
+            Section::of_lines("Worth knowing", notices.iter().cloned()),
+            cost,
+        ];
+        sections.into_iter().filter(|section| !section.items.is_empty()).collect()
+    }
+}
+
+impl Observer {
+    /// The report of one run, and the status that it was made from. This compares the working directory with the work.
+    pub fn report(&self, run: &RunId) -> Result<(RunReport, StatusReport)> {
+        let (own, repository) = (self.of_run(run)?, self.repository.as_ref());
+        // A later run has changed the files on purpose.
+        let is_current = self.view.state.current.as_ref() == Some(run);
+        let status = StatusReport::new(&own.view)
+            .with_later_edits(&own.view, repository.filter(|_| is_current))
+            .with_landings(&own.view, repository);
+        let run = own.view.state.runs.get(run).ok_or("it is gone").cannot("read the run")?;
+        Ok((RunReport::new(run, &status), status))
     }
 }
 

@@ -8,8 +8,10 @@ use crate::model::{Run, Task, TaskId, text};
 pub struct PlanView<'a> {
     /// The tasks of one round can run side by side. One may start sooner, as soon as nothing holds it up.
     pub rounds: Vec<Vec<PlannedStart<'a>>>,
-    /// Those that no agent starts, because they are the user's, blocked, or wait for such a task.
-    pub left: Vec<&'a Task>,
+    /// How many more tasks there are for agents, past those that were asked for.
+    pub later: usize,
+    /// Those that no agent starts, because they are the user's, blocked, or wait for such a task. Each has its reason.
+    pub left: Vec<(&'a Task, String)>,
 }
 
 pub struct PlannedStart<'a> {
@@ -19,37 +21,46 @@ pub struct PlannedStart<'a> {
 }
 
 impl<'a> PlanView<'a> {
-    pub fn of(run: &'a Run) -> Self {
+    /// Of the first `most` tasks that start.
+    pub fn of(run: &'a Run, most: usize) -> Self {
         let unfinished: Vec<_> = run.listed_tasks().into_iter().filter(|task| task.is_unfinished()).collect();
         let open = unfinished.iter().copied().filter(|task| task.is_open()).collect();
         let mut pending = in_dispatch_order(open, run.tasks());
         pending.sort_by_key(|task| task.spec.position);
-        let needs: HashMap<_, Vec<_>> = pending
-            .iter()
-            .map(|task| {
-                (
-                    &task.spec.id,
-                    unfinished
-                        .iter()
-                        .filter(|other| task.follows(other))
-                        .map(|other| &other.spec.id)
-                        .collect(),
-                )
-            })
-            .collect();
         let (mut rounds, mut round_of) = (Vec::new(), HashMap::<&TaskId, usize>::new());
-        while let Some(index) =
-            pending.iter().position(|task| needs[&task.spec.id].iter().all(|id| round_of.contains_key(id)))
+        while round_of.len() < most
+            && let Some(index) = pending
+                .iter()
+                .position(|task| needs(run, &unfinished, task).all(|id| round_of.contains_key(id)))
         {
             let task = pending.remove(index);
-            let needed = &needs[&task.spec.id];
+            let needed: Vec<_> = needs(run, &unfinished, task).collect();
             let earliest = needed.iter().map(|id| round_of[id] + 1).max().unwrap_or(0);
-            round_of.insert(&task.spec.id, place(&mut rounds, task, needed, earliest));
+            round_of.insert(&task.spec.id, place(&mut rounds, task, &needed, earliest));
         }
-        Self {
-            rounds,
-            left: unfinished.into_iter().filter(|task| !round_of.contains_key(&task.spec.id)).collect(),
-        }
+        let is_cut = round_of.len() == most;
+        let is_left = |task: &&Task| !(round_of.contains_key(&task.spec.id) || is_cut && task.is_open());
+        let left = unfinished.iter().copied().filter(is_left).map(|task| (task, why_left(run, task)));
+        Self { rounds, later: if is_cut { pending.len() } else { 0 }, left: left.collect() }
+    }
+}
+
+/// The unfinished tasks that `task` comes after.
+fn needs<'a>(run: &'a Run, unfinished: &[&'a Task], task: &'a Task) -> impl Iterator<Item = &'a TaskId> {
+    // Only a checklist's task follows tasks that it does not name.
+    let (in_order, named) = match task.spec.position {
+        Some(_) => (unfinished, &[][..]),
+        None => (&[][..], &task.spec.depends_on[..]),
+    };
+    let named = named.iter().filter_map(|id| run.task(id)).filter(|other| other.is_unfinished());
+    in_order.iter().copied().chain(named).filter(|other| task.follows(other)).map(|other| &other.spec.id)
+}
+
+fn why_left(run: &Run, task: &Task) -> String {
+    match (task.is_open(), task.is_for_operator()) {
+        (true, _) => format!("after {}", text::list(run.waits_for(task))),
+        (_, true) => "left to you".into(),
+        _ => "blocked".into(),
     }
 }
 

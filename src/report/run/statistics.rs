@@ -19,6 +19,8 @@ pub struct Statistics {
     schema_version: u32,
     #[serde(flatten)]
     pub counts: Counts,
+    /// For each model the estimate, or else what the agent reported. `max_cost` counts the same.
+    pub cost_usd: Option<f64>,
     pub usage: Usage,
     pub usage_of: Shares,
     /// The part of the tokens that the estimate covers, from 0 to 1.
@@ -38,6 +40,8 @@ pub struct ModelLine {
     /// As the agent names it, or `unknown`, or `mixed`.
     pub agent_provider: String,
     pub tokens: Tokens,
+    /// The estimate where there is one, and else what the agent reported.
+    pub cost_usd: Option<f64>,
     /// At list prices. It is not a bill.
     pub estimated_cost_usd: Option<f64>,
     pub reported_cost_usd: Option<f64>,
@@ -79,12 +83,14 @@ impl Statistics {
         let since = |start: Option<Timestamp>| {
             let integrations =
                 view.state.live_runs().flat_map(Run::tasks).flat_map(|task| &task.integrations);
-            integrations.filter(|done| start.is_some_and(|start| done.time >= start)).count()
+            let deliveries = integrations.filter(|done| done.receipt.undoes.is_none());
+            deliveries.filter(|done| start.is_some_and(|start| done.time >= start)).count()
         };
         let hours_ago = |hours| view.now.checked_sub(SignedDuration::from_hours(hours)).ok();
         Self {
             schema_version: SCHEMA_VERSION,
             counts,
+            cost_usd: usage.cost_usd(),
             priced_share: usage.priced_share(),
             success_rate: success_rate(view),
             models: models(&usage),
@@ -116,12 +122,14 @@ fn models(usage: &Usage) -> Vec<ModelLine> {
             model: model.clone(),
             agent_provider: common(parts.iter().map(|part| &part.agent_provider)),
             tokens: Tokens::default(),
+            cost_usd: None,
             estimated_cost_usd: None,
             reported_cost_usd: None,
             reported_cost_basis: common(parts.iter().map(|part| &part.reported_cost_basis)),
         };
         for part in parts {
             line.tokens += part.tokens;
+            add_cost(&mut line.cost_usd, part.cost_usd());
             add_cost(&mut line.estimated_cost_usd, part.estimate.as_ref().map(|estimate| estimate.usd));
             add_cost(&mut line.reported_cost_usd, part.reported_cost_usd);
         }

@@ -70,6 +70,8 @@ pub enum RunState {
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct TaskLine {
+    /// Null until a controller has read the task.
+    pub run: Option<RunId>,
     pub id: TaskId,
     pub title: String,
     pub status: Status,
@@ -97,6 +99,7 @@ pub struct TaskLine {
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct QueueLine {
+    pub run: RunId,
     pub task: TaskId,
     pub stage: QueueStage,
 }
@@ -245,6 +248,7 @@ impl StatusReport {
 
 fn queue_lines(run: &Run) -> impl Iterator<Item = QueueLine> {
     run.queue.iter().enumerate().map(|(index, entry)| QueueLine {
+        run: run.id.clone(),
         task: entry.task.clone(),
         stage: match checked_entry(&run.queue, index).state {
             QueueState::Waiting | QueueState::Merging { .. } | QueueState::Merged { .. } => {
@@ -272,6 +276,7 @@ fn waits(run: &Run, now: Timestamp) -> Vec<Wait> {
 impl TaskLine {
     fn new(spec: &TaskSpec, status: Status, waiting_for: Vec<TaskId>) -> Self {
         Self {
+            run: None,
             id: spec.id.clone(),
             title: spec.contract.title.clone(),
             status,
@@ -294,6 +299,7 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
     let lines = tasks.into_iter().map(|task| {
         let waiting_for = task.is_unfinished().then(|| run.waits_for(task)).into_iter().flatten();
         TaskLine {
+            run: Some(run.id.clone()),
             reason: task.block_reason(),
             for_operator: task.is_for_operator(),
             depends_on: task.only_after().unwrap_or(&task.spec.depends_on).clone(),

@@ -1,18 +1,19 @@
 //! Where time and money went: each call and check as a span, in a lane for each slot.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::model::{
-    Detail, Event, OperationId, Result, TaskId, Tokens, Trace, WorkStatus, add_cost, seconds_after, text,
+    AgentName, Detail, Event, OperationId, Result, RunId, TaskId, Tokens, Trace, WorkStatus, add_cost,
+    seconds_after, text,
 };
 use crate::report::observer::{Observer, RunView};
-use crate::store;
 
-const MOST_EVENTS: u64 = 10_000;
+const MOST_EVENTS: usize = 10_000;
 const COSTLIEST: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
@@ -35,14 +36,16 @@ pub struct Lane {
 pub struct Span {
     pub operation: OperationId,
     pub activity: Activity,
-    pub task: Option<TaskId>,
+    pub run: Option<RunId>,
+    /// Several for the check of a batch, and none for what concerns the whole run.
+    pub tasks: Vec<TaskId>,
+    pub agent: Option<AgentName>,
     #[schemars(with = "String")]
     pub start: Timestamp,
     pub seconds: f64,
     pub ending: SpanEnding,
     pub message: String,
     pub tokens: Option<u64>,
-    /// The estimate, or else what the agent reported.
     pub cost_usd: Option<f64>,
 }
 
@@ -64,12 +67,14 @@ pub enum SpanEnding {
     Passed,
     Failed,
     Interrupted,
-    /// A crash cut it off, so it has no length.
-    Unknown,
+    /// A crash cut it off, so its length reaches only to its last output.
+    CutOff,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Share {
+    /// Set for a task.
+    pub run: Option<RunId>,
     pub name: String,
     pub seconds: f64,
     pub tokens: Option<u64>,
@@ -79,16 +84,20 @@ pub struct Share {
 impl Observer {
     /// The timeline from `hours` before the end of the last call or check until now.
     pub fn timeline(&self, hours: f64) -> Result<Timeline> {
-        let state = &self.view.state;
-        let mut since = None;
-        let events = store::read_latest_events(self.git()?, |event| {
+        let (mut since, mut count) = (None, 0);
+        let mut events = self.latest_events(|event| {
             // Only calls and checks count, so that a much later `looper note` does not push the work out of the period.
-            since = since.or(event.detail.trace().map(|_| seconds_after(event.time, -3600.0 * hours)));
-            event.id.saturating_add(MOST_EVENTS) > state.last_event
-                && since.is_none_or(|since| event.time >= since)
+            let trace = event.detail.trace().filter(|_| self.shows(event));
+            since = since.or(trace.map(|_| seconds_after(event.time, -3600.0 * hours)));
+            count += usize::from(self.shows(event));
+            count <= MOST_EVENTS && since.is_none_or(|since| event.time >= since)
         })?;
+        events.retain(|event| self.shows(event));
         let spans = spans(&events, &self.view);
-        let mut by_task = shares(spans.iter().filter_map(|span| Some((span.task.as_ref()?.0.clone(), span))));
+        let mut by_task = shares(spans.iter().flat_map(|span| {
+            // The tasks of a batch share its check.
+            span.tasks.iter().map(move |task| ((span.run.clone(), task.0.clone()), span, span.tasks.len()))
+        }));
         by_task.sort_by(|a, b| {
             b.cost_usd
                 .unwrap_or(0.0)
@@ -98,19 +107,40 @@ impl Observer {
         by_task.truncate(COSTLIEST);
         let name = |span: &Span| serde_json::json!(span.activity).as_str().unwrap_or_default().to_owned();
         Ok(Timeline {
-            by_activity: shares(spans.iter().map(|span| (name(span), span))),
+            by_activity: shares(spans.iter().map(|span| ((None, name(span)), span, 1))),
             by_task,
-            is_cut: events.len() as u64 >= MOST_EVENTS,
+            is_cut: count > MOST_EVENTS,
             lanes: lanes(spans),
         })
+    }
+
+    /// What an operation was, and the ref with its logs once it has ended. It has no span unless it is a call or a check.
+    pub(in crate::report) fn span_of(
+        &self,
+        operation: &OperationId,
+    ) -> Result<(Option<Span>, Option<String>)> {
+        let mut has_passed_it = false;
+        let mut events = self.latest_events(|event| {
+            let is_its_start = start_of(&event.detail).is_some_and(|(own, _)| own == operation);
+            !std::mem::replace(&mut has_passed_it, is_its_start)
+        })?;
+        let trace = |event: &Event| {
+            event.detail.trace().filter(|trace| trace.operation.as_ref() == Some(operation)).cloned()
+        };
+        let evidence = events.iter().find_map(|event| trace(event)?.evidence);
+        events.retain(|event| match &event.detail {
+            Detail::Placed { operation: own, .. } => own == operation,
+            detail => start_of(detail).is_some_and(|(own, _)| own == operation) || trace(event).is_some(),
+        });
+        Ok((spans(&events, &self.view).pop(), evidence))
     }
 }
 
 /// A span for each call and check, in the order of their starts.
-fn spans(events: &[Event], view: &RunView) -> Vec<Span> {
+fn spans(events: &[Arc<Event>], view: &RunView) -> Vec<Span> {
     let (mut spans, mut places) = (Vec::<Span>::new(), HashMap::new());
     for event in events {
-        let message = text::headline(&event.message);
+        let message = || text::headline(&event.message);
         if let Some((operation, activity)) = start_of(&event.detail) {
             let (ending, seconds) = match view.state.operations.get(operation).filter(|_| view.is_live()) {
                 Some(running) if running.queued => (SpanEnding::Running, 0.0),
@@ -118,17 +148,24 @@ fn spans(events: &[Event], view: &RunView) -> Vec<Span> {
                     SpanEnding::Running,
                     view.now.duration_since(running.started.unwrap_or(event.time)).as_secs_f64(),
                 ),
-                None => (SpanEnding::Unknown, 0.0),
+                None => {
+                    let activity = view.activities().find(|activity| activity.label.id == *operation);
+                    let last_output =
+                        activity.and_then(|activity| activity.output()).map_or(event.time, |(_, time)| time);
+                    (SpanEnding::CutOff, last_output.duration_since(event.time).as_secs_f64().max(0.0))
+                }
             };
             places.insert(operation, spans.len());
             spans.push(Span {
                 operation: operation.clone(),
                 activity,
-                task: event.task.clone(),
+                run: event.run.clone(),
+                tasks: event.detail.batched().iter().chain(&event.task).cloned().collect(),
+                agent: view.state.operations.get(operation).and_then(|running| running.label.agent.clone()),
                 start: event.time,
                 seconds,
                 ending,
-                message,
+                message: message(),
                 tokens: None,
                 cost_usd: None,
             });
@@ -137,16 +174,17 @@ fn spans(events: &[Event], view: &RunView) -> Vec<Span> {
         {
             // Time in a scheduler's queue is nobody's work.
             span.start = event.time;
-        } else if let Some(Trace { operation: Some(operation), seconds, usage, .. }) = event.detail.trace()
+        } else if let Some(Trace { operation: Some(operation), seconds, is_cut_off, agent, usage, .. }) =
+            event.detail.trace()
             && let Some(span) = places.get(operation).and_then(|place| spans.get_mut(*place))
         {
             (span.seconds, span.ending, span.message) = (
                 seconds.min(event.time.duration_since(span.start).as_secs_f64()).max(0.0),
-                ending_of(&event.detail),
-                message,
+                if *is_cut_off { SpanEnding::CutOff } else { ending_of(&event.detail) },
+                message(),
             );
-            (span.tokens, span.cost_usd) =
-                (usage.tokens.map(Tokens::total), usage.estimated_cost_usd.or(usage.reported_cost_usd));
+            (span.agent, span.tokens, span.cost_usd) =
+                (agent.clone(), usage.tokens.map(Tokens::total), usage.cost_usd());
         }
     }
     spans.sort_by_key(|span| span.start);
@@ -215,11 +253,13 @@ fn lanes(spans: Vec<Span>) -> Vec<Lane> {
         .collect()
 }
 
-fn shares<'s>(named: impl Iterator<Item = (String, &'s Span)>) -> Vec<Share> {
+/// Sums spans by run and name. Each comes with the number of names that its time is divided among.
+fn shares<'s>(named: impl Iterator<Item = ((Option<RunId>, String), &'s Span, usize)>) -> Vec<Share> {
     let mut shares = BTreeMap::new();
-    for (name, span) in named {
-        let share = shares.entry(name.clone()).or_insert(Share { name, ..Share::default() });
-        share.seconds += span.seconds;
+    for ((run, name), span, among) in named {
+        let share =
+            shares.entry((run.clone(), name.clone())).or_insert(Share { run, name, ..Share::default() });
+        share.seconds += span.seconds / among as f64;
         share.tokens = share.tokens.into_iter().chain(span.tokens).reduce(u64::saturating_add);
         add_cost(&mut share.cost_usd, span.cost_usd);
     }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::dispute::Dispute;
 use crate::model::{CommitId, Result, Run, Task, TaskId};
 use crate::report::observer::Observer;
 use crate::workspace::History;
@@ -16,6 +17,9 @@ pub struct Change {
     pub base: CommitId,
     pub commit: CommitId,
     pub patch: String,
+    /// The files with the part of it that waits for approval.
+    #[serde(skip)]
+    pub disputed: Vec<String>,
 }
 
 impl Change {
@@ -27,6 +31,10 @@ impl Change {
             base: base.clone(),
             commit: commit.clone(),
             patch: String::new(),
+            disputed: Dispute::of(task)
+                .filter(|_| !accepted)
+                .map(|dispute| dispute.paths)
+                .unwrap_or_default(),
         }
     }
 
@@ -40,6 +48,26 @@ impl Change {
 
     fn accepted(task: &Task) -> impl Iterator<Item = Self> {
         task.integrations.iter().map(|done| Self::new(task, true, &done.receipt.base, &done.commit))
+    }
+
+    /// Puts the disputed files first, and cuts the patch to about `most` lines. Every file keeps its first line.
+    pub fn abridged(self, most: usize) -> Self {
+        const START: &str = "diff --git ";
+        let patch = format!("\n{}", self.patch.trim_end_matches('\n'));
+        let mut files: Vec<Vec<_>> =
+            patch.split(&format!("\n{START}")).skip(1).map(|file| file.split('\n').collect()).collect();
+        let is_disputed = |file: &Vec<&str>| self.disputed.iter().any(|path| file[0].contains(path.as_str()));
+        files.sort_by_key(|file| !is_disputed(file));
+        let (share, mut room, mut shown) = ((most / files.len().max(1)).max(most / 10), most, String::new());
+        for file in &files {
+            let kept = if is_disputed(file) { most } else { share.min(room) }.clamp(1, file.len());
+            room = room.saturating_sub(kept);
+            shown += &format!("{START}{}\n", file[..kept].join("\n"));
+            if kept < file.len() {
+                shown += &format!("\\ {} more lines; `looper diff` has them\n", file.len() - kept);
+            }
+        }
+        Self { patch: shown, ..self }
     }
 
     pub fn heading(&self) -> String {

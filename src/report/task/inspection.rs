@@ -1,13 +1,16 @@
 //! Everything about one task.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::changes::Change;
+use super::dispute::Dispute;
 use crate::model::{
     AttemptId, BlockReason, CommitId, Contract, Detail, Event, Failure, Finding, OperationId, Receipt,
-    Result, Run, RunId, Status, Task, TaskId, Usage, question,
+    Result, Run, RunId, Status, Task, TaskId, Usage, question, together_with,
 };
 use crate::report::observer::first_activity;
 use crate::report::observer::{Observer, RunView};
@@ -15,7 +18,7 @@ use crate::report::output::logs::show_command;
 use crate::report::run::observation::OperationLine;
 use crate::report::run::timing::TaskTiming;
 use crate::report::schema_version::SCHEMA_VERSION;
-use crate::store::{self, StoredEvidence};
+use crate::store::StoredEvidence;
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Inspection {
@@ -35,6 +38,8 @@ pub struct Inspection {
     pub reason: Option<BlockReason>,
     pub blockers: Vec<String>,
     pub unblock_when: String,
+    /// Set while a part of its change waits for the operator's approval.
+    pub dispute: Option<Dispute>,
     /// What the operator can do about it.
     pub action: Option<String>,
     /// The notes that the user has left on it.
@@ -56,6 +61,8 @@ pub struct Inspection {
     pub timing: TaskTiming,
     /// Over all its attempts.
     pub usage: Usage,
+    /// For each model the estimate, or else what the agent reported.
+    pub cost_usd: Option<f64>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -90,7 +97,10 @@ pub struct Step {
     /// The rest is set where it ended an operation.
     pub operation: Option<OperationId>,
     pub seconds: Option<f64>,
+    /// A crash cut the operation off, so `seconds` reaches only to its last output.
+    pub is_cut_off: bool,
     pub usage: Option<Usage>,
+    pub cost_usd: Option<f64>,
     pub evidence: Option<String>,
     /// Whether that evidence is gone.
     pub pruned: bool,
@@ -120,7 +130,7 @@ pub enum FileChange {
 
 impl Inspection {
     /// Fills in everything except the changed files and the logs, which have to be read from git.
-    pub fn new(id: &TaskId, view: &RunView, events: &[Event]) -> Result<Self> {
+    pub fn new(id: &TaskId, view: &RunView, events: &[Arc<Event>]) -> Result<Self> {
         let (run, task) = view.task(id)?;
         let relative = |task: &Task| Relative {
             id: task.spec.id.clone(),
@@ -145,6 +155,7 @@ impl Inspection {
                 .map(relative)
                 .collect(),
             reason: task.block_reason(),
+            dispute: Dispute::of(&task),
             action: run.and_then(|run| question(&task, run)).map(|item| item.action),
             notes: run
                 .iter()
@@ -160,12 +171,16 @@ impl Inspection {
                 failure: last.failure,
                 advice: last.advice,
             }),
-            attempts: attempts(events.iter().filter(|event| event.tasks().any(|task| task == id))),
-            running: operations.into_iter().filter(|operation| operation.task.as_ref() == Some(id)).collect(),
+            attempts: attempts(id, events),
+            running: operations
+                .into_iter()
+                .filter(|operation| operation.tasks().any(|task| task == id))
+                .collect(),
             receipts: task.integrations.iter().map(|done| done.receipt.clone()).collect(),
             changed_files: Vec::new(),
             timing: TaskTiming::of(&task, run, view),
             usage: task.totals.usage.clone(),
+            cost_usd: task.totals.usage.cost_usd(),
             id: spec.id,
             status: spec.status,
             priority: spec.priority,
@@ -177,9 +192,9 @@ impl Inspection {
     }
 }
 
-fn attempts<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<AttemptReport> {
+fn attempts(id: &TaskId, events: &[Arc<Event>]) -> Vec<AttemptReport> {
     let mut attempts = Vec::<AttemptReport>::new();
-    for event in events {
+    for event in events.iter().filter(|event| event.tasks().any(|task| task == id)) {
         let failure = match &event.detail {
             Detail::WorkStarted { attempt, .. } if attempts.last().is_none_or(|last| last.id != *attempt) => {
                 attempts.push(AttemptReport { id: attempt.clone(), steps: Vec::new() });
@@ -198,15 +213,16 @@ fn attempts<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<AttemptReport> {
             _ => None,
         };
         let (Some(attempt), trace) = (attempts.last_mut(), event.detail.trace()) else { continue };
-        let own_words = event.task.as_ref().and_then(|id| event.message.strip_prefix(&format!("{id}: ")));
         attempt.steps.push(Step {
             event: event.id,
             time: event.time,
-            message: own_words.unwrap_or(&event.message).to_owned(),
+            message: message_for(id, event),
             failure,
             operation: trace.and_then(|trace| trace.operation.clone()),
             seconds: trace.map(|trace| trace.seconds),
+            is_cut_off: trace.is_some_and(|trace| trace.is_cut_off),
             usage: trace.map(|trace| trace.usage.clone()),
+            cost_usd: trace.and_then(|trace| trace.usage.cost_usd()),
             evidence: trace.and_then(|trace| trace.evidence.clone()),
             pruned: false,
             logs: Vec::new(),
@@ -215,15 +231,38 @@ fn attempts<'e>(events: impl Iterator<Item = &'e Event>) -> Vec<AttemptReport> {
     attempts
 }
 
+/// The event of a batch belongs to its last task, and names the others as that one sees them.
+fn message_for(id: &TaskId, event: &Event) -> String {
+    let own_words = event.task.as_ref().and_then(|own| event.message.strip_prefix(&format!("{own}: ")));
+    let (words, batched) = (own_words.unwrap_or(&event.message), event.detail.batched());
+    let others: Vec<_> = batched.iter().chain(&event.task).filter(|other| *other != id).cloned().collect();
+    if batched.is_empty() {
+        words.to_owned()
+    } else {
+        words.replace(&together_with(batched), &together_with(&others))
+    }
+}
+
 impl Observer {
-    pub fn inspect(&self, id: &TaskId) -> Result<Inspection> {
+    /// Oldest first, from its first attempt on.
+    pub(super) fn events_of(&self, id: &TaskId) -> Result<Vec<Arc<Event>>> {
         let (run, task) = self.view.task(id)?;
         let Some((run, start)) = run.and_then(|run| Some((run, first_activity(run, &task)?))) else {
-            return Inspection::new(id, &self.view, &[]);
+            return Ok(Vec::new());
         };
-        let mut events = store::read_latest_events(self.git()?, |event| event.time >= start)?;
-        events.retain(|event| event.run.as_ref().is_none_or(|own| *own == run.id));
+        let mut events = self.latest_events(|event| event.time >= start)?;
+        events.retain(|event| {
+            event.tasks().any(|task| task == id) && event.run.as_ref().is_none_or(|own| *own == run.id)
+        });
+        Ok(events)
+    }
+
+    pub fn inspect(&self, id: &TaskId) -> Result<Inspection> {
+        let (task, events) = (self.view.task(id)?.1, self.events_of(id)?);
         let mut inspection = Inspection::new(id, &self.view, &events)?;
+        if self.repository.is_none() {
+            return Ok(inspection);
+        }
         for step in inspection.attempts.iter_mut().flat_map(|attempt| &mut attempt.steps) {
             let Some(reference) = &step.evidence else { continue };
             let names =

@@ -214,8 +214,9 @@ fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
     attempt.steps.iter().fold(
         Section::new(format!("Attempt {} ({})", index + 1, attempt.id)),
         |section, step| {
-            let spent =
-                step.seconds.map(text::span).into_iter().chain(step.usage.iter().flat_map(spending::amounts));
+            let at_least = if step.is_cut_off { "at least " } else { "" };
+            let time = step.seconds.map(|seconds| format!("{at_least}{}", text::span(seconds)));
+            let spent = time.into_iter().chain(step.usage.iter().flat_map(spending::amounts));
             let spent =
                 Some(text::list(spent)).filter(|spent| !spent.is_empty()).map(|spent| format!(" ({spent})"));
             let line = format!(

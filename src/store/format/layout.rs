@@ -1,5 +1,6 @@
 //! The state as files in a tree. Writing touches only the files that changed.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
@@ -23,6 +24,9 @@ struct StateFile<S> {
     state: S,
 }
 
+/// The tasks of an earlier read, by their files. An event changes few of them, and decoding is most of a read.
+pub type DecodedTasks = HashMap<Entry, Arc<Task>>;
+
 /// Reads the runs of one tree. Those of an earlier format are converted in memory, and nothing is written.
 struct RunReader<'a> {
     objects: &'a Objects,
@@ -32,10 +36,17 @@ struct RunReader<'a> {
 }
 
 pub fn read(objects: &Objects, tree: &TreeId) -> Result<State> {
-    let reader = RunReader::new(objects, tree)?;
+    read_again(objects, tree, &mut DecodedTasks::new())
+}
+
+/// Decodes only the tasks that `decoded` lacks, and leaves those of this state in it.
+pub fn read_again(objects: &Objects, tree: &TreeId, decoded: &mut DecodedTasks) -> Result<State> {
+    let (reader, earlier) = (RunReader::new(objects, tree)?, std::mem::take(decoded));
     let StateFile { other_runs, state } = read_json::<StateFile<State>>(objects, tree, "state.json")?;
     let read = |id: &RunId| {
-        reader.read(&format!("runs/{id}")).map(|run| (id.clone(), Run { id: id.clone(), ..run }))
+        reader
+            .read(&format!("runs/{id}"), &earlier, decoded)
+            .map(|run| (id.clone(), Run { id: id.clone(), ..run }))
     };
     let runs = other_runs.iter().chain(&state.current).map(read).collect::<Result<_>>()?;
     let files = objects.entry(tree, "schedules")?.map(|folder| objects.children(folder)).transpose()?;
@@ -69,7 +80,9 @@ pub fn read_format(objects: &Objects, tree: &TreeId) -> Result<u32> {
 pub fn read_finished(objects: &Objects, tree: &TreeId) -> Result<Vec<Run>> {
     let reader = RunReader::new(objects, tree)?;
     let folders = objects.entry(tree, "finished")?.map(|finished| objects.children(finished)).transpose()?;
-    folders.into_iter().flatten().map(|(name, _)| reader.read(&format!("finished/{name}"))).collect()
+    let (none, mut unused) = Default::default();
+    let read = |(name, _)| reader.read(&format!("finished/{name}"), &none, &mut unused);
+    folders.into_iter().flatten().map(read).collect()
 }
 
 impl<'a> RunReader<'a> {
@@ -83,7 +96,7 @@ impl<'a> RunReader<'a> {
         Ok(Self { objects, tree, format_1_repository: format_1_repository? })
     }
 
-    fn read(&self, folder: &str) -> Result<Run> {
+    fn read(&self, folder: &str, earlier: &DecodedTasks, decoded: &mut DecodedTasks) -> Result<Run> {
         let (objects, tree, path) = (self.objects, self.tree, format!("{folder}/run.json"));
         let shards = objects
             .entry(tree, format!("{folder}/tasks"))?
@@ -95,7 +108,11 @@ impl<'a> RunReader<'a> {
             .map(|(_, shard)| objects.children(shard))
             .collect::<Result<Vec<_>>>()?
             .concat();
-        let tasks: Vec<Task> = objects.decode_all(&files, |name, bytes| decode(bytes, &name.to_string()))?;
+        let new: Vec<_> = files.iter().filter(|(_, file)| !earlier.contains_key(file)).cloned().collect();
+        let read = objects.decode_all(&new, |name, bytes| decode(bytes, &name.to_string()).map(Arc::new))?;
+        decoded.extend(new.into_iter().map(|(_, file)| file).zip(read));
+        decoded.extend(files.iter().filter_map(|(_, file)| Some((*file, earlier.get(file)?.clone()))));
+        let tasks: Vec<_> = files.iter().filter_map(|(_, file)| decoded.get(file).cloned()).collect();
         let mut run: Run = match &self.format_1_repository {
             None => read_json(objects, tree, &path)?,
             Some(repository) => {
@@ -107,7 +124,7 @@ impl<'a> RunReader<'a> {
                 decode(converted.to_string().as_bytes(), &path)?
             }
         };
-        run.tasks = tasks.into_iter().map(|task| (task.spec.id.clone(), Arc::new(task))).collect();
+        run.tasks = tasks.into_iter().map(|task| (task.spec.id.clone(), task)).collect();
         if self.format_1_repository.is_some() {
             version_1::keep_queued_work(&mut run, &read_json(objects, tree, &path)?);
             for task in objects.decode_all(&files, |name, bytes| decode(bytes, &name.to_string()))? {

@@ -70,7 +70,7 @@ record!(BlockedDiagnosis {}
     optional { "evidence": evidence, "fixes": fixes, "reopened": reopened, "awaits_dispatch": awaits_dispatch });
 record!(Note { "text": text }
     optional { "task": task, "is_feedback": is_feedback, "is_read": is_read, "is_withdrawn": is_withdrawn });
-record!(Messages {} optional { "notices": notices, "withheld": withheld });
+record!(Messages {} optional { "notices": notices, "dismissed": dismissed, "withheld": withheld });
 record!(Totals { "counts": counts, "usage": usage } optional {
     "landings": landings, "shares": shares, "active_seconds": runtime_seconds, "times": times,
     "controller_seconds": controller_seconds, "unknown_sessions": unknown_sessions, "days": days, "workers": workers,

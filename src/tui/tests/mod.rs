@@ -14,18 +14,22 @@ use super::app::{App, Mode};
 use super::data::RunSummary;
 use super::message::{Effect, Message};
 use super::view;
+use crate::controller::DashboardCommand;
 use crate::model::{Action, ControllerAction, Status, TaskAction, TaskId};
 use crate::report::RunView;
 
 /// Each with the keys that lead to it.
-const SCREENS: [(&str, &str); 10] = [
+const SCREENS: [(&str, &str); 13] = [
     ("overview", ""),
-    ("tasks", "uj"),
+    ("tasks", "2j"),
     ("inspector", "/s3\n\n"),
     ("diff", "d"),
     ("log", "jjl"),
-    ("activity", "t"),
-    ("statistics", "p"),
+    ("activity", "3"),
+    ("statistics", "4"),
+    ("report", "5"),
+    ("menu", "m"),
+    ("answer", "m1"),
     ("help", "?"),
     ("settings", "s"),
     ("quit", "q"),
@@ -63,7 +67,11 @@ fn press(app: &mut App, keys: &str) -> Option<Effect> {
 }
 
 fn sent(app: &mut App, keys: &str) -> Option<Action> {
-    if let Some(Effect::Send(action)) = press(app, keys) { Some(*action) } else { None }
+    if let DashboardCommand::Action(action) = command(app, keys)? { Some(action) } else { None }
+}
+
+fn command(app: &mut App, keys: &str) -> Option<DashboardCommand> {
+    if let Some(Effect::Send(request)) = press(app, keys) { Some(request.command) } else { None }
 }
 
 fn reach(view: &RunView, keys: &str, size: (u16, u16), written: &str) -> App {
@@ -128,7 +136,7 @@ fn ten_thousand_tasks_can_be_searched_filtered_and_paged() {
             (0..10_000).map(|number| task(&format!("U{number}"), &format!("Chore {number}"), Status::Todo));
         run.tasks.extend(more.map(|task| (task.spec.id.clone(), task.into())));
     });
-    let mut app = reach(&view, "U", (80, 24), "");
+    let mut app = reach(&view, "2", (80, 24), "");
     key(&mut app, KeyCode::End);
     assert!(screen(&mut app, (80, 24)).contains("10007/10007"));
     press(&mut app, "/CHORE 777\n");
@@ -141,7 +149,7 @@ fn ten_thousand_tasks_can_be_searched_filtered_and_paged() {
 #[test]
 fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
     let (view, size) = (view(), (140, 32));
-    let mut app = reach(&view, "tk", size, "");
+    let mut app = reach(&view, "3k", size, "");
     show(&mut app, &view, (0..3).map(|_| event(0, "T002", "later", "continuing", json!({}))));
     let frozen = screen(&mut app, size);
     assert!(frozen.contains("frozen, 3 new") && !frozen.contains("later"));
@@ -156,7 +164,7 @@ fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
     assert!(!screen(&mut app, size).contains("last week"));
     press(&mut app, "h");
     assert!(screen(&mut app, size).contains("last week"));
-    press(&mut app, "b");
+    press(&mut app, "1");
     assert!(screen(&mut app, size).contains("T001: done"));
 }
 
@@ -170,7 +178,7 @@ fn a_request_needs_a_yes_and_names_the_task_as_it_was_shown() {
         (task.id.0.as_str(), task.revision),
         ("T003", Some(view.task(&TaskId("T003".into())).unwrap().1.revision()))
     );
-    assert_eq!(press(&mut sample::app(&view, Mode::ReadOnly), "ury xy"), None);
+    assert_eq!(press(&mut sample::app(&view, Mode::ReadOnly), "2ry xym1y"), None);
 }
 
 #[test]
@@ -231,4 +239,45 @@ fn the_first_row_stays_selected_when_another_comes_above_it() {
     show(&mut app, &view, []);
     draw(&mut app, (140, 32));
     assert_eq!((app.selected_task(), app.cursor.index), (chosen, 1));
+}
+
+#[test]
+fn after_a_crash_it_says_so_and_still_takes_requests() {
+    let mut view = view();
+    view.controller = None;
+    let mut app = app(&view, Mode::Attached);
+    app.can_start = true;
+    let shown = screen(&mut app, (80, 24));
+    assert!(shown.contains("CRASHED") && shown.contains("m starts it"), "{shown}");
+    assert!(matches!(sent(&mut app, "ry"), Some(Action::Task(_, TaskAction::Requeue { .. }))));
+    assert_eq!(command(&mut app, "5m1y"), Some(DashboardCommand::Start));
+}
+
+#[test]
+fn long_ids_that_start_alike_stay_apart_and_leave_room_for_titles() {
+    let mut view = view();
+    change_run(&mut view, |run| {
+        for end in ["one", "two"] {
+            let long = task(&format!("A-{}-{end}", "very-long-".repeat(20)), "Its title", Status::Todo);
+            run.tasks.insert(long.spec.id.clone(), long.into());
+        }
+    });
+    let shown = screen(&mut reach(&view, "2", (80, 24), ""), (80, 24));
+    assert!(shown.contains("-one Its title") && shown.contains("-two Its title"), "{shown}");
+}
+
+#[test]
+fn a_cut_diff_still_names_every_file_and_shows_the_disputed_one_first() {
+    let mut app = reach(&view(), "d", (80, 24), "");
+    let Some((_, Ok(super::data::Details::Diff(changes)))) = &mut app.fetched else { panic!() };
+    let file = |name: &str, lines| format!("diff --git a/{name} b/{name}\n{}", "+line\n".repeat(lines));
+    changes[0].patch =
+        (0..40).map(|number| file(&format!("big{number}"), 5000)).collect::<String>() + &file("test.py", 2);
+    changes[0].disputed = vec!["test.py".into()];
+    let patch = changes[0].clone().abridged(1000).patch;
+    assert!(patch.starts_with(&file("test.py", 2)) && patch.lines().count() < 1100);
+    assert!(
+        patch.ends_with("diff --git a/big39 b/big39\n\\ 5000 more lines; `looper diff` has them\n"),
+        "{patch}"
+    );
 }

@@ -150,9 +150,9 @@ pub fn app(view: &RunView, mode: Mode) -> App {
 pub fn fetch(app: &mut App, view: &RunView, text: &str) {
     let Some(want) = app.wanted() else { return };
     let fetched = match &want {
-        DetailQuery::Inspection(id) => {
-            Details::Inspection(Box::new(Inspection::new(id, view, &events()).unwrap()))
-        }
+        DetailQuery::Inspection(id) => Details::Inspection(Box::new(
+            Inspection::new(id, view, &Vec::from_iter(events().into_iter().map(Into::into))).unwrap(),
+        )),
         DetailQuery::Diff(_) => {
             let patch = format!(
                 "diff --git a/s3.rs b/s3.rs\n@@ -1,2 +1,2 @@\n fn upload() {{\n-\ttodo!()\n+\t{text}\n"
@@ -164,7 +164,15 @@ pub fn fetch(app: &mut App, view: &RunView, text: &str) {
                 base: commit(),
                 commit: commit(),
                 patch,
+                disputed: Vec::new(),
             }])
+        }
+        DetailQuery::Report => {
+            let done = crate::model::Section {
+                name: "Done",
+                items: vec![(format!("T001 {text}"), Some(text.into()))],
+            };
+            Details::Report(vec![("Running: 1 of 7 tasks done".into(), vec![done])])
         }
         DetailQuery::Log(_) => {
             let lines = agent::readable(text);

@@ -23,9 +23,11 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
         .filter(|_| state == RunState::Running);
     let word = match planner.and_then(|planner| planner.started) {
         Some(started) => format!("PLANNING {}", app.since(started)),
+        None if app.has_crashed() => "CRASHED".into(),
         None => state.to_string().to_uppercase(),
     };
     let colour = match state {
+        _ if app.has_crashed() => Color::Red,
         RunState::Running | RunState::Complete => Color::Green,
         RunState::Waiting | RunState::Paused | RunState::Stopping | RunState::Unknown => Color::Yellow,
         RunState::Blocked => Color::Red,
@@ -49,7 +51,7 @@ pub fn header(frame: &mut Frame, area: Rect, app: &App) {
     let right = match silence {
         _ if state == RunState::Unknown => "stale ".yellow(),
         Some(seconds) => {
-            let seconds = seconds + app.now.duration_since(app.summary.time).as_secs_f64();
+            let seconds = seconds + app.now.duration_since(app.summary.view.now).as_secs_f64();
             Span::styled(
                 format!("{}silent {} ", if is_roomy { "agents " } else { "" }, text::span(seconds)),
                 QUIET,
@@ -67,7 +69,7 @@ pub fn tabs(frame: &mut Frame, area: Rect, app: &App) {
             if index == app.tab() { name.fg(ACCENT).bold().underlined() } else { Span::styled(name, QUIET) };
         [key.fg(ACCENT), name, if area.width >= ROOMY { "  " } else { "" }.into()]
     };
-    let names = [("b", "Overview"), ("u", "Tasks"), ("t", "Activity"), ("p", "Statistics")];
+    let names = [("1", "Overview"), ("2", "Tasks"), ("3", "Activity"), ("4", "Statistics"), ("5", "Report")];
     frame.render_widget(Line::from_iter(names.into_iter().enumerate().flat_map(tab)), area);
 }
 
@@ -88,9 +90,10 @@ pub fn notice(app: &App, width: u16) -> Vec<Line<'static>> {
 
 /// Draws as many key hints as fit, the most useful first, and always the key that shows the help.
 pub fn hints(frame: &mut Frame, area: Rect, app: &App) {
-    const STEERING: [&str; 7] = ["requeue", "note", "pause", "drain", "settings", "skip", "approve"];
+    const STEERING: [&str; 8] = ["menu", "requeue", "note", "pause", "drain", "settings", "skip", "approve"];
     let (own, always): (&[_], &[_]) = match app.dialog.as_ref().map(|dialog| &dialog.question) {
         Some(Question::Quit) => (&[("d", "drain"), ("i", "interrupt")], &[("Esc", "stay")]),
+        Some(Question::Menu(_)) => (&[("1-9", "choose")], &[("Esc", "close")]),
         Some(Question::Confirm { .. }) => (&[("y", "yes")], &[("Esc", "no")]),
         Some(Question::Settings { .. }) => (&[("Enter", "apply"), ("Tab", "next")], &[("Esc", "cancel")]),
         Some(_) => (&[("Enter", "send")], &[("Esc", "cancel")]),
@@ -115,7 +118,8 @@ pub fn hints(frame: &mut Frame, area: Rect, app: &App) {
 fn keys_of(screen: &Screen) -> &'static [(&'static str, &'static str)] {
     match screen {
         Screen::Overview => &[
-            ("u", "tasks"),
+            ("Tab", "tasks"),
+            ("m", "menu"),
             ("Enter", "open"),
             ("l", "log"),
             ("d", "diff"),
@@ -129,6 +133,7 @@ fn keys_of(screen: &Screen) -> &'static [(&'static str, &'static str)] {
             ("/", "find"),
             ("f", "filter"),
             ("Enter", "inspect"),
+            ("m", "menu"),
             ("l", "log"),
             ("d", "diff"),
             ("r", "requeue"),
@@ -137,6 +142,7 @@ fn keys_of(screen: &Screen) -> &'static [(&'static str, &'static str)] {
         ],
         Screen::Inspector(_) => &[
             ("Esc", "back"),
+            ("m", "menu"),
             ("n", "note"),
             ("r", "requeue"),
             ("l", "log"),
@@ -147,6 +153,7 @@ fn keys_of(screen: &Screen) -> &'static [(&'static str, &'static str)] {
         ],
         Screen::Log(_) => &[("Esc", "back"), ("End", "follow"), ("↑↓", "scroll"), ("c", "copy")],
         Screen::Activity => &[("End", "follow"), ("h", "earlier runs"), ("↑↓", "scroll"), ("Tab", "next")],
-        Screen::Diff(_) | Screen::Statistics | Screen::Help => &[("Esc", "back"), ("↑↓", "scroll")],
+        Screen::Diff(_) | Screen::Report => &[("Esc", "back"), ("m", "menu"), ("↑↓", "scroll")],
+        Screen::Statistics | Screen::Help => &[("Esc", "back"), ("↑↓", "scroll")],
     }
 }

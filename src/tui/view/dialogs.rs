@@ -36,9 +36,24 @@ pub fn draw(frame: &mut Frame, area: Rect, dialog: &Dialog) {
             form.choice("y", "Yes");
             "Confirm".into()
         }
-        Question::Note { task, text } => {
-            form.field("> ", text, "Guidance, or the answer to a question", true);
-            task.as_ref().map_or("Note for every agent".into(), |task| format!("Note for {}", task.id))
+        Question::Menu(entries) => {
+            for (number, (label, _)) in (1..).zip(entries) {
+                form.choice(&number.to_string(), &text::one_line(label));
+            }
+            "Menu".into()
+        }
+        Question::Note { task, about, is_feedback, text, .. } => {
+            if !about.trim().is_empty() {
+                // The field has to stay in view.
+                let room = usize::from(area.height).saturating_sub(4) * form.width * 3 / 4;
+                form.show_notice(&text::shortened(text::flattened(about), room), style_of(Tone::Action));
+            }
+            let (what, hint) = match is_feedback {
+                true => ("Feedback", "What is to be different"),
+                false => ("Note", "Guidance, or the answer to a question"),
+            };
+            form.field("> ", text, hint, true);
+            task.as_ref().map_or("Note for every agent".into(), |task| format!("{what} for {}", task.id))
         }
         Question::Plan { file } => {
             form.show_notice("The planner makes tasks of this file of requirements.", QUIET);
@@ -73,7 +88,8 @@ impl Form {
         self.lines.extend(wrapped(text, self.width, style));
     }
 
-    fn choice(&mut self, key: &str, meaning: &'static str) {
+    fn choice(&mut self, key: &str, meaning: &str) {
+        let meaning = clipped(meaning, self.width.saturating_sub(3));
         self.lines.push(Line::from(vec![format!("{key}  ").fg(ACCENT).bold(), meaning.into()]));
     }
 

@@ -42,6 +42,7 @@ pub fn draw(frame: &mut Frame, app: &mut App) {
         Screen::Log(_) => pages::log(frame, body, app),
         Screen::Activity => activity::draw(frame, body, app),
         Screen::Statistics => statistics::draw(frame, body, app),
+        Screen::Report => pages::report(frame, body, app),
         Screen::Help => help::draw(frame, body, app),
     }
     frame.render_widget(Paragraph::new(notice), message);

@@ -6,8 +6,10 @@ use ratatui::layout::{Layout, Rect};
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
-use super::parts::{ACCENT, Panel, QUIET, TALL, clipped, short_count, spread, style_of, wrapped};
-use crate::model::{Attention, BlockReason, OperationKind, Status, TaskId, text};
+use super::parts::{
+    ACCENT, Panel, QUIET, TALL, WIDEST_ID, clipped, clipped_id, short_count, spread, style_of, wrapped,
+};
+use crate::model::{Attention, AttentionKind, BlockReason, OperationKind, Status, TaskId, spending, text};
 use crate::report::{OperationLine, ProcessState, QueueStage, RunState, Subject, Tone};
 use crate::tui::app::{App, Mode};
 
@@ -151,17 +153,13 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
     let (recent, usage) = (&status.statistics.recent_integrations, &status.statistics.usage);
     let integrated = match is_roomy {
         true => format!(
-            "Integrated: {} this session, {} in the last hour, {} in the last day",
+            "Done: {} this session, {} in the last hour, {} in the last day",
             recent.session, recent.last_hour, recent.last_day
         ),
         false => {
             format!("Done: session {}, hour {}, day {}", recent.session, recent.last_hour, recent.last_day)
         }
     };
-    let cost = usage
-        .estimated_cost_usd
-        .map(|cost| format!("about {}", text::dollars(cost)))
-        .or(usage.reported_cost_usd.map(|cost| format!("{} reported", text::dollars(cost))));
     let spent = text::list(
         status
             .timing
@@ -174,7 +172,7 @@ fn summary(app: &App, width: usize) -> Vec<Line<'static>> {
                     .filter(|_| is_roomy)
                     .map(|tokens| format!("{} tokens", short_count(tokens.total()))),
             )
-            .chain(cost),
+            .chain(spending::cost(usage)),
     );
     let (tone, doing) = doing(app);
     let mut lines = vec![clipped(&goal, width).bold().into(), gauge.into()];
@@ -204,7 +202,7 @@ fn doing(app: &App) -> (Tone, String) {
         (running(OperationKind::is_check), "check"),
         (running(|kind| kind == OperationKind::Plan), "planner"),
         (running(|kind| kind.role() == OperationKind::Review || kind == OperationKind::Consult), "review"),
-        (running(OperationKind::is_hook_or_cleanup), "chore"),
+        (running(OperationKind::is_hook_or_cleanup), "hook"),
     ];
     let busy = text::list(
         counted.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| text::count(count, noun)),
@@ -212,15 +210,19 @@ fn doing(app: &App) -> (Tone, String) {
     let wait = status.waits.first().map(|wait| {
         format!("{} is not called before {}: {}", wait.agent, app.clock(wait.until, false), wait.message)
     });
-    let words = match (status.state, app.summary.is_live) {
+    let start = if app.can_start { "m starts it" } else { "`looper start` goes on" };
+    let words = match (status.state, app.summary.view.is_live()) {
         _ if let Some(stale_reason) = app.stale_reason() => return (Tone::Action, stale_reason),
+        _ if app.has_crashed() => {
+            return (Tone::Bad, format!("Looper has crashed. No finished work is lost. {start}"));
+        }
         (RunState::Complete, _) if status.branch.is_none() => {
-            "Complete. `looper land` commits the work".into()
+            "Complete. 5 shows the report, and m lands the work".into()
         }
         (RunState::Complete, _) => {
             format!("Complete. The work is on {}", status.branch.as_deref().unwrap_or_default())
         }
-        (_, false) => "Looper is not running. `looper start` goes on".into(),
+        (_, false) => format!("Looper is not running. {start}"),
         (RunState::Stopping, _) if !busy.is_empty() => format!("Stopping after {busy}"),
         (RunState::Paused, _) if !busy.is_empty() => format!("Paused, and finishing {busy}"),
         (RunState::Paused, _) => "Paused: no agent is called".into(),
@@ -298,13 +300,16 @@ fn advice<'a>(app: &App, item: &'a Attention) -> &'a str {
     match reason {
         Some(BlockReason::Disputed) => "d shows it. Enter, then a approves it",
         Some(reason) if reason.is_agents() => "n answers, r requeues, Enter shows what it needs",
+        Some(BlockReason::Operator) if item.kind == AttentionKind::OperatorTask => {
+            "m marks it as done, or cancels it"
+        }
         _ => &item.action,
     }
 }
 
 fn named(app: &App, id: &TaskId) -> Vec<Span<'static>> {
     vec![
-        format!("{id} ").bold(),
+        format!("{} ", clipped_id(id, WIDEST_ID)).bold(),
         app.task(id).map(|task| text::headline(&task.title)).unwrap_or_default().into(),
     ]
 }
@@ -316,9 +321,13 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         OperationKind::Probe => "Trying the commands",
         OperationKind::Review | OperationKind::InterimReview => "Reviewing the product",
         OperationKind::Consult => "Looking into the set-up",
-        _ => "Chore",
+        _ => "Hook or cleanup",
     };
-    let name = operation.task.as_ref().map_or_else(|| vec![whole_run.bold()], |id| named(app, id));
+    let name = match &operation.task {
+        Some(id) if operation.with.is_empty() => named(app, id),
+        Some(_) => vec![text::list(operation.tasks().map(|id| clipped_id(id, WIDEST_ID))).bold()],
+        None => vec![whole_run.bold()],
+    };
     let is_gone = operation.process == ProcessState::Missing;
     let time = operation.started.filter(|_| !is_gone).map(|started| app.since(started)).unwrap_or_default();
     let who = operation

@@ -1,4 +1,4 @@
-//! Diffs and logs.
+//! Diffs, logs and the report.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
@@ -7,13 +7,14 @@ use ratatui::text::Line;
 
 use super::parts::{ACCENT, Panel, QUIET, style_of, wrapped};
 use crate::agent::LogEntryKind;
-use crate::model::{Result, TaskId, text};
+use crate::model::{Result, Section, TaskId, text};
 use crate::report::{Subject, Tone};
 use crate::tui::app::App;
 use crate::tui::data::Details;
 
 /// The most lines to show, since every frame wraps all of them.
 const MOST_LINES: usize = 3000;
+const MOST_ITEMS: usize = 500;
 const LONGEST_LINE: usize = 2000;
 
 /// What to show in place of details that are still being read, or could not be.
@@ -39,7 +40,6 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
         Some(Ok(Details::Diff(changes))) => {
             for change in changes.iter().rev() {
                 lines.extend(wrapped(&change.heading(), width, Style::new().fg(ACCENT).bold()));
-                let room = MOST_LINES.saturating_sub(lines.len());
                 // As git has it, since a carriage return in a file is a change worth seeing.
                 let shown = |line: &str| {
                     text::one_line(&text::shortened(line.into(), LONGEST_LINE).replace('\t', "    "))
@@ -48,14 +48,9 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
                     change
                         .patch
                         .split_terminator('\n')
-                        .take(room)
                         .flat_map(|line| wrapped(&shown(line), width, look_of_diff(line))),
                 );
                 lines.push(Line::default());
-                if lines.len() > MOST_LINES {
-                    lines.push(Line::styled("`looper diff` has the rest.", QUIET));
-                    break;
-                }
             }
             lines.extend(changes.is_empty().then(|| Line::styled("No changes yet.", QUIET)));
         }
@@ -67,7 +62,7 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
 fn look_of_diff(line: &str) -> Style {
     match line {
         _ if line.starts_with("diff ") => Style::new().bold(),
-        _ if ["+++ ", "--- ", "index ", "new file", "deleted file"]
+        _ if ["\\ ", "+++ ", "--- ", "index ", "new file", "deleted file"]
             .iter()
             .any(|start| line.starts_with(start)) =>
         {
@@ -78,6 +73,37 @@ fn look_of_diff(line: &str) -> Style {
         _ if line.starts_with('-') => style_of(Tone::Bad),
         _ => Style::new(),
     }
+}
+
+pub fn report(frame: &mut Frame, area: Rect, app: &mut App) {
+    let panel = Panel::draw(frame, area, "Report", "", true);
+    let (mut lines, width) = (Vec::new(), panel.width());
+    match app.fetched() {
+        Some(Ok(Details::Report(reports))) => {
+            for (headline, sections) in reports {
+                lines.extend(wrapped(headline, width, Style::new().bold()));
+                for Section { name, items } in sections {
+                    lines.extend([Line::default(), name.fg(ACCENT).bold().into()]);
+                    for (line, more) in items.iter().take(MOST_ITEMS) {
+                        lines.extend(wrapped(
+                            &text::shortened(text::flattened(line), LONGEST_LINE),
+                            width,
+                            Style::new(),
+                        ));
+                        lines.extend(
+                            more.iter().flat_map(|more| wrapped(&textwrap::indent(more, "  "), width, QUIET)),
+                        );
+                    }
+                    let more = items.len().checked_sub(MOST_ITEMS).filter(|more| *more > 0);
+                    lines.extend(more.map(|more| Line::styled(format!("and {more} more"), QUIET)));
+                }
+                lines.push(Line::default());
+            }
+            lines.extend(reports.is_empty().then(|| Line::styled("Looper has not run here yet.", QUIET)));
+        }
+        other => lines = unread(other, width),
+    }
+    panel.scroll(frame, lines, &mut app.scroll);
 }
 
 pub fn log(frame: &mut Frame, area: Rect, app: &mut App) {

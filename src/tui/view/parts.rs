@@ -11,7 +11,7 @@ use ratatui::widgets::{
     Block, BorderType, Borders, Padding, Paragraph, Scrollbar, ScrollbarOrientation, ScrollbarState,
 };
 
-use crate::model::text;
+use crate::model::{TaskId, text};
 use crate::report::Tone;
 use crate::tui::app::App;
 use crate::tui::scroll::Scroll;
@@ -20,6 +20,7 @@ pub const ACCENT: Color = Color::Cyan;
 pub const QUIET: Style = Style::new().dim();
 /// On a screen with fewer rows than this, the tabs and blank lines are left out.
 pub const TALL: u16 = 20;
+pub const WIDEST_ID: usize = 20;
 /// Narrower panels do without their sides and bottom.
 const FRAMED: u16 = 56;
 
@@ -105,6 +106,17 @@ pub fn clipped(text: &str, width: usize) -> String {
     let ends = text.char_indices().map(|(index, _)| index);
     let end = ends.take_while(|end| width_of(&text[..*end]) < width).last();
     end.map(|end| format!("{}…", &text[..end])).unwrap_or_default()
+}
+
+/// Leaves out the middle of a long id, since ids that start alike tend to differ at their ends.
+pub fn clipped_id(id: &TaskId, width: usize) -> String {
+    let id = id.to_string();
+    if width_of(&id) <= width {
+        return id;
+    }
+    let starts = id.char_indices().rev().map(|(index, _)| index);
+    let start = starts.take_while(|start| width_of(&id[*start..]) <= width / 2).last().unwrap_or(id.len());
+    clipped(&id, width - width_of(&id[start..])) + &id[start..]
 }
 
 /// Clips or pads `text` to exactly `width` columns.

@@ -43,12 +43,7 @@ const MEASURES: [Measure; 4] = [
         of: |day| Some(day.tokens? as f64),
         written: |count| short_count(count as u64),
     },
-    Measure {
-        name: "Dollars",
-        colour: Color::Yellow,
-        of: |day| day.estimated_cost_usd.or(day.reported_cost_usd),
-        written: text::dollars,
-    },
+    Measure { name: "Dollars", colour: Color::Yellow, of: |day| day.cost_usd, written: text::dollars },
 ];
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
@@ -60,10 +55,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
         "Some time is not counted: a crash left its end unknown, or it was never recorded.".to_owned()
     });
     let models = statistics.models.iter().map(|model| {
-        let cost = model
-            .estimated_cost_usd
-            .map(|cost| format!(", about {}", text::dollars(cost)))
-            .unwrap_or_default();
+        let cost = model.cost_usd.map(|cost| format!(", {}", text::dollars(cost))).unwrap_or_default();
         format!(
             "{}: {} tokens{cost}",
             model.model.as_deref().unwrap_or("An unnamed model"),
@@ -90,12 +82,12 @@ fn figures(timing: &Timing, statistics: &Statistics, width: usize) -> Vec<Line<'
         ("Active", timing.active_seconds.map(text::span)),
         ("Workers", timing.worker_seconds.map(text::span)),
         ("Controller", timing.controller_seconds.map(text::span)),
-        ("Integrated", Some(counts.integrations.to_string())),
+        ("Delivered", Some(counts.integrations.to_string())),
         ("Repairs", Some(counts.repairs.to_string())),
         ("Check runs", Some(counts.checks.to_string())),
         ("Agent calls", Some(usage.calls.to_string())),
         ("Tokens", usage.tokens.map(|tokens| short_count(tokens.total()))),
-        ("Estimate", usage.estimated_cost_usd.map(text::dollars)),
+        ("Cost", statistics.cost_usd.map(text::dollars)),
     ];
     let rows = figures.chunks((width / FIGURE_WIDTH).max(1)).flat_map(|row| {
         let names = row.iter().map(|(name, _)| Span::styled(padded(name, FIGURE_WIDTH), QUIET));

@@ -7,15 +7,15 @@ use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
 
 use super::pages::unread;
-use super::parts::{ACCENT, Panel, QUIET, padded, spread, style_of, width_of, wrapped};
+use super::parts::{
+    ACCENT, Panel, QUIET, WIDEST_ID, clipped_id, padded, spread, style_of, width_of, wrapped,
+};
 use crate::model::text;
 use crate::report::{TaskLine, Tone};
 use crate::tui::app::{App, Screen};
 use crate::tui::data::Details;
 use crate::tui::scroll::Scroll;
 use crate::tui::task_list::TaskState;
-
-const WIDEST_ID: usize = 16;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &mut App) {
     let is_inspecting = matches!(app.screen, Screen::Inspector(_));
@@ -76,15 +76,16 @@ fn row(task: &TaskLine, id_width: usize, width: usize) -> Line<'static> {
         TaskState::Ready => ('○', Style::new()),
         TaskState::Waiting => ('◌', QUIET),
         TaskState::Blocked => ('✗', style_of(Tone::Bad)),
+        TaskState::Cancelled => ('–', QUIET),
         TaskState::Done => ('✓', style_of(Tone::Good)),
     };
     let spans = vec![
         Span::styled(format!("{mark} "), style),
-        padded(&task.id.to_string(), id_width).bold(),
+        padded(&clipped_id(&task.id, id_width), id_width).bold(),
         format!(" {}", text::headline(&task.title)).into(),
     ];
     let priority = if width >= 60 { format!("P{}  ", task.priority) } else { String::new() };
-    spread(spans, Span::styled(format!("{priority}{:>7}", standing.name()), style), width)
+    spread(spans, Span::styled(format!("{priority}{:>9}", standing.name()), style), width)
 }
 
 fn inspector(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {

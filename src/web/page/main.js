@@ -1,118 +1,65 @@
-// The header, the choice of view, and keeping both current.
+// Chooses the view, and keeps it and the header current.
 
-import { activityView } from "./activity.js";
-import { get, listen } from "./api.js";
-import { add, messageOf, note, sendRequest, stop } from "./controls.js";
-import { byId, h, show } from "./dom.js";
-import { logView } from "./log.js";
-import { overviewView } from "./overview.js";
-import { badge, isOutcome, prose, to } from "./parts.js";
-import { taskView } from "./task.js";
-import { tasksView } from "./tasks.js";
-import { timelineView } from "./timeline.js";
+import { drawHeader, TABS } from "./header.js";
+import { chosenRun, here, to } from "./lib/address.js";
+import { get, messageOf, news, Unreachable } from "./lib/api.js";
+import { byId, h } from "./lib/dom.js";
+import { restoreScroll } from "./lib/scroll.js";
+import { activityView } from "./views/activity.js";
+import { logView } from "./views/log.js";
+import { overviewView } from "./views/overview.js";
+import { planView } from "./views/plan.js";
+import { reportView } from "./views/report.js";
+import { runsView } from "./views/runs.js";
+import { taskView } from "./views/task.js";
+import { tasksView } from "./views/tasks.js";
+import { timelineView } from "./views/timeline.js";
 
-const REFRESH_MS = 2000;
-const SHORTEST_REST_MS = 250;
-const EVENTS_KEPT = 1000;
-const TABS = ["overview", "tasks", "graph", "timeline", "activity"];
+/** @typedef {import("./parts/common.js").View} View */
 
-/** @type {Record<string, (root: HTMLElement, parts: string[]) => import("./parts.js").View>} */
-const VIEWS = {
-  overview: overviewView,
-  tasks: (root) => tasksView(root, false),
-  graph: (root, [focus]) => tasksView(root, true, focus),
-  task: taskView,
-  timeline: timelineView,
-  activity: activityView,
-  log: logView,
-};
+const REFRESH_MS = 1000;
+
+/** @type {Map<string, (root: HTMLElement, parts: string[]) => View>} */
+const VIEWS = new Map([
+  ["overview", overviewView],
+  ["tasks", (root) => tasksView(root, false)],
+  ["graph", (root) => tasksView(root, true)],
+  ["task", taskView],
+  ["timeline", timelineView],
+  ["activity", activityView],
+  ["report", reportView],
+  ["plan", planView],
+  ["runs", runsView],
+  ["log", logView],
+]);
 
 /** @type {import("looper").Overview | undefined} */
 let overview;
-/** @type {import("./parts.js").AnyEvent[]} */
-let events = [];
-/** @type {import("./parts.js").View | undefined} */
+/** @type {View | undefined} */
 let view;
-let [tab, trouble, isConnected] = ["overview", "", false];
 let wake = () => {};
 
-function drawHeader() {
-  const state = isConnected && overview ? overview.status.state : "unknown";
-  const isRunning = Boolean(overview?.status.observation.controller);
-  const controls = overview &&
-    isConnected &&
-    !overview.read_only && [
-      state === "paused" || state === "stopping"
-        ? h("button", { onclick: () => sendRequest({ kind: "resume", force: false }) }, "Resume")
-        : h("button", { onclick: () => sendRequest({ kind: "pause" }) }, "Pause"),
-      h("button", { onclick: () => note(null) }, "Note"),
-      h("button", { onclick: add }, "Add task"),
-      isRunning && h("button", { onclick: stop }, "Stop"),
-    ];
-  const links = TABS.map((name, index) =>
-    h("a", { href: to(name), "aria-current": name === tab && "page", "aria-keyshortcuts": index + 1 }, name),
-  );
-  show(
-    byId("header"),
-    h(
-      "div",
-      "bar",
-      h(
-        "div",
-        "name",
-        h("img", { src: "icon.svg", alt: "", width: 22, height: 22 }),
-        h("h1", {}, overview?.project ?? "Looper"),
-        badge(state),
-      ),
-      h(
-        "span",
-        { class: `link ${isConnected ? "good" : "bad"}`, role: "status" },
-        isConnected ? "Connected" : "Disconnected",
-      ),
-      h("nav", {}, links),
-      h("div", "buttons controls", controls || (overview?.read_only && h("span", "quiet", "Read-only"))),
-    ),
-    trouble && h("p", { class: "trouble", role: "alert" }, prose(trouble)),
-  );
-  byId("view").classList.toggle("stale", Boolean(trouble) && !isConnected);
-  const needs = overview?.all_needs ? `(${overview.all_needs}) ` : "";
-  document.title = `${needs}${overview?.project ?? "Looper"}: ${state}`;
-}
-
-/** @param {string} part */
-function decoded(part) {
-  try {
-    return decodeURIComponent(part);
-  } catch {
-    return part;
-  }
-}
-
 function route() {
-  const [name = "", ...parts] = location.hash.slice(2).split("/").map(decoded);
-  const root = h("div", "view");
-  view?.close?.();
+  const [{ name, parts }, root] = [here(), h("div", "view")];
   byId("view").replaceChildren(root);
   byId("view").focus({ preventScroll: true });
-  scrollTo(0, 0);
-  view = (Object.hasOwn(VIEWS, name) && VIEWS[name] ? VIEWS[name] : overviewView)(root, parts);
-  tab = name === "task" ? "tasks" : name || "overview";
+  restoreScroll();
+  view = VIEWS.get(name)?.(root, parts);
   wake();
 }
 
-/** @param {import("./parts.js").AnyEvent} event */
-function remember(event) {
-  events.push(event);
-  if (events.length > 2 * EVENTS_KEPT) {
-    // No amount of activity crowds out an outcome.
-    events = [...events.slice(0, EVENTS_KEPT).filter(isOutcome).slice(-50), ...events.slice(EVENTS_KEPT)];
+async function refresh() {
+  const shown = view;
+  try {
+    overview = await get("overview", { run: chosenRun() });
+    news.lastEvent = overview.status.observation.last_event_id;
+    if (shown !== view) return;
+    if (view) await view.draw(overview);
+    else location.replace(to(overview.first_view));
+    drawHeader(overview, true, "");
+  } catch (error) {
+    if (shown === view) drawHeader(overview, !(error instanceof Unreachable), messageOf(error));
   }
-  wake();
-}
-
-/** @param {number} milliseconds */
-function rest(milliseconds) {
-  return new Promise((done) => setTimeout(done, milliseconds));
 }
 
 async function keepCurrent() {
@@ -120,23 +67,14 @@ async function keepCurrent() {
     const woken = new Promise((done) => {
       wake = () => done(null);
     });
-    if (!document.hidden || !overview) {
-      try {
-        overview = await get("overview");
-        await view?.draw({ overview, events });
-        trouble = "";
-      } catch (error) {
-        trouble = messageOf(error);
-      }
-      drawHeader();
-    }
-    await rest(SHORTEST_REST_MS);
-    await Promise.race([woken, rest(REFRESH_MS)]);
+    if (!document.hidden || !overview) await refresh();
+    await Promise.race([woken, new Promise((done) => setTimeout(done, REFRESH_MS))]);
   }
 }
 
 addEventListener("hashchange", route);
 document.addEventListener("visibilitychange", () => wake());
+news.onChange = () => wake();
 addEventListener("keydown", (event) => {
   if (event.key === "Escape" && document.activeElement?.matches("input[type=search]")) byId("view").focus();
   const isTyping = event.target instanceof Element && event.target.closest("input, textarea, select, dialog");
@@ -147,12 +85,6 @@ addEventListener("keydown", (event) => {
     event.preventDefault();
     search.focus();
   }
-});
-/** @returns {import("./api.js").Query} */
-const resumption = (/** @type {string} */ after) => (after ? { after } : {});
-listen("events", resumption, { journal: remember, activity: remember, reset: () => (events = []) }, (isUp) => {
-  isConnected = isUp;
-  drawHeader();
 });
 route();
 keepCurrent();

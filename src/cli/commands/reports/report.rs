@@ -5,7 +5,6 @@ use crate::cli::run_choice::RunChoice;
 use crate::cli::ui::report::{self, Style};
 use crate::cli::ui::{output, summary};
 use crate::model::{Result, Run};
-use crate::report::{RunReport, StatusReport};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,15 +27,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         None if state.current.is_some() => vec![arguments.run.or_usual(&project, None)?],
         None => vec![state.objectives().max_by_key(|run| run.started).ok_or_else(Project::no_run)?.clone()],
     };
+    let observer = project.observer()?;
     for (index, run) in runs.iter().enumerate() {
-        let mut observer = project.observer()?;
-        observer.show_only(run.clone())?;
-        // A later run has changed the files on purpose.
-        let (view, repository) = (&observer.view, project.repository.as_ref());
-        let status = StatusReport::new(view)
-            .with_later_edits(view, repository.filter(|_| state.current.as_ref() == Some(&run.id)))
-            .with_landings(view, repository);
-        let report = RunReport::new(run, &status);
+        let (report, status) = observer.report(&run.id)?;
         match (arguments.json, arguments.markdown) {
             (true, _) => output::json(&report)?,
             (_, true) => output::result(report::render(&report, Style::Markdown)),

@@ -7,7 +7,6 @@ use super::run;
 use crate::cli::dashboard_requests::DashboardRequests;
 use crate::cli::launch::Launch;
 use crate::cli::project::Project;
-use crate::cli::request::Recipient;
 use crate::cli::trace;
 use crate::config::Flags;
 use crate::controller::{self, LockedRepository, Progress};
@@ -44,7 +43,7 @@ pub fn run(arguments: Arguments, earlier: run::Arguments, flags: &Flags) -> Resu
             run::Prepared::Done(code) => return Ok(code),
         }
     }
-    let requests = || DashboardRequests::shared(Recipient::of(&project, flags)?);
+    let requests = || DashboardRequests::of_project(&project, flags);
     let requests = (!arguments.read_only).then(requests).transpose()?;
     let observers = [project.observer()?, project.observer()?];
     let dashboard = Dashboard { observers, requests, own_controller: None, exits_with_controller: false };
@@ -64,7 +63,7 @@ pub fn run_with_dashboard(mut launch: Launch) -> Result<ExitCode> {
     launch.check_repository()?;
     let _server = launch.serve_web_ui()?;
     let Launch { repository, start } = launch.clone();
-    let requests = DashboardRequests::shared(launch.recipient())?;
+    let requests = DashboardRequests::of_own_controller(launch.recipient())?;
     let result = ControllerResult::default();
     let dashboard = Dashboard {
         observers: [launch.observer()?, launch.observer()?],
@@ -78,7 +77,7 @@ pub fn run_with_dashboard(mut launch: Launch) -> Result<ExitCode> {
     });
     let shown = trace::keep_off_the_terminal(|| dashboard.run());
     if result.get().is_none() {
-        requests.send(ControllerAction::Stop { now: true }.into())?;
+        requests.send(ControllerAction::Stop { now: true }.into())??;
     }
     let (exit, state) = result.wait().clone()?;
     shown.and(launch.print_summary(&exit, &state))

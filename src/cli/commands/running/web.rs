@@ -6,7 +6,6 @@ use std::sync::mpsc;
 use crate::cli::dashboard_requests::DashboardRequests;
 use crate::cli::launch::web_secret;
 use crate::cli::project::Project;
-use crate::cli::request::Recipient;
 use crate::cli::ui::output;
 use crate::config::Flags;
 use crate::model::{Context, ExitReason, Result};
@@ -18,7 +17,7 @@ pub struct Arguments {
     /// Only watch: show no controls, and refuse every request
     #[arg(long)]
     read_only: bool,
-    /// In place of a random one; LOOPER_WEB_UI keeps it out of the process list
+    /// In place of a random one, with at least 16 characters; LOOPER_WEB_UI keeps it out of the process list
     #[arg(long)]
     secret: Option<String>,
     /// On 127.0.0.1 [default: web_port, or any that is free]
@@ -30,7 +29,7 @@ pub fn run(Arguments { read_only, secret, port }: Arguments, flags: &Flags) -> R
     let project = Project::here()?;
     project.require_repository()?;
     let settings = project.settings(flags)?;
-    let requests = || DashboardRequests::shared(Recipient::of(&project, flags)?);
+    let requests = || DashboardRequests::of_project(&project, flags);
     let requests = (!read_only).then(requests).transpose()?;
     let server = WebServer::bind(
         port.unwrap_or(settings.web_port),

@@ -1,14 +1,13 @@
 //! `looper redo`.
 
+use crate::cli::landed::is_landed;
 use crate::cli::project::Project;
 use crate::cli::request::Recipient;
 use crate::cli::run_choice::RunChoice;
 use crate::cli::ui::output;
 use crate::config::Flags;
 use crate::controller;
-use crate::git::{Repository, Scratch};
-use crate::model::{Action, Problem, Result, Run, TaskAction, TaskId, text};
-use crate::workspace::Head;
+use crate::model::{Action, Problem, Result, TaskAction, TaskId, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,25 +32,4 @@ pub fn run(arguments: Arguments, flags: &Flags) -> Result<()> {
         &recipient.send(Action::Task(id.into(), TaskAction::Redo { feedback, is_landed }))?,
     ));
     Ok(())
-}
-
-/// Whether the task's commit is one that Looper may no longer replace.
-fn is_landed(repository: &Repository, run: &Run, id: &TaskId) -> Result<bool> {
-    let (scratch, _folder) = Scratch::temporary(repository)?;
-    let tip = repository.head()?;
-    if !Head::new(&scratch, tip.as_ref())?
-        .lacks(run, usize::MAX)?
-        .iter()
-        .any(|work| work.id() == id && work.is_missing)
-    {
-        return Ok(true);
-    }
-    let copy = run.task(id).and_then(|task| task.landings.last());
-    let Some(((branch, copy), at)) =
-        run.destination.branch().zip(copy).and_then(|found| Some((found, found.0.at.as_ref()?)))
-    else {
-        return Ok(false);
-    };
-    Ok(repository.contains(at, &copy.commit)?
-        && !repository.commits_only_on(&branch.name, at)?.contains(&copy.commit))
 }

@@ -201,7 +201,7 @@ fn take_new_contract(cx: &mut RunContext, id: &TaskId) {
     }
 }
 
-fn take_status(cx: &mut RunContext, id: &TaskId, wanted: Status) {
+pub fn take_status(cx: &mut RunContext, id: &TaskId, wanted: Status) {
     let Some(task) = cx.run.task_mut(id) else { return };
     let message = match (task.status, wanted) {
         (Status::Done, Status::Done) | (Status::Todo | Status::Doing, Status::Todo | Status::Doing) => return,
