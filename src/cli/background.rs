@@ -18,6 +18,9 @@ use crate::runtime::RuntimeDir;
 /// The hidden flag that marks the background copy. It is always the first argument.
 pub const FLAG: &str = "internal-detached";
 
+/// Begins the line that says that the start has worked.
+pub const IS_RUNNING: &str = "Looper is running";
+
 /// Starts the background copy, and returns once its controller is at work or has exited.
 pub fn spawn(repository: &Repository, Start { settings, options, .. }: &Start) -> Result<ExitCode> {
     let log = RuntimeDir::locate(&settings.runtime_parent, &repository.root, &repository.checkout_id()?)?
@@ -57,7 +60,7 @@ pub fn spawn(repository: &Repository, Start { settings, options, .. }: &Start) -
         tracing::warn!(%error, "cannot read the dashboard's address from the controller");
     }
     output::result(format_args!(
-        "{unlogged}Looper is running as pid {}, and prints to {}.\n\
+        "{unlogged}{IS_RUNNING} as pid {}, and prints to {}.\n\
          `looper status` shows where it stands, `looper wait` waits for it, and `looper stop` ends it.",
         child.id(),
         log.display()

@@ -40,14 +40,18 @@ pub enum DashboardCommand {
         task: Target,
         feedback: String,
     },
-    Undo(TaskId),
-    /// With no task, all the finished work.
+    Undo(Target),
+    /// Says what `Land` would commit. With no task, that is all the finished work.
+    PreviewLand(Option<TaskId>),
+    /// With a `preview`, it is refused if something else would be committed by now.
     Land {
         task: Option<TaskId>,
         squash: bool,
         message: Option<String>,
-        dry_run: bool,
+        preview: Option<String>,
     },
+    /// Says what agents may do and spend after a `Start`.
+    PreviewStart,
     Start,
 }
 

@@ -61,7 +61,7 @@ pub struct Attention {
     /// Set if it is about one task.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<TaskId>,
-    /// The run of that task.
+    /// Set if it is about one run's task or review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<RunId>,
 }

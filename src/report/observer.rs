@@ -31,6 +31,10 @@ pub struct RunView {
     pub task_file: Arc<TaskFileState>,
     /// Set if the run was still going in another repository when it was fetched.
     pub elsewhere: Option<Attention>,
+    /// The view is of one run alone, which is not the current one. So the working directory is not that run's.
+    pub is_of_other_run: bool,
+    /// No controller works on that run any more, either.
+    pub is_of_earlier_run: bool,
 }
 
 /// Whether anything works on the run. A controller that only answers a request does not.
@@ -69,6 +73,8 @@ impl RunView {
             live: None,
             task_file: TaskFileState::Missing.into(),
             elsewhere: None,
+            is_of_other_run: false,
+            is_of_earlier_run: false,
         }
     }
 
@@ -191,6 +197,7 @@ impl Observer {
             view.state = journal.state()?;
             current.clone_from(&view.state.current);
             if let Some(run) = &self.only {
+                view.is_of_earlier_run = view.state.live_runs().all(|live| live.id != run.id);
                 view.state = state_with_only(&view.state, run).into();
             }
             view.controller = journal.controller.clone();
@@ -208,8 +215,8 @@ impl Observer {
         if other.is_some() || self.task_file.1.refresh() {
             view.task_file = self.task_file.1.state().into();
         }
-        if self.only.is_some() && view.state.current_run().is_none_or(|run| Some(&run.id) != current.as_ref())
-        {
+        view.is_of_other_run = self.only.as_ref().is_some_and(|run| Some(&run.id) != current.as_ref());
+        if view.is_of_other_run {
             // The file on disk belongs to another run.
             view.task_file = TaskFileState::Missing.into();
         }

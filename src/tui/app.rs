@@ -3,12 +3,12 @@
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, Timestamp};
 
-use super::data::{DetailQuery, Details, RunSummary};
+use super::data::{DetailQuery, Details, RunSummary, Wanted};
 use super::dialog::Dialog;
 use super::history::{Entry, History};
 use super::scroll::{Cursor, Scroll};
 use super::task_list::TaskList;
-use crate::model::{Problem, Result, TaskId, text};
+use crate::model::{Problem, Result, RunId, TaskId, text};
 use crate::report::{
     ControllerState, RunState, Snapshot, Statistics, StatusReport, Subject, TaskLine, Timing, Tone,
 };
@@ -33,12 +33,12 @@ pub struct App {
     pub scroll: Scroll,
     /// The selected one of `rows`, which are set each time that the overview is drawn.
     pub cursor: Cursor,
-    pub rows: Vec<Subject>,
+    pub rows: Vec<(Subject, Option<RunId>)>,
     pub has_moved: bool,
     pub tasks: TaskList,
     /// Whether the last drawing had room for the inspector beside the list.
     pub is_wide: bool,
-    pub fetched: Option<(DetailQuery, Result<Details>)>,
+    pub fetched: Option<(Wanted, Result<Details>)>,
     /// The last entry that the activity shows, while the user scrolls in it.
     pub frozen_at: Option<u64>,
     pub shows_earlier_runs: bool,
@@ -165,7 +165,32 @@ impl App {
     }
 
     pub fn task(&self, id: &TaskId) -> Option<&TaskLine> {
-        self.summary.status.tasks.iter().find(|task| task.id == *id)
+        self.task_of(self.selected_run().as_ref(), id)
+    }
+
+    /// That of `run`, or else any of that id.
+    pub fn task_of(&self, run: Option<&RunId>, id: &TaskId) -> Option<&TaskLine> {
+        self.summary
+            .status
+            .tasks
+            .iter()
+            .filter(|task| task.id == *id)
+            .min_by_key(|task| task.run.as_ref() != run)
+    }
+
+    /// The run of the selected task, since two runs may each have a task of one id.
+    pub fn selected_run(&self) -> Option<RunId> {
+        self.selected_task()?;
+        match Screen::TABS[self.tab()] {
+            Screen::Tasks => self.tasks.selected_line(&self.summary.status.tasks)?.run.clone(),
+            _ => self.rows.get(self.cursor.index)?.1.clone(),
+        }
+    }
+
+    /// The tab from which the current screen was opened.
+    pub fn tab(&self) -> usize {
+        let origin = self.earlier.first().map_or(&self.screen, |(screen, _)| screen);
+        Screen::TABS.iter().position(|tab| tab == origin).unwrap_or(0)
     }
 
     /// Whether it belongs to the backlog's current run, or to a `looper do` that the summary still lists.
@@ -175,7 +200,9 @@ impl App {
 
     pub fn subject(&self) -> Subject {
         match &self.screen {
-            Screen::Overview => self.rows.get(self.cursor.index).cloned().unwrap_or(Subject::Run),
+            Screen::Overview => {
+                self.rows.get(self.cursor.index).map_or(Subject::Run, |(subject, _)| subject.clone())
+            }
             Screen::Tasks => self.tasks.selected.clone().map_or(Subject::Run, Subject::Task),
             Screen::Inspector(id) | Screen::Diff(Some(id)) => Subject::Task(id.clone()),
             Screen::Log(subject) => subject.clone(),
@@ -187,7 +214,11 @@ impl App {
         if let Subject::Task(id) = self.subject() { Some(id) } else { None }
     }
 
-    pub fn wanted(&self) -> Option<DetailQuery> {
+    pub fn wanted(&self) -> Option<Wanted> {
+        Some(Wanted { query: self.query()?, run: self.selected_run() })
+    }
+
+    fn query(&self) -> Option<DetailQuery> {
         match &self.screen {
             Screen::Tasks if self.is_wide => self.tasks.selected.clone().map(DetailQuery::Inspection),
             Screen::Inspector(id) => Some(DetailQuery::Inspection(id.clone())),

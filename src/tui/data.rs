@@ -1,6 +1,6 @@
 //! What the reading threads give the dashboard to show.
 
-use crate::model::{Section, TaskId};
+use crate::model::{RunId, Section, TaskId};
 use crate::report::{Change, Inspection, Log, RunView, StatusReport, Subject};
 
 /// What every screen shows of the run.
@@ -8,6 +8,13 @@ pub struct RunSummary {
     pub status: StatusReport,
     /// What the status was made from.
     pub view: RunView,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Wanted {
+    pub query: DetailQuery,
+    /// That of the task which it is about.
+    pub run: Option<RunId>,
 }
 
 /// What a screen needs besides the summary.

@@ -6,7 +6,8 @@ use super::message::Effect;
 use crate::config;
 use crate::controller::{DashboardCommand, DashboardRequest};
 use crate::model::{
-    Action, Budget, ControllerAction, LiveSettings, Problem, Result, RunId, SessionId, Target,
+    Action, Budget, ControllerAction, LiveSettings, Problem, Result, RunId, SessionId, Target, TaskAction,
+    TaskId,
 };
 
 pub struct Dialog {
@@ -53,6 +54,15 @@ pub struct Field {
 impl Question {
     pub fn confirm(question: &str, request: impl Into<DashboardRequest>) -> Self {
         Self::Confirm { question: question.to_owned(), request: Box::new(request.into()) }
+    }
+
+    /// The task whose change a yes would approve.
+    pub fn approved_task(&self) -> Option<&TaskId> {
+        let Self::Confirm { request, .. } = self else { return None };
+        match &request.command {
+            DashboardCommand::Action(Action::Task(task, TaskAction::Approve)) => Some(&task.id),
+            _ => None,
+        }
     }
 
     pub fn note_for_all() -> Self {

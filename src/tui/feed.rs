@@ -4,10 +4,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::data::{DetailQuery, Details, RunSummary};
+use super::data::{DetailQuery, Details, RunSummary, Wanted};
 use super::history::Entry;
 use super::message::Message;
-use crate::model::{Context, Result, TaskId};
+use crate::model::{Context, Result, RunId, TaskId};
 use crate::report::{ActivityFeed, EventCursor, Observer, poll};
 
 const REFETCH_EVERY: Duration = Duration::from_millis(400);
@@ -45,13 +45,13 @@ pub fn watch(mut observer: Observer, messages: Sender<Message>) {
 /// Reads what is slow to read, such as a diff or a log, on a thread of its own.
 pub struct Fetcher {
     commands: Sender<Command>,
-    wanted: Option<DetailQuery>,
+    wanted: Option<Wanted>,
 }
 
 enum Command {
     /// Read this now, and again whenever it may have changed.
-    KeepFresh(Option<DetailQuery>),
-    Handoff(Option<TaskId>),
+    KeepFresh(Option<Wanted>),
+    Handoff(Option<RunId>, Option<TaskId>),
 }
 
 impl Fetcher {
@@ -61,13 +61,13 @@ impl Fetcher {
         Self { commands, wanted: None }
     }
 
-    pub fn keep_fresh(&mut self, want: Option<DetailQuery>) -> Result<()> {
+    pub fn keep_fresh(&mut self, want: Option<Wanted>) -> Result<()> {
         let has_changed = std::mem::replace(&mut self.wanted, want.clone()) != want;
         if has_changed { self.send(Command::KeepFresh(want)) } else { Ok(()) }
     }
 
-    pub fn write_handoff(&self, task: Option<TaskId>) -> Result<()> {
-        self.send(Command::Handoff(task))
+    pub fn write_handoff(&self, run: Option<RunId>, task: Option<TaskId>) -> Result<()> {
+        self.send(Command::Handoff(run, task))
     }
 
     fn send(&self, command: Command) -> Result<()> {
@@ -87,19 +87,26 @@ fn serve(mut observer: Observer, commands: &Receiver<Command>, messages: &Sender
         for command in first.into_iter().chain(commands.try_iter()) {
             match command {
                 Command::KeepFresh(want) => (wanted, fetched_at) = (want, None),
-                Command::Handoff(task) => {
-                    let handoff = observer.refresh().and_then(|()| observer.handoff(task.as_ref()));
+                Command::Handoff(run, task) => {
+                    let handoff = observer
+                        .refresh()
+                        .and_then(|()| narrowed(&observer, run.as_ref())?.handoff(task.as_ref()));
                     messages.send(Message::Handoff(handoff)).ok()?;
                 }
             }
         }
         let Some(want) = wanted.clone().filter(|_| observer.refresh().is_ok()) else { continue };
-        let may_grow = matches!(want, DetailQuery::Log(_)) && observer.view.operations().next().is_some();
+        let may_grow =
+            matches!(want.query, DetailQuery::Log(_)) && observer.view.operations().next().is_some();
         if fetched_at.replace(observer.view.state.last_event) != fetched_at || may_grow {
-            let fetched = fetch(&observer, &want);
+            let fetched = narrowed(&observer, want.run.as_ref()).and_then(|own| fetch(&own, &want.query));
             messages.send(Message::Fetched(want, fetched)).ok()?;
         }
     }
+}
+
+fn narrowed(observer: &Observer, run: Option<&RunId>) -> Result<Observer> {
+    run.map_or_else(|| Ok(observer.clone()), |run| observer.of_run(run))
 }
 
 fn fetch(observer: &Observer, want: &DetailQuery) -> Result<Details> {

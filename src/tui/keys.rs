@@ -40,9 +40,8 @@ impl App {
             KeyCode::Char('q') => self.ask(Question::Quit),
             KeyCode::Char('c') => {
                 self.show_notice(Tone::Plain, "Writing the handoff…");
-                return Some(Effect::WriteHandoff(
-                    self.selected_task().filter(|_| self.screen != Screen::Overview),
-                ));
+                let task = self.selected_task().filter(|_| self.screen != Screen::Overview);
+                return Some(Effect::WriteHandoff(self.selected_run().filter(|_| task.is_some()), task));
             }
             KeyCode::Char(letter @ ('a' | 'm' | 's' | 'n' | 'r' | 'x' | ' ')) => {
                 return self.may_act().then(|| self.steer(letter))?;
@@ -111,12 +110,6 @@ impl App {
         }
     }
 
-    /// The tab from which the current screen was opened.
-    pub fn tab(&self) -> usize {
-        let origin = self.earlier.first().map_or(&self.screen, |(screen, _)| screen);
-        Screen::TABS.iter().position(|tab| tab == origin).unwrap_or(0)
-    }
-
     fn show_all_tasks(&mut self) {
         (self.tasks.filter, self.tasks.search) = Default::default();
         self.tasks.refresh(&self.summary.status.tasks);
@@ -168,10 +161,12 @@ impl App {
             ('n', _) if let Some(question) = about_task(Suggestion::Note) => question,
             ('r', _) if let Some(question) = about_task(Suggestion::Requeue) => question,
             ('s', true) if let Some(question) = about_task(Suggestion::Skip) => question,
-            ('a', true) => match about_task(Suggestion::Approve) {
-                Some(question) => question,
-                None => return self.decline("This task has no change that waits for approval.".into()),
-            },
+            ('a', is_inspecting) if is_inspecting || matches!(self.screen, Screen::Diff(Some(_))) => {
+                match about_task(Suggestion::Approve) {
+                    Some(question) => question,
+                    None => return self.decline("This task has no change that waits for approval.".into()),
+                }
+            }
             ('a', _) => Question::Plan { file: Default::default() },
             ('s', _) => match &self.summary.status.observation.settings {
                 Some(settings) => Question::settings(settings),
@@ -191,6 +186,13 @@ impl App {
     }
 
     fn ask(&mut self, question: Question) {
+        // Nobody should approve what they have not been shown.
+        if let Some(id) = question.approved_task()
+            && !(self.screen == Screen::Diff(Some(id.clone())) && matches!(self.fetched(), Some(Ok(_))))
+        {
+            self.show_notice(Tone::Action, "Read the change first. Then a approves it.");
+            return self.open(Screen::Diff(Some(id.clone())));
+        }
         self.dialog = Some(Dialog {
             question,
             session: self.summary.status.observation.session.clone(),
@@ -244,7 +246,8 @@ impl App {
             ) => return None,
             (Question::Menu(entries), Some(KeyCode::Char(digit))) => {
                 if let Some(place) = place_of(digit).filter(|place| *place < entries.len()) {
-                    dialog.question = entries.swap_remove(place).1;
+                    self.ask(entries.swap_remove(place).1);
+                    return None;
                 }
             }
             (Question::Quit, Some(KeyCode::Char(letter @ ('d' | 'i')))) => {

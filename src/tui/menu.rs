@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::app::{App, Screen};
+use super::app::App;
 use super::dialog::Question;
 use crate::controller::{DashboardCommand, DashboardRequest};
 use crate::model::{
@@ -32,11 +32,7 @@ impl App {
 
     fn selected(&self) -> Option<(Option<&Run>, Arc<Task>)> {
         let (id, view) = (self.selected_task()?, &self.summary.view);
-        // Two runs may each have a task of that id.
-        let line = self.tasks.selected_line(&self.summary.status.tasks).filter(|line| line.id == id);
-        let run = line
-            .filter(|_| Screen::TABS[self.tab()] == Screen::Tasks)
-            .and_then(|line| view.state.runs.get(line.run.as_ref()?));
+        let run = self.selected_run().and_then(|run| view.state.runs.get(&run));
         run.and_then(|run| Some((Some(run), run.tasks.get(&id)?.clone()))).or_else(|| view.task(&id).ok())
     }
 
@@ -48,7 +44,7 @@ impl App {
         if self.can_start
             && matches!(view.controller_state(), ControllerState::Stopped | ControllerState::Crashed)
         {
-            let question = "Start Looper in the background? Agents run with their permission prompts off, and are paid for.";
+            let question = "Start Looper in the background? Agents are paid for, and run with their permission prompts off: in the sandbox, unless your settings turn that off.";
             offer("Start Looper".into(), question, DashboardCommand::Start.into());
         }
         for item in self.summary.status.attention.iter().filter(|item| item.task.is_none()) {
@@ -85,7 +81,7 @@ impl App {
         let Some(run) = view.main_run() else { return entries };
         let of_run = |request: DashboardRequest| DashboardRequest { run: Some(run.id.clone()), ..request };
         if run.tasks().any(|task| may_land(run, task)) {
-            let land = DashboardCommand::Land { task: None, squash: false, message: None, dry_run: false };
+            let land = DashboardCommand::Land { task: None, squash: false, message: None, preview: None };
             offer(
                 "Land all finished work".into(),
                 "Commit all the finished work to your branch?",
@@ -147,12 +143,12 @@ fn for_task(suggestion: Suggestion, run: Option<&Run>, task: &Task) -> Option<(S
         Suggestion::Undo => (
             "Undo",
             format!("Undo {named}? Its work is reverted, once the checks pass without it."),
-            DashboardCommand::Undo(id.clone()),
+            DashboardCommand::Undo(target.clone()),
         ),
         Suggestion::Land => (
             "Land",
             format!("Commit {named} to your branch, with what it depends on?"),
-            DashboardCommand::Land { task: Some(id.clone()), squash: false, message: None, dry_run: false },
+            DashboardCommand::Land { task: Some(id.clone()), squash: false, message: None, preview: None },
         ),
         _ => return None,
     };

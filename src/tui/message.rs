@@ -1,14 +1,14 @@
 //! What goes into the dashboard's state, and what comes out of it.
 
-use super::data::{DetailQuery, Details, RunSummary};
+use super::data::{Details, RunSummary, Wanted};
 use super::history::Entry;
 use crate::controller::DashboardRequest;
-use crate::model::{Problem, Result, TaskId};
+use crate::model::{Problem, Result, RunId, TaskId};
 
 pub enum Message {
     Input(crossterm::event::Event),
     Status(Box<Result<(RunSummary, Vec<Entry>)>>),
-    Fetched(DetailQuery, Result<Details>),
+    Fetched(Wanted, Result<Details>),
     Handoff(Result<String>),
     Answer(Result<String>),
     ControllerEnded(Option<Problem>),
@@ -18,7 +18,7 @@ pub enum Message {
 #[derive(Debug, PartialEq)]
 pub enum Effect {
     Send(Box<DashboardRequest>),
-    WriteHandoff(Option<TaskId>),
+    WriteHandoff(Option<RunId>, Option<TaskId>),
     Copy(String),
     Leave,
 }

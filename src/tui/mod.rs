@@ -83,7 +83,7 @@ impl Dashboard {
                 match app.update(message) {
                     Some(Effect::Leave) => return Ok(()),
                     Some(Effect::Send(request)) => ask(&requests, &sender, *request),
-                    Some(Effect::WriteHandoff(task)) => fetcher.write_handoff(task)?,
+                    Some(Effect::WriteHandoff(run, task)) => fetcher.write_handoff(run, task)?,
                     Some(Effect::Copy(text)) => terminal.copy(&text)?,
                     None => {}
                 }

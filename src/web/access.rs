@@ -52,6 +52,7 @@ enum Credential {
     Session,
     Nothing,
     TooManyGuesses,
+    OtherSite,
 }
 
 #[derive(Deserialize)]
@@ -90,6 +91,10 @@ impl Access {
     }
 
     fn credential_of(&self, request: &Request) -> Credential {
+        if !is_from_here(request.headers()) {
+            // It is not even counted as a guess, or any site could keep the user from logging in.
+            return Credential::OtherSite;
+        }
         let query = Query::try_from_uri(request.uri()).ok().filter(|_| request.method() == Method::GET);
         let secret = query.map(|Query(SecretQuery { secret })| secret);
         let has_session =
@@ -145,7 +150,13 @@ fn is_from_here(headers: &HeaderMap) -> bool {
     let Some(host) = headers.get(header::HOST).and_then(|host| host.to_str().ok()) else { return false };
     let name =
         host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
+    // An image or a frame of another site has no `Origin`. A link from there may still open the page.
+    let has =
+        |name, wanted: &[&str]| headers.get(name).is_some_and(|value| wanted.iter().any(|own| value == own));
+    let is_embedded =
+        has("sec-fetch-site", &["cross-site", "same-site"]) && !has("sec-fetch-dest", &["document"]);
     HOSTS.contains(&name)
+        && !is_embedded
         && headers.get_all(header::ORIGIN).iter().all(|origin| *origin == format!("http://{host}"))
 }
 
@@ -156,7 +167,7 @@ pub async fn guard(State(access): State<Access>, request: Request, next: Next) -
             let words = "Too many wrong secrets were tried. Try again in a minute.\n";
             (StatusCode::TOO_MANY_REQUESTS, [(header::CONNECTION, "close")], words).into_response()
         }
-        _ if !is_from_here(request.headers()) => {
+        Credential::OtherSite => {
             (StatusCode::FORBIDDEN, "This page answers only as 127.0.0.1 or localhost, and only to itself.\n")
                 .into_response()
         }

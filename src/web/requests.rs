@@ -12,6 +12,7 @@ use crate::model::{
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum PageRequest {
+    PreviewStart {},
     Start {},
     Pause {},
     Resume {
@@ -63,14 +64,18 @@ pub enum PageRequest {
         feedback: String,
     },
     Undo {
-        task: TaskId,
+        task: ShownTask,
     },
-    /// With no task, all the finished work. An empty message leaves the workers' own.
+    /// With no task, for all the finished work.
+    PreviewLand {
+        task: Option<TaskId>,
+    },
+    /// An empty message leaves the workers' own. `preview` is the answer to `PreviewLand` that the user has seen.
     Land {
         task: Option<TaskId>,
         squash: bool,
         message: String,
-        dry_run: bool,
+        preview: String,
     },
 }
 
@@ -85,21 +90,19 @@ impl PageRequest {
     pub fn into_command(self) -> Result<DashboardCommand> {
         let target = |ShownTask { id, revision }| Target { id, revision };
         Ok(DashboardCommand::Action(match self {
+            Self::PreviewStart {} => return Ok(DashboardCommand::PreviewStart),
             Self::Start {} => return Ok(DashboardCommand::Start),
-            Self::Undo { task } => return Ok(DashboardCommand::Undo(task)),
+            Self::Undo { task } => return Ok(DashboardCommand::Undo(target(task))),
             Self::Redo { task, feedback } => {
                 return Ok(DashboardCommand::Redo {
                     task: target(task),
                     feedback: words(&feedback, "feedback")?,
                 });
             }
-            Self::Land { task, squash, message, dry_run } => {
-                return Ok(DashboardCommand::Land {
-                    task,
-                    squash,
-                    message: words(&message, "message").ok(),
-                    dry_run,
-                });
+            Self::PreviewLand { task } => return Ok(DashboardCommand::PreviewLand(task)),
+            Self::Land { task, squash, message, preview } => {
+                let (message, preview) = (words(&message, "message").ok(), Some(preview));
+                return Ok(DashboardCommand::Land { task, squash, message, preview });
             }
             Self::Pause {} => ControllerAction::Pause.into(),
             Self::Resume { force } => ControllerAction::Resume { force }.into(),

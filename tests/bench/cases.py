@@ -193,8 +193,10 @@ def web(looper: Path) -> list[Figure]:
                     time.sleep(0.1)
             if json.loads(get("overview"))["status"]["state"] != "running":
                 raise SystemExit("the run ended before the measurements did")
-    medians = [Figure(path.split("?")[0], statistics.median(own) * 1000, "ms", 200) for path, own in times.items()]
-    return [*medians, Figure("the slowest reply", max(map(max, times.values())) * 1000, "ms")]
+    medians = [
+        Figure(path.split("?")[0], statistics.median(own) * 1000, "ms", 200) for path, own in times.items()
+    ]
+    return [*medians, Figure("the slowest reply", max(map(max, times.values())) * 1000, "ms", 200)]
 
 
 # Each with its number of samples.

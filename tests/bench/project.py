@@ -68,7 +68,12 @@ class Project:
         """Commits the files with a backlog, of which the first may be `done`, and lets the disk come to rest."""
         self.tasks = tasks
         backlog = [
-            {"id": str(number), "title": f"Make change {number}", "priority": 3, "status": "todo" if number > done else "done"}
+            {
+                "id": str(number),
+                "title": f"Make change {number}",
+                "priority": 3,
+                "status": "todo" if number > done else "done",
+            }
             for number in range(1, tasks + 1)
         ]
         task_file = {"schema_version": 1, "goal": "Speed", "source_files": ["PROJECT.md"], "tasks": backlog}
@@ -116,7 +121,9 @@ class Project:
         with subprocess.Popen(command, cwd=self.root, env=self.environment, stdout=subprocess.PIPE) as child:
             try:
                 address = next(iter(child.stdout or []), b"").decode().split()[-1]
-                browser = urllib.request.build_opener(urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor())
+                browser = urllib.request.build_opener(
+                    urllib.request.ProxyHandler({}), urllib.request.HTTPCookieProcessor()
+                )
                 page = browser.open(address).url
                 yield lambda path: bytes(browser.open(f"{page}api/{path}").read())
             finally:

@@ -170,3 +170,22 @@ fn the_demo_shows_it_off() {
     let terminal = Terminal::open(&project, WIDE, r#""$LOOPER" demo --tui ."#);
     terminal.shows("PLANNING").shows("T001 Convert Celsius").press(&["q", "i"]).shows("ended with 130");
 }
+
+#[test]
+fn a_task_is_opened_in_its_own_run_where_two_runs_have_its_id() {
+    let project = Project::with_tasks(&["A"]);
+    project.on(
+        "work",
+        "if grep -q 'Side task' \"$PROMPT\"; then touch side.txt; finish; else await_mark never; fi",
+    );
+    project.write(
+        "side.json",
+        r#"{"goal": "Aside", "tasks": [{"id": "A", "title": "Side task", "status": "todo"}]}"#,
+    );
+    let _main = project.start(&[]);
+    project.await_event("A: started");
+    let _side = project.start(&["side.json", "--deliver", "branch"]);
+    project.await_event("A: done");
+    let terminal = Terminal::open(&project, WIDE, TUI);
+    terminal.shows("RUNNING").press(&["2"]).shows("r2").press(&["j", "d"]).shows("side.txt");
+}

@@ -197,6 +197,10 @@ fn a_short_secret_is_refused_and_guesses_are_limited_without_locking_an_open_pag
     let (host, page) = (format!("Host: {}", client.host), format!("GET {}", client.home));
     let (_, reply) = client.raw(&page, &client.headers(), "");
     let session = reply.lines().find_map(|line| line.strip_prefix("set-cookie: looper-session=")).unwrap();
+    for guess in 0..20 {
+        let image = format!("{host}\r\nSec-Fetch-Site: cross-site\r\nSec-Fetch-Dest: image");
+        assert_eq!(client.raw(&format!("GET /?secret=i{guess}"), &image, "").0, 403);
+    }
     for guess in 0..5 {
         assert_eq!(client.raw(&format!("GET /?secret={guess}"), &host, "").0, 404);
         assert_eq!(client.raw(&page, &format!("{host}\r\nCookie: looper=c{guess}"), "").0, 404);
@@ -315,4 +319,31 @@ fn a_title_past_the_limit_goes_to_the_details_on_the_command_line() {
     let added = &project.task_file()["tasks"][1];
     assert!(added["title"].as_str().unwrap().len() < 80, "{added}");
     assert_eq!(added["details"], format!("{}\n\nSoon.", title.trim()));
+}
+
+#[test]
+fn an_undo_or_a_landing_that_is_sent_again_touches_no_newer_work() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&[]).code(0);
+    let looper = project.start(&["web"]);
+    let client = Client::served_by(&looper);
+    let task = &client.get("task?id=A")["inspection"];
+    let line = format!("POST {}api/order?run={}", client.home, task["run"].as_str().unwrap());
+    let send = |request: &Value| client.raw(&line, &client.headers(), &request.to_string()).1;
+    let preview: Value =
+        serde_json::from_str(send(&json!({"kind": "preview_land"})).split_once("\r\n\r\n").unwrap().1)
+            .unwrap();
+    let undo = json!({"kind": "undo", "task": {"id": "A", "revision": task["revision"]}});
+    assert_has(&send(&undo), "Undid A");
+    assert_has(&send(&undo), "A is undone.");
+    project.run(&["requeue", "A"]).code(0);
+    project.run(&["add", "More"]).code(0);
+    project.once(&[]).code(0);
+    assert_has(&send(&undo), "since you looked");
+    let head = project.sh("git rev-parse HEAD");
+    assert_has(
+        &send(&json!({"kind": "land", "squash": false, "message": "", "preview": preview})),
+        "since you looked",
+    );
+    assert!(project.has("A.txt") && project.sh("git rev-parse HEAD") == head);
 }

@@ -25,21 +25,24 @@ pub fn ask_once(
     if !is_due(repository, state, settings)? {
         return Ok(settings.yes);
     }
-    let reach = match terms.settings().sandbox.is_on() {
-        true => {
-            "In the sandbox they can write only to their workspaces and cannot read your keys. They can read your other files and reach the network."
-        }
-        false => "The sandbox is off, so they can do all that you can.",
-    };
-    output::note(format_args!(
-        "Agents will run with their permission prompts off.\n{reach}\nGo on? You are asked once for this repository. [y/N]"
-    ));
+    let warning = warning(terms.settings().sandbox.is_on());
+    output::note(format_args!("{warning}\nGo on? You are asked once for this repository. [y/N]"));
     read_yes()?.then_some(true).ok_or_else(|| {
         Problem::new(
             "not confirmed, so no work was started",
             "Answer y, or pass --yes. Any plan is kept, and you can edit it first.",
         )
     })
+}
+
+pub fn warning(has_sandbox: bool) -> String {
+    let reach = match has_sandbox {
+        true => {
+            "In the sandbox they can write only to their workspaces and cannot read your keys. They can read your other files and reach the network."
+        }
+        false => "The sandbox is off, so they can do all that you can.",
+    };
+    format!("Agents will run with their permission prompts off.\n{reach}")
 }
 
 /// For a question after a controller has run in this process, whose handler would swallow Ctrl-C.

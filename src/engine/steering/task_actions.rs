@@ -78,6 +78,11 @@ fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentNam
             format!("Mark it done in {}, or {hand_over} to hand it over.", cx.run.task_file),
         ));
     }
+    if cx.run.source.task_file().is_some() && !cx.has_task_file() {
+        let cause =
+            format!("another run has taken the place of run {}, so no agent would get {id}", cx.run.id);
+        return Err(Problem::new(cause, "Have it done in the current run, with `looper add 'TITLE'`."));
+    }
     let is_of_same_schedule = |other: &&Task| {
         other.spec.id != *id && other.schedule().is_some() && other.schedule() == task.schedule()
     };

@@ -168,6 +168,7 @@ impl State {
             );
         }
         for run in self.backlogs() {
+            let in_run = |attention: Attention| Attention { run: Some(run.id.clone()), ..attention };
             if let Some(end) = run.end() {
                 let (message, action) = (
                     format!("the run has ended, since {end}"),
@@ -183,10 +184,10 @@ impl State {
             items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, run)));
             items.extend(run.planning.imports.iter().filter_map(Import::attention));
             if let EditCheck::Failed { attention } = &run.finish.edits {
-                items.push(attention.clone());
+                items.push(in_run(attention.clone()));
             }
             if let FinishStage::Disputed { attention } = &run.finish.stage {
-                items.push(attention.clone());
+                items.push(in_run(attention.clone()));
             }
         }
         for run in self.objectives().filter(|run| run.is_pending_objective()) {

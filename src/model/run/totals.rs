@@ -119,7 +119,7 @@ impl AddAssign for Counts {
 
 impl AddAssign for Day {
     fn add_assign(&mut self, more: Self) {
-        // A day that was stored in format 1 has only the two sums.
+        // A day that version 0.1.0 stored has only the two sums.
         let cost = |day: &Self| day.cost_usd.or(day.estimated_cost_usd).or(day.reported_cost_usd);
         self.cost_usd = cost(self);
         add_cost(&mut self.cost_usd, cost(&more));

@@ -93,6 +93,11 @@ impl<'a> Highlighter<'a> {
             self.parse(self.text(skipped));
         }
         let text = self.text(index);
+        if text.contains(is_hidden) {
+            // A lone carriage return ends a line for some languages, so colours could pass code off as a comment.
+            let spelled = |c| if is_hidden(c) { format!("<U+{:04X}>", u32::from(c)) } else { c.to_string() };
+            return plain(&text.chars().map(spelled).collect::<String>());
+        }
         self.parse(text).unwrap_or_else(|| plain(text))
     }
 
@@ -117,6 +122,10 @@ impl<'a> Highlighter<'a> {
         }
         Some(tokens)
     }
+}
+
+fn is_hidden(c: char) -> bool {
+    (c.is_control() && c != '\t') || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
 fn kind_of(stack: &ScopeStack) -> TokenKind {
@@ -149,6 +158,12 @@ mod tests {
         assert_eq!(kinds("a.py", &lines, 3), [(TokenKind::Keyword, "return".into())]);
         assert_eq!(kinds("a.unknown", &lines, 3), [(TokenKind::Plain, "return".into())]);
         assert_eq!(kinds("a.ts", &["const a\n"], 0)[0], (TokenKind::Keyword, "const".into()));
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out_and_hide_no_code() {
+        let shown = kinds("a.py", &["# note\rimport os\x1b[0m\n"], 0);
+        assert_eq!(shown, [(TokenKind::Plain, "# note<U+000D>import os<U+001B>[0m".into())]);
     }
 
     #[test]

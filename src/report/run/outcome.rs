@@ -102,10 +102,8 @@ impl Observer {
     /// The report of one run, and the status that it was made from. This compares the working directory with the work.
     pub fn report(&self, run: &RunId) -> Result<(RunReport, StatusReport)> {
         let (own, repository) = (self.of_run(run)?, self.repository.as_ref());
-        // A later run has changed the files on purpose.
-        let is_current = self.view.state.current.as_ref() == Some(run);
         let status = StatusReport::new(&own.view)
-            .with_later_edits(&own.view, repository.filter(|_| is_current))
+            .with_later_edits(&own.view, repository)
             .with_landings(&own.view, repository);
         let run = own.view.state.runs.get(run).ok_or("it is gone").cannot("read the run")?;
         Ok((RunReport::new(run, &status), status))

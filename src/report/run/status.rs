@@ -219,7 +219,9 @@ impl StatusReport {
 
     /// A run is not called complete if the working directory is no longer what was checked.
     pub fn with_later_edits(mut self, view: &RunView, repository: Option<&Repository>) -> Self {
-        let run = view.state.current_run().filter(|_| self.state == RunState::Complete);
+        // A later run has changed the files on purpose.
+        let run =
+            view.state.current_run().filter(|_| self.state == RunState::Complete && !view.is_of_other_run);
         let difference = repository
             .zip(run)
             .map(|(repository, run)| unchecked_edits::since_the_last_check(repository, run));

@@ -58,7 +58,12 @@ impl Suggestion {
                 && label.task.as_ref() == Some(&task.spec.id)
                 && Some(&label.run) == run.map(|run| &run.id)
         };
+        let has_lost_its_directory =
+            view.is_of_other_run && run.is_some_and(|run| run.destination.working_directory().is_some());
         match (task.status, task.block_reason()) {
+            _ if has_lost_its_directory => {
+                Vec::from_iter(run.is_some_and(|run| may_land(run, task)).then_some(Self::Land))
+            }
             _ if !task.is_workable() || run.is_some_and(|run| run.end().is_some()) => Vec::new(),
             (Status::Done, _) if task.is_for_operator() => Vec::new(),
             (_, Some(BlockReason::Cancelled)) if task.is_for_operator() => vec![Self::MarkDone],
@@ -69,10 +74,17 @@ impl Suggestion {
                     (Self::Land, may_land),
                     (Self::Redo, task.needs_a_worker()),
                     (Self::Undo, true),
-                    (Self::Requeue, true),
+                    (Self::Requeue, !view.is_of_earlier_run),
                 ];
                 offers.into_iter().filter_map(|(offer, applies)| applies.then_some(offer)).collect()
             }
+            // Its work is on the user's branch, and the revert is not.
+            (_, Some(BlockReason::Undone))
+                if !task.landings.is_empty() && run.is_some_and(|run| may_land(run, task)) =>
+            {
+                vec![Self::Land, Self::Requeue]
+            }
+            _ if view.is_of_earlier_run => Vec::new(),
             (_, Some(BlockReason::Disputed)) => vec![Self::Approve, Self::Answer, Self::Cancel],
             (_, Some(BlockReason::Cancelled)) | (Status::Done, _) => vec![Self::Requeue, Self::Note],
             (_, Some(reason)) if reason.is_agents() => vec![Self::Answer, Self::Requeue, Self::Cancel],

@@ -17,9 +17,9 @@ pub struct Change {
     pub base: CommitId,
     pub commit: CommitId,
     pub patch: String,
-    /// The files with the part of it that waits for approval.
+    /// Set if a part of it waits for approval.
     #[serde(skip)]
-    pub disputed: Vec<String>,
+    pub dispute: Option<Dispute>,
 }
 
 impl Change {
@@ -31,10 +31,7 @@ impl Change {
             base: base.clone(),
             commit: commit.clone(),
             patch: String::new(),
-            disputed: Dispute::of(task)
-                .filter(|_| !accepted)
-                .map(|dispute| dispute.paths)
-                .unwrap_or_default(),
+            dispute: Dispute::of(task).filter(|_| !accepted),
         }
     }
 
@@ -56,7 +53,9 @@ impl Change {
         let patch = format!("\n{}", self.patch.trim_end_matches('\n'));
         let mut files: Vec<Vec<_>> =
             patch.split(&format!("\n{START}")).skip(1).map(|file| file.split('\n').collect()).collect();
-        let is_disputed = |file: &Vec<&str>| self.disputed.iter().any(|path| file[0].contains(path.as_str()));
+        let is_disputed = |file: &Vec<&str>| {
+            self.dispute.iter().flat_map(|dispute| &dispute.paths).any(|path| file[0].contains(path.as_str()))
+        };
         files.sort_by_key(|file| !is_disputed(file));
         let (share, mut room, mut shown) = ((most / files.len().max(1)).max(most / 10), most, String::new());
         for file in &files {

@@ -16,7 +16,7 @@ use super::message::{Effect, Message};
 use super::view;
 use crate::controller::DashboardCommand;
 use crate::model::{Action, ControllerAction, Status, TaskAction, TaskId};
-use crate::report::RunView;
+use crate::report::{Dispute, RunView};
 
 /// Each with the keys that lead to it.
 const SCREENS: [(&str, &str); 13] = [
@@ -273,11 +273,29 @@ fn a_cut_diff_still_names_every_file_and_shows_the_disputed_one_first() {
     let file = |name: &str, lines| format!("diff --git a/{name} b/{name}\n{}", "+line\n".repeat(lines));
     changes[0].patch =
         (0..40).map(|number| file(&format!("big{number}"), 5000)).collect::<String>() + &file("test.py", 2);
-    changes[0].disputed = vec!["test.py".into()];
+    changes[0].dispute =
+        Some(Dispute { claims: Vec::new(), paths: vec!["test.py".into()], evidence: String::new() });
     let patch = changes[0].clone().abridged(1000).patch;
     assert!(patch.starts_with(&file("test.py", 2)) && patch.lines().count() < 1100);
     assert!(
         patch.ends_with("diff --git a/big39 b/big39\n\\ 5000 more lines; `looper diff` has them\n"),
         "{patch}"
     );
+}
+
+#[test]
+fn a_change_is_approved_only_from_its_diff() {
+    use crate::model::{Attempt, BlockReason, Failure, RecordedFailure};
+    let mut view = view();
+    change_run(&mut view, |run| {
+        let task = run.task_mut(&TaskId("T003".into())).unwrap();
+        let failure = Failure::DeletesUncommitted { paths: vec!["mine.txt".into()] };
+        let attempt = task.attempt.get_or_insert(Attempt::new("a9".to_owned().try_into().unwrap()));
+        attempt.last_failure = Some(RecordedFailure::first(failure, None));
+        task.block.as_mut().unwrap().reason = BlockReason::Disputed;
+    });
+    let mut app = reach(&view, "", (80, 24), "");
+    assert_eq!(press(&mut app, "m1yay"), None);
+    fetch(&mut app, &view, "");
+    assert!(matches!(sent(&mut app, "ay"), Some(Action::Task(_, TaskAction::Approve))));
 }

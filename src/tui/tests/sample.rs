@@ -149,7 +149,7 @@ pub fn app(view: &RunView, mode: Mode) -> App {
 /// What the reading thread would answer. `text` is what the agent wrote.
 pub fn fetch(app: &mut App, view: &RunView, text: &str) {
     let Some(want) = app.wanted() else { return };
-    let fetched = match &want {
+    let fetched = match &want.query {
         DetailQuery::Inspection(id) => Details::Inspection(Box::new(
             Inspection::new(id, view, &Vec::from_iter(events().into_iter().map(Into::into))).unwrap(),
         )),
@@ -164,7 +164,7 @@ pub fn fetch(app: &mut App, view: &RunView, text: &str) {
                 base: commit(),
                 commit: commit(),
                 patch,
-                disputed: Vec::new(),
+                dispute: None,
             }])
         }
         DetailQuery::Report => {

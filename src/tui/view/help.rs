@@ -34,7 +34,7 @@ const KEYS: &[(&str, &[(&str, &str)])] = &[
             ("m", "The menu: start, land, undo, rework, approve, cancel, mark as done"),
             ("n", "A note for the selected task, or for the whole run"),
             ("r", "Requeue the selected task"),
-            ("a", "Add a plan. In the inspector: approve its change"),
+            ("a", "Add a plan. In a task's diff: approve its change"),
             ("s", "Settings. In the inspector: skip its agent call"),
             ("Space", "Pause, or go on"),
             ("x", "Drain: finish what is running, then stop"),

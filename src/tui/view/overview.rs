@@ -9,7 +9,9 @@ use ratatui::text::{Line, Span};
 use super::parts::{
     ACCENT, Panel, QUIET, TALL, WIDEST_ID, clipped, clipped_id, short_count, spread, style_of, wrapped,
 };
-use crate::model::{Attention, AttentionKind, BlockReason, OperationKind, Status, TaskId, spending, text};
+use crate::model::{
+    Attention, AttentionKind, BlockReason, OperationKind, RunId, Status, TaskId, spending, text,
+};
 use crate::report::{OperationLine, ProcessState, QueueStage, RunState, Subject, Tone};
 use crate::tui::app::{App, Mode};
 
@@ -27,6 +29,7 @@ struct Group {
 
 struct Row {
     subject: Subject,
+    run: Option<RunId>,
     lines: Vec<Line<'static>>,
 }
 
@@ -84,7 +87,11 @@ fn as_one_list(frame: &mut Frame, area: Rect, app: &mut App) {
 
 fn remember_rows(app: &mut App, groups: &[Group]) {
     let selected = app.rows.get(app.cursor.index).cloned();
-    app.rows = groups.iter().flat_map(|group| &group.rows).map(|row| row.subject.clone()).collect();
+    app.rows = groups
+        .iter()
+        .flat_map(|group| &group.rows)
+        .map(|row| (row.subject.clone(), row.run.clone()))
+        .collect();
     // Rows come and go, and a key must not hit another task than the one that the user chose.
     let places = app.rows.iter().enumerate().filter(|(_, subject)| Some(*subject) == selected.as_ref());
     app.cursor.index = places
@@ -255,6 +262,7 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
         let message = wrapped(&text::headline(&item.message), left, style_of(Tone::Bad));
         Row {
             subject: about(&item.task),
+            run: item.run.clone(),
             lines: [message, wrapped(advice(app, item), left, style_of(Tone::Action))].concat(),
         }
     });
@@ -267,7 +275,8 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
         };
         Row {
             subject: Subject::Task(entry.task.clone()),
-            lines: vec![spread(named(app, &entry.task), stage, left)],
+            run: Some(entry.run.clone()),
+            lines: vec![spread(named(app, &entry.run, &entry.task), stage, left)],
         }
     });
     let outcomes = app.history.outcomes.iter().rev().filter(|entry| app.is_current(entry)).map(|entry| {
@@ -282,7 +291,11 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
             Span::styled(mark, style_of(entry.tone)),
             entry.message.clone().into(),
         ];
-        Row { subject: about(&entry.task), lines: vec![spread(spans, "".into(), right)] }
+        Row {
+            subject: about(&entry.task),
+            run: entry.run.clone(),
+            lines: vec![spread(spans, "".into(), right)],
+        }
     });
     let workers = status.observation.operations.iter().map(|operation| worker(app, operation, left));
     [
@@ -295,10 +308,13 @@ fn groups(app: &App, [left, right]: [usize; 2]) -> [Group; 4] {
 
 /// The inspector has the whole of it.
 fn advice<'a>(app: &App, item: &'a Attention) -> &'a str {
-    let reason =
-        item.task.as_ref().and_then(|id| app.task(id)?.reason).filter(|_| app.mode != Mode::ReadOnly);
+    let reason = item
+        .task
+        .as_ref()
+        .and_then(|id| app.task_of(item.run.as_ref(), id)?.reason)
+        .filter(|_| app.mode != Mode::ReadOnly);
     match reason {
-        Some(BlockReason::Disputed) => "d shows it. Enter, then a approves it",
+        Some(BlockReason::Disputed) => "d shows it, and a then approves it",
         Some(reason) if reason.is_agents() => "n answers, r requeues, Enter shows what it needs",
         Some(BlockReason::Operator) if item.kind == AttentionKind::OperatorTask => {
             "m marks it as done, or cancels it"
@@ -307,10 +323,10 @@ fn advice<'a>(app: &App, item: &'a Attention) -> &'a str {
     }
 }
 
-fn named(app: &App, id: &TaskId) -> Vec<Span<'static>> {
+fn named(app: &App, run: &RunId, id: &TaskId) -> Vec<Span<'static>> {
     vec![
         format!("{} ", clipped_id(id, WIDEST_ID)).bold(),
-        app.task(id).map(|task| text::headline(&task.title)).unwrap_or_default().into(),
+        app.task_of(Some(run), id).map(|task| text::headline(&task.title)).unwrap_or_default().into(),
     ]
 }
 
@@ -324,7 +340,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         _ => "Hook or cleanup",
     };
     let name = match &operation.task {
-        Some(id) if operation.with.is_empty() => named(app, id),
+        Some(id) if operation.with.is_empty() => named(app, &operation.run, id),
         Some(_) => vec![text::list(operation.tasks().map(|id| clipped_id(id, WIDEST_ID))).bold()],
         None => vec![whole_run.bold()],
     };
@@ -339,6 +355,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
     let detail = if is_gone { "its process is gone".red() } else { Span::styled(text::list(who), QUIET) };
     Row {
         subject: operation.task.clone().map_or(Subject::Operation(operation.id.clone()), Subject::Task),
+        run: Some(operation.run.clone()),
         lines: vec![
             spread(name, time.into(), width),
             spread(vec![format!("{}  ", operation.kind.role()).fg(ACCENT), detail], "".into(), width),

@@ -8,7 +8,7 @@ use ratatui::text::Line;
 use super::parts::{ACCENT, Panel, QUIET, style_of, wrapped};
 use crate::agent::LogEntryKind;
 use crate::model::{Result, Section, TaskId, text};
-use crate::report::{Subject, Tone};
+use crate::report::{Dispute, Subject, Tone};
 use crate::tui::app::App;
 use crate::tui::data::Details;
 
@@ -40,6 +40,15 @@ pub fn diff(frame: &mut Frame, area: Rect, app: &mut App, task: Option<&TaskId>)
         Some(Ok(Details::Diff(changes))) => {
             for change in changes.iter().rev() {
                 lines.extend(wrapped(&change.heading(), width, Style::new().fg(ACCENT).bold()));
+                if let Some(Dispute { claims, evidence, .. }) = &change.dispute {
+                    lines.push("It needs your approval, which `a` gives, because it".bold().into());
+                    lines.extend(
+                        claims
+                            .iter()
+                            .flat_map(|claim| wrapped(&format!("  {claim}"), width, style_of(Tone::Bad))),
+                    );
+                    lines.extend(wrapped(evidence, width, QUIET));
+                }
                 // As git has it, since a carriage return in a file is a change worth seeing.
                 let shown = |line: &str| {
                     text::one_line(&text::shortened(line.into(), LONGEST_LINE).replace('\t', "    "))

@@ -55,7 +55,7 @@ fn list(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {
         .min(WIDEST_ID)
         .min(panel.width() / 3);
     let line = |(index, task): (usize, &TaskLine)| {
-        let line = row(task, id_width, panel.width());
+        let line = row(task, id_width, panel.width(), app.summary.status.runs.len() > 1);
         match (index == list.cursor.index, has_focus) {
             (true, true) => Line::from(line.to_string()).fg(ACCENT).reversed(),
             (true, false) => line.bold(),
@@ -69,7 +69,7 @@ fn list(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {
     panel.show(frame, lines, window, shown);
 }
 
-fn row(task: &TaskLine, id_width: usize, width: usize) -> Line<'static> {
+fn row(task: &TaskLine, id_width: usize, width: usize, shows_run: bool) -> Line<'static> {
     let standing = TaskState::of(task);
     let (mark, style) = match standing {
         TaskState::Active => ('●', Style::new().fg(ACCENT)),
@@ -85,7 +85,10 @@ fn row(task: &TaskLine, id_width: usize, width: usize) -> Line<'static> {
         format!(" {}", text::headline(&task.title)).into(),
     ];
     let priority = if width >= 60 { format!("P{}  ", task.priority) } else { String::new() };
-    spread(spans, Span::styled(format!("{priority}{:>9}", standing.name()), style), width)
+    // `--run` takes this first part of the id.
+    let run = task.run.as_ref().filter(|_| shows_run).and_then(|run| run.as_ref().split('-').next());
+    let run = run.map(|run| format!("{run}  ")).unwrap_or_default();
+    spread(spans, Span::styled(format!("{run}{priority}{:>9}", standing.name()), style), width)
 }
 
 fn inspector(frame: &mut Frame, area: Rect, app: &mut App, has_focus: bool) {

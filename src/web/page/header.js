@@ -48,22 +48,24 @@ export function drawHeader(overview, isConnected, trouble) {
 }
 
 /** @param {Overview} overview */
-function controls({ read_only, can_start, controller, status: { state } }) {
+function controls({ read_only, is_earlier_run, can_start, controller, status: { state } }) {
   if (read_only) return h("span", "quiet", "Read-only");
+  if (is_earlier_run) return null;
   const isRunning = controller === "running" || controller === "silent";
   return [
     !isRunning && can_start && button("Start", start, state !== "complete"),
     state === "paused" || state === "stopping"
       ? button("Resume", () => resume(false))
       : isRunning && button("Pause", pause),
-    button("Note", () => note(null)),
-    button("Add task", addTask),
+    button("Note", () => note(chosenRun(), null)),
+    button("Add task", () => addTask(chosenRun())),
     isRunning && button("Stop", stop),
   ];
 }
 
 /** @param {Overview} overview */
-function controllerBanner({ controller, read_only, status }) {
+function controllerBanner({ controller, read_only, is_earlier_run, status }) {
+  if (is_earlier_run) return null;
   if (controller === "crashed")
     return banner(
       "bad",

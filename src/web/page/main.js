@@ -41,6 +41,7 @@ let wake = () => {};
 
 function route() {
   const [{ name, parts }, root] = [here(), h("div", "view")];
+  document.querySelector("dialog")?.close();
   byId("view").replaceChildren(root);
   byId("view").focus({ preventScroll: true });
   restoreScroll();

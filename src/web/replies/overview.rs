@@ -21,11 +21,13 @@ pub struct Overview {
     project: String,
     read_only: bool,
     can_start: bool,
+    /// The run that was chosen gets no more notes and tasks.
+    is_earlier_run: bool,
     /// Changes when a task may have: with an event, with an edit of the task file, or with the controller.
     version: u32,
     controller: ControllerState,
     first_view: FirstView,
-    /// Its `tasks` are only those that are under way or in the queue.
+    /// Its `tasks` are only those that are under way or in the queue, and its `notices` those that cannot be dismissed.
     status: StatusReport,
     /// Of the tasks that the run has to finish.
     progress: Progress,
@@ -58,8 +60,8 @@ struct Notice {
 }
 
 impl Summary {
-    pub fn new(Observer { root, view, .. }: &Observer, version: u32) -> Self {
-        let mut status = StatusReport::new(view);
+    pub fn new(Observer { root, view, repository, .. }: &Observer, version: u32) -> Self {
+        let mut status = StatusReport::new(view).with_later_edits(view, repository.as_ref());
         let tasks = status.tasks.iter().map(TaskRow::new).collect();
         let count =
             |wanted| status.tasks.iter().filter(|task| task.required && task.status == wanted).count();
@@ -74,16 +76,19 @@ impl Summary {
             notices(run).into_iter().map(|text| Notice { run: run.id.clone(), text }).collect::<Vec<_>>()
         };
         let is_shown = |run: &&Run| run.is_side_run() || Some(&run.id) == status.run.as_ref();
+        let notices: Vec<_> = view.state.live_runs().filter(is_shown).flat_map(of_run).collect();
+        status.notices.retain(|text| notices.iter().all(|notice| notice.text != *text));
         let overview = Overview {
             project: root.file_name().unwrap_or_default().to_string_lossy().into(),
             read_only: true,
             can_start: false,
+            is_earlier_run: view.is_of_earlier_run,
             version,
             controller: view.controller_state(),
             first_view: first_view(view, status.state),
             needs: attention.into_iter().take(MOST_NEEDS).map(|item| Need::new(item, view)).collect(),
             all_needs,
-            notices: view.state.live_runs().filter(is_shown).flat_map(of_run).collect(),
+            notices,
             progress,
             status,
         };

@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::needs::Need;
-use crate::model::{Result, RunId, Section};
-use crate::report::{Observer, RunReport, may_land, notices};
+use crate::model::{Result, Run, RunId, Section};
+use crate::report::{Observer, RunReport, may_land};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
@@ -18,9 +17,8 @@ pub struct Report {
     /// In words, a line each.
     approvals: Vec<String>,
     cost: Vec<String>,
-    /// These two also have what only a look at the working directory shows.
-    needs: Vec<Need>,
-    remarks: Vec<String>,
+    /// How many runs there are besides this one and those that are going on.
+    earlier_runs: usize,
     may_land: bool,
     /// The branch that is checked out has all the work.
     is_landed: bool,
@@ -29,16 +27,19 @@ pub struct Report {
 impl Report {
     pub fn new(observer: &Observer, id: &RunId, most: usize) -> Result<Self> {
         let ((mut report, status), own) = (observer.report(id)?, observer.of_run(id)?);
-        let run = || own.view.state.runs.get(id).into_iter();
+        let can_land = own.view.state.runs.values().any(|run| run.tasks().any(|task| may_land(run, task)));
+        let state = &observer.view.state;
+        let is_earlier = |run: &&Run| run.id != *id && state.live_runs().all(|live| live.id != run.id);
         let lines = |section: Section| section.items.into_iter().map(|(line, _)| line).collect();
         let ([_, approvals, _, cost], headline) = (report.results.sections("you"), report.headline());
-        let (results, stored) = (&mut report.results, run().flat_map(notices).collect::<Vec<_>>());
+        let results = &mut report.results;
         let (all_done, all_left, all_decisions) =
             (results.done.len(), report.left.len(), results.decisions.len());
         results.done.truncate(most);
         results.decisions.truncate(most);
         report.left.truncate(most);
-        let needs = std::mem::take(&mut report.attention).into_iter().filter(|item| item.task.is_none());
+        // The overview has that, with its buttons.
+        report.attention.clear();
         Ok(Self {
             headline,
             all_done,
@@ -46,9 +47,10 @@ impl Report {
             all_decisions,
             approvals: lines(approvals),
             cost: lines(cost),
-            needs: needs.map(|item| Need::new(item, &own.view)).collect(),
-            remarks: status.notices.into_iter().filter(|notice| !stored.contains(notice)).collect(),
-            may_land: !status.is_landed && run().any(|run| run.tasks().any(|task| may_land(run, task))),
+            may_land: can_land && !status.is_landed,
+            earlier_runs: (state.runs.values().chain(observer.finished_runs()?.iter()))
+                .filter(is_earlier)
+                .count(),
             is_landed: status.is_landed,
             report,
         })

@@ -99,7 +99,6 @@ test("work that is gone is restored or let go, and a check that fails by itself 
   await user.look("restore");
   await user.confirm("Restore", "agree");
   world.sh("rm A.txt");
-  await user.page.reload();
   await user.press("Keep mine");
   await user.confirm("Keep it", "agree");
 

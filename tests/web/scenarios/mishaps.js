@@ -22,6 +22,7 @@ test("a request whose reply is lost is carried out once, also across a restart",
   await page.route(/api\/order/, (route) => route.fetch().then(() => route.abort()), { times: 1 });
   await user.press("Add", user.dialog);
   await user.sees("answer did not arrive", user.dialog);
+  assert.ok(await page.getByLabel("Title").isDisabled());
   await user.look("lost-reply");
   await world.stopAll();
   await world.serve("web", ...secret, "--port", new URL(address).port);

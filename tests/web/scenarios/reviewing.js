@@ -26,8 +26,13 @@ test("a plan is read and started, and its work is reviewed, sent back, landed an
   const { page } = user;
   await user.sees("After A, which it depends on.", user.card("Round 2"));
   await user.look("plan");
+  world.sh(`echo 'sandbox = "off"' >> looper.toml`);
   await user.press("Start this plan");
-  await user.sees("permission prompts off", user.dialog);
+  await user.sees("The sandbox is off", user.dialog);
+  await user.press("Back", user.dialog);
+  world.sh("git checkout looper.toml");
+  await user.press("Start this plan");
+  await user.sees("In the sandbox they", user.dialog);
   await user.look("start");
   await user.confirm("Start", "Looper is running");
   await user.seesState("complete");
@@ -54,7 +59,10 @@ test("a plan is read and started, and its work is reviewed, sent back, landed an
     await page.keyboard.type(words);
     await user.press("Add comment");
   }
+  await delivered.getByText("notes.txt").click();
+  await page.waitForFunction(() => Object.values(sessionStorage).includes("false"));
   await page.reload();
+  await delivered.locator(".file:not([open])", { hasText: "notes.txt" }).waitFor();
   await user.sees("2 comments, not sent yet");
   await user.sees("Never mind.");
   await user.look("comments");
@@ -128,6 +136,7 @@ test("runs are switched between, and each has its own tasks", async (context) =>
   await user.follow("tasks");
   await user.follow("A Parse quoted fields");
   await user.sees("Delivered as");
+  assert.equal(await user.main.getByRole("button").count(), 0);
   await user.look("earlier-run");
   await user.follow("Show the current runs");
   await user.sees("Sort the keys");

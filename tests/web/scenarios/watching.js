@@ -90,7 +90,7 @@ test("a fetched run is read with no controller, and the page resumes after a res
   ];
   // One call has a model with a list price, and the other only what its agent reports.
   const unpriced = `sed 's/claude-sonnet-5-6/local/g; s/0\\.0026/9/g'`;
-  const reply = `if [ $LOOPER_TASK_ID = B ]; then ${unpriced}; else cat; fi < ${RECORDING}`;
+  const reply = `if [ "$LOOPER_TASK_ID" = B ]; then ${unpriced}; else cat; fi < ${RECORDING}`;
   const work = `sed -i s/old/new/ a.txt; touch "$LOOPER_ATTEMPT_ID"; echo 'warning: low on ink' >&2; ${reply}`;
   world.prepare(tasks, { work, files: "echo 'the old way' > a.txt" });
   const printed = world.sh(

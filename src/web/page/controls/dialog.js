@@ -1,6 +1,6 @@
 // Asks what has to be asked before a request is sent.
 
-import { messageOf, sender } from "../lib/api.js";
+import { messageOf, sender, Unreachable } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { button, prose } from "../parts/common.js";
 import { toast } from "./toast.js";
@@ -50,6 +50,9 @@ export function openDialog({ title, content, verb }, submit) {
     } catch (error) {
       if (dialog.open) show(refusal, prose(messageOf(error)));
       else toast(messageOf(error), "bad");
+      // The next try repeats this one, so an edit would be dropped.
+      for (const field of form.querySelectorAll("input, textarea, select"))
+        field.toggleAttribute("disabled", error instanceof Unreachable);
       show(progress);
       confirm.disabled = false;
     }

@@ -7,7 +7,7 @@ import { sendNow } from "./toast.js";
 import { note, redo } from "./words.js";
 
 /** @typedef {import("./words.js").Target} Target */
-/** @typedef {{task: Target | null, question: string, schedule?: string | null}} Subject what the buttons are about */
+/** @typedef {{run: string | null, task: Target | null, question: string, schedule?: string | null}} Subject what the buttons are about */
 
 /** @param {(task: Target) => void} act */
 function onTask(act) {
@@ -16,9 +16,9 @@ function onTask(act) {
 
 /** @type {Record<import("looper").Suggestion, [string, (subject: Subject) => void]>} */
 const OFFERS = {
-  answer: ["Answer", ({ task, question }) => note(task, question)],
-  note: ["Note", ({ task }) => note(task)],
-  add: ["Add a task", addTask],
+  answer: ["Answer", ({ run, task, question }) => note(run, task, question)],
+  note: ["Note", ({ run, task }) => note(run, task)],
+  add: ["Add a task", ({ run }) => addTask(run)],
   resume: ["Resume", () => resume(false)],
   have_it_mended: ["Have a worker mend it", () => resume(true)],
   resume_schedule: [
@@ -31,7 +31,7 @@ const OFFERS = {
   approve: ["Approve", onTask(approve)],
   skip: ["Skip", onTask(skip)],
   cancel: ["Cancel", onTask(cancel)],
-  mark_done: ["Mark as done", onTask(markDone)],
+  mark_done: ["Mark as done", ({ task, question }) => task && markDone(task, question)],
   redo: ["Ask for changes", onTask(redo)],
   land: ["Land", onTask(({ run, id }) => land(run, id))],
   undo: ["Undo", onTask(undo)],

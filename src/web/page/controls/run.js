@@ -1,10 +1,9 @@
 // Requests about the whole run.
 
 import { chosenRun } from "../lib/address.js";
-import { get, sender } from "../lib/api.js";
+import { sender } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { dollars } from "../lib/format.js";
-import { output } from "../parts/common.js";
+import { output, said } from "../parts/common.js";
 import { ask, checkbox, confirm } from "./dialog.js";
 import { sendNow, toastError } from "./toast.js";
 
@@ -18,17 +17,12 @@ export function resume(force) {
 }
 
 export function start() {
-  /** @param {import("looper").Plan | null} plan */
-  const open = (plan) => {
-    const reach =
-      plan && !plan.has_sandbox
-        ? "The sandbox is off, so they can do all that you can."
-        : "In the sandbox they can write only to their workspaces and cannot read your keys. They can read your other files and reach the network.";
-    const budget = plan?.max_cost_usd ? `The run's budget is ${dollars(plan.max_cost_usd)}.` : "";
-    const consequence = `Agents will run with their permission prompts off, and their calls are paid for. ${reach} ${budget} Looper goes on in the background, also once this page is closed.`;
-    confirm(null, { title: "Start Looper?", consequence, verb: "Start" }, { kind: "start" });
+  /** @param {string} preview */
+  const open = (preview) => {
+    const content = [said(preview), h("p", {}, "Looper goes on in the background, also once this page is closed.")];
+    ask(null, { title: "Start Looper?", content, verb: "Start" }, () => ({ kind: "start" }));
   };
-  get("plan", { most: 0 }).then(open, toastError);
+  sender(null)({ kind: "preview_start" }).then(open, toastError);
 }
 
 export function stop() {
@@ -42,7 +36,8 @@ export function stop() {
   }));
 }
 
-export function addTask() {
+/** @param {string | null} run */
+export function addTask(run) {
   const priorities = ["1, first", "2", "3", "4", "5, last"].map((label, index) =>
     h("option", { value: index + 1, selected: index === 2 }, label),
   );
@@ -51,7 +46,7 @@ export function addTask() {
     h("label", {}, "Details and acceptance criteria", h("textarea", { name: "details", rows: 5 })),
     h("label", {}, "Priority", h("select", { name: "priority" }, priorities)),
   ];
-  ask(chosenRun(), { title: "Add a task", content, verb: "Add" }, (field) => ({
+  ask(run, { title: run ? `Add a task to run ${run}` : "Add a task", content, verb: "Add" }, (field) => ({
     kind: "add",
     title: field("title"),
     details: field("details"),
@@ -100,8 +95,8 @@ export function land(run, task) {
       task,
       squash: Boolean(field("squash")),
       message: field("message"),
-      dry_run: false,
+      preview,
     }));
   };
-  sender(run)({ kind: "land", task, squash: false, message: "", dry_run: true }).then(open, toastError);
+  sender(run)({ kind: "preview_land", task }).then(open, toastError);
 }

@@ -3,6 +3,7 @@
 import { fileList } from "../diff/files.js";
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { sentence } from "../lib/format.js";
 import { disputeParts } from "../parts/dispute.js";
 import { ask, checkbox, confirm } from "./dialog.js";
 import { toastError } from "./toast.js";
@@ -62,11 +63,14 @@ export function cancel(task) {
   );
 }
 
-/** @param {Target} task */
-export function markDone(task) {
+/**
+ * @param {Target} task
+ * @param {string} description
+ */
+export function markDone(task, description) {
   const question = {
     title: `Have you done ${task.id}?`,
-    consequence: "Tasks that wait for it can then start.",
+    consequence: `${sentence(description)} Tasks that wait for it can then start.`,
     verb: "Mark as done",
   };
   confirm(task.run, question, { kind: "mark_done", task: shownTask(task) });
@@ -75,5 +79,5 @@ export function markDone(task) {
 /** @param {Target} task */
 export function undo(task) {
   const consequence = "Its work is reverted once the checks pass without it, which takes as long as they do.";
-  confirm(task.run, { title: `Undo ${task.id}?`, consequence, verb: "Undo" }, { kind: "undo", task: task.id });
+  confirm(task.run, { title: `Undo ${task.id}?`, consequence, verb: "Undo" }, { kind: "undo", task: shownTask(task) });
 }

@@ -1,7 +1,6 @@
 // Notes, answers and feedback. Each takes along the comments that were left on the task's diff.
 
 import { Comments } from "../diff/comments.js";
-import { chosenRun } from "../lib/address.js";
 import { h } from "../lib/dom.js";
 import { rows, said } from "../parts/common.js";
 import { ask, textArea } from "./dialog.js";
@@ -15,11 +14,12 @@ export function shownTask({ id, revision }) {
 }
 
 /**
+ * @param {string | null} run
  * @param {Target | null} task
  * @param {{title: string, question?: string, label: string, verb: string}} wording
  * @param {(text: string) => PageRequest} toRequest
  */
-function askForWords(task, { title, question, label, verb }, toRequest) {
+function askForWords(run, task, { title, question, label, verb }, toRequest) {
   const comments = task && new Comments(task);
   const lines = comments?.asText() ?? [];
   const content = [
@@ -29,17 +29,20 @@ function askForWords(task, { title, question, label, verb }, toRequest) {
   ];
   const request = (/** @type {import("./dialog.js").Fields} */ field) =>
     toRequest([field("text"), ...lines].join("\n\n"));
-  ask(task ? task.run : chosenRun(), { title, content, verb }, request, () => comments?.clear());
+  ask(run, { title, content, verb }, request, () => comments?.clear());
 }
 
 /**
+ * @param {string | null} run
  * @param {Target | null} task null for the whole run
  * @param {string} [question] what the note answers
  */
-export function note(task, question) {
+export function note(run, task, question) {
   const title = `${question ? "Answer" : "Note"}${task ? ` for ${task.id}` : ""}`;
-  const label = task ? "For its next worker, and every agent from now on" : "For every agent from now on";
-  askForWords(task, { title, question, label, verb: "Send" }, (text) => ({
+  const label = task
+    ? "For its next worker, and every agent from now on"
+    : `For every agent of ${run ? `run ${run}` : "the current run"} from now on`;
+  askForWords(run, task, { title, question, label, verb: "Send" }, (text) => ({
     kind: "note",
     task: task && shownTask(task),
     text,
@@ -49,5 +52,5 @@ export function note(task, question) {
 /** @param {Target} task */
 export function redo(task) {
   const wording = { title: `Have ${task.id} reworked`, label: "What is to be different", verb: "Send back" };
-  askForWords(task, wording, (feedback) => ({ kind: "redo", task: shownTask(task), feedback }));
+  askForWords(task.run, task, wording, (feedback) => ({ kind: "redo", task: shownTask(task), feedback }));
 }

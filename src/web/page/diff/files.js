@@ -82,7 +82,9 @@ function tally(added, removed) {
  * @param {Options["review"]} review
  */
 function fileFold(file, open, isDisputed, review) {
-  const body = h("div", "patch");
+  // What the user has folded stays so after Back and reload, but never a disputed file.
+  const [body, key] = [h("div", "patch"), `fold ${file.old} ${file.new}`];
+  const isOpen = (isDisputed && open) || (sessionStorage.getItem(key) ?? String(open)) === "true";
   const change = !file.new ? "deleted" : !file.old ? "new" : file.old_path && `renamed from ${file.old_path}`;
   const summary = h(
     "summary",
@@ -92,12 +94,12 @@ function fileFold(file, open, isDisputed, review) {
     change && h("span", "quiet", ` ${change}`),
     file.added === null ? h("span", "quiet", " binary") : tally(file.added, file.removed ?? 0),
   );
-  return h(
-    "details",
-    { class: "file", open, ontoggle: () => body.firstChild || fillPatch(body, file, review) },
-    summary,
-    body,
-  );
+  const toggled = (/** @type {Event} */ { target }) => {
+    if (!(target instanceof HTMLDetailsElement)) return;
+    if (target.open !== open || sessionStorage.getItem(key)) sessionStorage.setItem(key, String(target.open));
+    if (!body.firstChild) fillPatch(body, file, review);
+  };
+  return h("details", { class: "file", open: isOpen, ontoggle: toggled }, summary, body);
 }
 
 /**

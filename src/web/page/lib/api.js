@@ -52,7 +52,7 @@ export function get(name, query = {}) {
 }
 
 /**
- * Sends one request, and returns Looper's answer. Until an answer has come, every try has the same id, and Looper carries
+ * Sends one request, and returns Looper's answer. Until an answer has come, every try repeats the first with its id, and Looper carries
  * out an id only once.
  * @param {string | null} run
  * @returns {(request: Api["order"]) => Promise<string>}
@@ -60,13 +60,15 @@ export function get(name, query = {}) {
 export function sender(run) {
   const identity = () => ({ id: crypto.randomUUID(), after: news.lastEvent });
   const lost = "Looper's answer did not arrive, so this may have been carried out. Trying again does not do it twice.";
-  let own = identity();
+  /** @type {{query: string, body: string} | undefined} */
+  let unanswered;
   return async (request) => {
-    const options = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(request) };
+    unanswered ??= { query: queryText({ run, ...identity() }), body: JSON.stringify(request) };
+    const options = { method: "POST", headers: { "content-type": "application/json" }, body: unanswered.body };
     try {
-      return await call(`api/order${queryText({ run, ...own })}`, options, lost);
+      return await call(`api/order${unanswered.query}`, options, lost);
     } catch (error) {
-      if (!(error instanceof Unreachable)) own = identity();
+      if (!(error instanceof Unreachable)) unanswered = undefined;
       throw error;
     } finally {
       news.onChange();

@@ -36,8 +36,20 @@ export function isOutcome(event) {
   return event.type in TONES;
 }
 
-/** @param {Event} event */
-export function eventRow({ id, type, time, run, task, message }) {
+/**
+ * Each names its run if they are of several.
+ * @param {Event[]} events
+ */
+export function eventRows(events) {
+  const showsRuns = new Set(events.map(({ run }) => run).filter(Boolean)).size > 1;
+  return events.map((event) => eventRow(event, showsRuns));
+}
+
+/**
+ * @param {Event} event
+ * @param {boolean} showsRun
+ */
+function eventRow({ id, type, time, run, task, message }, showsRun) {
   const lead = `${task}: `;
   const words =
     task && message.startsWith(lead)
@@ -47,6 +59,6 @@ export function eventRow({ id, type, time, run, task, message }) {
     "li",
     { class: `event ${TONES[type] ?? ""}`, "data-key": id },
     h("time", "quiet", clock(time)),
-    h("span", {}, words),
+    h("span", {}, words, showsRun && run && h("span", "quiet", ` · run ${run}`)),
   );
 }

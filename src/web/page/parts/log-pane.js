@@ -120,8 +120,9 @@ export class LogPane {
       await this.load(place);
       if (isMain) remember({ at: Object.keys(place).length ? this.page?.start : null });
     };
+    const isWhole = start === 0 && end >= size && (!live || this.isFollowing);
     const jump = (/** @type {string} */ label, /** @type {boolean} */ isPossible, /** @type {Place} */ place) =>
-      h("button", { disabled: !isPossible, onclick: () => go(place).catch(toastError) }, label);
+      isWhole ? null : h("button", { disabled: !isPossible, onclick: () => go(place).catch(toastError) }, label);
     const hasMore = !this.isFollowing && (end < size || live);
     const buttons = search
       ? [jump("From the start", start > 0, { from: 0 }), jump("Search further", end < size, { from: end })]

@@ -3,42 +3,45 @@
 import { ask } from "../controls/dialog.js";
 import { offerButtons } from "../controls/offers.js";
 import { sendNow, toast, toastError } from "../controls/toast.js";
+import { chosenRun } from "../lib/address.js";
 import { h } from "../lib/dom.js";
-import { list } from "../lib/format.js";
+import { list, sentence } from "../lib/format.js";
 import { button, card, rows, said, taskAddress, taskLink, urgent } from "./common.js";
 
 /** @typedef {import("looper").Overview} Overview */
 /** @typedef {import("looper").Need} Need */
 
-/**
- * @param {Overview} overview
- * @param {Need[]} more those that only the report knows of
- */
-export function needsCard({ needs, all_needs, read_only }, more = []) {
-  const others = more.filter(({ item }) => !needs.some((known) => known.item.message === item.message));
-  const [shown, all] = [[...others, ...needs], others.length + all_needs];
-  const items = shown.map((need) => needRow(need, read_only));
-  return (
-    all > 0 &&
-    urgent(card("Needs you", all > shown.length ? `${shown.length} of ${all}` : all, h("ul", "rows needs", items)))
-  );
+/** @param {Overview} overview */
+export function needsCard({ needs, all_needs, read_only, status }) {
+  const [items, count] = [
+    needs.map((need) => needRow(need, read_only, status.runs.length > 1)),
+    all_needs > needs.length ? `${needs.length} of ${all_needs}` : all_needs,
+  ];
+  return all_needs > 0 && urgent(card("Needs you", count, h("ul", "rows needs", items)));
 }
 
 /**
  * @param {Need} need
  * @param {boolean} readOnly
+ * @param {boolean} showsRun
  */
-function needRow({ item, offers, revision, needed, schedule }, readOnly) {
+function needRow({ item, offers, revision, needed, schedule }, readOnly, showsRun) {
   const task = item.task ? { id: item.task, run: item.run ?? null, revision } : null;
   const wanted = needed ? `Needed: ${needed}` : "";
   const buttons = readOnly
     ? []
-    : offerButtons(offers, { task, schedule, question: `${item.message}\n${wanted}`.trim() });
+    : offerButtons(offers, {
+        run: item.run ?? chosenRun(),
+        task,
+        schedule,
+        question: `${item.message}\n${wanted}`.trim(),
+      });
   const commands = buttons.length ? [] : [...item.action.matchAll(/`((?:looper|git)\b[^`]*)`/g)];
   return h(
     "li",
     { "data-key": `${item.run} ${item.task ?? item.message}` },
-    said(item.message),
+    showsRun && item.run && h("small", "quiet", `In run ${item.run}`),
+    said(task ? item.message : sentence(item.message)),
     // The buttons stand for a task's commands, so only what its agent asked for is worth reading.
     said(buttons.length && (task || schedule) ? wanted : item.action, "quiet"),
     h(
@@ -57,11 +60,8 @@ function copyButton(command) {
   return h("button", { onclick: copy }, "Copy ", h("code", {}, command));
 }
 
-/**
- * @param {Overview} overview
- * @param {string[]} remarks those that go away by themselves
- */
-export function noticesCard({ notices, read_only, status: { withheld } }, remarks = []) {
+/** @param {Overview} overview */
+export function noticesCard({ notices, read_only, status: { withheld, notices: remarks } }) {
   const files = withheld.map((file) => file.path);
   const lasting = files.length ? [...remarks, `Withheld from git: ${list(files, 20)}`] : remarks;
   const items = notices.map(({ run, text }) =>

@@ -4,7 +4,7 @@ import { chosenRun, numberInAddress, to } from "../lib/address.js";
 import { cached, get } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
 import { card, empty, rows } from "../parts/common.js";
-import { eventRow } from "../parts/events.js";
+import { eventRows } from "../parts/events.js";
 
 const HELD_BELOW_PIXELS = 80;
 
@@ -24,7 +24,7 @@ export function activityView(root) {
         before && h("a", { href: to("activity") }, "Latest events"),
         has_earlier && h("a", { href: to("activity", [], { before: events.at(-1)?.id }) }, "Earlier events"),
       ];
-      const content = events.length ? rows(events.map(eventRow)) : empty("Looper has not run here yet.");
+      const content = events.length ? rows(eventRows(events)) : empty("Looper has not run here yet.");
       show(root, card("Activity", "Newest first; held while you scroll", content, h("div", "buttons spread", links)));
     },
   };

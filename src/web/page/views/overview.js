@@ -7,7 +7,7 @@ import { h, show } from "../lib/dom.js";
 import { allTokens, clock, compact, count, dollars, percent, since, span } from "../lib/format.js";
 import { chartCard } from "../parts/chart.js";
 import { badge, button, card, empty, figure, rows, table, taskLink } from "../parts/common.js";
-import { eventRow, isOutcome } from "../parts/events.js";
+import { eventRows, isOutcome } from "../parts/events.js";
 import { needsCard, notesCard, noticesCard } from "../parts/needs.js";
 
 /** @typedef {import("looper").Overview} Overview */
@@ -24,7 +24,7 @@ export function overviewView(root) {
   /** @param {Overview} overview */
   const draw = async (overview) => {
     const { status } = overview;
-    const outcomes = (await read(overview.version)).events.filter(isOutcome).slice(0, OUTCOMES_SHOWN).map(eventRow);
+    const outcomes = eventRows((await read(overview.version)).events.filter(isOutcome).slice(0, OUTCOMES_SHOWN));
     const recent = card(
       "Recent outcomes",
       h("a", { href: to("activity") }, "All activity"),

@@ -1,10 +1,10 @@
 // The morning report: what needs you, what was done and its proof, what is left, and the cost.
 
 import { land } from "../controls/run.js";
-import { chosenRun, numberInAddress, remember, withRun } from "../lib/address.js";
+import { chosenRun, numberInAddress, remember, to, withRun } from "../lib/address.js";
 import { cached, get, news } from "../lib/api.js";
 import { h, show } from "../lib/dom.js";
-import { dollars, sentence } from "../lib/format.js";
+import { count, dollars, sentence } from "../lib/format.js";
 import { button, card, empty, moreButton, prose, rows, said, taskLink, webLink } from "../parts/common.js";
 import { needsCard, notesCard, noticesCard } from "../parts/needs.js";
 
@@ -12,6 +12,8 @@ import { needsCard, notesCard, noticesCard } from "../parts/needs.js";
 /** @typedef {import("looper").Report} Report */
 
 const PAGE = 100;
+/** The report also depends on what the user has committed, of which the journal knows nothing. */
+const OLDEST_MS = 10_000;
 
 /**
  * @param {HTMLElement} root
@@ -26,7 +28,9 @@ export function reportView(root) {
   };
   return {
     async draw(overview) {
-      const reply = await read(`${overview.version} ${most()}`);
+      const reply = await read(
+        `${overview.version} ${overview.status.state} ${most()} ${Math.floor(Date.now() / OLDEST_MS)}`,
+      );
       if (!reply) return show(root, card("Report", null, empty("Looper has not run here yet.")));
       const { run, done, left, decisions } = reply.report;
       /**
@@ -58,14 +62,14 @@ export function reportView(root) {
           decisions.map((one) => ({ ...one, words: one.text })),
           reply.all_decisions,
         ),
-        noticesCard(overview, reply.remarks),
+        noticesCard(overview),
         notesCard(overview),
         linesCard("Cost", h("b", {}, dollars(reply.report.cost_usd)), reply.cost),
       ];
       show(
         root,
         heading(reply, overview),
-        needsCard(overview, reply.needs),
+        needsCard(overview),
         h("div", { class: "columns", "data-key": "columns" }, h("div", "stack", main), h("div", "stack", aside)),
       );
     },
@@ -76,7 +80,7 @@ export function reportView(root) {
  * @param {Report} reply
  * @param {Overview} overview
  */
-function heading({ headline, report, may_land, is_landed, all_done }, { read_only, status }) {
+function heading({ headline, report, may_land, is_landed, all_done, earlier_runs }, { read_only, status }) {
   const others = status.runs.filter(({ id }) => id !== report.run);
   const links = others.map(({ id, title }) => h("li", {}, h("a", { href: withRun(id) }, title || id)));
   return h(
@@ -92,6 +96,8 @@ function heading({ headline, report, may_land, is_landed, all_done }, { read_onl
       is_landed && all_done > 0 && h("span", "good", "All of this work is committed."),
     ),
     links.length > 0 && [h("h3", {}, "These runs have reports of their own"), rows(links)],
+    earlier_runs > 0 &&
+      h("p", {}, h("a", { href: to("runs") }, `${count(earlier_runs, "other run")}, with work that may not be landed`)),
   );
 }
 

@@ -78,7 +78,16 @@ function heading({ inspection: task, state, offers }, readOnly) {
     "section",
     { class: "card", "data-key": "heading" },
     h("div", "card-head", h("h2", "goal", h("span", "quiet", `${task.id} `), task.contract.title), badge(state)),
-    h("div", "buttons", !readOnly && offerButtons(offers, { task: targetOf(task), question: questionOf(task) })),
+    h(
+      "div",
+      "buttons",
+      !readOnly &&
+        offerButtons(offers, {
+          run: task.run,
+          task: targetOf(task),
+          question: questionOf(task) || task.contract.title,
+        }),
+    ),
     timing.attempts > 0 &&
       h(
         "div",
@@ -88,7 +97,11 @@ function heading({ inspection: task, state, offers }, readOnly) {
           span(timing.worker_seconds),
           timing.unknown_ends ? `${work}; leaves out what a crash cut off` : work,
         ),
-        figure("Checking", span(timing.check_seconds), `${span(timing.elapsed_seconds)} from start to end`),
+        figure(
+          "Checking",
+          span(timing.check_seconds),
+          timing.unknown_ends ? "" : `${span(timing.elapsed_seconds)} from start to end`,
+        ),
         figure("Tokens", compact(allTokens(usage.tokens)), count(usage.calls, "agent call")),
         figure("Cost", dollars(task.cost_usd)),
       ),
@@ -100,7 +113,15 @@ function obstacle({ inspection: task, state }) {
   if (state === "cancelled")
     return card("Cancelled", null, h("p", {}, "The run goes on without it. Its files are kept."));
   if (state === "undone")
-    return card("Its work is reverted", null, h("p", {}, "No agent works on it until you requeue it."));
+    return card(
+      "Its work is reverted",
+      null,
+      h(
+        "p",
+        {},
+        "No agent works on it until you requeue it. If you had landed it, your branch has it until you land again.",
+      ),
+    );
   const question =
     questionOf(task) ||
     (state === "yours" ? "No agent gets this task. Mark it as done once you have done it." : task.action);
@@ -131,7 +152,7 @@ function changeCards({ inspection, changes }, comments) {
 function commentBar({ inspection: task, takes_feedback }, comments) {
   const number = comments.all().length;
   const send = () =>
-    takes_feedback ? redo(targetOf(task)) : note(targetOf(task), task.reason ? questionOf(task) : "");
+    takes_feedback ? redo(targetOf(task)) : note(task.run, targetOf(task), task.reason ? questionOf(task) : "");
   const words = h("b", "grow", `${count(number, "comment")}, not sent yet`);
   return (
     number > 0 &&
@@ -194,7 +215,7 @@ function relatives({ id, run, depends_on, dependants }) {
     const fold = rest.length > 0 && h("details", {}, h("summary", {}, `and ${rest.length} more`), list(rest));
     return tasks.length > 0 && [h("h3", {}, title), list(tasks.slice(0, RELATIVES_SHOWN)), fold];
   };
-  const link = h("a", { href: to("graph", [], { focus: id }) }, "Graph");
+  const link = h("a", { href: to("graph", [], { focus: id, focus_run: run }) }, "Graph");
   return (
     depends_on.length + dependants.length > 0 &&
     card("Dependencies", link, part("Depends on", depends_on), part("Needed by", dependants))

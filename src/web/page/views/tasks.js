@@ -53,7 +53,9 @@ export function tasksView(root, isGraph) {
         choose,
       ),
     );
-    const matches = focus ? tasks.filter((task) => task.id === focus) : having(state);
+    const matches = focus
+      ? tasks.filter((task) => task.id === focus && task.run === here().query.get("focus_run"))
+      : having(state);
     if (!matches.length) show(results, empty(tasks.length ? "No task matches." : "There are no tasks yet."));
     else if (isGraph) show(results, graph(tasks, matches));
     else {
@@ -94,6 +96,6 @@ function taskRow(task, showsRun) {
     badge(task.state),
     h("div", "grow", taskLink(task, task.title), h("small", "quiet", facts.filter(Boolean).join(" · "))),
     h("span", "quiet", task.priority > 0 ? `P${task.priority}` : "schedule"),
-    h("a", { href: to("graph", [], { focus: task.id }), class: "wide-only" }, "Graph"),
+    h("a", { href: to("graph", [], { focus: task.id, focus_run: task.run }), class: "wide-only" }, "Graph"),
   );
 }

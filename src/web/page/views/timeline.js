@@ -133,9 +133,14 @@ function lanes(all, zoom, chosen) {
  * @param {(share: Share) => import("../lib/dom.js").Piece} named
  */
 function shares(what, all, named) {
+  const showsRuns = new Set(all.map(({ run }) => run)).size > 1;
   const longest = Math.max(...all.map((share) => share.seconds));
   const lines = all.map((share) => [
-    [named(share), h("div", { class: "share", style: `width: ${(100 * share.seconds) / (longest || 1)}%` })],
+    [
+      named(share),
+      showsRuns && h("span", "quiet", ` in run ${share.run}`),
+      h("div", { class: "share", style: `width: ${(100 * share.seconds) / (longest || 1)}%` }),
+    ],
     span(share.seconds),
     compact(share.tokens),
     dollars(share.cost_usd),
