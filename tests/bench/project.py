@@ -65,7 +65,7 @@ class Project:
             path.write_text("".join(f"line {line} of file {number}\n" for line in range(20)))
 
     def begin(self, tasks: int, work: str = CHANGE_A_FILE, done: int = 0) -> None:
-        """Commits the files with a backlog, of which the first may be `done`, and lets the disk come to rest."""
+        """Commits the files with a backlog, whose first tasks are `done`, and lets the disk rest."""
         self.tasks = tasks
         backlog = [
             {

@@ -17,14 +17,18 @@ pub fn result(line: impl Display) {
 }
 
 /// Callers style their text freely, and the styles are taken out here wherever colour is not wanted.
-fn print(mut stream: impl Write + IsTerminal, line: &str) {
+fn print(stream: impl Write + IsTerminal, line: &str) {
     let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
     let has_colour = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0")
         || (stream.is_terminal()
             && variable("NO_COLOR").is_none()
             && variable("TERM").is_some_and(|name| name != "dumb")
             && variable("CLICOLOR").is_none_or(|value| value != "0"));
-    let line = if has_colour { format!("{line}\n") } else { format!("{}\n", strip_str(line)) };
+    write_line(stream, if has_colour { line.into() } else { strip_str(line).to_string() });
+}
+
+fn write_line(mut stream: impl Write, mut line: String) {
+    line.push('\n');
     // If the stream is closed, there is nobody left to tell.
     let _ = stream.write_all(line.as_bytes());
 }
@@ -52,11 +56,10 @@ pub fn json_line(value: &impl Serialize) -> Result<()> {
 
 /// JSON allows the control characters above ASCII as they are, and some terminals obey them.
 fn print_json(json: String) {
-    let mut safe = String::with_capacity(json.len());
-    for c in json.chars() {
-        if c > '~' && c.is_control() { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
-    }
-    result(safe);
+    let is_obeyed = |c: char| c > '~' && c.is_control();
+    let escape = |c: char| if is_obeyed(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    let json = if json.contains(is_obeyed) { json.chars().map(escape).collect() } else { json };
+    write_line(std::io::stdout(), json);
 }
 
 pub fn error(problem: &Problem) {

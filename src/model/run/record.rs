@@ -262,7 +262,12 @@ impl Run {
 
     /// The tasks of the task file, in a checklist's order or else by id.
     pub fn listed_tasks(&self) -> Vec<&Task> {
-        let mut tasks: Vec<_> = self.tasks().filter(|task| task.is_listed()).collect();
+        self.listed_tasks_where(|_| true)
+    }
+
+    /// With thousands of tasks, sorting them all takes longer than any of the reports that want a few.
+    pub fn listed_tasks_where(&self, is_wanted: impl Fn(&Task) -> bool) -> Vec<&Task> {
+        let mut tasks: Vec<_> = self.tasks().filter(|task| task.is_listed() && is_wanted(task)).collect();
         let place = |task: &Task| task.spec.position.unwrap_or(u32::MAX);
         tasks.sort_by(|a, b| place(a).cmp(&place(b)).then_with(|| a.spec.id.natural_cmp(&b.spec.id)));
         tasks
@@ -395,7 +400,7 @@ impl Run {
     }
 
     pub fn backlog_summary(&self) -> BacklogSummary {
-        let tasks = self.listed_tasks().into_iter().filter(|task| task.is_required());
+        let tasks = self.listed_tasks_where(Task::is_required).into_iter();
         BacklogSummary { purpose: self.effective_purpose(), tasks: tasks.map(Task::desired_spec).collect() }
     }
 

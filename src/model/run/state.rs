@@ -181,7 +181,8 @@ impl State {
             items.extend(
                 run.health.attention().filter(|_| run.health.has_asked() && run.tasks().any(Task::is_open)),
             );
-            items.extend(run.listed_tasks().into_iter().filter_map(|task| question(task, run)));
+            let blocked = run.listed_tasks_where(|task| task.block_reason().is_some());
+            items.extend(blocked.into_iter().filter_map(|task| question(task, run)));
             items.extend(run.planning.imports.iter().filter_map(Import::attention));
             if let EditCheck::Failed { attention } = &run.finish.edits {
                 items.push(in_run(attention.clone()));

@@ -11,9 +11,8 @@ pub fn notices(run: &Run) -> Vec<String> {
 }
 
 fn proven_tasks(run: &Run) -> Vec<&Task> {
-    let mut tasks = run.listed_tasks();
-    tasks.extend(run.tasks().filter(|task| task.is_scheduled()));
-    tasks.retain(|task| task.is_proven());
+    let mut tasks = run.listed_tasks_where(Task::is_proven);
+    tasks.extend(run.tasks().filter(|task| task.is_scheduled() && task.is_proven()));
     tasks
 }
 

@@ -23,7 +23,7 @@ pub struct PlannedStart<'a> {
 impl<'a> PlanView<'a> {
     /// Of the first `most` tasks that start.
     pub fn of(run: &'a Run, most: usize) -> Self {
-        let unfinished: Vec<_> = run.listed_tasks().into_iter().filter(|task| task.is_unfinished()).collect();
+        let unfinished = run.listed_tasks_where(|task| task.is_unfinished());
         let open = unfinished.iter().copied().filter(|task| task.is_open()).collect();
         let mut pending = in_dispatch_order(open, run.tasks());
         pending.sort_by_key(|task| task.spec.position);
