@@ -11,7 +11,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use crate::model::{
     BacklogSummary, BlockedTasks, CommandFailure, Context, Convention, Dependency, Document, Finding,
     OperationKind, PlanRequest, ProjectPath, Result, ReviewRequest, ScheduleAction, ScheduledTask, Status,
-    TaskReviewRequest, TaskSpec, WorkRequest, text,
+    TaskReviewRequest, TaskSpec, UnmarkedConflict, WorkRequest, text,
 };
 
 const TEMPLATES: &[(&str, &str)] = &[
@@ -42,8 +42,11 @@ pub struct PromptBuilder<'a> {
 /// What the operation found while it prepared the workspace.
 #[derive(Default)]
 pub struct PromptInputs {
-    /// Files that now hold conflict markers.
+    /// Files that conflict with newer work. Most now hold markers.
     pub conflicts: Vec<String>,
+    pub unmarked_conflicts: Vec<UnmarkedConflict>,
+    /// Files in which its lines were put together with those that newer work adds at the same place.
+    pub joined: Vec<String>,
     pub failed_setup: Option<(CommandFailure, Vec<u8>)>,
     /// The full log of the attempt's last failure, unless it was pruned.
     pub failure_log: Option<Vec<u8>>,
@@ -108,6 +111,23 @@ impl PromptBuilder<'_> {
         let validation = self.unless_empty("validation.md", validation, INLINE_FOR_PLANNER)?;
         self.render( OperationKind::Plan, context! { request => Serde(request), documents => Serde(documents), backlog, to_plan, import, guidance, validation },
         )
+    }
+
+    /// Copies both versions of each to files that the agent can read.
+    fn both_versions(&self, conflicts: &[UnmarkedConflict]) -> Result<Vec<Value>> {
+        let describe = |(number, conflict): (usize, &UnmarkedConflict)| {
+            let name = conflict.path.rsplit('/').next().unwrap_or_default();
+            let name = &name[name.ceil_char_boundary(name.len().saturating_sub(100))..];
+            let copy = |side, content: &Option<Vec<u8>>| {
+                content
+                    .as_ref()
+                    .map(|content| self.file(&format!("{number}-{side}-{name}"), content))
+                    .transpose()
+            };
+            let (accepted, own) = (copy("accepted", &conflict.accepted)?, copy("task", &conflict.own)?);
+            Ok(context! { path => &conflict.path, is_lock_file => conflict.is_lock_file, accepted, own })
+        };
+        (1..).zip(conflicts).map(describe).collect()
     }
 
     /// For a worker, a report, a diagnosis or a task's review. `task` is the task as the task file has it.

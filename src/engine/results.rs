@@ -1,6 +1,6 @@
 //! Takes the end of an operation: counts what it used, and hands its result to the stage that asked for it.
 
-use crate::engine::attempt::{block, crashes, diagnosis, escalation, worker};
+use crate::engine::attempt::{block, conflicts, crashes, diagnosis, escalation, worker};
 use crate::engine::backlog::{correction, planning};
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::context::runs::Runs;
@@ -113,6 +113,7 @@ fn take_result(cx: &mut RunContext, label: &Label, result: OperationResult, info
         OperationResult::Work(reply) => worker::take_reply(cx, label, reply, info),
         OperationResult::Diagnose(diagnosis) => diagnosis::take(cx, label, diagnosis, info),
         OperationResult::Format(formatted) => formatting::take_result(cx, label, formatted, info),
+        OperationResult::Regenerate(result) => conflicts::take_regeneration(cx, label, result, info),
         OperationResult::Merge(candidate) => merging::take_merge(cx, label, candidate, info),
         OperationResult::Prove(proof) => running::take_result(cx, label, proof, info),
         OperationResult::TaskReview(review) => task_review::take(cx, label, review, info),

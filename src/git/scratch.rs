@@ -105,6 +105,18 @@ impl Scratch {
         Ok(if merged.status.success() { merged.stdout } else { theirs.to_vec() })
     }
 
+    /// Those of `paths` that the user's attributes do not leave to git's usual merge of lines.
+    pub fn with_merge_driver(&self, paths: &[BString]) -> Result<Vec<BString>> {
+        let listing = self.git().args(["check-attr", "-z", "--stdin", "merge"]).input_paths(paths).run()?;
+        let fields: Vec<_> = listing.split_str("\0").collect();
+        let is_usual = |value: &[u8]| [&b"unspecified"[..], b"set", b"text"].contains(&value);
+        Ok(fields
+            .chunks_exact(3)
+            .filter(|record| !is_usual(record[2]))
+            .map(|record| record[0].into())
+            .collect())
+    }
+
     /// Merges by content: history is ignored, and `base` is the only common ground.
     pub fn merge(&self, base: &TreeId, ours: &TreeId, theirs: &TreeId) -> Result<Merge> {
         if base == ours || ours == theirs {

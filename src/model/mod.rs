@@ -20,7 +20,8 @@ pub mod text;
 pub use attention::{Attention, AttentionKind, Exit, ExitReason};
 pub use commit::convention::Convention;
 pub use commit::message::{ATTEMPT_TRAILER, CommitMessage};
-pub use events::event::{Detail, Entry, Event, Trace};
+pub use events::detail::Detail;
+pub use events::event::{Entry, Event, Trace};
 pub use events::request::{
     Action, ControllerAction, Request, Resolution, RunAction, Target, TaskAction, UndoOptions,
 };
@@ -97,6 +98,7 @@ pub use settings::run::{Budget, ReviewTasks, RunSettings};
 pub use settings::runner::{Node, Runner, RunnerKind, Runners};
 pub use settings::sandbox::{Backend, SandboxChoice};
 pub use task::attempt::{Attempt, Code, Description, EarlierTry, Stage, Withheld, WithheldReason};
+pub use task::conflicts::{ConflictKind, Conflicts, Turn, UnmarkedConflict};
 pub use task::failure::{
     AGENT_STDERR, AGENT_STDOUT, ASSESS_LOG, CommandFailure, CommandSource, Ending, Evidence, FILE_CHANGES,
     Failure, RecordedFailure,

@@ -134,6 +134,9 @@ impl OperationContext<'_> {
             OperationRequest::Diagnose(request) => {
                 OperationResult::Diagnose(into_result(self.diagnose(request))?)
             }
+            OperationRequest::Regenerate(request) => OperationResult::Regenerate(
+                into_result(self.regenerate(request))?.unwrap_or_else(|failure| Err(failure.to_string())),
+            ),
             OperationRequest::Format(request) => OperationResult::Format(
                 into_result(self.format(request))?
                     .map_err(|failure| Problem::of_machine(failure.to_string()))?,

@@ -107,10 +107,13 @@ impl Hunk {
 }
 
 pub fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    hunks_of_lines(&Vec::from_iter(old.lines()), &Vec::from_iter(new.lines()))
+}
+
+pub fn hunks_of_lines(old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
     // Past the deadline the hunks are only coarser.
     let deadline = Instant::now().checked_add(Duration::from_secs(1));
-    let operations = capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline).into_iter();
+    let operations = capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline).into_iter();
     let changed = operations.filter(|operation| operation.tag() != DiffTag::Equal);
     changed.map(|operation| Hunk { old: operation.old_range(), new: operation.new_range() }).collect()
 }

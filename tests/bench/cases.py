@@ -63,6 +63,39 @@ def batched(looper: Path) -> list[Figure]:
     return eight_workers(looper, 1, at_most=1.3)
 
 
+ADD_TO_THE_CHANGELOG = 'sleep 2; echo "- Change $LOOPER_TASK_ID" >> CHANGELOG.md'
+
+
+def on_a_changelog(looper: Path, tasks: int, jobs: int, work: str, is_planned: bool) -> tuple[float, int]:
+    """The run's time, and the number of worker calls. The planner may say that each task writes the file."""
+    with empty_project(looper) as project:
+        project.fill(100)
+        (project.root / "CHANGELOG.md").write_text("# Changes\n")
+        scopes = [{"task_id": str(number), "writes": ["CHANGELOG.md"]} for number in range(1, tasks + 1)]
+        project.begin(tasks, work, plan={"scopes": scopes if is_planned else []})
+        seconds = project.with_looper("--jobs", str(jobs))
+        return seconds, project.worker_calls()
+
+
+def shared(looper: Path) -> list[Figure]:
+    """16 tasks of 2 s that each add a line to a changelog, as the planner says, with 8 workers and with one"""
+    alone, _ = on_a_changelog(looper, 16, 1, ADD_TO_THE_CHANGELOG, is_planned=True)
+    together, _ = on_a_changelog(looper, 16, 8, ADD_TO_THE_CHANGELOG, is_planned=True)
+    return [
+        Figure("one by one", alone, "s"),
+        Figure("8 workers", together, "s"),
+        Figure("8 to one", together / alone, "times", 0.3),
+    ]
+
+
+def conflicts(looper: Path) -> list[Figure]:
+    """20 such tasks of which the planner says nothing, and 20 that all change one line, with 8 workers"""
+    one_line = 'sleep 2; echo "$(git show HEAD:CHANGELOG.md) $LOOPER_TASK_ID" > CHANGELOG.md'
+    _, adding = on_a_changelog(looper, 20, 8, ADD_TO_THE_CHANGELOG, is_planned=False)
+    _, changing = on_a_changelog(looper, 20, 8, one_line, is_planned=False)
+    return [Figure("calls, adding lines", adding, "", 25), Figure("calls, changing one", changing, "", 40)]
+
+
 def long(looper: Path) -> list[Figure]:
     """1,000 instant tasks against 100, and the journal that they leave"""
     with project_with(looper, 100) as project:
@@ -205,6 +238,8 @@ CASES: dict[Case, int] = {
     large: 3,
     stacked: 5,
     batched: 5,
+    shared: 3,
+    conflicts: 1,
     long: 3,
     status: 1,
     web: 1,

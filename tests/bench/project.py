@@ -64,7 +64,7 @@ class Project:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text("".join(f"line {line} of file {number}\n" for line in range(20)))
 
-    def begin(self, tasks: int, work: str = CHANGE_A_FILE, done: int = 0) -> None:
+    def begin(self, tasks: int, work: str = CHANGE_A_FILE, done: int = 0, plan: object = None) -> None:
         """Commits the files with a backlog, whose first tasks are `done`, and lets the disk rest."""
         self.tasks = tasks
         backlog = [
@@ -79,6 +79,7 @@ class Project:
         task_file = {"schema_version": 1, "goal": "Speed", "source_files": ["PROJECT.md"], "tasks": backlog}
         (self.root / "to-do.json").write_text(json.dumps(task_file, indent=2))
         (self.root / "PROJECT.md").write_text("Make the changes.\n")
+        (self.folder / "plan.json").write_text(json.dumps(plan or {}))
         (self.folder / "work.sh").write_text(work)
         (self.folder / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@localhost\n")
         self.run("git", "init", "--quiet")
@@ -128,6 +129,9 @@ class Project:
                 yield lambda path: bytes(browser.open(f"{page}api/{path}").read())
             finally:
                 child.terminate()
+
+    def worker_calls(self) -> int:
+        return len((self.folder / "calls").read_text().splitlines())
 
     def events(self) -> int:
         return int(self.run("git", "rev-list", "--count", "refs/looper/journal"))

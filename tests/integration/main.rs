@@ -12,6 +12,7 @@ mod clean_checks;
 mod clones;
 mod commands;
 mod commits;
+mod conflicts;
 mod consultation;
 mod continuous;
 mod costs;

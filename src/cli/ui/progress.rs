@@ -154,6 +154,7 @@ fn style_of(detail: &Detail) -> Option<ContentStyle> {
         | Runtime { .. }
         | Candidate { .. }
         | FormatStarted { .. }
+        | RegenerationStarted { .. }
         | Placed { .. }
         | Publishing { .. }
         | PublicationDeferred { .. }

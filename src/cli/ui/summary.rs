@@ -237,6 +237,8 @@ fn task_lines(report: &StatusReport) -> Vec<String> {
             format!(" (delivered with {next})")
         } else if task.reason == Some(BlockReason::Cancelled) {
             " (cancelled)".to_owned()
+        } else if let Some(cause) = &task.held_up_by {
+            format!(" (waits for {cause})")
         } else if task.waiting_for.is_empty() {
             task.branch
                 .as_ref()

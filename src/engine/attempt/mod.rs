@@ -1,6 +1,7 @@
 //! What follows from a worker's result: the merge queue, a repair, a diagnosis, or a blocked task.
 
 pub mod block;
+pub mod conflicts;
 pub mod crashes;
 pub mod diagnosis;
 pub mod escalation;

@@ -1,6 +1,6 @@
 //! Counts a failure against a task, and decides between a repair, a diagnosis and giving up.
 
-use crate::engine::attempt::{block, escalation, guard, undo};
+use crate::engine::attempt::{block, conflicts, escalation, guard, undo};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::limits::provider;
 use crate::engine::schedules::scheduled_task;
@@ -45,11 +45,14 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
     if let Failure::JudgeEdited { .. } = failure {
         return blame_judge(cx, id, &failure);
     }
-    if let Failure::Conflict { paths, users_edit: Some(commit) } = &failure {
+    if let Failure::Conflict { paths, users_edit: Some(commit), .. } = &failure {
         let (paths, commit) = (text::list(paths), commit.short());
         cx.run.add_notice(format!(
             "{id} conflicted with your edit of {paths}, and a worker was asked to merge the two. Your version is in commit {commit}."
         ));
+    }
+    if conflicts::take(cx, id, &failure, &evidence) {
+        return;
     }
     // No worker can mend a command that the planner has got wrong, but a diagnosis can.
     let lacks_its_program = matches!(&failure, Failure::Command(failed)

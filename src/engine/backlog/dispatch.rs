@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::engine::attempt::request::work_request;
-use crate::engine::attempt::{crashes, escalation};
+use crate::engine::attempt::{conflicts, crashes, escalation};
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
@@ -67,7 +67,7 @@ fn agent_for(agents: &Agents, task: Option<&Task>, kind: OperationKind) -> Agent
 fn waiting_tasks(cx: &RunContext) -> Vec<(TaskId, Option<OperationKind>)> {
     let ready: Vec<_> = cx.run.tasks().filter(|task| readiness::may_proceed(cx, task)).collect();
     let has_crashed = |task: &Task| cx.memory.crashes.iter().any(|crash| crash.task == task.spec.id);
-    // A task holds its scope until it is done or blocked. A crash frees it, so that the agent can be tried on another.
+    // A task holds its resources until it is done or blocked. A crash frees them, so that the agent can be tried on another.
     let holds_its_scope = |task: &&Task| task.is_under_way() && !has_crashed(task);
     let held_scopes: Vec<_> =
         ready.iter().copied().filter(holds_its_scope).filter_map(|task| task.scope.as_ref()).collect();
@@ -84,7 +84,10 @@ fn waiting_tasks(cx: &RunContext) -> Vec<(TaskId, Option<OperationKind>)> {
         }
         may_begin
             && (task.is_scheduled() || !is_winding_down)
-            && task.scope.as_ref().is_some_and(|scope| !held_scopes.iter().any(|other| scope.overlaps(other)))
+            && task
+                .scope
+                .as_ref()
+                .is_some_and(|scope| held_scopes.iter().all(|other| scope.shared_resource(other).is_none()))
     };
     let waiting =
         readiness::in_dispatch_order(ready.iter().copied().filter(wants_worker).collect(), cx.run.tasks());
@@ -147,6 +150,7 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
             });
             let title = text::headline(&task.spec.contract.title);
             let message = match (attempt.repairs, attempt.has_edits()) {
+                _ if conflicts::is_being_resolved(&attempt) => format!("resolving the conflict: {title}"),
                 (0, false) if task.redo.is_some() => format!("rework started: {title}"),
                 (0, false) => format!("started: {title}"),
                 (0, true) => format!("resumed: {title}"),

@@ -1,5 +1,6 @@
 //! Says what finished work needs next.
 
+use crate::engine::attempt::conflicts;
 use crate::engine::backlog::readiness;
 use crate::engine::context::run_context::RunContext;
 use crate::engine::proof::formatting;
@@ -11,6 +12,9 @@ use crate::model::{
 
 #[derive(PartialEq)]
 pub enum Step {
+    /// For its turn with a file that conflicts.
+    Wait,
+    Regenerate,
     Format,
     /// Onto the accepted work, to have a commit to prove.
     Merge,
@@ -32,6 +36,12 @@ pub fn next(cx: &RunContext, task: &Task) -> Step {
     };
     if task.is_being_undone() || cx.run.is_publishing(&task.spec.id) {
         return Step::Queue;
+    }
+    if conflicts::has_to_wait(cx, task) {
+        return Step::Wait;
+    }
+    if attempt.conflicts.needs_lock_files {
+        return Step::Regenerate;
     }
     let is_current = |progress: &&ProofProgress| match progress.state {
         ProofState::Migrated => {

@@ -1,6 +1,6 @@
 //! Starts what finished work needs. Each step takes a worker's slot, so none holds up the merge queue.
 
-use crate::engine::attempt::repair;
+use crate::engine::attempt::{conflicts, repair};
 use crate::engine::context::run_context::RunContext;
 use crate::engine::health::base;
 use crate::engine::proof::progress::{Step, is_finished, next, reserved_slots, take_candidate};
@@ -21,6 +21,7 @@ pub fn advance(cx: &mut RunContext) {
             _ if base::holds_up_checks(cx) || cx.is_running(OperationKind::CleanUp) => {}
             Step::Prove if free > 0 => running::start(cx, &id),
             Step::Format if free > reserved_slots(cx) => formatting::start(cx, &id),
+            Step::Regenerate if free > reserved_slots(cx) => conflicts::start_regeneration(cx, &id),
             Step::Merge if free > reserved_slots(cx) => merging::launch(cx, &id, cx.run.line.tip.clone()),
             Step::Review if !base::is_in_doubt(cx) && cx.shared.free_worker_slots() > reserved_slots(cx) => {
                 task_review::start(cx, &id)

@@ -1,13 +1,13 @@
 //! Turns a finished attempt into a candidate: the very commit that is checked and then delivered.
 
-use crate::engine::attempt::repair;
+use crate::engine::attempt::{conflicts, repair};
 use crate::engine::context::run_context::{ResultInfo, RunContext};
 use crate::engine::proof::progress;
 use crate::engine::queue::batches;
 use crate::engine::terms::commands;
 use crate::model::{
     Candidate, CommitId, Detail, Failure, Label, MergeRequest, OperationRequest, QueueState, Result, Task,
-    TaskId,
+    TaskId, text,
 };
 
 /// One merge runs at a time, since each is built on the last.
@@ -20,7 +20,11 @@ pub fn start_next(cx: &mut RunContext) {
             return repair::send_back(cx, &id);
         }
         let proven = attempt.and_then(|attempt| Some(&attempt.proof.as_ref()?.candidate));
-        if let Some(candidate) = proven.filter(|candidate| candidate.base == onto).cloned() {
+        let may_be_reserved =
+            cx.run.task(&id).is_some_and(|task| !conflicts::reserved_paths(cx, task).is_empty());
+        if let Some(candidate) =
+            proven.filter(|candidate| candidate.base == onto && !may_be_reserved).cloned()
+        {
             cx.run.queue[index].state = QueueState::Merged { candidate };
         } else {
             cx.run.queue[index].state = QueueState::Merging { base: onto.clone() };
@@ -73,6 +77,7 @@ pub fn launch(cx: &mut RunContext, id: &TaskId, onto: CommitId) {
                 .any(|other| other.destination.branch().is_some() && other.has_unfinished_work()),
         may_delete: (!is_undo).then(|| attempt.approved_deletions.clone()),
         own_commands: commands::visible_commands(commands::checks_of(cx, task, []), &cx.terms_for(task)),
+        reserved: conflicts::reserved_paths(cx, task),
     };
     cx.launch(Some(id), OperationRequest::Merge(request));
 }
@@ -94,13 +99,15 @@ pub fn take_merge(cx: &mut RunContext, label: &Label, merged: Result<Candidate, 
         Ok(candidate) => {
             let (base, commit) = (candidate.base.clone(), candidate.commit.clone());
             if is_for_proof {
-                progress::take_candidate(cx, id, candidate);
+                progress::take_candidate(cx, id, candidate.clone());
             }
-            cx.emit(
-                Some(id),
-                format!("merged onto {} as {}", base.short(), commit.short()),
-                Detail::Candidate { base, commit },
-            );
+            let (mut message, joined) =
+                (format!("merged onto {} as {}", base.short(), commit.short()), candidate.joined.clone());
+            if !joined.is_empty() {
+                message += &format!(", with what both add to {}", text::list(&joined));
+            }
+            cx.emit(Some(id), message, Detail::Candidate { base, commit, joined });
+            conflicts::take_candidate(cx, id, &candidate, !is_for_proof);
         }
         Err(failure) => {
             cx.emit(Some(id), failure.to_string(), Detail::Conflict { failure: failure.clone() });

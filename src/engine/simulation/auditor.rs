@@ -212,7 +212,11 @@ impl Auditor {
                     && run.dependencies_met(other)
             };
             let overlaps = |other: &Task| {
-                other.scope.as_ref().zip(task.scope.as_ref()).is_some_and(|(a, b)| a.overlaps(b))
+                other
+                    .scope
+                    .as_ref()
+                    .zip(task.scope.as_ref())
+                    .is_some_and(|(a, b)| a.shared_resource(b).is_some())
             };
             assert!(!run.tasks().filter(is_rival).any(overlaps), "{id} does not wait for its turn");
         }

@@ -84,6 +84,8 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
             let tree = new.to_string().try_into().unwrap();
             OperationResult::Merge(Ok(Candidate {
                 reads_task_id: false,
+                joined: Vec::new(),
+                reserved: Vec::new(),
                 base: request.onto.clone(),
                 commit: new,
                 tree,

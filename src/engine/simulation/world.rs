@@ -188,6 +188,7 @@ impl World {
                 self.blame(label, Failure::Command(failure.clone()));
                 Found::Format(Formatted::Refused(failure))
             }
+            Asked::Regenerate(_) => Found::Regenerate(Err("there is no package manager".into())),
             Asked::Format(_) => Found::Format(Formatted::Passed),
             Asked::ReadRequirements(request) => Found::ReadRequirements(request.known.clone()),
             Asked::Review(request) => Found::Review(reply.map(|()| self.review(request))),
@@ -367,15 +368,30 @@ impl World {
             if let Content::Work { flaw: Some(Flaw::ConflictsWith(other)), .. } = &content
                 && files.contains_key(other)
             {
-                return Err(
-                    self.blame(label, Failure::Conflict { paths: vec![other.clone()], users_edit: None })
-                );
+                return Err(self.blame(
+                    label,
+                    Failure::Conflict {
+                        paths: vec![other.clone()],
+                        users_edit: None,
+                        cause: Default::default(),
+                    },
+                ));
             }
             files.insert(name, content);
         }
+        let is_changed = |path: &&String| files.get(*path) != self.files(&request.onto).get(*path);
+        let reserved = request.reserved.iter().filter(is_changed).cloned().collect();
         let commit = self.commit(files);
-        let tree = self.tree(&commit);
-        Ok(Candidate { reads_task_id: false, base: request.onto.clone(), commit, tree, earlier: Vec::new() })
+        let (base, tree) = (request.onto.clone(), self.tree(&commit));
+        Ok(Candidate {
+            reads_task_id: false,
+            base,
+            commit,
+            tree,
+            earlier: Vec::new(),
+            joined: Vec::new(),
+            reserved,
+        })
     }
 
     #[expect(clippy::result_large_err, reason = "it is the type that an operation's result holds")]

@@ -32,8 +32,11 @@ impl Conversions {
 }
 
 impl Repository {
+    /// The commands of the user's filters and merge drivers, which git runs by itself.
     pub fn filter_commands(&self) -> Result<Vec<String>> {
-        let filters = self.settings(|name| name.starts_with("filter.") && is_conversion(name))?;
+        let is_driver = |name: &str| name.starts_with("merge.") && name.ends_with(".driver");
+        let filters =
+            self.settings(|name| (name.starts_with("filter.") && is_conversion(name)) || is_driver(name))?;
         Ok(filters.into_iter().map(|(_, command)| command).collect())
     }
 }

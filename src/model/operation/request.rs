@@ -68,6 +68,8 @@ pub enum OperationRequest {
     Report(WorkRequest),
     Diagnose(DiagnoseRequest),
     Format(FormatRequest),
+    /// Move an attempt onto `onto`, and make the lock files that conflict anew.
+    Regenerate(WorkRequest),
     Merge(MergeRequest),
     Prove(ProofRequest),
     TaskReview(Box<TaskReviewRequest>),
@@ -102,7 +104,7 @@ impl OperationRequest {
             Self::Report(_) => OperationKind::Report,
             Self::Diagnose(DiagnoseRequest::Attempt(_)) => OperationKind::Diagnose,
             Self::Diagnose(DiagnoseRequest::BlockedTasks(_)) => OperationKind::Consult,
-            Self::Format(_) => OperationKind::Format,
+            Self::Format(_) | Self::Regenerate(_) => OperationKind::Format,
             Self::Merge(_) => OperationKind::Merge,
             Self::Prove(_) => OperationKind::Prove,
             Self::TaskReview(_) => OperationKind::TaskReview,
@@ -134,7 +136,11 @@ impl OperationRequest {
 
     /// Set if it makes new files for an attempt.
     pub fn changed_work(&self) -> Option<&WorkRequest> {
-        if let Self::Work(work) | Self::Format(FormatRequest { work, .. }) = self { Some(work) } else { None }
+        if let Self::Work(work) | Self::Regenerate(work) | Self::Format(FormatRequest { work, .. }) = self {
+            Some(work)
+        } else {
+            None
+        }
     }
 
     /// The commits that a node needs for it, with their history. The first is the one that it works on.
@@ -149,7 +155,11 @@ impl OperationRequest {
                 [&blocked.commit].into_iter().chain(saved).collect()
             }
             Self::Diagnose(DiagnoseRequest::Attempt(work)) => work.commits(),
-            Self::Work(work) | Self::Report(work) | Self::Ask(work) | Self::Shell(work) => work.commits(),
+            Self::Work(work)
+            | Self::Regenerate(work)
+            | Self::Report(work)
+            | Self::Ask(work)
+            | Self::Shell(work) => work.commits(),
             _ => self.checks().map(|check| &check.commit).into_iter().collect(),
         }
     }
@@ -303,6 +313,8 @@ pub struct MergeRequest {
     pub may_delete: Option<Vec<String>>,
     /// Setup and the visible checks that it is to pass.
     pub own_commands: Vec<String>,
+    /// Files in which another task is resolving a conflict.
+    pub reserved: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

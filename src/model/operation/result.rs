@@ -78,6 +78,8 @@ pub enum OperationResult {
     Diagnose(Result<Diagnosis, Failure>),
     /// The new files are in [`Conclusion::code`].
     Format(Formatted),
+    /// So are these. The error says why a worker has to make the lock files.
+    Regenerate(Result<(), String>),
     Merge(Result<Candidate, Failure>),
     Prove(Result<Proved, FailedProof>),
     TaskReview(Result<Review, Failure>),
@@ -206,7 +208,7 @@ impl OperationResult {
             Self::Plan(_) => (&[Kind::Plan], false),
             Self::Work(_) => (&[Kind::Work, Kind::Report], true),
             Self::Diagnose(_) => (&[Kind::Diagnose, Kind::Consult], label.kind == Kind::Diagnose),
-            Self::Format(_) => (&[Kind::Format], true),
+            Self::Format(_) | Self::Regenerate(_) => (&[Kind::Format], true),
             Self::Merge(_) => (&[Kind::Merge], true),
             Self::Prove(_) => (&[Kind::Prove], true),
             Self::TaskReview(_) => (&[Kind::TaskReview], true),

@@ -93,6 +93,12 @@ pub struct Candidate {
     /// A script that its checks call asks for the task's id, which a batch does not have.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reads_task_id: bool,
+    /// Files in which the work and newer work add lines at one place. The commit has both.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub joined: Vec<String>,
+    /// Those of the merge's `reserved` paths that it changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reserved: Vec<String>,
 }
 
 /// How an event's message names the other tasks of a batch.

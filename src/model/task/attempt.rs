@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    Acceptance, Approval, AttemptId, CommitId, Finding, ProofProgress, RecordedFailure, Rejections, TaskId,
-    Usage,
+    Acceptance, Approval, AttemptId, CommitId, Conflicts, Finding, ProofProgress, RecordedFailure,
+    Rejections, TaskId, Usage,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +27,7 @@ pub struct Attempt {
     /// How often a diagnosis replaced a command. That costs no repair, so it has a bound of its own.
     pub command_fixes: u32,
     pub last_failure: Option<RecordedFailure>,
+    pub conflicts: Conflicts,
     /// The other tasks whose own checks its result has broken. From then on it has to pass those too.
     pub broken_checks_of: BTreeSet<TaskId>,
     /// The last worker passed `idle_timeout`.
@@ -130,6 +131,7 @@ impl Attempt {
             workers: Vec::new(),
             command_fixes: 0,
             last_failure: None,
+            conflicts: Conflicts::default(),
             broken_checks_of: BTreeSet::new(),
             went_idle: false,
             was_flaky: false,

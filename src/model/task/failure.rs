@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{CommitId, Obstacle, Problem, Suspicion, TaskId, text};
+use crate::model::{CommitId, ConflictKind, Obstacle, Problem, Suspicion, TaskId, text};
 
 /// A failure with its logs, as the next agent will hear of it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,8 @@ pub enum Failure {
         paths: Vec<String>,
         /// The commit that holds the user's side, if the conflict is with an edit of theirs.
         users_edit: Option<CommitId>,
+        #[serde(default)]
+        cause: ConflictKind,
     },
     /// The worker left something that does not belong in a result.
     Unstorable {
@@ -215,7 +217,7 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Command(failure) => failure.fmt(f),
-            Self::Conflict { paths, users_edit } => {
+            Self::Conflict { paths, users_edit, .. } => {
                 let whose = if users_edit.is_some() { ", with an edit that the user made" } else { "" };
                 write!(f, "merge conflict in {}{whose}", text::list(paths))
             }

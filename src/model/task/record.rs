@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{
-    AgentName, Attempt, CommitId, ContractHash, DEFERRED_TAG, Description, Failure, Finding, FinishedWork,
-    NoteNumber, OPERATOR_TAG, Obstacle, PROJECT_DONE_TAG, ProofState, Receipt, ScheduleAction, ScheduleId,
-    ScheduledTask, Scope, Stage, Status, TaskId, TaskSpec, TaskTotals, text,
+    AgentName, Attempt, CommitId, Conflicts, ContractHash, DEFERRED_TAG, Description, Failure, Finding,
+    FinishedWork, NoteNumber, OPERATOR_TAG, Obstacle, PROJECT_DONE_TAG, ProofState, Receipt, ScheduleAction,
+    ScheduleId, ScheduledTask, Scope, Stage, Status, TaskId, TaskSpec, TaskTotals, text,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -236,6 +236,7 @@ impl Task {
         if let Some(attempt) = &mut self.attempt {
             (attempt.repairs, attempt.command_fixes, attempt.went_idle) = (0, 0, false);
             (attempt.escalations, attempt.repairs_before_escalation) = (0, 0);
+            attempt.conflicts = Conflicts::default();
             // Whatever made its checks fail may have been mended since.
             attempt.proof.take_if(|progress| progress.state == ProofState::ChecksFailed);
             if attempt.stage == Stage::Diagnose {

@@ -6,13 +6,14 @@ use super::recorder::WorkRecorder;
 use crate::agent::PromptInputs;
 use crate::backlog::task_json;
 use crate::model::{
-    Code, Failure, NoResult, RecordedFailure, Result, Signal, Status, TaskSpec, WorkReply, WorkRequest,
+    Code, Failure, NoResult, RecordedFailure, Result, Signal, Status, TaskSpec, TreeId, WorkReply,
+    WorkRequest,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
 use crate::process::LogError;
 use crate::runtime::Pool;
-use crate::workspace::{Caching, Workspace};
+use crate::workspace::{Caching, WorkMerge, Workspace};
 
 impl<'a> OperationContext<'a> {
     pub fn work(&mut self, request: &WorkRequest) -> StepResult<WorkReply> {
@@ -104,25 +105,30 @@ impl<'a> OperationContext<'a> {
         };
         let mut files = self.tree_of(&request.onto)?;
         if let Some(code) = request.code.as_ref().filter(|code| code.edited) {
-            let merge =
-                self.machine.scratch.merge(&self.tree_of(&code.base)?, &files, &self.tree_of(&code.head)?)?;
-            inputs.conflicts = merge.conflicts.iter().flatten().map(ToString::to_string).collect();
-            files = merge.tree;
+            files = self.merge_for_agent(code, &files, &mut inputs)?;
             let paths = match request.last_failure.as_ref().map(|last_failure| &last_failure.failure) {
                 Some(Failure::Weakening(suspicion)) => suspicion.paths(),
                 _ => Vec::new(),
             };
             inputs.patch = Some(self.machine.scratch.repository.patch_of(&code.base, &code.head, &paths)?);
         } else {
-            for Code { base, head, .. } in request.tests_first.iter().map(|work| &work.code) {
-                let merge = self.machine.scratch.merge(&self.tree_of(base)?, &files, &self.tree_of(head)?)?;
-                inputs.conflicts.extend(merge.conflicts.iter().flatten().map(ToString::to_string));
-                files = merge.tree;
+            for work in &request.tests_first {
+                files = self.merge_for_agent(&work.code, &files, &mut inputs)?;
             }
         }
         let workspace = self.workspace(pool, &request.onto, &files, caching)?;
         inputs.schedule_inputs = self.schedule_inputs(&workspace);
         Ok((workspace, inputs))
+    }
+
+    /// Returns `files` with `code` merged in, and notes what the agent has to know of that.
+    fn merge_for_agent(&self, code: &Code, files: &TreeId, inputs: &mut PromptInputs) -> Result<TreeId> {
+        let scratch = &self.machine.scratch;
+        let merge = WorkMerge::of(scratch, &self.tree_of(&code.base)?, files, &self.tree_of(&code.head)?)?;
+        inputs.conflicts.extend(merge.conflicts.iter().flatten().map(ToString::to_string));
+        inputs.joined.extend(merge.joined.iter().map(ToString::to_string));
+        inputs.unmarked_conflicts.extend(merge.unmarked_conflicts(&scratch.objects())?);
+        Ok(merge.tree)
     }
 
     /// The full log of an earlier failure. Absent if its evidence has been pruned.

@@ -7,6 +7,7 @@ pub mod call;
 pub mod conversation;
 pub mod diagnose;
 pub mod format;
+mod lock_files;
 mod meter;
 pub mod plan;
 pub mod plan_documents;

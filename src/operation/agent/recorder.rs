@@ -159,6 +159,12 @@ impl WorkRecorder {
         self.record(context, Snapshot { tree, withheld: code.withheld }).map(drop)
     }
 
+    /// For files that Looper itself has made from the attempt's.
+    pub fn save_tree(&mut self, context: &OperationContext, tree: TreeId) -> Result<()> {
+        let withheld = self.request.code.iter().flat_map(|code| code.withheld.clone()).collect();
+        self.record(context, Snapshot { tree, withheld }).map(drop)
+    }
+
     pub fn code(&self) -> Option<Code> {
         self.latest.as_ref().map(|(code, _)| code.clone())
     }

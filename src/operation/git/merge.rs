@@ -7,33 +7,39 @@ use ignore::gitignore::GitignoreBuilder;
 use jiff::Timestamp;
 use regex::bytes::Regex;
 
-use crate::git::{Merge, Objects};
+use crate::git::Objects;
 use crate::model::text::constant_regex;
 use crate::model::{
-    Candidate, Code, CommitId, CommitMessage, Context, Failure, FinishedWork, Line, MergeRequest, Result,
-    SETTINGS_FILE, TreeId,
+    Candidate, Code, CommitId, CommitMessage, ConflictKind, Context, Failure, FinishedWork, Line,
+    MergeRequest, Result, SETTINGS_FILE, TreeId,
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
-use crate::workspace::{History, INCLUDE_FILE, reads_task_id, uncommitted_deletions};
+use crate::workspace::{History, INCLUDE_FILE, WorkMerge, reads_task_id, uncommitted_deletions};
 
 impl OperationContext<'_> {
     pub fn merge(&self, request: &MergeRequest) -> StepResult<Candidate> {
         let objects = self.machine.scratch.objects();
         let (base, onto) = (objects.tree_of(&request.work.code.base)?, objects.tree_of(&request.onto)?);
         let merge = self.merged(request, &base, &onto)?;
-        let conflicts = match merge.conflicts {
+        let conflicts = match &merge.conflicts {
             None if request.work.code.conflicted => {
-                Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty())
+                let paths = Some(unresolved(&objects, &onto, &merge.tree)?).filter(|paths| !paths.is_empty());
+                paths.map(|paths| (paths, ConflictKind::MarkersLeft))
             }
-            found => found,
+            None => None,
+            Some(paths) if merge.lock_commands(&objects)?.is_some() => {
+                Some((paths.clone(), ConflictKind::LockFiles))
+            }
+            Some(paths) => Some((paths.clone(), ConflictKind::NewerWork)),
         };
-        if let Some(paths) = conflicts {
+        if let Some((paths, cause)) = conflicts {
             let since = Line { base: request.work.code.base.clone(), tip: request.onto.clone() };
             let users_edit = History::of(&objects, &since)?.users_edit_of(&paths)?;
             return Err(Failure::Conflict {
                 paths: paths.iter().map(ToString::to_string).collect(),
                 users_edit,
+                cause,
             }
             .into());
         }
@@ -77,7 +83,22 @@ impl OperationContext<'_> {
         )?;
         self.keep(&commit, vec![request.onto.clone(), request.work.code.head.clone()])?;
         let reads_task_id = reads_task_id(&objects, &merge.tree, self.folder(), &request.own_commands);
-        Ok(Candidate { base: request.onto.clone(), commit, tree: merge.tree, earlier, reads_task_id })
+        let mut reserved = Vec::new();
+        for path in &request.reserved {
+            reserved.extend(
+                (objects.entry(&onto, path)? != objects.entry(&merge.tree, path)?).then(|| path.clone()),
+            );
+        }
+        let joined = merge.joined.iter().map(ToString::to_string).collect();
+        Ok(Candidate {
+            base: request.onto.clone(),
+            commit,
+            tree: merge.tree,
+            earlier,
+            reads_task_id,
+            joined,
+            reserved,
+        })
     }
 
     /// `onto` with an earlier task's work. Where that no longer merges, its files are taken as they are in `result`.
@@ -106,13 +127,13 @@ impl OperationContext<'_> {
     }
 
     /// The work on top of `onto`.
-    fn merged(&self, request: &MergeRequest, base: &TreeId, onto: &TreeId) -> Result<Merge> {
+    fn merged(&self, request: &MergeRequest, base: &TreeId, onto: &TreeId) -> Result<WorkMerge> {
         let scratch = &self.machine.scratch;
-        let mut merge = scratch.merge(base, onto, &self.tree_of(&request.work.code.head)?)?;
+        let mut merge = WorkMerge::of(scratch, base, onto, &self.tree_of(&request.work.code.head)?)?;
         for id in &request.also_reverts {
             let commit = scratch.objects().commit(id)?;
             if let Some(parent) = commit.parents.first().filter(|_| merge.conflicts.is_none()) {
-                merge = scratch.merge(&commit.tree, &merge.tree, &self.tree_of(parent)?)?;
+                merge = WorkMerge::of(scratch, &commit.tree, &merge.tree, &self.tree_of(parent)?)?;
             }
         }
         Ok(merge)

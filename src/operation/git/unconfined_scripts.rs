@@ -1,4 +1,4 @@
-//! The hook, git filters, git's `commit-msg` hook and a schedule's `--when` and `--postrun` run in the user's checkout, outside
+//! The hook, git filters and merge drivers, git's `commit-msg` hook and a schedule's `--when` and `--postrun` run in the user's checkout, outside
 //! the sandbox. If a task could change a script that one of them starts, Looper would run the agent's code there the same night.
 
 use std::path::Path;

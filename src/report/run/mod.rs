@@ -12,6 +12,7 @@ pub mod schedules;
 pub mod statistics;
 pub mod status;
 pub mod suggestions;
+mod task_waits;
 pub mod timeline;
 pub mod timing;
 mod unchecked_edits;

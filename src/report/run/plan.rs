@@ -64,7 +64,7 @@ fn why_left(run: &Run, task: &Task) -> String {
     }
 }
 
-/// Puts the task into the first round from `round` on in which no other writes the same files. Returns that round.
+/// Puts the task into the first round from `round` on in which no other uses the same resource. Returns that round.
 fn place<'a>(
     rounds: &mut Vec<Vec<PlannedStart<'a>>>,
     task: &'a Task,
@@ -72,7 +72,10 @@ fn place<'a>(
     mut round: usize,
 ) -> usize {
     let is_in_the_way = |other: &&PlannedStart| {
-        task.scope.as_ref().zip(other.task.scope.as_ref()).is_some_and(|(own, its)| own.overlaps(its))
+        task.scope
+            .as_ref()
+            .zip(other.task.scope.as_ref())
+            .is_some_and(|(own, its)| own.shared_resource(its).is_some())
     };
     let mut rivals = Vec::new();
     while let Some(rival) = rounds.get(round).and_then(|others| others.iter().find(is_in_the_way)) {
@@ -86,8 +89,8 @@ fn place<'a>(
         }
         ids => Some(format!("after {}, which it depends on", text::list(ids))),
     };
-    let turns = (!rivals.is_empty())
-        .then(|| format!("after {}, which may use the same files or resources", text::list(rivals)));
+    let turns =
+        (!rivals.is_empty()).then(|| format!("after {}, which uses the same resource", text::list(rivals)));
     let wait =
         Some(after.into_iter().chain(turns).collect::<Vec<_>>().join("; ")).filter(|wait| !wait.is_empty());
     rounds.resize_with(rounds.len().max(round + 1), Vec::new);

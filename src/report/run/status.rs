@@ -12,6 +12,7 @@ use super::notices::notices;
 use super::observation::Observation;
 use super::runs::RunLine;
 use super::statistics::Statistics;
+use super::task_waits::TaskWaits;
 use super::timing::Timing;
 use super::unchecked_edits::{self, Difference};
 use crate::git::Repository;
@@ -85,6 +86,8 @@ pub struct TaskLine {
     pub required: bool,
     /// Unfinished tasks that this one depends on.
     pub waiting_for: Vec<TaskId>,
+    /// What it waits for if there are none, in words such as `a free worker`. Null while no controller runs.
+    pub held_up_by: Option<String>,
     /// Why it waits for the operator.
     pub reason: Option<BlockReason>,
     /// For `--revision`. Null until a controller has read the task.
@@ -128,7 +131,7 @@ impl StatusReport {
     pub fn new(view: &RunView) -> Self {
         let RunView { state, controller, task_file, .. } = view;
         let run = state.current_run();
-        let mut tasks = run.map(|run| task_lines(run, run.listed_tasks())).unwrap_or_default();
+        let mut tasks = run.map(|run| task_lines(run, view, run.listed_tasks())).unwrap_or_default();
         let mut attention = state.attention();
         let mut goal = run.map(|run| run.purpose.goal.clone());
         let mut has_unread_edits = false;
@@ -156,7 +159,7 @@ impl StatusReport {
         }
         let mut others: Vec<_> = state.side_runs().chain(state.objectives()).collect();
         others.sort_by_key(|run| run.started);
-        tasks.extend(others.iter().flat_map(|run| task_lines(run, run.listed_tasks())));
+        tasks.extend(others.iter().flat_map(|run| task_lines(run, view, run.listed_tasks())));
         let is_last = |task: &Task| {
             state.schedules.values().any(|schedule| {
                 schedule.current.is_none()
@@ -166,6 +169,7 @@ impl StatusReport {
         tasks.extend(run.iter().flat_map(|run| {
             task_lines(
                 run,
+                view,
                 run.tasks().filter(|task| task.is_scheduled() && (task.is_open() || is_last(task))).collect(),
             )
         }));
@@ -288,6 +292,7 @@ impl TaskLine {
             depends_on: spec.depends_on.clone(),
             required: !spec.has_tag(PROJECT_DONE_TAG),
             waiting_for,
+            held_up_by: None,
             reason: None,
             revision: None,
             proof: None,
@@ -297,11 +302,13 @@ impl TaskLine {
     }
 }
 
-fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
+fn task_lines(run: &Run, view: &RunView, tasks: Vec<&Task>) -> Vec<TaskLine> {
+    let waits = TaskWaits::of(run, view);
     let lines = tasks.into_iter().map(|task| {
-        let waiting_for = task.is_unfinished().then(|| run.waits_for(task)).into_iter().flatten();
+        let waiting_for = if task.is_unfinished() { run.waits_for(task) } else { Vec::new() };
         TaskLine {
             run: Some(run.id.clone()),
+            held_up_by: waits.reason(task).filter(|_| waiting_for.is_empty()),
             reason: task.block_reason(),
             for_operator: task.is_for_operator(),
             depends_on: task.only_after().unwrap_or(&task.spec.depends_on).clone(),
@@ -315,7 +322,7 @@ fn task_lines(run: &Run, tasks: Vec<&Task>) -> Vec<TaskLine> {
                 .filter(|delivery| run.is_pending_beside() || delivery.at.is_some())
                 .map(|delivery| delivery.name.clone()),
             required: task.is_required() && !task.is_cancelled(),
-            ..TaskLine::new(&task.spec, task.status, waiting_for.cloned().collect())
+            ..TaskLine::new(&task.spec, task.status, waiting_for.iter().copied().cloned().collect())
         }
     });
     lines.collect()

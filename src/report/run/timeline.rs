@@ -205,6 +205,7 @@ fn start_of(detail: &Detail) -> Option<(&OperationId, Activity)> {
         PlanStarted { operation, .. } => (operation, Activity::Plan),
         ReviewStarted { operation, .. }
         | FormatStarted { operation }
+        | RegenerationStarted { operation }
         | TaskReviewStarted { operation, .. }
         | ConsultationStarted { operation, .. } => (operation, Activity::Review),
         _ => return None,

@@ -25,7 +25,8 @@ pub struct WorkerCall {
 /// The failure that a repair was to mend.
 #[derive(Serialize, JsonSchema)]
 pub struct Cause {
-    pub repair: u32,
+    /// Null if the cause is newer work, which uses up no repair.
+    pub repair: Option<u32>,
     pub message: String,
     /// What the check printed, or what the reviewer found.
     pub evidence: String,
@@ -56,9 +57,11 @@ fn calls_in(events: &[Arc<Event>]) -> Vec<WorkerCall> {
     let (mut calls, mut cause, mut diagnosis) = (Vec::new(), None::<Cause>, None);
     for event in events {
         match &event.detail {
-            Detail::Repair { repair, failure, .. } => {
+            Detail::Repair { failure, .. } | Detail::Resolving { failure } => {
+                let repair =
+                    if let Detail::Repair { repair, .. } = event.detail { Some(repair) } else { None };
                 let (message, evidence) = (failure.to_string(), evidence_of(failure));
-                cause = Some(Cause { repair: *repair, message, evidence, diagnosis: None });
+                cause = Some(Cause { repair, message, evidence, diagnosis: None });
             }
             Detail::Diagnosed { cause, .. } => diagnosis = Some(cause.clone()),
             Detail::WorkStarted { operation, .. } => {

@@ -202,12 +202,14 @@ fn attempts(id: &TaskId, events: &[Arc<Event>]) -> Vec<AttemptReport> {
             }
             Detail::CheckFailed { failure, .. }
             | Detail::Rejected { failure, .. }
+            | Detail::Resolving { failure }
             | Detail::Repair { failure, .. } => Some(failure.clone()),
             Detail::Checkpoint { .. }
             | Detail::Candidate { .. }
             | Detail::CheckStarted { .. }
             | Detail::ProofStarted { .. }
             | Detail::FormatStarted { .. }
+            | Detail::RegenerationStarted { .. }
             | Detail::TaskReviewStarted { .. }
             | Detail::Runtime { .. } => continue,
             _ => None,

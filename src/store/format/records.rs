@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 
 use super::macros::{record, stored_as};
 use crate::model::{
-    Acceptance, Answers, Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId,
+    Acceptance, Answers, Attempt, Attention, Block, BlockedDiagnosis, Branch, Candidate, CommitId, Conflicts,
     Description, Destination, Drafting, EditCheck, Evidence, Exit, Failure, Finish, FinishStage, Health,
     Import, Integration, Listing, Messages, Note, ObjectiveSource, Outage, Pass, Planning, Probe,
     ProofProgress, ProofState, Provenance, Publication, PullRequest, QueueEntry, QueueState, RecordedFailure,
     Red, RedCause, Redo, Rejections, Retries, Reviews, Run, Running, Schedule, ScheduleStatus, Scope,
-    Serials, Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals,
+    Serials, Session, Source, Stage, State, Task, TaskFileSource, TaskId, TaskTotals, Times, Totals, Turn,
     UncommittedFile, Unmeasured, WorkingDirectory,
 };
 
@@ -94,7 +94,13 @@ record!(Attempt { "id": id, "stage": stage, "repairs": repairs } optional {
     "agent": agent, "usage": usage, "approved_deletions": approved_deletions, "proof": proof, "acceptance": acceptance, "was_flaky": was_flaky, "approved_head": approved_head,
     "unusable_reviews": unusable_reviews, "description": description, "formatted": formatted,
     "escalations": escalations, "repairs_before_escalation": repairs_before_escalation, "workers": workers,
+    "conflicts": conflicts,
 });
+record!(Conflicts {} optional {
+    "turn": turn, "resolutions": resolutions, "needs_lock_files": needs_lock_files, "is_joined": is_joined,
+    "was_join_excused": was_join_excused,
+});
+record!(Turn { "number": number, "paths": paths } optional { "after": after });
 record!(ProofProgress { "subject": subject, "candidate": candidate, "state": state });
 record!(Acceptance { "head": head, "summary": summary });
 record!(Integration { "commit": commit, "time": time, "contract_hash": contract_hash, "receipt": receipt }

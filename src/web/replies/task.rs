@@ -15,6 +15,7 @@ pub struct TaskRow {
     priority: u8,
     depends_on: Vec<TaskId>,
     waiting_for: Vec<TaskId>,
+    held_up_by: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,6 +81,7 @@ impl TaskRow {
             priority: line.priority,
             depends_on: line.depends_on.clone(),
             waiting_for: line.waiting_for.clone(),
+            held_up_by: line.held_up_by.clone(),
         }
     }
 }

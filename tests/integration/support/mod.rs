@@ -22,7 +22,7 @@ pub use terminal::Terminal;
 const TOOLS: &[&str] = &[
     "bash", "cat", "chmod", "cp", "dirname", "env", "find", "git", "grep", "head", "jq", "ln", "ls", "mkdir",
     "mkfifo", "mv", "rm", "sed", "seq", "tee", "sh", "sleep", "touch", "tr", "truncate", "tail", "xargs",
-    "yes",
+    "yes", "sort", "cut", "uniq",
 ];
 
 pub struct Project {

@@ -99,7 +99,15 @@ impl World {
                 let mut with_tests =
                     |work: &FinishedWork| (work.task.clone(), self.commit(self.rebased(&work.code, &base)));
                 let earlier = request.earlier.iter().map(&mut with_tests).collect();
-                Found::Merge(Ok(Candidate { reads_task_id: false, base, commit, tree, earlier }))
+                Found::Merge(Ok(Candidate {
+                    reads_task_id: false,
+                    base,
+                    commit,
+                    tree,
+                    earlier,
+                    joined: Vec::new(),
+                    reserved: Vec::new(),
+                }))
             }
             Asked::Prove(request) => Found::Prove(self.prove(request, answer)),
             Asked::Check(request) => Found::Check(self.check(request, answer).map_err(Failure::Command)),
@@ -128,6 +136,7 @@ impl World {
                     (to.clone(), from.tip.clone(), deliveries.last().unwrap().attempt.clone());
                 Found::MoveBranch(Ok(vec![BranchCommit { commit, parent, attempt, is_rewritten: false }]))
             }
+            Asked::Regenerate(_) => Found::Regenerate(Ok(())),
             Asked::Format(_) => Found::Format(Formatted::Passed),
             Asked::ReadRequirements(request) => Found::ReadRequirements(request.known.clone()),
             other => panic!("the harness cannot perform {other:?}"),

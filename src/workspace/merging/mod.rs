@@ -1,0 +1,104 @@
+//! Merges a task's work onto the accepted work, and resolves the conflicts that need no agent.
+
+mod additions;
+mod items;
+mod lock_files;
+
+use bstr::{BString, ByteSlice};
+
+use crate::git::{Entry, Objects, Scratch};
+use crate::model::{Result, TreeId, UnmarkedConflict};
+use crate::workspace::lines::text_of;
+
+pub struct WorkMerge {
+    /// Where there are conflicts, a text has markers. A lock file or a binary file has its accepted version.
+    pub tree: TreeId,
+    pub conflicts: Option<Vec<BString>>,
+    /// Files in which both sides add lines at one place. The tree has both.
+    pub joined: Vec<BString>,
+    /// The base, the accepted work and the task's.
+    sides: [TreeId; 3],
+}
+
+impl WorkMerge {
+    pub fn of(scratch: &Scratch, base: &TreeId, accepted: &TreeId, work: &TreeId) -> Result<Self> {
+        let (git, sides) = (scratch.merge(base, accepted, work)?, [base, accepted, work].map(Clone::clone));
+        let mut merge = Self { tree: git.tree, conflicts: None, joined: Vec::new(), sides };
+        let Some(mut paths) = git.conflicts else { return Ok(merge) };
+        // Where the user has said how a file is merged, what git has made of it stands.
+        let (objects, with_driver, mut edits) =
+            (scratch.objects(), scratch.with_merge_driver(&paths)?, Vec::new());
+        for path in paths.iter().filter(|path| !with_driver.contains(path)) {
+            let [old, own, other] = merge.versions(&objects, path)?;
+            let Some(merged) = objects.entry(&merge.tree, path)?.filter(|_| own.is_some() && other.is_some())
+            else {
+                continue;
+            };
+            if lock_files::is_lock_file(path) {
+                edits.push((path.clone(), own));
+            } else if let Some(text) = joined_text(&objects, path, [old, own, other]) {
+                edits.push((path.clone(), Some(objects.write_file(text)?.with_kind(merged.kind))));
+                merge.joined.push(path.clone());
+            }
+        }
+        paths.retain(|path| !merge.joined.contains(path));
+        merge.tree = objects.write_tree(Some(&merge.tree), edits)?;
+        // Git also has conflicts that name no file.
+        merge.conflicts = Some(paths).filter(|paths| !paths.is_empty() || merge.joined.is_empty());
+        Ok(merge)
+    }
+
+    fn versions(&self, objects: &Objects, path: &BString) -> Result<[Option<Entry>; 3]> {
+        let [base, accepted, work] = self.sides.each_ref().map(|tree| objects.entry(tree, path));
+        Ok([base?, accepted?, work?])
+    }
+
+    /// The command that makes each conflicting file anew, to be run at the top of the workspace. `None` unless there is
+    /// one for all of them.
+    pub fn lock_commands(&self, objects: &Objects) -> Result<Option<Vec<String>>> {
+        let [base, _, work] = &self.sides;
+        let changed: Vec<_> = objects.diff(base, work)?.into_iter().map(|change| change.path).collect();
+        let mut commands = Vec::new();
+        for path in self.conflicts.iter().flatten() {
+            let is_on_both_sides = self.versions(objects, path)?[1..].iter().all(Option::is_some);
+            commands.push(lock_files::command_for(path, &changed).filter(|_| is_on_both_sides));
+        }
+        Ok(commands.into_iter().collect::<Option<Vec<_>>>().filter(|commands| !commands.is_empty()))
+    }
+
+    pub fn unmarked_conflicts(&self, objects: &Objects) -> Result<Vec<UnmarkedConflict>> {
+        let mut unmarked = Vec::new();
+        for path in self.conflicts.iter().flatten() {
+            let [_, accepted, own] = self.versions(objects, path)?;
+            if text_of(objects, objects.entry(&self.tree, path)?)
+                .lines()
+                .any(|line| line.starts_with(b"<<<<<<<"))
+            {
+                continue;
+            }
+            let content = |entry: Option<Entry>| {
+                entry.filter(Entry::is_file).map(|entry| objects.blob(entry)).transpose()
+            };
+            unmarked.push(UnmarkedConflict {
+                path: path.to_string(),
+                is_lock_file: lock_files::is_lock_file(path),
+                accepted: content(accepted)?,
+                own: content(own)?,
+            });
+        }
+        Ok(unmarked)
+    }
+}
+
+fn joined_text(objects: &Objects, path: &BString, versions: [Option<Entry>; 3]) -> Option<Vec<u8>> {
+    let text = |entry: Entry| {
+        let text = text_of(objects, Some(entry));
+        (entry.is_file() && objects.blob_size(entry) == Some(text.len() as u64)).then_some(text)
+    };
+    let [old, own, other] = versions.map(|entry| entry.map(text));
+    let old = match old {
+        Some(text) => Some(text?),
+        None => None,
+    };
+    additions::join(&path.to_str_lossy(), old.as_deref(), &own??, &other??)
+}
