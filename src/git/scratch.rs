@@ -72,23 +72,30 @@ impl Scratch {
             .is_ok_and(|folder| fs::write(folder.path().join("probe"), vec![1; 1 << 20]).is_ok())
     }
 
-    /// The text files of `tree` that hold `text`.
-    pub fn files_with_text(&self, tree: &TreeId, text: &str) -> Result<Vec<String>> {
-        let git = self.git().args([
-            "grep",
-            "-I",
-            "-l",
-            "-z",
-            "--no-color",
-            "--fixed-strings",
-            "-e",
-            text,
-            tree.as_ref(),
-        ]);
+    /// The text files of `tree` that hold `text`, among those whose path `is_wanted`.
+    pub fn files_with_text(
+        &self,
+        tree: &TreeId,
+        text: &str,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<Vec<String>> {
+        // Most of a large repository is often data, which git need not read.
+        let files = self.objects().files(tree)?;
+        let wanted = files.iter().map(|(path, _)| path.to_str_lossy()).filter(|path| is_wanted(path));
+        let ending = |path: &str| {
+            path.rsplit(|c: char| !c.is_ascii_alphanumeric()).next().map(|end| format!("*{end}"))
+        };
+        let patterns: HashSet<_> = wanted.filter_map(|path| ending(&path)).collect();
+        if patterns.is_empty() {
+            return Ok(Vec::new());
+        }
+        let git = self.git().args(["grep", "-I", "-l", "-z", "--no-color", "--fixed-strings", "-e", text]);
+        let git = git.args([tree.as_ref(), "--"]).args(patterns);
         let found = split_fields(&git.run_accepting(&[0, 1])?.stdout);
         Ok(found
             .iter()
             .filter_map(|name| Some(name.split_once_str(":")?.1.to_str_lossy().into_owned()))
+            .filter(|path| is_wanted(path))
             .collect())
     }
 

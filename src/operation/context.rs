@@ -8,12 +8,12 @@ use std::time::Instant;
 
 use super::machine::Machine;
 use crate::model::{
-    AgentChoice, Code, CommitId, Context, Document, KeptContext, Label, OperationKind, ProjectPath,
-    Resources, Result, RunSettings, ScheduleUpdate, ScheduledTask, Signal, TreeId, Usage,
+    AgentChoice, Backend, Code, CommandSet, CommitId, Context, Document, KeptContext, Label, OperationKind,
+    ProjectPath, Resources, Result, RunSettings, ScheduleUpdate, ScheduledTask, Signal, TreeId, Usage,
 };
-use crate::process::LogError;
+use crate::process::{LogError, proven_backend};
 use crate::runtime::Pool;
-use crate::workspace::{Caching, Workspace};
+use crate::workspace::{Caching, Seeds, Workspace};
 
 /// Created by `perform`, and dropped when the operation ends.
 pub struct OperationContext<'a> {
@@ -153,7 +153,14 @@ impl<'a> OperationContext<'a> {
         let pool =
             self.kept_conversation().map_or(pool, |(scheduled, _)| Pool::Conversation(scheduled.schedule));
         let slot = self.machine.runtime.claim(pool, &self.label.id)?;
-        let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching)?;
+        let seeds = Seeds {
+            folder: self.machine.runtime.seeds()?,
+            operation: self.label.id.clone(),
+            origin: self.machine.runtime.first_check_slot(),
+            has_alias: proven_backend(self.terms.sandbox, !self.terms.check_network)
+                == Ok(Some(Backend::Bubblewrap)),
+        };
+        let mut workspace = Workspace::prepare(&self.machine.scratch, slot, head, files, caching, seeds)?;
         workspace.removes_included_files = self.machine.is_node;
         self.squash_batch(&workspace, head).map(|()| workspace)
     }
@@ -161,6 +168,11 @@ impl<'a> OperationContext<'a> {
     /// A workspace with the files of `commit` and no caches, for an operation whose edits are dropped.
     pub fn throwaway_workspace(&self, commit: &CommitId) -> Result<Workspace<'a>> {
         self.workspace(Pool::Throwaway, commit, &self.tree_of(commit)?, Caching::Never)
+    }
+
+    /// The same with caches, since a reviewer may build and run the tests.
+    pub fn review_workspace(&self, commit: &CommitId, command_set: &CommandSet) -> Result<Workspace<'a>> {
+        self.workspace(Pool::Throwaway, commit, &self.tree_of(commit)?, Caching::Reuse(command_set))
     }
 
     /// A script that reads `git diff HEAD~` has to see the work of all the tasks.

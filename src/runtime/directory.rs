@@ -36,11 +36,11 @@ pub enum Pool {
 pub struct Slot {
     pub path: PathBuf,
     pub lock: File,
-    pub downloads: Downloads,
+    pub downloads: SharedFolder,
 }
 
-/// The download caches that a pool's workspaces share. They are freed like a workspace, once nobody holds their lock.
-pub struct Downloads {
+/// Caches that several workspaces use at once. They are freed like a workspace, once nobody holds their lock.
+pub struct SharedFolder {
     pub path: PathBuf,
     _shared_lock: File,
 }
@@ -203,15 +203,29 @@ impl RuntimeDir {
     }
 
     /// No check uses what an agent has downloaded, and may have edited since.
-    pub fn downloads(&self, pool: Pool) -> std::io::Result<Downloads> {
-        let path = self.path.join(match pool {
+    pub fn downloads(&self, pool: Pool) -> std::io::Result<SharedFolder> {
+        self.shared_folder(match pool {
             Pool::Check => "downloads-checks",
             Pool::Hidden => "downloads-hidden",
             Pool::Work | Pool::Throwaway | Pool::Conversation(_) => "downloads-agents",
-        });
+        })
+    }
+
+    /// Holds the copies of build caches with which new workspaces start.
+    pub fn seeds(&self) -> Result<SharedFolder> {
+        self.shared_folder("seeds").cannot_at("write into", &self.path)
+    }
+
+    /// The slot that a check gets whenever it is free.
+    pub fn first_check_slot(&self) -> PathBuf {
+        self.path.join("check-1")
+    }
+
+    fn shared_folder(&self, name: &str) -> std::io::Result<SharedFolder> {
+        let path = self.path.join(name);
         fs::create_dir_all(&path)?;
         let lock = File::options().create(true).append(true).read(true).open(path.join(LOCK_FILE))?;
-        lock.lock_shared().map(|()| Downloads { path, _shared_lock: lock })
+        lock.lock_shared().map(|()| SharedFolder { path, _shared_lock: lock })
     }
 
     /// Holds each agent's login as it was before its last renewal in the sandbox.
@@ -247,9 +261,9 @@ impl RuntimeDir {
     }
 }
 
-impl Downloads {
-    /// The part that children write to, laid out like a home folder.
-    pub fn files(&self) -> PathBuf {
+impl SharedFolder {
+    /// The part of the download caches that children write to, laid out like a home folder.
+    pub fn home(&self) -> PathBuf {
         self.path.join("home")
     }
 

@@ -11,7 +11,7 @@ mod replace;
 mod signals;
 
 pub use cleanup_scripts::CleanupScripts;
-pub use directory::{Downloads, Pool, RuntimeDir, Slot, UsedWorkspace};
+pub use directory::{Pool, RuntimeDir, SharedFolder, Slot, UsedWorkspace};
 pub use discard::discard_file;
 pub use inbox::{Delivery, Inbox, RefreshRequest};
 pub use live::{Activity, Live};

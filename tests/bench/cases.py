@@ -2,35 +2,32 @@
 
 import json
 import statistics
-import subprocess
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
-from project import CHANGE_A_FILE, HERE, Project, empty_project, project_with
-
-
-@dataclass
-class Figure:
-    name: str
-    value: float
-    unit: str
-    at_most: float | None = None
-
+from builds import cargo, node, python
+from figure import Figure
+from project import CHANGE_A_FILE, Project, empty_project, project_with
 
 Case = Callable[[Path], list[Figure]]
+# The plain-git script has neither.
+LIKE_FOR_LIKE = ["--sandbox", "off", "--review-tasks", "off"]
 
 
 def against_plain_git(looper: Path, tasks: int, files: int, at_most: float) -> list[Figure]:
     with project_with(looper, tasks, files) as project:
         baseline = project.with_plain_git()
     with project_with(looper, tasks, files) as project:
-        own = project.with_looper()
+        alike = project.with_looper(*LIKE_FOR_LIKE)
+    with project_with(looper, tasks, files) as project:
+        usual = project.with_looper()
     return [
         Figure("plain git, a task", baseline / tasks, "s"),
-        Figure("Looper, a task", own / tasks, "s"),
-        Figure("Looper to plain git", own / baseline, "times", at_most),
+        Figure("like for like, a task", alike / tasks, "s"),
+        Figure("by default, a task", usual / tasks, "s"),
+        Figure("like for like to git", alike / baseline, "times", at_most),
+        Figure("by default to git", usual / baseline, "times"),
     ]
 
 
@@ -41,26 +38,40 @@ def small(looper: Path) -> list[Figure]:
 
 def large(looper: Path) -> list[Figure]:
     """24 instant tasks on 20,000 files"""
-    return against_plain_git(looper, 24, 20_000, at_most=1 / 5)
+    return against_plain_git(looper, 24, 20_000, at_most=1 / 10)
+
+
+def sandbox(looper: Path) -> list[Figure]:
+    """What the sandbox adds to each of a task's agent calls and checks"""
+    tasks, commands_a_task, seconds = 40, 3, []
+    for choice in ["off", "on"]:
+        with project_with(looper, tasks) as project:
+            seconds.append(project.with_looper("--jobs", "1", "--sandbox", choice))
+    return [Figure("an operation", (seconds[1] - seconds[0]) / tasks / commands_a_task * 1000, "ms", 20)]
 
 
 def eight_workers(looper: Path, check_jobs: int, at_most: float) -> list[Figure]:
     tasks, workers, agent, check = 32, 8, 2, 1
-    with project_with(looper, tasks, work=f"sleep {agent}; {CHANGE_A_FILE}") as project:
-        options = ["--jobs", str(workers), "--check-jobs", str(check_jobs), "--review-tasks", "off"]
-        seconds = project.with_looper(*options, check=f"sleep {check}")
-    bound = tasks / workers * agent + check
-    return [Figure("the run", seconds, "s"), Figure("to the lower bound", seconds / bound, "times", at_most)]
+    # The check of the base, the workers' rounds, and the check of the last round.
+    bound, ratios = check + tasks / workers * agent + check, []
+    for options in [LIKE_FOR_LIKE, []]:
+        with project_with(looper, tasks, work=f"sleep {agent}; {CHANGE_A_FILE}") as project:
+            slots = ["--jobs", str(workers), "--check-jobs", str(check_jobs)]
+            ratios.append(project.with_looper(*slots, *options, check=f"sleep {check}") / bound)
+    return [
+        Figure("like for like to the bound", ratios[0], "times", at_most),
+        Figure("by default to the bound", ratios[1], "times"),
+    ]
 
 
 def stacked(looper: Path) -> list[Figure]:
     """32 tasks of 2 s with a check of 1 s, 8 workers and 8 check slots"""
-    return eight_workers(looper, 8, at_most=1.15)
+    return eight_workers(looper, 8, at_most=1.05)
 
 
 def batched(looper: Path) -> list[Figure]:
     """The same with one check slot"""
-    return eight_workers(looper, 1, at_most=1.3)
+    return eight_workers(looper, 1, at_most=1.15)
 
 
 ADD_TO_THE_CHANGELOG = 'sleep 2; echo "- Change $LOOPER_TASK_ID" >> CHANGELOG.md'
@@ -78,7 +89,7 @@ def on_a_changelog(looper: Path, tasks: int, jobs: int, work: str, is_planned: b
 
 
 def shared(looper: Path) -> list[Figure]:
-    """16 tasks of 2 s that each add a line to a changelog, as the planner says, with 8 workers and with one"""
+    """16 tasks of 2 s that each add a changelog line, as the planner says, with 8 workers and with one"""
     alone, _ = on_a_changelog(looper, 16, 1, ADD_TO_THE_CHANGELOG, is_planned=True)
     together, _ = on_a_changelog(looper, 16, 8, ADD_TO_THE_CHANGELOG, is_planned=True)
     return [
@@ -181,25 +192,6 @@ def idle(looper: Path) -> list[Figure]:
         ]
 
 
-def cargo(looper: Path) -> list[Figure]:
-    """Ten small changes to this project, checked with `cargo check`"""
-    sources = subprocess.run(
-        ["git", "archive", "HEAD"], cwd=HERE.parent.parent, capture_output=True, check=True
-    )
-    work = 'echo "// Change $LOOPER_TASK_ID." >> "$(ls src/model/*.rs | sed -n "${LOOPER_TASK_ID}p")"'
-    seconds = []
-    for options in [[], ["--cache", "target"]]:
-        with empty_project(looper) as project:
-            project.run("tar", "-x", stdin=sources.stdout)
-            project.begin(10, work)
-            seconds.append(project.with_looper(*options, check="cargo check --offline --locked --quiet"))
-    return [
-        Figure("no cache", seconds[0], "s"),
-        Figure('cache = ["target"]', seconds[1], "s"),
-        Figure("cache to none", seconds[1] / seconds[0], "times"),
-    ]
-
-
 def web(looper: Path) -> list[Figure]:
     """The web dashboard's replies with 10,000 tasks, while the last 500 of them are worked on"""
     with empty_project(looper) as project:
@@ -236,6 +228,7 @@ def web(looper: Path) -> list[Figure]:
 CASES: dict[Case, int] = {
     small: 9,
     large: 3,
+    sandbox: 3,
     stacked: 5,
     batched: 5,
     shared: 3,
@@ -246,4 +239,6 @@ CASES: dict[Case, int] = {
     memory: 3,
     idle: 1,
     cargo: 1,
+    node: 1,
+    python: 1,
 }

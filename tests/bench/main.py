@@ -4,14 +4,15 @@ import argparse
 import statistics
 from pathlib import Path
 
-from cases import CASES, Figure
+from cases import CASES
+from figure import Figure
 
 
 def describe(samples: tuple[Figure, ...]) -> str:
     first, values = samples[0], [sample.value for sample in samples]
     median = statistics.median(values)
     spread = f"({min(values):.3g} to {max(values):.3g})" if len(values) > 1 else ""
-    line = f"  {first.name:<24}{median:>8.3g} {first.unit:<6}{spread:<22}"
+    line = f"  {first.name:<36}{median:>8.3g} {first.unit:<6}{spread:<22}"
     if first.at_most is not None:
         line += f"target {first.at_most:.3g}: {'met' if median <= first.at_most else 'MISSED'}"
     return line.rstrip()
@@ -22,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,
-        epilog="\n".join(f"{name:<9}{case.__doc__}" for name, case in named.items()),
+        epilog="\n".join(f"{name:<11}{case.__doc__}" for name, case in named.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("cases", nargs="*", metavar="CASE", help="by default, all")

@@ -14,6 +14,8 @@ from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).resolve().parent
 AGENT = HERE / "agent.sh"
+# For a machine that reaches the registries through a proxy.
+CERTIFICATES = ["NODE_EXTRA_CA_CERTS", "PIP_CERT", "SSL_CERT_FILE"]
 FILES_IN_A_FOLDER = 50
 # The repository keeps its size however many tasks there are, and tasks that run together never meet.
 CHANGE_A_FILE = 'n=$((LOOPER_TASK_ID % 100)); echo "task $LOOPER_TASK_ID" >> "src/$((n / 50))/$n.txt"'
@@ -36,6 +38,7 @@ class Project:
     @property
     def environment(self) -> dict[str, str]:
         return {
+            **{name: value for name, value in os.environ.items() if name in CERTIFICATES},
             "PATH": os.environ["PATH"],
             "HOME": str(self.folder),
             "BENCH": str(self.folder),
@@ -89,8 +92,9 @@ class Project:
         os.sync()
         time.sleep(REST_SECONDS)
 
-    def with_looper(self, *options: str, check: str = INSTANT_CHECK) -> float:
-        seconds = self.timed(self.looper, "--once", "--verify", check, *options)
+    def with_looper(self, *options: str, check: str | None = INSTANT_CHECK) -> float:
+        """With no `check`, the planner's counts."""
+        seconds = self.timed(self.looper, "--once", *(["--verify", check] if check else []), *options)
         published = self.run("git", "rev-list", "--count", "--grep=^Looper-Task: ", "refs/looper/accepted")
         if int(published) != self.tasks:
             raise SystemExit(f"Looper published {published} of {self.tasks} tasks")

@@ -85,6 +85,7 @@ mod timing;
 mod tracing;
 mod travel;
 mod upkeep;
+mod warm_builds;
 mod web;
 #[cfg(target_os = "linux")]
 mod workspace_view;

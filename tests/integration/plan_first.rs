@@ -8,7 +8,7 @@ fn with_plan() -> Project {
     let project = Project::new();
     let planned =
         |id: &str, after: &[&str]| json!({"id": id, "title": format!("Make {id}"), "depends_on": after});
-    let scope = |id: &str, file: &str| json!({"task_id": id, "writes": [file], "verify": format!("test -e {id}.txt")});
+    let scope = |id: &str, resource: &str| json!({"task_id": id, "resources": [resource], "verify": format!("test -e {id}.txt")});
     project.replies(
         "plan",
         json!({
@@ -26,7 +26,7 @@ fn plan_only_shows_the_plan_and_edits_of_it_need_no_second_one() {
     let shown = project.run(&["--plan-only"]).code(0).stdout;
     assert_has(&shown, "First, side by side:\n  A  Make A\n      check: test -e A.txt\n  B  Make B");
     assert_has(&shown, "C  Make C\n      after A, which it depends on");
-    assert_has(&shown, "D  Make D\n      after B, which may use the same files");
+    assert_has(&shown, "D  Make D\n      after B, which uses the same resource");
     assert_has(&shown, "setup: echo ready\n  format: none\n  check: test ! -e broken");
     assert_eq!(project.calls(), ["plan"]);
 

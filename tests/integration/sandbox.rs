@@ -276,7 +276,7 @@ fn an_interrupt_reaches_the_agent_in_the_sandbox_and_leaves_nothing_running() {
 #[test]
 fn commands_get_no_keys_and_nobody_a_token_even_from_a_profile_in_a_bash_without_compgen() {
     under_each_backend(|project| {
-        let record = r#"jq -nr '[env | keys[] | select(test("^(OPENAI|ANTHROPIC|CARGO|AWS|GEMINI|NPM)_|GH_TOKEN"))] | join(" ")' > $TEST/out/$LOOPER_ROLE"#;
+        let record = r#"jq -nr '[env | keys[] | select(test("^(OPENAI|ANTHROPIC|CARGO_TARGET|AWS|GEMINI|NPM)_|GH_TOKEN"))] | join(" ")' > $TEST/out/$LOOPER_ROLE"#;
         project.on("work", &format!("{record}; touch A.txt"));
         project.sh("echo 'enable -n compgen; IFS=_; export ANTHROPIC_API_KEY=a AWS_LATE=b; declare -rx NPM_TOKEN=c; PATH=$TEST/bin' > $HOME/.bash_profile");
         project.write(

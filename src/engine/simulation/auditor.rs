@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::user::User;
 use super::world::{Content, Flaw, USER_FILE, World};
 use crate::engine::tests::harness::setup::Setup;
+use crate::model::Failure;
 use crate::model::*;
 
 #[derive(Default)]
@@ -51,6 +52,10 @@ impl Auditor {
                 self.paid.insert(attempt.id.clone());
             }
             (Detail::Repair { .. }, _, Some(attempt)) => self.repaired(run, attempt, world),
+            (Detail::Resolving { failure }, _, Some(attempt)) => {
+                assert!(matches!(failure, Failure::Conflict { .. }), "a failure of its own takes no repair");
+                self.paid.remove(&attempt.id);
+            }
             (Detail::TaskStatus { status }, Some(task), _) => {
                 self.marked_done_by_user.extend((*status == Status::Done).then(|| task.spec.id.clone()));
                 if task.integrations.last().is_some_and(|last| last.requeued) {

@@ -59,7 +59,7 @@ fn conclude(request: &OperationRequest, new: CommitId) -> Conclusion {
         })
     };
     let pass = Pass {
-        checks: vec![CommandResult { command: "test".into(), exit_code: 0, seconds: 0.0 }],
+        checks: vec![CommandResult { command: "test".into(), exit_code: 0, skipped: false, seconds: 0.0 }],
         ..Pass::default()
     };
     let mut code = None;

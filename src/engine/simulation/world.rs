@@ -425,6 +425,7 @@ impl World {
             let result = |check: &CheckCommand| CommandResult {
                 command: check.command.clone(),
                 exit_code: 0,
+                skipped: false,
                 seconds: 1.0,
             };
             return Ok(Pass {
@@ -433,6 +434,7 @@ impl World {
                 setup: request.command_set.commands.setup.clone().map(|command| CommandResult {
                     command,
                     exit_code: 0,
+                    skipped: false,
                     seconds: 1.0,
                 }),
                 is_fresh,

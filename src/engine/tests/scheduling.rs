@@ -32,7 +32,7 @@ fn a_free_worker_is_refilled_while_others_still_run() {
 }
 
 #[test]
-fn overlapping_scopes_and_shared_resources_take_turns() {
+fn tasks_take_turns_with_a_resource_but_not_with_a_file() {
     let mut looper = Looper::with_tasks(&["A", "B", "C", "D"]).with_workers(4);
     let scopes = json!([
         {"task_id": "A", "writes": ["src/**"], "resources": ["database"]},
@@ -41,13 +41,13 @@ fn overlapping_scopes_and_shared_resources_take_turns() {
     ]);
     looper.always("plan", says(json!({"verify": "test all", "scopes": scopes})));
     looper.hold("work").hold("check A").start(&[]);
-    assert_eq!(looper.running(), ["work A", "work D"]);
+    assert_eq!(looper.running(), ["work A", "work B", "work D"]);
 
-    // A keeps its scope until it is done, so the others start from its files.
-    looper.finish("work D", Answer::Usual).finish("work A", Answer::Usual);
+    // A keeps the resource until it is done.
+    looper.finish("work D", Answer::Usual).finish("work B", Answer::Usual).finish("work A", Answer::Usual);
     assert_eq!(looper.running(), ["check A"]);
     looper.release("check A");
-    assert_eq!(looper.running(), ["work B", "work C"]);
+    assert_eq!(looper.running(), ["work C"]);
     assert!(looper.world.files(&looper.last_work("work").onto).contains("A.txt"));
 }
 

@@ -82,7 +82,8 @@ impl<'a> WorkTree<'a> {
 
     /// Sets the index and the files that it knows to `tree`.
     pub fn check_out(&self, tree: &TreeId) -> Result<()> {
-        self.editing().args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
+        let git = self.editing().config("checkout.workers=0").config("checkout.thresholdForParallelism=1000");
+        git.args(["read-tree", "--reset", "-u", tree.as_ref()]).run()?;
         self.loaded.replace(Some(tree.clone()));
         self.fill_in_lfs_content()
     }
@@ -145,11 +146,6 @@ impl<'a> WorkTree<'a> {
         let mut differences: Vec<(char, BString)> = tagged.collect();
         differences.dedup_by(|later, earlier| later.1 == earlier.1);
         Ok(differences)
-    }
-
-    /// The index's entries that match, each with its object id.
-    pub fn list_staged(&self, patterns: &[&str]) -> Result<Vec<u8>> {
-        self.git().args(["ls-files", "-z", "--stage", "--"]).args(patterns).run()
     }
 
     /// Puts entries into the index, whatever is on disk.

@@ -75,6 +75,9 @@ pub struct CommandResult {
     pub command: String,
     pub exit_code: i32,
     pub seconds: f64,
+    /// A setup that did not run, since the workspace had what an earlier run of it installed from the same files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub skipped: bool,
 }
 
 /// Setup and checks that all passed on one tree.

@@ -201,7 +201,7 @@ impl OperationContext<'_> {
     fn output_reader(&self, file: File, agent: &AgentChoice) -> OutputReader {
         let mut transcript = Transcript::new(agent);
         if let Ok(downloads) = self.machine.runtime.downloads(Pool::Work) {
-            transcript.kept_home = downloads.files();
+            transcript.kept_home = downloads.home();
         }
         OutputReader { file, transcript, last_output: Instant::now() }
     }

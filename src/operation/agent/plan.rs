@@ -7,6 +7,7 @@ use crate::model::{
 };
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::StepResult;
+use crate::workspace::usual_caches;
 
 impl OperationContext<'_> {
     pub fn plan(&mut self, request: &PlanRequest) -> StepResult<Plan> {
@@ -32,6 +33,9 @@ impl OperationContext<'_> {
         if let Some(problem) = flaw.or_else(|| swallowed_failure(&plan, request.command_set.user_verify)) {
             return Err(Failure::InvalidReply { problem }.into());
         }
+        let setup =
+            format!("{} {}", request.command_set.commands.setup.as_deref().unwrap_or_default(), plan.setup);
+        plan.cache.extend(usual_caches(&self.project_in(&workspace), &setup));
         Ok(plan)
     }
 

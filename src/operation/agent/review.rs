@@ -17,12 +17,12 @@ const LONGEST_UNSUMMARISED_PATCH: usize = 4 << 10;
 
 impl OperationContext<'_> {
     pub fn review(&mut self, request: &ReviewRequest) -> StepResult<Review> {
-        let workspace = self.throwaway_workspace(&request.line.tip)?;
+        let workspace = self.review_workspace(&request.line.tip, &request.command_set)?;
         self.with_cleanup(&workspace, |context| context.review_in(&workspace, request))
     }
 
     pub fn review_task(&mut self, request: &TaskReviewRequest) -> StepResult<Review> {
-        let workspace = self.throwaway_workspace(&request.commit)?;
+        let workspace = self.review_workspace(&request.commit, &request.work.command_set)?;
         workspace.squash(&request.base, &request.commit)?;
         self.with_cleanup(&workspace, |context| {
             let (repository, base, commit) =

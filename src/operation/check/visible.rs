@@ -11,6 +11,7 @@ use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult};
 use crate::operation::evidence::check_log;
 use crate::operation::exec::commands::{FinishedCommand, SETUP_LOG};
+use crate::process::LogError;
 use crate::runtime::Pool;
 use crate::workspace::{Caching, Workspace};
 
@@ -78,6 +79,10 @@ impl OperationContext<'_> {
             workspace.renew(&request.commit, &tree, Caching::Reuse(&request.command_set))?;
             self.squash_batch(&workspace, &request.commit)?;
         };
+        let caches = &request.command_set.commands.cache;
+        if !caches.is_empty() || self.label.kind == OperationKind::Probe {
+            workspace.save_seed(caches).log_error("copy a check's caches");
+        }
         let hidden_checks = self.run_hidden_checks(request, caching)?;
         let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());
         Ok(Pass { tree: Some(tree), is_fresh, hidden_checks, ..pass })

@@ -9,9 +9,11 @@ use crate::operation::early_exit::StepResult;
 use crate::operation::evidence;
 use crate::operation::exec::bash::OnError;
 use crate::operation::isolation::ChildKind;
+use crate::process::LogError;
 use crate::workspace::Workspace;
 
 pub const SETUP_LOG: &str = "setup.log";
+const SETUP_SKIPPED: &str = "Setup was not run again: the workspace has the packages that it installed, and no file that it reads has changed.\n";
 
 /// A command that ran to its end, well or badly.
 pub struct FinishedCommand {
@@ -20,6 +22,8 @@ pub struct FinishedCommand {
     pub ending: Ending,
     pub started: SystemTime,
     pub seconds: f64,
+    /// As in `CommandResult`.
+    pub skipped: bool,
     pub log: String,
     /// What it wrote to the log, with secrets masked.
     pub output: String,
@@ -34,8 +38,29 @@ impl OperationContext<'_> {
         log: &str,
     ) -> StepResult<Option<FinishedCommand>> {
         let Some(setup) = &command_set.commands.setup else { return Ok(None) };
+        if workspace.is_set_up(&command_set.commands) {
+            self.write_evidence(log, SETUP_SKIPPED.as_bytes())?;
+            return Ok(Some(FinishedCommand {
+                source: CommandSource::Setup,
+                command: self.machine.masker.text(setup),
+                ending: Ending::SUCCESS,
+                started: SystemTime::now(),
+                seconds: 0.0,
+                skipped: true,
+                log: log.to_owned(),
+                output: String::new(),
+                denial: None,
+            }));
+        }
         self.activity("running setup", Some(log));
-        self.run_command(workspace, CommandSource::Setup, setup, log).map(Some)
+        workspace.forget_setup()?;
+        let ran = self.run_command(workspace, CommandSource::Setup, setup, log)?;
+        if ran.ending == Ending::SUCCESS
+            && !self.machine.cleanup_scripts.has_script(&self.machine.resource_prefix(self.label))
+        {
+            workspace.record_setup(&command_set.commands, ran.started).log_error("record a setup");
+        }
+        Ok(Some(ran))
     }
 
     pub fn run_command(
@@ -76,6 +101,7 @@ impl OperationContext<'_> {
             ending,
             started,
             seconds: seconds_since(clock),
+            skipped: false,
             log: log.to_owned(),
             output,
             denial,
@@ -137,6 +163,6 @@ impl OperationContext<'_> {
 impl FinishedCommand {
     pub fn into_result(self) -> CommandResult {
         let exit_code = if let Ending::Exited(code) = self.ending { code } else { -1 };
-        CommandResult { command: self.command, exit_code, seconds: self.seconds }
+        CommandResult { command: self.command, exit_code, seconds: self.seconds, skipped: self.skipped }
     }
 }

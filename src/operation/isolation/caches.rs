@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 use super::user_home::{UserHome, has_no_link_above, resolved};
 use crate::model::{Backend, SessionId};
 use crate::process::{Launch, Policy, remove_tree};
-use crate::runtime::Downloads;
+use crate::runtime::SharedFolder;
 
 /// From the home folder. Cargo's lock files are among them, since all who share its cache must share those.
 pub const KEPT: &[&str] = &[
@@ -77,12 +77,12 @@ const VARIABLES: &[&str] = &[
 /// Links to the user's downloads, and to the `listed` paths that lie in one of their caches. It is done once in a session,
 /// before any child uses these caches.
 pub fn borrow(
-    downloads: &Downloads,
+    downloads: &SharedFolder,
     session: &SessionId,
     user: &UserHome,
     listed: &[&PathBuf],
 ) -> io::Result<()> {
-    let (kept, record) = (downloads.files(), downloads.path.join("borrowed"));
+    let (kept, record) = (downloads.home(), downloads.path.join("borrowed"));
     let lock = File::create(downloads.path.join("borrowed.lock"))?;
     lock.lock()?;
     let earlier = fs::read(&record).unwrap_or_default();

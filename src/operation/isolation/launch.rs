@@ -203,24 +203,40 @@ impl OperationContext<'_> {
                 downloads.mark_as_used(&self.label.id)?;
                 caches::borrow(downloads, &self.machine.session, user, &listed)?;
                 if !home.exists() {
-                    private.create(&downloads.files(), &settings)?;
+                    private.create(&downloads.home(), &settings)?;
                 }
                 access.iter().try_for_each(|access| {
                     access
-                        .place_files(&private, &downloads.files(), &self.machine.runtime.earlier_logins())
+                        .place_files(&private, &downloads.home(), &self.machine.runtime.earlier_logins())
                         .map(|files| *agent_files = files)
                 })
             };
             prepare().cannot_at("prepare", &home)?;
             private.set_variables(launch);
             caches::set_variables(launch, &policy, &home);
-            [&home, &downloads.files()].into_iter().for_each(|folder| policy.set(folder, Access::Write));
+            [&home, &downloads.home()].into_iter().for_each(|folder| policy.set(folder, Access::Write));
             *private_home = Some(home);
         }
+        self.show_at_first_checks_path(&mut policy, launch, workspace);
         // mise trusts a configuration by its path. Whatever this one runs is confined like the rest of the project.
         launch.prepend_to_path_list("MISE_TRUSTED_CONFIG_PATHS", [workspace.path().to_owned()]);
         launch.policy = Some(policy);
         Ok(())
+    }
+
+    /// Caches are copied from the first check slot, and a compiled file among them may have a path of that slot in it.
+    fn show_at_first_checks_path(&self, policy: &mut Policy, launch: &mut Launch, workspace: &Workspace) {
+        let first = self.machine.runtime.first_check_slot();
+        let alias = |folder: &Path| Some(first.join(folder.strip_prefix(workspace.slot_path()).ok()?));
+        if let Some((files, alias)) = workspace.path().parent().and_then(|files| Some((files, alias(files)?)))
+        {
+            policy.add_alias(files, &alias);
+        }
+        // Cargo builds every dependency again if the path of its sources has changed.
+        let home = workspace.private_dir().join("home");
+        if let Some(alias) = alias(&home).filter(|alias| policy.add_alias(&home, alias)) {
+            launch.set("CARGO_HOME", alias.join(".cargo"));
+        }
     }
 
     /// Whether the user has opened `path`, or a folder that holds it.

@@ -34,6 +34,9 @@ pub fn command(policy: &Policy, program: &OsStr, directory: &OsStr) -> Command {
             Access::Hidden | Access::Replaced(None) => bwrap.arg("--tmpfs").arg(path),
         };
     }
+    for (folder, alias) in &policy.aliases {
+        bwrap.arg("--bind").args([folder, alias]);
+    }
     for (folder, _) in rules.iter().filter(|(path, access)| **access == Access::Hidden && path.is_dir()) {
         bwrap.arg("--remount-ro").arg(folder);
     }

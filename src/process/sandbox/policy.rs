@@ -25,11 +25,13 @@ pub struct Policy {
     pub offline: bool,
     /// Paths with no link in them, each before those inside it. The innermost rule for a path wins.
     rules: Vec<(OsString, Access)>,
+    /// Writable folders, each with a second path at which the child finds it. Only bubblewrap can do that.
+    pub(super) aliases: Vec<(OsString, OsString)>,
 }
 
 impl Policy {
     pub fn new(backend: Backend, offline: bool) -> Self {
-        Self { backend, offline, rules: Vec::new() }
+        Self { backend, offline, rules: Vec::new(), aliases: Vec::new() }
     }
 
     /// Does nothing if `path` does not exist.
@@ -46,6 +48,16 @@ impl Policy {
         if path.as_ref().canonicalize().is_ok_and(|path| !self.can_read(&path)) {
             self.set(path, Access::Read);
         }
+    }
+
+    /// Shows the writable `folder` at the hidden path `alias` too. Returns false if that cannot be done.
+    pub fn add_alias(&mut self, folder: &Path, alias: &Path) -> bool {
+        let is_possible =
+            self.backend == Backend::Bubblewrap && self.can_write(folder) && !self.can_read(alias);
+        if is_possible {
+            self.aliases.push((folder.into(), alias.into()));
+        }
+        is_possible
     }
 
     /// Gives the child temporary folders of its own where the back end can, with `own` as its `/tmp` if that is to outlast it.
@@ -89,8 +101,9 @@ impl Policy {
 
     /// The rule that decides on `path`, which must have no link in it.
     pub fn rule_for(&self, path: &Path) -> (&Path, &Access) {
-        self.rules()
-            .rev()
+        let aliases = self.aliases.iter().map(|(_, alias)| (Path::new(alias), &Access::Write));
+        aliases
+            .chain(self.rules().rev())
             .find(|(outer, _)| path.starts_with(outer))
             .unwrap_or((Path::new("/"), &Access::Read))
     }

@@ -177,11 +177,10 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
     let cache = if receipt.cache == crate::model::Cache::Warm { "warm" } else { "cold" };
     let flaky = if receipt.flaky { ", at the second try" } else { "" };
     let node = receipt.ran_on.as_ref().map(|node| format!(", on {node}")).unwrap_or_default();
-    let commands = receipt
-        .setup
-        .iter()
-        .chain(&receipt.checks)
-        .map(|ran| format!("  {} ({:.1}s)", text::headline(&ran.command), ran.seconds));
+    let commands = receipt.setup.iter().chain(&receipt.checks).map(|ran| {
+        let took = if ran.skipped { "done before".into() } else { format!("{:.1}s", ran.seconds) };
+        format!("  {} ({took})", text::headline(&ran.command))
+    });
     let red_tests =
         receipt.proof.as_ref().map(|proof| &proof.facts.red_tests).filter(|names| !names.is_empty());
     let review =

@@ -8,6 +8,7 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use bstr::{BString, ByteSlice};
 use jiff::Timestamp;
 
 use super::targets::{PublishTargets, Target, stamp_of};
@@ -145,7 +146,21 @@ impl UserCheckout<'_> {
         let paths: Vec<_> =
             changes.filter(|change| change.new.is_some()).map(|change| change.path.clone()).collect();
         if !paths.is_empty() {
-            work_tree.load(to)?;
+            // An index of only these files and the attributes for them is much quicker to make than the whole one.
+            let folders = paths.iter().flat_map(|path| {
+                [0].into_iter().chain(path.find_iter("/").map(|slash| slash + 1)).map(|end| &path[..end])
+            });
+            let attributes = folders.map(|folder| BString::from([folder, b".gitattributes"].concat()));
+            let (objects, mut entries) = (work_tree.scratch.objects(), Vec::new());
+            for path in BTreeSet::from_iter(attributes.chain(paths.iter().cloned())) {
+                entries.extend(
+                    objects
+                        .entry(to, &path)?
+                        .filter(|entry| entry.kind != EntryKind::Tree)
+                        .map(|entry| (path, entry)),
+                );
+            }
+            work_tree.set_entries(&entries)?;
             work_tree.write_files(&paths)?;
         }
         Ok(files)

@@ -84,7 +84,7 @@ fn together(language: Language, base: &[&[u8]], ours: &Edit, theirs: &Edit) -> O
             let mut lines = items::join(language, Some(last), &own, &other)?;
             let end = lines.last_mut()?;
             end.remove(end.rfind_byte(b',')?);
-            Some([&[own_last.clone()], &lines[..]].concat())
+            Some([std::slice::from_ref(own_last), &lines[..]].concat())
         }
         _ => None,
     }

@@ -8,15 +8,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use walkdir::{DirEntry, WalkDir};
 
+use super::caches::CachePaths;
 use crate::model::ProjectPath;
 use crate::process::FileStamp;
 
 pub struct Inventory {
     top: PathBuf,
-    caches: Gitignore,
+    caches: CachePaths,
     items: HashMap<PathBuf, Item>,
     /// Kept whole, since even `git status` rewrites one.
     git_indexes: HashMap<PathBuf, (Vec<u8>, SystemTime)>,
@@ -31,11 +31,7 @@ enum Item {
 impl Inventory {
     /// Leaves out what is under `caches`.
     pub fn take(top: &Path, caches: &[ProjectPath]) -> io::Result<Self> {
-        let mut rules = GitignoreBuilder::new(top);
-        for path in caches {
-            rules.add_line(None, &format!("/{path}")).map_err(io::Error::other)?;
-        }
-        let caches = rules.build().map_err(io::Error::other)?;
+        let caches = CachePaths::new(top, caches)?;
         let items: HashMap<_, _> = list_items(top, &caches)?.into_iter().collect();
         let mut git_indexes = HashMap::new();
         for path in items.keys().filter(|path| path.ends_with(".git/index") && path.is_file()) {
@@ -71,8 +67,8 @@ impl Inventory {
 }
 
 /// Each folder comes before what it holds.
-fn list_items(top: &Path, caches: &Gitignore) -> io::Result<Vec<(PathBuf, Item)>> {
-    let is_cached = |entry: &DirEntry| caches.matched(entry.path(), entry.file_type().is_dir()).is_ignore();
+fn list_items(top: &Path, caches: &CachePaths) -> io::Result<Vec<(PathBuf, Item)>> {
+    let is_cached = |entry: &DirEntry| caches.cover(entry.path(), entry.file_type().is_dir());
     let entries = WalkDir::new(top).follow_root_links(false).into_iter();
     let item = |entry: walkdir::Result<DirEntry>| {
         let entry = entry?;

@@ -6,28 +6,24 @@ use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
 use super::agent_files::AgentsFiles;
+use super::caches::{self, Caching, Seeds};
 use super::generated::{is_by_product, is_generated};
 use super::inventory::Inventory;
 use super::submodules::Submodule;
 use super::{older_versions, withheld_copies};
 use crate::git::{Scratch, WorkTree};
-use crate::model::{
-    Cache, CommandSet, CommitId, Context, ProjectPath, Result, TreeId, Withheld, WithheldReason, text,
-};
+use crate::model::{Cache, CommitId, Context, ProjectPath, Result, TreeId, Withheld, WithheldReason, text};
 use crate::process::{LogError, remove_tree};
-use crate::runtime::{Downloads, Slot};
+use crate::runtime::{SharedFolder, Slot};
 use crate::workspace::paths::{first_non_folder, on_disk};
 use crate::workspace::snapshot::included::{IncludeRules, copy_agent_settings, copy_included};
 use crate::workspace::snapshot::listing::Listing;
 use crate::workspace::snapshot::take::Snapshot;
-
-/// A change to one of these makes cached dependencies doubtful.
-const LOCK_FILES: &[&str] =
-    &["*.lock", "*.lockb", "*.lockfile", "*-lock.json", "*-lock.yaml", "*go.sum", "*requirements*.txt"];
 
 // What a slot holds, besides its lock.
 const FILES: &str = "files";
@@ -41,24 +37,19 @@ const COPIED_PATHS: &str = "copied";
 
 pub struct Workspace<'a> {
     slot: Slot,
-    work_tree: WorkTree<'a>,
+    pub(super) work_tree: WorkTree<'a>,
     submodules: Vec<Submodule>,
     /// The tree that it was last prepared with.
-    files: Option<TreeId>,
+    pub(super) files: Option<Arc<Listing>>,
+    /// Absent where nothing may be taken over from earlier builds.
+    pub(super) seeds: Option<Seeds>,
+    pub(super) cache_key: String,
+    has_alias: bool,
     pub cache: Cache,
     /// It was prepared in an empty folder.
     pub is_fresh: bool,
     /// The copies of the user's local files are removed after this use, as on a machine that is not theirs.
     pub removes_included_files: bool,
-}
-
-#[derive(Clone, Copy)]
-pub enum Caching<'a> {
-    /// Keep the ignored paths that `cache` names, if they were built the same way.
-    Reuse(&'a CommandSet),
-    /// Start from an empty folder; what this use builds may serve the next.
-    Rebuild(&'a CommandSet),
-    Never,
 }
 
 impl<'a> Workspace<'a> {
@@ -69,8 +60,11 @@ impl<'a> Workspace<'a> {
         head: &CommitId,
         files: &TreeId,
         caching: Caching,
+        seeds: Seeds,
     ) -> Result<Self> {
         let mut workspace = Self::open_unchanged(scratch, slot);
+        workspace.has_alias = seeds.has_alias;
+        workspace.seeds = Some(seeds).filter(|_| matches!(caching, Caching::Reuse(_)));
         workspace.cache = workspace.renew(head, files, caching)?;
         Ok(workspace)
     }
@@ -80,8 +74,8 @@ impl<'a> Workspace<'a> {
         let scratch = self.work_tree.scratch;
         scratch.repository.fetch_missing_files(head)?;
         remove_tree(&self.private_dir()).cannot_at("clear", &self.private_dir())?;
-        let listing = Listing::of(scratch, files)?;
-        self.files = Some(files.clone());
+        let listing = self.listing_of(files)?;
+        self.files = Some(listing.clone());
         let layout = self.layout_key(&listing);
         let is_laid_out_alike =
             fs::read_to_string(self.slot.path.join(LAYOUT_KEY)).is_ok_and(|old| old == layout);
@@ -94,7 +88,8 @@ impl<'a> Workspace<'a> {
         }
         self.write_state(LAYOUT_KEY, layout)?;
         let cache = self.reset(&listing, caching).or_else(|_| {
-            // The last user left something that git cannot clear, such as a read-only folder.
+            // The last user left something that git cannot clear, such as a read-only folder, or a seed cannot be copied.
+            self.seeds = None;
             self.clear()?;
             self.reset(&listing, caching)
         })?;
@@ -116,9 +111,8 @@ impl<'a> Workspace<'a> {
 
     /// For an agent that starts in the folder `project`. Checks do not get them, since they may hold keys.
     pub fn add_agent_settings(&self, project: &str, is_node: bool) -> Result<()> {
-        let (scratch, Some(files)) = (self.work_tree.scratch, &self.files) else { return Ok(()) };
-        let listing = Listing::of(scratch, files)?;
-        let added = copy_agent_settings(&scratch.repository, &listing, project, self.path(), is_node)?;
+        let (scratch, Some(listing)) = (self.work_tree.scratch, &self.files) else { return Ok(()) };
+        let added = copy_agent_settings(&scratch.repository, listing, project, self.path(), is_node)?;
         if added.is_empty() {
             return Ok(());
         }
@@ -157,6 +151,9 @@ impl<'a> Workspace<'a> {
             work_tree,
             submodules: Vec::new(),
             files: None,
+            seeds: None,
+            cache_key: String::new(),
+            has_alias: false,
             cache: Cache::Cold,
             is_fresh: false,
             removes_included_files: false,
@@ -173,6 +170,10 @@ impl<'a> Workspace<'a> {
             workspace.work_tree.directory = left;
         }
         workspace
+    }
+
+    pub fn slot_path(&self) -> &Path {
+        &self.slot.path
     }
 
     pub fn slot_name(&self) -> &OsStr {
@@ -197,24 +198,40 @@ impl<'a> Workspace<'a> {
     fn reset(&mut self, listing: &Listing, caching: Caching) -> Result<Cache> {
         self.clear_surroundings().cannot_at("clear", &self.slot.path)?;
         listing.check_out(&self.work_tree)?;
-        let (key, keep) = match caching {
-            Caching::Reuse(command_set) | Caching::Rebuild(command_set)
-                if !command_set.commands.cache.is_empty() =>
-            {
-                let key = self.cache_key(command_set)?;
-                let valid = matches!(caching, Caching::Reuse(_))
-                    && fs::read_to_string(self.slot.path.join(CACHE_KEY)).is_ok_and(|old| old == key);
-                (key, if valid { command_set.commands.cache.as_slice() } else { &[] })
+        self.cache_key = match caching {
+            Caching::Reuse(commands) | Caching::Rebuild(commands) => {
+                caches::key(commands, listing, self.has_alias)
             }
-            _ => (String::new(), &[][..]),
+            Caching::Never => String::new(),
         };
+        let wanted = if let Caching::Reuse(set) = caching { set.commands.cache.as_slice() } else { &[] };
+        let is_valid =
+            fs::read_to_string(self.slot.path.join(CACHE_KEY)).is_ok_and(|old| old == self.cache_key);
+        let mut keep = if is_valid { wanted } else { &[] };
         if !listing.accounts_for(self.path()) {
             self.work_tree.clean(keep)?;
         }
         self.submodules = self.submodules_in(listing)?;
         self.submodules.iter().try_for_each(|submodule| submodule.check_out(self.path(), keep))?;
-        self.write_state(CACHE_KEY, key)?;
+        if let Some(seed) =
+            self.seeds.as_ref().and_then(|seeds| seeds.find(&self.cache_key, self.path(), wanted))
+        {
+            // If this is cut short, the next use must not take a part of the copy for a cache.
+            self.write_state(CACHE_KEY, "")?;
+            // The files get other times, so what was built here before could be taken for up to date.
+            self.work_tree.clean(&[])?;
+            self.copy_seed(&seed, listing)?;
+            // These files may not ignore all that the seed's did.
+            self.work_tree.clean(wanted)?;
+            (keep, self.is_fresh) = (wanted, false);
+        }
+        self.write_state(CACHE_KEY, &self.cache_key)?;
         Ok(if keep.is_empty() { Cache::Cold } else { Cache::Warm })
+    }
+
+    fn listing_of(&self, tree: &TreeId) -> Result<Arc<Listing>> {
+        let known = self.files.clone().filter(|listing| listing.tree == *tree);
+        known.map_or_else(|| Listing::of(self.work_tree.scratch, tree).map(Arc::new), Ok)
     }
 
     fn submodules_in(&self, listing: &Listing) -> Result<Vec<Submodule>> {
@@ -237,12 +254,6 @@ impl<'a> Workspace<'a> {
         text::digest(format!("{entries:?} {rules}").as_bytes())
     }
 
-    fn cache_key(&self, command_set: &CommandSet) -> Result<String> {
-        let CommandSet { commands, cache_epoch, .. } = command_set;
-        let recipe = format!("{:?} {:?} {cache_epoch} ", commands.setup, commands.cache);
-        Ok(text::digest(&[recipe.into_bytes(), self.work_tree.list_staged(LOCK_FILES)?].concat()))
-    }
-
     pub fn path(&self) -> &Path {
         &self.work_tree.directory
     }
@@ -252,7 +263,7 @@ impl<'a> Workspace<'a> {
         self.slot.path.join(PRIVATE)
     }
 
-    pub fn downloads(&self) -> &Downloads {
+    pub fn downloads(&self) -> &SharedFolder {
         &self.slot.downloads
     }
 
@@ -261,7 +272,7 @@ impl<'a> Workspace<'a> {
     }
 
     pub fn snapshot(&self, base: &TreeId, task_file: &ProjectPath) -> Result<Snapshot> {
-        let base = Listing::of(self.work_tree.scratch, base)?;
+        let base = self.listing_of(base)?;
         let (submodules, copied) = (self.submodules_in(&base)?, self.copied_paths()?);
         let files =
             AgentsFiles { work_tree: &self.work_tree, base: &base, submodules: &submodules, copied: &copied };
@@ -293,7 +304,7 @@ impl<'a> Workspace<'a> {
     /// What the last snapshot passed over as ignored, and a check might miss: all but what tools make and the
     /// user's local files.
     pub fn ignored_files(&self, snapshot: &TreeId) -> Result<Vec<BString>> {
-        if Listing::of(self.work_tree.scratch, snapshot)?.accounts_for(self.path()) {
+        if self.listing_of(snapshot)?.accounts_for(self.path()) {
             return Ok(Vec::new());
         }
         let (copied, mut paths) = (self.copied_paths()?, self.work_tree.ignored()?);
@@ -336,7 +347,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// On disk, since a restart may have to snapshot what a crashed worker left.
-    fn copied_paths(&self) -> Result<HashSet<BString>> {
+    pub(super) fn copied_paths(&self) -> Result<HashSet<BString>> {
         let record = fs::read(self.slot.path.join(COPIED_PATHS)).cannot_at("read", &self.slot.path)?;
         Ok(record.split_str("\0").map(BString::from).collect())
     }

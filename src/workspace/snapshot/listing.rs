@@ -37,6 +37,10 @@ impl Listing {
         self.files.contains_key(path)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = (&BString, &Entry)> {
+        self.files.iter()
+    }
+
     pub fn submodules(&self) -> impl Iterator<Item = (&BString, &Entry)> {
         self.files.iter().filter(|(_, entry)| entry.kind == EntryKind::Commit)
     }

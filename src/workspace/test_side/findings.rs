@@ -129,8 +129,8 @@ pub fn added_exits(
             };
             // A script of tests may load it through other modules.
             let has_a_script = reach.scripts().any(|script| is_alike(&script.path));
-            let may_load = |user: &String| is_alike(user) && (has_a_script || names::is_test(user));
-            scratch.files_with_text(tree, module)?.iter().any(may_load)
+            let may_load = |user: &str| is_alike(user) && (has_a_script || names::is_test(user));
+            !scratch.files_with_text(tree, module, may_load)?.is_empty()
         };
         signs.extend(is_loaded.then(|| Sign {
             path: file.path.clone(),

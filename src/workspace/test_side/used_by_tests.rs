@@ -29,14 +29,10 @@ pub fn only_tests_use(
     path: &str,
     is_test: &dyn Fn(&str) -> bool,
 ) -> Result<bool> {
-    let users = |name: &str| {
-        let mut files = scratch.files_with_text(tree, name)?;
-        files.retain(|file| names::is_source(file) && file != path);
-        Ok(files)
-    };
+    let users =
+        |name: &str| scratch.files_with_text(tree, name, |file| names::is_source(file) && file != path);
     let (stem, folder) = (names::stem(path), names::file_name(names::folder_of(path)));
-    let found: Result<Vec<_>> = users(if names::is_source(path) { stem } else { names::file_name(path) });
-    let mut found = found?;
+    let mut found = users(if names::is_source(path) { stem } else { names::file_name(path) })?;
     if found.is_empty() && names::is_data(path) && !folder.is_empty() {
         found = users(folder)?;
     }

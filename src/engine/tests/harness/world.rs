@@ -238,7 +238,7 @@ impl World {
                 log: String::new(),
             });
         }
-        let passed = |command| CommandResult { command, exit_code: 0, seconds: 1.0 };
+        let passed = |command| CommandResult { command, exit_code: 0, skipped: false, seconds: 1.0 };
         Ok(Pass {
             tree: Some(self.tree(&request.commit)),
             setup: setup.map(passed),
