@@ -4,7 +4,6 @@ case $LOOPER_ROLE in
 plan) cat "$BENCH/plan.json" ;;
 review) echo '{"complete": true}' ;;
 work)
-    echo "$LOOPER_TASK_ID" >>"$BENCH/calls"
     # shellcheck source=/dev/null
     . "$BENCH/work.sh"
     echo '{"status": "done", "summary": "Changed one file."}'

@@ -124,6 +124,10 @@ def long(looper: Path) -> list[Figure]:
         ]
 
 
+def status_time(project: Project) -> float:
+    return statistics.median(project.timed(project.looper, "status", "--json") for _ in range(21))
+
+
 def with_history(project: Project, tip: str, events: int) -> float:
     """Times `status` on a journal of so many events, each with the state of the real one's `tip`."""
     tree = project.run("git", "rev-parse", f"{tip}^{{tree}}")
@@ -140,20 +144,27 @@ def with_history(project: Project, tip: str, events: int) -> float:
     project.run("git", "fast-import", "--quiet", "--force", stdin="".join(commits).encode())
     if project.events() != events:
         raise SystemExit(f"the journal has {project.events()} events in the place of {events}")
-    return statistics.median(project.timed(project.looper, "status", "--json") for _ in range(21))
+    return status_time(project)
 
 
 def status(looper: Path) -> list[Figure]:
-    """`status --json` with 1,000 finished tasks"""
+    """`status --json` with 1,000 finished tasks, and with 10,000"""
     # Eight instant workers get hundreds of tasks ahead of the queue, so each needs a file of its own.
-    with project_with(looper, 1000, work='touch "src/task-$LOOPER_TASK_ID"') as project:
-        project.with_looper("--jobs", "8", "--review-every", "0")
+    work, options = 'touch "src/task-$LOOPER_TASK_ID"', ["--jobs", "8", "--review-every", "0", *LIKE_FOR_LIKE]
+    with project_with(looper, 1000, work=work) as project:
+        project.with_looper(*options)
+        real = status_time(project)
         tip = project.run("git", "rev-parse", "refs/looper/journal")
         few, many = with_history(project, tip, 1000), with_history(project, tip, 100_000)
+    with empty_project(looper) as project:
+        project.fill(100)
+        project.begin(10_000, work, done=9_900)
+        project.with_looper(*options)
+        long_backlog = status_time(project)
     return [
-        Figure("1,000 events", few * 1000, "ms"),
-        Figure("100,000 events", many * 1000, "ms", 50),
-        Figure("100,000 to 1,000", many / few, "times", 1.25),
+        Figure("1,000 tasks", real * 1000, "ms", 30),
+        Figure("10,000, most of them ticked by hand", long_backlog * 1000, "ms", 100),
+        Figure("100,000 events to 1,000", many / few, "times", 1.25),
     ]
 
 

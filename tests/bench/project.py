@@ -69,7 +69,7 @@ class Project:
 
     def begin(self, tasks: int, work: str = CHANGE_A_FILE, done: int = 0, plan: object = None) -> None:
         """Commits the files with a backlog, whose first tasks are `done`, and lets the disk rest."""
-        self.tasks = tasks
+        self.tasks = tasks - done
         backlog = [
             {
                 "id": str(number),
@@ -135,7 +135,7 @@ class Project:
                 child.terminate()
 
     def worker_calls(self) -> int:
-        return len((self.folder / "calls").read_text().splitlines())
+        return len(self.run("git", "for-each-ref", "refs/looper/evidence/*/*-work-*").splitlines())
 
     def events(self) -> int:
         return int(self.run("git", "rev-list", "--count", "refs/looper/journal"))

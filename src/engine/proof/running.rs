@@ -18,9 +18,10 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
         return;
     };
     let mut check = CheckRequest { assess: None, ..checking::request(cx, task, candidate, &[], None) };
-    // The merge queue would take over this pass, unless other work gets there first or there is more to run.
+    // The merge queue would take over this pass, unless other work may get there first or there is more to run.
     let is_reused = cx.run.queue.is_empty()
         && !cx.is_running(OperationKind::Prove)
+        && !cx.is_running(OperationKind::Work)
         && cx.settings().assess.is_none()
         && cx.run.terms.checks.hidden.is_empty();
     check.checks.retain(|check| check.source != CommandSource::Hidden);

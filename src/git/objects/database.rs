@@ -41,12 +41,14 @@ impl Database {
         Self { directory, hash, recent, on_disk: OnceCell::new(), buffer: None }
     }
 
-    /// Without the buffer, for another thread to read with.
+    /// Without the buffer, for another thread to read many similar files with. Git stores most of those as changes to one
+    /// another, so it pays to keep more of them.
     pub fn fork(&self) -> Self {
-        Self {
-            on_disk: self.on_disk.clone(),
-            ..Self::unbuffered(self.directory.clone(), self.hash, self.recent.clone())
+        let mut on_disk = self.on_disk.clone();
+        if let Some(handle) = on_disk.get_mut() {
+            handle.set_pack_cache(|| Box::new(StaticLinkedList::<512>::new(2 * DELTA_BASE_BYTES)));
         }
+        Self { on_disk, ..Self::unbuffered(self.directory.clone(), self.hash, self.recent.clone()) }
     }
 
     pub fn into_buffered(self) -> PackContent {
