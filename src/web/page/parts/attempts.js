@@ -20,7 +20,8 @@ export function attemptCards({ inspection: { attempts }, calls }, running) {
       const end = own[place + 1]?.event ?? Number.POSITIVE_INFINITY;
       const history = steps.filter((step) => step.event >= call.event && step.event < end).map(stepRow);
       const isLast = call === calls.at(-1);
-      const title = call.cause?.repair ? `Repair ${call.cause.repair}` : place > 0 ? "A further call" : "The first call";
+      const plainTitle = place > 0 ? "A further call" : "The first call";
+      const title = call.cause?.repair ? `Repair ${call.cause.repair}` : plainTitle;
       const isRunning = running.some((operation) => operation.id === call.operation);
       const nothing = said(
         isRunning ? "No file is saved yet." : "It changed no file, or `looper gc` has dropped its commits.",

@@ -88,7 +88,8 @@ export function tasksView(root, isGraph) {
 function taskRow(task, showsRun) {
   const facts = [
     showsRun && task.run && `run ${task.run}`,
-    task.waiting_for.length > 0 && `after ${list(task.waiting_for)}`, task.held_up_by && `waits for ${task.held_up_by}`,
+    task.waiting_for.length > 0 && `after ${list(task.waiting_for)}`,
+    task.held_up_by && `waits for ${task.held_up_by}`,
   ];
   return h(
     "li",
