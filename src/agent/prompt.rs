@@ -124,8 +124,11 @@ impl PromptBuilder<'_> {
                     .map(|content| self.file(&format!("{number}-{side}-{name}"), content))
                     .transpose()
             };
-            let (accepted, own) = (copy("accepted", &conflict.accepted)?, copy("task", &conflict.own)?);
-            Ok(context! { path => &conflict.path, is_lock_file => conflict.is_lock_file, accepted, own })
+            let (accepted, task) = (copy("accepted", &conflict.accepted)?, copy("task", &conflict.task)?);
+            let UnmarkedConflict { path, is_lock_file, shows_accepted, .. } = conflict;
+            Ok(
+                context! { path, is_lock_file => *is_lock_file, shows_accepted => *shows_accepted, accepted, task },
+            )
         };
         (1..).zip(conflicts).map(describe).collect()
     }
@@ -144,32 +147,32 @@ impl PromptBuilder<'_> {
         let notes = notes.cannot("encode the backlog's notes")?;
         let patch_room = if inputs.review.is_some() { INLINE } else { INLINE / 2 };
         let values = context! {
-                   request => Serde(request),
-                   task => self.attach("task.json", task.as_bytes(), INLINE)?,
-                   notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
-                   failure => request.last_failure.as_ref().map(|last_failure| last_failure.failure.to_string()),
-                   failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
-                   convention => Serde(&inputs.convention),
-                   conflicts => Serde(&inputs.conflicts),
-        unmarked => self.both_versions(&inputs.unmarked_conflicts)?,
-        joined => Serde(&inputs.joined),
-                   guides => Serde(&inputs.guides),
-                   dependencies => Serde(&inputs.dependencies),
-                   diff_summary => &inputs.diff_summary,
-                   base => inputs.review.as_ref().map(|review| review.base.to_string()),
-                   schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
-                   document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
-                   patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, patch_room)).transpose()?,
-                   guidance => self.guidance(&request.notes)?,
-                   history => self.list("findings.json", &request.history)?,
-                   red_base => request.red_base.as_ref().map(|last_failure| last_failure.failure.to_string()),
-                   red_base_log => inputs.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
-                   withheld => request.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
-                   failed_setup => self.failed_setup(inputs)?,
-                   proof => inputs.review.as_ref().map(|review| &review.proof),
-                   output => inputs.review.as_ref().map(|review| &review.output),
-                   rejection => inputs.review.as_ref().and_then(|review| review.rejection.as_ref()),
-               };
+            request => Serde(request),
+            task => self.attach("task.json", task.as_bytes(), INLINE)?,
+            notes => notes.map(|notes| self.attach("backlog-notes.json", &notes, INLINE / 4)).transpose()?,
+            failure => request.last_failure.as_ref().map(|last_failure| last_failure.failure.to_string()),
+            failure_log => inputs.failure_log.as_ref().map(|log| self.file("failure.log", log)).transpose()?,
+            convention => Serde(&inputs.convention),
+            conflicts => Serde(&inputs.conflicts),
+            unmarked => self.both_versions(&inputs.unmarked_conflicts)?,
+            joined => Serde(&inputs.joined),
+            guides => Serde(&inputs.guides),
+            dependencies => Serde(&inputs.dependencies),
+            diff_summary => &inputs.diff_summary,
+            base => inputs.review.as_ref().map(|review| review.base.to_string()),
+            schedule => inputs.schedule_inputs.as_ref().map(|schedule_inputs| self.schedule(schedule_inputs)).transpose()?,
+            document => self.unless_empty("plan.md", &request.purpose.document, INLINE / 2)?,
+            patch => inputs.patch.as_ref().map(|patch| self.attach("change.diff", patch, patch_room)).transpose()?,
+            guidance => self.guidance(&request.notes)?,
+            history => self.list("findings.json", &request.history)?,
+            red_base => request.red_base.as_ref().map(|last_failure| last_failure.failure.to_string()),
+            red_base_log => inputs.red_base_log.as_ref().map(|log| self.file("red-base.log", log)).transpose()?,
+            withheld => request.code.iter().flat_map(|code| &code.withheld).map(ToString::to_string).collect::<Vec<_>>(),
+            failed_setup => self.failed_setup(inputs)?,
+            proof => inputs.review.as_ref().map(|review| &review.proof),
+            output => inputs.review.as_ref().map(|review| &review.output),
+            rejection => inputs.review.as_ref().and_then(|review| review.rejection.as_ref()),
+        };
         let prompt = self.render(role, values)?;
         // An agent takes a slash command only at the very start. A repair is not to run it again.
         Ok(match inputs.schedule_inputs.as_ref().map(|schedule_inputs| &schedule_inputs.scheduled.action) {

@@ -79,7 +79,8 @@ impl Scratch {
         text: &str,
         is_wanted: impl Fn(&str) -> bool,
     ) -> Result<Vec<String>> {
-        // Most of a large repository is often data, which git need not read.
+        // Most of a large repository is often data, which git need not read. It is given the wanted files' endings,
+        // since their paths could be too many for a command line.
         let files = self.objects().files(tree)?;
         let wanted = files.iter().map(|(path, _)| path.to_str_lossy()).filter(|path| is_wanted(path));
         let ending = |path: &str| {

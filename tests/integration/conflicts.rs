@@ -27,7 +27,7 @@ fn tasks_that_each_add_to_a_changelog_run_together_and_need_one_call_each() {
         "work",
         r#"mark "$TASK"; for n in {1..8}; do await_mark "T$n"; done; echo "- $TASK" >> CHANGELOG.md; finish"#,
     );
-    project.once(&["--jobs", "8", "--max-repairs", "0"]).code(0);
+    project.once(&["--jobs", "8", "--max-repairs", "0"]).code(0).says("in CHANGELOG.md; both are kept");
     assert_eq!(project.sh("tail -n +4 CHANGELOG.md | sort | tr -d '\n'"), "- T1- T2- T3- T4- T5- T6- T7- T8");
     assert!(ids.iter().all(|id| project.count(&format!("work {id}")) == 1), "{:?}", project.calls());
 }

@@ -58,6 +58,30 @@ fn setup_runs_again_where_its_inputs_or_its_packages_have_changed() {
 }
 
 #[test]
+fn setup_runs_again_when_a_file_that_the_manifest_names_is_added() {
+    let project = Project::with_tasks(&["A"]);
+    add_installer(&project);
+    project.write("package.json", r#"{"bin": "./cli.js"}"#);
+    project.on("work", "touch cli.js; finish");
+    project.once(&["--setup", "npm ci", "--verify", "true"]).code(0);
+    assert_eq!(project.receipt(0)["setup"]["skipped"], json!(null));
+}
+
+#[test]
+fn a_package_that_a_python_manifest_no_longer_asks_for_is_gone() {
+    let project = Project::with_tasks(&["A"]);
+    project.write(".gitignore", ".venv\n");
+    project.write("pyproject.toml", "needed\n");
+    project.on(
+        "work",
+        "if [ $CALL = 1 ]; then echo other > pyproject.toml; else echo needed >> pyproject.toml; fi; finish",
+    );
+    let setup = "mkdir -p .venv; cd .venv; touch pyvenv.cfg $(cat ../pyproject.toml)";
+    project.once(&["--setup", setup, "--verify", "test -e .venv/needed"]).code(0);
+    assert_eq!(project.count("work A"), 2);
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn a_setup_that_leaves_more_than_packages_runs_every_time() {
     for (setup, also, is_skipped) in [

@@ -145,10 +145,11 @@ impl Drop for ProgressPrinter {
 fn style_of(detail: &Detail) -> Option<ContentStyle> {
     use Detail::*;
     match detail {
+        Candidate { joined, .. } if !joined.is_empty() => Some(ContentStyle::new()),
         Session { .. }
         | Resume { .. }
-// The command has said so before it started the controller.
-| TermsChanged { .. }
+        // The command has said so before it started the controller.
+        | TermsChanged { .. }
         | Shutdown { .. }
         | Checkpoint { .. }
         | Runtime { .. }

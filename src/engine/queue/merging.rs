@@ -101,11 +101,12 @@ pub fn take_merge(cx: &mut RunContext, label: &Label, merged: Result<Candidate, 
             if is_for_proof {
                 progress::take_candidate(cx, id, candidate.clone());
             }
-            let (mut message, joined) =
-                (format!("merged onto {} as {}", base.short(), commit.short()), candidate.joined.clone());
-            if !joined.is_empty() {
-                message += &format!(", with what both add to {}", text::list(&joined));
-            }
+            let joined = candidate.joined.clone();
+            let message = if joined.is_empty() {
+                format!("merged onto {} as {}", base.short(), commit.short())
+            } else {
+                format!("adds lines where newer work does, in {}; both are kept", text::list(&joined))
+            };
             cx.emit(Some(id), message, Detail::Candidate { base, commit, joined });
             conflicts::take_candidate(cx, id, &candidate, !is_for_proof);
         }

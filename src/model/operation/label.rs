@@ -58,6 +58,7 @@ pub enum OperationKind {
     Work,
     Report,
     Diagnose,
+    // Making lock files anew counts as this too: a command rewrites a result, with no agent.
     Format,
     Merge,
     Prove,

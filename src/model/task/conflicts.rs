@@ -47,7 +47,9 @@ pub struct UnmarkedConflict {
     pub is_lock_file: bool,
     /// `None` where that side has no such file.
     pub accepted: Option<Vec<u8>>,
-    pub own: Option<Vec<u8>>,
+    pub task: Option<Vec<u8>>,
+    /// The workspace has the accepted side of it, and not the task's.
+    pub shows_accepted: bool,
 }
 
 impl Task {
@@ -73,11 +75,17 @@ impl Run {
     /// The tasks that have to be delivered before `task` resolves its conflict, or it would have to do so again.
     pub fn awaited_for_turn<'r>(&'r self, task: &'r Task) -> Vec<&'r TaskId> {
         let Some(own) = task.turn() else { return Vec::new() };
-        let earlier = self.turns_before(task).filter(|(_, turn)| !turn.paths.is_disjoint(&own.paths));
+        let mut earlier: Vec<_> =
+            self.turns_before(task).filter(|(_, turn)| !turn.paths.is_disjoint(&own.paths)).collect();
+        earlier.sort_by_key(|(_, turn)| turn.number);
         let is_merged = |id: &&TaskId| {
             self.queue.iter().any(|entry| entry.task == **id && entry.state.candidate().is_some())
         };
         let is_queued = self.queue.iter().any(|entry| entry.task == task.spec.id);
-        earlier.map(|(id, _)| id).chain(own.after.iter().filter(is_merged).filter(|_| !is_queued)).collect()
+        earlier
+            .into_iter()
+            .map(|(id, _)| id)
+            .chain(own.after.iter().filter(is_merged).filter(|_| !is_queued))
+            .collect()
     }
 }

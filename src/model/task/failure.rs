@@ -217,6 +217,9 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Command(failure) => failure.fmt(f),
+            Self::Conflict { paths, cause: ConflictKind::MarkersLeft, .. } => {
+                write!(f, "the worker left the markers of a merge conflict in {}", text::list(paths))
+            }
             Self::Conflict { paths, users_edit, .. } => {
                 let whose = if users_edit.is_some() { ", with an edit that the user made" } else { "" };
                 write!(f, "merge conflict in {}{whose}", text::list(paths))

@@ -29,12 +29,15 @@ impl OperationContext<'_> {
         }
         let (objects, after) = (scratch.objects(), workspace.snapshot(&merge.tree, self.task_file)?);
         let mut edits = Vec::new();
-        for path in merge.conflicts.into_iter().flatten() {
-            let entry = objects.entry(&after.tree, &path)?;
-            if entry.is_none() || after.withheld.iter().any(|file| path == file.path) {
+        for path in merge.conflicts.iter().flatten() {
+            let is_withheld = after.withheld.iter().any(|file| *path == file.path);
+            let Some(made) = objects.entry(&after.tree, path)?.filter(|_| !is_withheld) else {
                 return Ok(Err(format!("the new {path} cannot be taken")));
+            };
+            if merge.loses_an_upgrade(&objects, path, made)? {
+                return Ok(Err(format!("the new {path} would lose an upgrade that the task has made")));
             }
-            edits.push((path, entry));
+            edits.push((path.clone(), Some(made)));
         }
         let mut recorder = WorkRecorder::new(self, request, None, code.conflicted)?;
         recorder.save_tree(self, objects.write_tree(Some(&merge.tree), edits)?)?;

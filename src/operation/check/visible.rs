@@ -79,9 +79,9 @@ impl OperationContext<'_> {
             workspace.renew(&request.commit, &tree, Caching::Reuse(&request.command_set))?;
             self.squash_batch(&workspace, &request.commit)?;
         };
-        let caches = &request.command_set.commands.cache;
-        if !caches.is_empty() || self.label.kind == OperationKind::Probe {
-            workspace.save_seed(caches).log_error("copy a check's caches");
+        // Only a probe runs no code that might yet be rejected.
+        if self.label.kind == OperationKind::Probe {
+            workspace.save_seed(&request.command_set.commands.cache).log_error("copy a check's caches");
         }
         let hidden_checks = self.run_hidden_checks(request, caching)?;
         let is_fresh = cold || (pass.is_fresh && hidden_checks.is_empty());
@@ -150,6 +150,8 @@ impl OperationContext<'_> {
         if changed.is_empty() && ran.ending == Ending::SUCCESS {
             return Ok(ran.into_result());
         }
+        // The cause may be a setup that was skipped though it had something to do.
+        workspace.forget_setup()?;
         Err(Failure::Command(self.failure_of(workspace, ran, changed)).into())
     }
 }

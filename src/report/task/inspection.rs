@@ -204,6 +204,7 @@ fn attempts(id: &TaskId, events: &[Arc<Event>]) -> Vec<AttemptReport> {
             | Detail::Rejected { failure, .. }
             | Detail::Resolving { failure }
             | Detail::Repair { failure, .. } => Some(failure.clone()),
+            Detail::Candidate { joined, .. } if !joined.is_empty() => None,
             Detail::Checkpoint { .. }
             | Detail::Candidate { .. }
             | Detail::CheckStarted { .. }

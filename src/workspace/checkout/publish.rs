@@ -147,9 +147,7 @@ impl UserCheckout<'_> {
             changes.filter(|change| change.new.is_some()).map(|change| change.path.clone()).collect();
         if !paths.is_empty() {
             // An index of only these files and the attributes for them is much quicker to make than the whole one.
-            let folders = paths.iter().flat_map(|path| {
-                [0].into_iter().chain(path.find_iter("/").map(|slash| slash + 1)).map(|end| &path[..end])
-            });
+            let folders = paths.iter().flat_map(|path| folders_above(path));
             let attributes = folders.map(|folder| BString::from([folder, b".gitattributes"].concat()));
             let (objects, mut entries) = (work_tree.scratch.objects(), Vec::new());
             for path in BTreeSet::from_iter(attributes.chain(paths.iter().cloned())) {
@@ -262,4 +260,9 @@ fn remove_empty_folders(path: &Path) {
             .for_each(|entry| remove_empty_folders(&entry.path()));
         fs::remove_dir(path).log_error("remove an empty folder");
     }
+}
+
+/// Each ends in a slash, but for the top one, which is empty.
+fn folders_above(path: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::once(0).chain(path.find_iter("/").map(|slash| slash + 1)).map(|end| &path[..end])
 }

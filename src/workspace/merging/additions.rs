@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::items::{self, Language};
+use super::items;
+use super::syntax::Language;
 use crate::workspace::lines::hunks_of_lines;
 
 /// Some lines of the base, and what one side has in their place.
@@ -14,23 +15,24 @@ struct Edit {
 }
 
 /// `None` if the two cannot simply be put together. `base` is `None` for a file that both have made.
-pub fn join(path: &str, base: Option<&[u8]>, ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    let language = Language::of(path);
-    if base.is_none() && ![ours, theirs].iter().all(|text| language.is_only_a_list(text)) {
+pub fn join(path: &str, base: Option<&[u8]>, accepted: &[u8], task: &[u8]) -> Option<Vec<u8>> {
+    let language = Language::of(path, accepted);
+    if base.is_none() && ![accepted, task].iter().all(|text| language.is_only_a_list(text)) {
         return None;
     }
-    let line_break: &[u8] = if ours.contains_str("\r\n") { b"\r\n" } else { b"\n" };
+    let line_break: &[u8] = if accepted.contains_str("\r\n") { b"\r\n" } else { b"\n" };
     // Otherwise a line that is added at the end would also change the one before it.
     let ended = |text: &[u8]| {
         [text, if text.is_empty() || text.ends_with(b"\n") { b"" } else { line_break }].concat()
     };
-    let texts = [base.unwrap_or_default(), ours, theirs].map(ended);
-    let [old, own, other] = texts.each_ref().map(|text| Vec::from_iter(text.lines_with_terminator()));
+    let texts = [base.unwrap_or_default(), accepted, task].map(ended);
+    let [old, accepted_lines, task_lines] =
+        texts.each_ref().map(|text| Vec::from_iter(text.lines_with_terminator()));
 
-    let mut edits = edits_of(&old, &own);
+    let mut edits = edits_of(&old, &accepted_lines);
     let mut more = Vec::new();
-    for edit in edits_of(&old, &other) {
-        // As for git, changes that only border on each other meet too.
+    for edit in edits_of(&old, &task_lines) {
+        // As for git, changes that only border on each task_lines meet too.
         let mut near =
             edits.iter_mut().filter(|near| near.old.start <= edit.old.end && edit.old.start <= near.old.end);
         match (near.next(), near.next()) {
@@ -48,7 +50,7 @@ pub fn join(path: &str, base: Option<&[u8]>, ours: &[u8], theirs: &[u8]) -> Opti
         next = edit.old.end;
     }
     text.extend(old.get(next..)?.concat());
-    if !ours.ends_with(b"\n") && !theirs.ends_with(b"\n") && text.ends_with(line_break) {
+    if !accepted.ends_with(b"\n") && !task.ends_with(b"\n") && text.ends_with(line_break) {
         text.truncate(text.len() - line_break.len());
     }
     Some(text)
@@ -70,21 +72,23 @@ fn edits_of(old: &[&[u8]], new: &[&[u8]]) -> Vec<Edit> {
 }
 
 /// For two edits of the same lines.
-fn together(language: Language, base: &[&[u8]], ours: &Edit, theirs: &Edit) -> Option<Vec<Vec<u8>>> {
-    let line_before = ours.old.start.checked_sub(1).map(|index| base[index]);
-    match (&base[ours.old.clone()], &ours.new[..], &theirs.new[..]) {
-        _ if ours.new == theirs.new => Some(ours.new.clone()),
-        ([], own, other) => items::join(language, line_before, own, other),
+fn together(language: Language, base: &[&[u8]], accepted: &Edit, task: &Edit) -> Option<Vec<Vec<u8>>> {
+    let line_before = accepted.old.start.checked_sub(1).map(|index| base[index]);
+    match (&base[accepted.old.clone()], &accepted.new[..], &task.new[..]) {
+        _ if accepted.new == task.new => Some(accepted.new.clone()),
+        ([], accepted_lines, task_lines) => items::join(language, line_before, accepted_lines, task_lines),
         // In a list that has no comma after its last item, as in JSON, both have also put one there.
-        ([last], [own_last, own @ .., own_end], [other_last, other @ .., other_end])
-            if *own_last == with_comma(last) && other_last == own_last =>
-        {
-            let [own, other] =
-                [(own, own_end), (other, other_end)].map(|(lines, end)| [lines, &[with_comma(end)]].concat());
-            let mut lines = items::join(language, Some(last), &own, &other)?;
+        (
+            [last],
+            [accepted_last, accepted_lines @ .., accepted_end],
+            [task_last, task_lines @ .., task_end],
+        ) if *accepted_last == with_comma(last) && task_last == accepted_last => {
+            let [accepted_lines, task_lines] = [(accepted_lines, accepted_end), (task_lines, task_end)]
+                .map(|(lines, end)| [lines, &[with_comma(end)]].concat());
+            let mut lines = items::join(language, Some(last), &accepted_lines, &task_lines)?;
             let end = lines.last_mut()?;
             end.remove(end.rfind_byte(b',')?);
-            Some([std::slice::from_ref(own_last), &lines[..]].concat())
+            Some([std::slice::from_ref(accepted_last), &lines[..]].concat())
         }
         _ => None,
     }
@@ -145,6 +149,31 @@ mod tests {
                 [r#"{|  "a": 1|}|"#, r#"{|  "a": 1,|  "c": 1|}|"#, r#"{|  "a": 1,|  "b": 1|}|"#],
                 r#"{|  "a": 1,|  "b": 1,|  "c": 1|}|"#,
             ),
+            (
+                "README.md",
+                ["a|", "a|One:|```|1|```|", "a|Two:|```|2|```|"],
+                "a|One:|```|1|```|Two:|```|2|```|",
+            ),
+            (
+                "lib.rs",
+                [
+                    "#[test]|fn a() {}|",
+                    "#[test]|fn c() {}||#[test]|fn a() {}|",
+                    "#[test]|fn b() {}||#[test]|fn a() {}|",
+                ],
+                "#[test]|fn c() {}||#[test]|fn b() {}||#[test]|fn a() {}|",
+            ),
+            ("a.py", ["f(|  a,|)|", "f(|  a,|  c,|)|", "f(|  a,|  b,|)|"], "f(|  a,|  c,|  b,|)|"),
+            (
+                "a.js",
+                ["x|", "x|it('a', () => {|  one|})|", "x|// Why|it('b', () => {|  two|})|"],
+                "x|it('a', () => {|  one|})|// Why|it('b', () => {|  two|})|",
+            ),
+            (
+                "ci.yml",
+                ["s:|- a|", "s:|- a|- run: z|  if: 1|", "s:|- a|- run: y|"],
+                "s:|- a|- run: z|  if: 1|- run: y|",
+            ),
             ("a.txt", ["1|2|3|4|5|", "one|2|3|4|5|a|", "1|2|three|4|5|b|"], "one|2|three|4|5|a|b|"),
         ] {
             assert_eq!(joined(path, sides).as_deref(), Some(expected), "{path}: {sides:?}");
@@ -166,6 +195,22 @@ mod tests {
             ("a.toml", ["a = 1|", "a = 1|timeout = 30|", "a = 1|timeout = 60|"]),
             ("a.toml", ["a = 1|", "a = 1|[b]|x = 1|", "a = 1|[b]|y = 1|"]),
             ("a.toml", ["a = 1|", "a = 1|x = 1|[b]|", "a = 1|y = 1|[c]|"]),
+            ("build.sh", ["a|", "a|cd x|make x|cd ..|", "a|cd y|make y|cd ..|"]),
+            (
+                "Dockerfile",
+                ["FROM a|", "FROM a|USER root|RUN x|USER app|", "FROM a|USER root|RUN y|USER app|"],
+            ),
+            ("a.sql", ["a;|", "a;|BEGIN;|INSERT x;|COMMIT;|", "a;|BEGIN;|INSERT y;|COMMIT;|"]),
+            ("a.py", ["a|def z():|  z|", "a|@admin_only|def z():|  z|", "a|def b():|  b||def z():|  z|"]),
+            ("a.rs", ["a|fn z() {}|", "a|#[cfg(unix)]|fn z() {}|", "a|fn b() {}|fn z() {}|"]),
+            ("a.py", ["if a:|  a|", "if a:|  a|if b:|  b|", "if a:|  a|else:|  c|"]),
+            ("a.js", ["{|}|", "{|  if (a) {|    a|  }|}|", "{|  while (b) {|    b|  }|}|"]),
+            ("a.py", ["def f(p):|  a|", "def f(p):|  a|  validate(p)|", "def f(p):|  a|  delete(p)|"]),
+            ("a.rs", ["fn f() {|}|", "fn f() {|  let a = 1;|}|", "fn f() {|  let b = 2;|}|"]),
+            ("a.js", ["class A {|}|", "class A {|  f(row) {|  }|}|", "class A {|  f(date) {|  }|}|"]),
+            ("a.sh", ["a|", "a|export PORT=1|", "a|export PORT=2|"]),
+            ("a.py", ["a|", "a|from json import dumps, loads|", "a|from tomllib import loads|"]),
+            ("CHANGELOG.md", ["# Log||- a|", "# Log||## 1.1||- a|", "# Log||- b|- a|"]),
             ("requirements.txt", ["a|", "a|b==1|", "a|b>=2|"]),
             (
                 "package.json",

@@ -1,4 +1,6 @@
-//! Lock files are never merged by their lines: two valid ones need not make a third.
+//! Where lock files conflict, Looper never puts their lines together: two valid ones need not make a third.
+
+use std::collections::HashSet;
 
 use bstr::{BString, ByteSlice};
 
@@ -28,6 +30,20 @@ pub fn command_for(path: &[u8], changed: &[BString]) -> Option<String> {
         .iter()
         .any(is_manifest)
         .then(|| format!("cd {} && {command}", shell_words::quote(&format!("./{folder}"))))
+}
+
+pub fn keeps_a_replaced_line(base: &[u8], task: &[u8], made: &[u8]) -> bool {
+    // An entry of a JSON list gets a comma when another is added after it.
+    let [base, task, made] = [base, task, made].map(|text| {
+        HashSet::<_>::from_iter(text.lines().map(|line| line.trim_with(|c| c == ',' || c.is_whitespace())))
+    });
+    base.difference(&task).any(|line| made.contains(line))
+}
+
+#[test]
+fn an_upgrade_that_the_new_lock_file_lacks_is_noticed() {
+    assert!(keeps_a_replaced_line(b"a 1\n", b"a 2\nb 1\n", b"a 1\nb 1\nc 1\n"));
+    assert!(!keeps_a_replaced_line(b"a 1\n", b"a 1,\nb 1\n", b"a 1,\nb 1,\nc 1\n"));
 }
 
 #[test]

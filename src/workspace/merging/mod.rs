@@ -3,6 +3,7 @@
 mod additions;
 mod items;
 mod lock_files;
+mod syntax;
 
 use bstr::{BString, ByteSlice};
 
@@ -13,6 +14,7 @@ use crate::workspace::lines::text_of;
 pub struct WorkMerge {
     /// Where there are conflicts, a text has markers. A lock file or a binary file has its accepted version.
     pub tree: TreeId,
+    /// The list may be empty, since git also has conflicts that name no file.
     pub conflicts: Option<Vec<BString>>,
     /// Files in which both sides add lines at one place. The tree has both.
     pub joined: Vec<BString>,
@@ -29,21 +31,21 @@ impl WorkMerge {
         let (objects, with_driver, mut edits) =
             (scratch.objects(), scratch.with_merge_driver(&paths)?, Vec::new());
         for path in paths.iter().filter(|path| !with_driver.contains(path)) {
-            let [old, own, other] = merge.versions(&objects, path)?;
-            let Some(merged) = objects.entry(&merge.tree, path)?.filter(|_| own.is_some() && other.is_some())
+            let [base, accepted, task] = merge.versions(&objects, path)?;
+            let (Some(accepted), Some(task), Some(merged)) =
+                (accepted, task, objects.entry(&merge.tree, path)?)
             else {
                 continue;
             };
             if lock_files::is_lock_file(path) {
-                edits.push((path.clone(), own));
-            } else if let Some(text) = joined_text(&objects, path, [old, own, other]) {
+                edits.push((path.clone(), Some(accepted)));
+            } else if let Some(text) = joined_text(&objects, path, base, accepted, task) {
                 edits.push((path.clone(), Some(objects.write_file(text)?.with_kind(merged.kind))));
                 merge.joined.push(path.clone());
             }
         }
         paths.retain(|path| !merge.joined.contains(path));
         merge.tree = objects.write_tree(Some(&merge.tree), edits)?;
-        // Git also has conflicts that name no file.
         merge.conflicts = Some(paths).filter(|paths| !paths.is_empty() || merge.joined.is_empty());
         Ok(merge)
     }
@@ -66,14 +68,19 @@ impl WorkMerge {
         Ok(commands.into_iter().collect::<Option<Vec<_>>>().filter(|commands| !commands.is_empty()))
     }
 
+    /// Whether `made`, the lock file at `path` as it was made anew, still has something that the task had replaced. That is so
+    /// if the task has also upgraded a package, which no manifest records.
+    pub fn loses_an_upgrade(&self, objects: &Objects, path: &BString, made: Entry) -> Result<bool> {
+        let [base, _, task] = self.versions(objects, path)?.map(|entry| text_of(objects, entry));
+        Ok(lock_files::keeps_a_replaced_line(&base, &task, &text_of(objects, Some(made))))
+    }
+
     pub fn unmarked_conflicts(&self, objects: &Objects) -> Result<Vec<UnmarkedConflict>> {
         let mut unmarked = Vec::new();
         for path in self.conflicts.iter().flatten() {
-            let [_, accepted, own] = self.versions(objects, path)?;
-            if text_of(objects, objects.entry(&self.tree, path)?)
-                .lines()
-                .any(|line| line.starts_with(b"<<<<<<<"))
-            {
+            let ([_, accepted, task], merged) =
+                (self.versions(objects, path)?, objects.entry(&self.tree, path)?);
+            if text_of(objects, merged).lines().any(|line| line.starts_with(b"<<<<<<<")) {
                 continue;
             }
             let content = |entry: Option<Entry>| {
@@ -83,22 +90,28 @@ impl WorkMerge {
                 path: path.to_string(),
                 is_lock_file: lock_files::is_lock_file(path),
                 accepted: content(accepted)?,
-                own: content(own)?,
+                task: content(task)?,
+                shows_accepted: merged == accepted,
             });
         }
         Ok(unmarked)
     }
 }
 
-fn joined_text(objects: &Objects, path: &BString, versions: [Option<Entry>; 3]) -> Option<Vec<u8>> {
+fn joined_text(
+    objects: &Objects,
+    path: &BString,
+    base: Option<Entry>,
+    accepted: Entry,
+    task: Entry,
+) -> Option<Vec<u8>> {
     let text = |entry: Entry| {
         let text = text_of(objects, Some(entry));
         (entry.is_file() && objects.blob_size(entry) == Some(text.len() as u64)).then_some(text)
     };
-    let [old, own, other] = versions.map(|entry| entry.map(text));
-    let old = match old {
-        Some(text) => Some(text?),
+    let base = match base {
+        Some(entry) => Some(text(entry)?),
         None => None,
     };
-    additions::join(&path.to_str_lossy(), old.as_deref(), &own??, &other??)
+    additions::join(&path.to_str_lossy(), base.as_deref(), &text(accepted)?, &text(task)?)
 }

@@ -1,5 +1,6 @@
 //! Records what a setup has installed in a workspace, so that it need not run again while nothing has changed.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -54,17 +55,8 @@ impl Workspace<'_> {
     pub fn record_setup(&self, commands: &Commands, started: SystemTime) -> Result<()> {
         let Some(inputs) = self.setup_inputs(commands) else { return Ok(()) };
         let Some(folders) = self.package_folders(commands)? else { return Ok(()) };
-        let environments: Vec<_> = folders
-            .iter()
-            .map(|folder| self.path().join(folder))
-            .filter(|folder| is_python_environment(folder))
-            .collect();
-        let uses_pip = commands.setup.as_ref().is_some_and(|setup| setup.contains("pip"));
-        if (uses_pip && environments.is_empty())
-            || environments.iter().any(|environment| has_copy_of_local_code(environment))
-            || has_new_file(&self.private_dir().join("home"), started)
-            || !self.differences()?.is_empty()
-        {
+        if let Some(reason) = self.why_setup_must_repeat(commands, &folders, started)? {
+            tracing::debug!("the setup will run again, since {reason}");
             return Ok(());
         }
         let Some(files) = hash_of_files(self.path(), &folders) else { return Ok(()) };
@@ -73,18 +65,50 @@ impl Workspace<'_> {
         fs::write(self.slot_path().join(INSTALLED), record).cannot_at("write into", self.slot_path())
     }
 
+    fn why_setup_must_repeat(
+        &self,
+        commands: &Commands,
+        folders: &[PathBuf],
+        started: SystemTime,
+    ) -> Result<Option<&'static str>> {
+        let folders = folders.iter().map(|folder| self.path().join(folder));
+        let environments: Vec<_> = folders.filter(|folder| is_python_environment(folder)).collect();
+        let uses_pip = commands.setup.as_ref().is_some_and(|setup| setup.contains("pip"));
+        Ok(if uses_pip && environments.is_empty() {
+            Some("pip has installed outside the workspace")
+        } else if environments.iter().any(|environment| has_copy_of_local_code(environment)) {
+            Some("it has installed a copy of the project")
+        } else if has_new_file(&self.private_dir().join("home"), started) {
+            Some("it has written to the home folder")
+        } else if !self.differences()?.is_empty() {
+            Some("it has changed the project's files")
+        } else {
+            None
+        })
+    }
+
     /// `None` if there is no telling what the setup reads.
     fn setup_inputs(&self, commands: &Commands) -> Option<String> {
         let setup = commands.setup.as_ref().filter(|setup| installers::only_installs(setup))?;
         let (scratch, session) = (self.work_tree.scratch, self.seeds.as_ref()?.operation.session());
         let (listing, objects) = (self.files.as_ref()?, scratch.objects());
         let mut inputs = format!("{} {session}", self.cache_key);
+        let mut words = HashSet::new();
         for (path, entry) in listing.files().filter(|(path, _)| installers::is_input(&path.to_str_lossy())) {
-            let is_manifest = *path == "package.json" || path.ends_with(b"/package.json");
-            if is_manifest && installers::installs_own_code(&objects.blob(*entry).ok()?, setup) {
-                return None;
-            }
             write!(inputs, " {path:?} {entry:?}").ok()?;
+            if installers::MANIFESTS.iter().any(|name| name.as_bytes() == file_name(path)) {
+                let manifest = objects.blob(*entry).ok()?;
+                if file_name(path) == b"package.json" && installers::installs_own_code(&manifest, setup) {
+                    return None;
+                }
+                words.extend(
+                    manifest.fields_with(|c| !c.is_alphanumeric() && !"._-".contains(c)).map(<[u8]>::to_vec),
+                );
+            }
+        }
+        // For a file that a manifest names, such as a script in `bin` or the README, it matters whether it is there.
+        for (path, _) in listing.files().filter(|(path, _)| words.contains(file_name(path))) {
+            write!(inputs, " {path:?}").ok()?;
         }
         Some(text::digest(inputs.as_bytes()))
     }
@@ -106,6 +130,10 @@ impl Workspace<'_> {
         let lasts = others.iter().all(|path| caches.cover(path, self.path().join(path).is_dir()));
         Ok(Some(folders).filter(|folders| lasts && !folders.is_empty()))
     }
+}
+
+fn file_name(path: &[u8]) -> &[u8] {
+    path.rsplit_str("/").next().unwrap_or(path)
 }
 
 /// Sizes and links' targets are left out, since they differ in the copy of a seed.
@@ -136,10 +164,13 @@ fn has_copy_of_local_code(environment: &Path) -> bool {
     })
 }
 
-/// Package managers note their own update checks in the two folders that are passed over.
+/// Passes over the places where package managers note their update checks, and a file that rustup writes when pip asks
+/// for its version.
 fn has_new_file(home: &Path, since: SystemTime) -> bool {
     let is_wanted = |entry: &DirEntry| {
-        ![".local/state", ".config/configstore"].iter().any(|name| entry.path().ends_with(name))
+        ![".local/state", ".config/configstore", ".rustup/settings.toml"]
+            .iter()
+            .any(|name| entry.path().ends_with(name))
     };
     let is_new = |found: fs::Metadata| found.is_file() && found.modified().is_ok_and(|time| time > since);
     WalkDir::new(home)

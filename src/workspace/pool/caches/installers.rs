@@ -11,7 +11,7 @@ use crate::model::text::constant_regex;
 /// `uv sync` is not among them, since it finds out as quickly by itself that nothing is to be done.
 const INSTALLER: &str = r#"(?x)^(?:
       (?: npm\ (?:ci|install|i) | pnpm\ (?:install|i) | yarn(?:\ install)? | bun\ install ) (?:\ --[\w=-]+)*
-    | python[\d.]*\ -m\ venv (?:\ [\w./-]+)+
+    | (?:[\w./-]+/)? python[\d.]*\ -m\ venv (?:\ [\w./-]+)+
     | (?:\.|source)\ [\w./-]+/bin/activate
     | (?:[\w./-]+/)? (?: pip3? | python[\d.]*\ -m\ pip )\ install (?:\ [\w./,=\[\]'"-]+)+
     | cd\ [\w./-]+
@@ -20,6 +20,8 @@ const INSTALLER: &str = r#"(?x)^(?:
 /// The scripts of a `package.json` that an installation runs.
 const HOOKS: [&str; 7] =
     ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
+const DEPENDENCIES: [&str; 3] = ["dependencies", "devDependencies", "optionalDependencies"];
+pub const MANIFESTS: [&str; 4] = ["package.json", "pyproject.toml", "setup.cfg", "setup.py"];
 
 pub fn only_installs(setup: &str) -> bool {
     static PATTERN: LazyLock<Regex> = LazyLock::new(|| constant_regex(INSTALLER));
@@ -28,8 +30,8 @@ pub fn only_installs(setup: &str) -> bool {
         && commands.all(|command| PATTERN.is_match(command.trim()))
 }
 
-/// Every file counts, apart from source code and documents. Of those, the ones count that say how a package is built, what
-/// its version is, or which modules it has.
+/// Whether an installer may read the file. It reads no source code or document, except for a hidden file, and Python that
+/// says how a package is built, what its version is, or which modules it has.
 pub fn is_input(path: &str) -> bool {
     static SOURCE: LazyLock<Regex> =
         LazyLock::new(|| constant_regex(r"\.([cm]?[jt]sx?|vue|svelte|s?css|html|snap|pyi?|mdx?|rst)$"));
@@ -52,7 +54,10 @@ pub fn installs_own_code(manifest: &[u8], setup: &str) -> bool {
         .iter()
         .filter_map(|hook| manifest["scripts"][hook].as_str())
         .any(|script| !sets_git_hooks(script));
+    let mut sources =
+        DEPENDENCIES.iter().filter_map(|list| manifest[list].as_object()).flat_map(|list| list.values());
     (has_hook && !setup.contains("--ignore-scripts"))
+        || sources.any(|source| source.as_str().is_some_and(|source| source.starts_with(['.', '/'])))
         || text.contains("\"file:")
         || text.contains("\"injected\"")
 }
@@ -109,6 +114,7 @@ mod tests {
         let builds = br#"{"scripts": {"prepare": "tsc"}}"#;
         assert!(installs_own_code(builds, "npm ci") && !installs_own_code(builds, "npm ci --ignore-scripts"));
         assert!(installs_own_code(br#"{"dependencies": {"a": "file:a"}}"#, "yarn"));
+        assert!(installs_own_code(br#"{"devDependencies": {"a": "./a"}}"#, "npm ci"));
         assert!(!installs_own_code(br#"{"scripts": {"prepare": "husky", "build": "tsc"}}"#, "npm ci"));
     }
 }

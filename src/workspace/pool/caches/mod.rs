@@ -30,9 +30,11 @@ pub enum Caching<'a> {
 
 /// Caches that were built under another key are dropped. `has_alias` is as in [`Seeds`].
 pub fn key(command_set: &CommandSet, listing: &Listing, has_alias: bool) -> String {
+    // Python's manifests count too, since pip leaves a package installed when they no longer ask for it.
     static LOCK_FILE: LazyLock<Regex> = LazyLock::new(|| {
         constant_regex(
-            r"(?s-u)(\.lock|\.lockb|\.lockfile|-lock\.json|-lock\.yaml|go\.sum|requirements.*\.txt)$",
+            r"(?sx-u)(\.lock|\.lockb|\.lockfile|-lock\.json|-lock\.yaml|go\.sum
+                |requirements.*\.txt|pyproject\.toml|setup\.py|setup\.cfg)$",
         )
     });
     let mut recipe = format!("{:?} {} {has_alias}", command_set.commands.setup, command_set.cache_epoch);

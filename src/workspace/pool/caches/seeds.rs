@@ -1,4 +1,4 @@
-//! A seed is a copy of the caches that a passing check has left. A workspace that has no caches of its own starts from it.
+//! A seed is a copy of the caches that a check of the accepted work has left. A workspace that has no caches of its own starts from it.
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
