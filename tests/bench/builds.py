@@ -12,12 +12,14 @@ TASKS = 10
 
 
 def against_one_folder(
-    looper: Path, unpack: Callable[[Project], None], sources: str, comment: str, setup: str, check: str
+    looper: Path, unpack: Callable[[Project], None], sources: str, function: str, setup: str, check: str
 ) -> list[Figure]:
-    """The planner names the setup and the check, and no cache. Each side downloads its packages anew."""
-    work = (
-        f'set -- {sources}; shift $((LOOPER_TASK_ID % $#)); echo "{comment} Change $LOOPER_TASK_ID." >> "$1"'
-    )
+    """Each task adds `function` to one of `sources`, with its id for NUMBER.
+
+    The planner names the setup and the check, and no cache. Each side downloads its packages anew.
+    """
+    line = function.replace("NUMBER", "${LOOPER_TASK_ID}")
+    work = f'set -- {sources}; shift $((LOOPER_TASK_ID % $#)); echo "{line}" >> "$1"'
     from_nothing = f"{setup or 'true'} && {check}"
     with empty_project(looper) as original:
         unpack(original)
@@ -49,7 +51,7 @@ def cargo(looper: Path) -> list[Figure]:
         project.run("tar", "-x", stdin=subprocess.check_output(archive, cwd=HERE.parent.parent))
 
     check = "cargo check --offline --locked --quiet"
-    return against_one_folder(looper, unpack, "src/model/*.rs", "//", "", check)
+    return against_one_folder(looper, unpack, "src/model/*.rs", "fn _change_NUMBER() {}", "", check)
 
 
 def node(looper: Path) -> list[Figure]:
@@ -60,7 +62,8 @@ def node(looper: Path) -> list[Figure]:
         project.run("bash", "-c", "tar -xf ../*.tgz --strip-components 1; echo node_modules > .gitignore")
         project.run("npm", "install", "--package-lock-only", "--no-audit")
 
-    return against_one_folder(looper, unpack, "plugin.js lib/*.js", "//", "npm ci --no-audit", "node --test")
+    sources, function = "plugin.js lib/*.js", "function changeNUMBER() {}"
+    return against_one_folder(looper, unpack, sources, function, "npm ci --no-audit", "node --test")
 
 
 def python(looper: Path) -> list[Figure]:
@@ -73,4 +76,5 @@ def python(looper: Path) -> list[Figure]:
         (project.root / ".gitignore").write_text(".venv\n__pycache__\n.pytest_cache\n")
 
     setup = "python3 -m venv .venv && .venv/bin/pip install --quiet -e . pytest==8.3.4"
-    return against_one_folder(looper, unpack, "src/click/[a-z]*.py", "#", setup, ".venv/bin/pytest -q")
+    sources, function = "src/click/[a-z]*.py", "def _change_NUMBER(): pass"
+    return against_one_folder(looper, unpack, sources, function, setup, ".venv/bin/pytest -q")
