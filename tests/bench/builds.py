@@ -31,15 +31,17 @@ def against_one_folder(
                 bound += project.timed("bash", "-c", f"LOOPER_TASK_ID={task}; {work}; {check}")
             project.run("git", "clean", "-fdxq")
             final = project.timed("bash", "-c", from_nothing)
-        with empty_project(looper) as project:
-            shutil.copytree(original.root, project.root, dirs_exist_ok=True)
-            project.begin(TASKS, work, plan={"setup": setup, "verify": check})
-            seconds = project.with_looper(check=None)
+        ratios = []
+        for options in [[], ["--jobs", "1"]]:
+            with empty_project(looper) as project:
+                shutil.copytree(original.root, project.root, dirs_exist_ok=True)
+                project.begin(TASKS, work, plan={"setup": setup, "verify": check})
+                ratios.append((project.with_looper(*options, check=None) - final) / bound)
     return [
         Figure("the bound", bound, "s"),
         Figure("a final check", final, "s"),
-        Figure("Looper", seconds, "s"),
-        Figure("less the final check, to the bound", (seconds - final) / bound, "times", 1.3),
+        Figure("less the final check, to the bound", ratios[0], "times", 1.3),
+        Figure("the same with one worker", ratios[1], "times"),
     ]
 
 
