@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from figure import Figure
+
 from project import HERE, Project, empty_project
 
 TASKS = 10
