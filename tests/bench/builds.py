@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from figure import Figure
-
 from project import HERE, Project, empty_project
 
 TASKS = 10

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from builds import cargo, node, python
 from figure import Figure
-
 from project import CHANGE_A_FILE, Project, empty_project, project_with
 
 Case = Callable[[Path], list[Figure]]

@@ -5,7 +5,6 @@ import time
 from pathlib import Path
 
 from machines import Cluster, run
-
 from scenarios import SCENARIOS
 
 

@@ -17,7 +17,6 @@ from machines import (
     users_processes,
     wait_until,
 )
-
 from project import FILE_BYTES, FILES, FORWARDED_SECRET, Project
 
 SLURM = "slurm --partition=agents --cpus-per-task=1 --mem=500M --time=10"

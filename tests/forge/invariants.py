@@ -6,7 +6,6 @@ import re
 
 from forge import OWNER
 from traffic import is_comment
-
 from world import World
 
 

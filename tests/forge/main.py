@@ -16,9 +16,8 @@ from gitea.forge import Gitea
 from gitea.instance import Instance
 from github.forge import GitHub
 from repository import Repository
-from stage import RUNS, SUITE
-
 from scenarios import SCENARIOS
+from stage import RUNS, SUITE
 from world import World
 
 # Scenarios spend part of their time waiting for a poll or a retry.

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import jsonschema_rs  # type: ignore[import-not-found]
+
 from server import Json, Reply, Request
 from stage import OPENAPI
 

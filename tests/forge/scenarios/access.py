@@ -3,7 +3,6 @@
 from clone import Clone
 from forge import READER, ROBOT
 from github.forge import GitHub
-
 from world import DO, WATCH_LABEL, World
 
 from .registry import on_both, on_gitea, on_github

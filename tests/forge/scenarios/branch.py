@@ -2,7 +2,6 @@
 
 from forge import WRITER
 from github.forge import GitHub
-
 from world import World
 
 from .registry import on_both, on_github

@@ -1,7 +1,6 @@
 """Failed statuses and jobs."""
 
 from github.forge import GitHub
-
 from world import World
 
 from .registry import on_both, on_github

@@ -4,7 +4,6 @@ import json
 
 from forge import OWNER, READER, STRANGER, WRITER
 from waiting import wait_until
-
 from world import DO, World
 
 from .registry import on_both

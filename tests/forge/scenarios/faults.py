@@ -9,7 +9,6 @@ from forge import WRITER
 from github.forge import GitHub
 from server import Request, Responder
 from traffic import Fault, OnEachWrite, gateway_timeout, lost_reply, outage, rate_limit
-
 from world import ASK_FOR_A_COLOUR, DO, WATCH_LABEL, World
 
 from .registry import on_both, on_github

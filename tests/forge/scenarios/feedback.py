@@ -3,7 +3,6 @@
 from forge import OWNER, READER, STRANGER, WRITER, Pull
 from github.forge import GitHub
 from github.rest import LARGEST_PAGE
-
 from world import World
 
 from .registry import on_both, on_github

@@ -6,7 +6,6 @@ from forge import OWNER, READER, WRITER
 from gitea.forge import Gitea
 from github.forge import GitHub
 from server import Reply, Request, Responder, json_reply
-
 from world import DO, World
 
 from .registry import on_gitea, on_github

@@ -3,7 +3,6 @@
 from forge import OWNER, READER, STRANGER, WRITER
 from github.forge import GitHub
 from waiting import await_next_second, wait_until
-
 from world import ASK_FOR_A_COLOUR, WATCH_LABEL, World
 
 from .registry import on_both, on_github

@@ -2,7 +2,6 @@
 
 from forge import WRITER
 from github.forge import GitHub
-
 from world import WATCH_LABEL, World
 
 from .registry import on_github

@@ -6,7 +6,6 @@ One on Gitea takes twice the time, so those in which the kind of forge plays no 
 from collections.abc import Callable
 
 from github.forge import GitHub
-
 from world import World
 
 Scenario = Callable[[World], None]

@@ -6,7 +6,6 @@ import re
 from forge import OWNER, WRITER
 from github.forge import GitHub
 from waiting import wait_until
-
 from world import World
 
 from .registry import on_both, on_github

@@ -8,7 +8,6 @@ from forge import WRITER
 from github.forge import GitHub
 from github.state import ACTIONS
 from stage import WORKFLOWS
-
 from world import ASK_FOR_A_COLOUR, World
 
 from .registry import on_github
