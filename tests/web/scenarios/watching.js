@@ -69,6 +69,11 @@ test("a live demo run is watched and steered", async (context) => {
     await user.press(name);
     await page.getByRole("button", { name, exact: true, pressed: true }).waitFor();
   }
+  const isHidden = (/** @type {Element} */ bar) => {
+    const { right, width } = bar.getBoundingClientRect();
+    return width < 3 || right > (bar.nextElementSibling?.getBoundingClientRect().left ?? Infinity) + 0.1;
+  };
+  for (const bar of await page.locator(".lane > .span").all()) assert.equal(await bar.evaluate(isHidden), false);
   await page.locator(".lane .check.failed").first().click();
   await user.sees("check.sh celsius");
   await user.look("timeline");

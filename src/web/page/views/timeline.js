@@ -21,6 +21,7 @@ const ZOOMS = [1, 4, 16].map((factor) => [factor, `${factor}×`]);
 const ACTIVITIES = ["work", "repair", "diagnosis", "check", "plan", "review"];
 const TICKS_IN_VIEW = 4;
 const LIVE_MS = 4000;
+const NARROWEST_BAR_PX = 7;
 
 /** @param {import("../lib/address.js").Query} changes */
 function change(changes) {
@@ -86,6 +87,22 @@ function caption(one) {
 }
 
 /**
+ * Where each bar of a lane begins and ends. A short one is widened so that it can be pressed, and the next
+ * then begins later, so that none covers another.
+ *
+ * @param {Span[]} spans in the order of their starts
+ * @param {number} shortest in milliseconds
+ */
+function placed(spans, shortest) {
+  let end = -Infinity;
+  return spans.map((one) => {
+    const start = Math.max(end, Date.parse(one.start));
+    end = Math.max(start + shortest, Date.parse(one.start) + one.seconds * 1000);
+    return { one, from: start, until: end };
+  });
+}
+
+/**
  * @param {import("looper").Lane[]} all
  * @param {number} zoom
  * @param {Span | undefined} chosen
@@ -93,15 +110,19 @@ function caption(one) {
 function lanes(all, zoom, chosen) {
   const spans = all.flatMap((lane) => lane.spans);
   const start = Math.min(...spans.map((one) => Date.parse(one.start)));
-  const length = Math.max(1000, ...spans.map((one) => Date.parse(one.start) + one.seconds * 1000 - start));
-  const bar = (/** @type {Span} */ one) => {
+  const elapsed = Math.max(1000, ...spans.map((one) => Date.parse(one.start) + one.seconds * 1000 - start));
+  const narrowest = NARROWEST_BAR_PX / (innerWidth * zoom);
+  // Widened bars take half of a lane at most, or a crowded one would drift away from the clock.
+  const bars = all.map((lane) => placed(lane.spans, elapsed * Math.min(narrowest, 0.5 / lane.spans.length)));
+  const length = Math.max(elapsed, ...bars.flat().map(({ until }) => until - start));
+  const bar = (/** @type {{one: Span, from: number, until: number}} */ { one, from, until }) => {
     const label = [list(one.tasks) || one.activity, one.cost_usd !== null && dollars(one.cost_usd)]
       .filter(Boolean)
       .join(" ");
     const title = `${label}: ${one.activity}, ${span(one.seconds)}`;
     const attributes = {
       class: `span ${one.activity} ${one.ending}`,
-      style: `left: ${(100 * (Date.parse(one.start) - start)) / length}%; width: ${(100_000 * one.seconds) / length}%`,
+      style: `left: ${(100 * (from - start)) / length}%; width: ${(100 * (until - from)) / length}%`,
       title,
       "aria-label": title,
       "aria-pressed": String(one === chosen),
@@ -114,7 +135,7 @@ function lanes(all, zoom, chosen) {
   const ticks = Array.from({ length: TICKS_IN_VIEW * zoom }, (_, index) =>
     h("small", "quiet", clock(start + (length * index) / (TICKS_IN_VIEW * zoom), length < 3_600_000)),
   );
-  const rows = all.map((lane) => h("div", "lane", lane.spans.map(bar)));
+  const rows = bars.map((lane) => h("div", "lane", lane.map(bar)));
   return h(
     "div",
     "lanes",
