@@ -1,8 +1,8 @@
-//! Keeps the tables in `docs/settings.md` equal to the declarations. `LOOPER_UPDATE_DOCS=1 cargo test` rewrites them.
+//! Keeps the tables in `docs/reference/configuration.md` equal to the declarations. `LOOPER_UPDATE_DOCS=1 cargo test` rewrites them.
 
 use crate::model::{ControllerSettings, Definition, RunSettings};
 
-const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/settings.md");
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/configuration.md");
 const HEADER: &str = "| Setting | Default | Meaning |\n|---|---|---|\n";
 
 fn table(definitions: &[Definition]) -> String {
@@ -32,7 +32,7 @@ fn the_manual_lists_every_setting_as_it_is_declared() {
     } else {
         assert!(
             page == expected,
-            "docs/settings.md is out of date; run LOOPER_UPDATE_DOCS=1 cargo test --lib reference"
+            "docs/reference/configuration.md is out of date; run LOOPER_UPDATE_DOCS=1 cargo test --lib reference"
         );
     }
 }

@@ -18,7 +18,7 @@ fn every_recipe_in_the_manual_gives_its_answer() {
         &["Start"],
         &[r#""verdict": "passed""#],
     ];
-    let recipes: Vec<_> = include_str!("../../docs/git.md")
+    let recipes: Vec<_> = include_str!("../../docs/reference/git.md")
         .split("```sh\n")
         .skip(1)
         .map(|block| block.split_once("```").unwrap().0)

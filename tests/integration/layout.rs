@@ -1,4 +1,4 @@
-//! The rules of the source tree, as `docs/architecture.md` states them.
+//! The rules of the source tree, as `docs/internals/architecture.md` states them.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -28,7 +28,7 @@ struct Costs {
     publication: Duration,
 }
 
-/// Rounded up from the times between events, with one worker on the small repository of `docs/performance.md`.
+/// Rounded up from the times between events, with one worker on the small repository of `docs/internals/performance.md`.
 const MEASURED: Costs = Costs {
     counts_steps: true,
     flush: Duration::from_millis(15),
@@ -207,13 +207,13 @@ fn print_slowdowns(agent: Duration) {
 }
 
 #[test]
-#[ignore = "a benchmark, for a release build: see docs/performance.md"]
+#[ignore = "a benchmark, for a release build: see docs/internals/performance.md"]
 fn with_quick_agents() {
     print_slowdowns(QUICK_AGENT);
 }
 
 #[test]
-#[ignore = "a benchmark, for a release build: see docs/performance.md"]
+#[ignore = "a benchmark, for a release build: see docs/internals/performance.md"]
 fn with_slow_agents() {
     print_slowdowns(SLOW_AGENT);
 }

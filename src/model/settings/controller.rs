@@ -24,7 +24,7 @@ declare_settings! {
     #[derive(Clone, Debug)]
     pub struct ControllerSettings {
         /// Where a new run's work goes: worktree, branch for a branch of its own, or pr for a pull request
-        deliver: Option<DestinationKind> = DESTINATION.see("objectives.md#a-whole-backlog");
+        deliver: Option<DestinationKind> = DESTINATION.see("branches.md#a-whole-backlog");
         /// The kind of server that has the issues and pull requests: github or gitea; by default found from the remote
         forge: Option<ForgeKind> = FORGE.see("pull-requests.md#the-forge");
         /// That server's base URL; by default found from the remote
@@ -40,7 +40,7 @@ declare_settings! {
         /// Tasks to dispatch in this start; 0 for no limit
         max_iterations: Option<u32> = NUMBER_LIMIT.default("0").also("MAX_ITERATIONS");
         /// Called as PROGRAM TASK STATUS SUMMARY_FILE ATTEMPT after a result
-        hook: Option<PathBuf> = PROGRAM.see("overnight.md#notifications");
+        hook: Option<PathBuf> = PROGRAM.see("background.md#notifications");
 
         /// Where agents and checks run: local, slurm [OPTIONS], ssh HOST, or a command such as `docker run -i IMAGE`
         runner: Option<Runner> = RUNNER.default("local").see("runners.md");
@@ -87,7 +87,7 @@ declare_settings! {
         /// Also append every event and the agents' output to this file; name one that git ignores
         log: Option<PathBuf> = FILE;
         /// Serve the web dashboard during the run, with this secret or a random one
-        web_ui: WebUi = WEB_UI.see("web.md");
+        web_ui: WebUi = WEB_UI.see("dashboards.md");
         /// The web dashboard's port on 127.0.0.1; 0 for any that is free
         web_port: u16 = PORT.default("0");
         /// Do not ask for confirmation

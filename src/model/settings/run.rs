@@ -18,13 +18,13 @@ declare_settings! {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     pub struct RunSettings {
         /// The workers' agent: a name such as codex, claude or copilot, or acp:COMMAND; by default the first that is installed
-        agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent).see("built-in-agents.md");
+        agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent).see("agents.md");
         /// The agent that plans, diagnoses and reviews; by default the workers'
         review_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
         /// Any command as the workers' agent. Between this and agent, the stronger layer wins
-        agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
+        agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("custom-agents.md#any-command");
         /// Any command as the review agent
-        review_agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("agents.md#any-command");
+        review_agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("custom-agents.md#any-command");
         /// The agent that takes over while another has reached its usage limit
         fallback_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
         /// The model of the workers' agent, in whichever role that runs
@@ -45,9 +45,9 @@ declare_settings! {
         idle_timeout: Option<Duration> = TIME_LIMIT.default("1h").sharing(Sharing::Agent);
 
         /// The command that prepares a workspace; by default the planner's. Empty means none
-        setup: Option<String> = COMMAND_OR_NONE.also("LOOPER_SETUP_COMMAND").see("agents.md#setup-and-checks");
+        setup: Option<String> = COMMAND_OR_NONE.also("LOOPER_SETUP_COMMAND").see("custom-agents.md#setup-and-checks");
         /// The project's check; by default the planner's. Empty means none
-        verify: Option<String> = COMMAND_OR_NONE.also("LOOPER_VERIFY_COMMAND").see("agents.md#setup-and-checks");
+        verify: Option<String> = COMMAND_OR_NONE.also("LOOPER_VERIFY_COMMAND").see("custom-agents.md#setup-and-checks");
         /// The command that formats a result before it is checked; by default the planner's. Empty means none
         format: Option<String> = COMMAND_OR_NONE.see("reviewing.md#formatters");
         /// Ignored paths that a workspace keeps; by default the planner's
@@ -55,7 +55,7 @@ declare_settings! {
         /// A folder outside the project, with checks that no agent sees
         hidden_checks: Option<PathBuf> = FOLDER.sharing(Sharing::Inherited).see("security.md#hidden-checks");
         /// An advisory judge of each result that has passed its checks
-        assess: Option<String> = COMMAND.also("LOOPER_ASSESS_COMMAND").sharing(Sharing::Inherited).see("agents.md#an-advisory-judge");
+        assess: Option<String> = COMMAND.also("LOOPER_ASSESS_COMMAND").sharing(Sharing::Inherited).see("custom-agents.md#an-advisory-judge");
         /// Run a failed check once more before an agent is paid
         recheck: bool = SWITCH.default("on").sharing(Sharing::Inherited);
         /// Check the results that wait for a slot together; off checks every commit
@@ -93,11 +93,11 @@ declare_settings! {
         /// Repairs of one attempt before its task is blocked
         max_repairs: u32 = NUMBER.default("6");
         /// The run's budget in dollars, by estimate or else as the agents report it; 0 for none
-        max_cost: Option<f64> = DOLLAR_LIMIT.see("overnight.md#budgets");
+        max_cost: Option<f64> = DOLLAR_LIMIT.see("background.md#budgets");
         /// The run's budget in tokens, cached ones included, as in 500k or 20M; 0 for none
-        max_tokens: Option<u64> = TOKEN_LIMIT.see("overnight.md#budgets");
+        max_tokens: Option<u64> = TOKEN_LIMIT.see("background.md#budgets");
         /// The run's budget for the time in which agents or checks run; 0 for none
-        max_runtime: Option<Duration> = TIME_LIMIT.see("overnight.md#budgets");
+        max_runtime: Option<Duration> = TIME_LIMIT.see("background.md#budgets");
     }
 }
 

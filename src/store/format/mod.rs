@@ -1,4 +1,4 @@
-//! The journal's tree, and the JSON in it. `docs/format.md` describes it for readers.
+//! The journal's tree, and the JSON in it. `docs/internals/format.md` describes it for readers.
 //!
 //! The engine's own types know nothing of how they are stored. `records.rs` gives each stored field its key, so a field
 //! can be renamed without a change of format. Values that are also shown to users or sent to agents, such as a receipt
