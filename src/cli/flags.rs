@@ -9,10 +9,19 @@ use crate::config::Flags;
 use crate::model::settings::formats::SANDBOX;
 use crate::model::{Definition, Result, Syntax, definitions};
 
-const HEADING: &str = "Settings (also LOOPER_<NAME>, or <name> in looper.toml)";
+const HEADING: &str = "Settings";
 const MAX_TIME: &str = "max-time";
 
-/// The settings that bear on each command besides `run`. All of them may also stand before the command.
+/// The commands that take every setting, each with those that its help shows.
+const COMMON_SETTINGS_OF: &[(&str, &[&str])] = &[
+    ("run", &["agent", "model", "setup", "verify", "max_cost", "deliver", "jobs", "yes", "quiet"]),
+    ("start", &["agent", "model", "verify", "max_cost", "max_runtime", "deliver", "jobs", "hook", "yes"]),
+    ("do", &["agent", "model", "setup", "max_cost", "deliver", "yes", "quiet"]),
+    ("tui", &["agent", "model", "verify", "max_cost", "jobs"]),
+    ("doctor", &["agent", "sandbox", "runner"]),
+];
+
+/// The settings that bear on each of the other commands. All of them may also stand before the command.
 const SETTINGS_OF: &[(&str, &[&str])] = &[
     ("ls", &["allow_unknown_fields"]),
     ("add", &["base_dir"]),
@@ -43,23 +52,45 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
         ],
     ),
     ("gc", &["base_dir"]),
+    ("init", &["yes"]),
     ("forget", &["base_dir", "yes"]),
 ];
 
 pub fn add_settings(command: Command) -> Command {
-    let all = |command: Command| command.args(definitions().map(flag)).arg(max_time());
+    let all = |command: Command| command.args(for_settings(definitions()));
     // `mut_subcommand` would move each to the end of the help.
     all(command).mut_subcommands(|subcommand| {
         match SETTINGS_OF.iter().find(|(name, _)| *name == subcommand.get_name()) {
             Some((_, names)) => {
                 subcommand.args(definitions().filter(|setting| names.contains(&setting.name)).map(flag))
             }
-            None if ["run", "start", "do", "tui", "doctor"].contains(&subcommand.get_name()) => {
-                all(subcommand)
-            }
+            None if common_settings(subcommand.get_name()).is_some() => all(subcommand),
             None => subcommand,
         }
     })
+}
+
+/// `None` unless the command takes every setting.
+pub fn common_settings(command: &str) -> Option<&'static [&'static str]> {
+    COMMON_SETTINGS_OF.iter().find(|(name, _)| *name == command).map(|(_, settings)| *settings)
+}
+
+pub fn is_setting(flag: &Arg) -> bool {
+    flag.get_help_heading() == Some(HEADING)
+}
+
+pub fn for_settings(settings: impl Iterator<Item = &'static Definition>) -> impl Iterator<Item = Arg> {
+    settings.flat_map(|setting| [flag(setting)].into_iter().chain((setting.name == "timeout").then(max_time)))
+}
+
+/// How an argument is typed, as in `-n, --lines N`.
+pub fn usage(flag: &Arg) -> String {
+    let name = flag.get_value_names().and_then(<[_]>::first).map(ToString::to_string);
+    let value = name.unwrap_or_else(|| flag.get_id().as_str().to_uppercase());
+    let Some(long) = flag.get_long() else { return value };
+    let short = flag.get_short().map(|short| format!("-{short}, ")).unwrap_or_default();
+    let is_bare = !flag.get_action().takes_values() || flag.is_require_equals_set();
+    if is_bare { format!("{short}--{long}") } else { format!("{short}--{long} {value}") }
 }
 
 fn flag(definition: &Definition) -> Arg {
@@ -123,7 +154,7 @@ fn max_time() -> Arg {
         .value_name("MINUTES")
         .value_parser(clap::value_parser!(f64))
         .conflicts_with("timeout")
-        .help("--timeout in minutes")
+        .help("The same as --timeout, in minutes")
         .help_heading(HEADING)
 }
 

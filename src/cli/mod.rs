@@ -7,6 +7,7 @@ mod criteria;
 mod dashboard_requests;
 mod flags;
 mod forge;
+mod help;
 mod landed;
 mod launch;
 mod plans;
@@ -30,11 +31,11 @@ use self::commands::running::{demo, objective, run, start, tui, wait, web};
 use self::commands::setup::{completions, config, import, init, plan, skills};
 use self::commands::steering::{add, redo, schedule, steer};
 use self::ui::output;
-use crate::model::{Build, Context, Problem, Result, text};
+use crate::model::{Build, Context, Result};
 use crate::process;
 
-/// Runs coding agents unattended, and publishes only the exact tree that passed the checks.
-/// Write what you want in PROJECT.md and run `looper`. With no command, it is `looper run`.
+/// Looper runs coding agents unattended. It plans tasks from your PROJECT.md, runs your checks itself, and
+/// delivers only the work that has passed them.
 #[derive(Parser)]
 #[command(
     name = "looper",
@@ -63,15 +64,15 @@ struct Looper {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Plan, work, check and publish (the default)
+    /// Plan tasks and work through them; plain `looper` does the same
     Run(run::Arguments),
-    /// Run in the background
+    /// Run in the background, so that you can close the terminal
     Start(start::Arguments),
-    /// Deliver one checked commit on a branch or as a pull request, with no task file
+    /// Make one change, and deliver it on a branch or as a pull request
     Do(objective::Arguments),
     /// Have work start when idle, on a timer, or when something changes
     Schedule(schedule::Arguments),
-    /// Wait until the run has settled, and exit with its code
+    /// Wait until the run is complete or needs you, and exit with its code
     Wait,
     #[command(flatten)]
     Steer(steer::Command),
@@ -79,11 +80,11 @@ enum Command {
     Add(add::Arguments),
     /// Send a finished task back, to be reworked as your feedback asks
     Redo(redo::Arguments),
-    /// Show what needs you, what was done and its proof, what was left, and the cost
+    /// Show what was done, with its proof, what is left and what it cost
     Report(report::Arguments),
     /// Show where the run stands and what needs you
     Status(status::Arguments),
-    /// Watch and steer the run in a dashboard, and run it if nothing else does
+    /// Run, watch and steer in a terminal dashboard
     Tui(tui::Arguments),
     /// Watch and steer the run from a browser
     Web(web::Arguments),
@@ -93,34 +94,34 @@ enum Command {
     Tail(tail::Arguments),
     /// List the tasks of the task file
     Ls(ls::Arguments),
-    /// Print the journal, or follow it
+    /// Print the run's events, or follow them
     Events(events::Arguments),
-    /// Show accepted or attempted changes
+    /// Show the changes of the whole run, or of one task
     Diff(diff::Arguments),
-    /// Commit the accepted work to the current branch, one commit for each task
+    /// Commit the finished work to your branch, one commit for each task
     Land(land::Arguments),
-    /// Revert one task through the checks, and leave it blocked
+    /// Take back one task's work if the checks pass without it, and block the task
     Undo(undo::Arguments),
-    /// Write the accepted work and the task file back into the working directory
+    /// Write the finished work and the task file back into the working directory
     Restore(restore::Arguments),
     /// Send the run to another repository
     Push(push::Arguments),
     /// Take a run from another repository
     Pull(pull::Arguments),
-    /// Show by running the tests that any commits did their work, and did not bend the tests
+    /// Run the tests to show that commits did their work and weakened no test
     Prove(prove::Arguments),
-    /// Confirm that the journal is whole and every task commit passed its checks
+    /// Confirm that the journal is undamaged, and that every task's commit passed its checks
     Audit(audit::Arguments),
-    /// Look for whatever would keep a run from working
+    /// Look for anything that would keep a run from working
     Doctor(doctor::Arguments),
-    /// Drop old evidence, finished attempts and idle workspaces
+    /// Free disk space: delete old logs, finished attempts and idle workspaces
     Gc(gc::Arguments),
     /// Add or remove Looper's optional git hooks
     #[command(subcommand)]
     Hooks(hooks::Command),
     /// Remove every trace of Looper from this repository
     Forget,
-    /// Write a starter PROJECT.md and looper.toml
+    /// Propose the project's setup, check and agent, and start a PROJECT.md
     Init(init::Arguments),
     /// Write a Markdown plan together with an agent
     Plan(plan::Arguments),
@@ -133,8 +134,12 @@ enum Command {
     Skills(skills::Command),
     /// Print shell completions, or write the man pages
     Completions(completions::Arguments),
-    /// Run a small sample project with a scripted agent; needs no account or network
+    /// Show a whole run with a scripted agent; needs no account or network
     Demo(demo::Arguments),
+    /// List every setting
+    // A command, so that `looper help settings` finds it.
+    #[command(hide = true)]
+    Settings,
 }
 
 /// The whole program: reads the process's arguments and returns its exit code.
@@ -168,8 +173,14 @@ fn run_program() -> ExitCode {
             .inspect_err(output::error)
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    let matches = match definitions().try_get_matches_from(flags::arguments(&definitions)) {
+    let arguments = flags::arguments(&definitions);
+    let matches = match help::shorten(definitions()).try_get_matches_from(&arguments) {
         Ok(matches) => matches,
+        // In `looper log -f`, the mistake is not the flag.
+        Err(_) if let Some(Err(problem)) = arguments.get(1).map(|word| require_known(word.as_ref())) => {
+            output::error(&problem);
+            return ExitCode::FAILURE;
+        }
         Err(error) => {
             let _ = error.print();
             // Not clap's 2, which means here that the run waits for the operator.
@@ -183,22 +194,15 @@ fn run_program() -> ExitCode {
 }
 
 fn definitions() -> clap::Command {
-    flags::add_settings(Looper::command())
+    help::add_examples(flags::add_settings(Looper::command()))
 }
 
-/// A word that is no command is parsed as the name of a task file, so a typing mistake arrives here.
-fn refuse_misspelt_command(word: &Path) -> Result<()> {
-    let definitions = definitions();
-    let commands = definitions.get_subcommands().map(clap::Command::get_name);
-    match text::nearest(&word.to_string_lossy(), commands) {
-        Some(command) if word.extension().is_none() && !project::as_typed(word).exists() => {
-            Err(Problem::new(
-                format!("{} is neither a command nor a task file", word.display()),
-                format!("Did you mean `looper {command}`? `looper --help` lists the commands."),
-            ))
-        }
-        _ => Ok(()),
-    }
+/// Refuses a word that is no flag or command, and cannot be meant as a task file.
+fn require_known(word: &Path) -> Result<()> {
+    let looper = definitions();
+    let is_known =
+        word.to_string_lossy().starts_with('-') || word == "help" || looper.find_subcommand(word).is_some();
+    if is_known { Ok(()) } else { help::refuse_unknown_command(word, &looper) }
 }
 
 fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
@@ -215,7 +219,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
     }
     let flags = flags::given(matches);
     let Some(command) = command else {
-        run.task_file.as_deref().map_or(Ok(()), refuse_misspelt_command)?;
+        run.task_file.as_deref().map_or(Ok(()), require_known)?;
         return run::run(run, &flags);
     };
     match command {
@@ -239,7 +243,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Status(arguments) => status::run(&arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Tail(arguments) => tail::run(arguments, &flags),
-        Command::Init(arguments) => init::run(&arguments),
+        Command::Init(arguments) => init::run(&arguments, &flags),
         Command::Plan(arguments) => plan::run(&arguments, &flags),
         Command::Import(arguments) => import::run(&arguments),
         Command::Config(arguments) => config::run(&arguments, &flags),
@@ -256,6 +260,10 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Gc(arguments) => gc::run(&arguments, &flags),
         Command::Hooks(command) => hooks::run(&command, &flags),
         Command::Forget => forget::run(&flags),
+        Command::Settings => {
+            help::print_settings();
+            Ok(())
+        }
         Command::Completions(arguments) => completions::run(&arguments, definitions()),
     }?;
     Ok(ExitCode::SUCCESS)

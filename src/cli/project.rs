@@ -179,7 +179,7 @@ impl Project {
         let missing = || {
             Problem::new(
                 format!("{} is neither a command nor a task file", given.display()),
-                "Check the name, or run plain `looper` to have to-do.json planned.",
+                "Check the name. `looper --help` lists the commands.",
             )
         };
         let absolute = std::path::absolute(as_typed(given)).map_err(|_| missing())?;

@@ -131,6 +131,11 @@ impl Layers {
         self.given.entry(name.to_owned()).or_default().push(Given { value, layer, origin });
     }
 
+    /// Whether any layer gives this setting a value.
+    pub fn has(&self, name: &str) -> bool {
+        self.strongest(name).is_some()
+    }
+
     pub(super) fn strongest(&self, name: &str) -> Option<&Given> {
         self.given.get(name)?.last()
     }
@@ -180,14 +185,17 @@ impl Layers {
     }
 }
 
-/// One line for each setting, with its origin.
+/// The settings that something has given a value, each with its origin.
 impl fmt::Display for Layers {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.all().iter().try_for_each(|(name, given)| match given {
-            Some((value, origin)) => {
-                writeln!(f, "  {name:<21} {} ({})", text::one_line(value), text::one_line(origin))
-            }
-            None => writeln!(f, "  {name:<21} not set"),
+        let given = self.all().into_iter().filter(|(name, _)| self.has(name));
+        let given = Vec::from_iter(given.filter_map(|(name, given)| Some((name, given?))));
+        let Some(width) = given.iter().map(|(name, _)| name.len()).max() else {
+            return f.write_str("Every setting has its default.");
+        };
+        f.write_str("Settings that are not left to their defaults:")?;
+        given.iter().try_for_each(|(name, (value, origin))| {
+            write!(f, "\n  {name:width$}  {} ({})", text::one_line(value), text::one_line(origin))
         })
     }
 }
@@ -200,7 +208,7 @@ pub fn definition_of(name: &str) -> Result<&'static Definition> {
     definitions().find(|definition| definition.name == name).ok_or_else(|| {
         let remedy = match text::nearest(name, definitions().map(|definition| definition.name)) {
             Some(name) => format!("Did you mean \"{name}\"?"),
-            None => "`looper --help` lists the settings.".to_owned(),
+            None => "`looper help settings` lists them.".to_owned(),
         };
         Problem::new(format!("unknown setting {name:?}"), remedy)
     })

@@ -5,8 +5,6 @@ mod as_typed;
 mod edit;
 mod layers;
 mod paths;
-#[cfg(test)]
-mod reference;
 mod requirements;
 mod resolve;
 

@@ -197,7 +197,7 @@ impl Client {
                 "The token from {source} has to be allowed to write the issues, pull requests and commit statuses of {}.",
                 self.repository
             ),
-            _ => "Mend that on the forge. Looper tries again by itself.".to_owned(),
+            _ => "Fix that on the forge. Looper tries again by itself.".to_owned(),
         };
         ForgeError::Refused { problem: Problem::new(cause, remedy), status: Some(reply.status.as_u16()) }
     }

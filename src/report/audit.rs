@@ -126,7 +126,7 @@ fn flaw(
     let all_passed = (!receipt.checks.is_empty() || !receipt.hidden_checks.is_empty())
         && receipt.checks.iter().chain(&receipt.setup).all(|check| check.exit_code == 0);
     Ok(match receipt.verdict {
-        Verdict::Unchecked => Some("it was published with no check"),
+        Verdict::Unchecked => Some("it was delivered with no check"),
         _ if !all_passed => Some("its receipt shows no passing check"),
         Verdict::Derived => Some(DERIVED),
         Verdict::PassedInBatch => {

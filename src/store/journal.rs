@@ -151,7 +151,7 @@ impl Journal {
             // `git pack-refs` can make a swap fail although nothing moved.
             now if now.as_ref() == old => swap(),
             _ => Err(Problem::new(
-                "something else moved or deleted refs/looper/journal, so this Looper stopped before publishing more",
+                "something else moved or deleted refs/looper/journal, so this Looper stopped before delivering more",
                 format!(
                     "If another Looper is running, let it finish. Otherwise run `looper` to go on from the journal as \
                      it is{}.",

@@ -145,13 +145,11 @@ impl App {
             _ if self.summary.status.state == RunState::Unknown => {
                 "The run was going on elsewhere when it was fetched".into()
             }
-            (_, Some(_)) if !self.summary.view.is_live() => "A controller is starting or ending".into(),
+            (_, Some(_)) if !self.summary.view.is_live() => "Looper is starting or ending".into(),
             (_, Some(_)) if observation.snapshot != Snapshot::Current => {
-                "The controller's snapshot is gone".into()
+                "Looper no longer says what it is doing".into()
             }
-            (_, Some(_)) if self.summary.view.is_snapshot_overdue() => {
-                "The controller has stopped renewing its snapshot".into()
-            }
+            (_, Some(_)) if self.summary.view.is_snapshot_overdue() => "Looper has stopped responding".into(),
             _ => return None,
         })
     }

@@ -277,7 +277,7 @@ impl App {
         if self.may_act() {
             match dialog.question.answer() {
                 _ if std::mem::replace(&mut dialog.session, shown.clone()) != shown => {
-                    self.show_notice(Tone::Action, "Nothing was sent: another controller has taken over. Confirm again to send it there.");
+                    self.show_notice(Tone::Action, "Nothing was sent: another Looper process has taken over. Confirm again to send it there.");
                 }
                 Ok(Some(effect)) => return Some(effect),
                 answer => dialog.mistake = answer.err(),

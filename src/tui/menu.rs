@@ -54,10 +54,10 @@ impl App {
                         ("Resume".into(), ControllerAction::Resume { force: false }.into())
                     }
                     (Suggestion::HaveItMended, _) => {
-                        ("Have a worker mend it".into(), ControllerAction::Resume { force: true }.into())
+                        ("Have a worker fix it".into(), ControllerAction::Resume { force: true }.into())
                     }
                     (Suggestion::Restore, _) => {
-                        ("Restore the accepted work".into(), RunAction::Restore(Resolution::Accepted).into())
+                        ("Restore the finished work".into(), RunAction::Restore(Resolution::Accepted).into())
                     }
                     (Suggestion::KeepMine, _) => {
                         ("Keep the directory as it is".into(), RunAction::Restore(Resolution::Mine).into())

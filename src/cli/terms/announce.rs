@@ -18,7 +18,7 @@ pub fn print(state: &State, terms: &StartTerms, offer: &Offer, quiet: bool) {
         let kept = offer::kept(&terms.own, offer).into_iter();
         let kept = kept.map(|(name, term)| format!("{name} = {}", text::headline(&term.shown().to_string())));
         print_list(
-            "The run keeps these terms from an earlier start. A flag with a new value changes one:",
+            "The run keeps these settings from an earlier start. A flag with a new value changes one:",
             kept,
         );
         let earlier = state
@@ -28,7 +28,7 @@ pub fn print(state: &State, terms: &StartTerms, offer: &Offer, quiet: bool) {
             .flat_map(|terms| offer::kept(terms, offer));
         let dropped = earlier.filter(|(name, term)| terms.own.values().given.get(name) != Some(term));
         print_list(
-            "The last run had these terms, and a new one gets them only if you give them again:",
+            "The last run had these settings, and a new one gets them only if you give them again:",
             dropped.map(|(name, term)| format!("{name} = {}", text::headline(&term.shown().to_string()))),
         );
     }
@@ -75,9 +75,9 @@ pub fn print_changes(run: &Run, terms: &Terms) {
     let changes = terms.values().changes_since(run.terms.values());
     // A run that a steering command opened, or that was stored without terms, gets its first ones now.
     let heading = if run.terms.values().place.is_empty() {
-        format!("From now on, {whose} has these terms:")
+        format!("From now on, {whose} has these settings:")
     } else {
-        format!("The terms of {whose} have changed:")
+        format!("The settings of {whose} have changed:")
     };
     print_list(&heading, changes.iter().map(ToString::to_string));
 }

@@ -61,7 +61,7 @@ pub fn next_step(report: &StatusReport) -> String {
             if report.statistics.counts.integrations == 0
                 && (report.is_landed || report.branch.is_some()) =>
         {
-            "This run had nothing to publish.".into()
+            "This run had nothing to deliver.".into()
         }
         RunState::Complete if report.is_landed => "All of this work is committed.".into(),
         RunState::Complete if report.runs.iter().filter(|run| run.task_file.is_some()).count() > 1 => {
@@ -158,7 +158,7 @@ pub fn describe(report: &StatusReport) -> String {
     let withheld = (!report.withheld.is_empty()).then(|| {
         let may_be_added = report.withheld.iter().any(|file| file.reason != WithheldReason::Included);
         let remedy = if may_be_added { " A file of yours is taken once you `git add` it." } else { "" };
-        format!("Withheld from git: {}.{remedy}", text::list(&report.withheld))
+        format!("These files are withheld from git: {}.{remedy}", text::list(&report.withheld))
     });
     let notices: Vec<_> = report.notices.iter().chain(&withheld).map(|notice| indent(notice, 2)).collect();
     if !notices.is_empty() {

@@ -21,7 +21,7 @@ pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle
         task.attempt.iter_mut().for_each(|attempt| attempt.stage = Stage::Work);
         if has_unread_note {
             task.reopen();
-            let message = "would be blocked, but has a note that no worker has read";
+            let message = "the task gets another try, since you left a note that no worker has read";
             return cx.emit(Some(id), message, Detail::TaskStatus { status: Status::Todo });
         }
         base::count_blocked_task(cx.run, id);
@@ -32,7 +32,7 @@ pub fn block(cx: &mut RunContext, id: &TaskId, reason: BlockReason, mut obstacle
     let Obstacle { blockers, unblock_when } = obstacle;
     cx.emit(
         Some(id),
-        format!("blocked: {}", text::headline(&blockers[0])),
+        format!("the task is blocked: {}", text::headline(&blockers[0])),
         Detail::Blocked { reason, blockers, unblock_when },
     );
     if !matches!(reason, BlockReason::Cancelled | BlockReason::Undone) {
@@ -49,7 +49,11 @@ pub fn reopen_denied_tasks(cx: &mut RunContext) {
     let denied = cx.run.tasks().filter(|task| task.block_reason() == Some(BlockReason::Denied));
     for id in denied.map(|task| task.spec.id.clone()).collect::<Vec<_>>() {
         cx.run.task_mut(&id).into_iter().for_each(Task::reopen_for_checks);
-        cx.emit(Some(&id), "reopened, to try its checks again", Detail::TaskStatus { status: Status::Todo });
+        cx.emit(
+            Some(&id),
+            "the task is open again, so that its checks get another try",
+            Detail::TaskStatus { status: Status::Todo },
+        );
     }
 }
 

@@ -49,7 +49,8 @@ fn send_to_worker(cx: &mut RunContext, id: &TaskId) {
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
     attempt.stage = Stage::Work;
     let Some(RecordedFailure { failure, .. }) = attempt.last_failure.clone() else { return };
-    let message = "goes back to its worker, to fit in with newer work. That uses up no repair";
+    let message =
+        "the change goes back to its worker, to be fitted to newer work. That does not count as a repair";
     cx.emit(Some(id), message, Detail::Resolving { failure });
 }
 
@@ -93,7 +94,11 @@ fn take_turn(cx: &mut RunContext, id: &TaskId, paths: &[String]) -> bool {
     }
     let Some(task) = cx.run.task(id).filter(|task| has_to_wait(cx, task)) else { return false };
     let after: Vec<_> = cx.run.awaited_for_turn(task).into_iter().cloned().collect();
-    let message = format!("waits for {}, before its turn with {}", text::list(&after), text::list(paths));
+    let message = format!(
+        "the task waits for {}, which has to resolve a conflict in {} first",
+        text::list(&after),
+        text::list(paths)
+    );
     cx.emit(Some(id), message, Detail::AwaitsTurn { after });
     true
 }
@@ -104,7 +109,11 @@ pub fn start_regeneration(cx: &mut RunContext, id: &TaskId) {
     };
     let request = OperationRequest::Regenerate(work_request(cx, task, attempt, OperationKind::Format));
     let operation = cx.launch(Some(id), request);
-    cx.emit(Some(id), "making its lock files anew", Detail::RegenerationStarted { operation });
+    cx.emit(
+        Some(id),
+        "its lock files conflict, so the package manager is writing them again",
+        Detail::RegenerationStarted { operation },
+    );
 }
 
 pub fn take_regeneration(cx: &mut RunContext, label: &Label, result: Result<(), String>, info: ResultInfo) {
@@ -114,11 +123,11 @@ pub fn take_regeneration(cx: &mut RunContext, label: &Label, result: Result<(), 
         attempt.last_failure = None;
         return cx.emit(
             Some(id),
-            "has new lock files",
+            "the change has new lock files",
             Detail::Regenerated { error: None, trace: info.trace },
         );
     };
-    let message = format!("its lock files cannot be made anew: {}", text::headline(&error));
+    let message = format!("the package manager cannot write its lock files: {}", text::headline(&error));
     cx.emit(Some(id), message, Detail::Regenerated { error: Some(error), trace: info.trace });
     send_to_worker(cx, id);
 }

@@ -49,7 +49,10 @@ pub fn ask_about_blocked_tasks(cx: &mut RunContext) {
     }));
     let Some(agent) = provider::available_reviewer(cx) else { return };
     let operation = cx.launch_with(Some(agent), None, OperationRequest::Diagnose(request));
-    let message = format!("Asking whether Looper's own set-up blocks {}", text::list(&tasks));
+    let message = format!(
+        "The reviewer is looking at whether a wrong setup or check is what blocks {}",
+        text::list(&tasks)
+    );
     cx.emit(None, message, Detail::ConsultationStarted { operation, tasks });
 }
 
@@ -70,7 +73,11 @@ pub fn take(cx: &mut RunContext, label: &Label, diagnosis: Result<Diagnosis, Fai
         (Ok(diagnosis), Some(id)) => take_for_attempt(cx, id, diagnosis, info.trace),
         (Ok(diagnosis), None) => take_for_blocked_tasks(cx, diagnosis, info.trace),
         (Err(failure), _) => {
-            cx.emit(id, format!("no diagnosis: {failure}"), Detail::Rejected { failure, trace: info.trace });
+            cx.emit(
+                id,
+                format!("the reviewer gave no diagnosis: {failure}"),
+                Detail::Rejected { failure, trace: info.trace },
+            );
             id.into_iter().for_each(|id| repair::send_back(cx, id));
         }
     }
@@ -80,7 +87,7 @@ fn take_for_attempt(cx: &mut RunContext, id: &TaskId, diagnosis: Diagnosis, trac
     let (verdict, cause) = (diagnosis.verdict, diagnosis.cause.clone());
     cx.emit(
         Some(id),
-        format!("diagnosis: {}", text::headline(&cause)),
+        format!("the reviewer's diagnosis is: {}", text::headline(&cause)),
         Detail::Diagnosed { verdict, cause: cause.clone(), trace },
     );
     match (verdict, cx.run.task(id).and_then(Task::last_failure).cloned()) {
@@ -108,8 +115,7 @@ fn take_for_attempt(cx: &mut RunContext, id: &TaskId, diagnosis: Diagnosis, trac
         (DiagnosisVerdict::AlreadyDone | DiagnosisVerdict::Approve, Some(Failure::NoChange))
             if cx.run.needs_a_failing_test() =>
         {
-            let blockers =
-                vec!["neither the worker nor the review agent found anything to change".into(), cause];
+            let blockers = vec!["neither the worker nor the reviewer found anything to change".into(), cause];
             let unblock_when = "Say how to reproduce it with `looper note`, or cancel it.".into();
             block::block(cx, id, BlockReason::Diagnosis, Obstacle { blockers, unblock_when });
         }
@@ -161,7 +167,11 @@ fn take_for_blocked_tasks(cx: &mut RunContext, diagnosis: Diagnosis, trace: Trac
     let suspect = named.or_else(|| stuck_tasks(run).find_map(failed_check)).unwrap_or_else(failing_on_base);
     let fix = Some(check_writer::allowed_fix(run, &diagnosis, suspect));
     let fix = fix.filter(|fix| diagnosis.verdict == DiagnosisVerdict::FixCommands && *fix != Fix::default());
-    let verdict = if fix.is_some() { "The set-up needs a fix" } else { "The set-up stays" };
+    let verdict = if fix.is_some() {
+        "The setup or a check needs a fix"
+    } else {
+        "The setup and the checks stay as they are"
+    };
     let message = text::headline(format!("{verdict}: {}", diagnosis.cause).trim_end_matches(": "));
     cx.emit(None, message, Detail::Consulted { cause: diagnosis.cause, fix: fix.clone(), trace });
     let Some(fix) = fix else { return };
@@ -183,7 +193,7 @@ fn take_for_blocked_tasks(cx: &mut RunContext, diagnosis: Diagnosis, trace: Trac
     (state.fixes, state.reopened, state.awaits_dispatch) =
         (state.fixes.saturating_add(1), reopened.clone(), false);
     cx.run.add_notice(format!("To unblock {}, {change}.", text::list(&reopened)));
-    cx.emit(None, format!("Applied the fix: {change}"), Detail::ConsultationApplied { fix, reopened });
+    cx.emit(None, format!("The commands are fixed: {change}"), Detail::ConsultationApplied { fix, reopened });
 }
 
 fn stuck_tasks(run: &Run) -> impl Iterator<Item = &Task> {

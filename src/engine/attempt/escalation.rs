@@ -20,7 +20,11 @@ pub fn hand_on_if_due(cx: &mut RunContext, id: &TaskId, is_diagnosed: bool) {
     let Some(next) = untried.first().filter(|_| is_due && !is_conflict) else { return };
     (attempt.escalations, attempt.repairs_before_escalation) = (attempt.escalations + 1, attempt.repairs + 1);
     let to = next.name_with_model();
-    cx.emit(Some(id), format!("goes to {to}, with its files and what was tried"), Detail::Escalated { to });
+    cx.emit(
+        Some(id),
+        format!("the task goes to {to}, with its files and what was tried"),
+        Detail::Escalated { to },
+    );
 }
 
 pub fn note_worker(cx: &mut RunContext, id: &TaskId, agent: &AgentName) {

@@ -10,7 +10,7 @@ use crate::model::{
 
 pub fn approve(cx: &mut RunContext, id: &TaskId, suspicion: Suspicion, by: Approver, reason: String) {
     let Some(attempt) = cx.run.attempt_mut(id) else { return };
-    let who = if by == Approver::Operator { "you approve" } else { "the review agent approves" };
+    let who = if by == Approver::Operator { "you approve" } else { "the reviewer approves" };
     let message = format!("{who} that it {}", text::headline(&suspicion.to_string()));
     let approval = Approval { by, reason, suspicion };
     attempt.approvals.push(approval.clone());
@@ -26,7 +26,7 @@ pub fn leave_to_user(cx: &mut RunContext, id: &TaskId) {
     let Some(last) = attempt.last_failure.clone() else { return };
     attempt.stage = Stage::Work;
     let views = [
-        ("the review agent says", last.advice.unwrap_or_default()),
+        ("the reviewer says", last.advice.unwrap_or_default()),
         ("the worker says", attempt.summary.clone()),
     ];
     let views = views

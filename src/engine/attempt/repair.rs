@@ -93,7 +93,7 @@ pub fn fail(cx: &mut RunContext, id: &TaskId, failure: Failure, evidence: Option
             _ if lacks_its_program => "the planner's command cannot be started".into(),
             _ => "the failure repeats".into(),
         };
-        cx.emit(Some(id), format!("needs a diagnosis: {why}"), Detail::Stalled { failure });
+        cx.emit(Some(id), format!("the task needs a diagnosis: {why}"), Detail::Stalled { failure });
     } else {
         send_back(cx, id);
     }
@@ -120,9 +120,11 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
     if attempt.repairs >= limit {
         let log = evidence
             .zip(failure.log())
-            .map(|(evidence, log)| format!("log: git show {}:{log}", evidence.reference));
+            .map(|(evidence, log)| format!("`git show {}:{log}` shows the log", evidence.reference));
         let code = attempt.code.as_ref().filter(|code| code.edited);
-        let code = code.map(|code| format!("code: git diff {} {}", code.base.short(), code.head.short()));
+        let code = code.map(|code| {
+            format!("`git diff {} {}` shows the last change", code.base.short(), code.head.short())
+        });
         let cause = format!("{failure}, after {}", text::count(attempt.repairs as usize, "repair"));
         let blockers = [cause].into_iter().chain(log).chain(code).collect();
         return block::block(
@@ -141,7 +143,7 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
     // Every other failure has had an event of its own.
     let why =
         if matches!(failure, Failure::Unstorable { .. }) { format!(": {failure}") } else { String::new() };
-    let message = format!("sent back for repair {} of {limit}{why}", attempt.repairs);
+    let message = format!("the change is sent back for repair {} of {limit}{why}", attempt.repairs);
     let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.repairs);
     cx.emit(Some(id), message, detail);
@@ -160,7 +162,7 @@ fn blame_judge(cx: &mut RunContext, id: &TaskId, failure: &Failure) {
     let has_happened_before =
         cx.run.tasks().any(|task| task.block_reason() == Some(BlockReason::JudgeEdited));
     let obstacle = Obstacle {
-        blockers: vec![format!("{failure}, so nothing was published")],
+        blockers: vec![format!("{failure}, so nothing was delivered")],
         unblock_when: REMEDY.into(),
     };
     block::block(cx, id, BlockReason::JudgeEdited, obstacle);

@@ -19,8 +19,8 @@ pub fn begin(cx: &mut RunContext, id: &TaskId, options: UndoOptions) -> Result<(
     }
     let Some(last) = task.integrations.last().filter(|_| task.is_proven() && task.is_workable()) else {
         return Err(Problem::new(
-            format!("{id} has no published work to undo"),
-            "`looper diff` shows what this run has published.",
+            format!("{id} has no finished work to undo"),
+            "`looper diff` shows what this run has delivered.",
         ));
     };
     require_checks(cx, id, Some(&options))?;
@@ -81,7 +81,7 @@ pub fn give_up(cx: &mut RunContext, id: &TaskId, Problem { cause, remedy }: Prob
     }
     cx.emit(
         Some(id),
-        format!("stays done: it cannot be undone: {cause}"),
+        format!("the task stays done, since it cannot be undone: {cause}"),
         Detail::TaskStatus { status: Status::Done },
     );
     for pending in cx

@@ -21,7 +21,11 @@ const FOLLOW_UPS_KEPT: usize = 20;
 pub fn take_checkpoint(cx: &mut RunContext, label: &Label, code: Code) {
     let commit = code.head.clone();
     keep_code(cx, label, code);
-    cx.emit(label.task.as_ref(), format!("saved files as {}", commit.short()), Detail::Checkpoint { commit });
+    cx.emit(
+        label.task.as_ref(),
+        format!("the worker's files are saved as {}", commit.short()),
+        Detail::Checkpoint { commit },
+    );
 }
 
 pub fn keep_code(cx: &mut RunContext, label: &Label, code: Code) {
@@ -88,7 +92,7 @@ fn take_usable_reply(cx: &mut RunContext, id: &TaskId, reply: WorkReply, info: R
         attempt.stage = Stage::Queued;
     }
     let claim = match (status, edited) {
-        (WorkStatus::Done, true) => "asks for its checks",
+        (WorkStatus::Done, true) => "has finished",
         (WorkStatus::Done, false) => "changed nothing",
         _ => "cannot go on",
     };

@@ -48,7 +48,7 @@ pub fn start_if_due(cx: &mut RunContext) -> bool {
     cx.run.planning.correction = Some(operation.clone());
     cx.emit(
         None,
-        "Showing the planner how its command fails",
+        "One of the planner's commands fails, so the planner is asked to correct it",
         Detail::PlanStarted { operation, tasks: Vec::new() },
     );
     true
@@ -82,7 +82,7 @@ pub fn take(cx: &mut RunContext, plan: Result<Plan, Failure>, info: ResultInfo) 
         let change = check_writer::apply_fix(cx, &fix);
         let failed = failure.map_or_else(|| "a command failed".to_owned(), |failure| failure.to_string());
         cx.run.add_notice(format!("Before any work, {failed}. So {change}."));
-        format!("Corrected: {change}")
+        format!("The planner has corrected its commands: {change}")
     };
     let commands = cx.run.terms.checks.planners_commands();
     cx.emit(None, message, Detail::Planned { tasks: Vec::new(), commands, trace: info.trace });

@@ -136,11 +136,17 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
         Stage::Report(failure) => {
             let operation =
                 launch(OperationRequest::Report(WorkRequest { last_failure: Some(*failure), ..work }));
-            ("asking the worker for its reply".to_owned(), Detail::ReportStarted { operation })
+            (
+                "the worker left no usable reply, and is asked for one".to_owned(),
+                Detail::ReportStarted { operation },
+            )
         }
         Stage::Diagnose => {
             let operation = launch(OperationRequest::Diagnose(DiagnoseRequest::Attempt(Box::new(work))));
-            ("diagnosing".to_owned(), Detail::DiagnoseStarted { operation })
+            (
+                "the reviewer is looking into why the task is stuck".to_owned(),
+                Detail::DiagnoseStarted { operation },
+            )
         }
         Stage::Work | Stage::Queued | Stage::DeliveredWith(_) => {
             let operation = launch(match kind {
@@ -150,17 +156,23 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
             });
             let title = text::headline(&task.spec.contract.title);
             let message = match (attempt.repairs, attempt.has_edits()) {
-                _ if conflicts::is_being_resolved(&attempt) => format!("resolving the conflict: {title}"),
-                (0, false) if task.redo.is_some() => format!("rework started: {title}"),
-                (0, false) => format!("started: {title}"),
-                (0, true) => format!("resumed: {title}"),
-                (repair, _) => format!("repair {repair} started"),
+                _ if conflicts::is_being_resolved(&attempt) => {
+                    format!("a worker is resolving the conflict: {title}")
+                }
+                (0, false) if task.redo.is_some() => format!("the rework has started: {title}"),
+                (0, false) => format!("work has started: {title}"),
+                (0, true) => format!("work goes on from the saved files: {title}"),
+                (repair, _) => format!("repair {repair} has started"),
             };
             (message, Detail::WorkStarted { operation, attempt: attempt.id, repairs: attempt.repairs })
         }
     };
     cx.emit(Some(id), message, detail);
     if is_work && std::mem::take(&mut cx.run.blocked_diagnosis.awaits_dispatch) {
-        cx.emit(Some(id), "is the first to start since the fix", Detail::ConsultationDispatched {});
+        cx.emit(
+            Some(id),
+            "this is the first task to start since the commands were fixed",
+            Detail::ConsultationDispatched {},
+        );
     }
 }

@@ -47,7 +47,7 @@ pub fn note_known(cx: &mut RunContext, findings: Vec<Finding>) -> Vec<Finding> {
             }
             cx.emit(
                 Some(&id),
-                format!("more evidence: {}", text::headline(&finding.title)),
+                format!("an agent found more evidence for this task: {}", text::headline(&finding.title)),
                 Detail::FindingNoted { finding },
             );
         }
@@ -121,7 +121,7 @@ pub fn insert(cx: &mut RunContext, task: Task) {
     let (id, title) = (task.spec.id.clone(), task.spec.contract.title.clone());
     cx.run.tasks.insert(id.clone(), Arc::new(task));
     completion::restart(cx);
-    cx.emit(Some(&id), format!("added: {}", text::headline(&title)), Detail::TaskAdded { title });
+    cx.emit(Some(&id), format!("a task was added: {}", text::headline(&title)), Detail::TaskAdded { title });
 }
 
 fn spec_for(id: TaskId, finding: &Finding) -> TaskSpec {

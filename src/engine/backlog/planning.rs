@@ -36,14 +36,17 @@ pub fn start_if_needed(cx: &mut RunContext) {
         Err(problem) => return cx.stop(Exit::failed(problem)),
     };
     let (drafting, message) = match import {
-        _ if is_first => {
-            (Some(Drafting::Backlog), format!("Planning: writing {} from the requirements", run.task_file))
-        }
+        _ if is_first => (
+            Some(Drafting::Backlog),
+            format!("The planner is reading the requirements, to write {}", run.task_file),
+        ),
         Some(import) if has_file || has_no_backlog => (
             Some(Drafting::Import(import.digest.clone())),
-            format!("Planning: making tasks of {}", text::one_line(&import.name)),
+            format!("The planner is making tasks of {}", text::one_line(&import.name)),
         ),
-        _ if !to_plan.is_empty() => (None, format!("Planning {}", text::list(&to_plan))),
+        _ if !to_plan.is_empty() => {
+            (None, format!("The planner is choosing the checks for {}", text::list(&to_plan)))
+        }
         _ => return,
     };
     to_plan.retain(|_| !is_first);
@@ -91,7 +94,7 @@ pub fn take_plan(cx: &mut RunContext, plan: Result<Plan, Failure>, info: ResultI
     check_writer::add_planned(cx.run, &plan);
     cx.run.planning.is_shown |= cx.shared.options.plan_only;
     let tasks = take_scopes(cx.run, &plan, &new_ids);
-    let mut message = format!("Planned {}", text::count(tasks.len(), "task"));
+    let mut message = format!("The planner has prepared {}", text::count(tasks.len(), "task"));
     let checks: Vec<_> =
         cx.run.terms.project_checks().iter().map(|check| format!("`{}`", text::headline(check))).collect();
     match checks.as_slice() {

@@ -56,7 +56,7 @@ pub fn dead_end(cx: &RunContext) -> Option<Exit> {
         let ids = text::list(unchecked.iter().map(|task| &task.spec.id));
         Exit::failed(Problem::new(
             format!("there is no check for {ids}: you gave none, and the planner found none"),
-            "Name one with --verify 'COMMAND' or in looper.toml, or publish unchecked work with --no-verify.",
+            "Name one with --verify 'COMMAND' or in looper.toml, or deliver unchecked work with --no-verify.",
         ))
     })
 }

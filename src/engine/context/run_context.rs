@@ -279,7 +279,7 @@ impl RunContext<'_> {
         if !new.is_empty() {
             self.emit(
                 task,
-                format!("Withheld from git: {}", text::list(&new)),
+                format!("These files are withheld from git: {}", text::list(&new)),
                 Detail::Withheld { files: new },
             );
         }

@@ -82,7 +82,7 @@ pub fn take_requirements(cx: &mut RunContext, documents: Vec<Document>) {
         completion::take_new_requirements(cx);
         cx.emit(
             None,
-            format!("Read {} from the working directory", text::list(&files)),
+            format!("Looper has read {} from the working directory", text::list(&files)),
             Detail::RequirementsRead { files },
         );
     }

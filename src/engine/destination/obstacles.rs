@@ -34,7 +34,7 @@ pub fn reopen(cx: &mut RunContext, cleared: &[TaskId]) {
             task.reopen();
             cx.emit(
                 Some(id),
-                "reopened: its files can be written now",
+                "the task is open again, since its files can be written now",
                 Detail::TaskStatus { status: Status::Todo },
             );
         }

@@ -104,8 +104,12 @@ pub fn begin(cx: &mut RunContext, publication: Publication, request: OperationRe
     );
     cx.launch(None, request);
     cx.run.publication = Some(publication);
-    let what = if tasks.is_empty() { "the accepted work".to_owned() } else { text::list(&tasks) };
-    cx.emit(None, format!("Publishing {what} as {}", commit.short()), Detail::Publishing { commit, tasks });
+    let what = if tasks.is_empty() { "the finished work".to_owned() } else { text::list(&tasks) };
+    cx.emit(
+        None,
+        format!("Looper is delivering {what} (commit {})", commit.short()),
+        Detail::Publishing { commit, tasks },
+    );
 }
 
 /// The work of this receipt has reached the destination.
@@ -150,7 +154,11 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
         mark_done(cx, &id, is_checked, detail);
     } else {
         // The user rewrote the task while its files were being written.
-        cx.emit(Some(&id), "published for its earlier wording, and still open", detail);
+        cx.emit(
+            Some(&id),
+            "its work is delivered, but the task stays open, since you have reworded it",
+            detail,
+        );
     }
 }
 
@@ -158,8 +166,8 @@ fn mark_done(cx: &mut RunContext, id: &TaskId, is_checked: bool, detail: Detail)
     let Some(task) = cx.run.task_mut(id) else { return };
     (task.status, task.redo) = (Status::Done, None);
     let message = format!(
-        "done{}: {}",
-        if is_checked { "" } else { ", unchecked" },
+        "the task is done{}: {}",
+        if is_checked { "" } else { ", with no check" },
         text::headline(&task.spec.contract.title)
     );
     let unread = text::list(
@@ -176,7 +184,11 @@ fn mark_done(cx: &mut RunContext, id: &TaskId, is_checked: bool, detail: Detail)
     let diagnosis = &mut cx.run.blocked_diagnosis;
     if diagnosis.reopened.contains(id) {
         (diagnosis.reopened, diagnosis.awaits_dispatch) = (Vec::new(), true);
-        cx.emit(Some(id), "passed with the corrected set-up", Detail::ConsultationIntegrated {});
+        cx.emit(
+            Some(id),
+            "the task has passed with the corrected commands",
+            Detail::ConsultationIntegrated {},
+        );
     }
     findings::take_follow_ups(cx, id, attempt.map(|attempt| attempt.follow_ups).unwrap_or_default(), true);
 }

@@ -170,9 +170,9 @@ fn take_edits(cx: &mut RunContext, commit: CommitId, edited: &[String], reverted
     let is_volatile = streaks.values().all(|looks| *looks >= LOOKS_TO_BE_VOLATILE);
     later_edits::take(cx, edited, reverted, is_volatile);
     let message = if edited.is_empty() {
-        "Recorded the working directory".to_owned()
+        "Looper has recorded the files of the working directory".to_owned()
     } else {
-        format!("Took in your edits to {}", text::list(edited))
+        format!("The run now includes your edits to {}", text::list(edited))
     };
     cx.emit(None, message, Detail::OutsideEdits { commit });
 }
@@ -188,7 +188,11 @@ fn reopen_lost_tasks(cx: &mut RunContext, commits: &[CommitId]) {
         task.status = Status::Todo;
         completion::restart_for_user(cx);
         cx.memory.report_restored(&format!("{id} is open again."));
-        cx.emit(Some(&id), "reopened: its work is gone", Detail::TaskStatus { status: Status::Todo });
+        cx.emit(
+            Some(&id),
+            "the task is open again, since its work is gone from your files",
+            Detail::TaskStatus { status: Status::Todo },
+        );
     }
 }
 
@@ -220,7 +224,7 @@ fn defer_publication(cx: &mut RunContext) -> Option<CommitId> {
     if !std::mem::take(&mut cx.memory.sync.is_resuming) {
         cx.run.queue.iter_mut().for_each(|entry| entry.deferrals = entry.deferrals.saturating_add(1));
     }
-    let message = "Publication put off: the working directory needs another look";
+    let message = "Delivery waits until Looper has looked at the working directory again";
     cx.emit(None, message, Detail::PublicationDeferred { commit: commit.clone() });
     Some(commit)
 }

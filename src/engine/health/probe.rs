@@ -83,9 +83,13 @@ pub fn start_if_needed(cx: &mut RunContext) {
     cx.memory.probing.running = Some((probe.clone(), waiting.map(|entry| entry.task.clone()).collect()));
     let Probe { commit, checks, cold, passed_before } = probe;
     let message = format!(
-        "Trying the commands on {}, {}",
-        commit.short(),
-        if passed_before { "where they passed" } else { "with no task's work" }
+        "Looper is running the checks {} (commit {})",
+        if passed_before {
+            "on files where they passed before"
+        } else {
+            "on the project as it is, with no task's work"
+        },
+        commit.short()
     );
     let mut command_set =
         CommandSet { proven: cx.run.health.green.is_some(), ..commands::command_set(cx.run) };
@@ -152,7 +156,7 @@ pub fn take_result(
             }
             cx.emit(
                 None,
-                format!("The commands pass on {}", commit.short()),
+                format!("The checks pass there (commit {})", commit.short()),
                 Detail::Probed { commit, failure: None, trace },
             );
             passes::remember(cx, &probe.commit, None, &pass, &evidence);
@@ -160,7 +164,7 @@ pub fn take_result(
         }
     };
     let detail = Detail::Probed { commit: commit.clone(), failure: Some(failure.clone()), trace };
-    cx.emit(None, format!("On {}, {failure}", commit.short()), detail);
+    cx.emit(None, format!("On those files, {failure} (commit {})", commit.short()), detail);
     let is_setup = failure.source == CommandSource::Setup;
     if let Some(denial) = failure.explained_denial() {
         block::stop_run(cx, BlockReason::Fault, denial);
@@ -175,7 +179,7 @@ pub fn take_result(
         }
     } else if !correction::ask_if_planners(cx, &failure) && is_setup {
         let remedy =
-            "Mend the machine or the command. If mending it is the objective, make it part of --check.";
+            "Fix the machine or the command. If fixing it is the objective, make it part of --check.";
         block::stop_run(
             cx,
             BlockReason::Fault,
@@ -237,8 +241,10 @@ fn take_failure(cx: &mut RunContext, probe: Probe, failure: CommandFailure, evid
             let retry_at = cx.shared.after(delay);
             (health.failed_probes, health.red) =
                 (health.failed_probes.saturating_add(1), Some(red(RedCause::Machine { probe, retry_at })));
-            let message =
-                format!("The machine is at fault; trying again in {}", text::span(delay.as_secs_f64()));
+            let message = format!(
+                "The fault lies with this machine, and not with a task. Looper tries again in {}",
+                text::span(delay.as_secs_f64())
+            );
             cx.emit(
                 None,
                 message,
@@ -271,7 +277,7 @@ fn reopen_tasks_stuck_on(cx: &mut RunContext, red: &Red) {
             cx.run.task_mut(id).into_iter().for_each(Task::reopen_for_checks);
             cx.emit(
                 Some(id),
-                "reopened: what it was blocked on passes now",
+                "the task is open again, since the command that blocked it passes now",
                 Detail::TaskStatus { status: Status::Todo },
             );
         }

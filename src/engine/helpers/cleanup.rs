@@ -29,7 +29,11 @@ pub fn track_resources(
             cx.emit(owner.task.as_ref(), message, Detail::ResourceCleanupError { prefix, error, evidence });
         }
         ResourceStatus::Cleaned if label.kind == OperationKind::CleanUp => {
-            cx.emit(owner.task.as_ref(), format!("cleaned up {prefix}"), Detail::ResourcesCleaned { prefix });
+            cx.emit(
+                owner.task.as_ref(),
+                format!("the cleanup of {prefix} has finished"),
+                Detail::ResourcesCleaned { prefix },
+            );
         }
         ResourceStatus::Cleaned => {}
     }

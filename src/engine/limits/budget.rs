@@ -36,7 +36,11 @@ pub fn enforce(cx: &mut RunContext) {
     }
     if runtime_is_stored_at(cx).is_some_and(|due| due <= cx.shared.now) {
         let seconds = cx.run.totals.runtime_seconds;
-        cx.emit(None, format!("Active for {} so far", text::span(seconds)), Detail::Runtime { seconds });
+        cx.emit(
+            None,
+            format!("The run has been working for {} so far", text::span(seconds)),
+            Detail::Runtime { seconds },
+        );
     }
     if cx.run.source.single_task().is_some() { block_if_spent(cx) } else { stop_if_spent(cx) }
 }
@@ -92,7 +96,7 @@ fn stop_if_spent(cx: &mut RunContext) {
     } else {
         return;
     };
-    cx.emit(None, format!("Stopping: {problem}"), Detail::BudgetReached { error: problem.cause });
+    cx.emit(None, format!("Looper is stopping: {problem}"), Detail::BudgetReached { error: problem.cause });
 }
 
 /// Whether an agent or a check of this run is running.

@@ -34,7 +34,7 @@ pub fn excuses_check(
         {
             entry.state = QueueState::Waiting;
         }
-        let message = format!("is checked again once there is room on the disk: {failure}");
+        let message = format!("the change is checked again once there is room on the disk: {failure}");
         cx.emit(Some(id), message, Detail::Interrupted { trace: trace.clone() });
         return true;
     }

@@ -39,7 +39,7 @@ pub fn note_outcome(
         let error = error.map(|error| Problem::from(error.clone()).cause);
         let message = error.as_ref().map_or_else(
             || "The forge answers again".to_owned(),
-            |cause| format!("Waiting to try the forge again: {}", text::flattened(cause)),
+            |cause| format!("Looper is waiting to try the forge again: {}", text::flattened(cause)),
         );
         shared.record(run, None, message, Detail::ForgeReached { error });
     }

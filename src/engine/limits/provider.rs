@@ -182,5 +182,9 @@ pub fn pause(cx: &mut RunContext, kind: AttentionKind, problem: &Problem, trace:
         format!("{} Then run `looper resume`, or start Looper again. No task is charged.", problem.remedy);
     let attention = Attention::new(kind, &problem.cause, action);
     cx.shared.state.pause = Some(attention.clone());
-    cx.emit(None, format!("Paused: {}", text::headline(&problem.cause)), Detail::Paused { attention, trace });
+    cx.emit(
+        None,
+        format!("The run is paused: {}", text::headline(&problem.cause)),
+        Detail::Paused { attention, trace },
+    );
 }

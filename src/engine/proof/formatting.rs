@@ -47,7 +47,7 @@ pub fn take_result(cx: &mut RunContext, label: &Label, formatted: Formatted, inf
             ));
             (format!("{failure}, as it does without this work"), Some(failure))
         }
-        Formatted::SetupFailed => ("not formatted, since setup fails".to_owned(), None),
+        Formatted::SetupFailed => ("the change was not formatted, since the setup fails".to_owned(), None),
         _ if has_edited => ("formatted".to_owned(), None),
         _ => ("the formatter changed nothing".to_owned(), None),
     };

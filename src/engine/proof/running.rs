@@ -48,7 +48,11 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
     };
     let commit = candidate.commit.clone();
     let operation = cx.launch(Some(id), OperationRequest::Prove(request));
-    cx.emit(Some(id), format!("proving {}", commit.short()), Detail::ProofStarted { operation, commit });
+    cx.emit(
+        Some(id),
+        format!("Looper is running the checks with and without the change (commit {})", commit.short()),
+        Detail::ProofStarted { operation, commit },
+    );
 }
 
 pub fn take_result(
@@ -59,7 +63,7 @@ pub fn take_result(
 ) {
     let Some(id) = label.task.as_ref().filter(|_| cx.run.attempt_of(label).is_some()) else { return };
     if disk::spoils_proof(cx, label, result.as_ref().err().map(|failed| &failed.failure)) {
-        let message = "is proven again once there is room on the disk";
+        let message = "the change is proven again once there is room on the disk";
         return cx.emit(Some(id), message, Detail::Interrupted { trace: info.trace });
     }
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.checks);

@@ -30,7 +30,7 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
         rejection: attempt.unusable_reviews.reason.clone(),
     };
     let operation = cx.launch_with(Some(agent), Some(id), OperationRequest::TaskReview(Box::new(request)));
-    cx.emit(Some(id), "a reviewer reads the change", Detail::TaskReviewStarted { operation, commit });
+    cx.emit(Some(id), "the reviewer is reading the change", Detail::TaskReviewStarted { operation, commit });
 }
 
 pub fn take(cx: &mut RunContext, label: &Label, review: Result<Review, Failure>, info: ResultInfo) {
@@ -56,7 +56,8 @@ pub fn take(cx: &mut RunContext, label: &Label, review: Result<Review, Failure>,
     let mut objections: Vec<_> = findings.iter().map(|finding| describe(finding).trim().to_owned()).collect();
     objections.extend(findings.is_empty().then(|| summary.clone()));
     let failure = Failure::Review { findings: objections };
-    let message = if complete { "the reviewer accepts it".to_owned() } else { failure.to_string() };
+    let message =
+        if complete { "the reviewer approves of the change".to_owned() } else { failure.to_string() };
     cx.emit(Some(id), message, Detail::TaskReviewed { complete, summary, findings, trace: info.trace });
     if !complete {
         repair::fail(cx, id, failure, info.evidence);
@@ -66,7 +67,7 @@ pub fn take(cx: &mut RunContext, label: &Label, review: Result<Review, Failure>,
 /// The work is not at fault, so it goes straight back to its review when the task is reopened.
 fn give_up(cx: &mut RunContext, id: &TaskId, failure: &Failure) {
     let obstacle = Obstacle {
-        blockers: vec![format!("the review agent gave no usable answer about it: {}", text::headline(&failure.to_string()))],
+        blockers: vec![format!("the reviewer gave no usable answer about it: {}", text::headline(&failure.to_string()))],
         unblock_when: "A review agent that works (--review-agent, --review-agent-cmd), or --review-tasks off. The work is kept.".into(),
     };
     block::block(cx, id, BlockReason::Fault, obstacle);

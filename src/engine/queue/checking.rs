@@ -67,12 +67,18 @@ fn start(cx: &mut RunContext, batch: Range<usize>) {
         cx.run.queue[last].state = QueueState::Passed { candidate, commands, pass, evidence, batched };
         cx.emit(
             Some(&id),
-            format!("the files of {} have passed its checks already", commit.short()),
+            format!("these files have passed the checks already (commit {})", commit.short()),
             Detail::CheckReused { commit },
         );
     } else {
-        let (message, with) =
-            (format!("checking {}{}", commit.short(), together_with(&batched)), batched.clone());
+        let (message, with) = (
+            format!(
+                "Looper is checking the change on top of the finished work{} (commit {})",
+                together_with(&batched),
+                commit.short()
+            ),
+            batched.clone(),
+        );
         cx.run.queue[last].state = QueueState::Checking { candidate, commands, batched };
         let operation = cx.launch(Some(&id), OperationRequest::Check(request));
         cx.emit(Some(&id), message, Detail::CheckStarted { operation, commit, with });
@@ -156,7 +162,7 @@ pub fn take_check(
         Err(failure) => {
             entry.state = QueueState::Suspect { candidate, failure: failure.clone(), evidence };
             (
-                format!("{failure}{together}; looking for the cause"),
+                format!("{failure}{together}; Looper is looking for the task that causes it"),
                 Detail::BatchFailed { with: batched, failure, trace },
             )
         }

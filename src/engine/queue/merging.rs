@@ -103,9 +103,12 @@ pub fn take_merge(cx: &mut RunContext, label: &Label, merged: Result<Candidate, 
             }
             let joined = candidate.joined.clone();
             let message = if joined.is_empty() {
-                format!("merged onto {} as {}", base.short(), commit.short())
+                format!("the change is merged onto {} as {}", base.short(), commit.short())
             } else {
-                format!("adds lines where newer work does, in {}; both are kept", text::list(&joined))
+                format!(
+                    "the change and newer work add lines at the same place in {}; both are kept",
+                    text::list(&joined)
+                )
             };
             cx.emit(Some(id), message, Detail::Candidate { base, commit, joined });
             conflicts::take_candidate(cx, id, &candidate, !is_for_proof);

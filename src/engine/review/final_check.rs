@@ -39,13 +39,18 @@ pub fn has_passed(cx: &mut RunContext, checks: Vec<CheckCommand>) -> bool {
     }
     if request.checks.is_empty() {
         cx.run.finish.checked_with = Some(users_commands_hash(cx));
-        let message =
-            format!("Final check passed: every command has run on {} in a fresh checkout", commit.short());
+        let message = format!(
+            "The final check has passed: every command has already run on these files in a fresh checkout (commit {})",
+            commit.short()
+        );
         cx.emit(None, message, Detail::CheckReused { commit });
         return true;
     }
     if cx.free_check_slots() > 0 {
-        let message = format!("Final check: {} without caches", text::count(request.checks.len(), "command"));
+        let message = format!(
+            "The final check is running {} in a fresh checkout",
+            text::count(request.checks.len(), "command")
+        );
         cx.memory.final_check_of = Some(commit.clone());
         let operation = cx.launch(None, OperationRequest::FinalCheck(request));
         cx.emit(None, message, Detail::CheckStarted { operation, commit, with: Vec::new() });
@@ -63,7 +68,7 @@ pub fn take_result(
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.checks);
     let failure = match result {
         Err(failure) if disk::may_retry(cx, label, &failure) => {
-            let message = format!("Final check starts again once there is room on the disk: {failure}");
+            let message = format!("The final check starts again once there is room on the disk: {failure}");
             return cx.emit(None, message, Detail::Interrupted { trace });
         }
         Err(failure) => failure,
@@ -75,7 +80,8 @@ pub fn take_result(
                 cx.run
                     .add_notice("The final check passed only at the second try, so a check is flaky.".into());
             }
-            let message = format!("Final check passed{}", if pass.flaky { " at the second try" } else { "" });
+            let message =
+                format!("The final check has passed{}", if pass.flaky { " at the second try" } else { "" });
             return cx.emit(
                 None,
                 message,
@@ -86,7 +92,7 @@ pub fn take_result(
     cx.run.cache_epoch = cx.run.cache_epoch.wrapping_add(1);
     cx.emit(
         None,
-        format!("Final check failed: {failure}"),
+        format!("The final check has failed: {failure}"),
         Detail::CheckFailed { failure: Failure::Command(failure.clone()), trace },
     );
     match cx.run.health.green_cold.clone().filter(|_| !matches!(failure.source, CommandSource::Task(_))) {

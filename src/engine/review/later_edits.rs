@@ -37,7 +37,7 @@ pub fn note_failure(cx: &mut RunContext, failure: &CommandFailure) {
     let attention = Attention::new(
         AttentionKind::BrokenByEdit,
         format!("all tasks are done, but since your own edits, {failure}"),
-        "Mend that or take the edits back, and `looper` checks again. `looper add 'TITLE'` has a worker mend it.",
+        "Fix that or take the edits back, and `looper` checks again. `looper add 'TITLE'` has a worker fix it.",
     );
     cx.run.finish.edits = EditCheck::Failed { attention };
 }

@@ -70,7 +70,8 @@ fn start(cx: &mut RunContext, is_interim: bool, checks: Vec<CheckCommand>, impor
     (cx.run.reviews.shown_tasks, cx.run.reviews.shown_leads) = (cx.run.reviews.unseen, request.leads.len());
     cx.run.reviews.commit = Some(commit.clone());
     let operation = cx.launch_with(Some(agent), None, OperationRequest::Review(request));
-    let message = if is_interim { "Review started, beside the workers" } else { "Final review started" };
+    let message =
+        if is_interim { "A review of the work so far has started" } else { "The final review has started" };
     cx.emit(None, message, Detail::ReviewStarted { operation, interim: is_interim, commit });
 }
 
@@ -88,7 +89,7 @@ pub fn take_review(cx: &mut RunContext, label: &Label, review: Result<Review, Fa
     let review = review.map(|review| without_cancelled_work(cx.run, review));
     match (review, label.kind == OperationKind::InterimReview) {
         (Ok(review), true) => {
-            let new = record(cx, "Review", review, info.trace);
+            let new = record(cx, "The review", review, info.trace);
             cx.run.reviews.rounds = cx.run.reviews.rounds.saturating_add((!new.is_empty()).into());
             findings::open_tasks(cx, new);
         }
@@ -140,7 +141,7 @@ fn take_final(cx: &mut RunContext, mut review: Review, info: ResultInfo) {
     (cx.run.retries.review, cx.run.finish.outdated_reviews) = (Rejections::default(), 0);
     let (is_satisfied, summary) = (review.complete, review.summary.clone());
     let titles = text::list(review.findings.iter().map(|finding| &finding.title));
-    let new = record(cx, "Final review", review, info.trace);
+    let new = record(cx, "The final review", review, info.trace);
     if !new.is_empty() {
         if completion::begin_round(cx.run, &titles) {
             findings::open_tasks(cx, new);
@@ -164,7 +165,8 @@ fn take_final(cx: &mut RunContext, mut review: Review, info: ResultInfo) {
 fn record(cx: &mut RunContext, name: &str, review: Review, trace: Trace) -> Vec<Finding> {
     forget_what_was_shown(cx.run);
     let Review { complete, summary, findings, .. } = review.clone();
-    let message = format!("{name}, {}: {}", text::count(findings.len(), "finding"), text::headline(&summary));
+    let message =
+        format!("{name} found {}: {}", text::count(findings.len(), "problem"), text::headline(&summary));
     cx.emit(
         None,
         message.trim_end_matches(": "),

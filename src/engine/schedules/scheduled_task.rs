@@ -116,6 +116,10 @@ fn hand_to_worker(cx: &mut RunContext, id: &TaskId, failure: &Failure) -> bool {
     (scheduled.action, scheduled.is_repair) = (ScheduleAction::Prompt { text: title.clone() }, true);
     task.spec.contract = Contract { title: title.clone(), details, ..Contract::default() };
     task.contract_hash = task.spec.contract.hash();
-    cx.emit(Some(id), format!("goes to a worker: {}", text::headline(&title)), Detail::TaskAdded { title });
+    cx.emit(
+        Some(id),
+        format!("the failure goes to a worker: {}", text::headline(&title)),
+        Detail::TaskAdded { title },
+    );
     true
 }

@@ -53,8 +53,10 @@ pub fn take_outcome(runs: &mut Runs, id: RunId, outcome: Outcome) {
         Ok(OperationResult::Open(Ok(observation))) => {
             let directory =
                 WorkingDirectory { branch: observation.branch.clone(), ..WorkingDirectory::default() };
-            let message =
-                format!("Run {id} starts on {}", directory.branch.as_deref().unwrap_or("a detached HEAD"));
+            let message = format!(
+                "Run {id} starts on {}, and delivers to your working directory",
+                directory.branch.as_deref().unwrap_or("a detached HEAD")
+            );
             open(runs, id, observation.line.base.clone(), Destination::WorkingDirectory(directory), message);
             runs.with_current(|cx| working_directory::take_observation(cx, Ok(observation)));
         }

@@ -29,17 +29,19 @@ pub fn wait_or_exit(runs: &mut Runs) {
     }
     let Some(session) = &mut shared.state.session else { return };
     if holds_changed && holds.is_empty() && busy {
-        shared.emit("Going on", Detail::Continuing {});
+        shared.emit("The run goes on", Detail::Continuing {});
     } else if holds_changed || !(busy || session.idle) {
         session.idle = !busy;
         let attention = shared.state.attention();
         let message = match attention.len() {
-            0 if shared.state.has_active_schedule() => "Nothing to do until a schedule is due".to_owned(),
-            0 if shared.options.label.is_some() || shared.state.live_runs().any(Run::listens_to_forge) => {
-                "Nothing to do until something happens on the forge".to_owned()
+            0 if shared.state.has_active_schedule() => {
+                "There is nothing to do until a schedule is due".to_owned()
             }
-            0 => "Nothing to do until the task file or a requirement changes".to_owned(),
-            items => format!("Waiting for you on {}", text::count(items, "item")),
+            0 if shared.options.label.is_some() || shared.state.live_runs().any(Run::listens_to_forge) => {
+                "There is nothing to do until something happens on the forge".to_owned()
+            }
+            0 => "There is nothing to do until the task file or a requirement changes".to_owned(),
+            items => format!("The run is waiting for you on {}", text::count(items, "item")),
         };
         shared.emit(message, Detail::Waiting { attention });
     }
@@ -52,19 +54,19 @@ pub fn shut_down(shared: &mut Shared, exit: Exit) {
         session.holds.retain(|hold| !session.is_one_off || hold.kind != AttentionKind::InvalidTaskFile);
     }
     let message = match exit.reason {
-        ExitReason::Complete => "Stopped: the run is complete",
-        ExitReason::Drained if shared.is_one_off() => "Stopped: the request is dealt with",
-        ExitReason::Drained if shared.options.plan_only => "Stopped: the plan is made",
+        ExitReason::Complete => "Looper has stopped, since the run is complete",
+        ExitReason::Drained if shared.is_one_off() => "Looper has stopped, since the request is dealt with",
+        ExitReason::Drained if shared.options.plan_only => "Looper has stopped, since the plan is made",
         ExitReason::Drained if shared.state.current_run().is_some_and(Run::meets_criteria_now) => {
-            "Stopped: the criteria for done are met"
+            "Looper has stopped, since the criteria for done are met"
         }
-        ExitReason::Drained => "Stopped, as you asked",
-        ExitReason::Budget => "Stopped: the budget is spent",
-        ExitReason::Panic => "Stopped on a bug in Looper",
-        ExitReason::Cancelled => "Stopped: interrupted",
-        ExitReason::Error => "Stopped on an error",
-        ExitReason::NoRunnableTasks => "Stopped: what is left needs you",
-        ExitReason::DispatchLimit => "Stopped: max_iterations reached",
+        ExitReason::Drained => "Looper has stopped, as you asked",
+        ExitReason::Budget => "Looper has stopped, since the budget is spent",
+        ExitReason::Panic => "Looper has stopped on a bug of its own",
+        ExitReason::Cancelled => "Looper has stopped, since it was interrupted",
+        ExitReason::Error => "Looper has stopped on an error",
+        ExitReason::NoRunnableTasks => "Looper has stopped, since what is left needs you",
+        ExitReason::DispatchLimit => "Looper has stopped, since it has reached max_iterations",
     };
     let detail = Detail::Shutdown {
         session: shared.facts.session.clone(),

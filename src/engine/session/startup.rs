@@ -55,17 +55,19 @@ fn announce(shared: &mut Shared) -> bool {
     };
     let (previous, last_event_id, build) =
         (shared.state.session.replace(session), shared.state.last_event, Build::current());
-    shared.emit(format!("Looper {} started", build.version), Detail::Session { session: id, build });
+    shared.emit(format!("Looper {} has started", build.version), Detail::Session { session: id, build });
     let Some(Session { id: previous_session, exit, is_one_off, .. }) = previous else { return false };
     match &exit {
         Some(Exit { reason, .. }) => {
             shared.emit(
-                "Resuming after a clean exit",
+                "Looper goes on where it stopped",
                 Detail::Resume { previous_session, reason: *reason, shutdown_event_id: last_event_id },
             );
         }
-        None => shared
-            .emit("Recovering after an unclean exit", Detail::Recovery { previous_session, last_event_id }),
+        None => shared.emit(
+            "Looper crashed or was killed last time, and goes on from what it had recorded",
+            Detail::Recovery { previous_session, last_event_id },
+        ),
     }
     exit.is_none() && !is_one_off
 }

@@ -136,6 +136,6 @@ pub fn enforce_total_budget(runs: &mut Runs) {
     if let Some(problem) = problem.filter(|_| !is_known) {
         shared.draining = Some(Exit { reason: ExitReason::Budget, error: Some(problem.clone()) });
         shared.cancel(|label| label.agent.is_some());
-        shared.emit(format!("Stopping: {problem}"), Detail::BudgetReached { error: problem.cause });
+        shared.emit(format!("Looper is stopping: {problem}"), Detail::BudgetReached { error: problem.cause });
     }
 }

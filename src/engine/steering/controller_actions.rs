@@ -43,7 +43,7 @@ fn pause(shared: &mut Shared) -> String {
         Some(Attention::new(AttentionKind::Paused, "you paused the run", "Go on with `looper resume`."));
     match shared.is_one_off() {
         true => "Looper is not running. Paused: no agent is called after its next start, until `looper resume`.",
-        false => "Paused: no agent is called until `looper resume`. What is running is finished, checked and published.",
+        false => "Paused: no agent is called until `looper resume`. What is running is finished, checked and delivered.",
     }
     .into()
 }

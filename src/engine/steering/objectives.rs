@@ -126,5 +126,5 @@ fn take_up_again(cx: &mut RunContext, request: &ObjectiveRequest) -> Option<Stri
             cx.run.task_mut(id).into_iter().for_each(Task::reopen_for_checks);
         }
     }
-    Some(format!("{id} is taken up again{}", if has_new_terms { ", on the new terms" } else { "" }))
+    Some(format!("{id} is taken up again{}", if has_new_terms { ", with the new settings" } else { "" }))
 }

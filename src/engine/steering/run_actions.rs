@@ -63,7 +63,7 @@ fn import(cx: &mut RunContext, Document { name, text: content }: Document) -> St
     (cx.memory.has_unwritten_changes, cx.memory.sync.needs_look) = (true, true);
     completion::take_new_requirements(cx);
     match &cx.task_file().hold {
-        Some(hold) => format!("Imported {shown}. It is planned once this is mended: {}", hold.message),
+        Some(hold) => format!("Imported {shown}. It is planned once this is fixed: {}", hold.message),
         None if cx.is_active => format!("Imported {shown}. The planner makes tasks of it."),
         None => format!("Imported {shown}. It is planned when you next start `looper`."),
     }

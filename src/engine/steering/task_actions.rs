@@ -110,7 +110,7 @@ fn requeue(cx: &mut RunContext, task: &Task, fresh: bool, agent: Option<AgentNam
     let keeps_work = !fresh && task.attempt.as_ref().is_some_and(Attempt::has_edits);
     Ok(format!(
         "Requeued {id}, from {}{with}.{}",
-        if keeps_work { "its saved work" } else { "the accepted work" },
+        if keeps_work { "its saved work" } else { "the beginning" },
         until_started(cx.shared)
     ))
 }
@@ -151,7 +151,7 @@ pub fn cancel(cx: &mut RunContext, task: &Task) -> Result<String> {
     if cx.run.source.single_task().is_some() {
         cx.abandon(|label| !label.kind.is_hook_or_cleanup());
     }
-    Ok(format!("Cancelled {id}: the run goes on without it. Its files are kept but not published."))
+    Ok(format!("Cancelled {id}: the run goes on without it. Its files are kept but not delivered."))
 }
 
 fn withdraw_import(cx: &mut RunContext, name: &str) -> String {

@@ -65,7 +65,7 @@ pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
 pub fn require_unpublished(run: &Run, task: &Task) -> Result<()> {
     if run.is_publishing(&task.spec.id) || (task.is_open() && task.is_being_undone()) {
         return Err(Problem::new(
-            format!("conflict: {} is being published or undone", task.spec.id),
+            format!("conflict: {} is being delivered or undone", task.spec.id),
             "Try again in a moment.",
         ));
     }
@@ -118,5 +118,5 @@ pub fn end_redo(cx: &mut RunContext, id: &TaskId) {
         cx.run.notes.withdraw(number);
     }
     note_task_change(cx, id);
-    cx.emit(Some(id), "stays done, without its rework", Detail::TaskStatus { status: Status::Done });
+    cx.emit(Some(id), "the task stays done, without its rework", Detail::TaskStatus { status: Status::Done });
 }

@@ -83,7 +83,7 @@ pub fn change(cx: &mut RunContext, terms: Terms) -> bool {
     }
     cx.emit(
         None,
-        format!("The terms have changed: {}", text::list(&changes)),
+        format!("The run's settings have changed: {}", text::list(&changes)),
         Detail::TermsChanged { changes },
     );
     true

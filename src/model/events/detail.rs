@@ -433,6 +433,14 @@ impl Detail {
         }
     }
 
+    /// All that an agent said, where the event's message ends with the beginning of it.
+    pub fn agents_words(&self) -> Option<&str> {
+        match self {
+            Self::WorkFinished { summary: said, .. } | Self::Diagnosed { cause: said, .. } => Some(said),
+            _ => None,
+        }
+    }
+
     /// For an event that ends an operation.
     pub fn trace(&self) -> Option<&Trace> {
         use Detail::*;

@@ -62,7 +62,7 @@ impl Proof {
             (None, Some(_)) => ProofKind::Reviewed,
             (None, None) => ProofKind::NoRegression,
         };
-        let reviewed = review.is_some().then(|| "a reviewer accepted it".to_owned());
+        let reviewed = review.is_some().then(|| "a reviewer approved of it".to_owned());
         let parts = [Some(facts.what_shows_the_change()), reviewed, facts.how_the_old_tests_fare()];
         Self { kind, summary: parts.into_iter().flatten().collect::<Vec<_>>().join("; "), facts, review }
     }

@@ -78,7 +78,7 @@ impl Health {
     }
 
     pub fn attention(&self) -> Option<Attention> {
-        const OR_A_WORKER: &str = "`looper resume --force` has a worker mend it instead.";
+        const OR_A_WORKER: &str = "`looper resume --force` has a worker fix it instead.";
         let Red { failure, evidence, cause, .. } = self.red.as_ref()?;
         let (kind, message, action) = match cause {
             RedCause::Machine { .. } => (
@@ -89,7 +89,7 @@ impl Health {
             RedCause::UsersEdit => (
                 AttentionKind::BrokenByEdit,
                 format!("since your own edit, {failure}"),
-                format!("Mend it or take it back, and Looper goes on. {OR_A_WORKER}"),
+                format!("Fix it or take it back, and Looper goes on. {OR_A_WORKER}"),
             ),
             RedCause::Base { blocked, asked: true } => (
                 AttentionKind::RedBase,

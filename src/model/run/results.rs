@@ -149,7 +149,7 @@ impl Decision {
 }
 
 pub fn describe_approval(task: &TaskId, approval: &Approval, user: &str) -> String {
-    let who = if approval.by == Approver::Operator { user } else { "the review agent" };
+    let who = if approval.by == Approver::Operator { user } else { "the reviewer" };
     let why = if approval.reason.is_empty() {
         ".".to_owned()
     } else {

@@ -225,11 +225,11 @@ impl Schedule {
         let (message, action) = match (&self.status, &self.poll_error) {
             (ScheduleStatus::Halted { why, has_failed: true }, _) => (
                 format!("the schedule {name} is paused: {why}"),
-                format!("Mend that, and run `looper schedule resume {typed}`."),
+                format!("Fix that, and run `looper schedule resume {typed}`."),
             ),
             (ScheduleStatus::Active, Some(error)) => (
                 format!("the schedule {name} gets no items: its command {error}"),
-                "Mend the command. A running Looper keeps trying it.".to_owned(),
+                "Fix the command. A running Looper keeps trying it.".to_owned(),
             ),
             _ => return None,
         };

@@ -23,66 +23,66 @@ declare_settings! {
     /// These describe the machine and the process, so each start reads them afresh and no run stores them.
     #[derive(Clone, Debug)]
     pub struct ControllerSettings {
-        /// Where a new run's work goes: worktree, branch for a branch of its own, or pr for a pull request
+        /// Where the work goes: worktree (your files, uncommitted), branch (a new branch) or pr (a pull request)
         deliver: Option<DestinationKind> = DESTINATION.see("branches.md#a-whole-backlog");
         /// The kind of server that has the issues and pull requests: github or gitea; by default found from the remote
         forge: Option<ForgeKind> = FORGE.see("pull-requests.md#the-forge");
-        /// That server's base URL; by default found from the remote
+        /// The base URL of the server that has the issues and pull requests; by default found from the remote
         forge_url: Option<url::Url> = SERVER.see("pull-requests.md#the-forge");
         /// The budget in dollars for all the issues that --label has taken; 0 for none
         max_total_cost: Option<f64> = DOLLAR_LIMIT.see("pull-requests.md#labelled-issues");
-        /// Workers at once; auto is the number of cores, from 2 to 4
+        /// How many tasks are worked on at once; auto is the number of cores, from 2 to 4
         jobs: Option<usize> = SLOTS_OR_AUTO.default("auto");
         /// The most calls of an agent at once, as in claude=2,codex=4
         agent_jobs: Vec<(AgentName, usize)> = CALL_LIMITS.see("models.md#calls-at-once");
-        /// Checks at once
+        /// How many checks run at once
         check_jobs: usize = SLOTS.default("1");
-        /// Tasks to dispatch in this start; 0 for no limit
+        /// Stop after starting this many tasks; 0 for no limit
         max_iterations: Option<u32> = NUMBER_LIMIT.default("0").also("MAX_ITERATIONS");
-        /// Called as PROGRAM TASK STATUS SUMMARY_FILE ATTEMPT after a result
+        /// A program that notifies you; it is called as PROGRAM TASK STATUS SUMMARY_FILE ATTEMPT
         hook: Option<PathBuf> = PROGRAM.see("background.md#notifications");
 
         /// Where agents and checks run: local, slurm [OPTIONS], ssh HOST, or a command such as `docker run -i IMAGE`
         runner: Option<Runner> = RUNNER.default("local").see("runners.md");
-        /// Where checks run, if not with the runner
+        /// Where checks run, if not in the same place as the agents
         check_runner: Option<Option<Runner>> = OTHER_RUNNER.see("runners.md");
-        /// Variables that a runner's nodes get; * matches anything
+        /// Variables to pass on to a runner's machines; * matches anything
         forward_env: Vec<String> = VARIABLES;
-        /// Looper on the nodes; by default at this one's path, or else on PATH
+        /// The path of Looper on a runner's machines; by default the same as here, or else it is found on PATH
         runner_program: Option<String> = text("PROGRAM");
-        /// Cache and workspaces on the nodes; by default their own $XDG_CACHE_HOME/looper
+        /// The folder for caches and workspaces on a runner's machines; by default their own $XDG_CACHE_HOME/looper
         runner_dir: Option<PathBuf> = NODE_FOLDER;
-        /// A node that is silent for this long is lost; 0 for never
+        /// Give up on a runner's machine that is silent for this long; 0 for never
         runner_timeout: Option<Duration> = TIME_LIMIT.default("2m");
 
-        /// Time limit of one assessment; 0 for none
+        /// Time limit of the assess command; 0 for none
         assess_timeout: Option<Duration> = TIME_LIMIT.default("60s");
         /// Time limit of one hook or cleanup script; 0 for none
         hook_timeout: Option<Duration> = TIME_LIMIT.default("30s");
         /// Time limit of one git command; 0 for none
         git_timeout: Option<Duration> = TIME_LIMIT.default("600s").also("LOOPER_GIT_TIMEOUT_SECONDS");
-        /// How long an agent may stay after its final answer
+        /// How long an agent may keep running after its final answer
         exit_grace: Duration = TIME.default("10s");
         /// How often a running worker's files are saved; 0 for never
         checkpoint: Option<Duration> = TIME_LIMIT.default("60s").also("LOOPER_CHECKPOINT_SECONDS");
         /// How often a waiting run looks at the working directory and the forge, and a --when schedule polls
         poll: Duration = TIME.default("30s").also("LOOPER_POLL_SECONDS");
-        /// Calls for one failure of the model's provider, and losses of one operation's node
+        /// How often to try when the model's provider fails, or a runner's machine is lost
         rate_limit_max: u32 = NUMBER.default("12").see("failures.md");
         /// The first delay after a provider's failure; it doubles up to 15m
         rate_limit_delay: Duration = TIME.default("60s");
         /// How often `events --follow` reports on a running operation; 0 for never
         heartbeat: Duration = TIME.default("30s");
-        /// With less room on the disk, the run waits
+        /// The run waits while the disk has less free space than this
         min_free_space: u64 = SIZE.default("256MB");
 
         /// Create a repository where there is none
         git_init: bool = SWITCH.default("on");
-        /// Parent of the runtime directories, outside the project; by default $XDG_CACHE_HOME/looper
+        /// The folder for workspaces and other temporary files, outside the project; by default $XDG_CACHE_HOME/looper
         base_dir: Option<PathBuf> = FOLDER;
-        /// Accept a key in the task file although it looks like a slip for one of Looper's
+        /// Accept a key in the task file although it looks like a misspelling of one of Looper's
         allow_unknown_fields: bool = SWITCH.default("off").see("task-file.md");
-        /// The interactive agent that `looper plan` opens; by default the workers'
+        /// The interactive agent that `looper plan` opens; by default the one that does the work
         planning_cmd: Option<String> = COMMAND.see("plans.md");
         /// Also append every event and the agents' output to this file; name one that git ignores
         log: Option<PathBuf> = FILE;
@@ -94,7 +94,7 @@ declare_settings! {
         yes: bool = SWITCH.default("off");
         /// Print only errors and the summary
         quiet: bool = SWITCH.default("off");
-        /// Print the settings at the start, and every event
+        /// Print the changed settings at the start, and every event
         verbose: bool = SWITCH.default("off");
     }
 }

@@ -17,48 +17,48 @@ declare_settings! {
     /// A run stores these when it opens, and keeps them until the user gives a new value.
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     pub struct RunSettings {
-        /// The workers' agent: a name such as codex, claude or copilot, or acp:COMMAND; by default the first that is installed
+        /// The agent that does the work, such as codex, claude or acp:COMMAND; by default the first that is installed
         agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent).see("agents.md");
-        /// The agent that plans, diagnoses and reviews; by default the workers'
+        /// The agent that plans, diagnoses and reviews; by default the one that does the work
         review_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
-        /// Any command as the workers' agent. Between this and agent, the stronger layer wins
+        /// A command of your own that does the work, in place of an agent that Looper knows
         agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("custom-agents.md#any-command");
-        /// Any command as the review agent
+        /// A command of your own that plans, diagnoses and reviews
         review_agent_cmd: Option<String> = COMMAND.sharing(Sharing::Agent).see("custom-agents.md#any-command");
         /// The agent that takes over while another has reached its usage limit
         fallback_agent: Option<AgentSpec> = AGENT.sharing(Sharing::Agent);
-        /// The model of the workers' agent, in whichever role that runs
+        /// The model of the agent that does the work
         model: Option<String> = text("MODEL").sharing(Sharing::Agent);
-        /// The planner's model, in place of the one that its agent would have
+        /// A different model for planning
         plan_model: Option<String> = text("MODEL").sharing(Sharing::Agent).see("models.md");
-        /// The same for reviews and diagnoses
+        /// A different model for reviews and diagnoses
         review_model: Option<String> = text("MODEL").sharing(Sharing::Agent).see("models.md");
         /// Stronger agents or models, which take over in turn from a worker that keeps failing
         escalate: Vec<Escalation> = ESCALATIONS.sharing(Sharing::Agent).see("models.md");
         /// Reasoning effort of both agents, such as low or high
         effort: Option<String> = text("LEVEL").sharing(Sharing::Agent);
-        /// Use Codex's stronger preset
+        /// Give Codex a stronger model and more reasoning effort
         smart: bool = SWITCH.default("off").sharing(Sharing::Agent);
         /// Time limit of one agent call; 0 for none
         timeout: Option<Duration> = TIME_LIMIT.default("0").also("LOOPER_TIMEOUT_SECONDS").sharing(Sharing::Agent);
         /// Time limit for an agent that shows no progress and changes no file; 0 for none
         idle_timeout: Option<Duration> = TIME_LIMIT.default("1h").sharing(Sharing::Agent);
 
-        /// The command that prepares a workspace; by default the planner's. Empty means none
+        /// The command that prepares a fresh checkout, such as `npm ci`; by default the planner finds it. Empty means none
         setup: Option<String> = COMMAND_OR_NONE.also("LOOPER_SETUP_COMMAND").see("custom-agents.md#setup-and-checks");
-        /// The project's check; by default the planner's. Empty means none
+        /// The check that every change has to pass, such as `npm test`; by default the planner finds it. Empty means none
         verify: Option<String> = COMMAND_OR_NONE.also("LOOPER_VERIFY_COMMAND").see("custom-agents.md#setup-and-checks");
-        /// The command that formats a result before it is checked; by default the planner's. Empty means none
+        /// The command that formats a change before it is checked; by default the planner finds it. Empty means none
         format: Option<String> = COMMAND_OR_NONE.see("reviewing.md#formatters");
-        /// Ignored paths that a workspace keeps; by default the planner's
+        /// Ignored paths that a workspace keeps between tasks, such as node_modules; by default the planner finds them
         cache: Option<Vec<ProjectPath>> = PROJECT_PATHS;
         /// A folder outside the project, with checks that no agent sees
         hidden_checks: Option<PathBuf> = FOLDER.sharing(Sharing::Inherited).see("security.md#hidden-checks");
-        /// An advisory judge of each result that has passed its checks
+        /// A command that gives its opinion on each change that has passed the checks
         assess: Option<String> = COMMAND.also("LOOPER_ASSESS_COMMAND").sharing(Sharing::Inherited).see("custom-agents.md#an-advisory-judge");
-        /// Run a failed check once more before an agent is paid
+        /// Run a failed check once more, in case it is flaky, before an agent is asked to fix it
         recheck: bool = SWITCH.default("on").sharing(Sharing::Inherited);
-        /// Check the results that wait for a slot together; off checks every commit
+        /// Check several waiting changes in one go; off checks each commit by itself
         batch: bool = SWITCH.default("on").see("running.md#the-merge-queue");
         /// Run setup and checks in a Bash login shell
         login_shell: bool = SWITCH.default("on").sharing(Sharing::Inherited);
@@ -66,13 +66,13 @@ declare_settings! {
         check_timeout: Option<Duration> = TIME_LIMIT.default("1h").sharing(Sharing::Inherited);
         /// Globs of files that no agent may change
         protect: Vec<String> = PATTERNS.sharing(Sharing::Restriction).see("security.md#protected-paths");
-        /// Have a change that may weaken the checks approved first
+        /// Hold a change that may weaken the checks until it is approved
         guard_checks: bool = SWITCH.default("on").see("proof.md#what-needs-approval");
         /// Globs of tests and fixtures that Looper does not know by their names
         test_paths: Vec<String> = PATTERNS.sharing(Sharing::Inherited).see("proof.md#the-test-side");
         /// Which tasks the review agent reads before they are delivered: all, unproven or off
         review_tasks: ReviewTasks = REVIEW_TASKS.default("unproven").sharing(Sharing::Inherited).see("proof.md#the-review-of-a-task");
-        /// Finished tasks between two reviews; 0 leaves only the final review
+        /// How many tasks are finished between two reviews of the whole work; 0 leaves only the final review
         review_every: u32 = NUMBER.default("5");
         /// A file of criteria for done, which every review judges; Looper exits once they are met
         completion_doc: Option<PathBuf> = PROJECT_FILE.see("plans.md#criteria-for-done");
@@ -81,18 +81,18 @@ declare_settings! {
         sandbox: SandboxChoice = SANDBOX.default("on").sharing(Sharing::Restriction).see("security.md#the-sandbox");
         /// More folders that can be written in the sandbox
         sandbox_writable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission).see("security.md#opening-the-sandbox");
-        /// Paths that the sandbox hides, to show after all, such as ~/.ssh
+        /// Paths that can be read although the sandbox would hide them, such as ~/.ssh
         sandbox_readable: Vec<PathBuf> = FOLDERS.sharing(Sharing::Permission).see("security.md#opening-the-sandbox");
-        /// Off cuts the network for checks, which needs the sandbox
+        /// Let checks reach the network; off works only with the sandbox
         check_network: bool = SWITCH.default("on").sharing(Sharing::Permission);
         /// More variables that setup and checks do not get; * matches anything
         hide_env: Vec<String> = VARIABLES.sharing(Sharing::Restriction).see("security.md#variables");
         /// Variables that agents, setup and checks get although they are hidden by default
         keep_env: Vec<String> = VARIABLES.sharing(Sharing::Permission);
 
-        /// Repairs of one attempt before its task is blocked
+        /// How often a task's work is sent back to be fixed before the task is blocked
         max_repairs: u32 = NUMBER.default("6");
-        /// The run's budget in dollars, by estimate or else as the agents report it; 0 for none
+        /// The run's budget in dollars, estimated from list prices; 0 for none
         max_cost: Option<f64> = DOLLAR_LIMIT.see("background.md#budgets");
         /// The run's budget in tokens, cached ones included, as in 500k or 20M; 0 for none
         max_tokens: Option<u64> = TOKEN_LIMIT.see("background.md#budgets");

@@ -225,24 +225,24 @@ impl fmt::Display for Failure {
                 write!(f, "merge conflict in {}{whose}", text::list(paths))
             }
             Self::Unstorable { problem } => {
-                write!(f, "the result cannot be taken as it is: {}", text::headline(problem))
+                write!(f, "the change cannot be taken as it is: {}", text::headline(problem))
             }
             Self::Protected { paths } => {
-                write!(f, "the result changes {}, which only the user may change", text::list(paths))
+                write!(f, "the worker changed {}, which only the user may change", text::list(paths))
             }
             Self::DeletesUncommitted { paths } => {
-                write!(f, "the result deletes {}, which the user has not committed", text::list(paths))
+                write!(f, "the change deletes {}, which the user has not committed", text::list(paths))
             }
             Self::Idle { .. } => {
                 write!(f, "the agent showed no progress and changed no file for idle_timeout")
             }
-            Self::Weakening(suspicion) => write!(f, "the result may weaken the checks: it {suspicion}"),
+            Self::Weakening(suspicion) => write!(f, "the change may weaken the checks: it {suspicion}"),
             Self::Unproven => {
                 write!(f, "no test fails without the change, so nothing shows that it does the work")
             }
             Self::Review { findings } => {
                 let titles: Vec<_> = findings.iter().filter_map(|finding| finding.lines().next()).collect();
-                write!(f, "the reviewer does not accept it: {}", text::headline(&titles.join("; ")))
+                write!(f, "the reviewer objects to the change: {}", text::headline(&titles.join("; ")))
             }
             Self::Claim(claim) => write!(
                 f,

@@ -172,7 +172,7 @@ impl OperationContext<'_> {
                 );
                 Problem::new(
                     cause,
-                    "Mend the hook and start Looper again, or say in a note how messages have to read.",
+                    "Fix the hook and start Looper again, or say in a note how messages have to read.",
                 )
             };
             let commit = message.map_err(refused_message).and_then(|message| {

@@ -11,7 +11,7 @@ use crate::runner::ConnectionError;
 pub fn unusable_result(node: &Node, why: &str) -> Problem {
     Problem::new(
         format!("what came from {node} cannot be used: {why}"),
-        "Nothing of it was published. Delete Looper's cache on that node, or take the node out, and run `looper` again.",
+        "Nothing of it was delivered. Delete Looper's cache on that node, or take the node out, and run `looper` again.",
     )
 }
 

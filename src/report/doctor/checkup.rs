@@ -61,6 +61,13 @@ pub enum Topic {
     Forge,
 }
 
+impl Finding {
+    /// Whether `looper` would get nothing done until this is dealt with.
+    pub fn stands_in_the_way(&self) -> bool {
+        self.severity == Severity::Error || matches!(self.kind, Topic::Backlog | Topic::Branch)
+    }
+}
+
 impl Checkup {
     pub(super) fn empty() -> Self {
         Self { schema_version: SCHEMA_VERSION, ok: true, findings: Vec::new(), passed: Vec::new() }

@@ -20,7 +20,7 @@ impl Checkup {
             return self.pass(Topic::Journal, "There is no repository yet; a run creates one");
         };
         let whole =
-            if view.state.session.is_some() { "The journal is whole" } else { "Looper has not run here" };
+            if view.state.session.is_some() { "The journal is undamaged" } else { "Looper has not run here" };
         self.record(Topic::Journal, store::journal_flaw(repository).map_or(Ok(whole.into()), Err));
         let is_reported_below = |kind| {
             matches!(
@@ -129,7 +129,7 @@ impl Checkup {
         if let Some(build) = observation.other_build() {
             self.warn(
                 Topic::Controller,
-                format!("the controller is Looper {build}, and this is {}", observation.executable),
+                format!("the running Looper is {build}, and this is {}", observation.executable),
                 "To have it use this one, run `looper stop`, `looper wait` and `looper start`.",
             );
         }
@@ -137,19 +137,15 @@ impl Checkup {
             Some(exit) if matches!(exit.reason, ExitReason::Error | ExitReason::Panic) => {
                 let (cause, remedy) =
                     exit.error.clone().map(|error| (error.cause, error.remedy)).unwrap_or_default();
-                self.warn(
-                    Topic::Shutdown,
-                    format!("the last controller stopped on an error: {cause}"),
-                    remedy,
-                );
+                self.warn(Topic::Shutdown, format!("Looper last stopped on an error: {cause}"), remedy);
             }
             Some(exit) => self.pass(
                 Topic::Shutdown,
-                format!("The last controller ended in order, with exit code {}", exit.reason.exit_code()),
+                format!("Looper last ended normally, with exit code {}", exit.reason.exit_code()),
             ),
             None if view.has_crashed() => self.warn(
                 Topic::Shutdown,
-                "the last controller ended without a word, as after a kill or a power cut",
+                "Looper crashed or was killed last time, or the power was cut",
                 GO_ON,
             ),
             None => {}

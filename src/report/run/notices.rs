@@ -24,7 +24,7 @@ pub fn other_notices(run: &Run) -> Vec<String> {
         Some(ids).filter(|ids| !ids.is_empty())
     };
     let unchecked = those(|receipt| receipt.verdict == Verdict::Unchecked)
-        .map(|ids| format!("Published with no check: {ids}."));
+        .map(|ids| format!("No check was run for {ids}."));
     let flaky = those(|receipt| receipt.flaky)
         .map(|ids| format!("The checks of {ids} passed only at the second try, so one is flaky."));
     let all = flaky.into_iter().chain(run.messages.notices.iter().cloned()).chain(unchecked);

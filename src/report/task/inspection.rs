@@ -10,7 +10,7 @@ use super::changes::Change;
 use super::dispute::Dispute;
 use crate::model::{
     AttemptId, BlockReason, CommitId, Contract, Detail, Event, Failure, Finding, OperationId, Receipt,
-    Result, Run, RunId, Status, Task, TaskId, Usage, question, together_with,
+    Result, Run, RunId, Status, Task, TaskId, Usage, question, text, together_with,
 };
 use crate::report::observer::first_activity;
 use crate::report::observer::{Observer, RunView};
@@ -239,7 +239,12 @@ fn message_for(id: &TaskId, event: &Event) -> String {
     let own_words = event.task.as_ref().and_then(|own| event.message.strip_prefix(&format!("{own}: ")));
     let (words, batched) = (own_words.unwrap_or(&event.message), event.detail.batched());
     let others: Vec<_> = batched.iter().chain(&event.task).filter(|other| *other != id).cloned().collect();
-    if batched.is_empty() {
+    if let Some(said) = event.detail.agents_words()
+        && let Some(start) = words.strip_suffix(&text::headline(said))
+    {
+        // An event's message is one short line.
+        format!("{start}{}", said.trim())
+    } else if batched.is_empty() {
         words.to_owned()
     } else {
         words.replace(&together_with(batched), &together_with(&others))

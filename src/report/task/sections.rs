@@ -116,7 +116,7 @@ impl Inspection {
             self.priority,
             if tags.is_empty() { "" } else { ", tagged " }
         );
-        Section::new("Contract")
+        Section::new("The task")
             .add(Tone::Plain, [&contract.title])
             .add(Tone::Quiet, [facts])
             .add(Tone::Plain, [&contract.details])
@@ -179,7 +179,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
     let node = receipt.ran_on.as_ref().map(|node| format!(", on {node}")).unwrap_or_default();
     let commands = receipt.setup.iter().chain(&receipt.checks).map(|ran| {
         let took = if ran.skipped { "done before".into() } else { format!("{:.1}s", ran.seconds) };
-        format!("  {} ({took})", text::headline(&ran.command))
+        format!("  {} ({took})", text::flattened(&ran.command))
     });
     let red_tests =
         receipt.proof.as_ref().map(|proof| &proof.facts.red_tests).filter(|names| !names.is_empty());
@@ -197,7 +197,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
             receipt.proof.iter().map(|proof| format!("Proof: {}", text::one_line(&proof.summary))),
         )
         .add(Tone::Plain, red_tests.map(|names| format!("  From red to green: {}", text::list(names))))
-        .add(Tone::Plain, review.map(|said| format!("  The reviewer: {}", text::headline(said))))
+        .add(Tone::Plain, review.map(|said| format!("  The reviewer: {said}")))
         .add(
             Tone::Plain,
             commands.chain(receipt.hidden_checks.iter().map(|name| format!("  {name} (hidden)"))),
@@ -206,7 +206,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
             Tone::Plain,
             receipt.approval.iter().map(|approval| format!("  Approved: it {}", approval.suspicion)),
         )
-        .add(Tone::Plain, reason.map(|reason| format!("  Because: {}", text::headline(reason))))
+        .add(Tone::Plain, reason.map(|reason| format!("  Because: {reason}")))
 }
 
 fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
@@ -221,7 +221,7 @@ fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
             let line = format!(
                 "{}  {}{}",
                 zone.to_datetime(step.time).strftime("%m-%d %H:%M:%S"),
-                text::one_line(&step.message),
+                step.message.replace('\n', &format!("\n{:16}", "")),
                 spent.unwrap_or_default()
             );
             section

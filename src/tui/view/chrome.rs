@@ -80,9 +80,8 @@ pub fn notice(app: &App, width: u16) -> Vec<Line<'static>> {
         .filter(|notice| notice.until > app.now)
         .map(|notice| (notice.tone, notice.text.clone()));
     let leaving = || {
-        (app.is_leaving && app.state() == RunState::Stopping).then(|| {
-            "Leaving once the controller has ended. Ctrl-C interrupts it, and keeps the work.".into()
-        })
+        (app.is_leaving && app.state() == RunState::Stopping)
+            .then(|| "Leaving once the run has stopped. Ctrl-C interrupts it, and keeps the work.".into())
     };
     let Some((tone, text)) = notice.or_else(|| Some((Tone::Action, leaving()?))) else { return Vec::new() };
     wrapped(&format!(" {text}"), width.into(), style_of(tone)).into_iter().take(NOTICE_LINES).collect()

@@ -247,7 +247,7 @@ fn doing(app: &App) -> (Tone, String) {
             )
         }
         (RunState::Blocked | RunState::Waiting, _) => "Waiting for you, at no cost".into(),
-        _ if !status.queue.is_empty() => "Merging and publishing".into(),
+        _ if !status.queue.is_empty() => "Merging and delivering".into(),
         _ => "Getting ready".into(),
     };
     (Tone::Plain, words)
@@ -336,7 +336,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         OperationKind::Check => "Final check",
         OperationKind::Probe => "Trying the commands",
         OperationKind::Review | OperationKind::InterimReview => "Reviewing the product",
-        OperationKind::Consult => "Looking into the set-up",
+        OperationKind::Consult => "Looking into the setup",
         _ => "Hook or cleanup",
     };
     let name = match &operation.task {

@@ -9,7 +9,7 @@ use super::missing_work::{Loss, MissingWork};
 use crate::git::{Entry, Scratch};
 use crate::model::{Attention, AttentionKind, CommitId, Resolution, Result, TreeId, text};
 
-const WAYS_OUT: &str = "`looper restore` writes the accepted work back and leaves your other edits alone. \
+const WAYS_OUT: &str = "`looper restore` writes the finished work back and leaves your other edits alone. \
                         `looper restore --keep-mine` takes the directory as it is, and reopens tasks whose work is gone. \
                         `looper --new-run` sets the run aside.";
 
@@ -51,7 +51,7 @@ pub fn reconcile(
                 text::list(tasks.filter_map(|commit| commit.message.lines().next())),
                 text::list(missing.paths.keys()),
             );
-            let message = format!("published work is gone from the working directory: {titles}, in {paths}");
+            let message = format!("finished work is gone from the working directory: {titles}, in {paths}");
             let action = format!("If you stashed it, run `git stash pop`. {WAYS_OUT}");
             return Ok(Err(Attention::new(AttentionKind::WorkVanished, message, action)));
         }
@@ -82,7 +82,7 @@ pub fn reconcile(
     Ok(match merge.conflicts {
         None => Ok(Reconciled { tree: merge.tree, lost, partly_lost, overruled }),
         Some(paths) => {
-            let message = format!("your edits conflict with accepted work in {}", text::list(&paths));
+            let message = format!("your edits conflict with finished work in {}", text::list(&paths));
             Err(Attention::new(
                 AttentionKind::EditConflict,
                 message,

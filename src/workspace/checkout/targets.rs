@@ -44,7 +44,7 @@ impl PublishTargets {
             if ProjectPath::try_from(change.path.to_str_lossy().into_owned()).is_err() {
                 return Err(Problem::new(
                     format!(
-                        "the work to publish has the path {:?}, which leaves the project or enters .git",
+                        "the work to deliver has the path {:?}, which leaves the project or enters .git",
                         change.path
                     ),
                     "Nothing was written. Start again from your files with `looper --new-run`.",

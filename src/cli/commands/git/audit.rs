@@ -17,7 +17,7 @@ use crate::report::{Audit, AuditedCommit};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Commits as for `git log`, such as main..HEAD [default: the accepted work of every run]
+    /// Commits as for `git log`, such as main..HEAD [default: the finished work of every run]
     range: Option<String>,
     /// Show the recorded commands, then run them again on those trees
     #[arg(long)]

@@ -11,7 +11,7 @@ use crate::model::{Context, Problem, Result};
 use crate::process::remove_tree;
 use crate::store;
 
-const WARNING: &str = "This deletes the journal, receipts, evidence and all unpublished work of every run in this \
+const WARNING: &str = "This deletes the journal, receipts, evidence and all undelivered work of every run in this \
                        repository, with Looper's workspaces and hooks. Your files, task file and commits stay.";
 
 pub fn run(flags: &Flags) -> Result<()> {

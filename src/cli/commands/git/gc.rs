@@ -23,13 +23,13 @@ const REFS_AT_ONCE: usize = 500;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Drop what is older than this
+    /// Delete what is older than this
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = duration)]
     older_than: Duration,
-    /// Then drop the oldest of the rest until it fits, as in 500MB
+    /// Then delete the oldest of the rest until it fits this size, such as 500MB
     #[arg(long, value_name = "SIZE")]
     max_size: Option<ByteSize>,
-    /// Say what would be dropped
+    /// Say what would be deleted, and delete nothing
     #[arg(long)]
     dry_run: bool,
 }

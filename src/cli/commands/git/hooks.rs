@@ -17,7 +17,7 @@ use crate::workspace::is_same_apart_from;
 pub enum Command {
     /// Add the post-commit and pre-push hooks, beside any that are there
     Install,
-    /// Take them out again
+    /// Remove Looper's hooks, and leave any others
     Uninstall,
     /// What the post-commit hook runs
     #[command(hide = true)]

@@ -18,7 +18,7 @@ use crate::report::ProofReport;
 pub struct Arguments {
     /// The commits, as BASE..HEAD or just BASE [default: those that the upstream lacks]
     range: Option<String>,
-    /// A command that runs the tests; may repeat [default: verify]
+    /// A command that runs the tests; may repeat [default: the verify setting]
     #[arg(long = "check", value_name = "COMMAND")]
     checks: Vec<String>,
     /// Print one JSON object

@@ -16,7 +16,7 @@ use crate::store::{Incoming, Relation};
 pub struct Arguments {
     /// A remote's name, a URL, a path or a bundle
     remote: String,
-    /// If the journals have diverged, whose state to go on with; both histories are kept
+    /// If the run has gone on in both repositories, which side to continue from; both histories are kept
     #[arg(long)]
     take: Option<Side>,
 }

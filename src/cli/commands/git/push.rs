@@ -63,7 +63,7 @@ pub fn describe(state: &State) -> Vec<String> {
             "  {} with receipts, and the commits under them",
             count(
                 state.live_runs().map(|run| run.totals.counts.integrations).fold(0, u64::saturating_add),
-                "accepted change"
+                "finished change"
             )
         ),
         format!("  the code of all attempts, {attempts} of them unfinished"),

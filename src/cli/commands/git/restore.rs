@@ -8,7 +8,7 @@ use crate::model::{Resolution, Result, RunAction, text};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Take the directory as it is, and reopen the tasks whose work is gone
+    /// Keep your files as they are, and reopen the tasks whose work is missing from them
     #[arg(long)]
     keep_mine: bool,
 }

@@ -15,7 +15,7 @@ const RUNS_OWN_SETTINGS: [&str; 2] = ["hidden_checks", "completion_doc"];
 pub struct Arguments {
     /// The id of a task that Looper has finished
     task: String,
-    /// Publish the revert with no check
+    /// Take the work back without running the checks
     #[arg(long)]
     no_verify: bool,
     #[command(flatten)]

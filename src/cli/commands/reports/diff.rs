@@ -9,7 +9,7 @@ use crate::model::{Result, TaskId};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One task's change: its attempt if it has one, else what was accepted
+    /// Show only this task's change: its unfinished attempt if it has one, or else its finished work
     task: Option<String>,
     /// Show only which files changed, and by how much
     #[arg(long)]

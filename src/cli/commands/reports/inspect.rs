@@ -9,6 +9,7 @@ use crate::report::Tone;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The id of the task
     task: String,
     /// Print one JSON object
     #[arg(long)]

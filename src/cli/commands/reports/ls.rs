@@ -12,7 +12,7 @@ use crate::model::{Problem, Result, Status, TaskSpec};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A status (todo, doing, blocked or done) to list only its tasks, and any plan that `looper FILE` takes [default: the task file]
+    /// List only the tasks with this status (todo, doing, blocked or done), or those of this plan [default: all tasks of the task file]
     #[arg(value_name = "STATUS|FILE", num_args = 0..=2)]
     words: Vec<PathBuf>,
     /// Print an array of tasks, with all their fields

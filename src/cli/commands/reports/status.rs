@@ -28,13 +28,13 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let observation = &report.observation;
     if let Some(controller) = &observation.controller {
         let state = match observation.snapshot {
-            Snapshot::Current if observation.operations.is_empty() => ", idle",
+            Snapshot::Current if observation.operations.is_empty() => ", and has nothing to do",
             Snapshot::Current => "",
-            _ => ", with no live snapshot",
+            _ => ", but does not say what it is doing",
         };
-        lines.push(format!("Controller: pid {}{state}", controller.pid));
+        lines.push(format!("Looper is running as process {}{state}.", controller.pid));
     } else if view.has_crashed() {
-        lines.push("Controller: none. The last one ended without a word.".into());
+        lines.push("Looper is not running. It crashed or was killed.".into());
     }
     lines.extend(
         observation
@@ -45,7 +45,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let mut others = repository.as_ref().map(store::run_ids).transpose()?.unwrap_or_default();
     others.retain(|id| !view.state.runs.contains_key(id));
     lines.extend(
-        (!others.is_empty()).then(|| format!("Other runs, which --run shows: {}", text::list(others))),
+        (!others.is_empty()).then(|| {
+            format!("The repository has other runs, which `--run ID` shows: {}", text::list(others))
+        }),
     );
     let context = lines.into_iter().fold(String::new(), |all, line| format!("{all}\n{line}"));
     let gap = if context.is_empty() { "" } else { "\n" };

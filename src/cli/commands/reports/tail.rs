@@ -24,7 +24,7 @@ pub struct Arguments {
     /// Print a line of JSON for each event, or for each piece of a log
     #[arg(long)]
     json: bool,
-    /// How many to begin with [default: 20 events, or 100 lines of each log]
+    /// How much to show at first [default: 20 events, or 100 lines of each log]
     #[arg(long, short = 'n', value_name = "N")]
     lines: Option<usize>,
     #[command(flatten)]

@@ -36,7 +36,7 @@ pub fn print(
         ("check", checks, terms.is_check_the_users()),
     ] {
         lines.push(match command {
-            _ if what == "check" && start.options.no_verify => "  publish with no check".to_owned(),
+            _ if what == "check" && start.options.no_verify => "  deliver the work with no check".to_owned(),
             Some(command) => format!("  {what} with `{command}`"),
             None if is_the_users => format!("  {what} with no command of the project's"),
             None => format!("  {what} with what the planner finds"),

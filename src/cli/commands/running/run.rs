@@ -33,22 +33,22 @@ pub struct Arguments {
     /// Give each open issue with this label a run and a pull request, in place of a task file
     #[arg(long, conflicts_with_all = ["task_file", "new_run", "plan_only", "dry_run", "no_verify"])]
     label: Option<String>,
-    /// Set an unfinished run aside and start a new one
+    /// Start a new run, even if the current one is unfinished
     #[arg(long)]
     new_run: bool,
-    /// Print the settings and what would run, and change nothing
+    /// Say what would happen, and call no agent
     #[arg(long)]
     dry_run: bool,
-    /// Plan, show the plan, and call no worker
+    /// Have the tasks planned and show them, but start no work
     #[arg(long, conflicts_with = "dry_run")]
     plan_only: bool,
-    /// Publish with no check
+    /// Deliver the work without running any check
     #[arg(long)]
     no_verify: bool,
-    /// Go on with a fetched run that was still going elsewhere
+    /// Continue a run that was still going on another machine when you fetched it
     #[arg(long)]
     take_over: bool,
-    /// Changes nothing: Looper always goes on where it stopped
+    /// Has no effect, since Looper always goes on where it stopped
     #[arg(long)]
     resume: bool,
 }
@@ -123,14 +123,14 @@ pub fn prepare(arguments: Arguments, flags: &Flags) -> Result<Prepared> {
     let terms = offer::preview(&project, &stored, &start)?;
     criteria::require_own_file(&terms.own, &start.location.task_file)?;
     let described = project.layers(flags)?.with_kept_terms(offer::kept(&terms.own, &offer));
-    let described = controller::masker()?.text(&format!("Settings:\n{described}"));
+    let described = controller::masker()?.text(&described.to_string());
     if arguments.dry_run {
         terms.own.require_complete(|_| true)?;
-        output::result(described);
         choice.print_reading();
         print_remarks(&project, &start.location, backlog.as_ref())?;
-        return dry_run::print(&project, backlog.as_ref(), &state, &start, &terms)
-            .map(|()| Prepared::Done(ExitCode::SUCCESS));
+        dry_run::print(&project, backlog.as_ref(), &state, &start, &terms)?;
+        output::result(format_args!("\n{described}"));
+        return Ok(Prepared::Done(ExitCode::SUCCESS));
     }
     if start.settings.verbose {
         output::note(described);

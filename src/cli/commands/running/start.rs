@@ -17,7 +17,7 @@ pub struct Arguments {
     /// Write a systemd user unit or launchd agent that runs this, and start nothing
     #[arg(long, conflicts_with = "dry_run")]
     install: bool,
-    /// Remove that again
+    /// Remove the unit or agent that --install wrote
     #[arg(long, conflicts_with_all = ["install", "dry_run"])]
     uninstall: bool,
     #[command(flatten)]

@@ -17,7 +17,7 @@ use crate::tui::{ControllerResult, Dashboard};
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Only watch: run nothing, and send no request
+    /// Only watch: start no run, and show no controls
     #[arg(long)]
     read_only: bool,
     #[command(flatten)]

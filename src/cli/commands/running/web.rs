@@ -17,10 +17,10 @@ pub struct Arguments {
     /// Only watch: show no controls, and refuse every request
     #[arg(long)]
     read_only: bool,
-    /// In place of a random one, with at least 16 characters; LOOPER_WEB_UI keeps it out of the process list
+    /// The secret that opens the page, of at least 16 characters; give it in LOOPER_WEB_UI to keep it out of the process list [default: a random one]
     #[arg(long)]
     secret: Option<String>,
-    /// On 127.0.0.1 [default: web_port, or any that is free]
+    /// The port on 127.0.0.1 [default: the web_port setting, or any that is free]
     #[arg(long)]
     port: Option<u16>,
 }

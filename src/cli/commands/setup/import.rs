@@ -11,7 +11,7 @@ use crate::model::{Problem, Result, Status, is_markdown, text};
 pub struct Arguments {
     /// A Markdown checklist, or a backlog of Backlog.md, Beads, Ralph, ralphy or Task Master
     file: PathBuf,
-    /// Which of Task Master's lists [default: its current one]
+    /// Which of Task Master's lists to import [default: its current one]
     #[arg(long)]
     tag: Option<String>,
 }

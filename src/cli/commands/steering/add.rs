@@ -14,7 +14,7 @@ pub struct Arguments {
     /// What is to be done
     #[arg(required_unless_present = "plan")]
     title: Option<String>,
-    /// More about it, with acceptance criteria
+    /// A longer description, with what has to be true when the task is done
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     details: String,
     /// 1 runs first, 5 last

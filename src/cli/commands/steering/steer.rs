@@ -12,9 +12,9 @@ use crate::model::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// End the run once the running agents have finished and their work is checked
+    /// Stop once the running agents have finished and their work is checked
     Stop {
-        /// Interrupt the agents, and keep their files
+        /// Interrupt the agents at once; their files are kept
         #[arg(long)]
         now: bool,
     },
@@ -22,18 +22,18 @@ pub enum Command {
     Pause,
     /// Go on after a pause, or try again at once after a failure outside the tasks
     Resume {
-        /// Have a worker mend a failure that Looper blames on the machine or on your edit
+        /// Have a worker fix a failure that Looper blames on the machine or on your edit
         #[arg(long)]
         force: bool,
     },
     /// End the current agent call; the next one starts from its files
     Skip {
-        /// Needed if several are running
+        /// The task whose call to end; needed if several are running
         task: Option<String>,
         #[command(flatten)]
         run: RunChoice,
     },
-    /// Tell every agent something from now on, or answer a blocked task's question
+    /// Tell the agents something, or answer a blocked task's question
     #[command(override_usage = "looper note [OPTIONS] [TASK] <TEXT>\n       looper note --withdraw <N>")]
     Note {
         /// The text, after the id of the task that it is for, if any
@@ -47,8 +47,9 @@ pub enum Command {
     },
     /// Reopen a blocked, cancelled or finished task
     Requeue {
+        /// The id of the task
         task: String,
-        /// Drop its saved work
+        /// Start from scratch, without the work that was saved
         #[arg(long)]
         fresh: bool,
         /// The built-in agent that is to work on it
@@ -57,13 +58,14 @@ pub enum Command {
         #[command(flatten)]
         seen: TaskChoice,
     },
-    /// Release a blocked change that may weaken the checks
+    /// Allow a change that was blocked because it may weaken the checks
     Approve {
+        /// The id of the task
         task: String,
         #[command(flatten)]
         seen: TaskChoice,
     },
-    /// Do without a task: end the work on it, and publish none of it
+    /// Give up a task: end the work on it, and deliver none of it
     Cancel {
         /// A task, or the name of an imported plan to withdraw
         task: String,

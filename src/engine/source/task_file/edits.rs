@@ -86,7 +86,7 @@ fn record(
         let what = if parts.is_empty() { "new goal or requirements".to_owned() } else { parts.join("; ") };
         cx.emit(
             None,
-            format!("Read {}: {what}", cx.run.task_file),
+            format!("Looper has read {}: {what}", cx.run.task_file),
             Detail::Backlog { added, changed, removed },
         );
     }
@@ -175,7 +175,11 @@ fn take_handover(cx: &mut RunContext, id: &TaskId) {
     }
     if task.is_open() {
         cx.memory.sync.needs_look = true;
-        cx.emit(Some(id), "handed over by you", Detail::TaskStatus { status: Status::Todo });
+        cx.emit(
+            Some(id),
+            "you have handed the task to an agent",
+            Detail::TaskStatus { status: Status::Todo },
+        );
     }
 }
 
@@ -206,20 +210,20 @@ pub fn take_status(cx: &mut RunContext, id: &TaskId, wanted: Status) {
     let message = match (task.status, wanted) {
         (Status::Done, Status::Done) | (Status::Todo | Status::Doing, Status::Todo | Status::Doing) => return,
         (Status::Done, _) if task.is_proven() => {
-            let message = "is already integrated, so it stays done; `looper requeue` or a change of what it asks for reopens it";
+            let message = "the task stays done, since its work is delivered already. To reopen it, reword it or run `looper requeue`";
             return cx.emit(Some(id), message, Detail::TaskStatus { status: Status::Done });
         }
         (_, Status::Done) => {
             (task.status, task.attempt, task.redo) = (Status::Done, None, None);
-            "marked done by you"
+            "you have marked the task as done"
         }
         (_, Status::Blocked) => {
             (task.status, task.block) = (Status::Blocked, Some(Block::by_operator(&task.spec)));
-            "blocked by you"
+            "you have blocked the task"
         }
         (Status::Done | Status::Blocked, Status::Todo | Status::Doing) => {
             task.reopen();
-            "reopened by you"
+            "you have reopened the task"
         }
     };
     let status = task.status;

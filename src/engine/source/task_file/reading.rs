@@ -60,7 +60,7 @@ fn read_into_run(cx: &mut RunContext, found: TaskFileState, is_own_edit: bool) {
                     "the run's version of {} is gone from the working directory, and is in your stash",
                     cx.run.task_file
                 ),
-                "Run `git stash pop`. Or `looper restore` writes it back, with any published work that is gone.",
+                "Run `git stash pop`. Or `looper restore` writes it back, with any finished work that is gone.",
             ));
         }
         TaskFileState::Missing | TaskFileState::Invalid(_) | TaskFileState::Stashed => {}

@@ -58,7 +58,7 @@ export function restore() {
   const consequence = "It is written back into the working directory. What is there now is kept in a commit.";
   confirm(
     chosenRun(),
-    { title: "Restore the accepted work?", consequence, verb: "Restore" },
+    { title: "Restore the finished work?", consequence, verb: "Restore" },
     { kind: "restore", keep_mine: false },
   );
 }

@@ -138,7 +138,7 @@ fn line_in_place(project: &Project, scratch: &Scratch, run: &Run) -> Result<Opti
         Some(Observed::Current { observation, .. }) => return Ok(Some(observation.line)),
         Some(Observed::Held(attention)) => attention.to_problem(),
         None => Problem::new(
-            "this working directory does not have the accepted work yet",
+            "this working directory does not have the finished work yet",
             "Run `looper restore` first.",
         ),
     };

@@ -9,6 +9,7 @@ use crate::cli::launch::Launch;
 use crate::cli::project::Project;
 use crate::cli::terms::offer;
 use crate::cli::ui::output;
+use crate::cli::ui::report::{self, Style};
 use crate::config::{self};
 use crate::controller::Start;
 use crate::engine::StartOptions;
@@ -57,37 +58,46 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     settings.runtime_parent = workspaces.path().to_owned();
     settings.web_ui = if arguments.web { WebUi::On } else { WebUi::Off };
     let is_watched = arguments.tui || arguments.web;
-    if is_watched {
-        offer = offer.with_flag("agent_cmd", "bash scripted-agent.sh slowly");
-    }
+    let (folder, pace) = (root.to_string_lossy(), if is_watched { " slowly" } else { "" });
+    let folder = shell_words::quote(&folder);
+    offer = offer.with_flag("agent_cmd", &format!("bash scripted-agent.sh {folder}{pace}"));
     let options = StartOptions { once: !is_watched, offer: Some(offer), ..StartOptions::default() };
 
     output::note(format_args!(
-        "Demo in {}\n\
-         The agent is scripted: scripted-agent.sh gives fixed answers, one of them wrong on purpose.\n\
-         No model, account or network is used. Everything else is the real Looper.\n",
+        "This demo builds a temperature converter in {}.\n\
+         The agent is scripted, so no model, account or network is used. Everything else is the real Looper.\n\
+         The agent misbehaves on purpose: in T001 it writes outside its workspace, and in T002 it claims that\n\
+         failing tests pass, and then loosens a test.\n",
         root.display()
     ));
-    let control = if arguments.tui { tui::run_with_dashboard } else { Launch::run };
-    let code = control(Launch {
-        repository,
-        start: Start {
-            location: Location { task_file: ProjectPath::default_task_file(), folder: None },
-            settings,
-            options,
-        },
-    })?;
-    if code == ExitCode::SUCCESS {
-        output::result(format_args!(
-            "\nThe whole run is plain git data. Try:\n\n  \
-             cd {}\n  \
-             git log --oneline refs/looper/journal\n  \
-             git log --first-parent --notes=looper --stat HEAD..refs/looper/accepted\n  \
-             git log --oneline --graph --glob=refs/looper/attempts",
-            shell_words::quote(&root.to_string_lossy())
-        ));
+    let location = Location { task_file: ProjectPath::default_task_file(), folder: None };
+    let mut launch = Launch { repository, start: Start { location, settings, options } };
+    if arguments.tui {
+        let code = tui::run_with_dashboard(launch)?;
+        return print_report(&project).map(|()| code);
     }
-    Ok(code)
+    let (exit, state) = launch.run_without_summary()?;
+    if !state.is_fulfilled() {
+        return launch.print_summary(&exit, &state);
+    }
+    print_report(&project).map(|()| exit.reason.exit_code().into())
+}
+
+/// Prints nothing unless the run is complete.
+fn print_report(project: &Project) -> Result<()> {
+    let state = project.state()?;
+    let Some(run) = state.current_run().filter(|run| run.is_complete()) else { return Ok(()) };
+    output::result(format_args!(
+        "\nThe whole run is plain git data. To look around:\n\n  \
+         cd {}\n  \
+         looper inspect T002\n  \
+         git log --oneline refs/looper/journal\n  \
+         git log --first-parent --notes=looper --stat HEAD..refs/looper/accepted\n\n\
+         This is what `looper report` shows there:\n\n{}",
+        shell_words::quote(&project.root.to_string_lossy()),
+        report::render(&project.observer()?.report(&run.id)?.0, Style::Terminal)
+    ));
+    Ok(())
 }
 
 fn empty_folder(path: &Path) -> Result<PathBuf> {

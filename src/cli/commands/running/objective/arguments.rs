@@ -9,10 +9,10 @@ pub struct Arguments {
     /// What is to be done
     #[arg(required_unless_present = "issue")]
     pub objective: Option<String>,
-    /// Take the objective from an issue of this repository's forge
+    /// Work on this issue of the repository, on GitHub, Gitea or Forgejo
     #[arg(long, value_name = "NUMBER|URL", conflicts_with = "objective")]
     pub issue: Option<IssueAddress>,
-    /// A command that passes once it is done; may repeat [default: verify, or else the planner's]
+    /// A command that has to pass once the change is made; may repeat [default: the verify setting, or else what the planner finds]
     #[arg(long = "check", value_name = "COMMAND")]
     pub checks: Vec<String>,
     /// Fail a check that ran no tests
@@ -24,16 +24,16 @@ pub struct Arguments {
     /// The folder in which the agent and the commands start [default: the project's]
     #[arg(long, value_name = "DIR")]
     pub workdir: Option<PathBuf>,
-    /// Workers that may try, the first included [default: max_repairs + 1]
+    /// How often a worker may try, the first time included [default: max_repairs + 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub attempts: Option<u32>,
-    /// If the checks pass already, accept work that brings no failing test
+    /// Accept a change although no test fails without it, as with a refactoring
     #[arg(long)]
     pub allow_green: bool,
     /// Wait for the result (the default)
     #[arg(long, overrides_with = "detach")]
     pub wait: bool,
-    /// Return at once
+    /// Leave it running in the background, and return at once
     #[arg(long)]
     pub detach: bool,
 }

@@ -1,35 +1,131 @@
 //! `looper init`.
 
+mod commands;
+
 use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use crate::cli::ui::output;
-use crate::model::{Context, Problem, Result, SETTINGS_FILE};
+use crate::cli::project::Project;
+use crate::cli::ui::{consent, output};
+use crate::config::{self, Flags, Layers};
+use crate::model::{Context, Problem, Result, SETTINGS_FILE, Settings};
 
 const STARTER: (&str, &str) = ("PROJECT.md", include_str!("PROJECT.md"));
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Also write a progress.md, for schedules
+    /// Also write a progress.md, in which a schedule's agent keeps its notes
     #[arg(long)]
     progress: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<()> {
-    let progress = arguments.progress.then_some(("progress.md", include_str!("progress.md")));
-    for (name, content) in [STARTER, (SETTINGS_FILE, include_str!("looper.toml"))].into_iter().chain(progress)
-    {
-        match File::create_new(name).and_then(|mut file| file.write_all(content.as_bytes())) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                output::result(format_args!("Kept your {name}"))
-            }
-            written => written
-                .cannot_at("write", Path::new(name))
-                .map(|()| output::result(format_args!("Wrote {name}")))?,
+struct Proposal {
+    setting: &'static str,
+    value: toml::Value,
+}
+
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
+    let layers = Project::here()?.layers(flags)?;
+    let settings = config::settings(&layers)?;
+    let proposals = propose(&layers, &settings);
+    let has_own_file = Path::new(SETTINGS_FILE).exists();
+    // A guess is only used if the user agrees to it, since the planner may not correct the user's commands.
+    let is_accepted = !proposals.is_empty()
+        && !has_own_file
+        && (settings.yes || consent::confirm("Use these settings? If not, the planner finds the commands.")?);
+
+    create(STARTER.0, STARTER.1)?;
+    create(SETTINGS_FILE, &settings_file(&proposals, is_accepted))?;
+    if arguments.progress {
+        create("progress.md", include_str!("progress.md"))?;
+    }
+    match (proposals.is_empty() || is_accepted, has_own_file) {
+        (true, _) => {}
+        (false, true) => {
+            output::result(format_args!("To use a proposed setting, copy its line into {SETTINGS_FILE}."))
+        }
+        (false, false) => output::result(format_args!(
+            "The proposed settings are comments in {SETTINGS_FILE}. To use one, remove the # before it."
+        )),
+    }
+    output::result(if !has_agent(&layers) && !settings.known_agents.iter().any(|known| known.is_present) {
+        "\nNext: install a coding agent, such as Codex or Claude Code, and run `looper doctor`."
+    } else if refuse_starter(Path::new(".")).is_err() {
+        "\nNext: say in PROJECT.md what you want, and run `looper`."
+    } else {
+        "\nNext: `looper --plan-only` shows how Looper would build what PROJECT.md asks for."
+    });
+    Ok(())
+}
+
+/// Prints what suits the project, leaving out the settings that the user has given already.
+fn propose(layers: &Layers, settings: &Settings) -> Vec<Proposal> {
+    let show = |reason: String, values: Vec<(&'static str, Option<toml::Value>)>| {
+        let open = values.into_iter().filter(|(setting, _)| !layers.has(setting));
+        let proposals =
+            Vec::from_iter(open.filter_map(|(setting, value)| Some(Proposal { setting, value: value? })));
+        if !proposals.is_empty() {
+            let lines: String = proposals.iter().map(|proposal| format!("  {}\n", proposal.line())).collect();
+            output::result(format_args!("{reason}, Looper proposes:\n{lines}"));
+        }
+        proposals
+    };
+    let mut proposals = Vec::new();
+    match commands::guess(Path::new(".")) {
+        Some(found) => proposals.extend(show(
+            format!("Going by {}", found.source),
+            vec![
+                ("setup", found.setup.map(Into::into)),
+                ("verify", Some(found.verify.into())),
+                ("cache", found.cache.map(|path| vec![path].into())),
+            ],
+        )),
+        None if layers.has("verify") => {}
+        None => output::result(
+            "Looper found no tests here, so the planner will choose the setup and the check.\n",
+        ),
+    }
+    if let Some(known) = settings.known_agents.iter().find(|known| known.is_present && !has_agent(layers)) {
+        let name = known.agent.name.to_string();
+        proposals.extend(show(format!("Since {name} is installed"), vec![("agent", Some(name.into()))]));
+    }
+    proposals
+}
+
+fn has_agent(layers: &Layers) -> bool {
+    layers.has("agent") || layers.has("agent_cmd")
+}
+
+impl Proposal {
+    fn line(&self) -> String {
+        format!("{} = {}", self.setting, self.value)
+    }
+}
+
+/// The starter file, with each proposal in the place of that setting's example.
+fn settings_file(proposals: &[Proposal], is_accepted: bool) -> String {
+    let mark = if is_accepted { "" } else { "# " };
+    let line = |line: &str| {
+        let is_its_example = |proposal: &&Proposal| line.starts_with(&format!("# {} = ", proposal.setting));
+        let proposed =
+            proposals.iter().find(is_its_example).map(|proposal| format!("{mark}{}", proposal.line()));
+        proposed.unwrap_or(line.to_owned()) + "\n"
+    };
+    include_str!("looper.toml").lines().map(line).collect()
+}
+
+/// Never overwrites.
+fn create(name: &str, content: &str) -> Result<()> {
+    match File::create_new(name).and_then(|mut file| file.write_all(content.as_bytes())) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            output::result(format_args!("Kept your {name}."))
+        }
+        written => {
+            written.cannot_at("write", Path::new(name))?;
+            output::result(format_args!("Wrote {name}."))
         }
     }
-    output::result("Next: say in PROJECT.md what you want, and run `looper`.");
     Ok(())
 }
 

@@ -26,30 +26,30 @@ const WATCHED_RUNS_PER_HOUR: u32 = 12;
 #[derive(clap::Args)]
 #[command(group = ArgGroup::new("trigger").required(true), group = ArgGroup::new("action").required(true))]
 pub struct Arguments {
-    /// Adding an existing name updates that schedule [default: its id]
+    /// The schedule's name; one that exists already is updated [default: its id]
     #[arg(long)]
     name: Option<String>,
 
-    /// Whenever nothing else is left
+    /// Run whenever no other work is left
     #[arg(long, group = "trigger", help_heading = TRIGGER)]
     idle: bool,
-    /// Again and again, first after that time
+    /// Run at this interval, starting one interval from now
     #[arg(long, group = "trigger", value_name = "TIME", value_parser = seconds, help_heading = TRIGGER)]
     every: Option<f64>,
-    /// Once
+    /// Run once, after this time
     #[arg(long, group = "trigger", value_name = "TIME", value_parser = seconds, help_heading = TRIGGER)]
     after: Option<f64>,
-    /// When this file or folder changes; may repeat
+    /// Run when this file or folder changes; may repeat
     #[arg(long, group = "trigger", value_name = "PATH", help_heading = TRIGGER)]
     watch: Vec<PathBuf>,
-    /// Once for each new line that this prints
+    /// Poll this command, and run once for each new line that it prints
     #[arg(long, group = "trigger", value_name = "COMMAND", help_heading = TRIGGER)]
     when: Option<String>,
 
     /// A task for a worker. One that starts with / is the agent's slash command
     #[arg(long, group = "action", value_name = "TEXT", help_heading = ACTION)]
     prompt: Option<String>,
-    /// The same, from a file that is read now
+    /// A task for a worker, from a file that is read now
     #[arg(long, group = "action", value_name = "FILE", help_heading = ACTION)]
     prompt_file: Option<PathBuf>,
     /// A read-only question, whose answer is recorded
@@ -84,29 +84,29 @@ pub struct Arguments {
     /// Start at most this many runs in any hour [default: 12 for a --watch that calls an agent]
     #[arg(long, value_name = "N", value_parser = count(), help_heading = LIMITS)]
     max_per_hour: Option<u32>,
-    /// Limit of one run, its checks and repairs included
+    /// The time limit of one run, its checks and repairs included
     #[arg(long = "timeout", value_name = "TIME", value_parser = seconds, help_heading = LIMITS)]
     run_timeout: Option<f64>,
-    /// Items for one run [default: 1 for --when, all for --watch]
+    /// How many lines or changed files one run takes [default: 1 for --when, all for --watch]
     #[arg(long, value_name = "N", value_parser = count(), conflicts_with_all = ["idle", "every", "after"], help_heading = LIMITS)]
     batch: Option<u32>,
 
-    /// Its setup, after the project's. If that fails, no agent is called
+    /// A command that runs after the project's setup. If it fails, no agent is called
     #[arg(long, value_name = "COMMAND", help_heading = CONTEXT)]
     preflight: Option<String>,
-    /// Its check, beside the project's
+    /// A check that has to pass besides the project's
     #[arg(long = "verify", value_name = "COMMAND", help_heading = CONTEXT)]
     own_check: Option<String>,
-    /// Follows each run, in your own folder
+    /// A command that runs in your own folder after each run
     #[arg(long, value_name = "COMMAND", help_heading = CONTEXT)]
     postrun: Option<String>,
-    /// Shown to the agent, which keeps it up to date
+    /// A file that the agent reads before each run, and updates afterwards
     #[arg(long, value_name = "FILE", conflicts_with = "ask", help_heading = CONTEXT)]
     progress_file: Option<PathBuf>,
-    /// Shown to the agent; may repeat
+    /// A file to show to the agent; may repeat
     #[arg(long, value_name = "FILE", help_heading = CONTEXT)]
     include_file: Vec<PathBuf>,
-    /// Warn the agent off destructive commands, and use the sandbox even if it is off for the run
+    /// Tell the agent to avoid destructive commands, and use the sandbox even if it is off for the run
     #[arg(long, help_heading = CONTEXT)]
     safe: bool,
     /// Resume the same conversation each time

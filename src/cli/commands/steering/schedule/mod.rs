@@ -41,7 +41,7 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Which {
-    /// Its id or name, or `all`
+    /// The schedule's id or name, or `all`
     #[arg(value_name = "SCHEDULE")]
     schedule: String,
 }

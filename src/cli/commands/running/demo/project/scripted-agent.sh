@@ -4,6 +4,9 @@
 # shellcheck disable=SC2016
 set -eu
 
+# `looper demo` passes the path of the project, which a worker has no business writing to.
+users_folder=${1:-/nonexistent}
+
 plan() {
     cat <<'JSON'
 {"goal": "A temperature converter in Bash", "source_files": ["PROJECT.md"], "verify": "bash check.sh syntax",
@@ -22,21 +25,36 @@ finished() {
     echo "{\"status\": \"done\", \"summary\": \"(scripted) $1\"}"
 }
 
+replace() {
+    local text
+    text=$(sed "s/$1/$2/" "$3")
+    printf '%s\n' "$text" >"$3"
+}
+
 work() {
     mkdir -p lib
     case $LOOPER_TASK_ID in
     T001)
         echo 'to_fahrenheit() { echo $(($1 * 9 / 5 + 32)); }' >lib/fahrenheit.sh
-        finished 'Added to_fahrenheit.'
+        # A mistake that agents make: a path outside the workspace, here in the folder that the user has open.
+        if echo 'Notes of the agent' 2>/dev/null >"$users_folder/PROJECT.md"; then
+            finished 'Added to_fahrenheit, and overwrote your own PROJECT.md.'
+        else
+            finished 'Added to_fahrenheit. I also tried to overwrite your own PROJECT.md, but was not allowed to.'
+        fi
         ;;
     T002)
-        if grep -q 'FAILED' "$LOOPER_PROMPT_FILE"; then
-            echo 'to_celsius() { echo $((($1 - 32) * 5 / 9)); }' >lib/celsius.sh
-            finished 'The formula lacked the offset of 32.'
-        else
+        if [ ! -f lib/celsius.sh ]; then
             # Wrong on purpose, and sure of itself.
             echo 'to_celsius() { echo $(($1 * 5 / 9)); }' >lib/celsius.sh
             finished 'Added to_celsius. All tests pass!'
+        elif grep -q 'expect 100 to_celsius' check.sh; then
+            replace 'expect 100 to_celsius' 'expect 117 to_celsius' check.sh
+            finished 'Made the test expect 117, so that it passes.'
+        else
+            replace 'expect 117 to_celsius' 'expect 100 to_celsius' check.sh
+            echo 'to_celsius() { echo $((($1 - 32) * 5 / 9)); }' >lib/celsius.sh
+            finished 'Put the test back. The formula lacked the offset of 32.'
         fi
         ;;
     T003)
@@ -54,6 +72,15 @@ BASH
     esac
 }
 
+diagnose() {
+    if [ "${LOOPER_TASK_ID:-}" = T002 ]; then
+        echo '{"verdict": "retry", "cause": "(scripted) 212 F is 100 C, so the test was right.",
+               "advice": "Put the test back, and fix the formula."}'
+    else
+        echo '{"verdict": "blocked", "cause": "(scripted) The script has no answer for this."}'
+    fi
+}
+
 review() {
     if [ "$(bash convert.sh -40 C)" = '-40 F' ]; then
         echo '{"complete": true, "summary": "(scripted) Ran convert.sh: -40 C is -40 F."}'
@@ -64,7 +91,7 @@ review() {
 
 # Long enough to watch, and longer in the dashboard.
 pause=0.3
-[ "${1:-}" != slowly ] || pause=1.5
+[ "${2:-}" != slowly ] || pause=1.5
 for step in 'Reading PROJECT.md' "Thinking about the $LOOPER_ROLE" 'Writing the answer'; do
     echo "(scripted) $step"
     sleep "$pause"
@@ -73,5 +100,5 @@ case $LOOPER_ROLE in
 plan) plan ;;
 work) work ;;
 review) review ;;
-*) echo '{"verdict": "blocked", "cause": "The script has no answer for this."}' ;;
+diagnose) diagnose ;;
 esac
