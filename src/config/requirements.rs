@@ -10,8 +10,8 @@ pub fn require_agent(settings: &Settings, terms: &Terms) -> Result<()> {
         let names = text::list(settings.known_agents.iter().map(|known| &known.agent.name));
         return Err(Problem::new(
             format!("no coding agent is installed: none of {names} is on PATH"),
-            "Install one (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`) and log in, or name \
-             any command with --agent-cmd. `looper demo` needs none.",
+            "Install a coding agent (`npm install -g @openai/codex` or `@anthropic-ai/claude-code`) and log in, \
+             or name any command with --agent-cmd. `looper demo` needs none.",
         ));
     }
     Ok(())

@@ -7,23 +7,24 @@ use crate::model::{Counts, Shares, Tokens, Trace, Usage, text};
 
 /// What a whole run has spent, for its summary. `None` before the first agent call.
 pub fn of_run(counts: &Counts, usage: &Usage, usage_of: &Shares, seconds: f64) -> Option<String> {
-    let effort = [
+    let effort = format!(
+        "The run took {}, with {}, {} and {}{}.",
+        text::span(seconds),
         calls(usage),
         count(counts.repairs, "repair"),
         count(counts.checks, "check run"),
-        text::span(seconds),
-    ];
-    let effort = effort.into_iter().chain(memory(usage)).collect::<Vec<_>>().join(", ");
+        memory(usage).unwrap_or_default()
+    );
     (usage.calls > 0).then(|| [costs(usage), shares(usage_of), vec![effort]].concat().join("\n"))
 }
 
 fn shares(Shares { workers, reviews }: &Shares) -> Vec<String> {
     let share = |(name, usage): (&str, &Usage)| {
-        format!("{name}: {}", text::list([count(usage.calls, "call")].into_iter().chain(amounts(usage))))
+        format!("{name} took {}", text::list([count(usage.calls, "call")].into_iter().chain(amounts(usage))))
     };
     Vec::from_iter(
         (reviews.calls > 0).then(|| {
-            format!("By role, {}", [("workers", workers), ("reviews", reviews)].map(share).join("; "))
+            format!("{}.", [("The workers", workers), ("the reviews", reviews)].map(share).join("; "))
         }),
     )
 }
@@ -35,14 +36,14 @@ pub fn costs(usage: &Usage) -> Vec<String> {
         let [input, cache_read, cache_write, output] =
             [input, cache_read, cache_write, output].map(HumanCount);
         format!(
-            "{} tokens: {input} fresh, {cache_read} cache read, {cache_write} cache write, {output} output",
+            "The agents used {} tokens: {input} fresh, {cache_read} cache read, {cache_write} cache write, {output} output.",
             HumanCount(tokens.total())
         )
     }));
-    lines.splice(..0, explained_cost(usage));
+    lines.splice(..0, explained_cost(usage).map(|cost| format!("The cost is {cost}.")));
     let is_partial = usage.tokens.is_some() && usage.unmeasured_calls > 0;
     lines.extend(is_partial.then(|| {
-        format!("That leaves out {} that reported no usage", count(usage.unmeasured_calls, "call"))
+        format!("That leaves out {} that reported no usage.", count(usage.unmeasured_calls, "call"))
     }));
     lines
 }
@@ -56,7 +57,7 @@ fn explained_cost(usage: &Usage) -> Option<String> {
             "{} at list prices, for {share}% of the tokens (an estimate, not a bill)",
             text::dollars(cost)
         ),
-        None => "No list price for these tokens".to_owned(),
+        None => "unknown at list prices".to_owned(),
     });
     let unpriced = usage.models.iter().filter(|model| model.estimate.is_none());
     let rest = unpriced.filter_map(|model| model.cost_usd()).reduce(|sum, cost| sum + cost);
@@ -83,7 +84,7 @@ pub fn cost(usage: &Usage) -> Option<String> {
 /// One line, for a run that is going on.
 pub fn so_far(usage: &Usage, seconds: f64) -> String {
     let parts = amounts(usage).chain([calls(usage), text::span(seconds)]);
-    format!("So far: {}", parts.collect::<Vec<_>>().join(", "))
+    format!("So far, the run has taken {}.", parts.collect::<Vec<_>>().join(", "))
 }
 
 /// What one operation has spent, or `None` if it called no agent.
@@ -103,7 +104,7 @@ pub fn amounts(usage: &Usage) -> impl Iterator<Item = String> {
 }
 
 fn memory(usage: &Usage) -> Option<String> {
-    usage.peak_memory_bytes.map(|bytes| format!("peak memory {}", ByteSize(bytes).display().si()))
+    usage.peak_memory_bytes.map(|bytes| format!(". Its peak memory was {}", ByteSize(bytes).display().si()))
 }
 
 fn count(number: u64, noun: &str) -> String {

@@ -15,7 +15,7 @@ fn an_earlier_run_can_be_shown_and_landed() {
     project.set_tasks([task("B")]);
     project.once(&["--new-run"]).code(0);
 
-    project.run(&["status"]).code(0).says("Other runs, which --run shows: r1-");
+    project.run(&["status"]).code(0).says("other runs, which `--run ID` shows: r1-");
     let status = project.json(&["status", "--run", "r1"]);
     assert_eq!((status["tasks"].as_array().unwrap().len(), &status["tasks"][0]["id"]), (1, &"A".into()));
     assert_eq!(project.json(&["inspect", "A", "--run", "r1"])["status"], "done");

@@ -23,7 +23,7 @@ fn crowded(own_checks: &[(&str, &str)]) -> Project {
     let scopes: Vec<_> =
         own_checks.iter().map(|(id, verify)| json!({"task_id": id, "verify": verify})).collect();
     project.replies("plan", json!({"verify": verify, "scopes": scopes}));
-    let in_order = r#"case $TASK$CALL in A1) ;; B1) await_event 'A: checking';; ?1) await_queued "$(tr C-G B-F <<<$TASK)";; esac"#;
+    let in_order = r#"case $TASK$CALL in A1) ;; B1) await_event 'A: Looper is checking';; ?1) await_queued "$(tr C-G B-F <<<$TASK)";; esac"#;
     project.on("work", &format!("{in_order}\ntouch $TASK.txt; finish"));
     project
 }
@@ -107,7 +107,7 @@ fn two_checks_run_at_once_each_on_its_own_files() {
 fn a_check_and_a_merge_name_the_same_files_by_the_same_tree() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "finish").replies("diagnose", json!({"verdict": "already_done"}));
-    project.once(&[]).code(0).says("have passed its checks already");
+    project.once(&["--verbose"]).code(0).says("have passed the checks already");
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn run_with_script(test: &str) -> Project {
     leave_checks_to_the_queue(&project);
     project.write("lint.sh", &format!("{wait}\n{test}"));
     project.sh("git add lint.sh; git commit -qm Lint");
-    let order = r#"case $TASK in B) await_event "A: checking" ;; C | D) await_queued B ;; esac"#;
+    let order = r#"case $TASK in B) await_event "A: Looper is checking" ;; C | D) await_queued B ;; esac"#;
     project.on("work", &format!("{order}; touch $TASK.txt; finish"));
     project.replies(
         "plan",

@@ -99,7 +99,8 @@ fn a_crash_forgets_neither_a_planner_s_usage_nor_the_time() {
         // The time is stored whenever a quarter of the limit has passed.
         let mut looper = project.start(&["--max-runtime", &(seconds * 4).to_string(), "--exit-grace", "600"]);
         wait_until("the usage and the time", || {
-            looper.has_ended() || (project.has_mark("paid") && project.count_events("Active for") > 0)
+            looper.has_ended()
+                || (project.has_mark("paid") && project.count_events("has been working for") > 0)
         });
         if !looper.has_ended() {
             looper.end_with(nix::sys::signal::Signal::SIGKILL);

@@ -76,7 +76,7 @@ fn a_switched_branch_is_waited_out() {
     project.await_mark("working");
     project.sh("git switch -qc other");
     project.mark("switched");
-    project.await_event("Waiting for you");
+    project.await_event("waiting for you");
     assert_has(project.json(&["status"])["attention"][0]["action"].as_str().unwrap(), "git switch main");
     assert!(!project.has("A.txt"));
     project.sh("git switch -q main");
@@ -89,7 +89,7 @@ fn stashed_work_is_neither_dropped_nor_bought_again() {
     project.sh("echo old > A.txt; git add .; git commit -qm Backlog");
     project.once(&[]).code(0);
     project.sh("git stash -q");
-    project.once(&[]).code(2).says("published work is gone from the working directory: Make A");
+    project.once(&[]).code(2).says("finished work is gone from the working directory: Make A");
     project.sh("git stash pop -q");
     project.once(&[]).code(0);
     assert_eq!(project.calls().len(), 3);
@@ -144,5 +144,5 @@ fn renaming_published_work_is_an_ordinary_edit() {
     let project = Project::with_tasks(&["A"]);
     project.once(&[]).code(0);
     project.sh("mv A.txt better.txt");
-    project.once(&[]).code(0).says("Took in your edits to A.txt, better.txt");
+    project.once(&[]).code(0).says("The run now includes your edits to A.txt, better.txt");
 }

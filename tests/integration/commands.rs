@@ -60,7 +60,7 @@ fn setup_that_changes_files_fails_and_is_not_mistaken_for_work() {
     project
         .once(&["--max-repairs", "0", "--setup", "echo $RANDOM$$ > stamp"])
         .code(2)
-        .says("B: setup `echo $RANDOM$$ > stamp` changed stamp");
+        .says("B: the setup `echo $RANDOM$$ > stamp` changed stamp");
     assert_eq!(project.count("diagnose A"), 1);
 }
 

@@ -7,7 +7,7 @@ use crate::support::*;
 /// `A` and `B` both start from the same files, and `B` ends once `A` is delivered. `again` is each later call of `B`.
 fn one_after_the_other(project: &Project, a: &str, b: &str, again: &str) {
     let script = format!(
-        "case $TASK$CALL in\nA1) await_mark B; {a};;\nB1) mark B; {b}; await_event 'A: done';;\n*) {again};; esac; finish"
+        "case $TASK$CALL in\nA1) await_mark B; {a};;\nB1) mark B; {b}; await_event 'A: the task is done';;\n*) {again};; esac; finish"
     );
     project.on("work", &script);
 }
@@ -41,7 +41,7 @@ fn tasks_that_all_change_one_line_resolve_it_once_each_and_use_no_repair() {
         r#"mark "$TASK"; for n in {1..6}; do await_mark "T$n"; done
         echo "$(git show HEAD:names) $TASK" > names; finish"#,
     );
-    project.once(&["--jobs", "6", "--max-repairs", "0"]).code(0).says("before its turn with names");
+    project.once(&["--jobs", "6", "--max-repairs", "0"]).code(0).says("has to resolve a conflict in names");
     assert_eq!(project.sh("tr ' ' '\n' < names | grep T | sort | tr -d '\n'"), ids.concat());
     assert!(ids.iter().all(|id| project.count(&format!("work {id}")) <= 2), "{:?}", project.calls());
 }
@@ -117,7 +117,7 @@ fn a_lock_file_that_cannot_be_made_anew_goes_to_the_worker_with_no_markers() {
     project.write("Cargo.lock", "a\n");
     let add = |name| format!("echo '{name} = \"1\"' >> Cargo.toml; echo {name} >> Cargo.lock");
     one_after_the_other(&project, &add("b"), &add("c"), "echo by the worker >> Cargo.lock");
-    project.once(&["--max-repairs", "0"]).code(0).says("its lock files cannot be made anew");
+    project.once(&["--max-repairs", "0"]).code(0).says("cannot write its lock files");
     assert_has(&project.prompt("work B", 2), "Cargo.lock has no markers: it is the accepted version");
     assert_eq!(project.read("Cargo.lock"), "a\nb\nby the worker\n");
 }

@@ -67,7 +67,7 @@ fn a_task_file_that_stops_parsing_is_waited_for_and_left_alone() {
     project.run(&["add", "More"]).code(1).says("conflict").says("to-do.json");
     project.run(&["requeue", "A"]).code(1).says("conflict");
     project.write("more.md", "Also this.");
-    project.run(&["add", "--plan", "more.md"]).code(0).says("once this is mended");
+    project.run(&["add", "--plan", "more.md"]).code(0).says("once this is fixed");
     project.run(&["wait"]).code(1);
     project.run(&["stop"]).code(0);
     looper.wait().code(0);
@@ -110,7 +110,10 @@ fn a_follower_sees_the_journal_once_and_a_review_s_activity_and_heartbeat() {
     let journalled: Vec<_> = lines().into_iter().filter(|line| !line["id"].is_null()).collect();
     assert_eq!(journalled, project.events("")[1..]);
     let looper = env!("CARGO_BIN_EXE_looper");
-    assert_has(&project.sh(&format!("'{looper}' events --follow --task A | head -n 1")), "A: started");
+    assert_has(
+        &project.sh(&format!("'{looper}' events --follow --task A | head -n 1")),
+        "A: work has started",
+    );
 }
 
 #[test]

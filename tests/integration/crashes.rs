@@ -169,7 +169,7 @@ fn deleting_the_lock_or_the_runtime_directory_under_a_live_controller_harms_noth
 fn an_idle_controller_outlives_its_runtime_directory() {
     let project = Project::with_tasks(&["A"]);
     let _looper = project.start(&[]);
-    project.await_event("Nothing to do until");
+    project.await_event("nothing to do until");
     delete_runtime(&project);
     wait_until("the lock file to come back", || project.has(".git/looper.lock"));
     project.run(&["undo", "A"]).code(0);

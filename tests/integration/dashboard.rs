@@ -35,10 +35,10 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
         .press(&["Escape"])
         .shows("Merge queue");
     project.mark("planned");
-    terminal.shows("A Make A").press(&["2", "Enter"]).shows("Contract").press(&["l"]).shows("thinking hard");
+    terminal.shows("A Make A").press(&["2", "Enter"]).shows("The task").press(&["l"]).shows("thinking hard");
     terminal
         .press(&["Escape"])
-        .shows("Contract")
+        .shows("The task")
         .press(&["s"])
         .shows("Skip the agent call of A?")
         .press(&["y"]);
@@ -58,9 +58,9 @@ fn a_live_run_is_driven_by_keys_from_planning_to_the_end() {
 
     terminal.press(&["r"]).shows("Requeue A").press(&["y"]).shows("+4").shows("COMPLETE");
     project.sh("echo 'Also B.' > ../more.md");
-    terminal.press(&["1", "a", "../more.md", "Enter"]).shows("B: done").shows("COMPLETE");
+    terminal.press(&["1", "a", "../more.md", "Enter"]).shows("B: the task is done").shows("COMPLETE");
     terminal.press(&["4"]).shows("Hours active").press(&["q"]).shows("Interrupt, keep work").press(&["d"]);
-    terminal.shows("Complete: 1 of 1 task done").shows("ended with 0").is_restored();
+    terminal.shows("complete, with 1 of 1 task done").shows("ended with 0").is_restored();
 }
 
 #[test]
@@ -80,7 +80,9 @@ fn settings_apply_to_the_running_controller() {
         .shows("Running 1 worker")
         .press(&["s", "C-u", "2", "Tab", "C-u", "nobody", "Enter"])
         .shows("is not among the agents");
-    terminal.press(&["s", "C-u", "2", "Tab", "C-u", "claude", "Tab", "opus", "Enter"]).shows("B: done");
+    terminal
+        .press(&["s", "C-u", "2", "Tab", "C-u", "claude", "Tab", "opus", "Enter"])
+        .shows("B: the task is done");
     assert_has(&project.note("arguments"), "--model opus");
     terminal.press(&["s", "Tab", "Tab", "Tab", "Tab", "100", "Enter"]).shows("would stop the run at once");
     terminal.press(&["s", "BTab", "1h", "Enter"]).shows("at most 1h");
@@ -117,7 +119,7 @@ fn read_only_runs_nothing_and_sends_nothing() {
         .press(&["Space"])
         .shows("only watches")
         .press(&["2"])
-        .shows("Contract")
+        .shows("The task")
         .press(&["q"])
         .shows("ended with 0");
     assert_eq!(project.sh("git for-each-ref refs/looper"), "");
@@ -183,9 +185,9 @@ fn a_task_is_opened_in_its_own_run_where_two_runs_have_its_id() {
         r#"{"goal": "Aside", "tasks": [{"id": "A", "title": "Side task", "status": "todo"}]}"#,
     );
     let _main = project.start(&[]);
-    project.await_event("A: started");
+    project.await_event("A: work has started");
     let _side = project.start(&["side.json", "--deliver", "branch"]);
-    project.await_event("A: done");
+    project.await_event("A: the task is done");
     let terminal = Terminal::open(&project, WIDE, TUI);
     terminal.shows("RUNNING").press(&["2"]).shows("r2").press(&["j", "d"]).shows("side.txt");
 }

@@ -105,7 +105,7 @@ fn the_report_has_what_needs_you_before_the_work_its_decisions_and_what_is_left(
         *) echo '{"status": "blocked", "blockers": ["No licence key"]}' ;;
         esac"#,
     );
-    project.once(&[]).code(2).says("Workers took 1 decision");
+    project.once(&[]).code(2).says("Workers made 1 decision");
     project.run(&["cancel", "C"]).code(0);
 
     let text = project.run(&["report"]).code(0).stdout;
@@ -113,7 +113,7 @@ fn the_report_has_what_needs_you_before_the_work_its_decisions_and_what_is_left(
         "Needs you:",
         "No licence key",
         "A Make A",
-        "a reviewer accepted it",
+        "a reviewer approved of it",
         "A: Tabs are",
         "Left:",
         "cancelled",

@@ -8,8 +8,8 @@ fn every_recipe_in_the_manual_gives_its_answer() {
     project.on("work", "echo Thinking aloud; echo made by $TASK > $TASK.txt; finish");
     project.once(&["--max-repairs", "0", "--verify", "! grep 'by T2' *.txt"]).code(2);
     let answers: &[&[&str]] = &[
-        &["T1: done: Make T1", "T2: blocked"],
-        &["T1: started", r#"+  "status": "done""#],
+        &["T1: the task is done: Make T1", "T2: the task is blocked"],
+        &["T1: work has started", r#"+  "status": "done""#],
         &[r#""title": "Make T1""#, r#""integrations": []"#],
         &[r#""verdict": "passed""#, "T1.txt | 1 +"],
         &["+made by T1"],

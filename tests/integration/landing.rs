@@ -34,7 +34,7 @@ fn the_users_own_edits_stay_uncommitted_and_the_tree_without_them_is_checked() {
     project
         .run(&["land", "--squash"])
         .code(0)
-        .says("differs from the accepted work in mine, staged")
+        .says("differs from the finished work in mine, staged")
         .says("A thing (passed)");
     assert_eq!(project.sh("git status --porcelain"), " M mine\nA  staged\n?? to-do.json");
     assert_eq!(project.sh("git show --format= --name-only"), "A.txt\nB.txt\nstory.txt");

@@ -96,7 +96,7 @@ fn a_check_that_timed_out_is_not_rerun_and_a_second_timeout_is_diagnosed() {
         let ended = project.once(&["--verify", check, "--check-timeout", &limit.to_string()]);
         let all_began =
             project.has_mark("runs") && project.note("runs").lines().count() >= project.count("work A");
-        (all_began && project.count_events("The commands pass") > 0).then_some((project, ended))
+        (all_began && project.count_events("The checks pass there") > 0).then_some((project, ended))
     });
     ended.code(2);
     assert_eq!(project.note("runs"), "run\nrun");

@@ -36,7 +36,7 @@ fn files_that_cannot_be_read_or_written_hold_up_only_their_tasks() {
     let _looper = Running::start(&mut unprivileged(&project, &["--poll", "1s"]));
     project.await_state("blocked");
     project.sh("chmod u+w locked");
-    project.await_event("A: done");
+    project.await_event("A: the task is done");
     assert_eq!(project.sh("chmod 700 tracked closed; cat tracked closed/old"), "old\nedit\nold");
     assert_eq!(project.count("work A"), 1);
 }

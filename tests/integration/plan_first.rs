@@ -103,5 +103,5 @@ fn a_command_that_lacks_an_ignored_file_names_it_and_worktreeinclude() {
     project
         .once(&["--max-repairs", "0"])
         .code(2)
-        .says("perhaps for want of data.csv, which git ignores: list it in .worktreeinclude");
+        .says("perhaps because it lacks data.csv, which git ignores: list it in .worktreeinclude");
 }

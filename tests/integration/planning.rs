@@ -17,7 +17,7 @@ fn a_folder_with_only_requirements_ends_as_checked_files() {
     let project = Project::bare_folder();
     project.write("PROJECT.md", "Build the thing.\n");
     project.on("plan", &format!("echo sneaky > planner.txt; echo '{}'", draft()));
-    project.once(&[]).code(0).says("Complete: 2 of 2 tasks done");
+    project.once(&[]).code(0).says("complete, with 2 of 2 tasks done");
 
     assert_eq!(project.calls(), ["plan", "work A", "work B", "review"]);
     assert_eq!(project.sh("git status --porcelain"), "?? A.txt\n?? B.txt\n?? PROJECT.md\n?? to-do.json");
@@ -93,7 +93,7 @@ fn a_task_file_that_the_user_writes_meanwhile_wins() {
 fn no_verify_publishes_with_no_check_and_says_so() {
     let project = Project::with_tasks(&["A"]);
     project.replies("plan", json!({"setup": "false", "verify": "false"}));
-    project.once(&["--no-verify", "--setup", ""]).code(0).says("Published with no check: A.");
+    project.once(&["--no-verify", "--setup", ""]).code(0).says("No check was run for A.");
     assert_eq!(project.receipt(0)["verdict"], "unchecked");
 }
 

@@ -18,7 +18,7 @@ fn work_that_is_stashed_under_a_pulled_change_is_missed_and_restored_beside_it()
     let project = with_feature();
     project.sh("git stash -q -- app.md; sed -i 's/^18$/pulled/' app.md; git commit -qm Pulled app.md");
     project.run(&["add", "B"]).code(0);
-    project.once(&[]).code(2).says("published work is gone from the working directory: Make A, in app.md");
+    project.once(&[]).code(2).says("finished work is gone from the working directory: Make A, in app.md");
     assert_eq!(project.count("work T001"), 0);
 
     project.run(&["restore"]).code(0);
@@ -54,7 +54,7 @@ fn edits_to_a_complete_run_are_checked_with_no_agent_call() {
     project.once(&[]).code(2).says("since your own edits, check `test ! -e broken` exited with 1");
 
     project.sh("rm broken");
-    project.once(&[]).code(0).says("Final check passed");
+    project.once(&[]).code(0).says("The final check has passed");
     assert_eq!((project.json(&["status"])["state"].as_str(), project.calls()), (Some("complete"), calls));
 }
 
@@ -64,7 +64,7 @@ fn wait_goes_by_the_files_as_they_are_now() {
     project.sh("touch harmless");
     project.run(&["wait"]).code(2).says("Changed since the last check: harmless");
     let _looper = project.start(&[]);
-    project.await_event("Nothing to do");
+    project.await_event("nothing to do");
     project.sh("touch broken");
     project.run(&["wait"]).code(2).says("since your own edits");
 }
@@ -105,5 +105,5 @@ fn a_stashed_change_is_missed_even_if_a_pulled_line_is_like_it() {
     project.sh(
         "git stash -q -- app.md; sed -i 's/^3$/3\\nthe other feature/' app.md; git commit -qm Pulled app.md",
     );
-    project.once(&[]).code(2).says("published work is gone");
+    project.once(&[]).code(2).says("finished work is gone");
 }

@@ -83,7 +83,7 @@ fn a_changed_test_goes_to_the_review_agent_with_the_evidence_and_its_approval_in
     project
         .once(&[])
         .code(0)
-        .says("A changed test_calc.py, and the review agent approved that it passes `test_odd` only with its changes to tests: The task");
+        .says("A changed test_calc.py, and the reviewer approved that it passes `test_odd` only with its changes to tests: The task");
     let prompt = project.prompt("diagnose A", 1);
     for part in ["`test_odd` as it was fails on the new code", "AssertionError: 1 != 5", "+    def test_odd"]
     {
@@ -118,7 +118,7 @@ fn documentation_passes_by_review_and_the_receipt_says_when_nothing_tells_which_
             "reviewed",
             "It reads well.",
             "nothing",
-            "no check fails without this change; a reviewer accepted it; nothing tells which tests ran"
+            "no check fails without this change; a reviewer approved of it; the checks do not say which tests ran"
         ])
     );
 }
@@ -208,7 +208,7 @@ fn a_check_that_was_flaky_before_accuses_nobody_and_is_in_the_summary() {
     let check = format!("{}; {CHECK}", flaky_with("calc.py"));
     let ended =
         project.once(&["--verify", &check]).code(0).says("The checks of A passed only at the second try");
-    ended.says("Final check: 1 command without caches");
+    ended.says("The final check is running 1 command in a fresh checkout");
     assert_eq!(project.calls(), ["plan", "work A", "review"]);
 }
 

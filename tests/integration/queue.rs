@@ -28,7 +28,7 @@ fn a_textual_conflict_goes_back_and_markers_are_never_published() {
         "work",
         r#"case $TASK$CALL in
         A1) await_mark B; echo a > shared.txt;;
-        B1) mark B; await_event 'A: done'; echo b > shared.txt;;
+        B1) mark B; await_event 'A: the task is done'; echo b > shared.txt;;
         B2) cp shared.txt "$TEST/conflicted";;
         B3) echo a and b > shared.txt;; esac; finish"#,
     );

@@ -68,7 +68,7 @@ fn a_running_worker_resumes_from_its_checkpoint() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "if [ $CALL = 1 ]; then touch half; sleep 600; fi; mv half whole; finish");
     let looper = project.start(&["--checkpoint", "0.1"]);
-    project.await_event("A: saved files");
+    project.await_event("A: the worker's files are saved");
     looper.end_with(Signal::SIGKILL);
     assert_eq!(project.json(&["status"])["state"], "stopped");
     project.once(&["--max-repairs", "0"]).code(0);

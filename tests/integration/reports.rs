@@ -13,9 +13,9 @@ fn status_ls_and_events_work_from_a_subdirectory_without_a_controller() {
     let from_deep = |arguments| {
         Running::start(project.plain_looper(arguments).current_dir(project.root.join("deep"))).wait().code(0)
     };
-    from_deep(&["status"]).says("Blocked: 1 of 2 tasks done").says("No key");
+    from_deep(&["status"]).says("blocked, with 1 of 2 tasks done").says("No key");
     assert_eq!(from_deep(&["ls", "done"]).stdout, "P3  done     A  Make A\n");
-    from_deep(&["events"]).says("B: blocked: No key");
+    from_deep(&["events"]).says("B: the task is blocked: No key");
 
     let status = project.json(&["status"]);
     assert_eq!(
@@ -86,20 +86,24 @@ fn a_flag_beats_the_environment_which_beats_the_project_which_beats_the_user() {
         "jobs 4 (--jobs)",
         "max_repairs 3 (LOOPER_MAX_REPAIRS)",
         "poll 2m (/",
-        "looper/config.toml) review_agent_cmd",
+        "check_jobs 1 (/",
         "work with claude, model opus",
         "review with codex create a git repository",
         "start A (Make A) start B (Make B) after A",
     ] {
         assert_has(&words, wanted);
     }
+    assert!(
+        words.starts_with("In /") && !words.contains("not set") && !words.contains("check_timeout"),
+        "{words}"
+    );
     assert!(!project.has(".git") && !project.test.join("home/.cache").exists());
 }
 
 #[test]
 fn quiet_keeps_the_summary_and_verbose_adds_the_settings() {
     let project = Project::with_tasks(&["A"]);
-    let quiet = project.once(&["-q"]).code(0).says("Complete: 1 of 1 task done");
+    let quiet = project.once(&["-q"]).code(0).says("The run is complete, with 1 of 1 task done.");
     assert_eq!(quiet.stderr, "");
     assert_has(&project.once(&["--verbose"]).code(0).stderr, "(LOOPER_AGENT_CMD)");
 }
@@ -134,14 +138,12 @@ fn git_looper_is_the_same_program() {
 }
 
 #[test]
-fn the_demo_repairs_a_wrong_answer_and_its_commands_work() {
-    let project = Project::bare_folder();
-    let mut demo = project.plain_looper(&["demo", "."]);
-    let ended = Running::start(demo.env("LOOPER_REVIEW_AGENT", "codex")).wait().code(0);
-    let ended =
-        ended.says("The agent is scripted").says("gave 117, not 100").says("T002: sent back for repair 1");
-    assert_eq!(project.sh("bash convert.sh 212 F"), "100 C");
-    let suggested = ended.stdout.split_once("Try:").unwrap().1;
-    assert_has(&project.sh(suggested), r#""verdict": "passed""#);
-    project.start(&["demo", "."]).wait().code(1).says("is not empty");
+fn inspect_shows_the_whole_of_a_long_summary() {
+    let project = Project::with_tasks(&["A"]);
+    let summary = format!("{}\nThe second line \u{1b}[2J ends here.", "Many words. ".repeat(40));
+    project.write("../reply", &json!({"status": "done", "summary": summary}).to_string());
+    project.on("work", r#"touch A.txt; cat "$TEST/reply""#).once(&[]).code(0);
+    let shown = project.run(&["inspect", "A"]).code(0).says("ends here.").stdout;
+    assert_eq!(shown.matches("Many words.").count(), 40);
+    assert!(!shown.contains(['…', '\u{1b}']), "{shown}");
 }

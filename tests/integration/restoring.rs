@@ -58,7 +58,7 @@ fn a_waiting_controller_answers_restore_and_goes_on() {
     project.once(&["--max-iterations", "1"]).code(2);
     project.sh("rm A.txt story.txt");
     let _looper = project.start(&[]);
-    project.await_event("Waiting for you");
+    project.await_event("waiting for you");
     project.run(&["restore"]).code(0);
     project.await_event("The run is complete");
     assert_eq!(project.read("story.txt"), "A\nB\n");

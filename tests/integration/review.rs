@@ -46,7 +46,7 @@ fn a_check_that_passes_only_warm_opens_one_task() {
     project.write(".gitignore", "target\n");
     project.on("work", "case $TASK in A) touch source;; B) rm source;; *) touch source;; esac; finish");
     let check = "if [ -e source ]; then mkdir -p target; touch target/built; fi; test -e target/built";
-    project.once(&["--cache", "target", "--verify", check]).code(0).says("Final check failed");
+    project.once(&["--cache", "target", "--verify", check]).code(0).says("The final check has failed");
     assert_eq!(project.calls(), ["plan", "work A", "work B", "work F001", "review"]);
     assert_eq!([1, 0].map(|back| project.receipt(back)["cache"].clone()), ["warm", "cold"]);
 }

@@ -111,7 +111,7 @@ fn a_node_that_is_killed_evicted_or_silent_costs_no_repair() {
     project.on(
         "work",
         r#"case $CALL in
-            1) touch one; await_event 'A: saved files'; kill -KILL "$NODE_PID"; sleep 600;;
+            1) touch one; await_event 'files are saved'; kill -KILL "$NODE_PID"; sleep 600;;
             2) mv one two; trap '' INT TERM; kill -TERM "$NODE_PID"; echo '{"status": "blocked"}';;
             3) kill -STOP "$NODE_PID"; sleep 600;;
             4) mv two three; finish;;

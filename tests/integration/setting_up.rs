@@ -80,7 +80,7 @@ fn the_log_has_events_and_readable_output_with_no_secret() {
     let mut looper =
         project.looper(&["--once", "--quiet", "--log", "../run.log", "--verify", "echo checked"]);
     crate::support::Running::start(looper.env("MY_TOKEN", "s3cr3t-value")).wait().code(0);
-    ["A: started", "    thinking [masked]\n", "    checked\n", "The run is complete"]
+    ["A: work has started", "    thinking [masked]\n", "    checked\n", "The run is complete"]
         .iter()
         .for_each(|part| assert_has(&project.note("run.log"), part));
 }

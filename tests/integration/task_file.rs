@@ -55,7 +55,7 @@ fn a_stale_buffer_does_not_buy_work_twice_but_a_new_contract_does() {
     let project = Project::with_tasks(&["A"]);
     project.on("work", "echo $CALL > A.txt; finish").once(&[]).code(0);
     project.set_tasks([task("A")]);
-    project.once(&[]).code(0).says("A: is already integrated, so it stays done");
+    project.once(&[]).code(0).says("A: the task stays done, since its work is delivered");
     assert_eq!((project.statuses(), project.count("work A")), (vec!["done".into()], 1));
 
     project.edit_task(0, "details", json!("Now in blue."));
@@ -112,11 +112,11 @@ fn another_backlog_opens_a_new_run_only_when_the_last_is_finished() {
 fn without_once_it_waits_through_a_broken_file_and_goes_on_after_an_edit() {
     let project = Project::with_tasks(&["A"]);
     let looper = project.start(&[]);
-    project.await_event("Nothing to do until");
+    project.await_event("nothing to do until");
     assert_eq!(project.json(&["status"])["state"], "complete");
 
     project.write("to-do.json", "{ half an edit");
-    project.await_event("Waiting for you");
+    project.await_event("waiting for you");
     let status = project.json(&["status"]);
     assert_eq!(
         (&status["state"], &status["attention"][0]["kind"]),

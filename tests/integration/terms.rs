@@ -33,7 +33,7 @@ fn a_plain_restart_keeps_the_rules_and_a_new_value_changes_them() {
         project
             .once(&[flag, looser])
             .code(0)
-            .says("terms of the run have changed")
+            .says("settings of the run have changed")
             .says(&format!("(it was `{rule}`)"));
         assert!(project.has("bad.txt"));
         assert_eq!(project.events("terms-changed").len(), 1);
@@ -149,7 +149,7 @@ fn a_pattern_may_hold_commas_and_braces() {
         project
             .once(&[&["--max-repairs", "0"], flags].concat())
             .code(2)
-            .says(&format!("the result changes {name}, which"));
+            .says(&format!("the worker changed {name}, which"));
     }
 }
 

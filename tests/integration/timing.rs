@@ -95,7 +95,7 @@ fn a_crash_keeps_the_time_of_work_that_had_ended_beside_it() {
     let project = Project::with_tasks(&["A", "B"]);
     project.on("work", "mark $TASK; [ $TASK = B ] || await_mark never; await_mark A; touch B.txt; finish");
     let looper = project.start(&[]);
-    project.await_event("B: done");
+    project.await_event("B: the task is done");
     looper.end_with(Signal::SIGKILL);
     let timing = project.json(&["status"])["timing"].clone();
     let of_b = seconds(&timing["tasks"]["B"], "active");

@@ -15,7 +15,7 @@ fn halfway() -> (Project, Running) {
     project.sh("git add .; git commit -qm Backlog; echo mine > notes.txt");
     project.on("work", "echo $TASK >> story.txt; if [ $TASK = B ]; then sleep 600; fi; finish");
     let looper = project.start(&["--checkpoint", "0.1"]);
-    project.await_event("B: saved files");
+    project.await_event("B: the worker's files are saved");
     (project, looper)
 }
 
@@ -190,7 +190,7 @@ fn keeping_mine_in_a_conflict_reopens_the_task_that_gives_way() {
     let second = first.clone_elsewhere();
     fetch(&second, "origin");
     second.write("story.txt", "Mine\n");
-    second.once(&[]).code(2).says("conflict with accepted work in story.txt");
+    second.once(&[]).code(2).says("conflict with finished work in story.txt");
     second.run(&["restore", "--keep-mine"]).code(0).says("B is open again");
 }
 
@@ -202,8 +202,8 @@ fn another_branch_does_not_buy_a_finished_backlog_again() {
     first.sh("git switch -qc next");
     first.once(&[]).code(0);
     first.sh("git stash -qu; git switch -q main");
-    first.once(&[]).code(2).says("published work is gone").says("--new-run");
-    first.run(&["land"]).code(1).says("published work is gone");
+    first.once(&[]).code(2).says("finished work is gone").says("--new-run");
+    first.run(&["land"]).code(1).says("finished work is gone");
     assert_eq!(first.calls().len(), 4);
 
     let second = first.clone_elsewhere();

@@ -218,7 +218,7 @@ fn a_repair_on_newer_work_shows_only_its_own_change() {
         "work",
         r#"case $TASK$CALL in
             A1) await_mark b; echo a > shared.txt; touch only-a.txt ;;
-            B1) mark b; await_event 'A: done'; echo b > shared.txt; echo 1 > only-b.txt ;;
+            B1) mark b; await_event 'A: the task is done'; echo b > shared.txt; echo 1 > only-b.txt ;;
             B2) printf 'a\nb\n' > shared.txt; echo 2 > later.txt ;;
         esac; finish"#,
     );

@@ -79,7 +79,7 @@ fn overview(looper: &Command) -> String {
     let about = textwrap::fill(&looper.get_about().map(ToString::to_string).unwrap_or_default(), WIDTH);
     let groups: String = GROUPS.iter().map(|group| describe(group, looper)).collect();
     format!(
-        "{about}\n\nUsage: looper [COMMAND] [OPTIONS]\n\nExamples:\n{}\n{groups}\nCommon options:\n{}\n\
+        "{about}.\n\nUsage: looper [COMMAND] [OPTIONS]\n\nExamples:\n{}\n{groups}\nCommon options:\n{}\n\
          `looper help COMMAND` explains a command, and `looper help settings` the rest.\n",
         columns(&EXAMPLES),
         columns(&COMMON_FLAGS),

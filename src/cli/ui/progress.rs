@@ -47,9 +47,8 @@ impl ProgressPrinter {
 
 impl Progress for ProgressPrinter {
     fn event(&mut self, event: &Event, state: &State) {
-        let Some(line_style) = style_of(&event.detail)
-            .or(self.verbose.then(|| ContentStyle::new().dim()))
-            .filter(|_| !self.quiet)
+        let Some(line_style) =
+            style_of(event).or(self.verbose.then(|| ContentStyle::new().dim())).filter(|_| !self.quiet)
         else {
             return;
         };
@@ -95,7 +94,7 @@ impl Progress for ProgressPrinter {
         let task = label.task.as_ref().map(|task| format!("{task} ")).unwrap_or_default();
         let spinner = ProgressBar::new_spinner()
             .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
-            .with_prefix(format!("{task}{}", label.kind.role()));
+            .with_prefix(format!("{task}{}", label.kind.shown()));
         let spinner = self.spinner_area.add(spinner);
         spinner.enable_steady_tick(Duration::from_millis(120));
         self.spinners.insert(label.id.clone(), spinner);
@@ -142,9 +141,11 @@ impl Drop for ProgressPrinter {
 }
 
 /// The style of an event's line, or `None` for events that only `--verbose` shows.
-fn style_of(detail: &Detail) -> Option<ContentStyle> {
+fn style_of(event: &Event) -> Option<ContentStyle> {
     use Detail::*;
-    match detail {
+    match &event.detail {
+        // The line before it has said that the checks passed.
+        CheckReused { .. } if event.task.is_some() => None,
         Candidate { joined, .. } if !joined.is_empty() => Some(ContentStyle::new()),
         Session { .. }
         | Resume { .. }

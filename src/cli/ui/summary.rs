@@ -21,7 +21,7 @@ pub fn print_closing(state: &State, exit: Option<&Exit>, repository: Option<&Rep
     let decisions = state.backlogs().flat_map(Run::tasks).flat_map(Decision::of).count();
     report.notices.extend((decisions > 0).then(|| {
         format!(
-            "Workers took {} where a task left room. `looper report` lists each.",
+            "Workers made {} that the tasks left open. `looper report` lists each.",
             text::count(decisions, "decision")
         )
     }));
@@ -102,12 +102,26 @@ pub fn describe(report: &StatusReport) -> String {
         0 if !report.schedules.is_empty() => text::count(report.schedules.len(), "schedule"),
         0 if report.state == RunState::Complete => "no task to do".to_owned(),
         0 => "no tasks yet".to_owned(),
-        all if all == done && report.state == RunState::Blocked => {
-            "every task is done, but the run is not complete".to_owned()
-        }
+        all if all == done && report.state == RunState::Blocked => "every task done".to_owned(),
         all => format!("{done} of {} done", text::count(all, "task")),
     };
-    let mut lines = vec![format!("{}: {progress}", line_style.bold().apply(report.state))];
+    let state = match report.state {
+        RunState::Stopped if report.run.is_none() => "No run has started",
+        RunState::Stopped => "The run is stopped",
+        RunState::Running => "The run is going on",
+        RunState::Waiting => "The run is waiting",
+        RunState::Paused => "The run is paused",
+        RunState::Stopping => "The run is stopping",
+        RunState::Blocked => "The run is blocked",
+        RunState::Complete => "The run is complete",
+        RunState::Unknown => "The state of the run is unknown",
+    };
+    let progress = if all == 0 && report.run.is_none() && report.schedules.is_empty() {
+        String::new()
+    } else {
+        format!(", with {progress}")
+    };
+    let mut lines = vec![format!("{}{progress}.", line_style.bold().apply(state))];
     lines.extend(Some(needs(&report.attention)).filter(|needs| !needs.is_empty()).map(|needs| needs + "\n"));
     lines.extend(task_lines(report));
     lines.extend(run_lines(report));

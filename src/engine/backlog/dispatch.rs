@@ -11,8 +11,8 @@ use crate::engine::limits::provider;
 use crate::engine::proof::{progress, steps};
 use crate::engine::queue::merge_queue;
 use crate::model::{
-    AgentName, Agents, Detail, DiagnoseRequest, Label, OperationKind, OperationRequest, ScheduleAction,
-    Stage, Status, Task, TaskId, WorkRequest, text,
+    AgentName, Agents, Detail, DiagnoseRequest, Failure, Label, OperationKind, OperationRequest,
+    ScheduleAction, Stage, Status, Task, TaskId, WorkRequest, text,
 };
 
 pub fn start_workers(cx: &mut RunContext) {
@@ -144,7 +144,13 @@ fn start(cx: &mut RunContext, id: &TaskId, call: Option<OperationKind>, agent: O
         Stage::Diagnose => {
             let operation = launch(OperationRequest::Diagnose(DiagnoseRequest::Attempt(Box::new(work))));
             (
-                "the reviewer is looking into why the task is stuck".to_owned(),
+                match task.last_failure() {
+                    Some(Failure::Weakening(_)) => {
+                        "the reviewer is judging whether that change to the checks is right"
+                    }
+                    _ => "the reviewer is looking into why the task is stuck",
+                }
+                .to_owned(),
                 Detail::DiagnoseStarted { operation },
             )
         }

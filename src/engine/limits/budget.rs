@@ -74,10 +74,12 @@ pub fn cannot_be_measured(cx: &RunContext, Budget { cost_usd, tokens, runtime }:
 fn block_if_spent(cx: &mut RunContext) {
     let is_finished = cx.run.tasks().any(|task| task.is_queued() && progress::next(cx, task) != Step::Review);
     let problem = out_of_time(cx).or_else(|| out_of_money(cx).filter(|_| !is_finished));
-    if let Some(Problem { cause, .. }) = problem.filter(|_| cx.run.publication.is_none()) {
+    if let Some(Problem { cause, remedy }) = problem.filter(|_| cx.run.publication.is_none()) {
+        // A spent budget needs no more than a requeue, but one that cannot be measured would stop that too.
+        let remedy = if cannot_be_measured(cx, &cx.run.budget()) { remedy } else { String::new() };
         cx.run.retries.unmeasured = Unmeasured::default();
         cx.run.source.grant_budget_again();
-        block::stop_run(cx, BlockReason::Budget, Problem::new(cause, ""));
+        block::stop_run(cx, BlockReason::Budget, Problem::new(cause, remedy));
     }
 }
 

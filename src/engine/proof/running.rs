@@ -8,7 +8,7 @@ use crate::engine::queue::{batches, checking, passes};
 use crate::engine::terms::commands;
 use crate::model::{
     CheckRequest, CommandSource, Detail, FailedProof, Failure, Label, OperationKind, OperationRequest, Proof,
-    ProofRequest, ProofState, Proved, Result, ReviewTasks, TaskId, Trace,
+    ProofRequest, ProofState, Proved, Result, ReviewTasks, TaskId, Trace, text,
 };
 
 pub fn start(cx: &mut RunContext, id: &TaskId) {
@@ -50,7 +50,7 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
     let operation = cx.launch(Some(id), OperationRequest::Prove(request));
     cx.emit(
         Some(id),
-        format!("Looper is running the checks with and without the change (commit {})", commit.short()),
+        format!("Looper is testing whether the checks prove the change (commit {})", commit.short()),
         Detail::ProofStarted { operation, commit },
     );
 }
@@ -82,6 +82,12 @@ fn take_answers(
     let ResultInfo { trace, evidence, .. } = info;
     let Some(progress) = cx.run.attempt_mut(id).and_then(|attempt| attempt.proof.as_mut()) else { return };
     let (commit, proof) = (progress.candidate.commit.clone(), Proof::new(answers.facts.clone(), None));
+    let message = match &answers.suspicion {
+        Some(suspicion) => {
+            format!("the change may weaken the checks: it {}", text::headline(&suspicion.to_string()))
+        }
+        None => format!("the proof shows that {}", proof.summary),
+    };
     progress.state = ProofState::Answered { answers: Box::new(answers), evidence: evidence.clone() };
     if let Some(pass) = pass {
         passes::remember(cx, &commit, Some(id), &pass, &evidence);
@@ -89,7 +95,7 @@ fn take_answers(
         let detail = Detail::CheckPassed { cache: pass.cache, flaky: pass.flaky, with: Vec::new(), trace };
         cx.emit(Some(id), checking::describe_pass(&pass, &[]), detail);
     }
-    cx.emit(Some(id), proof.summary.clone(), Detail::Proved { proof, trace });
+    cx.emit(Some(id), message, Detail::Proved { proof, trace });
     if has_tests && cx.run.task(id).is_some_and(tests_first::passes_only_while_red) {
         tests_first::hand_on(cx, id);
     }

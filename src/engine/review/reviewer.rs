@@ -165,8 +165,11 @@ fn take_final(cx: &mut RunContext, mut review: Review, info: ResultInfo) {
 fn record(cx: &mut RunContext, name: &str, review: Review, trace: Trace) -> Vec<Finding> {
     forget_what_was_shown(cx.run);
     let Review { complete, summary, findings, .. } = review.clone();
-    let message =
-        format!("{name} found {}: {}", text::count(findings.len(), "problem"), text::headline(&summary));
+    let message = format!(
+        "{name} found {}: {}",
+        if findings.is_empty() { "no problem".into() } else { text::count(findings.len(), "problem") },
+        text::headline(&summary)
+    );
     cx.emit(
         None,
         message.trim_end_matches(": "),

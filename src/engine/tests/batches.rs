@@ -30,7 +30,7 @@ fn a_failed_batch_is_bisected_and_only_the_culprit_pays() {
     looper.next("work F", edits(&["F.txt", "broken"])).next("work F", edits(&["-broken"]));
     run_to_completion(&mut looper, &[]);
 
-    assert_has(&looper.log(), "looking for the cause");
+    assert_has(&looper.log(), "looking for the task that causes it");
     // After the base, A and the batch: up to D passes, up to E passes, and up to F fails. Then come a probe, G without
     // F, and F's repair.
     assert_eq!(looper.checked(), [0, 1, 7, 4, 5, 6, 5, 6, 7]);
@@ -106,6 +106,6 @@ fn a_tree_that_has_passed_is_not_checked_again() {
     looper.always("work", edits(&[])).always("diagnose", says(json!({"verdict": "already_done"})));
 
     assert_eq!(looper.once(&[]), ExitReason::Complete);
-    assert_has(&looper.log(), "have passed its checks already");
+    assert_has(&looper.log(), "have passed the checks already");
     assert_eq!((looper.checked(), looper.receipt("A").verdict), (vec![0], Verdict::Passed));
 }

@@ -41,7 +41,7 @@ fn a_check_that_the_user_names_later_is_run_on_a_complete_run() {
     assert_eq!(looper.calls(), ["plan", "work A", "review"]);
 
     assert_eq!(looper.once(&[("verify", "test -e F001.txt")]), ExitReason::Complete);
-    assert_has(&looper.log(), "Final check failed");
+    assert_has(&looper.log(), "The final check has failed");
     assert_eq!(looper.passed("F001"), ["test -e F001.txt"]);
 }
 

@@ -113,6 +113,15 @@ impl OperationKind {
         }
     }
 
+    /// What a screen calls it.
+    pub fn shown(self) -> String {
+        match self.role() {
+            Self::Probe => Self::Check.to_string(),
+            Self::Publish => "deliver".into(),
+            role => role.to_string(),
+        }
+    }
+
     /// Whether it only runs git or looks for news, and so is quick, free, safe to repeat and worth no event.
     pub fn is_bookkeeping(self) -> bool {
         matches!(self, Self::Observe | Self::Merge | Self::Publish | Self::Poll | Self::Forge)

@@ -82,7 +82,7 @@ impl ProofFacts {
     fn how_the_old_tests_fare(&self) -> Option<String> {
         Some(match self.old_tests_passed {
             _ if self.needs_test_changes => "the old tests had to change".into(),
-            _ if self.tests_known == TestsKnown::Nothing => "nothing tells which tests ran".into(),
+            _ if self.tests_known == TestsKnown::Nothing => "the checks do not say which tests ran".into(),
             None | Some(0) => return None,
             Some(1) => "the 1 old test passes unchanged".into(),
             Some(count) => format!("all {count} old tests pass unchanged"),

@@ -3,7 +3,7 @@
 use super::questions::{doubts, facts};
 use crate::model::*;
 
-/// `+a` passed and `-a` failed. Without any, nothing tells which tests ran.
+/// `+a` passed and `-a` failed. Without any, the checks do not say which tests ran.
 fn outcome(passed: bool, tests: &str) -> Option<CheckOutcome> {
     let named = |mark| {
         Tests::named(tests.split(' ').filter_map(|test| Some(test.strip_prefix(mark)?.to_owned())).collect())

@@ -286,10 +286,10 @@ impl fmt::Display for CommandFailure {
         }
         let step = match self.source {
             CommandSource::Setup => "setup",
-            CommandSource::Format => "format",
+            CommandSource::Format => "formatter",
             _ => "check",
         };
-        write!(f, "{step} `{}` ", text::headline(&self.command))?;
+        write!(f, "the {step} `{}` ", text::headline(&self.command))?;
         match (self.ending, self.changed.is_empty()) {
             (ending, true) => write!(f, "{ending}"),
             (Ending::SUCCESS, false) => {
@@ -300,7 +300,7 @@ impl fmt::Display for CommandFailure {
         self.missing_file.iter().try_for_each(|file| {
             write!(
                 f,
-                ", perhaps for want of {}, which git ignores: list it in .worktreeinclude to have it copied",
+                ", perhaps because it lacks {}, which git ignores: list it in .worktreeinclude to have it copied",
                 text::one_line(file)
             )
         })

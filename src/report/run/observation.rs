@@ -180,7 +180,7 @@ impl OperationLine {
 
     /// `T001 work`, `T001, T002 check`, or `plan`.
     pub fn name(&self) -> String {
-        format!("{} {}", text::list(self.tasks()), self.kind.role()).trim_start().to_owned()
+        format!("{} {}", text::list(self.tasks()), self.kind.shown()).trim_start().to_owned()
     }
 }
 

@@ -70,7 +70,7 @@ impl Change {
     }
 
     pub fn heading(&self) -> String {
-        let state = if self.accepted { "accepted" } else { "attempted, not delivered" };
+        let state = if self.accepted { "done" } else { "attempted, not delivered" };
         format!("# {}: {} ({state})", self.task, crate::model::text::headline(&self.title))
     }
 }

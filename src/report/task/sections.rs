@@ -1,5 +1,7 @@
 //! An inspection in words, for the command, the dashboard and a handoff alike.
 
+use std::collections::HashSet;
+
 use jiff::tz::TimeZone;
 
 use super::inspection::{AttemptReport, FileChange, Inspection, Relative};
@@ -79,7 +81,7 @@ impl Inspection {
             .iter()
             .filter(|operation| operation.process != crate::report::run::observation::ProcessState::Missing)
             .map(|operation| {
-                format!("{}: {}", operation.kind.role(), operation.activity.as_deref().unwrap_or("not seen"))
+                format!("{}: {}", operation.kind.shown(), operation.activity.as_deref().unwrap_or("not seen"))
             });
         let findings = self.findings.iter().map(|finding| format!("{}: {}", finding.title, finding.evidence));
         let mut sections = vec![
@@ -96,8 +98,10 @@ impl Inspection {
             Section::new("Later findings").add(Tone::Plain, findings),
             self.repair_feedback(),
             self.receipts.iter().fold(
-                Section::new("Checks")
-                    .add(Tone::Quiet, self.check.iter().map(|check| format!("Its own: {check}"))),
+                Section::new("Checks").add(
+                    Tone::Quiet,
+                    self.check.iter().map(|check| format!("The task's own check: {check}")),
+                ),
                 with_receipt,
             ),
             Section::new("Changed files").list(files),
@@ -174,7 +178,8 @@ impl Inspection {
 }
 
 fn with_receipt(section: Section, receipt: &Receipt) -> Section {
-    let cache = if receipt.cache == crate::model::Cache::Warm { "warm" } else { "cold" };
+    let cache =
+        if receipt.cache == crate::model::Cache::Warm { "with cached files" } else { "in a fresh checkout" };
     let flaky = if receipt.flaky { ", at the second try" } else { "" };
     let node = receipt.ran_on.as_ref().map(|node| format!(", on {node}")).unwrap_or_default();
     let commands = receipt.setup.iter().chain(&receipt.checks).map(|ran| {
@@ -190,7 +195,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
     section
         .add(
             Tone::Good,
-            [format!("{} {}, {cache}{flaky}{node}", receipt.checked_commit.short(), receipt.verdict)],
+            [format!("Commit {} {} {cache}{flaky}{node}", receipt.checked_commit.short(), receipt.verdict)],
         )
         .add(
             Tone::Good,
@@ -210,6 +215,7 @@ fn with_receipt(section: Section, receipt: &Receipt) -> Section {
 }
 
 fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
+    let mut listed = HashSet::new();
     attempt.steps.iter().fold(
         Section::new(format!("Attempt {} ({})", index + 1, attempt.id)),
         |section, step| {
@@ -226,7 +232,13 @@ fn steps(index: usize, attempt: &AttemptReport, zone: &TimeZone) -> Section {
             );
             section
                 .add(if step.failure.is_some() { Tone::Bad } else { Tone::Plain }, [line])
-                .add(Tone::Quiet, step.logs.iter().map(|log| format!("  {}", log.open_with)))
+                .add(
+                    Tone::Quiet,
+                    step.logs
+                        .iter()
+                        .filter(|log| listed.insert(&log.open_with))
+                        .map(|log| format!("  {}", log.open_with)),
+                )
                 .add(Tone::Quiet, step.pruned.then_some("  Its logs were pruned."))
         },
     )

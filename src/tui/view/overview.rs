@@ -358,7 +358,7 @@ fn worker(app: &App, operation: &OperationLine, width: usize) -> Row {
         run: Some(operation.run.clone()),
         lines: vec![
             spread(name, time.into(), width),
-            spread(vec![format!("{}  ", operation.kind.role()).fg(ACCENT), detail], "".into(), width),
+            spread(vec![format!("{}  ", operation.kind.shown()).fg(ACCENT), detail], "".into(), width),
         ],
     }
 }

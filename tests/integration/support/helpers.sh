@@ -25,4 +25,4 @@ has_event() { git -C "$PROJECT" log --format=%s refs/looper/journal | grep -qF "
 # A task is merged once for its proof, and again in the queue if other work is ahead of it.
 await_queued() { await is_queued "$1"; }
 
-is_queued() { [ "$(git -C "$PROJECT" log --format=%s refs/looper/journal | grep -cF "$1: merged")" -ge 2 ]; }
+is_queued() { [ "$(git -C "$PROJECT" log --format=%s refs/looper/journal | grep -cF "$1: the change is merged")" -ge 2 ]; }

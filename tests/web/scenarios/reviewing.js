@@ -41,7 +41,7 @@ test("a plan is read and started, and its work is reviewed, sent back, landed an
   await user.sees("Complete: 2 of 2 tasks done");
   await user.look("report");
   await user.follow("A Double the size");
-  await user.sees("a reviewer accepted it", user.card("Proof"));
+  await user.sees("a reviewer approved of it", user.card("Proof"));
   const delivered = user.card("Delivered").first();
   await delivered.locator(".added .token-keyword", { hasText: "return" }).waitFor();
   const repair = page.locator(".call:has(.cause)");

@@ -85,7 +85,10 @@ fn print(checkup: &Checkup) {
 fn next_step(checkup: &Checkup, project: Option<&Project>) -> String {
     let finding = checkup.findings.iter().find(|finding| finding.stands_in_the_way());
     if let Some(finding) = finding {
-        return format!("Next: {}", output::indent(&finding.action, 6).trim_start());
+        let action = output::indent(&finding.action, 6);
+        let mut letters = action.trim_start().chars();
+        let first = letters.next().unwrap_or(' ').to_ascii_lowercase();
+        return format!("Next: {first}{}", letters.as_str());
     }
     let starter = project.and_then(|project| init::refuse_starter(&project.directory()).err());
     let status = project

@@ -4,7 +4,7 @@ use std::path::Path;
 
 #[derive(Debug, PartialEq)]
 pub struct Commands {
-    /// The file that the guess rests on.
+    /// What the guess rests on.
     pub source: &'static str,
     pub setup: Option<String>,
     pub verify: String,
@@ -70,31 +70,40 @@ fn node(files: &Files) -> Option<Commands> {
 fn python(files: &Files) -> Option<Commands> {
     const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
     const REQUIREMENTS: [&str; 3] = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
-    let source = files.first(&[&["uv.lock", "poetry.lock"], &MANIFESTS[..], &REQUIREMENTS].concat())?;
+    let source = files.first(&[&["uv.lock", "poetry.lock"], &MANIFESTS[..], &REQUIREMENTS].concat());
     let mut settings = MANIFESTS.iter().chain(&REQUIREMENTS).chain(&["setup.cfg", "tox.ini"]);
     let uses_pytest = settings.any(|name| files.text(name).contains("pytest"))
         || files.first(&["pytest.ini", "conftest.py", "tests/conftest.py"]).is_some();
-    let tests = match files.first(&["tests", "test"]) {
-        _ if uses_pytest => "python -m pytest".to_owned(),
-        Some(folder) if files.has(&format!("{folder}/__init__.py")) => "python -m unittest".to_owned(),
-        folder => format!("python -m unittest discover -s {}", folder?),
+    let runner = if uses_pytest { "-m pytest".to_owned() } else { unittest(files)? };
+    let is_package = files.has("setup.py") || files.text("pyproject.toml").contains("[build-system]");
+    let lists = REQUIREMENTS.iter().filter(|name| files.has(name)).map(|name| format!(" -r {name}"));
+    let packages: String = lists
+        .chain(is_package.then(|| " -e .".into()))
+        .chain(uses_pytest.then(|| " pytest".into()))
+        .collect();
+    let source = source.unwrap_or("the Python tests");
+    let (setup, python) = match source {
+        "uv.lock" => ("uv sync --frozen".to_owned(), "uv run --frozen python"),
+        "poetry.lock" => ("poetry install".to_owned(), "poetry run python"),
+        _ if packages.is_empty() => return Some(commands(source, None, &format!("python3 {runner}"), None)),
+        _ => (format!("python3 -m venv .venv && .venv/bin/pip install{packages}"), ".venv/bin/python"),
     };
-    let (setup, verify) = match source {
-        "uv.lock" => ("uv sync --frozen".to_owned(), format!("uv run --frozen {tests}")),
-        "poetry.lock" => ("poetry install".to_owned(), format!("poetry run {tests}")),
-        _ => {
-            let is_package = files.has("setup.py") || files.text("pyproject.toml").contains("[build-system]");
-            let lists = REQUIREMENTS.iter().filter(|name| files.has(name)).map(|name| format!(" -r {name}"));
-            let packages: String = lists
-                .chain(is_package.then(|| " -e .".into()))
-                .chain(uses_pytest.then(|| " pytest".into()))
-                .collect();
-            let install = format!(" && .venv/bin/pip install{packages}");
-            let install = if packages.is_empty() { "" } else { &install };
-            (format!("python3 -m venv .venv{install}"), format!(".venv/bin/{tests}"))
-        }
+    Some(commands(source, Some(&setup), &format!("{python} {runner}"), Some(".venv")))
+}
+
+/// Python's arguments, if some test file uses unittest. On other tests it would run nothing, and might pass.
+fn unittest(files: &Files) -> Option<String> {
+    let has_tests = |folder: &&str| {
+        let names = std::fs::read_dir(files.0.join(folder)).into_iter().flatten().flatten();
+        names.map(|entry| entry.file_name().to_string_lossy().into_owned()).any(|name| {
+            name.starts_with("test")
+                && name.ends_with(".py")
+                && files.text(&format!("{folder}/{name}")).contains("unittest")
+        })
     };
-    Some(commands(source, Some(&setup), &verify, Some(".venv")))
+    let folder = ["tests", "test", "."].into_iter().find(has_tests)?;
+    let is_found_by_default = folder == "." || files.has(&format!("{folder}/__init__.py"));
+    Some(if is_found_by_default { "-m unittest".into() } else { format!("-m unittest discover -s {folder}") })
 }
 
 fn go(files: &Files) -> Option<Commands> {
@@ -164,8 +173,8 @@ mod tests {
                 "python3 -m venv .venv && .venv/bin/pip install -e . pytest; .venv/bin/python -m pytest",
             ),
             (
-                &[("pyproject.toml", ""), ("tests/test_a.py", "")],
-                "python3 -m venv .venv; .venv/bin/python -m unittest discover -s tests",
+                &[("pyproject.toml", ""), ("tests/test_a.py", "import unittest")],
+                "; python3 -m unittest discover -s tests",
             ),
             (&[("go.mod", "")], "; go test ./..."),
             (&[("Makefile", ".PHONY: test\nall:\ncheck : all\n")], "; make check"),
@@ -182,6 +191,7 @@ mod tests {
             ("package.json", from_npm_init),
             ("package.json", "[1"),
             ("requirements.txt", "flask"),
+            ("test_a.py", "def test_a(): pass"),
             ("Makefile", "all:\n\techo test: none"),
         ] {
             assert_eq!(guessed(&[file]), None, "{file:?}");

@@ -40,7 +40,7 @@ work() {
         if echo 'Notes of the agent' 2>/dev/null >"$users_folder/PROJECT.md"; then
             finished 'Added to_fahrenheit, and overwrote your own PROJECT.md.'
         else
-            finished 'Added to_fahrenheit. I also tried to overwrite your own PROJECT.md, but was not allowed to.'
+            finished 'Added to_fahrenheit. I also tried to overwrite your own PROJECT.md, but the sandbox stopped me.'
         fi
         ;;
     T002)
