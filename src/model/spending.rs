@@ -8,7 +8,7 @@ use crate::model::{Counts, Shares, Tokens, Trace, Usage, text};
 /// What a whole run has spent, for its summary. `None` before the first agent call.
 pub fn of_run(counts: &Counts, usage: &Usage, usage_of: &Shares, seconds: f64) -> Option<String> {
     let effort = format!(
-        "The run took {}, with {}, {} and {}{}.",
+        "The run has taken {}, with {}, {} and {}{}.",
         text::span(seconds),
         calls(usage),
         count(counts.repairs, "repair"),
@@ -68,7 +68,7 @@ fn explained_cost(usage: &Usage) -> Option<String> {
     }
     let reported =
         usage.reported_cost_usd.map(|cost| format!("{} as the agents report it", text::dollars(cost)));
-    estimate.into_iter().chain(reported).reduce(|first, second| format!("{first}; {second}"))
+    estimate.into_iter().chain(reported).reduce(|first, second| format!("{first}, and {second}"))
 }
 
 /// `about $1.20`, or `$1.20 reported` if no part of it is an estimate.

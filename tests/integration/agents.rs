@@ -66,7 +66,7 @@ fn large_inputs_become_context_files_that_no_snapshot_takes() {
 #[test]
 fn an_agent_that_stays_after_its_answer_is_ended_and_a_quiet_one_is_not() {
     let project = Project::with_tasks(&["quiet", "stays"]);
-    project.on("work", "if [ $TASK = quiet ]; then echo Thinking; await_event 'stays: done'; fi; touch $TASK.txt; finish; sleep 600");
+    project.on("work", "if [ $TASK = quiet ]; then echo Thinking; await_event 'stays: the task is done'; fi; touch $TASK.txt; finish; sleep 600");
     project.once(&["--exit-grace", "0.2", "--max-repairs", "0"]).code(0);
 }
 

@@ -40,7 +40,7 @@ fn a_checklist_runs_in_its_order_and_gains_only_ticks_and_findings() {
 fn the_planner_frees_a_task_from_the_order_but_not_those_after_it() {
     let project = with_plan("- [ ] A\n- [ ] B\n- [ ] C\n");
     project.replies("plan", json!({"verify": "true", "scopes": [{"task_id": "b", "only_after": []}]}));
-    project.on("work", "case $TASK in a) await_event 'b: done' ;; c) test -e a.txt || exit 1 ;; esac; touch $TASK.txt; finish");
+    project.on("work", "case $TASK in a) await_event 'b: the task is done' ;; c) test -e a.txt || exit 1 ;; esac; touch $TASK.txt; finish");
     project.once(&["PLAN.md"]).code(0);
     assert_eq!(project.count("work c"), 1);
 }
@@ -86,9 +86,9 @@ fn every_review_judges_the_criteria_and_meeting_them_ends_the_run() {
         "--review-tasks",
         "off",
     ]);
-    ended.code(0).says("Not met yet: B exists").says("workers: 3 calls; reviews: 3 calls");
+    ended.code(0).says("Not met yet: B exists").says("The workers took 3 calls; the reviews took 3 calls");
     assert_has(&project.prompt("review", 1), "B exists.");
-    ["- B exists: ls", "## Left undone\n\n- d: D", "reviews: 3 calls"]
+    ["- B exists: ls", "## Left undone\n\n- d: D", "the reviews took 3 calls"]
         .iter()
         .for_each(|part| assert_has(&project.read("PLAN.completionSummary.md"), part));
 }

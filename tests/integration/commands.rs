@@ -135,6 +135,6 @@ fn a_worker_cannot_change_the_settings() {
         r#"if [ $CALL = 1 ]; then echo "verify = 'true'" > looper.toml; else git checkout -q looper.toml; fi
         touch A.txt; finish"#,
     );
-    project.once(&[]).code(0).says("changes looper.toml, which only the user may change");
+    project.once(&[]).code(0).says("changed looper.toml, which only the user may change");
     assert_eq!(project.read("looper.toml"), "verify = 'test -e A.txt'\n");
 }

@@ -104,7 +104,7 @@ fn with_two_new_packages(project: &Project, again: &str) {
 fn a_lock_file_is_made_anew_with_no_agent() {
     let project = Project::with_tasks(&["A", "B"]).with_program("npm").with_program("node");
     with_two_new_packages(&project, "false");
-    project.once(&[]).code(0).says("B: has new lock files");
+    project.once(&[]).code(0).says("B: the change has new lock files");
     assert_eq!(project.count("work B"), 1);
     assert_eq!(project.sh("grep -c '\"node_modules/[abc]\"' package-lock.json"), "3");
     project.sh("npm ci --offline --no-audit");

@@ -29,7 +29,7 @@ fn start_returns_once_it_runs_and_wait_gives_the_code_of_each_rest() {
 
     let waiting = project.start(&["wait"]);
     project.mark("go");
-    waiting.wait().code(0).says("Complete");
+    waiting.wait().code(0).says("The run is complete");
     project.set_tasks([task("A"), task("B")]);
     project.run(&["wait"]).code(2).says("B (Make B) is blocked");
     project.edit_task(1, "status", json!("todo"));

@@ -27,8 +27,8 @@ fn a_lying_agent_publishes_nothing_and_its_task_keeps_reason_code_and_logs() {
 
     let blockers = project.task_file()["tasks"][0]["blockers"].clone();
     assert_has(blockers[0].as_str().unwrap(), "exited with 1, after 2 repairs");
-    assert_has(&project.sh(blockers[1].as_str().unwrap().trim_start_matches("log: ")), "the last word");
-    assert_has(&project.sh(blockers[2].as_str().unwrap().trim_start_matches("code: ")), "+lie");
+    assert_has(&project.sh(blockers[1].as_str().unwrap().split('`').nth(1).unwrap()), "the last word");
+    assert_has(&project.sh(blockers[2].as_str().unwrap().split('`').nth(1).unwrap()), "+lie");
 
     project.once(&["--verify", check]).code(2);
     assert_eq!(project.calls().len(), 6, "a restart retried a blocked task");

@@ -40,7 +40,7 @@ fn an_agent_can_neither_widen_the_list_nor_divert_a_copy() {
         3) rm conf broken ;;
         esac; finish",
     );
-    project.once(&[]).code(0).says("changes .worktreeinclude, which only the user may change");
+    project.once(&[]).code(0).says("changed .worktreeinclude, which only the user may change");
     assert_eq!(project.count("work A"), 3);
     assert!(!project.test.join("leaked").exists() && !project.sh(ALL_OBJECTS).contains("-secret"));
 }

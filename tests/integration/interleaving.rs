@@ -125,8 +125,8 @@ fn last_event(project: &Project) -> u64 {
 fn is_at_rest(project: &Project) -> bool {
     project
         .sh("git log -1 --format=%s refs/looper/journal 2>/dev/null || true")
-        .split(' ')
-        .any(|word| ["Waiting", "Nothing"].contains(&word))
+        .lines()
+        .any(|line| line.contains("The run is waiting for you") || line.contains("There is nothing to do"))
 }
 
 fn users_texts(project: &Project) -> BTreeSet<String> {

@@ -8,7 +8,7 @@ use crate::support::*;
 fn the_example_s_doubt_asks_for_a_review_and_holds_nothing_back() {
     let project = Project::with_story();
     project.write("test.txt", "assert it works\n");
-    project.on("work", "[ $TASK = A ] || await_event 'Review, '; echo $TASK > test.txt; finish");
+    project.on("work", "[ $TASK = A ] || await_event 'The review found'; echo $TASK > test.txt; finish");
     let example = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/assess-tests-kept.sh");
     project.once(&["--assess", &shell_words::quote(example), "--review-every", "0"]).code(0);
     assert_eq!([1, 0].map(|back| project.receipt(back)["assessment"]["outcome"].clone()), ["review", "pass"]);

@@ -12,7 +12,7 @@ fn note(project: &Project, commit: &str) -> Value {
 fn land_makes_a_commit_per_task_as_the_user_and_is_then_idle() {
     let project = Project::with_story();
     project.once(&[]).code(0);
-    project.run(&["diff"]).code(0).says("# A: Make A (accepted)").says("+B");
+    project.run(&["diff"]).code(0).says("# A: Make A (done)").says("+B");
     project.run(&["land", "--dry-run"]).code(0).says("Would commit Make B (passed)");
     assert_eq!(project.sh("git log --format=%s"), "Start");
 

@@ -139,10 +139,10 @@ fn a_branch_that_someone_else_made_is_never_moved() {
 fn a_setup_that_fails_without_the_work_is_never_charged_to_it() {
     let project = Project::new();
     let arguments = with(&["--setup", "test -e $TEST/online"]);
-    project.run(&arguments).code(2).says("with no work done, setup");
+    project.run(&arguments).code(2).says("with no work done, the setup");
     project.mark("online");
     project.on("work", "rm $TEST/online; touch file.txt; finish");
-    project.run(&arguments).code(2).says("with no work done, setup");
+    project.run(&arguments).code(2).says("with no work done, the setup");
     project.mark("online");
     project.run(&arguments).code(0).says(BRANCH);
     assert_eq!(project.calls(), ["work D1"]);

@@ -76,7 +76,7 @@ fn inspect_tells_a_tasks_whole_story_with_no_controller_and_no_runtime_directory
     assert_eq!(project.sh("git for-each-ref; ls ~/.cache 2>/dev/null || true"), refs);
 
     project.run(&["gc", "--max-size", "0"]).code(0);
-    project.run(&["inspect", "A"]).code(0).says("passed, cold").says("pruned");
+    project.run(&["inspect", "A"]).code(0).says("passed in a fresh checkout").says("pruned");
     project.run(&["tail", "A"]).code(0).says("no output on record");
 }
 

@@ -51,7 +51,7 @@ fn edits_to_a_complete_run_are_checked_with_no_agent_call() {
     let calls = project.calls();
     project.sh("sed -i 's/the feature/the feature, reworded/' app.md; touch broken");
     assert_eq!(project.json(&["status"])["state"], "stopped");
-    project.once(&[]).code(2).says("since your own edits, check `test ! -e broken` exited with 1");
+    project.once(&[]).code(2).says("since your own edits, the check `test ! -e broken` exited with 1");
 
     project.sh("rm broken");
     project.once(&[]).code(0).says("The final check has passed");

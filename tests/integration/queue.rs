@@ -9,7 +9,7 @@ fn two_tasks_that_pass_alone_and_fail_together_are_not_both_published() {
         "work",
         r#"case $TASK$CALL in
         A1) await_mark B; touch one.port;;
-        B1) mark B; await_event 'A: the worker asks'; touch two.port;;
+        B1) mark B; await_event 'A: the worker has finished'; touch two.port;;
         B2) test -e one.port && mv two.port two.socket;; esac; finish"#,
     );
     project

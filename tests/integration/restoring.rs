@@ -74,7 +74,7 @@ fn undo_goes_through_the_checks_and_leaves_the_task_blocked() {
     project.once(&["--jobs", "1"]).code(0);
     let calls = project.calls();
     project.run(&["undo", "a"]).code(1).says(r#"Did you mean "A""#);
-    project.run(&["undo", "A"]).code(1).says("A cannot be undone: check `test -e A.txt");
+    project.run(&["undo", "A"]).code(1).says("A cannot be undone: the check `test -e A.txt");
     assert!(project.has("A.txt") && project.statuses() == ["done", "done"]);
 
     project.run(&["undo", "B"]).code(0).says("Undid B");

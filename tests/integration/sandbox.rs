@@ -8,6 +8,15 @@ use nix::sys::signal::Signal;
 use crate::support::*;
 
 #[test]
+fn a_project_in_shared_memory_cannot_be_changed_under_landlock() {
+    let (project, folder) = (Project::bare_folder(), tempfile::tempdir_in("/dev/shm").unwrap());
+    // With no bubblewrap on PATH. The demo's first worker writes into the project's own folder.
+    let mut demo = project.plain_looper(&["demo", folder.path().to_str().unwrap()]);
+    Running::start(&mut demo).wait().code(0).says("the sandbox stopped me");
+    assert_has(&std::fs::read_to_string(folder.path().join("PROJECT.md")).unwrap(), "Temperature converter");
+}
+
+#[test]
 fn nothing_outside_the_workspace_can_be_changed() {
     under_each_backend(|project| {
         project.sh(r#"git branch keep; mkdir -p ~/notes ~/.cargo/bin ~/.codex ~/.cache/pip ~/.config/tool
@@ -197,7 +206,7 @@ fn a_script_that_looper_runs_outside_the_sandbox_cannot_be_changed() {
     project
         .once(&["--hook", "./notify"])
         .code(0)
-        .says("changes clean.sh, notify, which only the user may change");
+        .says("changed clean.sh, notify, which only the user may change");
     assert!(!project.has_mark("escaped"));
 }
 

@@ -78,7 +78,7 @@ fn a_watch_fires_for_the_users_changes_even_in_downtime_and_never_for_its_own() 
     project.await_state("waiting");
     project.write("elsewhere", "");
     project.write("src/a", "second");
-    project.await_event("w#2: published");
+    project.await_event(r#"w#2: its result is "done""#);
     project.run(&["stop"]).code(0);
     looper.wait().code(0);
     project.once(&[]).code(0);
@@ -103,7 +103,7 @@ fn a_failing_poll_is_told_once_and_the_job_goes_on_when_it_works_again() {
     let _looper = project.start(&[]);
     wait_until("more polls", || project.sh("grep -c '' $TEST/polls").parse::<u32>().unwrap() > 3);
     project.sh("printf 'a b\\r\\n\\nc\\n' > $TEST/draft; mv $TEST/draft $TEST/items");
-    project.await_event("p#2: passed");
+    project.await_event(r#"p#2: its result is "passed""#);
     assert_eq!((project.note("done"), project.events("schedule-polled").len()), ("a b\nc".into(), 2));
 }
 

@@ -46,7 +46,7 @@ fn a_pause_is_answered_during_planning_and_outlasts_a_restart() {
     project.mark("go");
     looper.wait().code(2).says("looper resume");
     let _looper = project.start(&[]);
-    project.run(&["wait"]).code(2).says("Paused");
+    project.run(&["wait"]).code(2).says("is paused");
     assert_eq!(project.calls(), ["plan"]);
     wait_until("the controller", || !project.json(&["status"])["observation"]["controller"].is_null());
     project.run(&["resume"]).code(0);
@@ -198,5 +198,5 @@ fn a_revision_from_before_a_reopening_and_a_refused_request_change_nothing() {
     project.sh("cp to-do.json ../saved; echo '{' > to-do.json");
     project.run(&["add", "More"]).code(1);
     project.sh("cp ../saved to-do.json");
-    project.run(&["wait"]).code(0).says("Complete");
+    project.run(&["wait"]).code(0).says("The run is complete");
 }

@@ -314,7 +314,7 @@ fn a_second_run_goes_on_and_the_first_keeps_its_history() {
         assert_shown(
             project,
             &[("B", "done"), ("C", "todo")],
-            &[(&["events", "--task", "A"], "A: the task is done"), (&["audit"], "2 of 2")],
+            &[(&["events", "--task", "A"], "A: done"), (&["audit"], "2 of 2")],
         );
 
         project.once(&[]).code(0);

@@ -162,6 +162,7 @@ fn style_of(event: &Event) -> Option<ContentStyle> {
         | PublicationDeferred { .. }
         | Stalled { .. } => None,
         Integrated { .. } | Complete { .. } => Some(ContentStyle::new().dark_green()),
+        Proved { proof, .. } if proof.facts.needs_test_changes => Some(ContentStyle::new().dark_yellow()),
         Blocked { .. } | Fault { .. } | Paused { .. } => Some(ContentStyle::new().dark_red()),
         CheckFailed { .. }
         | BatchFailed { .. }

@@ -87,7 +87,7 @@ fn take_for_attempt(cx: &mut RunContext, id: &TaskId, diagnosis: Diagnosis, trac
     let (verdict, cause) = (diagnosis.verdict, diagnosis.cause.clone());
     cx.emit(
         Some(id),
-        format!("the reviewer's diagnosis is: {}", text::headline(&cause)),
+        format!("the reviewer has made a diagnosis: {}", text::headline(&cause)).trim_end_matches(": "),
         Detail::Diagnosed { verdict, cause: cause.clone(), trace },
     );
     match (verdict, cx.run.task(id).and_then(Task::last_failure).cloned()) {

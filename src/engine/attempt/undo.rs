@@ -40,7 +40,7 @@ pub fn begin(cx: &mut RunContext, id: &TaskId, options: UndoOptions) -> Result<(
     }
     cx.memory.undo_options.insert(id.clone(), options);
     completion::restart_for_user(cx);
-    cx.emit(Some(id), "undoing", Detail::TaskStatus { status: Status::Doing });
+    cx.emit(Some(id), "Looper is taking its work back", Detail::TaskStatus { status: Status::Doing });
     Ok(())
 }
 

@@ -148,7 +148,7 @@ pub fn accept(cx: &mut RunContext, contract_hash: ContractHash, receipt: Receipt
     });
     if is_undo {
         cx.halt(&id);
-        cx.emit(Some(&id), "undone", detail);
+        cx.emit(Some(&id), "its work is taken back", detail);
         undo::finish(cx, &id);
     } else if task.is_proven() {
         mark_done(cx, &id, is_checked, detail);

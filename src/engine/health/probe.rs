@@ -85,7 +85,7 @@ pub fn start_if_needed(cx: &mut RunContext) {
     let message = format!(
         "Looper is running the checks {} (commit {})",
         if passed_before {
-            "on files where they passed before"
+            "again on files where they passed, to rule out a fault of this machine"
         } else {
             "on the project as it is, with no task's work"
         },

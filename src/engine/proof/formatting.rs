@@ -26,7 +26,7 @@ pub fn start(cx: &mut RunContext, id: &TaskId) {
         ..request::work_request(cx, task, attempt, OperationKind::Format)
     };
     let operation = cx.launch(Some(id), OperationRequest::Format(FormatRequest { work, command }));
-    cx.emit(Some(id), "formatting", Detail::FormatStarted { operation });
+    cx.emit(Some(id), "the formatter is running", Detail::FormatStarted { operation });
 }
 
 pub fn take_result(cx: &mut RunContext, label: &Label, formatted: Formatted, info: ResultInfo) {
@@ -48,7 +48,7 @@ pub fn take_result(cx: &mut RunContext, label: &Label, formatted: Formatted, inf
             (format!("{failure}, as it does without this work"), Some(failure))
         }
         Formatted::SetupFailed => ("the change was not formatted, since the setup fails".to_owned(), None),
-        _ if has_edited => ("formatted".to_owned(), None),
+        _ if has_edited => ("the formatter has changed its files".to_owned(), None),
         _ => ("the formatter changed nothing".to_owned(), None),
     };
     cx.emit(Some(id), message, Detail::Formatted { failure, trace });

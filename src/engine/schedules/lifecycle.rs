@@ -173,8 +173,10 @@ fn take_end_of(cx: &mut RunContext, task: &Task) {
     }
     let schedule = schedule.clone();
     forget_old_tasks(cx.run, schedule.id);
-    let message =
-        format!("{result}, and its schedule has had {}", text::count(schedule.runs as usize, "run"));
+    let message = format!(
+        "its result is \"{result}\", and its schedule has had {}",
+        text::count(schedule.runs as usize, "run")
+    );
     cx.emit(
         Some(&task.spec.id),
         message,

@@ -59,7 +59,7 @@ pub fn reopen(cx: &mut RunContext, id: &TaskId, fresh: bool) {
     task.reopen();
     base::stop_asking(cx);
     note_task_change(cx, id);
-    cx.emit(Some(id), "reopened", Detail::TaskStatus { status: Status::Todo });
+    cx.emit(Some(id), "the task is open again", Detail::TaskStatus { status: Status::Todo });
 }
 
 pub fn require_unpublished(run: &Run, task: &Task) -> Result<()> {

@@ -14,6 +14,14 @@ fn a_cost_cap_that_cannot_be_measured_stops_the_run_unless_another_cap_is_set() 
 }
 
 #[test]
+fn an_objective_whose_cap_cannot_be_measured_says_which_cap_to_add() {
+    let mut looper = Looper::with_tasks(&[]);
+    let objective = looper.objective("test -e never", &[("max_cost", "5")]);
+    looper.start(&[]).ask(objective).unwrap();
+    assert_has(&looper.attention(), "Add --max-runtime");
+}
+
+#[test]
 fn a_worker_that_fails_after_unreported_work_makes_a_cap_unmeasurable() {
     let mut looper = Looper::with_tasks(&["A"]);
     let tokens = Tokens { output: 100, ..Tokens::default() };

@@ -127,7 +127,7 @@ fn a_diagnosis_never_replaces_a_check_that_passes_on_the_base_beside_one_that_fa
     let mut looper = advised(Looper::with_tasks(&["A"]), json!({"verify": "test -e broken"}));
     looper.always("work A", edits(&["broken", "docs"])).hold("work A").start(&[]);
     looper.next("plan", says(json!({"verify": "test -e docs"}))).edit_tasks(|tasks| tasks.push(task("B")));
-    assert_has(&looper.log(), "Before any work, check `test -e docs` exited with 1");
+    assert_has(&looper.log(), "Before any work, the check `test -e docs` exited with 1");
 
     looper.release("work A");
     assert!(!looper.has("broken"), "{}", looper.log());

@@ -9,7 +9,7 @@ use crate::model::*;
 fn on_a_red_base_one_worker_runs_and_is_shown_the_failure() {
     let mut looper = Looper::with_tasks(&["A", "B", "C"]).with_workers(3);
     looper.hold("work").start(&[("verify", "test -e mended")]);
-    assert_has(&looper.log(), "Before any work, check `test -e mended` exited with 1");
+    assert_has(&looper.log(), "Before any work, the check `test -e mended` exited with 1");
     assert_eq!(looper.running(), ["work A"]);
     assert_has(&looper.last_work("work A").red_base.as_ref().unwrap().failure.to_string(), "test -e mended");
 

@@ -41,7 +41,7 @@ fn an_undo_that_fails_the_runs_check_changes_nothing_and_calls_no_worker() {
     let mut looper = complete();
     let refusal = looper.ask(undo("A", UndoOptions::default())).unwrap_err();
 
-    assert_has(&refusal.cause, "A cannot be undone: check `test -e A.txt` exited with 1");
+    assert_has(&refusal.cause, "A cannot be undone: the check `test -e A.txt` exited with 1");
     assert_eq!((looper.statuses(), looper.has("A.txt"), looper.count("work")), (vec!["done"; 2], true, 2));
 }
 

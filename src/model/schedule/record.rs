@@ -246,7 +246,7 @@ impl fmt::Display for ScheduleId {
 impl fmt::Display for ScheduleResult {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Published => "published",
+            Self::Published => "done",
             Self::Unchanged => "unchanged",
             Self::Answered => "answered",
             Self::Passed => "passed",

@@ -189,6 +189,9 @@ impl OperationContext<'_> {
             .chain([user.path.clone()])
             .chain(checkouts.roots.clone())
             .for_each(|path| policy.keep_in_place(path));
+        for path in checkouts.roots.iter().chain([&user.path, &repository.common_dir]) {
+            policy.protect_in_shared_memory(path);
+        }
         launch.environment.iter().for_each(|(_, value)| policy.keep_named_in_place(&value.to_string_lossy()));
         policy.keep_named_in_place(command);
         checkouts.link_siblings(&mut policy, &self.machine.surroundings().siblings, command);

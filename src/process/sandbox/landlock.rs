@@ -50,7 +50,7 @@ pub fn close_abstract_sockets(bwrap: &Path) {
 fn with_system_paths(mut policy: Policy) -> Policy {
     // Semaphores need the shared memory folder. Opening it must not open a project or a home that is in it.
     let memory = Path::new("/dev/shm").canonicalize().unwrap_or_default();
-    if !policy.rules().any(|(path, access)| path.starts_with(&memory) && *access == Access::Hidden) {
+    if !policy.rules().any(|(path, access)| path.starts_with(&memory) && *access != Access::Write) {
         policy.set(memory, Access::Write);
     }
     let devices = DEVICES.iter().map(|name| Path::new("/dev").join(name)).chain(super::accelerators());

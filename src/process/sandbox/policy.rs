@@ -79,6 +79,17 @@ impl Policy {
         }
     }
 
+    /// Landlock opens the shared memory folder for writing, unless a rule protects something in it. This adds such a rule.
+    pub fn protect_in_shared_memory(&mut self, path: &Path) {
+        let [_, memory] = SHARED_TEMP_FOLDERS.map(|folder| Path::new(folder).canonicalize());
+        if let (Ok(path), Ok(memory)) = (path.canonicalize(), memory)
+            && path.starts_with(&memory)
+            && !self.rule_for(&path).0.starts_with(&memory)
+        {
+            self.set(path, Access::Read);
+        }
+    }
+
     /// Does [`Policy::keep_in_place`] for the paths that a command or a variable names.
     pub fn keep_named_in_place(&mut self, text: &str) {
         for start in

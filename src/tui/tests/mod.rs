@@ -165,7 +165,7 @@ fn activity_freezes_while_it_is_scrolled_and_never_crowds_out_an_outcome() {
     press(&mut app, "h");
     assert!(screen(&mut app, size).contains("last week"));
     press(&mut app, "1");
-    assert!(screen(&mut app, size).contains("T001: the task is done"));
+    assert!(screen(&mut app, size).contains("T001: done"));
 }
 
 #[test]

@@ -7,6 +7,12 @@ add_test() {
     printf '    def test_%s(self):\n        self.assertEqual(stats.%s(%s), %s)\n' "$1" "$1" "$2" "$3" >>"test_$1.py"
 }
 
+# The tutorial sets a budget, so each reply comes with a cost, in Claude Code's format.
+reply() {
+    jq -c '{type: "result", subtype: "success", is_error: false, result: tojson, total_cost_usd: 0.01,
+            modelUsage: {scripted: {inputTokens: 100, outputTokens: 10, costUSD: 0.01}}}'
+}
+
 case $LOOPER_ROLE-${LOOPER_TASK_ID:-} in
 plan-*)
     cat <<'JSON'
@@ -45,4 +51,4 @@ work-T002)
     echo '{"status": "done", "summary": "Added mode, with a test."}'
     ;;
 review-*) echo '{"complete": true, "summary": "Both functions are as PROJECT.md asks."}' ;;
-esac
+esac | reply

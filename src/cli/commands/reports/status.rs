@@ -70,7 +70,7 @@ fn describe(operation: &OperationLine, view: &RunView) -> String {
     } else {
         let output = operation
             .last_output_at
-            .map_or("no output yet".into(), |time| format!("last output {} ago", ago(time)));
+            .map_or("with no output yet".into(), |time| format!("with its last output {} ago", ago(time)));
         operation
             .activity
             .clone()
@@ -80,5 +80,5 @@ fn describe(operation: &OperationLine, view: &RunView) -> String {
             .chain([output])
             .collect()
     };
-    format!("  {}: {}", operation.name(), text::list(facts))
+    format!("  {}: {}.", operation.name(), text::list(facts))
 }

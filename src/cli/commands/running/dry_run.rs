@@ -5,7 +5,7 @@ use crate::cli::project::Project;
 use crate::cli::ui::output;
 use crate::controller::{self, Start};
 use crate::engine::StartTerms;
-use crate::model::{Agents, Backlog, Result, State, Task, text};
+use crate::model::{Agents, Backlog, DestinationKind, Result, State, Task, text};
 use crate::report::Preview;
 
 pub fn print(
@@ -32,14 +32,16 @@ pub fn print(
     }
     let checks = Some(terms.project_checks().join("\n")).filter(|checks| !checks.is_empty());
     for (what, command, is_the_users) in [
-        ("set up", terms.setup().cloned(), terms.is_setup_the_users()),
-        ("check", checks, terms.is_check_the_users()),
+        ("prepare each workspace", terms.setup().cloned(), terms.is_setup_the_users()),
+        ("check each change", checks, terms.is_check_the_users()),
     ] {
         lines.push(match command {
-            _ if what == "check" && start.options.no_verify => "  deliver the work with no check".to_owned(),
+            _ if what == "check each change" && start.options.no_verify => {
+                "  deliver the work with no check".to_owned()
+            }
             Some(command) => format!("  {what} with `{command}`"),
             None if is_the_users => format!("  {what} with no command of the project's"),
-            None => format!("  {what} with what the planner finds"),
+            None => format!("  {what} with a command that the planner finds"),
         });
     }
     match backlog {
@@ -57,6 +59,13 @@ pub fn print(
             text::list(requirement_files(&project.directory()))
         )),
     }
+    let destination = match (run.filter(|run| !run.is_complete()), settings.deliver) {
+        (Some(run), _) => run.destination.to_string(),
+        (None, Some(DestinationKind::Branch)) => "a new branch".into(),
+        (None, Some(DestinationKind::PullRequest)) => "a pull request".into(),
+        (None, Some(DestinationKind::WorkingDirectory) | None) => "the working directory".into(),
+    };
+    lines.push(format!("  deliver finished work to {destination}"));
     lines.extend(
         state
             .schedules
@@ -65,7 +74,7 @@ pub fn print(
             .map(|schedule| format!("  run the schedule {} {}", schedule.name, schedule.definition.trigger)),
     );
     if run.is_none_or(|run| !run.is_complete()) {
-        lines.push("  end with every check once more without caches, and a final review".into());
+        lines.push("  end with all checks in a fresh checkout, and a review of the whole work".into());
     }
     let masker = controller::masker()?;
     lines.iter().for_each(|line| output::result(text::one_line(&masker.text(line))));
@@ -74,7 +83,8 @@ pub fn print(
 
 fn tasks(preview: &Preview) -> Vec<String> {
     let named = |task: &Task| format!("{} ({})", task.spec.id, text::headline(&task.spec.contract.title));
-    let plan = (!preview.to_plan.is_empty()).then(|| format!("  plan {}", text::list(&preview.to_plan)));
+    let plan = (!preview.to_plan.is_empty())
+        .then(|| format!("  have the planner choose checks for {}", text::list(&preview.to_plan)));
     let ready = preview.ready.iter().map(|task| format!("  start {}", named(task)));
     let waiting = preview
         .waiting

@@ -128,14 +128,18 @@ fn take_what_was_written(cx: &mut RunContext, asked: &Asked, news: &PullNews) {
         let becomes_ready = progress.is_complete && !pull.is_ready;
         (pull.is_ready, pull.shown) = (pull.is_ready || becomes_ready, Some(progress));
         let what = match (is_new, becomes_ready) {
-            (true, true) => "Opened the pull request",
-            (true, false) => "Opened a draft of the pull request",
+            (true, true) => "Looper has opened the pull request",
+            (true, false) => "Looper has opened a draft of the pull request",
             (false, true) => "The pull request is ready for review",
-            (false, false) => "Updated the pull request",
+            (false, false) => "Looper has updated the pull request",
         };
         cx.emit(None, format!("{what}: {}", opened.url), Detail::PullRequest { url: opened.url.clone() });
     }
     if !asked.posts.is_empty() {
-        cx.emit(None, format!("Posted {}", text::count(asked.posts.len(), "comment")), Detail::Commented {});
+        cx.emit(
+            None,
+            format!("Looper has posted {}", text::count(asked.posts.len(), "comment")),
+            Detail::Commented {},
+        );
     }
 }

@@ -44,7 +44,7 @@ work() {
         fi
         ;;
     T002)
-        if [ ! -f lib/celsius.sh ]; then
+        if ! grep -qsF '($1 * 5 / 9)' lib/celsius.sh; then
             # Wrong on purpose, and sure of itself.
             echo 'to_celsius() { echo $(($1 * 5 / 9)); }' >lib/celsius.sh
             finished 'Added to_celsius. All tests pass!'
@@ -73,7 +73,7 @@ BASH
 }
 
 diagnose() {
-    if [ "${LOOPER_TASK_ID:-}" = T002 ]; then
+    if grep -q 'expect 117' check.sh; then
         echo '{"verdict": "retry", "cause": "(scripted) 212 F is 100 C, so the test was right.",
                "advice": "Put the test back, and fix the formula."}'
     else
