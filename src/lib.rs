@@ -1,6 +1,6 @@
-//! Looper runs coding agents unattended and publishes only the exact tree that passed the checks.
+//! Looper runs coding agents unattended and delivers only the exact tree that passed the checks.
 //!
-//! The library exists for its two binaries. `docs/internals/architecture.md` is the map of the folders.
+//! The library exists for the `looper` binary. `docs/internals/architecture.md` is the map of the folders.
 
 mod agent;
 mod backlog;
