@@ -9,7 +9,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use rustix::fs::{CWD, Mode, mkfifoat};
+use nix::sys::stat::Mode;
+use nix::unistd::mkfifo;
 use serde::de::DeserializeOwned;
 
 use super::command::command_line;
@@ -146,7 +147,7 @@ impl Child {
     ) -> Result<(Self, File, File)> {
         let [input, output] = ["to-node", "from-node"].map(|name| folder.join(name));
         let make = |path: &PathBuf| {
-            mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?;
+            mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?;
             File::options().read(true).write(true).open(path)
         };
         let open = || -> io::Result<_> {

@@ -94,6 +94,7 @@ impl Policy {
     }
 
     /// The hidden paths apart from sockets, which cannot be read anyway.
+    #[cfg(target_os = "linux")]
     pub(super) fn hidden_files(&self) -> impl Iterator<Item = &Path> {
         let hidden = self.rules().filter(|(_, access)| **access == Access::Hidden).map(|(path, _)| path);
         hidden.filter(|path| path.is_dir() || path.is_file())
