@@ -21,6 +21,7 @@ use super::logging::LogError;
 use super::protocol::{ACP_ARGUMENT, Launch, LaunchFailure, Report};
 use super::sandbox::Access;
 use super::signals::on_interrupt;
+use super::sweeper::Sweeper;
 use super::tree;
 use crate::model::{Backend, Ending, Result};
 
@@ -30,6 +31,10 @@ const TERMINATE_GRACE: Duration = Duration::from_millis(1500);
 /// A process that survives this much SIGKILL is in the kernel or belongs to another user.
 const KILL_TIMEOUT: Duration = Duration::from_secs(10);
 const RECHECK: Duration = Duration::from_millis(20);
+/// How often a guardian that is no subreaper looks at its descendants, so as to know them once they are orphans.
+const WATCH: Duration = Duration::from_secs(1);
+/// Has a debug build do without the subreaper, so that tests on Linux reach the search that macOS depends on.
+const NO_SUBREAPER: &str = "LOOPER_TEST_NO_SUBREAPER";
 
 enum Event {
     ChildEnded(Ending),
@@ -39,8 +44,6 @@ enum Event {
 pub fn guard() -> io::Result<()> {
     // Out of the terminal's reach: Ctrl-C goes to the controller alone, and a password prompt fails at once.
     setsid().log_error("start a session");
-    #[cfg(target_os = "linux")]
-    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     let (sender, events) = mpsc::channel();
     let (on_signal, on_hangup) = (sender.clone(), sender.clone());
     on_interrupt(move || on_signal.send(Event::Stop).log_error("pass a signal on"))?;
@@ -66,6 +69,14 @@ fn supervise(
     events: &Receiver<Event>,
 ) -> Result<Ending, LaunchFailure> {
     let other = |error: io::Error| LaunchFailure::Other(error.to_string());
+    let is_subreaper =
+        cfg!(target_os = "linux") && !(cfg!(debug_assertions) && launch.variable(NO_SUBREAPER).is_some());
+    #[cfg(target_os = "linux")]
+    if is_subreaper {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))
+            .map_err(|error| other(error.into()))?;
+    }
+    let sweeper = (!is_subreaper).then(Sweeper::for_guardian).transpose().map_err(other)?;
     let temporary = PrivateTemp::create().map_err(other)?;
     let child = spawn(launch, &temporary.0).map_err(other)?.map_err(|error| match error.kind() {
         ErrorKind::NotFound if Path::new(&launch.directory).is_dir() => LaunchFailure::MissingProgram,
@@ -76,10 +87,18 @@ fn supervise(
     thread::spawn(move || reap(child, &sender));
 
     let marker = launch.variable(MARKER_VARIABLE).map(AsRef::as_ref);
+    let mut descendants = tree::Descendants::new(is_subreaper, marker);
+    let first_event = loop {
+        match events.recv_timeout(if is_subreaper { Duration::MAX } else { WATCH }) {
+            Err(RecvTimeoutError::Timeout) => drop(descendants.find()),
+            received => break received,
+        }
+    };
     let is_bubblewrap = launch.policy.as_ref().is_some_and(|policy| policy.backend == Backend::Bubblewrap);
     // With no signal, it only says whether any descendant is left.
-    let signal_all = |signal: Option<Signal>| {
-        let descendants = tree::descendants(marker);
+    let mut signal_all = |signal: Option<Signal>| {
+        let mut descendants = descendants.find();
+        descendants.retain(|&pid| Some(pid) != sweeper.as_ref().map(Sweeper::pid));
         // Bubblewrap would end at once, and take with it a child that still has something to say.
         let is_wrapper = |pid| pid == child && is_bubblewrap;
         // This client asks its agent to cancel, which the agent could not do if it were interrupted too.
@@ -95,7 +114,7 @@ fn supervise(
         }
         !descendants.is_empty()
     };
-    let mut ending = match events.recv() {
+    let mut ending = match first_event {
         Ok(Event::ChildEnded(ending)) => Some(ending),
         _ => {
             signal_all(Some(Signal::INT));

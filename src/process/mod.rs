@@ -6,6 +6,7 @@ mod cleanup;
 mod crash;
 mod environment;
 mod environment_filter;
+mod family;
 mod file_stamp;
 mod guardian;
 mod logging;

@@ -7,11 +7,15 @@ use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
+use rustix::process::Pid;
+
 use super::logging::LogError;
 use super::tree;
 
 pub const SWEEPER_ARGUMENT: &str = "--internal-sweeper";
 const SCRIPT: &str = r#"read -r _ || exec "$PROGRAM" "$ARGUMENT" "$START" "$END""#;
+/// In the place of a marker's start, it says that the id of a session follows.
+const SESSION: &str = "session";
 
 /// Dropping it says that the session has ended in order.
 pub struct Sweeper(Child);
@@ -27,6 +31,15 @@ impl Sweeper {
             .process_group(0);
         shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(Self)
     }
+
+    /// It is for the session that this guardian leads, since macOS hides the markers of its own programs.
+    pub(super) fn for_guardian() -> io::Result<Self> {
+        Self::start(SESSION, &std::process::id().to_string())
+    }
+
+    pub(super) fn pid(&self) -> Pid {
+        Pid::from_child(&self.0)
+    }
 }
 
 impl Drop for Sweeper {
@@ -38,7 +51,9 @@ impl Drop for Sweeper {
 
 /// The program that the shell starts.
 pub fn sweep() {
-    if let [start, end] = &std::env::args().skip(2).collect::<Vec<_>>()[..] {
-        tree::kill_unguarded(|marker| marker.starts_with(start) && marker.ends_with(end));
+    match &std::env::args().skip(2).collect::<Vec<_>>()[..] {
+        [kind, guardian] if kind == SESSION => guardian.parse().into_iter().for_each(tree::kill_session),
+        [start, end] => tree::kill_unguarded(|marker| marker.starts_with(start) && marker.ends_with(end)),
+        _ => {}
     }
 }
