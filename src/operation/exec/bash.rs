@@ -7,6 +7,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
+use super::old_bash;
 use crate::model::{Context, Ending, NoResult, Problem, Result};
 use crate::operation::context::OperationContext;
 use crate::operation::evidence;
@@ -57,6 +58,8 @@ impl OperationContext<'_> {
         let folder = started.parent().unwrap_or(&started);
         remove_tree(folder).and_then(|()| std::fs::create_dir(folder)).cannot_at("create", folder)?;
         launch.allow(folder);
+        let adapted = if on_error == OnError::Stop { old_bash::adapted(script)? } else { None };
+        let script = adapted.as_deref().unwrap_or(script);
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&path);
         file.and_then(|mut file| writeln!(file, "{script}")).cannot_at("write", &path)?;
         launch.program = "bash".into();

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
 use super::child::name_owner;
+use super::old_bash;
 use crate::model::{CleanupRequest, Context, NoResult, OperationKind, ResourceStatus, Resources, Result};
 use crate::operation::context::OperationContext;
 use crate::operation::early_exit::{EarlyExit, StepResult, cause_of};
@@ -17,6 +18,8 @@ const CLEANUP_LOG: &str = "cleanup.log";
 /// Every line runs, and any that fails makes the script fail.
 const RUN_EVERY_LINE: &str =
     r#"failed=0; trap 'failed=$?' ERR; . "$LOOPER_RESOURCE_CLEANUP_FILE"; exit $failed"#;
+/// The same, for a script whose text follows on this line.
+const RUN_WHAT_FOLLOWS: &str = "failed=0; trap 'failed=$?' ERR; trap 'exit $(($? ? $? : failed))' EXIT; ";
 
 static NEVER_CANCELLED: AtomicBool = AtomicBool::new(false);
 
@@ -110,11 +113,14 @@ impl OperationContext<'_> {
         launch.allow(&artifacts);
         launch.set("LOOPER_ARTIFACT_DIR", artifacts);
         launch.set("LOOPER_RESOURCE_CLEANUP_FILE", script);
+        // It is better to clean up and perhaps miss a failure than not to clean up.
+        let adapted =
+            old_bash::adapted(&text).unwrap_or_default().map(|text| format!("{RUN_WHAT_FOLLOWS}{text}"));
         let ending = self.run_script(
             workspace,
             &mut child,
             "cleanup",
-            RUN_EVERY_LINE,
+            adapted.as_deref().unwrap_or(RUN_EVERY_LINE),
             self.machine.settings.hook_timeout,
             OnError::Continue,
         )?;

@@ -5,3 +5,4 @@ pub mod child;
 pub mod cleanup;
 pub mod commands;
 pub mod hook;
+mod old_bash;

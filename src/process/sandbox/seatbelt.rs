@@ -7,11 +7,14 @@ use super::policy::{Access, Policy, shared_temp_folders};
 
 const PROGRAM: &str = "/usr/bin/sandbox-exec";
 /// A later rule wins. Launch Services and Apple events would have a program outside act for the child.
+/// Bash 3.2 ignores `TMPDIR` for a here-document. It takes `/var/tmp`, if `access` says that it may write there.
 const START: &str = r#"(version 1)
 (allow default)
 (deny file-write* signal lsopen appleevent-send job-creation)
 (allow signal (target same-sandbox))
 (allow file-write* (regex #"^/dev/(null|zero|tty|ptmx|ttys[0-9]+|dtracehelper|fd/[0-9]+)$"))
+(allow file-write-data (literal "/private/var/tmp"))
+(allow file-write* (regex #"^/private/var/tmp/sh-thd-[0-9]+$"))
 "#;
 const OFFLINE: &str = "(deny network-outbound (remote ip))\n";
 
