@@ -49,6 +49,7 @@ mod other_plans;
 mod permissions;
 mod plan_first;
 mod planning;
+mod portability;
 mod presence;
 mod private_files;
 mod processes;

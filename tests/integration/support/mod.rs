@@ -1,5 +1,6 @@
 //! A throwaway project with a home, a `PATH` and a scripted agent of its own.
 
+#[cfg(target_os = "linux")]
 mod confined;
 mod replay;
 mod running;
@@ -7,9 +8,11 @@ mod schema;
 mod terminal;
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+#[cfg(target_os = "linux")]
 pub use confined::under_each_backend;
 pub use replay::TRANSCRIPTS;
 pub use running::{Ended, Running, is_alive, is_any_running, wait_until, with_enough_time};
@@ -64,6 +67,8 @@ impl Project {
         }
         fs::write(test.join("agent.sh"), include_str!("agent.sh")).unwrap();
         fs::write(test.join("helpers.sh"), include_str!("helpers.sh")).unwrap();
+        fs::write(test.join("bin/replace"), include_str!("replace.sh")).unwrap();
+        fs::set_permissions(test.join("bin/replace"), fs::Permissions::from_mode(0o755)).unwrap();
         let config = "[user]\nname = Test\nemail = test@localhost\n[init]\ndefaultBranch = main\n";
         fs::write(test.join("home/.gitconfig"), config).unwrap();
         Self { root: test.join("my project"), test, _folder: folder }
