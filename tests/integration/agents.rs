@@ -87,6 +87,7 @@ fn the_first_installed_agent_is_used_and_its_usage_recorded() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 fn a_busy_provider_is_retried_within_a_bound_and_a_bad_login_pauses_the_run() {
     let project = Project::with_tasks(&["A"]);
     project.install_replay("codex", &["http-429", "http-500", "http-401", "http-503", "success"]);

@@ -112,7 +112,7 @@ fn the_formatter_runs_before_the_checks_and_keeps_to_the_tasks_files() {
     project.sh("echo untidy > old.txt; git add old.txt; git commit -qm Old");
     project.on("work", "echo untidy > A.txt; finish");
     // As pre-commit does, it fails when it has mended a file.
-    let format = "git diff --cached --name-only > $TEST/staged; if grep -q untidy A.txt; then sed -i s/untidy/tidy/ *.txt; touch stray; exit 1; fi";
+    let format = "git diff --cached --name-only > $TEST/staged; if grep -q untidy A.txt; then replace s/untidy/tidy/ *.txt; touch stray; exit 1; fi";
     project.replies("plan", json!({"verify": "test ! -e A.txt || grep -qx tidy A.txt", "format": format}));
     project.once(&[]).code(0);
     assert_eq!(project.sh("cat A.txt old.txt; ls"), "tidy\nuntidy\nA.txt\nPROJECT.md\nold.txt\nto-do.json");

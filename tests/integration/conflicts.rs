@@ -54,7 +54,7 @@ fn additions_that_fail_together_go_to_the_worker_and_use_no_repair() {
         &project,
         "echo 81 for a >> ports",
         "echo 81 for b >> ports",
-        "sed -i 's/81 for b/82 for b/' ports",
+        "replace 's/81 for b/82 for b/' ports",
     );
     project.once(&["--max-repairs", "0", "--verify", "test -z \"$(cut -c1,2 ports | uniq -d)\""]).code(0);
     assert_has(&project.prompt("work B", 2), "both add lines at one place in ports");

@@ -9,7 +9,7 @@ fn with_rework() -> Project {
     let project = Project::with_story();
     project.on(
         "work",
-        r#"if grep -q 'sent it back' "$PROMPT"; then sed -i 's/^A$/Alpha/' story.txt; rm A.txt; message='Tell of Alpha'
+        r#"if grep -q 'sent it back' "$PROMPT"; then replace 's/^A$/Alpha/' story.txt; rm A.txt; message='Tell of Alpha'
         else echo $TASK >> story.txt; touch $TASK.txt; message="Tell of $TASK"; fi
         jq -n --arg message "$message" '{status: "done", commit_message: $message}'"#,
     );

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::support::{Project, assert_has};
 
 const TESTS: &str = "def test_one():\n    assert 1\n\ndef test_two():\n    assert 2\n";
-const DROP_A_TEST: &str = "sed -i '/test_two/,$d' test_a.py";
+const DROP_A_TEST: &str = "replace '/test_two/,$d' test_a.py";
 
 fn with_tests(ids: &[&str]) -> Project {
     let project = Project::with_tasks(ids);

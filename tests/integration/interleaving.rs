@@ -23,7 +23,7 @@ const USERS_COMMANDS: &[&str] = &[
     "git stash",
     "git stash -u",
     "git stash pop",
-    "git stash; sed -i \"1i $MINE\" shared.md; git commit -m Pulled shared.md",
+    "git stash; replace \"1s/^/$MINE\\n/\" shared.md; git commit -m Pulled shared.md",
     "git checkout -- shared.md",
     "git clean -fd -e to-do.json",
     "git reset --hard",
@@ -74,7 +74,7 @@ fn play(seed: u64) {
     let cases = TASKS.map(|id| format!("{id}) {} ;;", rng.choice(WORKERS_COMMANDS).unwrap())).join("\n");
     println!("Seed {seed}, with workers:\n{cases}");
     project.on("work", &format!(r#"if [ $CALL = 1 ]; then case $TASK in {cases} esac else git checkout HEAD -- 'mine-*.txt'; fi >&2
-        sed -i -e "s/^line ${{TASK}}0$/task $TASK/" -e '/^[<=>]\{{7\}}/d' shared.md; echo "file of $TASK" > $TASK.txt; finish"#));
+        replace "s/^line ${{TASK}}0$/task $TASK/" shared.md; replace '/^[<=>]\{{7\}}/d' shared.md; echo "file of $TASK" > $TASK.txt; finish"#));
 
     let (mut looper, mut mine) = (project.start(&["--poll", "1s"]), BTreeSet::new());
     for step in 0..COMMANDS_PER_RUN {

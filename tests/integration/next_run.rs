@@ -49,7 +49,7 @@ fn a_new_goal_or_an_imported_plan_does_the_same_under_a_running_controller() {
     let project = with_two_plans();
     let _running = project.start(&[]);
     project.await_state("complete");
-    project.sh("sed -i 's/Feature 1/My own goal/' to-do.json");
+    project.sh("replace 's/Feature 1/My own goal/' to-do.json");
     project.await_event("Make 2");
     project.run(&["wait"]).code(0);
     assert_has(&project.prompt("plan", 2), "My own goal");
@@ -87,7 +87,7 @@ fn a_file_that_asks_for_nothing_new_buys_no_run() {
         project.sh("echo Third >> PROJECT.md; cp PROJECT.md ../third");
         project.once(flags).code(0);
         for edit in [
-            "echo >> PROJECT.md; sed -i 's/$/\\r/' PROJECT.md",
+            "echo >> PROJECT.md; replace 's/$/\\r/' PROJECT.md",
             "git checkout PROJECT.md",
             "cp ../first PROJECT.md",
             "rm PROJECT.md",

@@ -153,7 +153,7 @@ fn an_import_follows_its_plan_and_leaves_another_backlog_alone() {
 fn no_worker_can_call_a_task_done_in_the_imported_plan() {
     let project = Project::new();
     project.write("prd.json", r#"[{"title": "a", "passes": false}, {"title": "b", "passes": false}]"#);
-    project.on("work", "touch $TASK.txt; sed -i s/false/true/g prd.json; finish");
+    project.on("work", "touch $TASK.txt; replace s/false/true/g prd.json; finish");
     project
         .once(&["prd.json", "--max-repairs", "0"])
         .code(2)

@@ -8,7 +8,7 @@ use crate::support::*;
 fn with_feature() -> Project {
     let project = Project::with_tasks(&["A"]);
     project.sh("seq 1 20 > app.md; git add -A; git commit -qm App");
-    project.on("work", "sed -i 's/^3$/3\\nthe feature/' app.md; echo $TASK > $TASK.txt; finish");
+    project.on("work", "replace 's/^3$/3\\nthe feature/' app.md; echo $TASK > $TASK.txt; finish");
     project.once(&["--verify", "test ! -e broken"]).code(0);
     project
 }
@@ -16,7 +16,7 @@ fn with_feature() -> Project {
 #[test]
 fn work_that_is_stashed_under_a_pulled_change_is_missed_and_restored_beside_it() {
     let project = with_feature();
-    project.sh("git stash -q -- app.md; sed -i 's/^18$/pulled/' app.md; git commit -qm Pulled app.md");
+    project.sh("git stash -q -- app.md; replace 's/^18$/pulled/' app.md; git commit -qm Pulled app.md");
     project.run(&["add", "B"]).code(0);
     project.once(&[]).code(2).says("finished work is gone from the working directory: Make A, in app.md");
     assert_eq!(project.count("work T001"), 0);
@@ -49,7 +49,7 @@ fn a_new_file_that_git_clean_removes_is_missed_and_restored() {
 fn edits_to_a_complete_run_are_checked_with_no_agent_call() {
     let project = with_feature();
     let calls = project.calls();
-    project.sh("sed -i 's/the feature/the feature, reworded/' app.md; touch broken");
+    project.sh("replace 's/the feature/the feature, reworded/' app.md; touch broken");
     assert_eq!(project.json(&["status"])["state"], "stopped");
     project.once(&[]).code(2).says("since your own edits, the check `test ! -e broken` exited with 1");
 
@@ -85,8 +85,8 @@ fn a_stashed_task_file_is_left_alone_until_it_is_popped() {
 #[test]
 fn the_users_further_work_on_a_tasks_lines_is_an_ordinary_edit() {
     for edit in [
-        "sed -i 's/the feature/something else/' app.md",
-        "sed -i 's/the feature/the change/' app.md; git commit -qam Mine",
+        "replace 's/the feature/something else/' app.md",
+        "replace 's/the feature/the change/' app.md; git commit -qam Mine",
         "mv A.txt B.txt; echo more >> B.txt",
     ] {
         let project = with_feature();
@@ -95,7 +95,7 @@ fn the_users_further_work_on_a_tasks_lines_is_an_ordinary_edit() {
     }
     let project = with_feature();
     project.run(&["land"]).code(0);
-    project.sh("git rm -q A.txt; sed -i '/feature/d' app.md; git commit -qam Remove");
+    project.sh("git rm -q A.txt; replace '/feature/d' app.md; git commit -qam Remove");
     project.once(&[]).code(0).says("You have taken out work of A");
 }
 
@@ -103,7 +103,7 @@ fn the_users_further_work_on_a_tasks_lines_is_an_ordinary_edit() {
 fn a_stashed_change_is_missed_even_if_a_pulled_line_is_like_it() {
     let project = with_feature();
     project.sh(
-        "git stash -q -- app.md; sed -i 's/^3$/3\\nthe other feature/' app.md; git commit -qm Pulled app.md",
+        "git stash -q -- app.md; replace 's/^3$/3\\nthe other feature/' app.md; git commit -qm Pulled app.md",
     );
     project.once(&[]).code(2).says("finished work is gone");
 }

@@ -27,9 +27,10 @@ fn push_asks_before_it_sends_an_untracked_file_of_any_run() {
 #[test]
 fn land_leaves_git_overlooking_what_the_user_told_it_to() {
     let project = Project::with_tasks(&["A"]);
-    project.sh("seq 20 | tee one > two; git add one two; git commit -qm Two; sed -i 's/^2$/private/' one two
+    project
+        .sh("seq 20 | tee one > two; git add one two; git commit -qm Two; replace 's/^2$/private/' one two
         git update-index --assume-unchanged one; git update-index --skip-worktree two");
-    project.on("work", "sed -i 's/^18$/task/' one two; finish").once(&[]).code(0);
+    project.on("work", "replace 's/^18$/task/' one two; finish").once(&[]).code(0);
     project.run(&["land"]).code(0);
     assert_eq!(project.sh("git ls-files -v one two"), "h one\nS two");
     assert_eq!(

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const CHECK: &str = r#"echo >> "$TEST/runs"; python3 -B -m unittest -v"#;
-const FIX: &str = "sed -i 's/return v.*/return (v[len(v) \\/\\/ 2] + v[~(len(v) \\/\\/ 2)]) \\/ 2/' calc.py";
+const FIX: &str = "replace 's/return v.*/return (v[len(v) \\/\\/ 2] + v[~(len(v) \\/\\/ 2)]) \\/ 2/' calc.py";
 const ADD_TEST: &str = "echo '    def test_even(self): self.assertEqual(median([1, 3]), 2)' >> test_calc.py";
 const TESTS: &str = "import unittest\nfrom calc import median\n\nclass Calc(unittest.TestCase):\n    \
                      def test_one(self): self.assertEqual(median([7]), 7)\n    \
@@ -69,7 +69,7 @@ fn a_check_that_names_a_new_test_still_runs_the_old_ones_as_they_were() {
     let unittest = "python3 -B -m unittest";
     for check in [format!("{unittest} test_more && {unittest}"), format!("{unittest} test_calc test_more")] {
         let project = calculator(&[]);
-        project.sh("sed -i 's/len(v) .. 2/0/' calc.py; sed -i 's/6]), 5/6]), 1/' test_calc.py; cp test_calc.py test_more.py");
+        project.sh("replace 's/len(v) .. 2/0/' calc.py; replace 's/6]), 5/6]), 1/' test_calc.py; cp test_calc.py test_more.py");
         project.sh("git add .; git commit -qm Bend");
         project.run(&["prove", "HEAD~", "--check", &check]).code(2).says("`test_odd` as it was fails");
     }
@@ -78,7 +78,7 @@ fn a_check_that_names_a_new_test_still_runs_the_old_ones_as_they_were() {
 #[test]
 fn a_changed_test_goes_to_the_review_agent_with_the_evidence_and_its_approval_into_the_summary() {
     let project = calculator(&["A"]);
-    project.on("work", "sed -i 's/len(v) .. 2/0/' calc.py; sed -i 's/6]), 5/6]), 1/' test_calc.py; finish");
+    project.on("work", "replace 's/len(v) .. 2/0/' calc.py; replace 's/6]), 5/6]), 1/' test_calc.py; finish");
     project.replies("diagnose", json!({"verdict": "approve", "cause": "The task asks for the first."}));
     project
         .once(&[])
@@ -235,7 +235,7 @@ fn failing_tests_and_their_code_are_proven_and_delivered_together() {
 
 #[test]
 fn the_second_task_cannot_bend_the_tests_of_the_first() {
-    let project = tests_then_code("sed -i 's/3]), 2/3]), 3/' test_calc.py");
+    let project = tests_then_code("replace 's/3]), 2/3]), 3/' test_calc.py");
     project.replies("diagnose", json!({"verdict": "blocked"}));
     project.once(&[]).code(2).says("passes `test_even` only with its changes").says("(delivered with B)");
     assert_eq!(project.read("test_calc.py"), TESTS);
@@ -259,7 +259,7 @@ fn prove_needs_no_run_and_leaves_nothing_behind() {
     assert!(project.calls().is_empty());
 
     project
-        .sh("sed -i 's/^    def test_odd/    @unittest.skip(\"\")\\n&/' test_calc.py; git commit -qam Skip");
+        .sh("replace 's/^    def test_odd/    @unittest.skip(\"\")\\n&/' test_calc.py; git commit -qam Skip");
     project.run(&["prove", "HEAD~", "--check", CHECK]).code(2).says("Needs a look: it").says("`test_odd`");
     project.run(&["prove", "topic..main", "--check", CHECK]).code(2).says("exited with 1");
 }

@@ -8,9 +8,9 @@ use crate::support::*;
 fn after_a(script: &str) -> Project {
     let project = Project::new();
     project.sh("seq 1 20 > list; git add list; git commit -qm List; git tag v1; git branch other
-        sed -i 's/^2$/users edit/' list; echo mine > notes.txt");
+        replace 's/^2$/users edit/' list; echo mine > notes.txt");
     project.set_tasks([task("A"), task_with("B", json!({"depends_on": ["A"]}))]);
-    let a = "sed -i 's/^10$/from A/' list; echo A > A.txt";
+    let a = "replace 's/^10$/from A/' list; echo A > A.txt";
     project.on(
         "work",
         &format!("if [ $TASK = A ]; then {a}; else {{ {script}; }} >&2; echo B > B.txt; fi; finish"),
@@ -38,7 +38,7 @@ fn no_git_command_of_a_workers_takes_back_earlier_work() {
         "git switch --orphan empty",
         "git checkout main; git commit --allow-empty -m Own; git stash -u; git clean -fdx",
     ] {
-        let project = after_a(&format!("{command}; [ ! -e list ] || sed -i 's/^18$/from B/' list"));
+        let project = after_a(&format!("{command}; [ ! -e list ] || replace 's/^18$/from B/' list"));
         project.once(&[]).code(0);
         assert_nothing_is_taken_back(&project);
         assert_eq!((project.read("B.txt").as_str(), project.count("work B")), ("B\n", 1), "{command}");
@@ -62,7 +62,7 @@ fn a_worker_that_may_have_meant_to_go_back_is_told_and_can_do_so_by_hand() {
         assert_has(&project.prompt("work B", 2), "list (a git command took it back to an older version)");
     }
     let project = after_a(
-        "git stash; git checkout -- list; git checkout -b own; rm A.txt; sed -i 's/^from A$/10/' list",
+        "git stash; git checkout -- list; git checkout -b own; rm A.txt; replace 's/^from A$/10/' list",
     );
     project.once(&[]).code(0);
     assert!(
@@ -86,7 +86,7 @@ fn git_commands_that_wrote_no_older_file_here_change_nothing() {
 #[test]
 fn a_change_made_on_an_older_commit_that_conflicts_is_sent_back() {
     let project = after_a(
-        "if [ $CALL = 1 ]; then git checkout main; sed -i 's/^10$/from B/' list; else sed -i '/^[<=>]/d' list; fi",
+        "if [ $CALL = 1 ]; then git checkout main; replace 's/^10$/from B/' list; else replace '/^[<=>]/d' list; fi",
     );
     project.once(&[]).code(0);
     assert_eq!(project.sh("grep '[a-z]' list"), "users edit\nfrom A\nfrom B");

@@ -67,7 +67,7 @@ fn a_reviewer_that_keeps_touching_the_users_own_task_file_never_completes_the_ru
     let project = Project::with_tasks(&["A"]);
     project.on(
         "review",
-        r#"sed -i "s/priority\": ./priority\": $CALL/" "$PROJECT/to-do.json"; echo '{"complete": true}'"#,
+        r#"replace "s/priority\": ./priority\": $CALL/" "$PROJECT/to-do.json"; echo '{"complete": true}'"#,
     );
     project.once(&[]).code(2).says("to-do.json was changed during each of the last 5 final reviews");
     assert_eq!((project.count("review"), project.events("complete").len()), (5, 0));

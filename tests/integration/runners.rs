@@ -9,7 +9,7 @@ use crate::support::*;
 const RUNNER: &str = r#". "$TEST/helpers.sh"
 echo "$LOOPER_RESOURCE_PREFIX $*" >> "$TEST/launches"
 node() (
-    self=$BASHPID
+    self=$(exec sh -c 'echo $PPID')
     exec env -i HOME="$TEST/node" PATH="$TEST/node/bin:$PATH" TEST="$TEST" PROJECT="$PROJECT" NODE_PID=$self NODE_TOKEN=only-on-the-node "$@"
 )
 echo 'Welcome to the node.'

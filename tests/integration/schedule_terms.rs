@@ -99,6 +99,7 @@ fn the_runs_budget_holds_for_schedules_after_the_backlog_is_complete() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs bubblewrap")]
 fn safe_warns_the_agent_and_confines_it() {
     let project = Project::bare_folder().with_program("bwrap");
     project.add_schedule("j", &[&NOW[..], &["--prompt", "Go", "--verify", "true", "--safe"]].concat());

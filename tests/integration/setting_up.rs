@@ -9,7 +9,7 @@ fn init_overwrites_nothing_and_no_planner_is_paid_for_its_starter() {
     let project = Project::bare_folder();
     project.run(&["init"]).code(0);
     project.once(&[]).code(1).says("still as `looper init` wrote it");
-    project.sh(r"echo Mine > PROJECT.md; sed -i -E 's/^# ([a-z_]+ = )/\1/' looper.toml");
+    project.sh(r"echo Mine > PROJECT.md; replace -E 's/^# ([a-z_]+ = )/\1/' looper.toml");
     project.run(&["init", "--progress"]).code(0).says("Kept your PROJECT.md");
     assert!(
         project.has("progress.md") && project.read("PROJECT.md") == "Mine\n" && project.calls().is_empty()

@@ -14,7 +14,7 @@ fn both_agents_get_them_and_an_edited_copy_is_never_overwritten() {
     let install = ["skills", "install", "--dir", "here", "--with-workflow-skills"];
     project.run(&install).code(0).says("github-release");
     project.sh(
-        "sed -i 's/^# Commit/# Mine/' here/git-commit/SKILL.md; echo mine > here/github-release/SKILL.md",
+        "replace 's/^# Commit/# Mine/' here/git-commit/SKILL.md; echo mine > here/github-release/SKILL.md",
     );
     // As an earlier version would have left it.
     project.write(

@@ -232,6 +232,7 @@ fn a_repair_on_newer_work_shows_only_its_own_change() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs a file name that is not UTF-8")]
 fn a_diff_says_what_its_lines_cannot_show() {
     let project = Project::with_tasks(&["A"]);
     project.sh(r"seq 50 > old.txt; printf 'a\nb\n' > ends.txt; touch run.sh; echo '*.txt -diff' > .gitattributes; git add .; git commit -qm Files");
