@@ -63,7 +63,7 @@ impl Reading {
                 _ => &mut open,
             } += 1;
         }
-        let others = [(optional, "optional"), (yours, "yours"), (not_work, "not work")];
+        let others = [(optional, "optional"), (yours, "waiting for you"), (not_work, "not work")];
         let others: String = others
             .iter()
             .filter(|(count, _)| *count > 0)

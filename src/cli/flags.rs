@@ -53,13 +53,41 @@ const SETTINGS_OF: &[(&str, &[&str])] = &[
     ),
     ("gc", &["base_dir"]),
     ("init", &["yes"]),
+    ("demo", &["sandbox"]),
     ("forget", &["base_dir", "yes"]),
+];
+
+/// Where a setting's own help would mislead: the commands, the setting, and what it means for them.
+const OTHER_HELP: &[(&[&str], &str, &str)] = &[
+    (&["do"], "deliver", "Where the commit goes: branch, or pr for a pull request [default: branch]"),
+    (
+        &["prove", "audit", "land", "undo"],
+        "setup",
+        "The command that prepares a fresh checkout, such as `npm ci`",
+    ),
+    (&["prove", "audit", "land", "undo"], "verify", "The check that has to pass, such as `npm test`"),
+    (
+        &["prove"],
+        "cache",
+        "Ignored paths to keep from one run of the checks to the next, such as node_modules",
+    ),
+    (&["init"], "yes", "Use the proposed settings without asking"),
 ];
 
 pub fn add_settings(command: Command) -> Command {
     let all = |command: Command| command.args(for_settings(definitions()));
     // `mut_subcommand` would move each to the end of the help.
     all(command).mut_subcommands(|subcommand| {
+        let name = subcommand.get_name().to_owned();
+        let with_own_help = |flag: Arg| {
+            let is_for_it = |(commands, setting, _): &&(&[&str], &str, &str)| {
+                commands.contains(&&*name) && flag.get_id() == setting
+            };
+            match OTHER_HELP.iter().find(is_for_it) {
+                Some((.., help)) => flag.help(help),
+                None => flag,
+            }
+        };
         match SETTINGS_OF.iter().find(|(name, _)| *name == subcommand.get_name()) {
             Some((_, names)) => {
                 subcommand.args(definitions().filter(|setting| names.contains(&setting.name)).map(flag))
@@ -67,6 +95,7 @@ pub fn add_settings(command: Command) -> Command {
             None if common_settings(subcommand.get_name()).is_some() => all(subcommand),
             None => subcommand,
         }
+        .mut_args(with_own_help)
     })
 }
 

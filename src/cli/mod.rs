@@ -177,7 +177,13 @@ fn run_program() -> ExitCode {
     let matches = match help::shorten(definitions()).try_get_matches_from(&arguments) {
         Ok(matches) => matches,
         // In `looper log -f`, the mistake is not the flag.
-        Err(_) if let Some(Err(problem)) = arguments.get(1).map(|word| require_known(word.as_ref())) => {
+        Err(_)
+            if let Some(Err(problem)) = arguments
+                .iter()
+                .skip(1)
+                .find(|word| *word != "help")
+                .map(|word| require_known(word.as_ref())) =>
+        {
             output::error(&problem);
             return ExitCode::FAILURE;
         }
@@ -232,7 +238,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
         Command::Tui(arguments) => return tui::run(arguments, run, &flags),
         Command::Web(arguments) => return web::run(arguments, &flags),
         Command::Wait => return wait::run(),
-        Command::Demo(arguments) => return demo::run(&arguments),
+        Command::Demo(arguments) => return demo::run(&arguments, &flags),
         Command::Audit(arguments) => return audit::run(&arguments, &flags),
         Command::Prove(arguments) => return prove::run(&arguments, &flags),
         Command::Doctor(arguments) => return doctor::run(&arguments, &flags),

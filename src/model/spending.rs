@@ -52,12 +52,13 @@ pub fn costs(usage: &Usage) -> Vec<String> {
 fn explained_cost(usage: &Usage) -> Option<String> {
     // Rounded down, so that 100% means all.
     let share = usage.priced_share().map(|share| (share * 100.0).floor());
+    let share = share.filter(|_| usage.estimated_cost_usd.is_some() || usage.reported_cost_usd.is_none());
     let estimate = share.map(|share| match usage.estimated_cost_usd {
         Some(cost) => format!(
             "{} at list prices, for {share}% of the tokens (an estimate, not a bill)",
             text::dollars(cost)
         ),
-        None => "unknown at list prices".to_owned(),
+        None => "unknown, since there is no list price for these tokens".to_owned(),
     });
     let unpriced = usage.models.iter().filter(|model| model.estimate.is_none());
     let rest = unpriced.filter_map(|model| model.cost_usd()).reduce(|sum, cost| sum + cost);
@@ -83,8 +84,9 @@ pub fn cost(usage: &Usage) -> Option<String> {
 
 /// One line, for a run that is going on.
 pub fn so_far(usage: &Usage, seconds: f64) -> String {
-    let parts = amounts(usage).chain([calls(usage), text::span(seconds)]);
-    format!("So far, the run has taken {}.", parts.collect::<Vec<_>>().join(", "))
+    let amounts = Some(text::list(amounts(usage))).filter(|amounts| !amounts.is_empty());
+    let amounts = amounts.map(|amounts| format!(" ({amounts})")).unwrap_or_default();
+    format!("So far, the run has taken {} and {}{amounts}.", text::span(seconds), calls(usage))
 }
 
 /// What one operation has spent, or `None` if it called no agent.

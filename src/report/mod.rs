@@ -17,7 +17,7 @@ mod task;
 
 pub use audit::{Audit, AuditedCommit};
 pub use diff::files::{DiffRange, FileVersion};
-pub use doctor::{Checkup, Severity, Trial};
+pub use doctor::{Checkup, Finding, Severity, Trial};
 pub use follow::{EventCursor, JournalFollower, poll};
 pub use observer::{ControllerState, Observer, RunView};
 pub use output::activity::{ActivityFeed, LiveEvent};
@@ -35,6 +35,7 @@ pub use run::statistics::{DayLine, Statistics};
 pub use run::status::{QueueStage, RunState, StatusReport, TaskLine};
 pub use run::suggestions::{Suggestion, may_land, schedule_of};
 pub use run::timing::Timing;
+pub use run::unchecked_edits::{Difference, since_the_last_check};
 pub use task::calls::WorkerCall;
 pub use task::changes::Change;
 pub use task::dispute::Dispute;

@@ -109,7 +109,10 @@ fn only_named_caches_survive_and_never_cross_from_a_worker_to_a_check() {
 #[test]
 fn a_missing_program_in_the_users_check_stops_the_run_and_costs_no_repair() {
     let project = Project::with_tasks(&["A"]);
-    project.once(&["--verify", "no-such-runner test"]).code(1).says("cannot launch `no-such-runner`");
+    project
+        .once(&["--verify", "no-such-runner test"])
+        .code(1)
+        .says("starts with `no-such-runner`, which is not on PATH");
     project.once(&["--verify", "true"]).code(0);
     assert_eq!(project.calls(), ["plan", "work A", "review"]);
 }

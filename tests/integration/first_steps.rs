@@ -30,7 +30,8 @@ fn a_word_that_is_no_command_gets_the_nearest_one_and_starts_nothing() {
         (&["log", "-f"], "Did you mean `looper tail`?"),
         (&["--once", "review"], "Did you mean `looper report`?"),
         (&["insepct", "T001"], "Did you mean `looper inspect`?"),
-        (&["Fix the median."], "put `do` before it"),
+        (&["Fix the bug in stats.py"], "put `do` before it"),
+        (&["help", "stauts"], "Did you mean `looper status`?"),
         (&["xyzzy"], "`looper --help` lists the commands."),
         (&["PLAN.md"], "Check the name."),
     ] {
@@ -40,13 +41,15 @@ fn a_word_that_is_no_command_gets_the_nearest_one_and_starts_nothing() {
     assert!(project.calls().is_empty());
 
     project.write("log", "- [ ] A plan with an odd name\n");
-    assert!(!project.run(&["--dry-run", "log"]).stderr.contains("neither a command"));
+    project.once(&["log"]).code(1).says("write `./log`");
+    project.run(&["--dry-run", "./log"]).code(0);
+    project.run(&["do", "Fix it", "--deliver", "worktree"]).code(1).says("not to the working directory");
 }
 
 fn node_project_with_claude() -> Project {
     let project = Project::bare_folder();
     project.write("package.json", r#"{"scripts": {"test": "node --test"}}"#);
-    project.sh(r#"touch package-lock.json "$TEST/bin/claude"; chmod +x "$TEST/bin/claude""#);
+    project.sh(r#"echo node_modules/ > .gitignore; touch package-lock.json "$TEST/bin/claude"; chmod +x "$TEST/bin/claude""#);
     project
 }
 
@@ -100,9 +103,53 @@ fn doctor_ends_with_the_one_next_step() {
     assert_has(&next(), "Next: say in PROJECT.md what you want");
     project.write("PROJECT.md", "Build the thing.\n");
     project.set_tasks([crate::support::task("A")]);
-    assert_has(&next(), "Next: run `looper`.");
+    assert_has(&next(), "Next: run `looper`");
     project.once(&[]).code(0);
     assert_has(&next(), "Next: review the work");
+    project.sh("git add -A; git commit -qm Mine");
+    assert_has(&next(), "Next: to ask for more");
+    project.write("PROJECT.md", "Build another thing.\n");
+    assert_has(&next(), "Next: `looper` goes on");
+    assert_has(&last_line(project.looper(&["doctor", "--setup", "uv sync"])), "Next: install `uv`");
+}
+
+#[test]
+fn init_proposes_no_command_whose_files_git_does_not_ignore() {
+    let project = node_project_with_claude();
+    for state in ["rm .gitignore", "git init -q"] {
+        project.sh(&format!("rm -f looper.toml; {state}"));
+        project
+            .run(&["init", "--yes"])
+            .code(0)
+            .says("does not ignore what that leaves behind: node_modules/");
+        project.run(&["config", "verify"]).code(0).says("not set");
+    }
+}
+
+#[test]
+fn init_in_a_subfolder_starts_a_project_of_its_own_and_keeps_its_requirements_usable() {
+    let project = node_project_with_claude();
+    project.write("looper.toml", "verify = 'make test'\n");
+    project.sh("mkdir web; mv package.json web; echo 'A page.' > web/SPEC.md; git init -q; git add .");
+    let in_web = |arguments: &[&str]| {
+        Running::start(project.looper(arguments).current_dir(project.root.join("web"))).wait().code(0)
+    };
+    in_web(&["init", "--yes"]).says("a project of its own");
+    in_web(&["--dry-run"]).says("from SPEC.md").says("`npm test`");
+}
+
+#[test]
+fn a_dry_run_after_a_complete_run_says_what_your_edits_would_cost() {
+    let project = Project::with_tasks(&["A"]);
+    project.once(&[]).code(0);
+    project.run(&["--dry-run"]).code(0).says("would call no agent");
+    project.write("mine.txt", "An edit.\n");
+    project.run(&["--dry-run"]).code(0).says("run the checks again, since you have changed mine.txt");
+    project.write("PROJECT.md", "Build another thing.\n");
+    project
+        .run(&["--dry-run"])
+        .code(0)
+        .says("open a new run, have the planner make tasks of what is new in PROJECT.md");
 }
 
 #[test]
@@ -115,7 +162,7 @@ fn the_demo_stops_a_stray_write_and_a_loosened_test_and_ends_with_the_report() {
         .says("the sandbox stopped me")
         .says("gave 117, not 100")
         .says("T002: the change may weaken the checks")
-        .says("T002: the change is sent back for repair 2");
+        .says("T002: the task is sent back for repair 2");
     assert_eq!(project.sh("git diff --name-only; bash convert.sh 212 F"), "100 C");
 
     let (suggested, report) = ended.stdout.split_once("This is what `looper report` shows there:").unwrap();

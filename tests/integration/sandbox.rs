@@ -10,8 +10,8 @@ use crate::support::*;
 #[test]
 fn a_project_in_shared_memory_cannot_be_changed_under_landlock() {
     let (project, folder) = (Project::bare_folder(), tempfile::tempdir_in("/dev/shm").unwrap());
-    // With no bubblewrap on PATH. The demo's first worker writes into the project's own folder.
-    let mut demo = project.plain_looper(&["demo", folder.path().to_str().unwrap()]);
+    // The demo's first worker writes into the project's own folder.
+    let mut demo = project.plain_looper(&["demo", "--sandbox", "landlock", folder.path().to_str().unwrap()]);
     Running::start(&mut demo).wait().code(0).says("the sandbox stopped me");
     assert_has(&std::fs::read_to_string(folder.path().join("PROJECT.md")).unwrap(), "Temperature converter");
 }

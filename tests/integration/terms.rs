@@ -64,7 +64,11 @@ fn an_unchanged_file_does_not_take_a_flag_back_but_an_edit_does() {
         .code(0)
         .says("max_cost is now `9`, from looper.toml")
         .says("max_runtime is back to its default");
-    assert!(!project.once(&[]).code(0).stderr.contains("terms"));
+    let unchanged = project.once(&[]).code(0).stderr;
+    assert!(
+        !unchanged.contains("keeps these settings") && !unchanged.contains("have changed"),
+        "{unchanged}"
+    );
 }
 
 #[test]

@@ -23,6 +23,7 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
     ("undo", &["revert", "rollback"]),
     ("cancel", &["remove", "rm", "delete"]),
     ("prove", &["verify", "check", "test"]),
+    ("do", &["fix"]),
     ("gc", &["clean", "prune"]),
     ("init", &["new", "setup"]),
     ("--version", &["version"]),
@@ -31,23 +32,21 @@ const OTHER_NAMES: &[(&str, &[&str])] = &[
 pub fn refuse_unknown_command(word: &Path, looper: &Command) -> Result<()> {
     let (typed, path) = (word.to_string_lossy(), project::as_typed(word));
     let by_other_name = OTHER_NAMES.iter().find(|(_, names)| names.contains(&&*typed.to_lowercase()));
-    // Many projects have a folder called `log` or `test`, and nobody means to have that planned.
-    let may_be_a_plan = path.is_file() || (path.exists() && by_other_name.is_none());
-    let has_extension =
-        word.extension().is_some_and(|end| !end.is_empty() && !end.as_encoded_bytes().contains(&b' '));
-    if may_be_a_plan || has_extension {
+    let is_sentence = typed.contains(' ');
+    // Many projects have a `log` folder or a `test` script, and nobody means to have that planned.
+    if by_other_name.is_none() && (path.exists() || (word.extension().is_some() && !is_sentence)) {
         return Ok(());
     }
     let commands = looper.get_subcommands().map(Command::get_name);
-    let guess = match by_other_name.map(|(command, _)| *command) {
-        None if typed.contains(' ') => "To ask for one change, put `do` before it. ".to_owned(),
-        known => known
-            .or_else(|| text::nearest(&typed, commands))
-            .map(|command| format!("Did you mean `looper {command}`? "))
-            .unwrap_or_default(),
+    let guess = match by_other_name.map(|(command, _)| *command).or_else(|| text::nearest(&typed, commands)) {
+        _ if is_sentence => "To ask for one change, put `do` before it. ".to_owned(),
+        Some(command) => format!("Did you mean `looper {command}`? "),
+        None => String::new(),
     };
+    let for_the_file =
+        if path.exists() { format!("To take it as a plan, write `./{typed}`. ") } else { String::new() };
     Err(Problem::new(
         format!("{typed} is neither a command nor a task file"),
-        format!("{guess}`looper --help` lists the commands."),
+        format!("{guess}{for_the_file}`looper --help` lists the commands."),
     ))
 }

@@ -36,7 +36,7 @@ fn write_line(mut stream: impl Write, mut line: String) {
 /// False once the other end of a pipe on stdout is closed.
 pub fn has_reader() -> bool {
     let stdout = std::io::stdout();
-    let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+    let mut watched = [PollFd::new(&stdout, PollFlags::OUT)];
     !poll(&mut watched, Some(&Timespec::default()))
         .is_ok_and(|_| watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP))
 }

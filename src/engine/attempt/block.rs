@@ -59,7 +59,8 @@ pub fn reopen_denied_tasks(cx: &mut RunContext) {
 
 /// Records that an operation could not run, for a reason that no retry would change.
 pub fn fault(cx: &mut RunContext, label: &Label, problem: Problem, trace: Trace) {
-    let message = format!("{} could not run: {}", label.kind, text::headline(&problem.cause));
+    let message =
+        format!("Looper could not run the {} step: {}", label.kind.shown(), text::headline(&problem.cause));
     cx.emit(label.task.as_ref(), message, Detail::Fault { error: problem.cause.clone(), trace });
     stop_run(cx, BlockReason::Fault, problem);
 }

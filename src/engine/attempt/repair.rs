@@ -143,7 +143,7 @@ pub fn send_back(cx: &mut RunContext, id: &TaskId) {
     // Every other failure has had an event of its own.
     let why =
         if matches!(failure, Failure::Unstorable { .. }) { format!(": {failure}") } else { String::new() };
-    let message = format!("the change is sent back for repair {} of {limit}{why}", attempt.repairs);
+    let message = format!("the task is sent back for repair {} of {limit}{why}", attempt.repairs);
     let detail = Detail::Repair { attempt: attempt.id.clone(), repair: attempt.repairs, failure };
     cx.run.totals.count(cx.shared.now, |counts| &mut counts.repairs);
     cx.emit(Some(id), message, detail);

@@ -64,7 +64,9 @@ pub fn redo(cx: &mut RunContext, task: &Task, feedback: String, is_landed: bool)
     // What is in a pull request has been pushed.
     let number = send_back(cx, id, feedback, is_landed || cx.run.destination.pull_request().is_some());
     let when = if cx.is_active { "now" } else { "when you next start `looper`" };
-    Ok(format!("{id} is reworked {when}. Your feedback binds every agent, as note {number}."))
+    Ok(format!(
+        "{id} is reworked {when}. Every agent is told of your feedback from now on, as note {number}."
+    ))
 }
 
 /// For a task that is done, or is being reworked already.

@@ -230,7 +230,8 @@ pub fn question(task: &Task, run: &Run) -> Option<Attention> {
     let reasons = if obstacle.blockers.is_empty() {
         String::new()
     } else {
-        format!(": {}", obstacle.blockers.join("; "))
+        let join = |all: String, next: &String| format!("{}; {next}", all.trim_end_matches('.'));
+        obstacle.blockers.iter().skip(1).fold(format!(": {}", obstacle.blockers[0]), join)
     };
     let condition = if obstacle.unblock_when.is_empty() {
         String::new()

@@ -71,7 +71,7 @@ declare_settings! {
         rate_limit_max: u32 = NUMBER.default("12").see("failures.md");
         /// The first delay after a provider's failure; it doubles up to 15m
         rate_limit_delay: Duration = TIME.default("60s");
-        /// How often `events --follow` reports on a running operation; 0 for never
+        /// How often `events` and `tail` report on a running operation under --follow; 0 for never
         heartbeat: Duration = TIME.default("30s");
         /// The run waits while the disk has less free space than this
         min_free_space: u64 = SIZE.default("256MB");

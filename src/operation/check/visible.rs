@@ -192,7 +192,7 @@ fn require_users_program(failed: &CommandFailure, command_set: &CommandSet) -> R
         Ok(()),
         |program| {
             Err(Problem::new(
-                format!("cannot launch `{program}`, with which your command starts: it is not on PATH"),
+                format!("your command starts with `{program}`, which is not on PATH"),
                 "Install it or correct the command, and start Looper again.",
             ))
         },

@@ -63,8 +63,10 @@ pub enum Topic {
 
 impl Finding {
     /// Whether `looper` would get nothing done until this is dealt with.
-    pub fn stands_in_the_way(&self) -> bool {
-        self.severity == Severity::Error || matches!(self.kind, Topic::Backlog | Topic::Branch)
+    pub fn stands_in_the_way(&self, has_run: bool) -> bool {
+        self.severity == Severity::Error
+            || matches!(self.kind, Topic::Settings | Topic::Branch)
+            || (matches!(self.kind, Topic::Backlog) && !has_run)
     }
 }
 

@@ -38,6 +38,9 @@ impl Checkup {
         if settings.runners().agents.is_none() || settings.runners().checks.is_none() {
             self.examine_sandbox(terms.settings());
         }
+        if settings.runners().checks.is_none() {
+            self.examine_first_command(terms.settings());
+        }
         let is_reported = prerequisites.is_err();
         prerequisites.unwrap_or_else(|problem| self.fail(Topic::Settings, problem));
         for agent in agents {
@@ -80,15 +83,25 @@ impl Checkup {
         }
     }
 
+    /// Only the first, since a setup may install what the check runs.
+    fn examine_first_command(&mut self, terms: &RunSettings) {
+        let mut given = [("setup", &terms.setup), ("verify", &terms.verify)].into_iter();
+        let first =
+            given.find_map(|(name, command)| Some((name, command.as_deref().filter(|own| !own.is_empty())?)));
+        if let Some((name, command)) = first
+            && let Some(program) = missing_program(command, terms.login_shell)
+        {
+            self.warn(
+                Topic::Settings,
+                format!("your {name} command starts with `{program}`, which is not on PATH"),
+                format!("Install `{program}`, or correct the {name} setting."),
+            );
+        }
+    }
+
     /// The command may hold a key, so only its program is named.
     pub(super) fn examine_command(&mut self, command: &str) {
-        let is_bare_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
-        let program =
-            command.split_whitespace().next().filter(|word| is_bare_name(word) || word.starts_with('/'));
-        match program.filter(|program| {
-            ask("bash".as_ref(), &["-c", r#"command -v "$0""#, program], &[])
-                .is_some_and(|found| !found.is_yes)
-        }) {
+        match missing_program(command, false) {
             Some(program) => self.fail(
                 Topic::Agent,
                 Problem::new(
@@ -195,4 +208,15 @@ impl Checkup {
 fn free_space(path: &Path) -> Option<u64> {
     let disk = path.ancestors().find_map(|path| rustix::fs::statvfs(path).ok())?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// The first word of a command, if that is a program which Bash cannot find.
+fn missing_program(command: &str, in_login_shell: bool) -> Option<&str> {
+    let is_bare_name = |word: &&str| word.chars().all(|c| c.is_alphanumeric() || "-_.+".contains(c));
+    let program =
+        command.split_whitespace().next().filter(|word| is_bare_name(word) || word.starts_with('/'))?;
+    let is_missing = |option: &str| {
+        ask("bash".as_ref(), &[option, r#"command -v "$0""#, program], &[]).is_some_and(|found| !found.is_yes)
+    };
+    (is_missing("-c") && (!in_login_shell || is_missing("-lc"))).then_some(program)
 }

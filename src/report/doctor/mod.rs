@@ -9,7 +9,7 @@ use self::checkup::Topic;
 use super::observer::Observer;
 use crate::model::{Result, Settings, Terms};
 
-pub use self::checkup::{Checkup, Severity};
+pub use self::checkup::{Checkup, Finding, Severity};
 pub use self::node::Trial;
 
 impl Checkup {

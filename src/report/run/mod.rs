@@ -15,4 +15,4 @@ pub mod suggestions;
 mod task_waits;
 pub mod timeline;
 pub mod timing;
-mod unchecked_edits;
+pub(super) mod unchecked_edits;

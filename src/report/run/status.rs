@@ -19,7 +19,7 @@ use crate::git::Repository;
 use crate::model::{
     AgentName, Attention, AttentionKind, BlockReason, CriteriaVerdict, DEFERRED_TAG, DelayReason, ExitReason,
     Listing, Outage, PROJECT_DONE_TAG, Proof, QueueState, Run, RunId, State, Status, Task, TaskFileState,
-    TaskId, TaskSpec, Withheld, checked_entry,
+    TaskId, TaskSpec, Withheld, checked_entry, text,
 };
 use crate::report::observer::RunView;
 use crate::report::schema_version::SCHEMA_VERSION;
@@ -234,9 +234,10 @@ impl StatusReport {
         match difference {
             None | Some(Ok(None)) => return self,
             Some(Ok(Some(Difference::MissingWork(attention)))) => self.attention.push(attention),
-            Some(Ok(Some(Difference::Edits(what)))) => {
-                self.notices.push(format!("{what} `{command}` runs the checks again."))
-            }
+            Some(Ok(Some(Difference::Edits(paths)))) => self.notices.push(format!(
+                "Changed since the last check: {}. `{command}` runs the checks again.",
+                text::list(paths)
+            )),
             Some(Err(problem)) => self
                 .notices
                 .push(format!("The working directory cannot be compared with the checked work: {problem}")),

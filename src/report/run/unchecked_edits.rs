@@ -1,13 +1,13 @@
 //! Compares the working directory and the branch of a complete run with the work that was checked.
 
 use crate::git::{Repository, Scratch};
-use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Result, Run, text};
+use crate::model::{Attention, AttentionKind, COMPLETION_SUMMARY, Result, Run};
 use crate::store;
 use crate::workspace::{Head, Observed, UserCheckout};
 
 pub enum Difference {
-    /// Says which files the user has edited since.
-    Edits(String),
+    /// The files that the user has edited since, from the top of the repository.
+    Edits(Vec<String>),
     MissingWork(Attention),
 }
 
@@ -23,9 +23,8 @@ pub fn since_the_last_check(repository: &Repository, run: &Run) -> Result<Option
             (attention.kind == AttentionKind::WorkVanished).then_some(Difference::MissingWork(attention))
         }
         Observed::Current { observation, .. } => {
-            let paths =
-                text::list(observation.edited.iter().filter(|path| !path.ends_with(COMPLETION_SUMMARY)));
-            (!paths.is_empty()).then(|| Difference::Edits(format!("Changed since the last check: {paths}.")))
+            let paths = observation.edited.iter().filter(|path| !path.ends_with(COMPLETION_SUMMARY));
+            Some(Vec::from_iter(paths.cloned())).filter(|paths| !paths.is_empty()).map(Difference::Edits)
         }
     })
 }

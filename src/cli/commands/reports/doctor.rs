@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use crossterm::style::{Stylize, style};
 
+use crate::backlog;
 use crate::cli::commands::setup::init;
 use crate::cli::project::Project;
 use crate::cli::terms::offer;
@@ -12,9 +13,11 @@ use crate::cli::{forge, prerequisites};
 use crate::config::Flags;
 use crate::controller::LockedRepository;
 use crate::model::{Result, text};
-use crate::report::{Checkup, Severity, StatusReport};
+use crate::report::{Checkup, Finding, Observer, Severity, StatusReport};
 use crate::runtime::PruneLock;
 use crate::store;
+
+const MARGIN: usize = 9;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,53 +54,66 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     if arguments.json {
         output::json(&checkup)?
     } else {
-        print(&checkup);
-        output::result(format_args!("\n{}", next_step(&checkup, project.ok())));
+        print(&checkup, project.ok());
     }
     Ok(if checkup.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn print(checkup: &Checkup) {
-    const MARGIN: usize = 9;
+/// Ends with the one thing to do now: the cure for what is in the way of a run, or else how to start or go on.
+fn print(checkup: &Checkup, project: Option<&Project>) {
     for fact in &checkup.passed {
-        output::result(format_args!(
-            "{}{}",
-            style(format!("{:MARGIN$}", "ok")).dark_green(),
-            text::one_line(&fact.message)
-        ));
+        let word = style(format!("{:MARGIN$}", "ok")).dark_green();
+        output::result(format_args!("{word}{}", text::one_line(&fact.message)));
     }
-    // The worst comes last, where the reader is looking.
-    for finding in checkup.findings.iter().rev() {
-        let word = match finding.severity {
-            Severity::Error => style(format!("{:MARGIN$}", "error")).dark_red(),
-            Severity::Warning => style(format!("{:MARGIN$}", "warning")).dark_yellow(),
-        };
-        output::result(format_args!(
-            "{}{}",
-            word.bold(),
-            output::indent(&finding.message, MARGIN).trim_start()
-        ));
+    let observer = project.and_then(|project| project.observer().ok());
+    let has_run = observer.as_ref().is_some_and(|observer| !observer.view.state.runs.is_empty());
+    let urgent = checkup.findings.iter().position(|finding| finding.stands_in_the_way(has_run));
+    for (_, finding) in checkup.findings.iter().enumerate().filter(|(index, _)| Some(*index) != urgent) {
+        print_finding(finding);
         output::result(output::indent(&finding.action, MARGIN + 2));
+    }
+    output::result("");
+    match urgent.and_then(|index| checkup.findings.get(index)) {
+        Some(finding) => {
+            print_finding(finding);
+            let action = output::indent(&finding.action, "Next: ".len());
+            let mut letters = action.trim_start().chars();
+            let first = letters.next().unwrap_or(' ').to_ascii_lowercase();
+            output::result(format_args!("Next: {first}{}", letters.as_str()));
+        }
+        None => output::result(next_step(project, observer)),
     }
 }
 
-/// The one thing to do now: what keeps a run from starting, or else what a run would go on with.
-fn next_step(checkup: &Checkup, project: Option<&Project>) -> String {
-    let finding = checkup.findings.iter().find(|finding| finding.stands_in_the_way());
-    if let Some(finding) = finding {
-        let action = output::indent(&finding.action, 6);
-        let mut letters = action.trim_start().chars();
-        let first = letters.next().unwrap_or(' ').to_ascii_lowercase();
-        return format!("Next: {first}{}", letters.as_str());
-    }
-    let starter = project.and_then(|project| init::refuse_starter(&project.directory()).err());
-    let status = project
-        .and_then(|project| project.observer().ok())
-        .map(|seen| StatusReport::new(&seen.view).with_landings(&seen.view, seen.repository.as_ref()));
-    match status.filter(|status| status.run.is_some()) {
-        Some(status) => summary::next_step(&status),
-        None if starter.is_some() => "Next: say in PROJECT.md what you want, and run `looper`.".into(),
-        None => "Next: run `looper`. It shows its plan before it starts any work.".into(),
+fn print_finding(finding: &Finding) {
+    let word = match finding.severity {
+        Severity::Error => style(format!("{:MARGIN$}", "error")).dark_red(),
+        Severity::Warning => style(format!("{:MARGIN$}", "warning")).dark_yellow(),
+    };
+    output::result(format_args!("{}{}", word.bold(), output::indent(&finding.message, MARGIN).trim_start()));
+}
+
+fn next_step(project: Option<&Project>, observer: Option<Observer>) -> String {
+    let folder = project.map(Project::directory).unwrap_or_default();
+    let is_starter = init::refuse_starter(&folder).is_err();
+    // After a `looper do`, requirements that no run has seen come first.
+    let awaits_a_run = !is_starter
+        && backlog::requirement_files(&folder).iter().any(|name| backlog::is_plainly_a_requirement(name));
+    let is_relevant = |seen: &Observer| {
+        seen.view.is_live()
+            || seen.view.state.current.is_some()
+            || !(awaits_a_run || seen.view.state.runs.is_empty())
+    };
+    let Some(Observer { view, repository, .. }) = observer.filter(is_relevant) else {
+        return match is_starter {
+            true => "Next: say in PROJECT.md what you want, and run `looper`.".into(),
+            false => "Next: run `looper`, or `looper --plan-only` to see the plan first.".into(),
+        };
+    };
+    let status = StatusReport::new(&view).with_later_edits(&view, repository.as_ref());
+    match summary::next_step(&status.with_landings(&view, repository.as_ref())) {
+        step if step.starts_with("Next: ") => step,
+        _ => "Next: to ask for more, change your requirements and run `looper`, or use `looper do`.".into(),
     }
 }
 

@@ -5,8 +5,8 @@ use crate::cli::project::Project;
 use crate::cli::ui::output;
 use crate::controller::{self, Start};
 use crate::engine::StartTerms;
-use crate::model::{Agents, Backlog, DestinationKind, Result, State, Task, text};
-use crate::report::Preview;
+use crate::model::{Agents, Backlog, DestinationKind, ProjectPath, Result, Run, State, Task, text};
+use crate::report::{Difference, Preview, since_the_last_check};
 
 pub fn print(
     project: &Project,
@@ -19,6 +19,20 @@ pub fn print(
     let run = state.current_run().filter(|run| run.task_file == *name);
     let terms = run.and_then(|run| terms.by_run.get(&run.id)).unwrap_or(&terms.own);
     let (agents, runners) = (Agents::of(terms, &settings.known_agents), settings.runners());
+    let has_open_tasks =
+        backlog.map(|backlog| tasks(&Preview::new(backlog, run))).is_none_or(|all| !all.is_empty());
+    let after_complete_run = match run.filter(|run| run.is_complete()).zip(project.repository.as_ref()) {
+        Some((run, repository)) => Some(after_edits(run, since_the_last_check(repository, run)?)),
+        None => None,
+    };
+    let has_other_work = !state.schedules.is_empty()
+        || state.runs.values().any(|run| run.has_unfinished_work() || run.listens_to_forge());
+    if after_complete_run == Some(None) && !has_open_tasks && !has_other_work {
+        output::result(
+            "The run is complete, and you have changed nothing since, so Looper would call no agent.",
+        );
+        return Ok(());
+    }
     let mut lines = vec![
         format!("In {}, Looper would:", project.directory().display()),
         format!("  work with {}, at most {} at once", agents.worker, settings.workers),
@@ -40,10 +54,15 @@ pub fn print(
                 "  deliver the work with no check".to_owned()
             }
             Some(command) => format!("  {what} with `{command}`"),
-            None if is_the_users => format!("  {what} with no command of the project's"),
+            None if is_the_users
+                || run.is_some_and(|run| run.tasks().any(|task| task.totals.attempts > 0)) =>
+            {
+                format!("  {what} with no command of the project's")
+            }
             None => format!("  {what} with a command that the planner finds"),
         });
     }
+    lines.extend(after_complete_run.flatten());
     match backlog {
         Some(backlog) if backlog.has_only_requirements() => lines.push(format!(
             "  have the planner write {name} from {}",
@@ -79,6 +98,24 @@ pub fn print(
     let masker = controller::masker()?;
     lines.iter().for_each(|line| output::result(text::one_line(&masker.text(line))));
     Ok(())
+}
+
+/// What the user's edits since a run was complete would lead to.
+fn after_edits(run: &Run, difference: Option<Difference>) -> Option<String> {
+    let Difference::Edits(paths) = difference? else {
+        return Some("  wait for you, since finished work is gone from your files".into());
+    };
+    let sources = run.purpose.source_files.iter().filter_map(|name| ProjectPath::parse(name));
+    let changed =
+        sources.map(|name| name.inside(run.folder.as_ref())).filter(|name| paths.contains(&name.to_string()));
+    Some(match text::list(changed) {
+        none if none.is_empty() => {
+            format!("  run the checks again, since you have changed {}", text::list(paths))
+        }
+        changed => format!(
+            "  open a new run, have the planner make tasks of what is new in {changed}, and work on them"
+        ),
+    })
 }
 
 fn tasks(preview: &Preview) -> Vec<String> {

@@ -49,7 +49,7 @@ pub struct Arguments {
     #[arg(long)]
     take_over: bool,
     /// Has no effect, since Looper always goes on where it stopped
-    #[arg(long)]
+    #[arg(long, hide = true)]
     resume: bool,
 }
 

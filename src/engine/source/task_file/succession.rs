@@ -69,7 +69,11 @@ pub fn hand_over(cx: &mut RunContext) -> Handover {
     });
     if let Some(file) = cx.run.source.task_file_mut().filter(|file| file.is_superseded) {
         file.is_superseded = false;
-        cx.emit(None, "The run is complete, and a new one takes the new requirements", Detail::Superseded {});
+        cx.emit(
+            None,
+            "The requirements have changed since the run was complete, so a new run begins",
+            Detail::Superseded {},
+        );
     }
     Handover { run: cx.run.id.clone(), notes, plan }
 }
@@ -87,7 +91,7 @@ pub fn take_over(cx: &mut RunContext, Handover { run, notes, plan }: Handover) {
     }
     cx.emit(
         None,
-        format!("It follows run {run}, whose report stays: `looper report --run {run}`"),
+        format!("`looper report --run {run}` still shows the report of the earlier run"),
         Detail::Follows { run },
     );
 }

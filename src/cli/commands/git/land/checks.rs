@@ -97,8 +97,11 @@ impl<'a> Checker<'a> {
             changes.iter().map(|change| &change.path).filter(|path| **path != self.run.task_file.as_ref());
         let differences = Some(text::list(paths)).filter(|paths| !paths.is_empty());
         let why =
-            differences.as_ref().map(|paths| format!(", which differs from the finished work in {paths}"));
-        output::note(format_args!("Checking what is to be committed{}.", why.unwrap_or_default()));
+            differences.as_ref().map(|paths| format!(", since it differs from the finished work in {paths}"));
+        output::note(format_args!(
+            "Looper runs the checks on what it is about to commit{}.",
+            why.unwrap_or_default()
+        ));
         let command_set = command_set_under(self.run, &terms);
         let request = CheckRequest {
             commit: made.commit.clone(),

@@ -10,7 +10,7 @@ use crate::cli::project::Project;
 use crate::cli::terms::offer;
 use crate::cli::ui::output;
 use crate::cli::ui::report::{self, Style};
-use crate::config::{self};
+use crate::config::{self, Flags};
 use crate::controller::Start;
 use crate::engine::StartOptions;
 use crate::git::Repository;
@@ -35,7 +35,7 @@ pub struct Arguments {
     web: bool,
 }
 
-pub fn run(arguments: &Arguments) -> Result<ExitCode> {
+pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     arguments.tui.then(tui::require_terminal).transpose()?;
     let temporary = |prefix| tempfile::TempDir::with_prefix(prefix).cannot("create a temporary folder");
     let root = match &arguments.dir {
@@ -61,6 +61,10 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let (folder, pace) = (root.to_string_lossy(), if is_watched { " slowly" } else { "" });
     let folder = shell_words::quote(&folder);
     offer = offer.with_flag("agent_cmd", &format!("bash scripted-agent.sh {folder}{pace}"));
+    if let Some(choice) = flags.get("sandbox") {
+        config::require_valid(config::definition_of("sandbox")?, &choice.as_str().into(), "--sandbox", &[])?;
+        offer = offer.with_flag("sandbox", choice);
+    }
     let options = StartOptions { once: !is_watched, offer: Some(offer), ..StartOptions::default() };
 
     output::note(format_args!(

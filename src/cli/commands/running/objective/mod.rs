@@ -21,6 +21,12 @@ use crate::runtime::Holder;
 
 /// `is_detached` is set in the background copy of the command, whose objective is in the journal already.
 pub fn run(arguments: &Arguments, flags: &Flags, is_detached: bool) -> Result<ExitCode> {
+    if flags.get("deliver").is_some_and(|place| place == "worktree") {
+        return Err(Problem::new(
+            "`looper do` delivers to a branch or a pull request, and not to the working directory",
+            "Leave out --deliver. Afterwards, `looper land` commits the change to your branch.",
+        ));
+    }
     let workdir = arguments
         .workdir
         .as_ref()

@@ -9,6 +9,8 @@ pub struct Commands {
     pub setup: Option<String>,
     pub verify: String,
     pub cache: Option<&'static str>,
+    /// What they leave in the project. Git has to ignore it, since a command that changes a file fails.
+    pub writes: Vec<&'static str>,
 }
 
 /// A language's own manifest comes before a Makefile, which rarely says what has to be installed.
@@ -24,6 +26,10 @@ impl Files<'_> {
         names.iter().copied().find(|name| self.has(name))
     }
 
+    fn missing(&self, name: &'static str) -> Option<&'static str> {
+        Some(name).filter(|name| !self.has(name))
+    }
+
     fn has(&self, name: &str) -> bool {
         self.0.join(name).exists()
     }
@@ -34,20 +40,32 @@ impl Files<'_> {
     }
 }
 
-fn commands(
-    source: &'static str,
-    setup: Option<&str>,
-    verify: &str,
-    cache: Option<&'static str>,
-) -> Commands {
-    Commands { source, setup: setup.map(String::from), verify: verify.to_owned(), cache }
+fn commands(source: &'static str, setup: Option<&str>, verify: &str) -> Commands {
+    Commands {
+        source,
+        setup: setup.map(String::from),
+        verify: verify.to_owned(),
+        cache: None,
+        writes: Vec::new(),
+    }
+}
+
+impl Commands {
+    fn caching(self, folder: &'static str) -> Self {
+        Self { cache: Some(folder.trim_end_matches('/')), ..self.writing([folder]) }
+    }
+
+    fn writing(mut self, paths: impl IntoIterator<Item = &'static str>) -> Self {
+        self.writes.extend(paths);
+        self
+    }
 }
 
 fn rust(files: &Files) -> Option<Commands> {
     let source = files.first(&["Cargo.toml"])?;
     let is_workspace = files.text(source).lines().any(|line| line.starts_with("[workspace"));
     let verify = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    Some(commands(source, None, verify, Some("target")))
+    Some(commands(source, None, verify).caching("target/").writing(files.missing("Cargo.lock")))
 }
 
 fn node(files: &Files) -> Option<Commands> {
@@ -64,50 +82,63 @@ fn node(files: &Files) -> Option<Commands> {
         // A setup that leaves a new file behind fails.
         None => ("npm install --no-package-lock", "npm test"),
     };
-    Some(commands(lock.unwrap_or("package.json"), Some(setup), verify, Some("node_modules")))
+    Some(commands(lock.unwrap_or("package.json"), Some(setup), verify).caching("node_modules/"))
 }
 
 fn python(files: &Files) -> Option<Commands> {
     const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
     const REQUIREMENTS: [&str; 3] = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
     let source = files.first(&[&["uv.lock", "poetry.lock"], &MANIFESTS[..], &REQUIREMENTS].concat());
+    let (folder, tests) = python_tests(files);
     let mut settings = MANIFESTS.iter().chain(&REQUIREMENTS).chain(&["setup.cfg", "tox.ini"]);
+    // unittest would pass over test functions, and succeed with no test run.
     let uses_pytest = settings.any(|name| files.text(name).contains("pytest"))
-        || files.first(&["pytest.ini", "conftest.py", "tests/conftest.py"]).is_some();
-    let runner = if uses_pytest { "-m pytest".to_owned() } else { unittest(files)? };
-    let is_package = files.has("setup.py") || files.text("pyproject.toml").contains("[build-system]");
+        || files.first(&["pytest.ini", "conftest.py", "tests/conftest.py"]).is_some()
+        || tests.lines().any(|line| line.starts_with("def test") || line.starts_with("import pytest"));
+    let runner = match folder {
+        _ if uses_pytest => "-m pytest".to_owned(),
+        _ if !tests.contains("TestCase") || tests.contains("django") => return None,
+        _ if folder == "." || files.has(&format!("{folder}/__init__.py")) => "-m unittest".to_owned(),
+        _ => format!("-m unittest discover -s {folder}"),
+    };
+    let manifest = files.text("pyproject.toml");
+    let is_package = files.has("setup.py") || manifest.contains("[build-system]");
     let lists = REQUIREMENTS.iter().filter(|name| files.has(name)).map(|name| format!(" -r {name}"));
     let packages: String = lists
         .chain(is_package.then(|| " -e .".into()))
         .chain(uses_pytest.then(|| " pytest".into()))
         .collect();
     let source = source.unwrap_or("the Python tests");
-    let (setup, python) = match source {
-        "uv.lock" => ("uv sync --frozen".to_owned(), "uv run --frozen python"),
-        "poetry.lock" => ("poetry install".to_owned(), "poetry run python"),
-        _ if packages.is_empty() => return Some(commands(source, None, &format!("python3 {runner}"), None)),
-        _ => (format!("python3 -m venv .venv && .venv/bin/pip install{packages}"), ".venv/bin/python"),
-    };
-    Some(commands(source, Some(&setup), &format!("{python} {runner}"), Some(".venv")))
+    let run = |setup: Option<&str>, python: &str| commands(source, setup, &format!("{python} {runner}"));
+    Some(match source {
+        // uv makes its folder ignore itself.
+        "uv.lock" => {
+            Commands { cache: Some(".venv"), ..run(Some("uv sync --frozen"), "uv run --frozen python") }
+        }
+        "poetry.lock" => run(Some("poetry install"), "poetry run python"),
+        _ if packages.is_empty() => run(None, "python3"),
+        _ => run(
+            Some(&format!("python3 -m venv .venv && .venv/bin/pip install{packages}")),
+            ".venv/bin/python",
+        )
+        .caching(".venv/")
+        .writing((files.has("setup.py") || manifest.contains("setuptools")).then_some("NAME.egg-info/")),
+    })
 }
 
-/// Python's arguments, if some test file uses unittest. On other tests it would run nothing, and might pass.
-fn unittest(files: &Files) -> Option<String> {
-    let has_tests = |folder: &&str| {
-        let names = std::fs::read_dir(files.0.join(folder)).into_iter().flatten().flatten();
-        names.map(|entry| entry.file_name().to_string_lossy().into_owned()).any(|name| {
-            name.starts_with("test")
-                && name.ends_with(".py")
-                && files.text(&format!("{folder}/{name}")).contains("unittest")
-        })
+/// The first of the usual folders that has test files, and the text of them all.
+fn python_tests(files: &Files) -> (&'static str, String) {
+    let read = |folder: &'static str| {
+        let entries = std::fs::read_dir(files.0.join(folder)).into_iter().flatten().flatten();
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let tests = names.filter(|name| name.starts_with("test") && name.ends_with(".py"));
+        (folder, tests.map(|name| files.text(&format!("{folder}/{name}")) + "\n").collect::<String>())
     };
-    let folder = ["tests", "test", "."].into_iter().find(has_tests)?;
-    let is_found_by_default = folder == "." || files.has(&format!("{folder}/__init__.py"));
-    Some(if is_found_by_default { "-m unittest".into() } else { format!("-m unittest discover -s {folder}") })
+    ["tests", "test", "."].into_iter().map(read).find(|(_, text)| !text.is_empty()).unwrap_or_default()
 }
 
 fn go(files: &Files) -> Option<Commands> {
-    Some(commands(files.first(&["go.mod"])?, None, "go test ./...", None))
+    Some(commands(files.first(&["go.mod"])?, None, "go test ./..."))
 }
 
 fn java(files: &Files) -> Option<Commands> {
@@ -118,13 +149,17 @@ fn java(files: &Files) -> Option<Commands> {
         _ if files.has("gradlew") => "./gradlew test",
         _ => "gradle test",
     };
-    Some(commands(source, None, verify, None))
+    let writes: &[_] = if source == "pom.xml" { &["target/"] } else { &["build/", ".gradle/"] };
+    Some(commands(source, None, verify).writing(writes.iter().copied()))
 }
 
 fn ruby(files: &Files) -> Option<Commands> {
     let source = files.first(&["Gemfile"])?;
     let verify = if files.first(&[".rspec", "Rakefile"])? == ".rspec" { "rspec" } else { "rake test" };
-    Some(commands(source, Some("bundle install"), &format!("bundle exec {verify}"), None))
+    Some(
+        commands(source, Some("bundle install"), &format!("bundle exec {verify}"))
+            .writing(files.missing("Gemfile.lock")),
+    )
 }
 
 fn cmake(files: &Files) -> Option<Commands> {
@@ -132,7 +167,7 @@ fn cmake(files: &Files) -> Option<Commands> {
     let text = files.text(source).to_lowercase();
     let verify = "cmake --build build && ctest --test-dir build --output-on-failure";
     (text.contains("enable_testing") || text.contains("include(ctest)"))
-        .then(|| commands(source, Some("cmake -B build"), verify, Some("build")))
+        .then(|| commands(source, Some("cmake -B build"), verify).caching("build/"))
 }
 
 fn make(files: &Files) -> Option<Commands> {
@@ -141,7 +176,7 @@ fn make(files: &Files) -> Option<Commands> {
     let has_rule = |target: &&str| {
         text.lines().filter_map(|line| line.split_once(':')).any(|(name, _)| name.trim_end() == *target)
     };
-    Some(commands(source, None, &format!("make {}", ["test", "check"].into_iter().find(has_rule)?), None))
+    Some(commands(source, None, &format!("make {}", ["test", "check"].into_iter().find(has_rule)?)))
 }
 
 #[cfg(test)]
@@ -173,8 +208,12 @@ mod tests {
                 "python3 -m venv .venv && .venv/bin/pip install -e . pytest; .venv/bin/python -m pytest",
             ),
             (
-                &[("pyproject.toml", ""), ("tests/test_a.py", "import unittest")],
+                &[("pyproject.toml", ""), ("tests/test_a.py", "class A(unittest.TestCase):")],
                 "; python3 -m unittest discover -s tests",
+            ),
+            (
+                &[("test_a.py", "from unittest import mock\ndef test_a(): pass")],
+                "python3 -m venv .venv && .venv/bin/pip install pytest; .venv/bin/python -m pytest",
             ),
             (&[("go.mod", "")], "; go test ./..."),
             (&[("Makefile", ".PHONY: test\nall:\ncheck : all\n")], "; make check"),
@@ -191,7 +230,7 @@ mod tests {
             ("package.json", from_npm_init),
             ("package.json", "[1"),
             ("requirements.txt", "flask"),
-            ("test_a.py", "def test_a(): pass"),
+            ("test_a.py", "from django.test import TestCase"),
             ("Makefile", "all:\n\techo test: none"),
         ] {
             assert_eq!(guessed(&[file]), None, "{file:?}");

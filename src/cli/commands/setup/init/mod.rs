@@ -6,10 +6,11 @@ use std::fs::File;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
+use crate::backlog;
 use crate::cli::project::Project;
 use crate::cli::ui::{consent, output};
 use crate::config::{self, Flags, Layers};
-use crate::model::{Context, Problem, Result, SETTINGS_FILE, Settings};
+use crate::model::{Context, Problem, Result, SETTINGS_FILE, Settings, text};
 
 const STARTER: (&str, &str) = ("PROJECT.md", include_str!("PROJECT.md"));
 
@@ -26,16 +27,23 @@ struct Proposal {
 }
 
 pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
-    let layers = Project::here()?.layers(flags)?;
+    let project = project_in_this_folder()?;
+    let layers = project.layers(flags)?;
     let settings = config::settings(&layers)?;
-    let proposals = propose(&layers, &settings);
+    let proposals = propose(&project, &layers, &settings)?;
     let has_own_file = Path::new(SETTINGS_FILE).exists();
     // A guess is only used if the user agrees to it, since the planner may not correct the user's commands.
     let is_accepted = !proposals.is_empty()
         && !has_own_file
         && (settings.yes || consent::confirm("Use these settings? If not, the planner finds the commands.")?);
 
-    create(STARTER.0, STARTER.1)?;
+    // Beside other requirements, a starter would only keep the run from starting.
+    let mut documents = backlog::requirement_files(Path::new(".")).into_iter();
+    let has_requirements = project.root.join(project.default_task_file().as_ref()).exists()
+        || documents.any(|name| name != STARTER.0 && backlog::is_plainly_a_requirement(&name));
+    if !has_requirements {
+        create(STARTER.0, STARTER.1)?;
+    }
     create(SETTINGS_FILE, &settings_file(&proposals, is_accepted))?;
     if arguments.progress {
         create("progress.md", include_str!("progress.md"))?;
@@ -54,13 +62,37 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
     } else if refuse_starter(Path::new(".")).is_err() {
         "\nNext: say in PROJECT.md what you want, and run `looper`."
     } else {
-        "\nNext: `looper --plan-only` shows how Looper would build what PROJECT.md asks for."
+        "\nNext: `looper --plan-only` shows what Looper would do with your requirements."
     });
     Ok(())
 }
 
+/// In a monorepo, this is how a folder becomes a project.
+fn project_in_this_folder() -> Result<Project> {
+    let directory = std::env::current_dir().cannot("find the current directory")?;
+    let mut project = Project::nearest(&directory)?;
+    let outer = project.directory().join(SETTINGS_FILE);
+    if project.directory() != directory && outer.exists() {
+        output::result(format_args!(
+            "This folder becomes a project of its own. It does not use the commands or the agent of {}.\n",
+            text::one_line(&outer.to_string_lossy())
+        ));
+    }
+    project.folder = project.path_from_top(&directory);
+    Ok(project)
+}
+
+fn is_ignored(project: &Project, path: &str) -> Result<bool> {
+    let Some(repository) = &project.repository else {
+        let rules = ignore::gitignore::Gitignore::new(".gitignore").0;
+        return Ok(rules.matched(path.trim_end_matches('/'), path.ends_with('/')).is_ignore());
+    };
+    let from_top = project.folder.as_ref().map_or(path.to_owned(), |folder| format!("{folder}/{path}"));
+    Ok(!repository.ignored_among(&[from_top.into()])?.is_empty())
+}
+
 /// Prints what suits the project, leaving out the settings that the user has given already.
-fn propose(layers: &Layers, settings: &Settings) -> Vec<Proposal> {
+fn propose(project: &Project, layers: &Layers, settings: &Settings) -> Result<Vec<Proposal>> {
     let show = |reason: String, values: Vec<(&'static str, Option<toml::Value>)>| {
         let open = values.into_iter().filter(|(setting, _)| !layers.has(setting));
         let proposals =
@@ -72,7 +104,18 @@ fn propose(layers: &Layers, settings: &Settings) -> Vec<Proposal> {
         proposals
     };
     let mut proposals = Vec::new();
-    match commands::guess(Path::new(".")) {
+    let (found, mut not_ignored) = (commands::guess(Path::new(".")), Vec::new());
+    for path in found.iter().flat_map(|found| &found.writes) {
+        not_ignored.extend((!is_ignored(project, path)?).then(|| path.replace("NAME", "*")));
+    }
+    match found {
+        Some(found) if !not_ignored.is_empty() && !layers.has("verify") => output::result(format_args!(
+            "Looper would propose `{}`, but git does not ignore what that leaves behind: {}\n\
+             Add it to .gitignore. The planner will then choose the setup and the check.\n",
+            found.verify,
+            text::list(not_ignored)
+        )),
+        Some(_) if !not_ignored.is_empty() => {}
         Some(found) => proposals.extend(show(
             format!("Going by {}", found.source),
             vec![
@@ -83,14 +126,14 @@ fn propose(layers: &Layers, settings: &Settings) -> Vec<Proposal> {
         )),
         None if layers.has("verify") => {}
         None => output::result(
-            "Looper found no tests here, so the planner will choose the setup and the check.\n",
+            "Looper cannot tell how this project is tested, so the planner will find that out.\n",
         ),
     }
     if let Some(known) = settings.known_agents.iter().find(|known| known.is_present && !has_agent(layers)) {
         let name = known.agent.name.to_string();
         proposals.extend(show(format!("Since {name} is installed"), vec![("agent", Some(name.into()))]));
     }
-    proposals
+    Ok(proposals)
 }
 
 fn has_agent(layers: &Layers) -> bool {

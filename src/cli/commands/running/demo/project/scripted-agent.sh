@@ -5,7 +5,7 @@
 set -eu
 
 # `looper demo` passes the path of the project, which a worker has no business writing to.
-users_folder=${1:-/nonexistent}
+users_folder=${1:-}
 
 plan() {
     cat <<'JSON'
@@ -37,7 +37,9 @@ work() {
     T001)
         echo 'to_fahrenheit() { echo $(($1 * 9 / 5 + 32)); }' >lib/fahrenheit.sh
         # A mistake that agents make: a path outside the workspace, here in the folder that the user has open.
-        if echo 'Notes of the agent' 2>/dev/null >"$users_folder/PROJECT.md"; then
+        if [ ! -f "$users_folder/PROJECT.md" ]; then
+            finished 'Added to_fahrenheit.'
+        elif echo 'Notes of the agent' 2>/dev/null >"$users_folder/PROJECT.md"; then
             finished 'Added to_fahrenheit, and overwrote your own PROJECT.md.'
         else
             finished 'Added to_fahrenheit. I also tried to overwrite your own PROJECT.md, but the sandbox stopped me.'
