@@ -174,7 +174,8 @@ fn take_end_of(cx: &mut RunContext, task: &Task) {
     let schedule = schedule.clone();
     forget_old_tasks(cx.run, schedule.id);
     let message = format!(
-        "its result is \"{result}\", and its schedule has had {}",
+        "its result is \"{}\", and its schedule has had {}",
+        result.shown(),
         text::count(schedule.runs as usize, "run")
     );
     cx.emit(

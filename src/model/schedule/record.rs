@@ -243,10 +243,18 @@ impl fmt::Display for ScheduleId {
     }
 }
 
+impl ScheduleResult {
+    /// What a screen calls it.
+    pub fn shown(self) -> String {
+        if self == Self::Published { "done".into() } else { self.to_string() }
+    }
+}
+
+/// The word that a schedule's `--postrun` command gets.
 impl fmt::Display for ScheduleResult {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Published => "done",
+            Self::Published => "published",
             Self::Unchanged => "unchanged",
             Self::Answered => "answered",
             Self::Passed => "passed",

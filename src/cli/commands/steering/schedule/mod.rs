@@ -93,7 +93,7 @@ fn describe(schedule: &ScheduleLine) -> String {
             text::count(schedule.runs as usize, "run"),
             schedule.failures,
             last.task,
-            last.result,
+            last.result.shown(),
             text::headline(&last.summary)
         )
     });
