@@ -143,6 +143,7 @@ fn a_dry_run_after_a_complete_run_says_what_your_edits_would_cost() {
     let project = Project::with_tasks(&["A"]);
     project.once(&[]).code(0);
     project.run(&["--dry-run"]).code(0).says("would call no agent");
+    project.run(&["--dry-run", "--verify", "false"]).code(0).says("open a task if one fails");
     project.write("mine.txt", "An edit.\n");
     project.run(&["--dry-run"]).code(0).says("run the checks again, since you have changed mine.txt");
     project.write("PROJECT.md", "Build another thing.\n");

@@ -44,7 +44,7 @@ pub fn add_examples(looper: Command) -> Command {
 fn with_examples(command: Command, examples: Vec<&'static str>) -> Command {
     let heading = if examples.len() > 1 { "Examples" } else { "Example" };
     let text = format!("{heading}:\n  {}", examples.join("\n  "));
-    command.after_help((!examples.is_empty()).then_some(text).unwrap_or_default()).mut_subcommands(|inner| {
+    command.after_help(if examples.is_empty() { String::new() } else { text }).mut_subcommands(|inner| {
         let is_about_it = |example: &&str| example.split(' ').nth(2) == Some(inner.get_name());
         let own = examples.iter().copied().filter(is_about_it).collect();
         with_examples(inner, own)

@@ -3,10 +3,12 @@
 //! Before version 4.1, `set -e` and the `ERR` trap heed only simple commands. So a check such as
 //! `(cd web && npm test); make test` would pass although its first half had failed.
 
-use std::sync::{LazyLock, mpsc};
+use std::sync::{LazyLock, OnceLock, mpsc};
 use std::time::Duration;
 
-use brush_parser::ast::{self, AndOr, Command, CompoundCommand as Compound, SourceLocation};
+use brush_parser::ast::{
+    self, AndOr, Command, CompoundCommand as Compound, IoFileRedirectTarget, IoRedirect, SourceLocation,
+};
 use brush_parser::{ParserOptions, parse_tokens, uncached_tokenize_str};
 use regex::Regex;
 
@@ -17,20 +19,29 @@ const OPEN: &str = "{ ";
 /// A simple command that ends as the one before it did. It adds no line, so messages name the right ones.
 const CLOSE: &str = r#"; eval "(exit $?)"; }"#;
 
-static IS_OLD: LazyLock<bool> = LazyLock::new(|| {
-    let is_old = "(( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 401 ))";
-    ask("bash".as_ref(), &["-c", is_old], &["BASH_ENV"]).is_some_and(|answer| answer.is_yes)
-});
+/// With such a trap set, an old Bash exits with 0 when it aborts on a syntax error or an unset variable.
+static EXIT_TRAP: LazyLock<Regex> =
+    LazyLock::new(|| text::constant_regex(r"(?s)\btrap\s.*\s((?i:exit)|0)\b"));
+
+/// A Bash that gives no answer counts as old, and is asked again next time.
+fn is_old() -> bool {
+    static IS_OLD: OnceLock<bool> = OnceLock::new();
+    let test = "(( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 401 ))";
+    let ask_bash = || {
+        ask("bash".as_ref(), &["-c", test], &["BASH_ENV"]).map(|answer| *IS_OLD.get_or_init(|| answer.is_yes))
+    };
+    IS_OLD.get().copied().or_else(ask_bash).unwrap_or(true)
+}
 
 /// Absent if this machine's Bash can take the script as it is. Fails rather than let a failure go unnoticed.
 pub fn adapted(script: &str) -> Result<Option<String>> {
-    if !may_need_it(script) || !*IS_OLD {
+    if !may_need_it(script) || !is_old() {
         return Ok(None);
     }
     rewritten(script).map(Some).ok_or_else(|| {
         Problem::new(
             format!(
-                "this Bash is too old to stop at a failing `( )` or `[[ ]]`, and Looper cannot read `{}` to make up for it",
+                "this Bash is so old that it could overlook a failure in `{}`, and Looper cannot make up for that",
                 text::headline(script)
             ),
             "Run `brew install bash`, and put it first on PATH. Or correct or simplify the command.",
@@ -42,15 +53,19 @@ pub fn adapted(script: &str) -> Result<Option<String>> {
 fn may_need_it(script: &str) -> bool {
     static COMPOUND: LazyLock<Regex> = LazyLock::new(|| {
         text::constant_regex(
-            r"(?m)(^|[;&|(){]|\b(then|do|else|time))\s*(\(\s*[^\s)]|\[\[)|\|[\s\\]*(\{|(while|until|for|if|case)\b)",
+            r"(?m)(^|[;&|(){]|\b(then|do|else|time(\s+-p)?))\s*(\(\s*[^\s)]|\[\[)|\|[\s\\]*(\{|(while|until|for|if|case)\b)|([;\n]\s*\}|\b(done|fi|esac))\s*[\d&]*[<>]",
         )
     });
-    COMPOUND.is_match(script)
+    COMPOUND.is_match(script) || EXIT_TRAP.is_match(script)
 }
 
 fn rewritten(script: &str) -> Option<String> {
     let mut insertions = Insertions::default();
     parse(script)?.complete_commands.iter().try_for_each(|list| insertions.list(list))?;
+    // The inserted command would overwrite `PIPESTATUS`.
+    if EXIT_TRAP.is_match(script) || (script.contains("PIPESTATUS") && !insertions.0.is_empty()) {
+        return None;
+    }
     insertions.0.sort_by_key(|&(place, _)| place);
     let (mut text, mut due) = (String::new(), insertions.0.iter().peekable());
     // The parser counts characters, not bytes.
@@ -120,6 +135,12 @@ impl Insertions {
 
     fn pipeline(&mut self, pipeline: &ast::Pipeline) -> Option<()> {
         let span = match &pipeline.seq[..] {
+            // An old Bash goes on if it cannot open the file.
+            [Command::Compound(_, Some(redirections)) | Command::ExtendedTest(_, Some(redirections))]
+                if redirections.0.iter().any(may_fail) =>
+            {
+                return None;
+            }
             [
                 Command::Compound(Compound::Subshell(_) | Compound::Arithmetic(_), _)
                 | Command::ExtendedTest(..),
@@ -162,6 +183,17 @@ impl Insertions {
     }
 }
 
+/// A here-document has become `<xxx` by now.
+fn may_fail(redirection: &IoRedirect) -> bool {
+    match redirection {
+        IoRedirect::File(_, _, IoFileRedirectTarget::Filename(file))
+        | IoRedirect::OutputAndError(file, _) => {
+            file.value != "/dev/null" && file.value.contains(|letter| letter != 'x')
+        }
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -174,6 +206,7 @@ mod tests {
             ("(false; echo in); echo on", 1, ""),
             ("echo é; [[ -e /none ]] # why\necho on", 1, "é\n"),
             ("true && ((0)); echo on", 1, ""),
+            ("time -p (exit 9); echo on", 9, ""),
             ("false && ((0)); echo on", 0, "on\n"),
             ("(echo in; exit 4) >/dev/null; echo on", 4, ""),
             ("(cat) <<END\n(a)\nEND\n(exit 5)\necho on", 5, "(a)\n"),
@@ -199,7 +232,7 @@ mod tests {
 
     #[test]
     fn only_what_an_old_bash_overlooks_is_rewritten() {
-        assert_eq!(rewritten("a; (b) >c").unwrap(), "a; { (b); eval \"(exit $?)\"; } >c\n");
+        assert_eq!(rewritten("a; (b) 2>&1").unwrap(), "a; { (b); eval \"(exit $?)\"; } 2>&1\n");
         for script in ["make test | tail", "[[ a ]] || b", "echo '(a)' $(b)", "f() (a)"] {
             assert_eq!(rewritten(script), Some(format!("{script}\n")));
         }
@@ -211,6 +244,15 @@ mod tests {
         let deep = "$(".repeat(5000);
         for script in ["(a", "(a) <<END\nb", "(a) 99999999999>b", "a | (b) >c; d", "<a b | (c); d", &deep] {
             assert_eq!(rewritten(script), None, "{script}");
+        }
+        for script in [
+            "trap 'rm -f x' EXIT; : ${URL:?}; make test",
+            "(make test) > logs/out; echo on",
+            "while read -r name; do test -e $name; done < names; echo on",
+            "{ make test; } &> logs/out; echo on",
+            "set +e; a | while read -r _; do :; done; exit ${PIPESTATUS[0]}",
+        ] {
+            assert!(may_need_it(script) && rewritten(script).is_none(), "{script}");
         }
     }
 }

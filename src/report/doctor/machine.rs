@@ -21,6 +21,13 @@ impl Checkup {
     pub(super) fn examine_tools(&mut self) {
         self.record(Topic::Git, git::supported_version());
         let bash = ask("bash".as_ref(), &["-c", "echo $BASH_VERSION"], &[]).filter(|answer| answer.is_yes);
+        if bash.as_ref().is_some_and(|answer| ["3.", "4.0"].iter().any(|old| answer.said.starts_with(old))) {
+            self.warn(
+                Topic::Bash,
+                "this Bash is so old that `set -e` overlooks some failures in the scripts that a check starts",
+                "Run `brew install bash`, and put it first on PATH.",
+            );
+        }
         let missing = || Problem::new("Bash does not run", "Install Bash, and put it on PATH.");
         self.record(
             Topic::Bash,

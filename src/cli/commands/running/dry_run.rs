@@ -1,11 +1,11 @@
 //! `looper --dry-run`.
 
-use crate::backlog::requirement_files;
+use crate::backlog::{is_plainly_a_requirement, requirement_files};
 use crate::cli::project::Project;
 use crate::cli::ui::output;
 use crate::controller::{self, Start};
 use crate::engine::StartTerms;
-use crate::model::{Agents, Backlog, DestinationKind, ProjectPath, Result, Run, State, Task, text};
+use crate::model::{Agents, Backlog, DestinationKind, ProjectPath, Result, Run, State, Task, Terms, text};
 use crate::report::{Difference, Preview, since_the_last_check};
 
 pub fn print(
@@ -15,89 +15,92 @@ pub fn print(
     start: &Start,
     terms: &StartTerms,
 ) -> Result<()> {
-    let (name, settings) = (&start.location.task_file, &start.settings);
-    let run = state.current_run().filter(|run| run.task_file == *name);
+    let run = state.current_run().filter(|run| run.task_file == start.location.task_file);
     let terms = run.and_then(|run| terms.by_run.get(&run.id)).unwrap_or(&terms.own);
-    let (agents, runners) = (Agents::of(terms, &settings.known_agents), settings.runners());
-    let has_open_tasks =
-        backlog.map(|backlog| tasks(&Preview::new(backlog, run))).is_none_or(|all| !all.is_empty());
-    let after_complete_run = match run.filter(|run| run.is_complete()).zip(project.repository.as_ref()) {
-        Some((run, repository)) => Some(after_edits(run, since_the_last_check(repository, run)?)),
-        None => None,
-    };
-    let has_other_work = !state.schedules.is_empty()
-        || state.runs.values().any(|run| run.has_unfinished_work() || run.listens_to_forge());
-    if after_complete_run == Some(None) && !has_open_tasks && !has_other_work {
+    let complete_run = run.filter(|run| run.is_complete());
+    let mut work = Vec::new();
+    if let Some((run, repository)) = complete_run.zip(project.repository.as_ref()) {
+        let has_new_commands =
+            (terms.setup(), terms.project_checks()) != (run.terms.setup(), run.terms.project_checks());
+        work.extend(has_new_commands.then(|| "  run the new commands, and open a task if one fails".into()));
+        work.extend(after_edits(run, since_the_last_check(repository, run)?));
+    }
+    work.extend(backlog_work(project, backlog, state, run, &start.location.task_file));
+    let schedules = state.schedules.values().filter(|schedule| schedule.is_active());
+    work.extend(schedules.map(|own| format!("  run the schedule {} {}", own.name, own.definition.trigger)));
+    let has_other_runs = state.runs.values().any(|run| run.has_unfinished_work() || run.listens_to_forge());
+    if complete_run.is_some() && work.is_empty() && !has_other_runs {
         output::result(
             "The run is complete, and you have changed nothing since, so Looper would call no agent.",
         );
         return Ok(());
     }
+
+    let destination = match (run.filter(|run| !run.is_complete()), start.settings.deliver) {
+        (Some(run), _) => run.destination.to_string(),
+        (None, Some(DestinationKind::Branch)) => "a new branch".into(),
+        (None, Some(DestinationKind::PullRequest)) => "a pull request".into(),
+        (None, Some(DestinationKind::WorkingDirectory) | None) => "the working directory".into(),
+    };
+    let mut lines = vec![format!("In {}, Looper would:", project.directory().display())];
+    lines.extend(agents(start, terms));
+    lines.extend(project.repository.is_none().then(|| "  create a git repository".into()));
+    lines.extend(commands(start, terms, run));
+    lines.extend(work);
+    lines.push(format!("  deliver finished work to {destination}"));
+    if complete_run.is_none() {
+        lines.push("  end with all checks in a fresh checkout, and a review of the whole work".into());
+    }
+    let masker = controller::masker()?;
+    lines.iter().for_each(|line| output::result(text::one_line(&masker.text(line))));
+    Ok(())
+}
+
+fn agents(Start { settings, .. }: &Start, terms: &Terms) -> Vec<String> {
+    let (agents, runners) = (Agents::of(terms, &settings.known_agents), settings.runners());
     let mut lines = vec![
-        format!("In {}, Looper would:", project.directory().display()),
         format!("  work with {}, at most {} at once", agents.worker, settings.workers),
         format!("  plan, diagnose and review with {}", agents.reviewer),
     ];
     for (what, runner) in [("agents", runners.agents), ("checks", runners.checks)] {
         lines.extend(runner.as_ref().map(|runner| format!("  run {what} through {runner}")));
     }
-    if project.repository.is_none() {
-        lines.push("  create a git repository".into());
-    }
-    let checks = Some(terms.project_checks().join("\n")).filter(|checks| !checks.is_empty());
-    for (what, command, is_the_users) in [
-        ("prepare each workspace", terms.setup().cloned(), terms.is_setup_the_users()),
-        ("check each change", checks, terms.is_check_the_users()),
-    ] {
-        lines.push(match command {
-            _ if what == "check each change" && start.options.no_verify => {
-                "  deliver the work with no check".to_owned()
-            }
-            Some(command) => format!("  {what} with `{command}`"),
-            None if is_the_users
-                || run.is_some_and(|run| run.tasks().any(|task| task.totals.attempts > 0)) =>
-            {
-                format!("  {what} with no command of the project's")
-            }
-            None => format!("  {what} with a command that the planner finds"),
-        });
-    }
-    lines.extend(after_complete_run.flatten());
-    match backlog {
-        Some(backlog) if backlog.has_only_requirements() => lines.push(format!(
-            "  have the planner write {name} from {}",
-            text::list(&backlog.purpose.source_files)
-        )),
-        Some(backlog) => lines.extend(tasks(&Preview::new(backlog, run))),
-        None if !state.schedules.is_empty()
-            && !requirement_files(&project.directory())
-                .iter()
-                .any(|name| crate::backlog::is_plainly_a_requirement(name)) => {}
-        None => lines.push(format!(
-            "  have the planner write {name} from {}",
-            text::list(requirement_files(&project.directory()))
-        )),
-    }
-    let destination = match (run.filter(|run| !run.is_complete()), settings.deliver) {
-        (Some(run), _) => run.destination.to_string(),
-        (None, Some(DestinationKind::Branch)) => "a new branch".into(),
-        (None, Some(DestinationKind::PullRequest)) => "a pull request".into(),
-        (None, Some(DestinationKind::WorkingDirectory) | None) => "the working directory".into(),
+    lines
+}
+
+fn commands(start: &Start, terms: &Terms, run: Option<&Run>) -> [String; 2] {
+    let is_planned = run.is_some_and(|run| run.tasks().any(|task| task.totals.attempts > 0));
+    let line = |what: &str, command: Option<&String>, is_the_users: bool| match command {
+        Some(command) => format!("  {what} with `{command}`"),
+        None if is_the_users || is_planned => format!("  {what} with no command of the project's"),
+        None => format!("  {what} with a command that the planner finds"),
     };
-    lines.push(format!("  deliver finished work to {destination}"));
-    lines.extend(
-        state
-            .schedules
-            .values()
-            .filter(|schedule| schedule.is_active())
-            .map(|schedule| format!("  run the schedule {} {}", schedule.name, schedule.definition.trigger)),
-    );
-    if run.is_none_or(|run| !run.is_complete()) {
-        lines.push("  end with all checks in a fresh checkout, and a review of the whole work".into());
-    }
-    let masker = controller::masker()?;
-    lines.iter().for_each(|line| output::result(text::one_line(&masker.text(line))));
-    Ok(())
+    let checks = Some(terms.project_checks().join("\n")).filter(|checks| !checks.is_empty());
+    let check = match start.options.no_verify {
+        true => "  run no check".to_owned(),
+        false => line("check each change", checks.as_ref(), terms.is_check_the_users()),
+    };
+    [line("prepare each workspace", terms.setup(), terms.is_setup_the_users()), check]
+}
+
+fn backlog_work(
+    project: &Project,
+    backlog: Option<&Backlog>,
+    state: &State,
+    run: Option<&Run>,
+    task_file: &ProjectPath,
+) -> Vec<String> {
+    let sources = match backlog {
+        Some(backlog) if backlog.has_only_requirements() => backlog.purpose.source_files.clone(),
+        Some(backlog) => return tasks(&Preview::new(backlog, run)),
+        None => requirement_files(&project.directory()),
+    };
+    let is_asked_for = backlog.is_some()
+        || state.schedules.is_empty()
+        || sources.iter().any(|name| is_plainly_a_requirement(name));
+    Vec::from_iter(
+        is_asked_for.then(|| format!("  have the planner write {task_file} from {}", text::list(sources))),
+    )
 }
 
 /// What the user's edits since a run was complete would lead to.

@@ -1,6 +1,11 @@
 //! Guesses a project's setup and check from the files at its top. It runs nothing.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::model::text;
 
 #[derive(Debug, PartialEq)]
 pub struct Commands {
@@ -24,10 +29,6 @@ struct Files<'a>(&'a Path);
 impl Files<'_> {
     fn first(&self, names: &[&'static str]) -> Option<&'static str> {
         names.iter().copied().find(|name| self.has(name))
-    }
-
-    fn missing(&self, name: &'static str) -> Option<&'static str> {
-        Some(name).filter(|name| !self.has(name))
     }
 
     fn has(&self, name: &str) -> bool {
@@ -62,10 +63,11 @@ impl Commands {
 }
 
 fn rust(files: &Files) -> Option<Commands> {
-    let source = files.first(&["Cargo.toml"])?;
+    // With no lock file, this is a member of a workspace, or Cargo would write one.
+    let source = files.first(&["Cargo.toml"]).filter(|_| files.has("Cargo.lock"))?;
     let is_workspace = files.text(source).lines().any(|line| line.starts_with("[workspace"));
     let verify = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    Some(commands(source, None, verify).caching("target/").writing(files.missing("Cargo.lock")))
+    Some(commands(source, None, verify).caching("target/"))
 }
 
 fn node(files: &Files) -> Option<Commands> {
@@ -85,16 +87,20 @@ fn node(files: &Files) -> Option<Commands> {
     Some(commands(lock.unwrap_or("package.json"), Some(setup), verify).caching("node_modules/"))
 }
 
+/// unittest would pass over such tests, and succeed.
+static PYTEST_STYLE: LazyLock<Regex> = LazyLock::new(|| {
+    text::constant_regex(r"(?m)^((async )?def test|(import|from) pytest|class Test\w*(\((object)?\))?:)")
+});
+
 fn python(files: &Files) -> Option<Commands> {
     const MANIFESTS: [&str; 2] = ["pyproject.toml", "setup.py"];
     const REQUIREMENTS: [&str; 3] = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"];
     let source = files.first(&[&["uv.lock", "poetry.lock"], &MANIFESTS[..], &REQUIREMENTS].concat());
     let (folder, tests) = python_tests(files);
     let mut settings = MANIFESTS.iter().chain(&REQUIREMENTS).chain(&["setup.cfg", "tox.ini"]);
-    // unittest would pass over test functions, and succeed with no test run.
     let uses_pytest = settings.any(|name| files.text(name).contains("pytest"))
         || files.first(&["pytest.ini", "conftest.py", "tests/conftest.py"]).is_some()
-        || tests.lines().any(|line| line.starts_with("def test") || line.starts_with("import pytest"));
+        || PYTEST_STYLE.is_match(&tests);
     let runner = match folder {
         _ if uses_pytest => "-m pytest".to_owned(),
         _ if !tests.contains("TestCase") || tests.contains("django") => return None,
@@ -154,12 +160,9 @@ fn java(files: &Files) -> Option<Commands> {
 }
 
 fn ruby(files: &Files) -> Option<Commands> {
-    let source = files.first(&["Gemfile"])?;
+    let source = files.first(&["Gemfile"]).filter(|_| files.has("Gemfile.lock"))?;
     let verify = if files.first(&[".rspec", "Rakefile"])? == ".rspec" { "rspec" } else { "rake test" };
-    Some(
-        commands(source, Some("bundle install"), &format!("bundle exec {verify}"))
-            .writing(files.missing("Gemfile.lock")),
-    )
+    Some(commands(source, Some("bundle install"), &format!("bundle exec {verify}")))
 }
 
 fn cmake(files: &Files) -> Option<Commands> {
@@ -171,7 +174,8 @@ fn cmake(files: &Files) -> Option<Commands> {
 }
 
 fn make(files: &Files) -> Option<Commands> {
-    let source = files.first(&["GNUmakefile", "Makefile"])?;
+    // What a rule builds cannot be told. A project that ignores nothing is unlikely to ignore that.
+    let source = files.first(&["GNUmakefile", "Makefile"]).filter(|_| files.has(".gitignore"))?;
     let text = files.text(source);
     let has_rule = |target: &&str| {
         text.lines().filter_map(|line| line.split_once(':')).any(|(name, _)| name.trim_end() == *target)
@@ -198,7 +202,10 @@ mod tests {
     fn the_commands_follow_the_manifest_and_the_lock_file() {
         let package = ("package.json", "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}\r\n");
         let cases: &[(&[(&str, &str)], &str)] = &[
-            (&[("Cargo.toml", "[workspace]\r\n"), ("Makefile", "test:")], "; cargo test --workspace"),
+            (
+                &[("Cargo.toml", "[workspace]\r\n"), ("Cargo.lock", ""), ("Makefile", "test:")],
+                "; cargo test --workspace",
+            ),
             (&[package], "npm install --no-package-lock; npm test"),
             (&[package, ("package-lock.json", "")], "npm ci; npm test"),
             (&[package, ("pnpm-lock.yaml", "")], "pnpm install --frozen-lockfile; pnpm test"),
@@ -215,8 +222,12 @@ mod tests {
                 &[("test_a.py", "from unittest import mock\ndef test_a(): pass")],
                 "python3 -m venv .venv && .venv/bin/pip install pytest; .venv/bin/python -m pytest",
             ),
+            (
+                &[("test_a.py", "class A(TestCase):"), ("test_b.py", "class TestB:")],
+                "python3 -m venv .venv && .venv/bin/pip install pytest; .venv/bin/python -m pytest",
+            ),
             (&[("go.mod", "")], "; go test ./..."),
-            (&[("Makefile", ".PHONY: test\nall:\ncheck : all\n")], "; make check"),
+            (&[("Makefile", ".PHONY: test\nall:\ncheck : all\n"), (".gitignore", "")], "; make check"),
         ];
         for (files, expected) in cases {
             assert_eq!(guessed(files).as_deref(), Some(*expected));
@@ -224,14 +235,15 @@ mod tests {
     }
 
     #[test]
-    fn a_project_with_no_sign_of_tests_gets_no_guess() {
+    fn there_is_no_guess_where_it_might_not_pass() {
         let from_npm_init = r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1"}}"#;
         for file in [
             ("package.json", from_npm_init),
             ("package.json", "[1"),
+            ("Cargo.toml", "[package]"),
+            ("Makefile", "test: program"),
             ("requirements.txt", "flask"),
             ("test_a.py", "from django.test import TestCase"),
-            ("Makefile", "all:\n\techo test: none"),
         ] {
             assert_eq!(guessed(&[file]), None, "{file:?}");
         }
