@@ -20,6 +20,7 @@ mod terms;
 mod trace;
 mod ui;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -174,24 +175,8 @@ fn run_program() -> ExitCode {
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let arguments = flags::arguments(&definitions);
-    let matches = match help::shorten(definitions()).try_get_matches_from(&arguments) {
-        Ok(matches) => matches,
-        // In `looper log -f`, the mistake is not the flag.
-        Err(_)
-            if let Some(Err(problem)) = arguments
-                .iter()
-                .skip(1)
-                .find(|word| *word != "help")
-                .map(|word| require_known(word.as_ref())) =>
-        {
-            output::error(&problem);
-            return ExitCode::FAILURE;
-        }
-        Err(error) => {
-            let _ = error.print();
-            // Not clap's 2, which means here that the run waits for the operator.
-            return if error.use_stderr() { ExitCode::FAILURE } else { ExitCode::SUCCESS };
-        }
+    let Ok(matches) = definitions().try_get_matches_from(&arguments) else {
+        return print_help_or_mistake(&arguments);
     };
     dispatch(&matches).unwrap_or_else(|problem| {
         output::error(&problem);
@@ -200,7 +185,21 @@ fn run_program() -> ExitCode {
 }
 
 fn definitions() -> clap::Command {
-    help::add_examples(flags::add_settings(Looper::command()))
+    flags::add_settings(Looper::command())
+}
+
+/// For arguments that name nothing to run. The help is put together only here, so that no other start pays for it.
+fn print_help_or_mistake(arguments: &[OsString]) -> ExitCode {
+    // In `looper log -f`, the mistake is not the flag.
+    let first_word = arguments.iter().skip(1).find(|word| *word != "help");
+    if let Some(Err(problem)) = first_word.map(|word| require_known(word.as_ref())) {
+        output::error(&problem);
+        return ExitCode::FAILURE;
+    }
+    let parsed = help::shorten(help::add_examples(definitions())).try_get_matches_from(arguments);
+    let _ = parsed.as_ref().map_err(clap::Error::print);
+    // Not clap's 2, which means here that the run waits for the operator.
+    if parsed.is_err_and(|error| !error.use_stderr()) { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// Refuses a word that is no flag or command, and cannot be meant as a task file.
@@ -270,7 +269,7 @@ fn dispatch(matches: &clap::ArgMatches) -> Result<ExitCode> {
             help::print_settings();
             Ok(())
         }
-        Command::Completions(arguments) => completions::run(&arguments, definitions()),
+        Command::Completions(arguments) => completions::run(&arguments, help::add_examples(definitions())),
     }?;
     Ok(ExitCode::SUCCESS)
 }

@@ -122,7 +122,7 @@ mod tests {
             assert!(command.is_hide_set() || help.starts_with("Example"), "{}", command.get_name());
             command.get_subcommands().for_each(require_example);
         }
-        definitions().get_subcommands().for_each(require_example);
+        add_examples(definitions()).get_subcommands().for_each(require_example);
 
         let of_commands = GROUPS.iter().flat_map(Group::commands).flat_map(|(_, examples)| examples.iter());
         let of_flags = COMMON_FLAGS.map(|(flag, _)| format!("looper {}", flag.replace(',', "")));

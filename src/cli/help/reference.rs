@@ -4,7 +4,7 @@ use clap::{Arg, Command};
 
 use super::groups::GROUPS;
 use super::settings::{INTRODUCTION, KINDS};
-use super::shorten;
+use super::{add_examples, shorten};
 use crate::cli::{definitions, flags};
 use crate::model::Definition;
 
@@ -12,7 +12,7 @@ const NOTICE: &str = "<!-- Generated from the code by `LOOPER_UPDATE_DOCS=1 carg
 
 #[test]
 fn the_manual_lists_every_command_as_it_is_declared() {
-    let mut looper = shorten(definitions());
+    let mut looper = shorten(add_examples(definitions()));
     looper.build();
     let mut page = format!(
         "{NOTICE}\n\n# Commands\n\n\

@@ -15,7 +15,7 @@ pub use self::node::Trial;
 impl Checkup {
     /// An error in any argument becomes a finding. `prerequisites` says whether a run could start.
     pub fn new(
-        observer: Result<Observer>,
+        observer: &Result<Observer>,
         settings: Result<(Settings, Terms)>,
         prerequisites: Result<()>,
     ) -> Self {
@@ -25,7 +25,7 @@ impl Checkup {
             Ok((settings, terms)) => checkup.examine_agents(settings, terms, prerequisites),
             Err(problem) => checkup.fail(Topic::Settings, problem.clone()),
         }
-        match &observer {
+        match observer {
             Ok(observer) => {
                 checkup.examine_run(
                     observer,

@@ -42,8 +42,8 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
         let (settings, terms) = settings.as_ref().map_err(Clone::clone)?;
         prerequisites::require_all(project, settings, terms)
     });
-    let mut checkup =
-        Checkup::new(project.clone().and_then(Project::observer), settings.clone(), prerequisites);
+    let observer = project.clone().and_then(Project::observer);
+    let mut checkup = Checkup::new(&observer, settings.clone(), prerequisites);
     if let (Ok(project), Ok((settings, terms))) = (&project, &settings) {
         crate::node::try_runners(&mut checkup, project.repository.as_ref(), settings, terms);
         let repository = project.repository.as_ref();
@@ -54,18 +54,17 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<ExitCode> {
     if arguments.json {
         output::json(&checkup)?
     } else {
-        print(&checkup, project.ok());
+        print(&checkup, project.ok(), observer.ok());
     }
     Ok(if checkup.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-/// Ends with the one thing to do now: the cure for what is in the way of a run, or else how to start or go on.
-fn print(checkup: &Checkup, project: Option<&Project>) {
+/// Ends with the one thing to do now: the remedy for what keeps a run from working, or else how to start or go on.
+fn print(checkup: &Checkup, project: Option<&Project>, observer: Option<Observer>) {
     for fact in &checkup.passed {
         let word = style(format!("{:MARGIN$}", "ok")).dark_green();
         output::result(format_args!("{word}{}", text::one_line(&fact.message)));
     }
-    let observer = project.and_then(|project| project.observer().ok());
     let has_run = observer.as_ref().is_some_and(|observer| !observer.view.state.runs.is_empty());
     let urgent = checkup.findings.iter().position(|finding| finding.stands_in_the_way(has_run));
     for (_, finding) in checkup.findings.iter().enumerate().filter(|(index, _)| Some(*index) != urgent) {
@@ -106,7 +105,7 @@ fn next_step(project: Option<&Project>, observer: Option<Observer>) -> String {
     };
     let Some(Observer { view, repository, .. }) = observer.filter(is_relevant) else {
         return match is_starter {
-            true => "Next: say in PROJECT.md what you want, and run `looper`.".into(),
+            true => init::FILL_IN_THE_STARTER.into(),
             false => "Next: run `looper`, or `looper --plan-only` to see the plan first.".into(),
         };
     };

@@ -128,7 +128,7 @@ fn python(files: &Files) -> Option<Commands> {
             ".venv/bin/python",
         )
         .caching(".venv/")
-        .writing((files.has("setup.py") || manifest.contains("setuptools")).then_some("NAME.egg-info/")),
+        .writing((files.has("setup.py") || manifest.contains("setuptools")).then_some("*.egg-info/")),
     })
 }
 

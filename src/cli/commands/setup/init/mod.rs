@@ -13,6 +13,7 @@ use crate::config::{self, Flags, Layers};
 use crate::model::{Context, Problem, Result, SETTINGS_FILE, Settings, text};
 
 const STARTER: (&str, &str) = ("PROJECT.md", include_str!("PROJECT.md"));
+pub const FILL_IN_THE_STARTER: &str = "Next: say in PROJECT.md what you want, and run `looper`.";
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -57,12 +58,13 @@ pub fn run(arguments: &Arguments, flags: &Flags) -> Result<()> {
             "The proposed settings are comments in {SETTINGS_FILE}. To use one, remove the # before it."
         )),
     }
+    output::result("");
     output::result(if !has_agent(&layers) && !settings.known_agents.iter().any(|known| known.is_present) {
-        "\nNext: install a coding agent, such as Codex or Claude Code, and run `looper doctor`."
+        "Next: install a coding agent, such as Codex or Claude Code, and run `looper doctor`."
     } else if refuse_starter(Path::new(".")).is_err() {
-        "\nNext: say in PROJECT.md what you want, and run `looper`."
+        FILL_IN_THE_STARTER
     } else {
-        "\nNext: `looper --plan-only` shows what Looper would do with your requirements."
+        "Next: `looper --plan-only` shows what Looper would do with your requirements."
     });
     Ok(())
 }
@@ -106,7 +108,7 @@ fn propose(project: &Project, layers: &Layers, settings: &Settings) -> Result<Ve
     let mut proposals = Vec::new();
     let (found, mut not_ignored) = (commands::guess(Path::new(".")), Vec::new());
     for path in found.iter().flat_map(|found| &found.writes) {
-        not_ignored.extend((!is_ignored(project, path)?).then(|| path.replace("NAME", "*")));
+        not_ignored.extend((!is_ignored(project, path)?).then_some(*path));
     }
     match found {
         Some(found) if !not_ignored.is_empty() && !layers.has("verify") => output::result(format_args!(
