@@ -55,7 +55,12 @@ fn node_project_with_claude() -> Project {
 
 #[test]
 fn init_proposes_the_setup_the_check_and_the_agent_and_uses_them_only_if_you_agree() {
-    let proposed = [r#"setup = "npm ci""#, r#"verify = "npm test""#, r#"agent = "claude""#];
+    let proposed = [
+        r#"setup = "npm ci""#,
+        r#"verify = "npm test""#,
+        r#"cache = ["**/node_modules"]"#,
+        r#"agent = "claude""#,
+    ];
     for answer in [None, Some("n"), Some("y")] {
         let project = node_project_with_claude();
         match answer {

@@ -13,7 +13,6 @@ pub struct Commands {
     pub source: &'static str,
     pub setup: Option<String>,
     pub verify: String,
-    pub cache: Option<&'static str>,
     /// What they leave in the project. Git has to ignore it, since a command that changes a file fails.
     pub writes: Vec<&'static str>,
 }
@@ -42,20 +41,10 @@ impl Files<'_> {
 }
 
 fn commands(source: &'static str, setup: Option<&str>, verify: &str) -> Commands {
-    Commands {
-        source,
-        setup: setup.map(String::from),
-        verify: verify.to_owned(),
-        cache: None,
-        writes: Vec::new(),
-    }
+    Commands { source, setup: setup.map(String::from), verify: verify.to_owned(), writes: Vec::new() }
 }
 
 impl Commands {
-    fn caching(self, folder: &'static str) -> Self {
-        Self { cache: Some(folder.trim_end_matches('/')), ..self.writing([folder]) }
-    }
-
     fn writing(mut self, paths: impl IntoIterator<Item = &'static str>) -> Self {
         self.writes.extend(paths);
         self
@@ -67,7 +56,7 @@ fn rust(files: &Files) -> Option<Commands> {
     let source = files.first(&["Cargo.toml"]).filter(|_| files.has("Cargo.lock"))?;
     let is_workspace = files.text(source).lines().any(|line| line.starts_with("[workspace"));
     let verify = if is_workspace { "cargo test --workspace" } else { "cargo test" };
-    Some(commands(source, None, verify).caching("target/"))
+    Some(commands(source, None, verify).writing(["target/"]))
 }
 
 fn node(files: &Files) -> Option<Commands> {
@@ -84,7 +73,7 @@ fn node(files: &Files) -> Option<Commands> {
         // A setup that leaves a new file behind fails.
         None => ("npm install --no-package-lock", "npm test"),
     };
-    Some(commands(lock.unwrap_or("package.json"), Some(setup), verify).caching("node_modules/"))
+    Some(commands(lock.unwrap_or("package.json"), Some(setup), verify).writing(["node_modules/"]))
 }
 
 /// unittest would pass over such tests, and succeed.
@@ -118,16 +107,14 @@ fn python(files: &Files) -> Option<Commands> {
     let run = |setup: Option<&str>, python: &str| commands(source, setup, &format!("{python} {runner}"));
     Some(match source {
         // uv makes its folder ignore itself.
-        "uv.lock" => {
-            Commands { cache: Some(".venv"), ..run(Some("uv sync --frozen"), "uv run --frozen python") }
-        }
+        "uv.lock" => run(Some("uv sync --frozen"), "uv run --frozen python"),
         "poetry.lock" => run(Some("poetry install"), "poetry run python"),
         _ if packages.is_empty() => run(None, "python3"),
         _ => run(
             Some(&format!("python3 -m venv .venv && .venv/bin/pip install{packages}")),
             ".venv/bin/python",
         )
-        .caching(".venv/")
+        .writing([".venv/"])
         .writing((files.has("setup.py") || manifest.contains("setuptools")).then_some("*.egg-info/")),
     })
 }
@@ -170,7 +157,7 @@ fn cmake(files: &Files) -> Option<Commands> {
     let text = files.text(source).to_lowercase();
     let verify = "cmake --build build && ctest --test-dir build --output-on-failure";
     (text.contains("enable_testing") || text.contains("include(ctest)"))
-        .then(|| commands(source, Some("cmake -B build"), verify).caching("build/"))
+        .then(|| commands(source, Some("cmake -B build"), verify).writing(["build/"]))
 }
 
 fn make(files: &Files) -> Option<Commands> {

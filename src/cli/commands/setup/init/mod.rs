@@ -11,6 +11,7 @@ use crate::cli::project::Project;
 use crate::cli::ui::{consent, output};
 use crate::config::{self, Flags, Layers};
 use crate::model::{Context, Problem, Result, SETTINGS_FILE, Settings, text};
+use crate::workspace::usual_caches;
 
 const STARTER: (&str, &str) = ("PROJECT.md", include_str!("PROJECT.md"));
 pub const FILL_IN_THE_STARTER: &str = "Next: say in PROJECT.md what you want, and run `looper`.";
@@ -121,9 +122,14 @@ fn propose(project: &Project, layers: &Layers, settings: &Settings) -> Result<Ve
         Some(found) => proposals.extend(show(
             format!("Going by {}", found.source),
             vec![
-                ("setup", found.setup.map(Into::into)),
+                ("setup", found.setup.clone().map(Into::into)),
                 ("verify", Some(found.verify.into())),
-                ("cache", found.cache.map(|path| vec![path].into())),
+                (
+                    "cache",
+                    Some(usual_caches(Path::new("."), &found.setup.unwrap_or_default()))
+                        .filter(|paths| !paths.is_empty())
+                        .map(Into::into),
+                ),
             ],
         )),
         None if layers.has("verify") => {}
